@@ -1,0 +1,1 @@
+//! WebAssembly to farrier's IR, and the runtime that the result needs.

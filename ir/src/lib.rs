@@ -1,0 +1,1 @@
+//! An SSA intermediate representation with a builder, text form, verifier and interpreter.

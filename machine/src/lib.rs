@@ -1,0 +1,1 @@
+//! The half of a farrier back end that no instruction set owns.

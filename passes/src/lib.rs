@@ -1,0 +1,1 @@
+//! Analyses and optimisation passes over farrier's IR.

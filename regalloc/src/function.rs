@@ -1,0 +1,194 @@
+//! The allocator's input: SSA code as flat arrays.
+
+use std::ops::Range;
+
+use crate::{Class, Operand, Units, VReg};
+
+/// A block, numbered in the order of [`Function::begin_block`].
+pub type Block = u32;
+/// An instruction, numbered in the order of [`Function::add_inst`].
+pub type Inst = u32;
+/// An edge, numbered in the order of [`Function::add_edge`].
+pub type Edge = u32;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ValueInfo {
+    pub(crate) class: Class,
+    pub(crate) is_constant: bool,
+}
+
+/// Where a block's rows begin in each of the flat arrays.
+#[derive(Clone, Copy, Debug)]
+struct BlockStart {
+    inst: u32,
+    param: u32,
+    edge: u32,
+    is_cold: bool,
+}
+
+/// A function in SSA form with block parameters.
+///
+/// Block 0 is the entry; it has no parameters and no predecessors, and an instruction defines the
+/// arguments. Every other block comes after its dominators and after at least one predecessor, as in
+/// reverse postorder. The code is best when each loop's blocks are adjacent. Critical edges are
+/// welcome. A block's last instruction is its terminator, and may define values.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    values: Vec<ValueInfo>,
+    blocks: Vec<BlockStart>,
+    params: Vec<VReg>,
+    operand_ends: Vec<u32>,
+    operands: Vec<Operand>,
+    clobbers: Vec<(Inst, Units)>,
+    /// Each edge's target, and where its arguments end.
+    edges: Vec<(Block, u32)>,
+    edge_args: Vec<VReg>,
+}
+
+impl Function {
+    /// Empties the function and keeps its memory.
+    pub fn clear(&mut self) {
+        self.values.clear();
+        self.blocks.clear();
+        self.params.clear();
+        self.operand_ends.clear();
+        self.operands.clear();
+        self.clobbers.clear();
+        self.edges.clear();
+        self.edge_args.clear();
+    }
+
+    /// A new value, to be defined once: by an operand or as a block parameter.
+    #[inline]
+    pub fn add_value(&mut self, class: Class) -> VReg {
+        self.values.push(ValueInfo { class, is_constant: false });
+        VReg(self.values.len() as u32 - 1)
+    }
+
+    /// A new value that has no definition and may be used anywhere. It is never spilled: the
+    /// allocator asks for it with [`Edit::Remake`](crate::Edit::Remake), ahead of a loop if it can.
+    #[inline]
+    pub fn add_constant(&mut self, class: Class) -> VReg {
+        self.values.push(ValueInfo { class, is_constant: true });
+        VReg(self.values.len() as u32 - 1)
+    }
+
+    /// Starts the next block. Spills are pushed into cold blocks where that spares the others.
+    #[inline]
+    pub fn begin_block(&mut self, params: &[VReg], is_cold: bool) -> Block {
+        let (inst, edge) = (self.inst_count(), self.edges.len() as u32);
+        self.blocks.push(BlockStart { inst, param: self.params.len() as u32, edge, is_cold });
+        self.params.extend_from_slice(params);
+        self.blocks.len() as u32 - 1
+    }
+
+    /// Adds an instruction to the current block.
+    #[inline]
+    pub fn add_inst(&mut self, operands: &[Operand]) -> Inst {
+        self.operands.extend_from_slice(operands);
+        self.operand_ends.push(self.operands.len() as u32);
+        self.inst_count() - 1
+    }
+
+    /// Says that the last instruction destroys these units at its late moment. They may include
+    /// the registers of its fixed definitions.
+    #[inline]
+    pub fn add_clobbers(&mut self, units: Units) {
+        self.clobbers.push((self.inst_count().wrapping_sub(1), units));
+    }
+
+    /// Adds an edge out of the current block, with one argument per parameter of `target`.
+    #[inline]
+    pub fn add_edge(&mut self, target: Block, args: &[VReg]) -> Edge {
+        self.edge_args.extend_from_slice(args);
+        self.edges.push((target, self.edge_args.len() as u32));
+        self.edges.len() as u32 - 1
+    }
+
+    /// The number of values and constants.
+    #[inline]
+    pub fn value_count(&self) -> u32 {
+        self.values.len() as u32
+    }
+
+    /// The number of blocks.
+    #[inline]
+    pub fn block_count(&self) -> u32 {
+        self.blocks.len() as u32
+    }
+
+    /// The number of instructions.
+    #[inline]
+    pub fn inst_count(&self) -> u32 {
+        self.operand_ends.len() as u32
+    }
+
+    /// The class of a value.
+    #[inline]
+    pub fn class(&self, value: VReg) -> Class {
+        self.values[value.index()].class
+    }
+
+    /// Whether the value came from [`Self::add_constant`].
+    #[inline]
+    pub fn is_constant(&self, value: VReg) -> bool {
+        self.values[value.index()].is_constant
+    }
+
+    /// Whether the block was said to run rarely.
+    #[inline]
+    pub fn is_cold(&self, block: Block) -> bool {
+        self.blocks[block as usize].is_cold
+    }
+
+    #[inline]
+    fn rows(&self, block: Block, start: impl Fn(&BlockStart) -> u32, total: usize) -> Range<u32> {
+        let end = self.blocks.get(block as usize + 1).map_or(total as u32, &start);
+        start(&self.blocks[block as usize])..end
+    }
+
+    /// The instructions of a block.
+    #[inline]
+    pub fn insts(&self, block: Block) -> Range<Inst> {
+        self.rows(block, |start| start.inst, self.operand_ends.len())
+    }
+
+    /// The edges out of a block.
+    #[inline]
+    pub fn edges(&self, block: Block) -> Range<Edge> {
+        self.rows(block, |start| start.edge, self.edges.len())
+    }
+
+    /// The parameters of a block.
+    #[inline]
+    pub fn params(&self, block: Block) -> &[VReg] {
+        let rows = self.rows(block, |start| start.param, self.params.len());
+        &self.params[rows.start as usize..rows.end as usize]
+    }
+
+    /// Where an instruction's operands stand among all the function's.
+    #[inline]
+    pub fn operand_range(&self, inst: Inst) -> Range<usize> {
+        let start = inst.checked_sub(1).map_or(0, |before| self.operand_ends[before as usize]);
+        start as usize..self.operand_ends[inst as usize] as usize
+    }
+
+    /// The operands of an instruction.
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> &[Operand] {
+        &self.operands[self.operand_range(inst)]
+    }
+
+    /// The block that an edge leads to.
+    #[inline]
+    pub fn edge_target(&self, edge: Edge) -> Block {
+        self.edges[edge as usize].0
+    }
+
+    /// The values that an edge passes to its target's parameters.
+    #[inline]
+    pub fn edge_args(&self, edge: Edge) -> &[VReg] {
+        let start = edge.checked_sub(1).map_or(0, |before| self.edges[before as usize].1);
+        &self.edge_args[start as usize..self.edges[edge as usize].1 as usize]
+    }
+}

@@ -1,0 +1,15 @@
+//! A fast second-chance bin-packing register allocator with a symbolic checker.
+//!
+//! Describe the machine in a [`RegisterFile`] and the code in a [`Function`]. An [`Allocator`]
+//! fills an [`Allocation`]: one [`Location`] per operand, and the [`Edit`]s to run before
+//! instructions and along edges. No scratch register is assumed.
+
+mod allocation;
+mod function;
+mod operand;
+mod registers;
+
+pub use allocation::{Allocation, Edit, Location};
+pub use function::{Block, Edge, Function, Inst};
+pub use operand::{Constraint, Operand, VReg};
+pub use registers::{Class, ClassInfo, Reg, RegisterFile, Subset, Units};

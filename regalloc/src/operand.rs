@@ -1,0 +1,154 @@
+//! What an instruction asks of the allocator, one operand at a time.
+
+use std::fmt;
+
+use crate::{Reg, Subset};
+
+/// A virtual register, made by [`Function::add_value`](crate::Function::add_value).
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VReg(pub u32);
+
+impl VReg {
+    /// Stands in a non-allocatable operand, which has no virtual register.
+    pub const NONE: Self = Self(u32::MAX);
+
+    /// The position in tables indexed by virtual register.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Debug for VReg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "%{}", self.0)
+    }
+}
+
+/// Where an operand may be placed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Constraint {
+    /// Any register of the value's class.
+    Reg,
+    /// Any register, but best that of one of this instruction's uses, if its value ends here.
+    /// For definitions whose two-address form is shorter.
+    PreferReuse,
+    /// A register of the value's class whose number is in the subset.
+    Within(Subset),
+    /// A register or a spill slot.
+    RegOrSlot,
+    /// Exactly this register.
+    Fixed(Reg),
+    /// For a definition: the register of the use at this position among the operands.
+    Reuse(u8),
+    /// A register that is only read and never handed out, such as the zero register.
+    NonAllocatable(Reg),
+}
+
+/// A use or a definition of a value.
+///
+/// An instruction has an early and a late moment. Uses are early and definitions late unless told
+/// otherwise, so that a result may take an input's register. An early definition shares with no
+/// other operand, and a late use with no definition or clobber.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    value: VReg,
+    constraint: Constraint,
+    is_def: bool,
+    is_late: bool,
+}
+
+impl Operand {
+    /// An early use in any register.
+    #[inline]
+    pub const fn read(value: VReg) -> Self {
+        Self { value, constraint: Constraint::Reg, is_def: false, is_late: false }
+    }
+
+    /// A late definition in any register.
+    #[inline]
+    pub const fn write(value: VReg) -> Self {
+        Self { value, constraint: Constraint::Reg, is_def: true, is_late: true }
+    }
+
+    /// A use of a register that is never allocated.
+    #[inline]
+    pub const fn non_allocatable(reg: Reg) -> Self {
+        Self::read(VReg::NONE).with(Constraint::NonAllocatable(reg))
+    }
+
+    /// The same operand under another constraint.
+    #[inline]
+    pub const fn with(self, constraint: Constraint) -> Self {
+        Self { constraint, ..self }
+    }
+
+    /// See [`Constraint::Fixed`].
+    #[inline]
+    pub const fn fixed(self, reg: Reg) -> Self {
+        self.with(Constraint::Fixed(reg))
+    }
+
+    /// See [`Constraint::Reuse`].
+    #[inline]
+    pub const fn reuse(self, position: u8) -> Self {
+        self.with(Constraint::Reuse(position))
+    }
+
+    /// See [`Constraint::PreferReuse`].
+    #[inline]
+    pub const fn prefer_reuse(self) -> Self {
+        self.with(Constraint::PreferReuse)
+    }
+
+    /// See [`Constraint::Within`].
+    #[inline]
+    pub const fn within(self, subset: Subset) -> Self {
+        self.with(Constraint::Within(subset))
+    }
+
+    /// See [`Constraint::RegOrSlot`].
+    #[inline]
+    pub const fn or_slot(self) -> Self {
+        self.with(Constraint::RegOrSlot)
+    }
+
+    /// The same operand at the early moment.
+    #[inline]
+    pub const fn early(self) -> Self {
+        Self { is_late: false, ..self }
+    }
+
+    /// The same operand at the late moment.
+    #[inline]
+    pub const fn late(self) -> Self {
+        Self { is_late: true, ..self }
+    }
+
+    /// The value, or [`VReg::NONE`] for a non-allocatable operand.
+    #[inline]
+    pub const fn value(self) -> VReg {
+        self.value
+    }
+
+    /// Where it may be placed.
+    #[inline]
+    pub const fn constraint(self) -> Constraint {
+        self.constraint
+    }
+
+    /// Whether it is a definition.
+    #[inline]
+    pub const fn is_def(self) -> bool {
+        self.is_def
+    }
+
+    /// Whether it takes effect at the late moment.
+    #[inline]
+    pub const fn is_late(self) -> bool {
+        self.is_late
+    }
+}
+
+const _: () = assert!(size_of::<Operand>() == 8);

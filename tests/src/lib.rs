@@ -1,0 +1,1 @@
+//! Tests, fuzzers and benchmarks that cross farrier's crates.
