@@ -1,1 +1,41 @@
 //! An SSA intermediate representation with a builder, text form, verifier and interpreter.
+//!
+//! A [`Module`] holds [`Declarations`], data objects and [`Function`]s. A function is a graph of
+//! blocks with parameters. Everything in it that has a value (an instruction, a parameter, a
+//! constant) is one [`Inst`] in one flat table, named by a [`Value`]. [`Opcode`] lists the
+//! operations, and [`Builder`] is the way to write them.
+
+mod access;
+mod builder;
+mod cfg;
+mod condition;
+mod dominators;
+mod entity;
+mod function;
+mod inst;
+mod inst_builder;
+mod module;
+mod opcode;
+mod signature;
+mod target;
+mod types;
+mod variables;
+
+pub use access::{Access, AccessKind, AliasClass};
+pub use builder::{Builder, BuilderBuffers, Cursor};
+pub use cfg::{Cfg, Predecessor};
+pub use condition::{FloatCond, IntCond};
+pub use dominators::Dominators;
+pub use entity::{Block, Edge, Entity, SigId, Slot, Symbol, Table, Value, Variable};
+pub use function::{Case, Function, SlotInfo, SourceLocation};
+pub use inst::{Inst, TrapCode};
+pub use inst_builder::InstBuilder;
+pub use module::{
+    Data, DataAddress, Declaration, Declarations, Linkage, Module, ModuleError, ModuleSource,
+    SourceError, SymbolKind,
+};
+pub use opcode::{Effect, Immediate, Kind, Opcode, OpcodeInfo, Operations};
+pub use signature::{Convention, Extension, Param, Signature};
+pub use target::{AddressMode, IndexMode, TargetInfo};
+pub use types::{Shape, Type};
+pub use variables::Variables;

@@ -1,0 +1,158 @@
+//! The two places that instructions are written to: the end of a block, and before an instruction.
+
+use crate::{
+    Block, Cfg, Declarations, Dominators, Function, InstBuilder, SourceLocation, Type, Value,
+    Variable, Variables,
+};
+
+/// The memory that a [`Builder`] works in. Keep one per thread.
+#[derive(Debug, Default)]
+pub struct BuilderBuffers {
+    variables: Variables,
+    cfg: Cfg,
+    dominators: Dominators,
+}
+
+/// Writes a function block by block, in any order, and turns mutable variables into SSA form.
+///
+/// The instructions come from the traits [`InstBuilder`] and [`Operations`](crate::Operations).
+#[derive(Debug)]
+pub struct Builder<'a> {
+    function: &'a mut Function,
+    declarations: &'a Declarations,
+    buffers: &'a mut BuilderBuffers,
+    block: Block,
+    location: Option<SourceLocation>,
+}
+
+impl<'a> Builder<'a> {
+    /// Starts in the entry block of a [new](Function::new) or [reset](Function::reset) function.
+    pub fn new(
+        function: &'a mut Function,
+        declarations: &'a Declarations,
+        buffers: &'a mut BuilderBuffers,
+    ) -> Self {
+        buffers.variables.clear();
+        Self { function, declarations, buffers, block: Function::ENTRY, location: None }
+    }
+
+    /// One of the function's parameters.
+    #[inline]
+    pub fn param(&self, position: usize) -> Value {
+        self.function.params(Function::ENTRY)[position]
+    }
+
+    /// Adds an empty block.
+    #[inline]
+    pub fn add_block(&mut self) -> Block {
+        self.function.add_block()
+    }
+
+    /// Adds a parameter to a block. Each edge to it needs an argument for it.
+    #[inline]
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        self.function.add_param(block, ty)
+    }
+
+    /// The block being written.
+    #[inline]
+    pub fn block(&self) -> Block {
+        self.block
+    }
+
+    /// Goes on at the end of `block`.
+    #[inline]
+    pub fn switch_to(&mut self, block: Block) {
+        self.block = block;
+    }
+
+    /// Gives the instructions that follow a place in the source text, for line tables.
+    pub fn set_location(&mut self, location: SourceLocation) {
+        self.location = Some(location);
+    }
+
+    /// Declares a mutable variable. Until it is set, it is zero.
+    #[inline]
+    pub fn add_variable(&mut self, ty: Type) -> Variable {
+        self.buffers.variables.add(ty)
+    }
+
+    /// The value that a variable has here.
+    #[inline]
+    pub fn get(&mut self, variable: Variable) -> Value {
+        self.buffers.variables.get(self.function, self.block, variable)
+    }
+
+    /// Assigns to a variable.
+    #[inline]
+    pub fn set(&mut self, variable: Variable, value: Value) {
+        self.buffers.variables.set(self.block, variable, value);
+    }
+
+    /// Completes the function: variables become block parameters where paths meet.
+    pub fn finish(self) {
+        let BuilderBuffers { variables, cfg, dominators } = self.buffers;
+        if variables.has_open_reads() {
+            cfg.compute(self.function);
+            dominators.compute(cfg);
+            variables.resolve(self.function, cfg, dominators);
+        }
+        self.function.resolve_aliases();
+    }
+}
+
+impl InstBuilder for Builder<'_> {
+    #[inline]
+    fn function(&mut self) -> &mut Function {
+        self.function
+    }
+
+    #[inline]
+    fn declarations(&self) -> &Declarations {
+        self.declarations
+    }
+
+    #[inline]
+    fn place(&mut self, value: Value) {
+        self.function.append(self.block, value);
+        if let Some(location) = self.location {
+            self.function.set_location(value, location);
+        }
+    }
+}
+
+/// Writes instructions just before an existing one, at its source location.
+#[derive(Debug)]
+pub struct Cursor<'a> {
+    function: &'a mut Function,
+    declarations: &'a Declarations,
+    next: Value,
+}
+
+impl<'a> Cursor<'a> {
+    /// A cursor just before `next`.
+    #[inline]
+    pub fn before(next: Value, function: &'a mut Function, declarations: &'a Declarations) -> Self {
+        Self { function, declarations, next }
+    }
+}
+
+impl InstBuilder for Cursor<'_> {
+    #[inline]
+    fn function(&mut self) -> &mut Function {
+        self.function
+    }
+
+    #[inline]
+    fn declarations(&self) -> &Declarations {
+        self.declarations
+    }
+
+    #[inline]
+    fn place(&mut self, value: Value) {
+        self.function.insert_before(self.next, value);
+        if let Some(location) = self.function.location(self.next) {
+            self.function.set_location(value, location);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The control-flow graph: reachable blocks in order, and their predecessors. Linear time.
+
+use crate::{Block, Edge, Function, Table};
+
+/// An edge, seen from its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Predecessor {
+    /// The block that it leaves.
+    pub block: Block,
+    /// The edge itself.
+    pub edge: Edge,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    /// The place in reverse postorder.
+    position: u32,
+    /// The place in the search's preorder.
+    discovery: u32,
+    predecessors_start: u32,
+    predecessors_end: u32,
+}
+
+const UNREACHED: u32 = u32::MAX;
+
+/// The blocks that the entry reaches, and the edges between them.
+#[derive(Clone, Debug, Default)]
+pub struct Cfg {
+    nodes: Table<Block, Node>,
+    order: Vec<Block>,
+    predecessors: Vec<Predecessor>,
+    /// Each block in preorder, with the discovery number of the one that it was found from.
+    pub(crate) search: Vec<(Block, u32)>,
+    /// Blocks being searched, each with the number of edges still to follow.
+    stack: Vec<(Block, Edge, u32)>,
+}
+
+impl Cfg {
+    /// The graph of `function`.
+    pub fn of(function: &Function) -> Self {
+        let mut cfg = Self::default();
+        cfg.compute(function);
+        cfg
+    }
+
+    /// Becomes the graph of `function`, and keeps its memory.
+    pub fn compute(&mut self, function: &Function) {
+        let (position, discovery) = (UNREACHED, UNREACHED);
+        let unreached = Node { position, discovery, predecessors_start: 0, predecessors_end: 0 };
+        self.nodes.reset(function.block_count(), unreached);
+        self.search_depth_first(function);
+        self.list_predecessors(function);
+    }
+
+    /// Fills the orders, and counts each block's predecessors in `predecessors_end`.
+    fn search_depth_first(&mut self, function: &Function) {
+        self.order.clear();
+        self.search.clear();
+        self.discover(function, Function::ENTRY, 0);
+        while let Some((block, first, left)) = self.stack.last_mut() {
+            let block = *block;
+            if *left == 0 {
+                self.order.push(block);
+                self.stack.pop();
+                continue;
+            }
+            // The last edge is followed first, so that the first comes first in reverse postorder.
+            *left -= 1;
+            let target = function.target(Edge(first.0 + *left));
+            self.nodes[target].predecessors_end += 1;
+            if self.nodes[target].discovery == UNREACHED {
+                self.discover(function, target, self.nodes[block].discovery);
+            }
+        }
+        self.order.reverse();
+    }
+
+    #[inline]
+    fn discover(&mut self, function: &Function, block: Block, parent: u32) {
+        self.nodes[block].discovery = self.search.len() as u32;
+        self.search.push((block, parent));
+        let mut edges = function.successors(block);
+        let count = edges.len() as u32;
+        self.stack.push((block, edges.next().unwrap_or(Edge::NONE), count));
+    }
+
+    fn list_predecessors(&mut self, function: &Function) {
+        let mut total = 0;
+        for (position, &block) in self.order.iter().enumerate() {
+            let node = &mut self.nodes[block];
+            node.position = position as u32;
+            node.predecessors_start = total;
+            total += std::mem::replace(&mut node.predecessors_end, total);
+        }
+        let unfilled = Predecessor { block: Block::NONE, edge: Edge::NONE };
+        self.predecessors.resize(total as usize, unfilled);
+        for &block in &self.order {
+            for edge in function.successors(block) {
+                let end = &mut self.nodes[function.target(edge)].predecessors_end;
+                self.predecessors[*end as usize] = Predecessor { block, edge };
+                *end += 1;
+            }
+        }
+    }
+
+    /// The reachable blocks in reverse postorder: each comes after its dominators.
+    #[inline]
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// The place of a reachable block in [`Self::order`].
+    #[inline]
+    pub fn position(&self, block: Block) -> u32 {
+        self.nodes[block].position
+    }
+
+    /// Whether the entry reaches `block`.
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.nodes[block].position != UNREACHED
+    }
+
+    /// The edges into a block from reachable ones, by their sources' places in [`Self::order`].
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Predecessor] {
+        let node = &self.nodes[block];
+        &self.predecessors[node.predecessors_start as usize..node.predecessors_end as usize]
+    }
+
+    #[inline]
+    pub(crate) fn discovery(&self, block: Block) -> u32 {
+        self.nodes[block].discovery
+    }
+
+    pub(crate) fn block_count(&self) -> usize {
+        self.nodes.len()
+    }
+}

@@ -1,0 +1,218 @@
+//! Typed dense indices, and the tables that they index.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+/// A small dense index.
+pub trait Entity: Copy {
+    /// The entity at this position.
+    fn new(index: usize) -> Self;
+    /// Its position.
+    fn index(self) -> usize;
+}
+
+macro_rules! entities {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(pub(crate) u32);
+
+        impl $name {
+            /// Marks an empty place in a table, at half the size of an `Option`.
+            pub const NONE: Self = Self(u32::MAX);
+
+            /// `None` for [`Self::NONE`].
+            #[inline]
+            pub fn some(self) -> Option<Self> {
+                (self != Self::NONE).then_some(self)
+            }
+        }
+
+        impl Entity for $name {
+            #[inline]
+            fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            #[inline]
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, concat!($prefix, "{}"), self.0)
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+    )*};
+}
+
+entities! {
+    /// An instruction and its result, a block parameter, or a constant.
+    Value "v";
+    /// A basic block.
+    Block "b";
+    /// One way out of a terminator: a target and its arguments.
+    Edge "e";
+    /// A piece of a function's stack frame.
+    Slot "s";
+    /// A mutable variable, which becomes SSA values when the function is finished.
+    Variable "var";
+    /// A function or data object of a module.
+    Symbol "symbol";
+    /// A signature of a module.
+    SigId "sig";
+}
+
+/// A vector indexed by an entity.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Table<K, V> {
+    rows: Vec<V>,
+    key: PhantomData<K>,
+}
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Self { rows: Vec::new(), key: PhantomData }
+    }
+}
+
+impl<K, V: Clone> Clone for Table<K, V> {
+    fn clone(&self) -> Self {
+        Self { rows: self.rows.clone(), key: PhantomData }
+    }
+}
+
+impl<K: Entity, V> Table<K, V> {
+    /// Makes the table `len` copies of `fill`, and keeps its memory.
+    #[inline]
+    pub fn reset(&mut self, len: usize, fill: V)
+    where
+        V: Clone,
+    {
+        self.rows.clear();
+        self.rows.resize(len, fill);
+    }
+
+    /// Lengthens the table to at least `len` rows.
+    #[inline]
+    pub fn grow(&mut self, len: usize, fill: V)
+    where
+        V: Clone,
+    {
+        if len > self.rows.len() {
+            self.rows.resize(len, fill);
+        }
+    }
+
+    /// Removes every row, and keeps the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.rows.clear();
+    }
+
+    /// Adds a row.
+    #[inline]
+    pub fn push(&mut self, row: V) -> K {
+        self.rows.push(row);
+        K::new(self.rows.len() - 1)
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Whether there are no rows.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The row of `key`, if the table reaches that far.
+    #[inline]
+    pub fn get(&self, key: K) -> Option<&V> {
+        self.rows.get(key.index())
+    }
+
+    /// Every key, in order.
+    #[inline]
+    pub fn keys(&self) -> impl DoubleEndedIterator<Item = K> + ExactSizeIterator + use<K, V> {
+        (0..self.rows.len()).map(K::new)
+    }
+
+    /// Every row, in order.
+    #[inline]
+    pub fn rows(&self) -> &[V] {
+        &self.rows
+    }
+
+    /// Every row, in order.
+    #[inline]
+    pub fn rows_mut(&mut self) -> &mut [V] {
+        &mut self.rows
+    }
+}
+
+impl<K: Entity, V> Index<K> for Table<K, V> {
+    type Output = V;
+
+    #[inline]
+    fn index(&self, key: K) -> &V {
+        &self.rows[key.index()]
+    }
+}
+
+impl<K: Entity, V> IndexMut<K> for Table<K, V> {
+    #[inline]
+    fn index_mut(&mut self, key: K) -> &mut V {
+        &mut self.rows[key.index()]
+    }
+}
+
+/// Declares a plain enum whose variants have names in the text form.
+macro_rules! named_enum {
+    ($(#[$meta:meta])* $enum:ident { $($(#[$doc:meta])* $variant:ident $name:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum $enum {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl $enum {
+            /// Every variant, in order.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name in the text form.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// The variant with this name in the text form.
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+
+        impl std::fmt::Display for $enum {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.name())
+            }
+        }
+    };
+}
+pub(crate) use named_enum;

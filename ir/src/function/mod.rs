@@ -1,0 +1,371 @@
+//! A function: flat tables of values, blocks and edges.
+//!
+//! Block 0 is the entry. Its parameters are the function's, and no edge leads to it. A block that
+//! the entry cannot reach is no part of the function: nothing checks, prints or compiles it.
+
+mod edges;
+mod layout;
+
+use std::ops::{Index, IndexMut, Range};
+
+use rustc_hash::FxHashMap;
+
+pub use edges::Case;
+use edges::EdgeData;
+use layout::{BlockData, Place};
+
+use crate::{Block, Edge, Entity, Inst, Opcode, Signature, Slot, Table, Type, Value};
+
+/// A run of rows in one of a function's pools.
+#[derive(Clone, Copy, Debug, Default)]
+struct Run {
+    start: u32,
+    len: u32,
+}
+
+impl Run {
+    /// Adds `rows` to `pool`.
+    #[inline]
+    fn push<T>(pool: &mut Vec<T>, rows: impl IntoIterator<Item = T>) -> Self {
+        let start = pool.len() as u32;
+        pool.extend(rows);
+        Self { start, len: pool.len() as u32 - start }
+    }
+
+    /// Lengthens the run, moving it to the pool's end unless it is there.
+    #[inline]
+    fn extend<T: Clone>(&mut self, pool: &mut Vec<T>, rows: impl IntoIterator<Item = T>) {
+        if self.range().end != pool.len() {
+            let old = self.range();
+            self.start = pool.len() as u32;
+            pool.extend_from_within(old);
+        }
+        self.len += Self::push(pool, rows).len;
+    }
+
+    /// Keeps the rows whose positions `keep` accepts.
+    fn retain<T: Copy>(&mut self, pool: &mut [T], mut keep: impl FnMut(usize) -> bool) {
+        let rows = &mut pool[self.range()];
+        self.len = 0;
+        for position in 0..rows.len() {
+            if keep(position) {
+                rows[self.len as usize] = rows[position];
+                self.len += 1;
+            }
+        }
+    }
+
+    #[inline]
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+
+    #[inline]
+    fn pack(self) -> u64 {
+        u64::from(self.start) | u64::from(self.len) << 32
+    }
+
+    #[inline]
+    fn unpack(bits: u64) -> Self {
+        Self { start: bits as u32, len: (bits >> 32) as u32 }
+    }
+}
+
+/// The size and alignment of a stack slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SlotInfo {
+    /// The size in bytes.
+    pub bytes: u32,
+    /// The alignment: a power of two.
+    pub align: u32,
+}
+
+/// A place in the front end's source text. Line 0 means that it is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SourceLocation {
+    /// From [`Declarations::add_file`](crate::Declarations::add_file).
+    pub file: u32,
+    /// Counted from 1.
+    pub line: u32,
+    /// Counted from 1; 0 if unknown.
+    pub column: u32,
+}
+
+/// The body of a function, in SSA form. Indexing it by a [`Value`] gives that value's [`Inst`].
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    signature: Signature,
+    insts: Table<Value, Inst>,
+    places: Table<Value, Place>,
+    blocks: Table<Block, BlockData>,
+    edges: Table<Edge, EdgeData>,
+    /// Lists of operands, block parameters and edge arguments.
+    lists: Vec<Value>,
+    cases: Vec<Case>,
+    slots: Table<Slot, SlotInfo>,
+    /// Only as long as the last value that has a location.
+    locations: Table<Value, SourceLocation>,
+    constants: FxHashMap<(Type, u64, u64), Value>,
+    has_aliases: bool,
+}
+
+impl Function {
+    /// The entry block.
+    pub const ENTRY: Block = Block(0);
+
+    /// A function with an empty entry block.
+    pub fn new(signature: &Signature) -> Self {
+        let mut function = Self::default();
+        function.reset(signature);
+        function
+    }
+
+    /// Starts again as [`Self::new`] does, and keeps the memory.
+    pub fn reset(&mut self, signature: &Signature) {
+        self.signature.convention = signature.convention;
+        self.signature.params.clone_from(&signature.params);
+        self.signature.results.clone_from(&signature.results);
+        self.insts.clear();
+        self.places.clear();
+        self.blocks.clear();
+        self.edges.clear();
+        self.lists.clear();
+        self.cases.clear();
+        self.slots.clear();
+        self.locations.clear();
+        self.constants.clear();
+        // Clearing takes time by capacity, which one huge function must not charge to the rest.
+        self.constants.shrink_to(1024);
+        self.has_aliases = false;
+        let entry = self.add_block();
+        for param in &signature.params {
+            self.add_param(entry, param.ty);
+        }
+    }
+
+    /// How it is called.
+    #[inline]
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The length of a table indexed by [`Value`].
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// The type of a value.
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.insts[value].ty
+    }
+
+    /// Adds an instruction that stands in no block yet.
+    #[inline]
+    pub fn add(&mut self, inst: Inst) -> Value {
+        self.places.push(Place::NOWHERE);
+        self.insts.push(inst)
+    }
+
+    /// Adds a call or a return that stands in no block yet, with its operands and results.
+    pub fn add_with_list(
+        &mut self,
+        inst: Inst,
+        operands: impl IntoIterator<Item = Value>,
+        results: impl IntoIterator<Item = Type>,
+    ) -> Value {
+        let mut results = results.into_iter();
+        let ty = results.next().unwrap_or(Type::Void);
+        let list = Run::push(&mut self.lists, operands);
+        let first = self.add(Inst { ty, ..inst.with_spare(list.pack()) });
+        let mut extras = 0;
+        for ty in results {
+            self.add(Inst::new(Opcode::Extra, ty, &[]).with(first.0.into()));
+            extras += 1;
+        }
+        self.insts[first].immediate = u64::from(inst.immediate as u32) | extras << 32;
+        first
+    }
+
+    /// The constant of type `ty` with the low bits of `bits`.
+    #[inline]
+    pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
+        let bits = bits & ty.mask();
+        *self.constants.entry((ty, bits as u64, (bits >> 64) as u64)).or_insert_with(|| {
+            self.places.push(Place::NOWHERE);
+            self.insts.push(Inst::constant(ty, bits))
+        })
+    }
+
+    /// The bits of `value`, if it is a constant.
+    #[inline]
+    pub fn as_constant(&self, value: Value) -> Option<u128> {
+        let inst = &self.insts[value];
+        (inst.op == Opcode::Const).then(|| inst.bits())
+    }
+
+    /// An instruction's operands, without the arguments of its edges.
+    #[inline]
+    pub fn args(&self, value: Value) -> &[Value] {
+        let inst = &self.insts[value];
+        if inst.op.has_list() {
+            &self.lists[Run::unpack(inst.spare()).range()]
+        } else {
+            inst.args()
+        }
+    }
+
+    /// An instruction's operands, without the arguments of its edges.
+    #[inline]
+    pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        let inst = &mut self.insts[value];
+        if inst.op.has_list() {
+            &mut self.lists[Run::unpack(inst.spare()).range()]
+        } else {
+            inst.args_mut()
+        }
+    }
+
+    /// Calls `visit` with each operand and edge argument of an instruction.
+    #[inline]
+    pub fn for_each_use(&self, value: Value, mut visit: impl FnMut(Value)) {
+        self.args(value).iter().for_each(|&arg| visit(arg));
+        for edge in self.edges(value) {
+            self.edge_args(edge).iter().for_each(|&arg| visit(arg));
+        }
+    }
+
+    /// An instruction's results: itself unless it is void, and a call's further ones.
+    #[inline]
+    pub fn results(&self, value: Value) -> impl ExactSizeIterator<Item = Value> + Clone + use<> {
+        let inst = &self.insts[value];
+        let extras = if inst.op.has_list() { (inst.immediate >> 32) as u32 } else { 0 };
+        (value.0..value.0 + u32::from(inst.ty != Type::Void) + extras).map(Value)
+    }
+
+    /// The instruction that gives `value`: itself, unless it is a call's further result.
+    #[inline]
+    pub fn definer(&self, value: Value) -> Value {
+        let inst = &self.insts[value];
+        if inst.op == Opcode::Extra { Value(inst.immediate as u32) } else { value }
+    }
+
+    /// Makes every use of `old` a use of `new`, and takes `old` out of its block if it is an
+    /// instruction. A replaced parameter must also go by [`Self::retain_params`]. A call's results
+    /// may be replaced only all together.
+    ///
+    /// Uses still name `old` until they are resolved; see [`Self::resolve_aliases`].
+    #[inline]
+    pub fn replace(&mut self, old: Value, new: Value) {
+        debug_assert_ne!(old, self.resolve(new), "a value cannot replace itself");
+        if self.insts[old].op != Opcode::Param && self.places[old].block != Block::NONE {
+            self.remove(old);
+        }
+        self.insts[old] = Inst::new(Opcode::Alias, self.ty(old), &[new]);
+        self.has_aliases = true;
+    }
+
+    /// What `value` has been replaced by; itself if it has not.
+    #[inline]
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while self.insts[value].op == Opcode::Alias {
+            value = self.insts[value].args[0];
+        }
+        value
+    }
+
+    /// Like [`Self::resolve`], and shortens the chain of replacements for the next time.
+    #[inline]
+    fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
+        let root = self.resolve(value);
+        while value != root {
+            value = std::mem::replace(&mut self.insts[value].args[0], root);
+        }
+        root
+    }
+
+    #[inline]
+    fn resolve_list(&mut self, list: Range<usize>) {
+        for at in list {
+            self.lists[at] = self.resolve_and_shorten(self.lists[at]);
+        }
+    }
+
+    /// Resolves the operands and edge arguments of one instruction.
+    #[inline]
+    pub fn resolve_uses(&mut self, value: Value) {
+        let op = self.insts[value].op;
+        for at in 0..op.arity() {
+            self.insts[value].args[at] = self.resolve_and_shorten(self.insts[value].args[at]);
+        }
+        if op.has_list() {
+            self.resolve_list(Run::unpack(self.insts[value].spare()).range());
+        }
+        for edge in self.edges(value) {
+            self.resolve_list(self.edges[edge].args.range());
+        }
+    }
+
+    /// Resolves every use of a replaced value. It is free when nothing was replaced.
+    pub fn resolve_aliases(&mut self) {
+        if !std::mem::take(&mut self.has_aliases) {
+            return;
+        }
+        for block in self.blocks() {
+            let mut next = self.first_inst(block);
+            while let Some(value) = next {
+                self.resolve_uses(value);
+                next = self.next_inst(value);
+            }
+        }
+    }
+
+    /// Spares the next [`Self::resolve_aliases`] its walk, for a pass that called
+    /// [`Self::resolve_uses`] on every reachable instruction after replacing what it uses.
+    #[inline]
+    pub fn assume_resolved(&mut self) {
+        self.has_aliases = false;
+    }
+
+    /// Adds a stack slot.
+    pub fn add_slot(&mut self, bytes: u32, align: u32) -> Slot {
+        self.slots.push(SlotInfo { bytes, align })
+    }
+
+    /// The stack slots. One whose address is never taken gets no room.
+    #[inline]
+    pub fn slots(&self) -> &Table<Slot, SlotInfo> {
+        &self.slots
+    }
+
+    /// Where an instruction came from.
+    #[inline]
+    pub fn location(&self, value: Value) -> Option<SourceLocation> {
+        self.locations.get(value).copied().filter(|location| location.line != 0)
+    }
+
+    /// Says where an instruction came from.
+    #[inline]
+    pub fn set_location(&mut self, value: Value, location: SourceLocation) {
+        self.locations.grow(value.index() + 1, SourceLocation::default());
+        self.locations[value] = location;
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.insts[value]
+    }
+}

@@ -1,0 +1,115 @@
+//! A back end as a driver sees it: no instruction set shows through.
+
+use farrier_ir::{Declarations, Function, TargetInfo};
+use farrier_passes::{Analyses, Selection};
+
+use crate::{Code, Helper, Platform};
+
+/// One of the CPUs that an ISA crate offers.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// The first part of its triples, such as `x86_64`.
+    pub name: &'static str,
+    /// The optional features beyond its baseline. Bit `n` of [`Features`] stands for the `n`th.
+    pub features: &'static [&'static str],
+    /// The features of the machine that this runs on; none if it is another CPU.
+    pub host_features: fn() -> Features,
+    /// Makes its back end.
+    pub backend: fn(Features) -> Box<dyn Backend>,
+}
+
+/// A set of [`Target::features`], by position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Features(pub u32);
+
+impl Features {
+    /// Whether the feature at this position is there.
+    #[inline]
+    pub const fn has(self, position: u32) -> bool {
+        self.0 >> position & 1 != 0
+    }
+}
+
+/// A target with its features chosen. All threads share one.
+pub trait Backend: TargetInfo + Send {
+    /// What object files and loaders need to know.
+    fn platform(&self) -> &Platform;
+
+    /// The working memory for one thread.
+    fn generator(&self) -> Box<dyn Generator>;
+}
+
+/// Turns functions into code, one at a time, and keeps its buffers between them.
+pub trait Generator: Send {
+    /// Rewrites what the target lacks, and invalidates the analyses that this spoils.
+    fn legalise(
+        &mut self,
+        function: &mut Function,
+        declarations: &Declarations,
+        analyses: &mut Analyses,
+    );
+
+    /// Overwrites `function` with a helper's body, which is then compiled as any other.
+    fn build_helper(&mut self, helper: Helper, function: &mut Function, declarations: &Declarations);
+
+    /// Selects instructions for a legalised function, allocates registers, and encodes.
+    fn generate(
+        &mut self,
+        function: &Function,
+        declarations: &Declarations,
+        analyses: &mut Analyses,
+        selection: &Selection,
+        options: &Options,
+    ) -> Result<Code, Error>;
+
+    /// The machine instructions of the function last generated.
+    fn listing(&self) -> Listing<'_>;
+}
+
+/// How to generate code.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// For the register allocator.
+    pub regalloc: farrier_regalloc::Options,
+    /// Run the allocation checker.
+    pub verify: bool,
+    /// Fill [`Code::times`].
+    pub time_stages: bool,
+}
+
+/// Machine instructions with their operands and places, for people to look at.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Listing<'a> {
+    /// Each instruction's name and immediates.
+    pub insts: Vec<String>,
+    /// Their operands, blocks and edges.
+    pub function: &'a farrier_regalloc::Function,
+    /// The registers, slots and edits.
+    pub allocation: &'a farrier_regalloc::Allocation,
+    /// The hardware's name for a register.
+    pub register_name: fn(farrier_regalloc::Reg) -> String,
+}
+
+/// Why a function could not be compiled.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The function is past a stated limit.
+    #[error("{what} is larger than the limit of {limit} bytes")]
+    TooLarge {
+        /// What is too large.
+        what: &'static str,
+        /// The limit.
+        limit: u32,
+    },
+    /// A fault in the compiler.
+    #[error("internal error in {stage}: {cause}")]
+    Internal {
+        /// The stage that found it.
+        stage: &'static str,
+        /// What it found.
+        cause: String,
+    },
+}

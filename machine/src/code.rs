@@ -1,0 +1,68 @@
+//! The result of compiling one function.
+
+use std::time::Duration;
+
+use farrier_ir::{SourceLocation, Symbol, TrapCode};
+
+use crate::{Helper, RelocKind};
+
+/// Position-independent machine code, with its tables. Each table is sorted by offset.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Code {
+    /// The instructions, then the constants and jump tables.
+    pub bytes: Vec<u8>,
+    /// Where the instructions end.
+    pub inst_bytes: u32,
+    /// The alignment that the first byte needs.
+    pub align: u32,
+    /// The references to symbols.
+    pub relocations: Vec<Relocation>,
+    /// The offsets of the instructions that may fault on purpose, and what each fault means.
+    pub traps: Vec<(u32, TrapCode)>,
+    /// How the frame changes: each step holds from its offset on.
+    pub unwind: Vec<(u32, Unwind)>,
+    /// Where the code from each offset on came from.
+    pub lines: Vec<(u32, SourceLocation)>,
+    /// The stack that the function takes, saved registers included.
+    pub frame_bytes: u32,
+    /// The time of each stage, if it was asked for.
+    pub times: Vec<(&'static str, Duration)>,
+}
+
+/// A place in the code that needs an address.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Relocation {
+    /// Where the instructions to patch begin.
+    pub offset: u32,
+    /// How to patch them.
+    pub kind: &'static RelocKind,
+    /// Whose address.
+    pub referent: Referent,
+}
+
+/// What code can refer to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Referent {
+    /// A symbol of the module.
+    Symbol(Symbol),
+    /// A function of the C library or the compiler's runtime, such as `memmove`.
+    Library(&'static &'static str),
+    /// A function that the driver must add to the module, once and with local linkage.
+    Helper(Helper),
+}
+
+/// One step of call-frame information. Registers go by their DWARF numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the fields are named by their roles")]
+pub enum Unwind {
+    /// The canonical frame address is now this register plus this offset.
+    Frame { register: u16, offset: i32 },
+    /// The register's value on entry is now at this offset from the canonical frame address.
+    Saved { register: u16, offset: i32 },
+    /// An epilogue begins: keep the rules as they stand.
+    Remember,
+    /// The epilogue is over: go back to them.
+    Restore,
+}

@@ -1,0 +1,5 @@
+//! Rewrites, from IR to IR, what a target lacks.
+
+mod helper;
+
+pub use helper::Helper;

@@ -1,0 +1,80 @@
+//! What an object writer, a linker and a loader must know of a target, as data.
+
+/// The facts of one target's ELF ABI.
+#[derive(Clone, Debug)]
+pub struct Platform {
+    /// The header's `e_machine`.
+    pub elf_machine: u16,
+    /// The header's `e_flags`.
+    pub elf_flags: u32,
+    /// The relocation type of a pointer in data.
+    pub elf_pointer: u32,
+    /// The relocation type of a 32-bit offset from the place itself, as `.eh_frame` holds.
+    pub elf_relative32: u32,
+    /// The name, type and contents of the attributes section, if the ABI has one.
+    pub elf_attributes: Option<(&'static str, u32, Vec<u8>)>,
+    /// The mapping symbols that mark instructions and data among them, if the ABI has them.
+    pub mapping_symbols: Option<(&'static str, &'static str)>,
+    /// Repeated to fill the gaps between functions. It traps.
+    pub padding: &'static [u8],
+    /// Code that jumps to the pointer stored just after it, and keeps every argument register.
+    /// Its length is a multiple of a pointer's, and it is aligned as one. Empty where a call
+    /// reaches all of memory.
+    pub far_jump: &'static [u8],
+    /// The DWARF number of the stack pointer.
+    pub dwarf_stack_pointer: u16,
+    /// The DWARF column of the return address.
+    pub dwarf_return_address: u16,
+    /// What a call pushes. On entry the canonical frame address is this far above the stack
+    /// pointer; if it is not 0, the return address is just below it.
+    pub return_address_bytes: u8,
+}
+
+/// Which address a relocation puts into the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// The referent's own. It is in the same image.
+    Direct,
+    /// The referent's, or that of a [`Platform::far_jump`] to it.
+    Call,
+    /// That of a pointer to the referent, in a table in the same image.
+    Table,
+    /// One for thread-local data, which only a linker can give.
+    ThreadLocal,
+}
+
+/// One way in which instructions refer to an address.
+#[derive(Debug)]
+pub struct RelocKind {
+    /// Which address they need.
+    pub reach: Reach,
+    /// The same as ELF relocations.
+    pub elf: &'static [ElfRelocation],
+    /// Patches the instructions at the start of `code`, which will run at `place`, to refer to
+    /// `address`. It overwrites any addend stored there. False if the address is out of range.
+    pub patch: fn(code: &mut [u8], place: u64, address: u64) -> bool,
+}
+
+/// One ELF relocation of a [`RelocKind`].
+#[derive(Clone, Copy, Debug)]
+pub struct ElfRelocation {
+    /// Its distance from [`Relocation::offset`](crate::Relocation::offset).
+    pub offset: u8,
+    /// Its `r_type`.
+    pub kind: u32,
+    /// Its addend. It is 0 where the ABI keeps addends in the code: the encoder has put it there.
+    pub addend: i8,
+    /// The symbol that it names.
+    pub symbol: ElfSymbol,
+}
+
+/// The symbol that an ELF relocation names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ElfSymbol {
+    /// The referent.
+    Referent,
+    /// A local label at [`Relocation::offset`](crate::Relocation::offset).
+    Place,
+    /// `_GLOBAL_OFFSET_TABLE_`.
+    OffsetTable,
+}

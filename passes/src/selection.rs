@@ -1,0 +1,123 @@
+//! What the `select` passes found, for lowering to read. They run on legal IR that no longer
+//! changes, so nothing here goes stale. An empty table gives right code too.
+
+use farrier_ir::{Entity, IndexMode, Table, Type, Value};
+
+/// The parts of a memory access's address. They replace its address operand and its offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// A pointer. If it is a `slot_addr`, the frame's own register serves.
+    pub base: Value,
+    /// An index, and how it is added.
+    pub index: Option<(Value, IndexMode)>,
+    /// The whole constant part.
+    pub offset: i32,
+}
+
+/// Where a load may happen in place of its own position, with no difference to be seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fold {
+    /// The load's only use.
+    pub user: Value,
+    /// The only use of `user`, if the load may wait until just before that too: the branch that a
+    /// compare fuses with, or the store that writes a sum back.
+    pub outer: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Row {
+    Nothing,
+    Access(u32),
+    Copy(Value),
+}
+
+/// Side tables for one function.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    rows: Table<Value, Row>,
+    accesses: Vec<(Option<Address>, Option<Fold>)>,
+    types: Table<Value, Type>,
+}
+
+impl Selection {
+    /// Forgets everything, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.accesses.clear();
+        self.types.clear();
+    }
+
+    #[inline]
+    fn access(&self, access: Value) -> Option<&(Option<Address>, Option<Fold>)> {
+        match self.rows.get(access)? {
+            Row::Access(at) => Some(&self.accesses[*at as usize]),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn access_mut(&mut self, access: Value) -> &mut (Option<Address>, Option<Fold>) {
+        self.rows.grow(access.index() + 1, Row::Nothing);
+        if let Row::Access(at) = self.rows[access] {
+            return &mut self.accesses[at as usize];
+        }
+        self.rows[access] = Row::Access(self.accesses.len() as u32);
+        self.accesses.push_mut((None, None))
+    }
+
+    /// The folded address of a load or store.
+    #[inline]
+    pub fn address(&self, access: Value) -> Option<Address> {
+        self.access(access)?.0
+    }
+
+    /// Sets [`Self::address`].
+    #[inline]
+    pub fn set_address(&mut self, access: Value, address: Address) {
+        self.access_mut(access).0 = Some(address);
+    }
+
+    /// Where a load may become a memory operand. If it does not, it stays where it is.
+    #[inline]
+    pub fn fold(&self, load: Value) -> Option<Fold> {
+        self.access(load)?.1
+    }
+
+    /// Sets [`Self::fold`].
+    #[inline]
+    pub fn set_fold(&mut self, load: Value, fold: Fold) {
+        self.access_mut(load).1 = Some(fold);
+    }
+
+    /// The value that a block parameter is only a copy of. The two share their registers.
+    #[inline]
+    pub fn copy_source(&self, param: Value) -> Option<Value> {
+        match self.rows.get(param)? {
+            Row::Copy(source) => Some(*source),
+            _ => None,
+        }
+    }
+
+    /// Sets [`Self::copy_source`]. The source dominates the parameter, and is no copy itself.
+    #[inline]
+    pub fn set_copy_source(&mut self, param: Value, source: Value) {
+        self.rows.grow(param.index() + 1, Row::Nothing);
+        self.rows[param] = Row::Copy(source);
+    }
+
+    /// The type, of the same size, whose registers hold a value in place of its own type's.
+    #[inline]
+    pub fn held_as(&self, value: Value) -> Option<Type> {
+        self.types.get(value).copied().filter(|&ty| ty != Type::Void)
+    }
+
+    /// Sets [`Self::held_as`] for a whole-value load, a block parameter or a bitcast.
+    ///
+    /// Its uses may be only whole-value stores, bitcasts, and edges to parameters that are held the
+    /// same way. None of those accesses is atomic. Constants adapt by themselves.
+    #[inline]
+    pub fn hold_as(&mut self, value: Value, ty: Type) {
+        self.types.grow(value.index() + 1, Type::Void);
+        self.types[value] = ty;
+    }
+}
