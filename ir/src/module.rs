@@ -262,6 +262,11 @@ pub trait ModuleSource: Sync {
         function: &mut Function,
         buffers: &mut BuilderBuffers,
     ) -> Result<(), SourceError>;
+
+    /// Whether it can give nothing that the verifier would refuse, so that a compiler need not ask.
+    fn is_always_valid(&self) -> bool {
+        false
+    }
 }
 
 /// Declarations with their definitions, all in memory.

@@ -7,8 +7,12 @@ pub struct Platform {
     pub elf_machine: u16,
     /// The header's `e_flags`.
     pub elf_flags: u32,
+    /// Whether relocations hold their addends (RELA). If not (REL), the patched bytes do.
+    pub elf_has_addends: bool,
     /// The relocation type of a pointer in data.
     pub elf_pointer: u32,
+    /// The relocation type of a 32-bit address, as debugging information holds.
+    pub elf_absolute32: u32,
     /// The relocation type of a 32-bit offset from the place itself, as `.eh_frame` holds.
     pub elf_relative32: u32,
     /// The name, type and contents of the attributes section, if the ABI has one.
@@ -51,7 +55,8 @@ pub struct RelocKind {
     /// The same as ELF relocations.
     pub elf: &'static [ElfRelocation],
     /// Patches the instructions at the start of `code`, which will run at `place`, to refer to
-    /// `address`. It overwrites any addend stored there. False if the address is out of range.
+    /// `address`. It overwrites any addend stored there. If the address is out of range, it
+    /// changes nothing and gives false.
     pub patch: fn(code: &mut [u8], place: u64, address: u64) -> bool,
 }
 
