@@ -1,5 +1,21 @@
 //! Analyses and optimisation passes over farrier's IR.
+//!
+//! There are three kinds of pass. A [`ModulePass`] sees all functions at once. A [`FunctionPass`]
+//! changes one function, and any sequence of them is right. A [`SelectPass`] changes nothing, and
+//! fills the [`Selection`] that lowering reads. [`Analyses`] caches what they ask about a function.
 
+mod analysis;
+mod pass;
 mod selection;
 
+pub use analysis::{Analyses, Loops, Uses};
+pub use pass::{
+    Context, ForEach, FunctionPass, ModuleContext, ModulePass, OptionInfo, Outcome, Pass,
+    Registrar, SelectPass,
+};
 pub use selection::{Address, Fold, Selection};
+
+/// Tells `registrar` of every built-in pass.
+pub fn register_builtin(registrar: &mut impl Registrar) {
+    let _ = registrar;
+}

@@ -1,0 +1,97 @@
+//! The analyses of one function, each computed when it is first asked for.
+
+mod loops;
+mod uses;
+
+use std::cell::{Cell, OnceCell};
+
+use farrier_ir::{Cfg, Dominators, Function};
+
+pub use loops::Loops;
+pub use uses::Uses;
+
+use crate::Outcome;
+
+/// One analysis. When it is dropped, its memory waits for the next.
+#[derive(Default)]
+struct Cached<T> {
+    current: OnceCell<Box<T>>,
+    spare: Cell<Option<Box<T>>>,
+}
+
+impl<T: Default> Cached<T> {
+    #[inline]
+    fn get(&self, compute: impl FnOnce(&mut T)) -> &T {
+        self.current.get_or_init(|| {
+            let mut analysis = self.spare.take().unwrap_or_default();
+            compute(&mut analysis);
+            analysis
+        })
+    }
+
+    #[inline]
+    fn invalidate(&mut self) {
+        if let Some(analysis) = self.current.take() {
+            *self.spare.get_mut() = Some(analysis);
+        }
+    }
+}
+
+/// The cache of one function's analyses. Keep one per thread, and [invalidate](Self::invalidate)
+/// it between functions.
+///
+/// Any number of analyses can be borrowed at once, and none borrows the function.
+#[derive(Default)]
+pub struct Analyses {
+    cfg: Cached<Cfg>,
+    dominators: Cached<Dominators>,
+    loops: Cached<Loops>,
+    uses: Cached<Uses>,
+}
+
+impl Analyses {
+    /// Drops every analysis, and keeps the memory.
+    pub fn invalidate(&mut self) {
+        self.update(Outcome::ControlFlow);
+    }
+
+    /// Drops the analyses that a change spoilt.
+    pub fn update(&mut self, outcome: Outcome) {
+        if outcome >= Outcome::Values {
+            self.uses.invalidate();
+        }
+        if outcome >= Outcome::Layout {
+            self.loops.invalidate();
+        }
+        if outcome >= Outcome::ControlFlow {
+            self.cfg.invalidate();
+            self.dominators.invalidate();
+        }
+    }
+
+    /// The reachable blocks and their predecessors.
+    pub fn cfg(&self, function: &Function) -> &Cfg {
+        self.cfg.get(|cfg| cfg.compute(function))
+    }
+
+    /// The dominator tree.
+    pub fn dominators(&self, function: &Function) -> &Dominators {
+        self.dominators.get(|dominators| dominators.compute(self.cfg(function)))
+    }
+
+    /// The loops, and the layout of blocks.
+    pub fn loops(&self, function: &Function) -> &Loops {
+        self.loops.get(|loops| loops.compute(function, self.cfg(function)))
+    }
+
+    /// How often each value is used.
+    pub fn uses(&self, function: &Function) -> &Uses {
+        self.uses.get(|uses| uses.compute(function, self.cfg(function)))
+    }
+}
+
+impl std::fmt::Debug for Analyses {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Analyses").finish_non_exhaustive()
+    }
+}
