@@ -3,7 +3,7 @@
 use crate::{Edge, Function, Inst, Reg, Units, VReg};
 
 /// Where an operand lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Location {
     /// In a register.
     Reg(Reg),

@@ -34,12 +34,12 @@ struct BlockStart {
 /// welcome. A block's last instruction is its terminator, and may define values.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
-    values: Vec<ValueInfo>,
+    pub(crate) values: Vec<ValueInfo>,
     blocks: Vec<BlockStart>,
     params: Vec<VReg>,
     operand_ends: Vec<u32>,
     operands: Vec<Operand>,
-    clobbers: Vec<(Inst, Units)>,
+    pub(crate) clobbers: Vec<(Inst, Units)>,
     /// Each edge's target, and where its arguments end.
     edges: Vec<(Block, u32)>,
     edge_args: Vec<VReg>,
@@ -94,7 +94,11 @@ impl Function {
     /// the registers of its fixed definitions.
     #[inline]
     pub fn add_clobbers(&mut self, units: Units) {
-        self.clobbers.push((self.inst_count().wrapping_sub(1), units));
+        let inst = self.inst_count().wrapping_sub(1);
+        match self.clobbers.last_mut() {
+            Some((last, earlier)) if *last == inst => *earlier = *earlier | units,
+            _ => self.clobbers.push((inst, units)),
+        }
     }
 
     /// Adds an edge out of the current block, with one argument per parameter of `target`.
@@ -121,6 +125,24 @@ impl Function {
     #[inline]
     pub fn inst_count(&self) -> u32 {
         self.operand_ends.len() as u32
+    }
+
+    /// The number of edges.
+    #[inline]
+    pub fn edge_count(&self) -> u32 {
+        self.edges.len() as u32
+    }
+
+    /// The number of operands of all instructions together.
+    #[inline]
+    pub fn operand_count(&self) -> usize {
+        self.operands.len()
+    }
+
+    /// The units that an instruction destroys.
+    pub fn clobbers(&self, inst: Inst) -> Units {
+        let found = self.clobbers.binary_search_by_key(&inst, |(at, _)| *at);
+        found.map_or_else(|_| Units::default(), |index| self.clobbers[index].1)
     }
 
     /// The class of a value.

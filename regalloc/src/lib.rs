@@ -5,11 +5,25 @@
 //! instructions and along edges. No scratch register is assumed.
 
 mod allocation;
+mod allocator;
+mod analysis;
+mod bins;
+mod check;
+mod draft;
+mod error;
 mod function;
+mod listing;
 mod operand;
 mod registers;
+mod resolve;
+mod scan;
+mod validate;
 
 pub use allocation::{Allocation, Edit, Location};
+pub use allocator::{Allocator, Options};
+pub use check::{CheckError, Site, check};
+pub use error::Error;
 pub use function::{Block, Edge, Function, Inst};
 pub use operand::{Constraint, Operand, VReg};
 pub use registers::{Class, ClassInfo, Reg, RegisterFile, Subset, Units};
+pub use validate::validate;

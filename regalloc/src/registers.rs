@@ -6,6 +6,8 @@
 use std::fmt;
 use std::ops::BitOr;
 
+use crate::bins::Bins;
+
 /// The most classes, and the most banks, that a register file may have.
 pub(crate) const MAX_CLASSES: usize = 4;
 
@@ -39,6 +41,12 @@ impl Reg {
     pub const fn number(self) -> u8 {
         self.0 & 63
     }
+
+    /// The position in tables of all 256 registers.
+    #[inline]
+    pub(crate) const fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 impl fmt::Debug for Reg {
@@ -64,6 +72,12 @@ impl Units {
     pub fn overlaps(self, other: Self) -> bool {
         self.0.iter().zip(other.0).any(|(a, b)| a & b != 0)
     }
+
+    /// Whether every unit of `other` is in this set.
+    #[inline]
+    pub fn contains(self, other: Self) -> bool {
+        self | other == self
+    }
 }
 
 impl BitOr for Units {
@@ -82,7 +96,8 @@ pub struct ClassInfo {
     pub bank: u8,
     /// The size and alignment of a spill slot: a power of two.
     pub slot_bytes: u32,
-    /// The allocatable registers, most wanted first: each one's number and mask of units.
+    /// The allocatable registers, most wanted first: each one's number, below 64 and listed once,
+    /// and its mask of units, which is not empty.
     pub registers: Vec<(u8, u64)>,
 }
 
@@ -90,26 +105,42 @@ pub struct ClassInfo {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Subset(pub(crate) u8);
 
-/// The registers that the allocator may hand out.
+/// The registers that the allocator may hand out. It holds tables, so build it once per target.
 #[derive(Clone, Debug)]
 pub struct RegisterFile {
     classes: Vec<ClassInfo>,
     subsets: Vec<u64>,
-    callee_saved: Units,
+    pub(crate) bins: Box<Bins>,
 }
 
 impl RegisterFile {
     /// A file of these classes. The first use of a unit in `callee_saved` costs a save.
+    ///
+    /// # Panics
+    /// If a class breaks a limit stated in [`ClassInfo`], or there are more than four.
     pub fn new(classes: Vec<ClassInfo>, callee_saved: Units) -> Self {
-        Self { classes, subsets: Vec::new(), callee_saved }
+        let bins = Box::new(Bins::new(&classes, callee_saved));
+        Self { classes, subsets: Vec::new(), bins }
     }
 
     /// Names the registers whose numbers are set in `numbers`, for [`Operand::within`].
     ///
     /// [`Operand::within`]: crate::Operand::within
     pub fn add_subset(&mut self, numbers: u64) -> Subset {
+        let subset = Subset(self.subsets.len().try_into().expect("at most 256 subsets"));
         self.subsets.push(numbers);
-        Subset(self.subsets.len() as u8 - 1)
+        self.bins.add_subset(numbers);
+        subset
+    }
+
+    /// The register numbers of a subset, if this file made it.
+    pub(crate) fn subset(&self, subset: Subset) -> Option<u64> {
+        self.subsets.get(usize::from(subset.0)).copied()
+    }
+
+    /// The number of classes.
+    pub fn class_count(&self) -> usize {
+        self.classes.len()
     }
 
     /// The description of one class.
@@ -119,8 +150,6 @@ impl RegisterFile {
 
     /// The units that `reg` covers: none if it is not allocatable.
     pub fn units(&self, reg: Reg) -> Units {
-        let class = self.class(reg.class());
-        let found = class.registers.iter().find(|(number, _)| *number == reg.number());
-        Units::in_bank(class.bank, found.map_or(0, |(_, units)| *units))
+        self.bins.of(reg).map_or_else(Units::default, |bin| self.bins.units(bin))
     }
 }

@@ -1,0 +1,86 @@
+//! The instructions that destroy registers, and which of them count as calls.
+
+use super::flow::Flow;
+use super::lifetimes::Range;
+use crate::bins::{BinSet, Bins};
+use crate::{Function, Inst, Units};
+
+/// How many distinct clobber sets are remembered, to spare translating them again.
+const REMEMBERED: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clobber {
+    pub(crate) inst: Inst,
+    pub(crate) bins: BinSet,
+    /// It destroys at least half of the registers that are not callee-saved.
+    pub(crate) is_call: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Clobbers {
+    /// In the order of their instructions.
+    pub(crate) list: Vec<Clobber>,
+    /// The bins that no call destroys.
+    pub(crate) preserved: BinSet,
+    pub(crate) units: Units,
+    /// For each instruction, the summed frequency of the calls before it. Empty without calls.
+    calls_before: Vec<f64>,
+    translated: Vec<(Units, Clobber)>,
+}
+
+impl Clobbers {
+    pub(crate) fn compute(&mut self, function: &Function, bins: &Bins) {
+        self.list.clear();
+        self.translated.clear();
+        self.preserved = bins.all;
+        self.units = Units::default();
+        for &(inst, units) in &function.clobbers {
+            let known = self.translated.iter().find(|(known, _)| *known == units);
+            let clobber = known.map(|&(_, clobber)| clobber);
+            let clobber = clobber.unwrap_or_else(|| self.translate(units, bins));
+            self.list.push(Clobber { inst, ..clobber });
+        }
+    }
+
+    fn translate(&mut self, units: Units, bins: &Bins) -> Clobber {
+        let destroyed = bins.touching(units);
+        let is_call = 2 * destroyed.len() >= bins.all.without(bins.callee_saved).len();
+        if is_call {
+            self.preserved = self.preserved.without(destroyed);
+        }
+        self.units = self.units | units;
+        let clobber = Clobber { inst: 0, bins: destroyed, is_call };
+        self.translated.truncate(REMEMBERED - 1);
+        self.translated.push((units, clobber));
+        clobber
+    }
+
+    pub(crate) fn calls(&self) -> impl Iterator<Item = Inst> {
+        self.list.iter().filter(|clobber| clobber.is_call).map(|clobber| clobber.inst)
+    }
+
+    pub(crate) fn weigh_calls(&mut self, function: &Function, flow: &Flow) {
+        self.calls_before.clear();
+        let (mut block, mut sum) = (0, 0.0);
+        for clobber in self.list.iter().filter(|clobber| clobber.is_call) {
+            while flow.block(block).end <= clobber.inst {
+                block += 1;
+            }
+            self.calls_before.resize(clobber.inst as usize + 1, sum);
+            sum += f64::from(flow.block(block).frequency);
+        }
+        if !self.calls_before.is_empty() {
+            self.calls_before.resize(function.inst_count() as usize + 1, sum);
+        }
+    }
+
+    /// The summed frequency of the calls that lie wholly within `range`.
+    #[inline]
+    pub(crate) fn calls_within(&self, range: Range) -> f32 {
+        let (first, end) = (range.start.div_ceil(2) as usize, range.end as usize / 2);
+        if first >= end || self.calls_before.is_empty() {
+            return 0.0;
+        }
+        (self.calls_before[end] - self.calls_before[first]) as f32
+    }
+}

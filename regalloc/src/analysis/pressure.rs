@@ -1,0 +1,59 @@
+//! How many values of each class are live in each block. Only loops ask, so only they pay.
+
+use super::flow::Flow;
+use super::lifetimes::Lifetimes;
+use super::values::Values;
+use super::{NONE, refill};
+use crate::bins::PerClass;
+use crate::{Block, Function, VReg};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct BlockPressure {
+    pub(crate) at_entry: PerClass<i32>,
+    pub(crate) peak: PerClass<i32>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Pressure {
+    blocks: Vec<BlockPressure>,
+    /// For each instruction, how many more values are live before it than before the last.
+    changes: Vec<PerClass<i32>>,
+}
+
+impl Pressure {
+    pub(crate) fn of(&self, block: Block) -> &BlockPressure {
+        &self.blocks[block as usize]
+    }
+
+    pub(crate) fn compute(
+        &mut self,
+        function: &Function,
+        flow: &Flow,
+        values: &Values,
+        lifetimes: &Lifetimes,
+    ) {
+        self.blocks.clear();
+        if flow.retreats.is_empty() {
+            return;
+        }
+        refill(&mut self.changes, function.inst_count() as usize + 1, PerClass::default());
+        for (index, value) in (0..).zip(&values.list).filter(|(_, value)| value.block != NONE) {
+            for range in lifetimes.of(VReg(index)) {
+                self.changes[range.insts().start][value.class] += 1;
+                self.changes[range.insts().end][value.class] -= 1;
+            }
+        }
+        let mut live = [0; 4];
+        self.blocks.extend((0..function.block_count()).map(|block| {
+            let facts = flow.block(block);
+            let changes = &self.changes[facts.start as usize..facts.end as usize];
+            let at_entry = PerClass(std::array::from_fn(|class| live[class] + changes[0].0[class]));
+            let mut peak = at_entry;
+            for change in changes {
+                live = std::array::from_fn(|class| live[class] + change.0[class]);
+                peak.0 = std::array::from_fn(|class| peak.0[class].max(live[class]));
+            }
+            BlockPressure { at_entry, peak }
+        }));
+    }
+}

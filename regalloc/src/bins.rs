@@ -1,0 +1,284 @@
+//! The allocator's own view of the register file.
+//!
+//! A bin is an allocatable register, numbered within its class in order of preference, so that the
+//! lowest bit of a mask is the best choice. Units appear only here: elsewhere, overlap is a table
+//! look-up that is skipped for a class whose registers overlap nothing.
+
+use std::ops::{Index, IndexMut};
+
+use crate::registers::MAX_CLASSES;
+use crate::{Class, ClassInfo, Reg, Subset, Units};
+
+/// Some bins of one class, a bit each.
+pub(crate) type Mask = u64;
+
+/// An allocatable register: its class, and its rank there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Bin(u8);
+
+impl Bin {
+    /// The most wanted bin of a mask that is not empty.
+    #[inline]
+    pub(crate) fn first(class: Class, mask: Mask) -> Self {
+        debug_assert_ne!(mask, 0);
+        Self(class.0 << 6 | mask.trailing_zeros() as u8)
+    }
+
+    /// The least wanted bin of a mask that is not empty.
+    #[inline]
+    pub(crate) fn last(class: Class, mask: Mask) -> Self {
+        Self(class.0 << 6 | mask.ilog2() as u8)
+    }
+
+    #[inline]
+    pub(crate) fn class(self) -> Class {
+        Class(self.0 >> 6)
+    }
+
+    #[inline]
+    pub(crate) fn bit(self) -> Mask {
+        1 << (self.0 & 63)
+    }
+
+    /// The position in tables of all 256 bins.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        usize::from(self.0)
+    }
+}
+
+/// The positions of the set bits of a word, lowest first.
+#[inline]
+pub(crate) fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(bit)
+    })
+}
+
+/// The bins of a mask, most wanted first.
+#[inline]
+pub(crate) fn bins_in(class: Class, mask: Mask) -> impl Iterator<Item = Bin> {
+    set_bits(mask).map(move |rank| Bin(class.0 << 6 | rank as u8))
+}
+
+/// Narrows `mask` to `better`, unless that leaves nothing.
+#[inline]
+pub(crate) fn prefer(mask: Mask, better: Mask) -> Mask {
+    if mask & better != 0 { mask & better } else { mask }
+}
+
+/// Every class that a register file could have.
+pub(crate) const CLASSES: [Class; MAX_CLASSES] = [Class(0), Class(1), Class(2), Class(3)];
+
+/// One `T` for each class.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct PerClass<T>(pub(crate) [T; MAX_CLASSES]);
+
+impl<T> Index<Class> for PerClass<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, class: Class) -> &T {
+        &self.0[usize::from(class.0) % MAX_CLASSES]
+    }
+}
+
+impl<T> IndexMut<Class> for PerClass<T> {
+    #[inline]
+    fn index_mut(&mut self, class: Class) -> &mut T {
+        &mut self.0[usize::from(class.0) % MAX_CLASSES]
+    }
+}
+
+/// A set of bins of any classes.
+pub(crate) type BinSet = PerClass<Mask>;
+
+impl BinSet {
+    #[inline]
+    pub(crate) fn insert(&mut self, bin: Bin) {
+        self[bin.class()] |= bin.bit();
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, bin: Bin) {
+        self[bin.class()] &= !bin.bit();
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, bin: Bin) -> bool {
+        self[bin.class()] & bin.bit() != 0
+    }
+
+    #[inline]
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(std::array::from_fn(|class| self.0[class] | other.0[class]))
+    }
+
+    #[inline]
+    pub(crate) fn intersection(self, other: Self) -> Self {
+        Self(std::array::from_fn(|class| self.0[class] & other.0[class]))
+    }
+
+    #[inline]
+    pub(crate) fn without(self, other: Self) -> Self {
+        Self(std::array::from_fn(|class| self.0[class] & !other.0[class]))
+    }
+
+    pub(crate) fn len(&self) -> u32 {
+        self.0.iter().map(|mask| mask.count_ones()).sum()
+    }
+
+    /// Visits the bins in ascending order.
+    #[inline]
+    pub(crate) fn for_each(self, mut visit: impl FnMut(Bin)) {
+        for class in CLASSES {
+            for bin in bins_in(class, self[class]) {
+                visit(bin);
+            }
+        }
+    }
+}
+
+/// The tables that a register file implies.
+#[derive(Clone, Debug)]
+pub(crate) struct Bins {
+    pub(crate) all: BinSet,
+    /// The bins whose first use costs a save.
+    pub(crate) callee_saved: BinSet,
+    pub(crate) slot_bytes: PerClass<u32>,
+    regs: [Reg; 256],
+    bins: [Option<Bin>; 256],
+    banks: PerClass<u8>,
+    units: [u64; 256],
+    /// For each bin, the bins that share a unit with it, itself included.
+    overlaps: [BinSet; 256],
+    /// For each class, a bit for each class in which its bins overlap other bins.
+    aliases: PerClass<u8>,
+    subsets: Vec<BinSet>,
+}
+
+impl Bins {
+    pub(crate) fn new(classes: &[ClassInfo], callee_saved: Units) -> Self {
+        assert!(classes.len() <= MAX_CLASSES, "a register file has at most four classes");
+        let mut bins = Self {
+            all: BinSet::default(),
+            callee_saved: BinSet::default(),
+            slot_bytes: PerClass::default(),
+            regs: [Reg::new(Class(0), 0); 256],
+            bins: [None; 256],
+            banks: PerClass::default(),
+            units: [0; 256],
+            overlaps: [BinSet::default(); 256],
+            aliases: PerClass::default(),
+            subsets: Vec::new(),
+        };
+        for (class, info) in CLASSES.into_iter().zip(classes) {
+            bins.add_class(class, info);
+        }
+        bins.all.for_each(|bin| bins.find_overlaps(bin));
+        bins.callee_saved = bins.touching(callee_saved);
+        bins
+    }
+
+    fn add_class(&mut self, class: Class, info: &ClassInfo) {
+        assert!(usize::from(info.bank) < MAX_CLASSES, "a bank is numbered from 0 to 3");
+        assert!(info.slot_bytes.is_power_of_two(), "a slot's size is a power of two");
+        self.banks[class] = info.bank;
+        self.slot_bytes[class] = info.slot_bytes;
+        for &(number, units) in &info.registers {
+            let reg = Reg::new(class, number);
+            assert!(units != 0 && self.of(reg).is_none(), "{reg:?} has no unit or is listed twice");
+            let bin = Bin::first(class, !self.all[class]);
+            self.all.insert(bin);
+            self.regs[bin.index()] = reg;
+            self.bins[reg.index()] = Some(bin);
+            self.units[bin.index()] = units;
+        }
+    }
+
+    fn find_overlaps(&mut self, bin: Bin) {
+        let mut overlaps = self.touching(self.units(bin));
+        self.overlaps[bin.index()] = overlaps;
+        overlaps.remove(bin);
+        overlaps.for_each(|other| self.aliases[bin.class()] |= 1 << other.class().0);
+    }
+
+    pub(crate) fn add_subset(&mut self, numbers: u64) {
+        self.subsets.push(self.filter(|bin| numbers >> self.reg(bin).number() & 1 != 0));
+    }
+
+    fn filter(&self, keep: impl Fn(Bin) -> bool) -> BinSet {
+        let mut kept = BinSet::default();
+        self.all.for_each(|bin| kept[bin.class()] |= if keep(bin) { bin.bit() } else { 0 });
+        kept
+    }
+
+    /// The bins that cover any of these units.
+    pub(crate) fn touching(&self, units: Units) -> BinSet {
+        self.filter(|bin| {
+            units.0[usize::from(self.banks[bin.class()])] & self.units[bin.index()] != 0
+        })
+    }
+
+    #[inline]
+    pub(crate) fn reg(&self, bin: Bin) -> Reg {
+        self.regs[bin.index()]
+    }
+
+    /// The bin of a register, if it is allocatable.
+    #[inline]
+    pub(crate) fn of(&self, reg: Reg) -> Option<Bin> {
+        self.bins[reg.index()]
+    }
+
+    #[inline]
+    pub(crate) fn units(&self, bin: Bin) -> Units {
+        Units::in_bank(self.banks[bin.class()], self.units[bin.index()])
+    }
+
+    #[inline]
+    pub(crate) fn subset(&self, subset: Subset, class: Class) -> Mask {
+        self.subsets[usize::from(subset.0)][class]
+    }
+
+    #[inline]
+    pub(crate) fn overlaps(&self, bin: Bin) -> &BinSet {
+        &self.overlaps[bin.index()]
+    }
+
+    /// Whether any bin of the class overlaps another bin.
+    #[inline]
+    pub(crate) fn is_aliased(&self, class: Class) -> bool {
+        self.aliases[class] != 0
+    }
+
+    /// Whether the registers of `larger` each cover several of `smaller`, going by the first.
+    pub(crate) fn is_made_of(&self, larger: Class, smaller: Class) -> bool {
+        larger != smaller && self.overlaps(Bin::first(larger, 1))[smaller].count_ones() > 1
+    }
+
+    /// The bins of `class` that overlap any bin of `set`.
+    #[inline]
+    pub(crate) fn blocked(&self, set: &BinSet, class: Class) -> Mask {
+        if self.is_aliased(class) { self.blocked_by_aliases(set, class) } else { set[class] }
+    }
+
+    #[inline(never)]
+    fn blocked_by_aliases(&self, set: &BinSet, class: Class) -> Mask {
+        let mut blocked = set[class];
+        for other in set_bits(self.aliases[class].into()).map(|other| Class(other as u8)) {
+            for bin in bins_in(other, set[other]) {
+                blocked |= self.overlaps(bin)[class];
+            }
+        }
+        blocked
+    }
+
+    /// Whether `bin` overlaps any bin of `set`.
+    #[inline]
+    pub(crate) fn clashes(&self, set: &BinSet, bin: Bin) -> bool {
+        self.overlaps(bin).intersection(*set).0.iter().fold(0, |any, mask| any | mask) != 0
+    }
+}

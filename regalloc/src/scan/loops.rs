@@ -1,0 +1,244 @@
+//! Chooses the bins at a loop's header, for the sake of the loop and not of its entry.
+//!
+//! The values and constants that the loop uses most are loaded ahead of it, as far as its own
+//! values leave room. Those that only pass through keep what is left. Until the loop ends, each
+//! one's home is the bin it has at the header, which is what keeps the back edges empty.
+
+use super::Scan;
+use super::choose::REMAKE_COST;
+use super::merge::Candidate;
+use crate::analysis::lifetimes::Range;
+use crate::analysis::{Position, early};
+use crate::bins::{Bin, BinSet, CLASSES, Mask, PerClass, prefer};
+use crate::{Block, VReg};
+
+/// Loops with more levels than this inside are plain merges, which keeps the work linear.
+const MAX_HEIGHT: u32 = 6;
+/// A block rarer than this, against the header, may evict what the loop keeps in bins.
+const HOT_SHARE: f32 = 0.25;
+/// The bins that are never given out at a header.
+const RESERVE: i32 = 2;
+
+/// The loops that the scan is in.
+#[derive(Debug, Default)]
+pub(super) struct Nest {
+    /// The bins in which the innermost loop carries values round.
+    pub(super) carried: BinSet,
+    open: Vec<OpenLoop>,
+    /// The homes that open loops have changed, by leader.
+    former_homes: Vec<(VReg, Option<Bin>)>,
+    /// By leader: the frequency of its uses in the loop in hand. All zero between loops.
+    weights: Vec<f32>,
+    weighed: Vec<VReg>,
+}
+
+#[derive(Debug)]
+struct OpenLoop {
+    last: Block,
+    outer_carried: BinSet,
+    outer_homes: usize,
+}
+
+impl Nest {
+    pub(super) fn reset(&mut self) {
+        self.carried = BinSet::default();
+        self.open.clear();
+        self.former_homes.clear();
+    }
+}
+
+/// What a loop asks of the bins.
+struct Demand {
+    span: Range,
+    /// The frequency of its calls.
+    calls: f32,
+    /// How many bins can be given out without evictions on its hot paths.
+    hot_room: PerClass<i32>,
+    /// How many can be given out without any eviction.
+    full_room: PerClass<i32>,
+}
+
+impl Scan<'_> {
+    #[inline]
+    pub(super) fn leave_loops(&mut self) {
+        while let Some(left) = self.nest.open.pop_if(|open| open.last < self.block) {
+            self.nest.carried = left.outer_carried;
+            for (leader, home) in self.nest.former_homes.drain(left.outer_homes..).rev() {
+                self.tracked[leader.index()].home = home;
+            }
+        }
+    }
+
+    /// Seats the ballot's candidates, unless the loop is too deep to look into.
+    pub(super) fn enter_loop(&mut self) -> bool {
+        let header = self.facts.flow.block(self.block);
+        if header.loop_height > MAX_HEIGHT {
+            return false;
+        }
+        let demand = self.measure_loop(header.loop_last);
+        self.weigh_candidates(demand.span);
+        let (outer_carried, outer_homes) = (self.nest.carried, self.nest.former_homes.len());
+        self.nest.open.push(OpenLoop { last: header.loop_last, outer_carried, outer_homes });
+
+        let mut candidates = std::mem::take(&mut self.ballot.candidates);
+        candidates.retain(|candidate| self.needs_seat(candidate));
+        candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        self.seat_workers(&candidates, &demand);
+        self.nest.carried = self.held;
+        self.seat_passengers(&candidates, &demand);
+        for candidate in &candidates {
+            let tracked = self.tracked[candidate.value.index()];
+            let bin = (tracked.bins != 0).then(|| Bin::first(tracked.class, tracked.bins));
+            let former = std::mem::replace(&mut self.tracked[tracked.leader.index()].home, bin);
+            self.nest.former_homes.push((tracked.leader, former));
+        }
+        self.ballot.candidates = candidates;
+        true
+    }
+
+    fn measure_loop(&self, last: Block) -> Demand {
+        let (flow, pressure) = (&self.facts.flow, &self.facts.pressure);
+        let at_header = pressure.of(self.block).at_entry;
+        let (mut hot, mut all) = (at_header, at_header);
+        let (mut mean, mut total) = (PerClass::<f32>::default(), 0.0);
+        for block in (self.block..=last).filter(|&block| !self.function.is_cold(block)) {
+            let (frequency, peak) = (flow.block(block).frequency, pressure.of(block).peak);
+            let is_hot = frequency >= self.frequency * HOT_SHARE;
+            total += frequency;
+            for class in CLASSES {
+                all[class] = all[class].max(peak[class]);
+                hot[class] = hot[class].max(if is_hot { peak[class] } else { 0 });
+                mean[class] += frequency * peak[class] as f32;
+            }
+        }
+        let room = |peak: PerClass<i32>| {
+            PerClass(CLASSES.map(|class| {
+                let peak = peak[class].max((mean[class] / total + 0.9) as i32);
+                self.bins.all[class].count_ones() as i32 - (peak - at_header[class])
+            }))
+        };
+        let span = Range { start: self.now(), end: early(flow.block(last).end) };
+        let calls = self.facts.clobbers.calls_within(span);
+        Demand { span, calls, hot_room: room(hot), full_room: room(all) }
+    }
+
+    /// Weighs the candidates by their uses in the loop, and adds those that no edge has in a bin.
+    fn weigh_candidates(&mut self, span: Range) {
+        let (values, nest) = (&self.facts.values, &mut *self.nest);
+        if nest.weights.len() < values.list.len() {
+            nest.weights.resize(values.list.len(), 0.0);
+        }
+        let before = |position: Position| values.uses.partition_point(|u| u.end <= position);
+        for usage in &values.uses[before(span.start)..before(span.end)] {
+            let Some(value) = values.list.get(usage.value.index()) else { continue };
+            if value.start < span.start {
+                let cost = if value.is_constant { REMAKE_COST } else { 1.0 };
+                self.ballot.candidate(usage.value).weight += usage.frequency * cost;
+            } else {
+                let weight = &mut nest.weights[value.leader.index()];
+                if *weight == 0.0 {
+                    nest.weighed.push(value.leader);
+                }
+                *weight += usage.frequency;
+            }
+        }
+        for param in self.ballot.candidates.iter_mut().take_while(|candidate| candidate.is_param) {
+            // In memory it would be stored as well as loaded.
+            param.weight = 2.0 * nest.weights[values[param.value].leader.index()];
+        }
+        for leader in nest.weighed.drain(..) {
+            nest.weights[leader.index()] = 0.0;
+        }
+    }
+
+    /// Seats the candidates that the loop uses, which come heaviest first.
+    fn seat_workers(&mut self, candidates: &[Candidate], demand: &Demand) {
+        let mut wanted = PerClass::<i32>::default();
+        let workers = &candidates[..candidates.partition_point(|worker| worker.weight > 0.0)];
+        workers.iter().for_each(|worker| wanted[self.class(worker.value)] += 1);
+        let mut seated = PerClass::<i32>::default();
+        let mut homeless = smallvec::SmallVec::<[&Candidate; 32]>::new();
+        for worker in workers {
+            let class = self.class(worker.value);
+            let count = self.bins.all[class].count_ones() as i32;
+            // What stays in memory needs a bin to be loaded into.
+            let room = demand.hot_room[class] - i32::from(wanted[class] > demand.hot_room[class]);
+            let is_hot_param = worker.is_param && worker.weight >= self.frequency;
+            let room = if is_hot_param { count } else { room.max(count / 4) };
+            let is_loaded = worker.bin.is_some() || worker.is_param;
+            if seated[class] >= room.min(count - RESERVE)
+                || !is_loaded && worker.weight < self.ballot.total
+            {
+                continue;
+            }
+            seated[class] += 1;
+            let usable = self.usable_in_loop(worker, demand);
+            match self.home(worker.value).filter(|home| usable & home.bit() != 0) {
+                Some(home) => self.employ(worker, home, demand),
+                None => homeless.push(worker),
+            }
+        }
+        for worker in homeless {
+            if let Some(bin) = self.choose_for_loop(worker, demand) {
+                self.employ(worker, bin, demand);
+            }
+        }
+    }
+
+    /// The free bins in which the candidate is not reloaded more often than it is used.
+    fn usable_in_loop(&self, candidate: &Candidate, demand: &Demand) -> Mask {
+        let class = self.class(candidate.value);
+        let outweighs_calls = demand.calls <= candidate.weight.max(self.ballot.total / 4.0);
+        self.free(class) & if outweighs_calls { !0 } else { self.facts.clobbers.preserved[class] }
+    }
+
+    fn choose_for_loop(&self, worker: &Candidate, demand: &Demand) -> Option<Bin> {
+        let (class, homes) = (self.class(worker.value), &self.facts.homes);
+        let mut best = self.usable_in_loop(worker, demand);
+        if self.tracked[worker.value.index()].is_constant {
+            best &= self.paid_for(class);
+        }
+        // A home that is taken at the header and still free belongs to a value that lost its place.
+        let (start, span) = (demand.span.start, demand.span);
+        let unclaimed = !homes.taken(class, span);
+        let forfeit = homes.taken(class, Range { start, end: start + 1 });
+        best = prefer(best, unclaimed | forfeit);
+        if demand.calls > 0.0 {
+            best = prefer(best, self.facts.clobbers.preserved[class]);
+        }
+        best = prefer(prefer(best, self.paid_for(class)), worker.bin.map_or(0, Bin::bit));
+        (best != 0).then(|| Bin::last(class, prefer(best, unclaimed)))
+    }
+
+    fn employ(&mut self, worker: &Candidate, bin: Bin, demand: &Demand) {
+        self.admit(worker, bin);
+        let tracked = &mut self.tracked[worker.value.index()];
+        if !worker.is_param {
+            tracked.looped_until = tracked.looped_until.max(demand.span.end);
+        }
+        if tracked.is_constant {
+            tracked.until = tracked.until.max(demand.span.end);
+        }
+    }
+
+    /// Leaves the other candidates in their bins, where the loop will not disturb them.
+    fn seat_passengers(&mut self, candidates: &[Candidate], demand: &Demand) {
+        for passenger in candidates {
+            let tracked = self.tracked[passenger.value.index()];
+            let class = tracked.class;
+            let is_wanted = !tracked.is_constant || tracked.looped_until > self.now();
+            if tracked.bins != 0
+                || !is_wanted
+                || passenger.bin.is_none() && passenger.is_stored
+                || self.held[class].count_ones() as i32 >= demand.full_room[class] - 1
+            {
+                continue;
+            }
+            let usable = self.usable_in_loop(passenger, demand);
+            let choices = [self.home(passenger.value), passenger.bin];
+            if let Some(bin) = choices.into_iter().flatten().find(|bin| usable & bin.bit() != 0) {
+                self.admit(passenger, bin);
+            }
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Which value is in which bin, and the few ways in which that changes.
+
+use super::Scan;
+use crate::analysis::Position;
+use crate::analysis::homes::Homes;
+use crate::analysis::values::Value;
+use crate::bins::{Bin, BinSet, Mask, bins_in};
+use crate::draft::{Resident, Step};
+use crate::{Block, Class, VReg};
+
+/// What the scan knows of a value on the path in hand.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tracked {
+    /// The bins that hold it.
+    pub(super) bins: Mask,
+    /// While it is in a bin, the end of the range that it is in.
+    pub(super) until: Position,
+    /// A use that is not after its next one.
+    pub(super) next_use: u32,
+    pub(super) leader: VReg,
+    /// How many of its ranges lie behind.
+    ranges_passed: u32,
+    /// The end of the last loop whose header keeps it in a bin for the loop's own sake.
+    pub(super) looped_until: Position,
+    pub(super) class: Class,
+    pub(super) is_constant: bool,
+    /// While it is in a bin: dropping it loses nothing.
+    pub(super) is_stored: bool,
+    /// For a leader: where its bundle belongs in this part of the function.
+    pub(super) home: Option<Bin>,
+    /// For a leader: the bin that its bundle was given last.
+    pub(super) recent: Option<Bin>,
+}
+
+impl Tracked {
+    #[inline]
+    pub(super) fn new(value: &Value, homes: &Homes) -> Self {
+        Self {
+            bins: 0,
+            until: if value.is_constant { value.end } else { 0 },
+            next_use: value.first_use,
+            leader: value.leader,
+            ranges_passed: 0,
+            looped_until: 0,
+            class: value.class,
+            is_constant: value.is_constant,
+            is_stored: value.is_constant,
+            home: homes.of(value.leader),
+            recent: None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_copies(&self) -> bool {
+        self.bins & self.bins.wrapping_sub(1) != 0
+    }
+}
+
+impl Scan<'_> {
+    /// Whether the value is live at the early moment of the instruction in hand.
+    #[inline]
+    pub(super) fn is_live(&mut self, value: VReg) -> bool {
+        self.tracked[value.index()].until > self.now() || self.find_range(value, self.now())
+    }
+
+    /// Moves on to the value's range around `position`, if there is one.
+    #[inline]
+    pub(super) fn find_range(&mut self, value: VReg, position: Position) -> bool {
+        let (tracked, ranges) = (&mut self.tracked[value.index()], self.facts.lifetimes.of(value));
+        while let Some(range) = ranges.get(tracked.ranges_passed as usize) {
+            if range.start > position {
+                break;
+            }
+            if range.end > position {
+                tracked.until = range.end;
+                return true;
+            }
+            tracked.ranges_passed += 1;
+        }
+        false
+    }
+
+    /// Whether a value in a bin is still needed after the instruction in hand.
+    #[inline]
+    pub(super) fn lives_on(&self, value: VReg) -> bool {
+        self.tracked[value.index()].until > self.horizon
+    }
+
+    #[inline]
+    pub(super) fn home(&self, value: VReg) -> Option<Bin> {
+        self.tracked[self.tracked[value.index()].leader.index()].home
+    }
+
+    /// The bins of a class that overlap no value.
+    #[inline]
+    pub(super) fn free(&self, class: Class) -> Mask {
+        self.outside(&self.held, class)
+    }
+
+    /// The bins of a class that overlap no bin of `set`.
+    #[inline]
+    pub(super) fn outside(&self, set: &BinSet, class: Class) -> Mask {
+        self.bins.all[class] & !self.bins.blocked(set, class)
+    }
+
+    /// Notes that a free bin now holds the value.
+    #[inline]
+    pub(super) fn put(&mut self, value: VReg, bin: Bin) {
+        debug_assert!(!self.bins.clashes(&self.held, bin));
+        self.held.insert(bin);
+        self.holders[bin.index()] = value;
+        self.tracked[value.index()].bins |= bin.bit();
+    }
+
+    /// Forgets what a bin holds.
+    #[inline]
+    pub(super) fn take(&mut self, bin: Bin) {
+        self.held.remove(bin);
+        self.tracked[self.holder(bin).index()].bins &= !bin.bit();
+    }
+
+    /// Forgets every copy of a value.
+    #[inline]
+    pub(super) fn release(&mut self, value: VReg) {
+        let tracked = &mut self.tracked[value.index()];
+        self.held[tracked.class] &= !std::mem::take(&mut tracked.bins);
+    }
+
+    pub(super) fn release_all(&mut self) {
+        let held = std::mem::take(&mut self.held);
+        held.for_each(|bin| self.tracked[self.holder(bin).index()].bins = 0);
+    }
+
+    /// Brings a live value into a free bin: from another bin, from its slot, or made anew.
+    pub(super) fn fill(&mut self, value: VReg, bin: Bin) {
+        let tracked = &mut self.tracked[value.index()];
+        let step = if tracked.bins != 0 {
+            Step::Move(Bin::first(tracked.class, tracked.bins), bin)
+        } else {
+            tracked.is_stored = true;
+            if !tracked.is_constant {
+                self.draft.need_slot(value);
+            }
+            self.is_live(value);
+            Step::Fetch(value, bin)
+        };
+        self.draft.steps.push((self.inst, step));
+        self.draft.written.insert(bin);
+        self.put(value, bin);
+    }
+
+    /// Makes sure that the slot of a value in a bin is current.
+    pub(super) fn store(&mut self, bin: Bin) {
+        let value = self.holder(bin);
+        if !std::mem::replace(&mut self.tracked[value.index()].is_stored, true) {
+            self.draft.need_store(value, self.frequency);
+            self.draft.steps.push((self.inst, Step::Store(bin, value)));
+        }
+    }
+
+    /// Empties a bin and keeps its value: in another bin if that pays, or else in memory.
+    fn displace(&mut self, bin: Bin) {
+        let value = self.holder(bin);
+        if !self.tracked[value.index()].has_copies() {
+            match self.refuge(value) {
+                Some(refuge) => self.fill(value, refuge),
+                None => self.store(bin),
+            }
+        }
+        self.take(bin);
+    }
+
+    /// Displaces the values in these bins.
+    pub(super) fn displace_all(&mut self, bins: BinSet) {
+        bins.intersection(self.held).for_each(|bin| self.displace(bin));
+    }
+
+    /// Displaces whatever overlaps a bin, which the caller has locked.
+    #[inline]
+    pub(super) fn vacate(&mut self, bin: Bin) {
+        if self.bins.is_aliased(bin.class()) {
+            self.displace_all(*self.bins.overlaps(bin));
+        } else if self.held.contains(bin) {
+            self.displace(bin);
+        }
+    }
+
+    /// Appends the contents of the bins to the draft, and returns their rows.
+    pub(super) fn record_residents(&mut self) -> (u32, u32) {
+        let start = self.draft.residents.len() as u32;
+        for class in crate::bins::CLASSES {
+            for bin in bins_in(class, self.held[class]) {
+                let value = self.holder(bin);
+                let is_stored = self.tracked[value.index()].is_stored;
+                self.draft.residents.push(Resident { value, bin, is_stored });
+            }
+        }
+        (start, self.draft.residents.len() as u32)
+    }
+
+    /// Starts a block with what its only predecessor left, less the values that are dead here.
+    pub(super) fn inherit(&mut self, source: Block) {
+        if source + 1 == self.block {
+            return self.held.for_each(|bin| {
+                if !self.is_live(self.holder(bin)) {
+                    self.take(bin);
+                }
+            });
+        }
+        self.release_all();
+        let (start, end) = self.draft.exits[source as usize];
+        for row in start as usize..end as usize {
+            let Resident { value, bin, is_stored } = self.draft.residents[row];
+            if self.is_live(value) {
+                self.put(value, bin);
+                self.tracked[value.index()].is_stored = is_stored;
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Generated functions on generated machines, judged by the checker.
+//!
+//! `REGALLOC_SEEDS=FIRST..END` sets the seeds to run.
+
+mod generator;
+
+use farrier_regalloc::{Allocation, Allocator, Options, check};
+use fastrand::Rng;
+use generator::Dialect;
+use generator::machine::Machine;
+
+const DIALECT: Dialect = Dialect { is_plain: false };
+
+fn options(random: &mut Rng) -> Options {
+    let mut options = Options::default();
+    options.optimise = random.u8(..4) != 0;
+    options.coalesce_slots = random.u8(..8) != 0;
+    options.liveness_effort = [0, 2, 128, 128][random.usize(..4)];
+    options
+}
+
+#[test]
+fn generated_functions_pass_the_checker() {
+    let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
+    for seed in generator::seeds(1200) {
+        let mut random = Rng::with_seed(seed);
+        let machine = Machine::random(&mut random);
+        let function = generator::function(&mut random, &machine, DIALECT);
+        let options = options(&mut random);
+        if let Err(error) = allocator.allocate(&function, &machine.file, &options, &mut allocation)
+        {
+            panic!("seed {seed}: {error}\n{function}");
+        }
+        if let Err(error) = check(&function, &machine.file, &allocation) {
+            panic!("seed {seed}: {error}\n{options:?}\n{}", allocation.display(&function));
+        }
+    }
+}
+
+#[test]
+fn a_used_allocator_gives_what_a_new_one_gives() {
+    let (mut used, mut reused) = (Allocator::default(), Allocation::default());
+    for seed in 0..200 {
+        let mut random = Rng::with_seed(seed);
+        let machine = Machine::random(&mut random);
+        let function = generator::function(&mut random, &machine, DIALECT);
+        let (options, mut fresh) = (options(&mut random), Allocation::default());
+        used.allocate(&function, &machine.file, &options, &mut reused).unwrap();
+        Allocator::default().allocate(&function, &machine.file, &options, &mut fresh).unwrap();
+        assert_eq!(format!("{reused:?}"), format!("{fresh:?}"), "seed {seed}");
+    }
+}
