@@ -50,7 +50,12 @@ pub trait Generator: Send {
     );
 
     /// Overwrites `function` with a helper's body, which is then compiled as any other.
-    fn build_helper(&mut self, helper: Helper, function: &mut Function, declarations: &Declarations);
+    fn build_helper(
+        &mut self,
+        helper: Helper,
+        function: &mut Function,
+        declarations: &Declarations,
+    );
 
     /// Selects instructions for a legalised function, allocates registers, and encodes.
     fn generate(

@@ -1,10 +1,35 @@
 //! The half of a farrier back end that no instruction set owns.
+//!
+//! A function is legalised (IR to IR), lowered to machine instructions, given registers, and
+//! encoded. Shared code does the walks, values in several registers, calls, frames, block layout and
+//! branch relaxation. An ISA crate implements [`Isa`], [`Lowering`] and [`Encoding`], and
+//! [`backend`] makes a [`Backend`] of them.
 
+mod abi;
+mod backend;
+mod buffer;
 mod code;
+mod emit;
+mod frame;
+mod isa;
 mod legalise;
+mod lower;
+mod machine;
 mod platform;
+mod value_regs;
+mod vcode;
 
+pub use abi::{CallingConvention, PassingRegisters, Returning, WideRule};
+pub use backend::{Backend, Error, Features, Generator, Listing, Options, Target};
+pub use buffer::{Buffer, Label, LabelUse};
 pub use code::{Code, Referent, Relocation, Unwind};
+pub use emit::{Emitter, JumpTable, RealAddress};
+pub use frame::{Area, Frame};
+pub use isa::{Encoding, FLOAT, INT, Isa, Lowering, VECTOR};
 pub use legalise::Helper;
+pub use lower::{Address, Base, Destination, Lower, Memory, Test};
+pub use machine::backend;
 pub use platform::{ElfRelocation, ElfSymbol, Platform, Reach, RelocKind};
+pub use value_regs::ValueRegs;
+pub use vcode::{Callee, Constant};
 pub use {farrier_ir as ir, farrier_regalloc as regalloc};

@@ -1,0 +1,266 @@
+//! The code buffer: bytes, labels, and instructions whose size depends on a distance.
+//!
+//! Code is emitted once, with a gap for each use of a label. Sizes are then settled on
+//! the list of those uses alone, and the code is copied once. A long form reaches anywhere in a
+//! function, so constants and tables can all follow the code, and no islands are needed.
+
+use farrier_ir::{SourceLocation, TrapCode};
+
+use crate::{Code, Error, Referent, RelocKind, Relocation, Unwind};
+
+/// The largest function: what the shortest unconditional jump of any target spans.
+pub(crate) const MAX_CODE_BYTES: u32 = 32 << 20;
+
+/// After this many rounds of growing, every use takes the form that spans the whole function.
+const MAX_ROUNDS: usize = 12;
+
+/// A place in the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub(crate) u32);
+
+/// An instruction, or a few, that refer to a label. A distance runs from its first byte.
+pub trait LabelUse: Copy + Send {
+    /// The size of the shortest form that spans `distance`. It is not 0, and never shrinks as the
+    /// distance moves away from 0. No distance is more than 32 MiB either way.
+    fn size(self, distance: i32) -> u32;
+
+    /// Appends the form of exactly this size, which may span more than is needed.
+    fn encode(self, size: u32, distance: i32, out: &mut Vec<u8>);
+
+    /// Appends this many bytes that do nothing.
+    fn pad(bytes: u32, out: &mut Vec<u8>);
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Content<L> {
+    Use(L, Label),
+    Align(u32),
+}
+
+/// A stretch of code whose size is not known yet. One byte stands in for it, which keeps what comes
+/// before apart from what comes after.
+#[derive(Clone, Copy, Debug)]
+struct Gap<L> {
+    offset: u32,
+    size: u32,
+    content: Content<L>,
+}
+
+/// Machine code being written.
+#[derive(Debug)]
+pub struct Buffer<L> {
+    /// The bytes so far. Only append to them.
+    pub bytes: Vec<u8>,
+    /// Each label's offset, and the number of gaps before it.
+    labels: Vec<(u32, u32)>,
+    gaps: Vec<Gap<L>>,
+    /// How far the code before each gap, and after the last, has moved.
+    shifts: Vec<i32>,
+    /// Words that hold the distance from the first label to the second.
+    distances: Vec<(Label, u32, Label)>,
+    align: u32,
+    relocations: Vec<Relocation>,
+    traps: Vec<(u32, TrapCode)>,
+    unwind: Vec<(u32, Unwind)>,
+    lines: Vec<(u32, SourceLocation)>,
+}
+
+impl<L> Default for Buffer<L> {
+    fn default() -> Self {
+        let (bytes, labels, gaps, shifts, distances, align) = Default::default();
+        let (relocations, traps, unwind, lines) = Default::default();
+        Self { bytes, labels, gaps, shifts, distances, align, relocations, traps, unwind, lines }
+    }
+}
+
+impl<L: LabelUse> Buffer<L> {
+    /// Starts a function of this alignment, with the first `labels` labels made.
+    pub(crate) fn reset(&mut self, labels: u32, align: u32) {
+        self.bytes.clear();
+        self.labels.clear();
+        self.labels.resize(labels as usize, (0, 0));
+        self.gaps.clear();
+        self.distances.clear();
+        self.align = align;
+        self.relocations.clear();
+        self.traps.clear();
+        self.unwind.clear();
+        self.lines.clear();
+    }
+
+    #[inline]
+    fn offset(&self) -> u32 {
+        self.bytes.len() as u32
+    }
+
+    /// A new label, to be bound once.
+    #[inline]
+    pub fn label(&mut self) -> Label {
+        self.labels.push((0, 0));
+        Label(self.labels.len() as u32 - 1)
+    }
+
+    /// Puts a label here.
+    #[inline]
+    pub fn bind(&mut self, label: Label) {
+        self.labels[label.0 as usize] = (self.offset(), self.gaps.len() as u32);
+    }
+
+    /// A new label, bound here.
+    #[inline]
+    pub fn here(&mut self) -> Label {
+        let label = self.label();
+        self.bind(label);
+        label
+    }
+
+    #[inline]
+    fn gap(&mut self, content: Content<L>, size: u32) {
+        self.gaps.push(Gap { offset: self.offset(), size, content });
+        self.bytes.push(0);
+    }
+
+    /// Emits an instruction that refers to a label.
+    #[inline]
+    pub fn refer(&mut self, how: L, label: Label) {
+        self.gap(Content::Use(how, label), how.size(0));
+    }
+
+    /// Pads up to a multiple of `align`.
+    pub(crate) fn align(&mut self, align: u32) {
+        self.align = self.align.max(align);
+        self.gap(Content::Align(align), align - 1);
+    }
+
+    /// Emits a table of 32-bit distances from its own start.
+    pub(crate) fn distance_table(&mut self, table: Label, targets: &[Label]) {
+        self.bind(table);
+        self.distances.extend((0..).zip(targets).map(|(row, &target)| (table, 4 * row, target)));
+        self.bytes.resize(self.bytes.len() + 4 * targets.len(), 0);
+    }
+
+    /// Says that the next instructions refer to a symbol.
+    #[inline]
+    pub fn relocate(&mut self, kind: &'static RelocKind, referent: Referent) {
+        self.relocations.push(Relocation { offset: self.offset(), kind, referent });
+    }
+
+    /// Says what a fault in the next instruction means, if anything.
+    #[inline]
+    pub fn may_trap(&mut self, code: Option<TrapCode>) {
+        if let Some(code) = code {
+            self.traps.push((self.offset(), code));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn unwind(&mut self, step: Unwind) {
+        self.unwind.push((self.offset(), step));
+    }
+
+    pub(crate) fn set_location(&mut self, location: SourceLocation) {
+        let offset = self.offset();
+        self.lines.pop_if(|last| last.0 == offset);
+        if self.lines.last().is_none_or(|last| last.1 != location) {
+            self.lines.push((offset, location));
+        }
+    }
+
+    #[inline]
+    fn position(&self, label: Label) -> i32 {
+        let (offset, gaps) = self.labels[label.0 as usize];
+        offset as i32 + self.shifts[gaps as usize]
+    }
+
+    /// Works out how far everything moves, and gives the code's size. Padding counts at its most
+    /// until `is_final`, so that distances can only shrink then.
+    fn shift(&mut self, is_final: bool) -> u64 {
+        self.shifts.clear();
+        let mut shift = 0i64;
+        self.shifts.extend(self.gaps.iter_mut().map(|gap| {
+            if let (true, Content::Align(align)) = (is_final, gap.content) {
+                gap.size = ((i64::from(gap.offset) + shift) as u32).wrapping_neg() % align;
+            }
+            let before = shift;
+            shift += i64::from(gap.size) - 1;
+            before as i32
+        }));
+        self.shifts.push(shift as i32);
+        (self.bytes.len() as i64 + shift) as u64
+    }
+
+    /// Grows the uses that do not reach, until all do.
+    fn relax(&mut self) -> Result<(), Error> {
+        for round in 0.. {
+            let total = self.shift(false);
+            if total > MAX_CODE_BYTES.into() {
+                return Err(Error::TooLarge { what: "the function's code", limit: MAX_CODE_BYTES });
+            }
+            let mut has_grown = false;
+            for at in 0..self.gaps.len() {
+                let Gap { offset, size, content: Content::Use(how, label), .. } = self.gaps[at]
+                else {
+                    continue;
+                };
+                let distance = self.position(label) - (offset as i32 + self.shifts[at]);
+                let needed = how.size(if round < MAX_ROUNDS { distance } else { total as i32 });
+                if needed > size {
+                    (self.gaps[at].size, has_grown) = (needed, true);
+                }
+            }
+            if !has_grown {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Settles all sizes and makes the final code. The instructions end at `data`.
+    pub(crate) fn finish(&mut self, data: Label) -> Result<Code, Error> {
+        self.relax()?;
+        let mut bytes = Vec::with_capacity(self.shift(true) as usize);
+        let mut copied = 0;
+        for gap in &self.gaps {
+            bytes.extend_from_slice(&self.bytes[copied..gap.offset as usize]);
+            copied = gap.offset as usize + 1;
+            let start = bytes.len();
+            match gap.content {
+                Content::Use(how, label) => {
+                    how.encode(gap.size, self.position(label) - start as i32, &mut bytes);
+                }
+                Content::Align(_) => L::pad(gap.size, &mut bytes),
+            }
+            debug_assert_eq!(bytes.len() - start, gap.size as usize);
+        }
+        bytes.extend_from_slice(&self.bytes[copied..]);
+        for &(table, offset, target) in &self.distances {
+            let (start, end) = (self.position(table), self.position(target));
+            let at = (start as u32 + offset) as usize;
+            bytes[at..at + 4].copy_from_slice(&(end - start).to_le_bytes());
+        }
+        Ok(Code {
+            bytes,
+            inst_bytes: self.position(data) as u32,
+            align: self.align,
+            relocations: self.moved(&self.relocations, |row| &mut row.offset),
+            traps: self.moved(&self.traps, |row| &mut row.0),
+            unwind: self.moved(&self.unwind, |row| &mut row.0),
+            lines: self.moved(&self.lines, |row| &mut row.0),
+            ..Code::default()
+        })
+    }
+
+    /// A table with its offsets moved as the code has.
+    fn moved<T: Copy>(&self, table: &[T], offset: impl Fn(&mut T) -> &mut u32) -> Vec<T> {
+        let mut table = table.to_vec();
+        let mut gaps = 0;
+        for row in &mut table {
+            let offset = offset(row);
+            while self.gaps.get(gaps).is_some_and(|gap| gap.offset < *offset) {
+                gaps += 1;
+            }
+            *offset = offset.wrapping_add_signed(self.shifts[gaps]);
+        }
+        table
+    }
+}

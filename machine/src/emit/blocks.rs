@@ -1,0 +1,285 @@
+//! Lays out blocks and places the allocator's edits on edges.
+//!
+//! Cold blocks go last, and a block that would be only a jump goes altogether. An edge's edits stand
+//! before its jump, or at the top of a target that has no other way in, or else in a stub.
+
+use farrier_ir::{Function, Opcode, Value};
+use farrier_passes::Loops;
+use farrier_regalloc::{Allocation, Block, Edge};
+
+use super::{EmitBuffers, Emitter, JumpTable};
+use crate::vcode::{Op, VCode};
+use crate::{Code, Encoding, Error, Frame, Label, Platform, Returning};
+
+/// What emission reads.
+pub(crate) struct Source<'a, I> {
+    pub(crate) function: &'a Function,
+    pub(crate) loops: &'a Loops,
+    pub(crate) code: &'a VCode<I>,
+    pub(crate) allocation: &'a Allocation,
+    pub(crate) frame: &'a Frame,
+    pub(crate) returning: Returning,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Plan {
+    /// The number of edges in, and one of them.
+    entries: u32,
+    entry: Edge,
+    is_entered_backward: bool,
+    /// Its first row of the allocation's edits.
+    edits: u32,
+    /// The block whose code runs first: itself, unless it is left out.
+    stand_in: Block,
+}
+
+/// The memory that block layout works in.
+#[derive(Debug, Default)]
+pub(crate) struct Blocks {
+    plans: Vec<Plan>,
+    sequence: Vec<Block>,
+    /// Stubs that wait for a place where no code falls into them.
+    stubs: Vec<(Label, Edge)>,
+    edge_labels: Vec<Label>,
+}
+
+pub(crate) fn emit<I: Encoding>(
+    isa: &I,
+    platform: &Platform,
+    source: &Source<'_, I::Inst>,
+    blocks: &mut Blocks,
+    buffers: &mut EmitBuffers<I::LabelUse>,
+) -> Result<Code, Error> {
+    let &Source { function, loops, code, allocation, frame, returning } = source;
+    buffers.code.reset(code.function.block_count(), isa.alignment().0);
+    blocks.plan(code, allocation);
+    let (operands, taken) = (&[][..], (Label(0), false));
+    let table = JumpTable { start: Label(0), default: Label(0) };
+    let e = Emitter {
+        isa,
+        frame,
+        platform,
+        code,
+        allocation,
+        returning,
+        buffers,
+        operands,
+        taken,
+        table,
+    };
+    let mut walk = Walk { e, function, loops, blocks };
+    walk.locate(code.insts[0].origin);
+    walk.e.enter();
+    for at in 0..walk.blocks.sequence.len() {
+        walk.block(walk.blocks.sequence[at], walk.blocks.sequence.get(at + 1).copied());
+    }
+    let data = walk.e.finish_out_of_line();
+    walk.e.finish(data)
+}
+
+impl Blocks {
+    fn plan<I>(&mut self, code: &VCode<I>, allocation: &Allocation) {
+        let function = &code.function;
+        let blank =
+            Plan { entries: 0, entry: 0, is_entered_backward: false, edits: 0, stand_in: 0 };
+        self.plans.clear();
+        self.plans.resize(function.block_count() as usize, blank);
+        let (all_edits, mut edits) = (allocation.edits(), 0);
+        for block in 0..function.block_count() {
+            let first = function.insts(block).start;
+            while all_edits.get(edits).is_some_and(|edit| edit.0 < first) {
+                edits += 1;
+            }
+            self.plans[block as usize].edits = edits as u32;
+            for edge in function.edges(block) {
+                let target = function.edge_target(edge);
+                let plan = &mut self.plans[target as usize];
+                (plan.entries, plan.entry) = (plan.entries + 1, edge);
+                plan.is_entered_backward |= target <= block;
+            }
+        }
+        for block in (0..function.block_count()).rev() {
+            let (plan, first) = (self.plans[block as usize], function.insts(block).start);
+            let edge = function.edges(block).start;
+            let is_only_a_jump = matches!(code.insts[first as usize].op, Op::Jump)
+                && !plan.is_entered_backward
+                && all_edits.get(plan.edits as usize).is_none_or(|edit| edit.0 > first)
+                && (plan.entries > 1 || allocation.edge_edits(plan.entry).is_empty())
+                && allocation.edge_edits(edge).is_empty();
+            self.plans[block as usize].stand_in = match is_only_a_jump {
+                true if function.edge_target(edge) > block => {
+                    self.stand_in(function.edge_target(edge))
+                }
+                true => function.edge_target(edge),
+                false => block,
+            };
+        }
+        self.sequence.clear();
+        for cold in [false, true] {
+            let blocks = (0..).zip(&self.plans).filter(|&(block, plan)| {
+                plan.stand_in == block && (block != 0 && function.is_cold(block)) == cold
+            });
+            self.sequence.extend(blocks.map(|(block, _)| block));
+        }
+    }
+
+    #[inline]
+    fn stand_in(&self, block: Block) -> Block {
+        self.plans[block as usize].stand_in
+    }
+}
+
+struct Walk<'a, I: Encoding> {
+    e: Emitter<'a, I>,
+    function: &'a Function,
+    loops: &'a Loops,
+    blocks: &'a mut Blocks,
+}
+
+impl<I: Encoding> Walk<'_, I> {
+    fn block(&mut self, block: Block, next: Option<Block>) {
+        let (code, allocation) = (self.e.code, self.e.allocation);
+        let plan = self.blocks.plans[block as usize];
+        if plan.is_entered_backward {
+            self.align_loop(block);
+        }
+        self.e.bind(Label(block));
+        if plan.entries == 1 {
+            self.edge_edits(plan.entry);
+        }
+        let (insts, edges) = (code.function.insts(block), code.function.edges(block));
+        let mut edits = allocation.edits()[plan.edits as usize..].iter().peekable();
+        let mut onward = None;
+        for inst in insts.clone() {
+            let machine = &code.insts[inst as usize];
+            self.locate(machine.origin);
+            while let Some(&(_, edit)) = edits.next_if(|edit| edit.0 == inst) {
+                self.e.edit(edit);
+            }
+            if inst + 1 == insts.end && !edges.is_empty() {
+                onward = self.prepare_exit(block, machine.origin, next);
+            }
+            self.e.operands = allocation.locations(&code.function, inst);
+            self.e.op(&machine.op);
+        }
+        let falls_through = onward.is_some_and(|edge| self.follow(edge, next));
+        if !falls_through {
+            while let Some((label, edge)) = self.blocks.stubs.pop() {
+                self.e.bind(label);
+                self.follow(edge, next.filter(|_| self.blocks.stubs.is_empty()));
+            }
+        }
+    }
+
+    #[inline]
+    fn locate(&mut self, origin: Value) {
+        if let Some(location) = self.function.location(origin) {
+            self.e.set_location(location);
+        }
+    }
+
+    fn align_loop(&mut self, block: Block) {
+        let (header, align) = (self.loops.order()[block as usize], self.e.isa.alignment().1);
+        if align > 1 && self.loops.is_innermost(header) && !self.function.is_cold(header) {
+            self.e.align(align);
+        }
+    }
+
+    #[inline]
+    fn edge_edits(&mut self, edge: Edge) {
+        self.e.allocation.edge_edits(edge).iter().for_each(|&edit| self.e.edit(edit));
+    }
+
+    /// Whether an edge has edits that its target cannot take.
+    #[inline]
+    fn has_own_edits(&self, edge: Edge) -> bool {
+        let target = self.e.code.function.edge_target(edge);
+        self.blocks.plans[target as usize].entries > 1
+            && !self.e.allocation.edge_edits(edge).is_empty()
+    }
+
+    #[inline]
+    fn target(&self, edge: Edge) -> Block {
+        self.blocks.stand_in(self.e.code.function.edge_target(edge))
+    }
+
+    /// The label for a branch along an edge.
+    #[inline]
+    fn label(&mut self, edge: Edge) -> Label {
+        if !self.has_own_edits(edge) {
+            return Label(self.target(edge));
+        }
+        let stub = self.e.label();
+        self.blocks.stubs.push((stub, edge));
+        stub
+    }
+
+    /// Goes along an edge from here. True if that falls into the next block.
+    #[inline]
+    fn follow(&mut self, edge: Edge, next: Option<Block>) -> bool {
+        if self.has_own_edits(edge) {
+            self.edge_edits(edge);
+        }
+        let target = self.target(edge);
+        if Some(target) != next {
+            I::jump(&mut self.e, Label(target));
+        }
+        Some(target) == next
+    }
+
+    /// Tells the terminator where to go, and gives the edge that is taken if it falls through.
+    #[inline]
+    fn prepare_exit(
+        &mut self,
+        block: Block,
+        terminator: Value,
+        next: Option<Block>,
+    ) -> Option<Edge> {
+        let first = self.e.code.function.edges(block).start;
+        match self.function[terminator].op {
+            Opcode::Branch => {
+                let takes_second = self.wish_to_fall(block, first, next)
+                    > self.wish_to_fall(block, first + 1, next);
+                self.e.taken = (self.label(first + u32::from(takes_second)), takes_second);
+                Some(first + u32::from(!takes_second))
+            }
+            Opcode::Switch => {
+                self.prepare_table(block, terminator);
+                None
+            }
+            _ => Some(first),
+        }
+    }
+
+    /// How much an edge gains from not being the one branched along. A back edge with edits gains
+    /// most: in a stub it would cost every iteration a second jump.
+    #[inline]
+    fn wish_to_fall(&self, block: Block, edge: Edge, next: Option<Block>) -> u8 {
+        let target = self.target(edge);
+        match (self.has_own_edits(edge), target <= block) {
+            _ if self.e.code.function.is_cold(target) && Some(target) != next => 0,
+            (true, true) => 5,
+            _ if Some(target) == next => 4,
+            (true, false) => 3,
+            (false, false) => 2,
+            (false, true) => 1,
+        }
+    }
+
+    fn prepare_table(&mut self, block: Block, switch: Value) {
+        self.blocks.edge_labels.clear();
+        for edge in self.e.code.function.edges(block) {
+            let label = self.label(edge);
+            self.blocks.edge_labels.push(label);
+        }
+        let (labels, start) = (&self.blocks.edge_labels, self.e.label());
+        let rows = &mut self.e.buffers.table_rows;
+        let first_row = rows.len();
+        for case in self.function.cases(switch) {
+            rows.resize(first_row + case.value as usize, labels[0]);
+            rows.push(labels[case.edge as usize]);
+        }
+        self.e.buffers.tables.push((start, rows.len()));
+        self.e.table = JumpTable { start, default: labels[0] };
+    }
+}

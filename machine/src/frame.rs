@@ -1,0 +1,138 @@
+//! The layout of a stack frame, from high addresses to low:
+//!
+//! ```text
+//! incoming arguments
+//! room for the longer arguments of tail calls
+//! return address, where a call pushes it
+//! saved registers
+//! stack slots
+//! spill slots                                  <- frame pointer + outgoing bytes
+//! what `stack_alloc` takes
+//! outgoing arguments                           <- stack pointer
+//! ```
+//!
+//! The stack pointer stands still unless the function allocates stack dynamically. Only then is
+//! there a frame pointer, and it keeps the stack pointer's first value.
+
+use farrier_regalloc::{Allocation, Reg};
+use smallvec::SmallVec;
+
+use crate::{CallingConvention, Encoding, Error};
+
+/// The largest frame. It leaves every offset room in an `i32`.
+pub(crate) const MAX_FRAME_BYTES: u32 = 1 << 30;
+
+/// A part of the frame whose place is known only after register allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    /// This function's stack arguments, and those of its tail calls.
+    Incoming,
+    /// Stack slots.
+    Slots,
+    /// The allocator's spill slots.
+    Spills,
+    /// The stack arguments of calls.
+    Outgoing,
+}
+
+/// What lowering found that the frame must hold.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FrameNeeds {
+    pub(crate) incoming_bytes: u32,
+    pub(crate) tail_call_bytes: u32,
+    pub(crate) slot_bytes: u64,
+    pub(crate) outgoing_bytes: u32,
+    pub(crate) makes_calls: bool,
+    pub(crate) has_frame_pointer: bool,
+}
+
+/// One function's frame. A *depth* is a distance below the stack pointer before the call.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The registers to save, in the convention's order, then the link register.
+    pub saved: SmallVec<[Reg; 32]>,
+    /// The depth of the stack pointer before the prologue.
+    pub entry_depth: u32,
+    /// The room for the saved registers.
+    pub save_bytes: u32,
+    /// All that lies below the saved registers.
+    pub local_bytes: u32,
+    /// The room for outgoing arguments: a multiple of 16.
+    pub outgoing_bytes: u32,
+    /// Whether the function calls others, tail calls aside.
+    pub makes_calls: bool,
+    pub(crate) has_frame_pointer: bool,
+    /// How much longer tail calls make the incoming arguments.
+    pub(crate) growth: u32,
+    slots_offset: u32,
+    stack_pointer: Reg,
+    base: Reg,
+}
+
+impl Frame {
+    pub(crate) fn new<I: Encoding>(
+        isa: &I,
+        rules: &CallingConvention,
+        return_address_bytes: u32,
+        needs: &FrameNeeds,
+        allocation: &Allocation,
+    ) -> Result<Self, Error> {
+        let FrameNeeds { makes_calls, has_frame_pointer, .. } = *needs;
+        let is_written = |reg| isa.registers(false).units(reg).overlaps(allocation.written());
+        let kept = rules.preserved.iter().copied();
+        let mut saved: SmallVec<_> = kept
+            .filter(|&reg| is_written(reg) || (has_frame_pointer && reg == I::FRAME_POINTER))
+            .collect();
+        saved.extend(I::LINK.filter(|&link| makes_calls || is_written(link)));
+
+        let outgoing_bytes = needs.outgoing_bytes.next_multiple_of(16);
+        let spills_end = u64::from(outgoing_bytes) + u64::from(allocation.spill_bytes());
+        let slots_offset = match needs.slot_bytes {
+            0 => spills_end,
+            _ => spills_end.next_multiple_of(I::STACK_ALIGN.into()),
+        };
+        let contents = u32::try_from(slots_offset + needs.slot_bytes)
+            .ok()
+            .filter(|&bytes| bytes <= MAX_FRAME_BYTES)
+            .ok_or(Error::TooLarge { what: "the stack frame", limit: MAX_FRAME_BYTES })?;
+
+        let growth = needs.tail_call_bytes.saturating_sub(needs.incoming_bytes);
+        let entry_depth = growth + return_address_bytes;
+        let save_bytes = isa.save_area_bytes(&saved);
+        let above = entry_depth + save_bytes;
+        let needs_alignment = contents > 0 || makes_calls || has_frame_pointer;
+        let align = if needs_alignment { I::STACK_ALIGN } else { 1 };
+        Ok(Self {
+            saved,
+            entry_depth,
+            save_bytes,
+            local_bytes: (above + contents).next_multiple_of(align) - above,
+            outgoing_bytes,
+            makes_calls,
+            has_frame_pointer,
+            growth,
+            slots_offset: slots_offset as u32,
+            stack_pointer: I::STACK_POINTER,
+            base: if has_frame_pointer { I::FRAME_POINTER } else { I::STACK_POINTER },
+        })
+    }
+
+    /// The depth of the stack pointer after the prologue.
+    #[inline]
+    pub fn depth(&self) -> u32 {
+        self.entry_depth + self.save_bytes + self.local_bytes
+    }
+
+    /// The base register and offset of a place in an area.
+    #[inline]
+    pub fn locate(&self, area: Area, offset: i32) -> (Reg, i32) {
+        let (base, start) = match area {
+            Area::Incoming => (self.base, self.depth()),
+            Area::Slots => (self.base, self.slots_offset),
+            Area::Spills => (self.base, self.outgoing_bytes),
+            Area::Outgoing => (self.stack_pointer, 0),
+        };
+        (base, offset.wrapping_add(start as i32))
+    }
+}

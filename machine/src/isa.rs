@@ -1,0 +1,188 @@
+//! What an instruction set supplies. Everything else about a back end is shared.
+//!
+//! # Values in registers
+//! On a 64-bit target an `i32` is kept widened as [`Isa::WIDENING`] says, at all times: across
+//! moves, spills, edges and `fast` calls. An `i8` or `i16` is such an `i32` whose bits above its
+//! own are garbage. Lanes above a scalar float are garbage.
+//!
+//! # Flags and scratch registers
+//! Neither outlives a machine instruction. A compare and its user, a carry chain or a load-linked
+//! loop is one instruction until it is encoded, so whatever the allocator inserts may change both.
+
+use std::fmt::Debug;
+
+use farrier_ir::{Access, AddressMode, Convention, Function, Inst, Opcode, Type, Value};
+use farrier_regalloc::{Class, Reg, RegisterFile, VReg};
+
+use crate::{
+    Address, Callee, CallingConvention, Constant, Destination, Emitter, Label, LabelUse, Lower,
+    Platform, Returning, Test,
+};
+
+/// The class of integer registers, on every target.
+pub const INT: Class = Class(0);
+/// The class of `f64`, and of `f32` unless [`Isa::class`] says otherwise.
+pub const FLOAT: Class = Class(1);
+/// The class of `v128`.
+pub const VECTOR: Class = Class(2);
+
+/// The facts of one instruction set with its features chosen.
+pub trait Isa: Sized + Send + Sync + 'static {
+    /// A machine instruction without its registers, which are its operands.
+    type Inst: Copy + Debug + Send;
+    /// An instruction that refers to a label.
+    type LabelUse: LabelUse;
+
+    /// The extension from `i32` to `i64` that costs nothing: `Uext` or `Sext`.
+    const WIDENING: Opcode;
+    /// The register that always reads as zero.
+    const ZERO: Option<Reg>;
+    /// The stack pointer.
+    const STACK_POINTER: Reg;
+    /// Holds the bottom of the fixed frame in a function that moves the stack pointer.
+    const FRAME_POINTER: Reg;
+    /// The register that a call puts its return address in.
+    const LINK: Option<Reg>;
+    /// The alignment of the stack at a call.
+    const STACK_ALIGN: u32;
+    /// Whether arithmetic can take a load as an operand.
+    const HAS_MEMORY_OPERANDS: bool = false;
+
+    /// The type of addresses, as wide as an integer register.
+    fn pointer(&self) -> Type;
+
+    /// Whether it has vector registers. Without them a `v128` lives in integer ones.
+    fn has_vectors(&self) -> bool;
+
+    /// The class of a type that fits one register.
+    #[inline]
+    fn class(&self, ty: Type) -> Class {
+        match ty {
+            Type::F32 | Type::F64 => FLOAT,
+            Type::V128 => VECTOR,
+            _ => INT,
+        }
+    }
+
+    /// The allocatable registers, with or without the frame pointer.
+    fn registers(&self, reserves_frame_pointer: bool) -> &RegisterFile;
+
+    /// The rules of a calling convention.
+    fn convention(&self, convention: Convention) -> &CallingConvention;
+
+    /// What object files and loaders need to know.
+    fn platform(&self) -> Platform;
+
+    /// The alignment of functions, and of innermost loops.
+    fn alignment(&self) -> (u32, u32);
+
+    /// The hardware's name for a register.
+    fn register_name(reg: Reg) -> String;
+
+    /// The DWARF number of a register.
+    fn dwarf_number(&self, reg: Reg) -> u16;
+
+    /// Whether [`Lowering::lower`] takes this instruction. The legaliser rewrites the others, and
+    /// does not ask about those that shared code lowers.
+    fn is_native(&self, function: &Function, inst: &Inst) -> bool;
+
+    /// See [`TargetInfo::has_cheap_select`](farrier_ir::TargetInfo::has_cheap_select).
+    fn has_cheap_select(&self, ty: Type) -> bool;
+
+    /// Whether one access to a value of a type that fits a register can use this mode as it is.
+    fn has_address_mode(&self, mode: AddressMode, ty: Type, access: Access) -> bool;
+
+    /// See [`TargetInfo::can_fold_load`](farrier_ir::TargetInfo::can_fold_load).
+    fn can_fold_load(&self, _function: &Function, _user: Value, _load: Value) -> bool {
+        false
+    }
+}
+
+/// Instruction selection: from IR to machine instructions on virtual registers.
+pub trait Lowering: Isa {
+    /// Lowers a native instruction, or one of `symbol_addr`, `fence`, the three stack operations, and
+    /// `trunc` from 64-bit registers to less. Control flow, calls, selects, loads and stores do not
+    /// come here, except atomic accesses wider than a register.
+    fn lower(cx: &mut Lower<'_, Self>, value: Value);
+
+    /// Lowers a store in some better way than [`Self::store`], if there is one.
+    fn lower_fused_store(_cx: &mut Lower<'_, Self>, _store: Value) -> bool {
+        false
+    }
+
+    /// Loads one register of type `ty`, widening with the sign if `signed`. The address may have
+    /// any offset, but an index only as [`Isa::has_address_mode`] allowed.
+    fn load(
+        cx: &mut Lower<'_, Self>,
+        to: VReg,
+        ty: Type,
+        signed: bool,
+        at: Address,
+        access: Access,
+    );
+
+    /// Stores the low bytes of one register of type `ty`.
+    fn store(cx: &mut Lower<'_, Self>, from: VReg, ty: Type, at: Address, access: Access);
+
+    /// Makes a proper `i32` from the low bits of a register: `ty` is `i8`, `i16` or `i32`.
+    fn extend(cx: &mut Lower<'_, Self>, to: VReg, from: VReg, ty: Type, signed: bool);
+
+    /// Chooses between two registers of type `ty`.
+    fn select(cx: &mut Lower<'_, Self>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg);
+
+    /// Tests and branches. The last instruction emitted is the one that branches, and it finds out
+    /// where from [`Emitter::destination`].
+    fn branch(cx: &mut Lower<'_, Self>, test: Test, destination: Destination);
+
+    /// Checks an `i32` against a table's length and jumps through the table. The last instruction
+    /// emitted does both, with [`Emitter::jump_table`].
+    fn switch(cx: &mut Lower<'_, Self>, index: VReg, len: u32);
+}
+
+/// Encoding: from machine instructions on real registers to bytes.
+pub trait Encoding: Isa {
+    /// Encodes an instruction, taking its operands from `e` in the order that lowering gave them.
+    fn encode(e: &mut Emitter<'_, Self>, inst: &Self::Inst);
+
+    /// Copies between two registers of one class.
+    fn copy(e: &mut Emitter<'_, Self>, to: Reg, from: Reg);
+
+    /// Stores a whole register in the frame, at any offset.
+    fn spill(e: &mut Emitter<'_, Self>, from: Reg, base: Reg, offset: i32);
+
+    /// Loads a whole register from the frame, at any offset.
+    fn reload(e: &mut Emitter<'_, Self>, to: Reg, base: Reg, offset: i32);
+
+    /// Makes a constant, and writes no other allocatable register.
+    fn constant(e: &mut Emitter<'_, Self>, to: Reg, constant: Constant);
+
+    /// Jumps to a label.
+    fn jump(e: &mut Emitter<'_, Self>, label: Label);
+
+    /// One instruction that always faults.
+    fn trap(e: &mut Emitter<'_, Self>);
+
+    /// The room that saving these registers takes.
+    fn save_area_bytes(&self, saved: &[Reg]) -> u32;
+
+    /// Saves the frame's registers, then takes the rest of it, touching each page in turn if it is
+    /// larger than one. Records the unwind steps. Shared code sets the frame pointer afterwards.
+    fn prologue(e: &mut Emitter<'_, Self>);
+
+    /// Undoes [`Self::prologue`], from the stack pointer that it left. Keeps all argument and result
+    /// registers, and [`CallingConvention::tail_target`].
+    fn epilogue(e: &mut Emitter<'_, Self>);
+
+    /// Adds to the stack pointer, touching each new page in turn. With `at_boundary`, it is as on
+    /// entry, and a return address on top of the stack must move along.
+    fn move_stack(e: &mut Emitter<'_, Self>, bytes: i32, at_boundary: bool);
+
+    /// Calls. The arguments are in place.
+    fn call(e: &mut Emitter<'_, Self>, callee: Callee<Reg>, returning: Returning);
+
+    /// Jumps to a function, after the epilogue.
+    fn tail_call(e: &mut Emitter<'_, Self>, callee: Callee<Reg>);
+
+    /// Returns, after the epilogue.
+    fn ret(e: &mut Emitter<'_, Self>, returning: Returning);
+}

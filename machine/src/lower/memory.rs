@@ -1,0 +1,211 @@
+//! Addresses, folded loads, and loads and stores of values in any number of registers.
+
+use farrier_ir::{Access, AccessKind, IndexMode, Opcode, TrapCode, Type, Value};
+use farrier_regalloc::{Operand, VReg};
+
+use super::Lower;
+use crate::{Area, Constant, Isa, Lowering, ValueRegs};
+
+/// What an address starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base {
+    /// A pointer in a register.
+    Reg(VReg),
+    /// A part of the frame.
+    Frame(Area),
+}
+
+/// An address in virtual registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// The base.
+    pub base: Base,
+    /// An index, and how it is added.
+    pub index: Option<(VReg, IndexMode)>,
+    /// The constant part.
+    pub offset: i32,
+}
+
+impl Address {
+    /// An offset from a pointer.
+    pub fn at(base: VReg, offset: i32) -> Self {
+        Self { base: Base::Reg(base), index: None, offset }
+    }
+
+    /// A place in the frame.
+    pub fn in_frame(area: Area, offset: i32) -> Self {
+        Self { base: Base::Frame(area), index: None, offset }
+    }
+
+    /// The address this many bytes on.
+    pub fn plus(self, bytes: u32) -> Self {
+        Self { offset: self.offset.wrapping_add_unsigned(bytes), ..self }
+    }
+}
+
+/// What a machine instruction keeps of an [`Address`]. Its registers are operands, which
+/// [`Emitter::address`](crate::Emitter::address) takes back.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Memory {
+    /// The part of the frame that the offset is within.
+    pub area: Option<Area>,
+    /// How the index is added, if there is one.
+    pub index: Option<IndexMode>,
+    /// The constant part.
+    pub offset: i32,
+    /// What a fault means.
+    pub trap: Option<TrapCode>,
+}
+
+impl<I: Isa> Lower<'_, I> {
+    /// The address of a load, store or atomic operation, with what a pass has folded into it.
+    #[inline]
+    pub fn address(&mut self, access: Value) -> Address {
+        let inst = self.inst(access);
+        let (base, index, offset) = match self.selection.address(access) {
+            Some(folded) => (folded.base, folded.index, folded.offset),
+            None => (inst.arg(0), None, inst.access().offset),
+        };
+        let base = self.reg(base);
+        let index = index.map(|(index, mode)| (self.reg(index), mode));
+        match self.constant_in(base) {
+            // A frame's offsets are not known yet, so few targets could add an index as well.
+            Some(Constant::Frame(area, start))
+                if (index.is_none() || I::HAS_MEMORY_OPERANDS)
+                    && offset.unsigned_abs() < 1 << 29 =>
+            {
+                Address { base: Base::Frame(area), index, offset: start.wrapping_add(offset) }
+            }
+            _ => Address { base: Base::Reg(base), index, offset },
+        }
+    }
+
+    /// The address of new room in the frame.
+    pub fn scratch_memory(&mut self, ty: Type) -> Address {
+        Address::in_frame(Area::Slots, self.reserve(ty.bytes(), ty.bytes().min(I::STACK_ALIGN)))
+    }
+
+    /// Emits an instruction that accesses memory. The address's registers follow `operands`.
+    #[inline]
+    pub fn emit_access(
+        &mut self,
+        inst: impl FnOnce(Memory) -> I::Inst,
+        operands: &[Operand],
+        address: Address,
+        trap: Option<TrapCode>,
+    ) {
+        let (area, base) = match address.base {
+            Base::Reg(base) => (None, Operand::read(base)),
+            Base::Frame(area) => {
+                let is_framed = self.code.needs.has_frame_pointer && area != Area::Outgoing;
+                let base = if is_framed { I::FRAME_POINTER } else { I::STACK_POINTER };
+                (Some(area), Operand::non_allocatable(base))
+            }
+        };
+        let index = address.index.map(|(_, mode)| mode);
+        self.emit(inst(Memory { area, index, offset: address.offset, trap }), operands);
+        let list = &mut self.buffers.operands;
+        list.push(base);
+        list.extend(address.index.map(|(index, _)| Operand::read(index)));
+        if let Some(last) = self.code.insts.last_mut() {
+            last.operands.1 = list.len() as u32;
+        }
+    }
+
+    /// Whether `value` is a load that the current instruction may do itself.
+    #[inline]
+    pub fn is_foldable(&self, value: Value) -> bool {
+        let here = self.current;
+        self.selection.fold(value).is_some_and(|fold| {
+            (fold.user == here || fold.outer == Some(here))
+                && self.may_fold
+                && !self.is_settled(value)
+        })
+    }
+
+    /// Takes over a [foldable](Self::is_foldable) load: the caller must do it, exactly once.
+    #[inline]
+    pub fn fold_load(&mut self, value: Value) -> Option<(Address, Access)> {
+        self.is_foldable(value).then(|| {
+            self.settle(value);
+            (self.address(value), self.inst(value).access())
+        })
+    }
+}
+
+impl<I: Lowering> Lower<'_, I> {
+    #[inline]
+    pub(super) fn lower_load(&mut self, value: Value) {
+        let (inst, ty) = (self.inst(value), self.ty(value));
+        let access = inst.access();
+        if self.is_indivisible(ty, access) {
+            return I::lower(self, value);
+        }
+        let (to, address) = (self.regs(value), self.address(value));
+        let part_type = self.parts.get(ty).ty;
+        for (reg, at, access) in split(to, part_type, address, access) {
+            I::load(self, reg, part_type, inst.op == Opcode::LoadSigned, at, access);
+        }
+    }
+
+    #[inline]
+    pub(super) fn lower_store(&mut self, value: Value) {
+        let inst = self.inst(value);
+        let (stored, access) = (inst.arg(1), inst.access());
+        if self.is_indivisible(self.ty(stored), access) {
+            return I::lower(self, value);
+        }
+        if !I::lower_fused_store(self, value) {
+            let stored = self.low_bits(stored);
+            let (from, address) = (self.regs(stored), self.address(value));
+            self.store_regs(from, self.ty(stored), address, access);
+        }
+    }
+
+    #[inline]
+    fn is_indivisible(&self, ty: Type, access: Access) -> bool {
+        access.kind == AccessKind::Atomic && u32::from(access.bytes) > self.parts.get(ty).ty.bytes()
+    }
+
+    /// The highest part goes first, so that a store off the end of memory writes nothing.
+    #[inline]
+    fn store_regs(&mut self, from: ValueRegs, ty: Type, address: Address, access: Access) {
+        let part_type = self.parts.get(ty).ty;
+        for (reg, at, access) in split(from, part_type, address, access).rev() {
+            I::store(self, reg, part_type, at, access);
+        }
+    }
+
+    /// Gives `to` the bits of `from`, by way of the frame. The two types have one size.
+    pub fn reinterpret(&mut self, to: (ValueRegs, Type), from: (ValueRegs, Type)) {
+        let address = self.scratch_memory(from.1);
+        let access = frame_access::<I>(from.1);
+        self.store_regs(from.0, from.1, address, access);
+        let part_type = self.parts.get(to.1).ty;
+
+        for (reg, at, access) in split(to.0, part_type, address, access) {
+            I::load(self, reg, part_type, false, at, access);
+        }
+    }
+}
+
+/// An access to a whole value in the frame.
+pub(super) fn frame_access<I: Isa>(ty: Type) -> Access {
+    Access::of(ty).aligned(ty.bytes().min(I::STACK_ALIGN) as u8)
+}
+
+/// The registers that an access reaches, each with its own address and access.
+#[inline]
+fn split(
+    regs: ValueRegs,
+    part_type: Type,
+    address: Address,
+    mut access: Access,
+) -> impl DoubleEndedIterator<Item = (VReg, Address, Access)> {
+    let size = part_type.bytes();
+    let count = (u32::from(access.bytes) >> size.trailing_zeros()).max(1);
+    access.bytes = access.bytes.min(size as u8);
+    access.align = access.align.min(size as u8);
+    (0..count).map(move |part| (regs[part as usize], address.plus(part * size), access))
+}

@@ -1,0 +1,257 @@
+//! Lowering: the walk that turns IR into machine instructions, and the context that an ISA works in.
+//!
+//! The walk goes backward, so each instruction is reached after all its uses. One whose result no
+//! kept instruction reads is dropped. An ISA fuses instructions simply by looking through an operand
+//! and never asking for its register.
+
+mod calls;
+mod control;
+mod memory;
+mod patterns;
+mod values;
+
+use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Table, Value};
+use farrier_passes::Selection;
+use farrier_regalloc::{Operand, VReg};
+
+pub use control::{Destination, Test};
+pub use memory::{Address, Base, Memory};
+use values::ValueState;
+
+use crate::abi::Layout;
+use crate::value_regs::PartsTable;
+use crate::vcode::{MachineInst, Op, VCode};
+use crate::{Helper, Isa, Lowering, Returning};
+
+/// Where a block's rows begin. Since blocks are lowered last to first, that is also where those of
+/// the next block in layout order end.
+#[derive(Clone, Copy, Debug)]
+struct LoweredBlock {
+    insts: u32,
+    edges: u32,
+}
+
+/// The memory that lowering works in.
+#[derive(Debug, Default)]
+pub(crate) struct LowerBuffers {
+    values: Table<Value, ValueState>,
+    /// Each block's place in the layout.
+    numbers: Table<Block, u32>,
+    slot_offsets: Table<Slot, Option<i32>>,
+    operands: Vec<Operand>,
+    /// The operands of a call, gathered while the instructions before it are emitted.
+    gathered: Vec<Operand>,
+    blocks: Vec<LoweredBlock>,
+    /// Each edge's target, and its rows of `edge_args`.
+    edges: Vec<(u32, u32, u32)>,
+    edge_args: Vec<VReg>,
+    own_layout: Layout,
+    callee_layout: Layout,
+}
+
+/// What lowering reads.
+#[derive(Clone, Copy)]
+pub(crate) struct Input<'a> {
+    pub(crate) function: &'a Function,
+    pub(crate) declarations: &'a Declarations,
+    pub(crate) selection: &'a Selection,
+    pub(crate) order: &'a [Block],
+}
+
+/// The context in which an ISA selects instructions.
+pub struct Lower<'a, I: Isa> {
+    /// The target.
+    pub isa: &'a I,
+    /// The function being lowered.
+    pub function: &'a Function,
+    /// The symbols that it refers to.
+    pub declarations: &'a Declarations,
+    selection: &'a Selection,
+    parts: PartsTable,
+    buffers: &'a mut LowerBuffers,
+    code: &'a mut VCode<I::Inst>,
+    /// The IR instruction being lowered.
+    current: Value,
+    /// False while an instruction is lowered several times over, which would repeat a folded load.
+    may_fold: bool,
+    /// Where the caller wants the results that fit no register.
+    result_area: Option<VReg>,
+}
+
+/// Fills `code`, and says how the function returns.
+pub(crate) fn lower<I: Lowering>(
+    isa: &I,
+    parts: PartsTable,
+    input: Input<'_>,
+    buffers: &mut LowerBuffers,
+    code: &mut VCode<I::Inst>,
+) -> Returning {
+    let Input { function, declarations, selection, order } = input;
+    code.clear();
+    buffers.operands.clear();
+    buffers.blocks.clear();
+    buffers.edges.clear();
+    buffers.edge_args.clear();
+    buffers.slot_offsets.reset(function.slots().len(), None);
+    buffers.own_layout.compute(isa, &parts, function.signature());
+    code.needs.incoming_bytes = buffers.own_layout.stack_bytes;
+
+    let (current, may_fold, result_area) = (Value::NONE, true, None);
+    let mut cx = Lower {
+        isa,
+        function,
+        declarations,
+        selection,
+        parts,
+        buffers,
+        code,
+        current,
+        may_fold,
+        result_area,
+    };
+    cx.result_area = cx.buffers.own_layout.result_area.map(|_| cx.temp(isa.pointer()));
+    cx.survey(order);
+    for &block in order.iter().rev() {
+        cx.lower_block(block);
+    }
+    cx.hand_over(order);
+    cx.buffers.own_layout.returning(function.signature())
+}
+
+impl<I: Isa> Lower<'_, I> {
+    /// Emits a machine instruction, after those already emitted for this IR instruction. If that
+    /// one has no effect, it is dropped when it has definitions and none is read.
+    #[inline]
+    pub fn emit(&mut self, inst: I::Inst, operands: &[Operand]) {
+        self.emit_op(Op::Isa(inst), operands);
+    }
+
+    #[inline]
+    fn emit_op(&mut self, op: Op<I::Inst>, operands: &[Operand]) {
+        let start = self.buffers.operands.len() as u32;
+        self.buffers.operands.extend_from_slice(operands);
+        let operands = (start, start + operands.len() as u32);
+        self.code.insts.push(MachineInst { op, origin: self.current, operands });
+    }
+
+    /// Turns round the instructions emitted since `start`, drops dead ones, and marks what the
+    /// others read.
+    #[inline]
+    fn commit(&mut self, start: usize, may_drop: bool) {
+        let VCode { insts, vregs, .. } = &mut *self.code;
+        insts[start..].reverse();
+        let mut kept = start;
+        for at in start..insts.len() {
+            let (first, end) = insts[at].operands;
+            let operands = &self.buffers.operands[first as usize..end as usize];
+            let mut defs = operands.iter().filter(|operand| operand.is_def()).peekable();
+            if may_drop
+                && defs.peek().is_some()
+                && !defs.any(|def| vregs[def.value().index()].is_used)
+            {
+                continue;
+            }
+            for operand in operands {
+                // A definition is marked too: harmless, as nothing before it can read it.
+                if let Some(info) = vregs.get_mut(operand.value().index()) {
+                    info.is_used = true;
+                }
+            }
+            if kept != at {
+                insts[kept] = insts[at];
+            }
+            kept += 1;
+        }
+        insts.truncate(kept);
+    }
+
+    /// Gives the allocator the code, first block to last.
+    fn hand_over(&mut self, order: &[Block]) {
+        self.code.insts.reverse();
+        let total = self.code.insts.len();
+        let (mut inst, mut edges_end) = (0, self.buffers.edges.len());
+        for (&block, row) in order.iter().zip((0..order.len()).rev()) {
+            let LoweredBlock { insts, edges } = self.buffers.blocks[row];
+            self.begin_block(block);
+            let VCode { function, calls, insts: all, .. } = &mut *self.code;
+            for machine in &all[inst..total - insts as usize] {
+                let (start, end) = machine.operands;
+                function.add_inst(&self.buffers.operands[start as usize..end as usize]);
+                if let Op::Call(site) = machine.op {
+                    let convention = calls[site as usize].returning.convention;
+                    function.add_clobbers(self.isa.convention(convention).clobbers);
+                }
+            }
+            for &(target, start, end) in &self.buffers.edges[edges as usize..edges_end] {
+                function.add_edge(target, &self.buffers.edge_args[start as usize..end as usize]);
+            }
+            (inst, edges_end) = (total - insts as usize, edges as usize);
+        }
+    }
+}
+
+impl<I: Lowering> Lower<'_, I> {
+    fn lower_block(&mut self, block: Block) {
+        let (insts, edges) = (self.code.insts.len() as u32, self.buffers.edges.len() as u32);
+        self.buffers.blocks.push(LoweredBlock { insts, edges });
+        for value in self.function.insts_backward(block) {
+            let is_removable = self.function[value].is_removable();
+            if self.is_settled(value) || (is_removable && !self.is_needed(value)) {
+                continue;
+            }
+            self.current = value;
+            let start = self.code.insts.len();
+            self.lower_inst(block, value);
+            self.commit(start, is_removable);
+        }
+        if block == Function::ENTRY {
+            let start = self.code.insts.len();
+            self.receive_arguments();
+            self.commit(start, false);
+        }
+    }
+
+    #[inline]
+    fn lower_inst(&mut self, block: Block, value: Value) {
+        let inst = &self.function[value];
+        match inst.op {
+            Opcode::Load | Opcode::LoadSigned => self.lower_load(value),
+            Opcode::Store => self.lower_store(value),
+            Opcode::Select => self.lower_select(value),
+            Opcode::TrapIf => self.lower_branch(inst.arg(0), inst.trap),
+            Opcode::Jump | Opcode::Branch | Opcode::Switch => self.lower_exit(block, value),
+            Opcode::Trap => {
+                inst.trap.into_iter().for_each(|code| self.emit_op(Op::Trap(code), &[]))
+            }
+            Opcode::Return => self.lower_return(value),
+            Opcode::Call | Opcode::CallIndirect | Opcode::TailCall | Opcode::TailCallIndirect => {
+                self.lower_call(value);
+            }
+            Opcode::MemCopy => self.call_library(&"memmove", inst.args(), None),
+            Opcode::MemFill => self.call_library(&"memset", inst.args(), None),
+            op if may_need_helper(op) && !self.isa.is_native(self.function, inst) => {
+                self.call_helper(Helper::of(self.function, inst), value);
+            }
+            _ => I::lower(self, value),
+        }
+    }
+
+    fn lower_select(&mut self, value: Value) {
+        let inst = &self.function[value];
+        let (test, is_negated) = self.test(inst.arg(0));
+        let (yes, no) = if is_negated { (2, 1) } else { (1, 2) };
+        let (to, yes, no) = (self.regs(value), self.regs(inst.arg(yes)), self.regs(inst.arg(no)));
+        let ty = self.parts.get(inst.ty).ty;
+        self.may_fold = to.len() == 1;
+        for part in 0..to.len() {
+            I::select(self, to[part], ty, test, yes[part], no[part]);
+        }
+        self.may_fold = true;
+    }
+}
+
+/// The operations that the legaliser may leave in place for a helper to do.
+fn may_need_helper(op: Opcode) -> bool {
+    use Opcode::*;
+    matches!(op, Udiv | Urem | Sdiv | Srem | Sitof | Uitof | Ftosi | Ftoui | FtosiSat | FtouiSat)
+}

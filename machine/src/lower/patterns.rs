@@ -1,0 +1,66 @@
+//! Ways to look through an operand that every ISA wants.
+
+use farrier_ir::{Inst, Opcode, Type, Value};
+
+use super::Lower;
+use crate::Isa;
+
+impl<'a, I: Isa> Lower<'a, I> {
+    /// The instruction that gives a value.
+    #[inline]
+    pub fn inst(&self, value: Value) -> &'a Inst {
+        &self.function[value]
+    }
+
+    /// An integer constant of at most 64 bits, sign-extended from its type.
+    #[inline]
+    pub fn int(&self, value: Value) -> Option<i64> {
+        let inst = self.inst(value);
+        let is_int = inst.op == Opcode::Const && inst.ty.is_int() && inst.ty != Type::I128;
+        is_int.then(|| inst.ty.signed(inst.bits()) as i64)
+    }
+
+    /// The instruction that gives a value, if it is an `op` that is worth doing as part of the
+    /// current one: nothing else uses it, and it stands in the same block.
+    #[inline]
+    pub fn absorb(&self, value: Value, op: Opcode) -> Option<&'a Inst> {
+        let inst = self.inst(value);
+        let is_local = || self.function.block_of(value) == self.function.block_of(self.current);
+        (inst.op == op && self.has_one_use(value) && is_local()).then_some(inst)
+    }
+
+    /// The operands of a commutative instruction, with a constant last.
+    #[inline]
+    pub fn constant_last(&self, inst: &Inst) -> (Value, Value) {
+        let (x, y) = (inst.arg(0), inst.arg(1));
+        if self.inst(x).op == Opcode::Const { (y, x) } else { (x, y) }
+    }
+
+    /// A value whose register has the same low bits, for an instruction that reads no others.
+    #[inline]
+    pub fn low_bits(&self, value: Value) -> Value {
+        self.absorb(value, Opcode::Trunc).map_or(value, |trunc| trunc.arg(0))
+    }
+
+    /// A value that gives the same shift count, for a CPU that takes it modulo the width of `ty`.
+    pub fn shift_count(&self, count: Value, ty: Type) -> Value {
+        let (count, mask) = (self.low_bits(count), i64::from(ty.bits() - 1));
+        match self.absorb(count, Opcode::And) {
+            Some(and) if self.int(and.arg(1)).is_some_and(|kept| kept & mask == mask) => and.arg(0),
+            _ => count,
+        }
+    }
+
+    /// A constant shift count, modulo the width of `ty`.
+    #[inline]
+    pub fn constant_count(&self, count: Value, ty: Type) -> Option<u8> {
+        self.int(count).map(|count| count as u8 & (ty.bits() - 1) as u8)
+    }
+
+    /// The operand of a bitwise not.
+    #[inline]
+    pub fn inverted(&self, value: Value) -> Option<Value> {
+        let xor = self.absorb(value, Opcode::Xor)?;
+        (self.int(xor.arg(1)) == Some(-1)).then(|| xor.arg(0))
+    }
+}

@@ -1,0 +1,259 @@
+//! The registers of each value.
+//!
+//! Values that only rename others (halves, free extensions, copies, addresses of slots) share
+//! registers with them and get no instruction. Constants have registers but no definition.
+
+use farrier_ir::{Block, Opcode, Slot, Type, Value};
+use farrier_regalloc::{Operand, VReg};
+
+use super::Lower;
+use crate::vcode::VRegInfo;
+use crate::{Area, Constant, INT, Isa, ValueRegs};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ValueState {
+    /// Empty until somebody asks.
+    regs: ValueRegs,
+    /// Saturating.
+    uses: u8,
+    /// It needs no instruction of its own.
+    is_settled: bool,
+}
+
+impl<I: Isa> Lower<'_, I> {
+    /// Numbers the blocks, counts uses, and settles the values that need no instruction.
+    pub(super) fn survey(&mut self, order: &[Block]) {
+        let function = self.function;
+        let fresh = ValueState { regs: ValueRegs::EMPTY, uses: 0, is_settled: false };
+        self.buffers.values.reset(function.value_count(), fresh);
+        self.buffers.numbers.reset(function.block_count(), 0);
+        for (number, &block) in order.iter().enumerate() {
+            self.buffers.numbers[block] = number as u32;
+            for &param in function.params(block) {
+                if let Some(source) = self.selection.copy_source(param) {
+                    let regs = self.regs_as(source, self.ty(param));
+                    self.share(param, regs);
+                }
+            }
+            for value in function.insts(block) {
+                function.for_each_use(value, |used| {
+                    let uses = &mut self.buffers.values[used].uses;
+                    *uses = uses.saturating_add(1);
+                });
+                if let Some(regs) = self.renamed(value) {
+                    self.share(value, regs);
+                }
+            }
+        }
+    }
+
+    /// The registers that `value` is only another name for.
+    #[inline]
+    fn renamed(&mut self, value: Value) -> Option<ValueRegs> {
+        let inst = &self.function[value];
+        let source = |cx: &Self| cx.parts.get(cx.ty(inst.arg(0)));
+        let own = |cx: &Self| cx.parts.get(cx.ty(value));
+        match inst.op {
+            Opcode::Trunc | Opcode::Bitcast if source(self).ty == own(self).ty => {
+                let count = own(self).count.into();
+                Some(self.regs(inst.arg(0))[..count].iter().copied().collect())
+            }
+            Opcode::High => {
+                let count = own(self).count.into();
+                Some(self.regs(inst.arg(0))[count..].iter().copied().collect())
+            }
+            Opcode::Concat => {
+                let (low, high) = (self.regs(inst.arg(0)), self.regs(inst.arg(1)));
+                Some(low.iter().chain(&*high).copied().collect())
+            }
+            op if op == I::WIDENING
+                && inst.ty == self.isa.pointer()
+                && self.function.ty(inst.arg(0)) == Type::I32 =>
+            {
+                Some(self.regs(inst.arg(0)))
+            }
+            Opcode::SlotAddr => {
+                let offset = self.slot_offset(inst.slot());
+                Some(ValueRegs::from_iter(
+                    [self.add_constant(Constant::Frame(Area::Slots, offset))],
+                ))
+            }
+            Opcode::StackAlloc | Opcode::StackRestore => {
+                self.code.needs.has_frame_pointer = true;
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn share(&mut self, value: Value, regs: ValueRegs) {
+        self.buffers.values[value].regs = regs;
+        self.settle(value);
+    }
+
+    #[inline]
+    pub(super) fn settle(&mut self, value: Value) {
+        self.buffers.values[value].is_settled = true;
+    }
+
+    #[inline]
+    pub(super) fn is_settled(&self, value: Value) -> bool {
+        self.buffers.values[value].is_settled
+    }
+
+    /// Whether any register of a value is read by an instruction lowered so far.
+    #[inline]
+    pub fn is_needed(&self, value: Value) -> bool {
+        self.buffers.values[value].regs.iter().any(|&reg| self.is_used(reg))
+    }
+
+    /// Whether a register is read by an instruction lowered so far: by any, once its definition
+    /// is being lowered.
+    #[inline]
+    pub fn is_used(&self, reg: VReg) -> bool {
+        self.code.vregs[reg.index()].is_used
+    }
+
+    /// Whether exactly one operand or edge argument in the function names this value.
+    #[inline]
+    pub fn has_one_use(&self, value: Value) -> bool {
+        self.buffers.values[value].uses == 1
+    }
+
+    /// The type whose registers hold a value. Only for loads, stores' operands and bitcasts can it
+    /// differ from the IR's.
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.selection.held_as(value).unwrap_or_else(|| self.function.ty(value))
+    }
+
+    /// The registers of a value.
+    #[inline]
+    pub fn regs(&mut self, value: Value) -> ValueRegs {
+        if self.buffers.values[value].regs.is_empty() {
+            self.assign_regs(value);
+        }
+        self.buffers.values[value].regs
+    }
+
+    fn assign_regs(&mut self, value: Value) {
+        let ty = self.ty(value);
+        self.buffers.values[value].regs = match self.function.as_constant(value) {
+            Some(bits) => self.constant_regs(ty, bits),
+            None => self.temps(ty),
+        };
+    }
+
+    /// The registers of a value that is held as `ty`, or of a constant that can be.
+    #[inline]
+    pub(super) fn regs_as(&mut self, value: Value, ty: Type) -> ValueRegs {
+        let inst = &self.function[value];
+        if inst.ty != ty && inst.op == Opcode::Const {
+            self.constant_regs(ty, inst.bits())
+        } else {
+            self.regs(value)
+        }
+    }
+
+    /// The first, and usually only, register of a value.
+    #[inline]
+    pub fn reg(&mut self, value: Value) -> VReg {
+        self.regs(value).first()
+    }
+
+    /// A use of a value in a register.
+    #[inline]
+    pub fn read(&mut self, value: Value) -> Operand {
+        Operand::read(self.reg(value))
+    }
+
+    /// The definition of a value in a register.
+    #[inline]
+    pub fn write(&mut self, value: Value) -> Operand {
+        Operand::write(self.reg(value))
+    }
+
+    /// A use of `reg`, or of the zero register if it is the integer 0. Not for a tied operand, nor
+    /// for a field in which the zero register's number means something else.
+    #[inline]
+    pub fn read_or_zero(&self, reg: VReg) -> Operand {
+        match I::ZERO {
+            Some(zero) if self.int_in(reg) == Some(0) => Operand::non_allocatable(zero),
+            _ => Operand::read(reg),
+        }
+    }
+
+    /// A new register for a type that fits one.
+    #[inline]
+    pub fn temp(&mut self, ty: Type) -> VReg {
+        self.code.vregs.push(VRegInfo { constant: u32::MAX, is_used: false });
+        self.code.function.add_value(self.isa.class(ty))
+    }
+
+    /// An operand for a register that one instruction may destroy at any moment.
+    #[inline]
+    pub fn scratch(&mut self, ty: Type) -> Operand {
+        Operand::write(self.temp(ty)).early()
+    }
+
+    #[inline]
+    pub(super) fn temps(&mut self, ty: Type) -> ValueRegs {
+        let parts = self.parts.get(ty);
+        (0..parts.count).map(|_| self.temp(parts.ty)).collect()
+    }
+
+    /// A register with a constant of a type that fits one. It costs nothing until it is read.
+    pub fn constant(&mut self, ty: Type, bits: u128) -> VReg {
+        let widens_with_sign = I::WIDENING == Opcode::Sext || self.isa.pointer() == Type::I32;
+        self.add_constant(match ty {
+            Type::F32 | Type::F64 | Type::V128 => Constant::Float(ty, bits & ty.mask()),
+            Type::I64 => Constant::Int(bits as i64),
+            _ if widens_with_sign => Constant::Int((bits as i32).into()),
+            _ => Constant::Int((bits as u32).into()),
+        })
+    }
+
+    fn constant_regs(&mut self, ty: Type, bits: u128) -> ValueRegs {
+        let parts = self.parts.get(ty);
+        let shifts = (0..parts.count).map(|part| u32::from(part) * parts.ty.bits());
+        shifts.map(|shift| self.constant(parts.ty, bits >> shift)).collect()
+    }
+
+    pub(super) fn add_constant(&mut self, constant: Constant) -> VReg {
+        let class = if let Constant::Float(ty, _) = constant { self.isa.class(ty) } else { INT };
+        let row = self.code.constants.len() as u32;
+        self.code.constants.push(constant);
+        self.code.vregs.push(VRegInfo { constant: row, is_used: false });
+        self.code.function.add_constant(class)
+    }
+
+    /// What a register holds, if it is a constant.
+    #[inline]
+    pub fn constant_in(&self, reg: VReg) -> Option<Constant> {
+        self.code.constant(reg)
+    }
+
+    /// The contents of an integer register that holds a constant; see [`Constant::Int`].
+    #[inline]
+    pub fn int_in(&self, reg: VReg) -> Option<i64> {
+        match self.constant_in(reg)? {
+            Constant::Int(contents) => Some(contents),
+            _ => None,
+        }
+    }
+
+    fn slot_offset(&mut self, slot: Slot) -> i32 {
+        let info = self.function.slots()[slot];
+        let known = self.buffers.slot_offsets[slot];
+        let offset = known.unwrap_or_else(|| self.reserve(info.bytes, info.align));
+        self.buffers.slot_offsets[slot] = Some(offset);
+        offset
+    }
+
+    /// Takes room among the stack slots. An offset that wraps is harmless: such a frame is refused.
+    pub(super) fn reserve(&mut self, bytes: u32, align: u32) -> i32 {
+        let offset = self.code.needs.slot_bytes.next_multiple_of(align.into());
+        self.code.needs.slot_bytes = offset + u64::from(bytes);
+        offset as i32
+    }
+}

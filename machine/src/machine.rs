@@ -1,0 +1,196 @@
+//! Makes a whole back end from an [`Isa`].
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use farrier_ir::{
+    Access, AddressMode, Declarations, Function, Inst, Opcode, TargetInfo, Type, Value,
+};
+use farrier_passes::{Analyses, Selection};
+use farrier_regalloc::{Allocation, Allocator};
+
+use crate::emit::{Blocks, EmitBuffers, Source, emit};
+use crate::legalise::{Legaliser, build_helper};
+use crate::lower::{Input, LowerBuffers, lower};
+use crate::value_regs::PartsTable;
+use crate::vcode::{Op, VCode};
+use crate::{Backend, Code, Encoding, Error, Frame, Generator, Helper, Isa, Listing, Lowering};
+use crate::{Options, Platform};
+
+/// The back end for an instruction set.
+pub fn backend<I: Lowering + Encoding>(isa: I) -> Box<dyn Backend> {
+    let (platform, parts) = (isa.platform(), PartsTable::of(&isa));
+    Box::new(Machine(Arc::new(Shared { isa, platform, parts })))
+}
+
+struct Shared<I> {
+    isa: I,
+    platform: Platform,
+    parts: PartsTable,
+}
+
+struct Machine<I>(Arc<Shared<I>>);
+
+impl<I: Isa> TargetInfo for Machine<I> {
+    #[inline]
+    fn pointer(&self) -> Type {
+        self.0.isa.pointer()
+    }
+
+    fn register_count(&self, ty: Type) -> u32 {
+        let (isa, parts) = (&self.0.isa, self.0.parts.get(ty));
+        let registers = isa.registers(false).class(isa.class(parts.ty)).registers.len();
+        registers as u32 / u32::from(parts.count.max(1))
+    }
+
+    #[inline]
+    fn is_native(&self, function: &Function, inst: &Inst) -> bool {
+        match inst.op {
+            Opcode::SlotAddr => function.slots()[inst.slot()].align <= I::STACK_ALIGN,
+            _ => self.0.isa.is_native(function, inst),
+        }
+    }
+
+    fn has_cheap_select(&self, ty: Type) -> bool {
+        self.0.isa.has_cheap_select(ty)
+    }
+
+    /// A value in several registers needs the mode for its first part and for its last.
+    fn has_address_mode(&self, mode: AddressMode, ty: Type, mut access: Access) -> bool {
+        let part = self.0.parts.get(ty).ty;
+        let rest = u32::from(access.bytes).saturating_sub(part.bytes());
+        access.bytes -= rest as u8;
+        let reaches =
+            |offset| self.0.isa.has_address_mode(AddressMode { offset, ..mode }, part, access);
+        reaches(mode.offset)
+            && (rest == 0 || mode.offset.checked_add_unsigned(rest).is_some_and(reaches))
+    }
+
+    fn has_memory_operands(&self) -> bool {
+        I::HAS_MEMORY_OPERANDS
+    }
+
+    fn can_fold_load(&self, function: &Function, user: Value, load: Value) -> bool {
+        self.0.isa.can_fold_load(function, user, load)
+    }
+}
+
+impl<I: Lowering + Encoding> Backend for Machine<I> {
+    fn platform(&self) -> &Platform {
+        &self.0.platform
+    }
+
+    fn generator(&self) -> Box<dyn Generator> {
+        Box::new(Worker {
+            machine: Self(Arc::clone(&self.0)),
+            legaliser: Legaliser::default(),
+            lowering: LowerBuffers::default(),
+            code: VCode::default(),
+            allocator: Allocator::default(),
+            allocation: Allocation::default(),
+            blocks: Blocks::default(),
+            emission: EmitBuffers::default(),
+        })
+    }
+}
+
+/// One thread's buffers, stage by stage.
+struct Worker<I: Isa> {
+    machine: Machine<I>,
+    legaliser: Legaliser,
+    lowering: LowerBuffers,
+    code: VCode<I::Inst>,
+    allocator: Allocator,
+    allocation: Allocation,
+    blocks: Blocks,
+    emission: EmitBuffers<I::LabelUse>,
+}
+
+impl<I: Lowering + Encoding> Worker<I> {
+    fn allocate(&mut self, options: &Options) -> Result<(), Error> {
+        let fault =
+            |stage, cause: &dyn ToString| Error::Internal { stage, cause: cause.to_string() };
+        let function = &self.code.function;
+        let registers = self.machine.0.isa.registers(self.code.needs.has_frame_pointer);
+        if options.verify {
+            farrier_regalloc::validate(function, registers).map_err(|e| fault("lowering", &e))?;
+        }
+        self.allocator
+            .allocate(function, registers, &options.regalloc, &mut self.allocation)
+            .map_err(|error| fault("register allocation", &error))?;
+        if options.verify {
+            farrier_regalloc::check(function, registers, &self.allocation)
+                .map_err(|error| fault("the allocation checker", &error))?;
+        }
+        Ok(())
+    }
+}
+
+impl<I: Lowering + Encoding> Generator for Worker<I> {
+    fn legalise(
+        &mut self,
+        function: &mut Function,
+        declarations: &Declarations,
+        analyses: &mut Analyses,
+    ) {
+        self.legaliser.run(function, declarations, &self.machine, analyses);
+    }
+
+    fn build_helper(
+        &mut self,
+        helper: Helper,
+        function: &mut Function,
+        declarations: &Declarations,
+    ) {
+        build_helper(helper, function, declarations, &self.machine);
+    }
+
+    fn generate(
+        &mut self,
+        function: &Function,
+        declarations: &Declarations,
+        analyses: &mut Analyses,
+        selection: &Selection,
+        options: &Options,
+    ) -> Result<Code, Error> {
+        let (mut times, mut clock) = (Vec::new(), options.time_stages.then(Instant::now));
+        let mut lap = |stage| {
+            if let Some(start) = &mut clock {
+                times.push((stage, std::mem::replace(start, Instant::now()).elapsed()));
+            }
+        };
+
+        let loops = analyses.loops(function);
+        let Shared { isa, parts, .. } = &*self.machine.0;
+        let input = Input { function, declarations, selection, order: loops.order() };
+        let returning = lower(isa, *parts, input, &mut self.lowering, &mut self.code);
+        lap("lower");
+        self.allocate(options)?;
+        lap("allocate");
+
+        let Shared { isa, platform, .. } = &*self.machine.0;
+        let (code, allocation) = (&self.code, &self.allocation);
+        let rules = isa.convention(returning.convention);
+        let pushed = platform.return_address_bytes.into();
+        let frame = &Frame::new(isa, rules, pushed, &code.needs, allocation)?;
+        let source = Source { function, loops, code, allocation, frame, returning };
+        let code = emit(isa, platform, &source, &mut self.blocks, &mut self.emission)?;
+        lap("encode");
+        Ok(Code { frame_bytes: frame.depth(), times, ..code })
+    }
+
+    fn listing(&self) -> Listing<'_> {
+        let describe = |op: &Op<I::Inst>| match *op {
+            Op::Isa(inst) => format!("{inst:?}"),
+            Op::Call(site) => format!("Call {:?}", self.code.calls[site as usize].callee),
+            Op::TailCall(site) => format!("TailCall {:?}", self.code.calls[site as usize].callee),
+            _ => format!("{op:?}"),
+        };
+        Listing {
+            insts: self.code.insts.iter().map(|inst| describe(&inst.op)).collect(),
+            function: &self.code.function,
+            allocation: &self.allocation,
+            register_name: I::register_name,
+        }
+    }
+}

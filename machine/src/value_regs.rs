@@ -1,0 +1,87 @@
+//! A value lives in one or more registers.
+
+use std::ops::Deref;
+
+use farrier_ir::Type;
+use farrier_regalloc::VReg;
+
+use crate::Isa;
+
+/// The most registers that one value takes: 128 bits on a 32-bit target.
+pub(crate) const MAX_PARTS: usize = 4;
+
+/// The registers of one value, least significant first.
+#[derive(Clone, Copy, Debug)]
+pub struct ValueRegs {
+    regs: [VReg; MAX_PARTS],
+    len: u8,
+}
+
+impl ValueRegs {
+    pub(crate) const EMPTY: Self = Self { regs: [VReg::NONE; MAX_PARTS], len: 0 };
+
+    #[inline]
+    pub(crate) fn push(&mut self, reg: VReg) {
+        self.regs[usize::from(self.len)] = reg;
+        self.len += 1;
+    }
+
+    /// The least significant register.
+    #[inline]
+    pub fn first(self) -> VReg {
+        self.regs[0]
+    }
+}
+
+impl Deref for ValueRegs {
+    type Target = [VReg];
+
+    #[inline]
+    fn deref(&self) -> &[VReg] {
+        &self.regs[..usize::from(self.len).min(MAX_PARTS)]
+    }
+}
+
+impl FromIterator<VReg> for ValueRegs {
+    #[inline]
+    fn from_iter<T: IntoIterator<Item = VReg>>(regs: T) -> Self {
+        let mut list = Self::EMPTY;
+        regs.into_iter().for_each(|reg| list.push(reg));
+        list
+    }
+}
+
+/// How a type is spread over registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Parts {
+    /// The type of each register. It is never narrower than `i32`.
+    pub(crate) ty: Type,
+    pub(crate) count: u8,
+}
+
+/// [`Parts`] for every type, on one target.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PartsTable([Parts; Type::ALL.len()]);
+
+impl PartsTable {
+    pub(crate) fn of(isa: &impl Isa) -> Self {
+        let word = isa.pointer();
+        Self(std::array::from_fn(|at| {
+            let ty = Type::ALL[at];
+            let in_integers = ty.is_int() || (ty == Type::V128 && !isa.has_vectors());
+            match ty {
+                Type::Void => Parts { ty, count: 0 },
+                Type::I8 | Type::I16 => Parts { ty: Type::I32, count: 1 },
+                _ if in_integers && ty.bytes() > word.bytes() => {
+                    Parts { ty: word, count: (ty.bytes() / word.bytes()) as u8 }
+                }
+                _ => Parts { ty, count: 1 },
+            }
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, ty: Type) -> Parts {
+        self.0[ty as usize]
+    }
+}

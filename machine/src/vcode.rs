@@ -1,0 +1,111 @@
+//! A function after lowering: machine instructions, whose operands are the allocator's input.
+
+use farrier_ir::{TrapCode, Type, Value};
+use farrier_regalloc::{self as regalloc, VReg};
+
+use crate::frame::FrameNeeds;
+use crate::{Area, Referent, Returning};
+
+/// A value that needs no definition: it is made wherever the allocator wants it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constant {
+    /// The whole contents of an integer register, sign-extended from the register's width.
+    Int(i64),
+    /// The bits of an `f32`, `f64` or `v128`.
+    Float(Type, u128),
+    /// An address in the frame.
+    Frame(Area, i32),
+}
+
+/// What a call goes to.
+#[derive(Clone, Copy, Debug)]
+pub enum Callee<R> {
+    /// A function that is linked into the same image.
+    Near(Referent),
+    /// A function that may be anywhere.
+    Far(Referent),
+    /// The address in a register.
+    Indirect(R),
+}
+
+impl<R> Callee<R> {
+    #[inline]
+    pub(crate) fn map<T>(self, indirect: impl FnOnce(R) -> T) -> Callee<T> {
+        match self {
+            Self::Near(referent) => Callee::Near(referent),
+            Self::Far(referent) => Callee::Far(referent),
+            Self::Indirect(address) => Callee::Indirect(indirect(address)),
+        }
+    }
+}
+
+/// An instruction of the ISA, or one that every ISA has.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Op<I> {
+    Isa(I),
+    /// Defines the arguments that arrive in registers.
+    Arguments,
+    Jump,
+    Trap(TrapCode),
+    Return,
+    /// A row of `VCode::calls`. An indirect callee is the first operand.
+    Call(u32),
+    TailCall(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CallSite {
+    pub(crate) callee: Callee<()>,
+    pub(crate) returning: Returning,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MachineInst<I> {
+    pub(crate) op: Op<I>,
+    /// The IR instruction that it came from.
+    pub(crate) origin: Value,
+    /// Its rows of the lowering context's operands.
+    pub(crate) operands: (u32, u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VRegInfo {
+    /// A row of `VCode::constants`, or past its end.
+    pub(crate) constant: u32,
+    /// Whether an instruction that has been kept reads it.
+    pub(crate) is_used: bool,
+}
+
+/// Its blocks are the IR's, numbered in layout order.
+#[derive(Debug)]
+pub(crate) struct VCode<I> {
+    pub(crate) insts: Vec<MachineInst<I>>,
+    pub(crate) function: regalloc::Function,
+    pub(crate) vregs: Vec<VRegInfo>,
+    pub(crate) constants: Vec<Constant>,
+    pub(crate) calls: Vec<CallSite>,
+    pub(crate) needs: FrameNeeds,
+}
+
+impl<I> Default for VCode<I> {
+    fn default() -> Self {
+        let (insts, function, vregs, constants, calls, needs) = Default::default();
+        Self { insts, function, vregs, constants, calls, needs }
+    }
+}
+
+impl<I> VCode<I> {
+    pub(crate) fn clear(&mut self) {
+        self.insts.clear();
+        self.function.clear();
+        self.vregs.clear();
+        self.constants.clear();
+        self.calls.clear();
+        self.needs = FrameNeeds::default();
+    }
+
+    #[inline]
+    pub(crate) fn constant(&self, reg: VReg) -> Option<Constant> {
+        self.constants.get(self.vregs[reg.index()].constant as usize).copied()
+    }
+}
