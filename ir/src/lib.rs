@@ -15,12 +15,15 @@ mod evaluate;
 mod function;
 mod inst;
 mod inst_builder;
+pub mod limits;
 mod module;
 mod opcode;
 mod signature;
 mod target;
+mod text;
 mod types;
 mod variables;
+mod verify;
 
 pub use access::{Access, AccessKind, AliasClass};
 pub use builder::{Builder, BuilderBuffers, Cursor};
@@ -39,5 +42,7 @@ pub use module::{
 pub use opcode::{Effect, Immediate, Kind, Opcode, OpcodeInfo, Operations};
 pub use signature::{Convention, Extension, Param, Signature};
 pub use target::{AddressMode, IndexMode, TargetInfo};
+pub use text::{FunctionText, Literal, ParseError, parse};
 pub use types::{Shape, Type};
 pub use variables::Variables;
+pub use verify::{VerifyError, verify_data, verify_function, verify_module};

@@ -192,6 +192,11 @@ impl Declarations {
         self.files.insert_full(path.into()).0 as u32
     }
 
+    /// The source file of this number.
+    pub fn file(&self, number: u32) -> Option<&str> {
+        self.files.get_index(number as usize).map(|path| &**path)
+    }
+
     /// The source files, by number.
     pub fn files(&self) -> impl ExactSizeIterator<Item = &str> {
         self.files.iter().map(|path| &**path)

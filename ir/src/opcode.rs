@@ -3,7 +3,7 @@
 //! Every operation has one meaning on all targets. The one freedom is that float arithmetic may
 //! give any quiet NaN. An operation that is *unchecked* must not be given the inputs named.
 
-use crate::{Inst, InstBuilder, Shape, Type, Value};
+use crate::{AccessKind, Inst, InstBuilder, Shape, Type, Value};
 
 /// The types that an operand or result may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,26 @@ pub enum Kind {
     Lane,
     /// As many values as a signature says.
     List,
+}
+
+impl Kind {
+    /// Whether it allows several types, and nothing else in the instruction chooses among them.
+    pub(crate) fn is_open(self) -> bool {
+        matches!(self, Self::Any | Self::Int | Self::Float)
+    }
+
+    /// The one type that it allows, if that follows from the result type and shape of `inst`.
+    pub fn fixed(self, inst: &Inst, pointer: Type) -> Option<Type> {
+        match self {
+            Self::Void => Some(Type::Void),
+            Self::I32 => Some(Type::I32),
+            Self::Vector => Some(Type::V128),
+            Self::Pointer => Some(pointer),
+            Self::Same => Some(inst.ty),
+            Self::Lane => Some(inst.shape.scalar()),
+            Self::Any | Self::Int | Self::Float | Self::First | Self::List => None,
+        }
+    }
 }
 
 /// What an instruction holds besides its operands.
@@ -533,6 +553,14 @@ impl Opcode {
     #[inline]
     pub(crate) fn arity(self) -> usize {
         usize::from(HOT[self as usize].arity % LIST)
+    }
+
+    /// The kind of its access, where the text form states none.
+    pub(crate) fn usual_access_kind(self) -> AccessKind {
+        match self {
+            Self::Load | Self::LoadSigned | Self::Store => AccessKind::Plain,
+            _ => AccessKind::Atomic,
+        }
     }
 
     /// Whether its operands are a list of any length.

@@ -5,6 +5,7 @@
 
 mod edges;
 mod layout;
+mod wary;
 
 use std::ops::{Index, IndexMut, Range};
 

@@ -1,0 +1,68 @@
+//! Looks at a function that may be broken, without a panic or an endless walk. The verifier and
+//! the printer start here.
+
+use super::Function;
+use crate::{Block, Entity, FloatCond, Immediate, Inst, IntCond, Opcode, Type, Value};
+
+impl Function {
+    /// The instruction of a value, if it is one of this function's.
+    pub(crate) fn get(&self, value: Value) -> Option<&Inst> {
+        self.insts.get(value)
+    }
+
+    /// The type of what a memory access reads or writes.
+    pub(crate) fn accessed_type(&self, inst: &Inst) -> Type {
+        let stored = (inst.op == Opcode::Store).then(|| self.get(inst.arg(1))).flatten();
+        stored.unwrap_or(inst).ty
+    }
+
+    /// Whether a constant is the one that [`Self::constant`] gives for its type and bits.
+    pub(crate) fn is_interned(&self, constant: Value) -> bool {
+        let inst = &self[constant];
+        self.constants.get(&(inst.ty, inst.immediate, inst.spare())) == Some(&constant)
+    }
+
+    /// Whether the accessors that apply to an instruction stay within their tables.
+    pub(crate) fn is_intact(&self, value: Value) -> bool {
+        let inst = &self[value];
+        let fits =
+            |bits: u64, len: usize| (bits & u64::from(u32::MAX)) + (bits >> 32) <= len as u64;
+        if inst.op.has_list() {
+            let last = value.index() as u64 + (inst.immediate >> 32);
+            return fits(inst.spare(), self.lists.len()) && last < self.insts.len() as u64;
+        }
+        match inst.op.info().immediate {
+            Immediate::IntCond => inst.immediate < IntCond::ALL.len() as u64,
+            Immediate::FloatCond => inst.immediate < FloatCond::ALL.len() as u64,
+            Immediate::Edges => {
+                fits(inst.immediate, self.edges.len())
+                    && (inst.op != Opcode::Switch || fits(inst.spare(), self.cases.len()))
+            }
+            _ => true,
+        }
+    }
+
+    /// A block's instructions, as far as their links agree in both directions.
+    pub(crate) fn insts_warily(&self, block: Block) -> impl Iterator<Item = Value> {
+        let mut previous = None;
+        self.insts(block).take_while(move |&inst| {
+            self.places[inst].block == block && self.previous_inst(inst) == previous.replace(inst)
+        })
+    }
+
+    /// The blocks that the entry reaches along sound edges.
+    pub(crate) fn reach_warily(&self) -> Vec<Block> {
+        let mut unseen = vec![true; self.block_count()];
+        let mut see = |block: &Block| unseen.get_mut(block.index()).is_some_and(std::mem::take);
+        let mut blocks = Vec::from_iter(Some(Self::ENTRY).filter(&mut see));
+        let mut done = 0;
+        while let Some(&block) = blocks.get(done) {
+            if self.last_inst(block).is_some_and(|last| self.is_intact(last)) {
+                blocks
+                    .extend(self.successors(block).map(|edge| self.target(edge)).filter(&mut see));
+            }
+            done += 1;
+        }
+        blocks
+    }
+}

@@ -1,0 +1,19 @@
+//! The sizes past which the verifier or the parser refuses a module.
+
+/// The parameters of a signature, and its results.
+pub const MAX_SIGNATURE_VALUES: usize = 4096;
+
+/// All stack slots of one function together, with their padding.
+pub const MAX_FRAME_BYTES: u64 = 1 << 30;
+
+/// The alignment of a stack slot or a data object.
+pub const MAX_ALIGN: u32 = 4096;
+
+/// One data object.
+pub const MAX_DATA_BYTES: u64 = i32::MAX as u64;
+
+/// A text.
+pub const MAX_TEXT_BYTES: usize = 1 << 30;
+
+/// In one text, the `zeros` that other data follows, since they take memory.
+pub const MAX_INNER_ZEROS: u64 = 1 << 26;

@@ -1,0 +1,155 @@
+//! The rules about blocks, edges, and where values are defined and used.
+
+use super::{Checked, VerifyError, operation, require};
+use crate::{Block, Cfg, Declarations, Dominators, Entity, Function, Opcode, Table, Type, Value};
+
+/// Where a value becomes available: its block, and the number of instructions before that point.
+#[derive(Clone, Copy)]
+struct Definition {
+    block: Block,
+    after: u32,
+}
+
+struct Flow<'a> {
+    function: &'a Function,
+    definitions: Table<Value, Option<Definition>>,
+    is_edge_taken: Vec<bool>,
+}
+
+pub(super) fn verify(function: &Function, declarations: &Declarations) -> Result<(), VerifyError> {
+    require!(function.block_count() > 0, "the function has no entry block");
+    let types = function.params(Function::ENTRY).iter().map(|&param| function.ty(param));
+    require!(
+        types.eq(function.signature().params.iter().map(|param| param.ty)),
+        "the entry block's parameters are not the signature's"
+    );
+    let is_edge_taken = vec![false; function.edge_count()];
+    let mut flow = Flow { function, definitions: Table::default(), is_edge_taken };
+    flow.definitions.reset(function.value_count(), None);
+    for block in function.reach_warily() {
+        flow.define_block(block)?;
+    }
+    // From here on, every list and edge can be followed.
+    let cfg = Cfg::of(function);
+    let dominators = Dominators::of(&cfg);
+    for &block in cfg.order() {
+        for (position, inst) in function.insts(block).enumerate() {
+            flow.uses(&dominators, inst, Definition { block, after: position as u32 })
+                .and_then(|()| operation::verify(function, declarations, inst))
+                .map_err(|cause| VerifyError::at(cause, block, Some(inst)))?;
+        }
+    }
+    Ok(())
+}
+
+impl Flow<'_> {
+    fn define_block(&mut self, block: Block) -> Result<(), VerifyError> {
+        let function = self.function;
+        let in_block = |cause| VerifyError::at(cause, block, None);
+        self.define_params(block).map_err(in_block)?;
+        let mut last = None;
+        for (position, inst) in function.insts_warily(block).enumerate() {
+            self.define_inst(inst, Definition { block, after: position as u32 + 1 })
+                .map_err(|cause| VerifyError::at(cause, block, Some(inst)))?;
+            last = Some(inst);
+        }
+        if last != function.last_inst(block)
+            || last.is_some_and(|last| function.next_inst(last).is_some())
+        {
+            return Err(in_block("an instruction was placed twice".into()));
+        }
+        if !last.is_some_and(|last| function[last].op.is_terminator()) {
+            return Err(VerifyError::at(
+                "the block does not end in a terminator".into(),
+                block,
+                last,
+            ));
+        }
+        Ok(())
+    }
+
+    fn define_params(&mut self, block: Block) -> Checked {
+        for &param in self.function.params(block) {
+            let inst = &self.function[param];
+            require!(inst.op == Opcode::Param, "a parameter has become `{}`", inst.op);
+            require!(inst.ty != Type::Void, "a parameter cannot be void");
+            self.definitions[param] = Some(Definition { block, after: 0 });
+        }
+        Ok(())
+    }
+
+    fn define_inst(&mut self, value: Value, definition: Definition) -> Checked {
+        let (function, op) = (self.function, self.function[value].op);
+        require!(
+            !matches!(op, Opcode::Const | Opcode::Param | Opcode::Extra | Opcode::Alias),
+            "`{op}` cannot stand in a block"
+        );
+        require!(function.is_intact(value), "it lacks its list, condition, edges or cases");
+        require!(
+            !op.is_terminator() || function.next_inst(value).is_none(),
+            "instructions follow this terminator"
+        );
+        for result in function.results(value) {
+            require!(function.definer(result) == value, "a result has been replaced alone");
+            self.definitions[result] = Some(definition);
+        }
+        for edge in function.edges(value) {
+            let target = function.target(edge);
+            require!(target.index() < function.block_count(), "an edge leads to no block");
+            require!(target != Function::ENTRY, "no edge may lead to the entry block");
+            let is_shared = std::mem::replace(&mut self.is_edge_taken[edge.index()], true);
+            require!(!is_shared, "it shares an edge with another terminator");
+        }
+        Ok(())
+    }
+
+    fn uses(&self, dominators: &Dominators, inst: Value, here: Definition) -> Checked {
+        let function = self.function;
+        for (position, &arg) in function.args(inst).iter().enumerate() {
+            self.available(dominators, arg, here)
+                .map_err(|cause| format!("operand {} {cause}", position + 1))?;
+        }
+        for (number, edge) in function.edges(inst).enumerate() {
+            let of_edge = |cause| format!("edge {}: {cause}", number + 1);
+            let args = function.edge_args(edge);
+            for (position, &arg) in args.iter().enumerate() {
+                self.available(dominators, arg, here)
+                    .map_err(|cause| of_edge(format!("argument {} {cause}", position + 1)))?;
+            }
+            let params = function.params(function.target(edge)).iter();
+            operation::values_match(
+                function,
+                "argument",
+                args,
+                params.map(|&param| function.ty(param)),
+            )
+            .map_err(of_edge)?;
+        }
+        Ok(())
+    }
+
+    fn available(&self, dominators: &Dominators, value: Value, here: Definition) -> Checked {
+        let Some(inst) = self.function.get(value) else {
+            return Err("is no value of this function".into());
+        };
+        require!(inst.op != Opcode::Alias, "has been replaced, and is not resolved");
+        require!(inst.ty != Type::Void, "is an instruction without a result");
+        if inst.op == Opcode::Const {
+            require!(inst.bits() & !inst.ty.mask() == 0, "is a constant with bits above its type");
+            require!(self.function.is_interned(value), "is not from `Function::constant`");
+            return Ok(());
+        }
+        let Some(Definition { block, after }) = self.definitions[value] else {
+            return Err("is defined in no reachable block".into());
+        };
+        require!(
+            if block == here.block {
+                after <= here.after
+            } else {
+                dominators.dominates(block, here.block)
+            },
+            "is not defined on every path to here"
+        );
+        Ok(())
+    }
+}

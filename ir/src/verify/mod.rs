@@ -1,0 +1,242 @@
+//! The verifier. What it accepts, every pass may assume and every target must compile.
+//!
+//! It takes near-linear time, and never panics, however a function was put together.
+
+mod flow;
+mod operation;
+
+use std::fmt;
+
+use crate::limits::{MAX_ALIGN, MAX_DATA_BYTES, MAX_FRAME_BYTES, MAX_SIGNATURE_VALUES};
+use crate::text::{InstText, Names};
+use crate::{
+    Block, Convention, Data, Declarations, Entity, Extension, Function, Immediate, Linkage, Module,
+    ModuleSource, Signature, Symbol, SymbolKind, Table, Type, Value,
+};
+
+/// Nothing, or the cause of an error.
+type Checked = Result<(), String>;
+
+/// Gives up with a formatted cause unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($cause:tt)*) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err(format!($($cause)*).into());
+        }
+    };
+}
+use require;
+
+/// A broken rule. Its text names blocks and values as the printed function does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VerifyError {
+    symbol: Option<Symbol>,
+    block: Option<Block>,
+    inst: Option<Value>,
+    /// Those three in words, each followed by a colon.
+    place: String,
+    cause: String,
+}
+
+impl VerifyError {
+    /// The function or data object, if a whole module was verified.
+    pub fn symbol(&self) -> Option<Symbol> {
+        self.symbol
+    }
+
+    /// The block, if the fault lies in one.
+    pub fn block(&self) -> Option<Block> {
+        self.block
+    }
+
+    /// The instruction, if the fault lies in one.
+    pub fn inst(&self) -> Option<Value> {
+        self.inst
+    }
+
+    /// What is wrong, without the place.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
+    fn at(cause: String, block: Block, inst: Option<Value>) -> Self {
+        Self { block: Some(block), inst, ..cause.into() }
+    }
+
+    fn describe(mut self, function: &Function, declarations: &Declarations) -> Self {
+        let names = &Names::of(function);
+        if let Some(block) = self.block {
+            self.place += &format!("block {}: ", names.block(block));
+        }
+        if let Some(value) = self.inst {
+            let text = InstText { function, declarations, names, value }.to_string();
+            self.place += &format!("`{text:.200}`: ");
+        }
+        self
+    }
+
+    fn within(self, symbol: Symbol, declarations: &Declarations) -> Self {
+        let place = format!("in {:?}: {}", declarations.name(symbol), self.place);
+        Self { symbol: Some(symbol), place, ..self }
+    }
+}
+
+impl From<String> for VerifyError {
+    fn from(cause: String) -> Self {
+        Self { symbol: None, block: None, inst: None, place: String::new(), cause }
+    }
+}
+
+impl fmt::Display for VerifyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.place, self.cause)
+    }
+}
+
+impl std::error::Error for VerifyError {}
+
+/// Checks the reachable blocks of a function.
+pub fn verify_function(
+    function: &Function,
+    declarations: &Declarations,
+) -> Result<(), VerifyError> {
+    pointer(declarations.pointer())?;
+    signature(function.signature())?;
+    slots(function)?;
+    flow::verify(function, declarations).map_err(|error| error.describe(function, declarations))
+}
+
+/// Checks a module's declarations and data, and every function of it.
+pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
+    let declarations = &module.declarations;
+    let exists = existing_symbols(module);
+    verify_data(module)?;
+    for (symbol, function) in module.functions() {
+        let within = |error: VerifyError| error.within(symbol, declarations);
+        if declarations.signature_of(symbol) != Some(function.signature()) {
+            return Err(within(String::from("the signature is not the declared one").into()));
+        }
+        verify_function(function, declarations).map_err(within)?;
+        for block in function.reach_warily() {
+            let refers = |&inst: &Value| function[inst].op.info().immediate == Immediate::Symbol;
+            for inst in function.insts(block).filter(refers) {
+                reference(declarations, &exists, function[inst].symbol()).map_err(|cause| {
+                    within(
+                        VerifyError::at(cause, block, Some(inst)).describe(function, declarations),
+                    )
+                })?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Checks all of a module but the bodies of its functions, which need not have been built.
+pub fn verify_data(module: &dyn ModuleSource) -> Result<(), VerifyError> {
+    let declarations = module.declarations();
+    let exists = existing_symbols(module);
+    pointer(declarations.pointer())?;
+    declarations.signatures().try_for_each(|id| signature(declarations.signature(id)))?;
+    for symbol in declarations.symbols() {
+        if let SymbolKind::Function(id) = declarations.declaration(symbol).kind {
+            require!(id.index() < declarations.signatures().len(), "{id} is not declared");
+        }
+    }
+    for (symbol, contents) in module.data() {
+        require!(exists.get(*symbol).is_some(), "{symbol} is not declared");
+        data(declarations, &exists, contents)
+            .map_err(|cause| VerifyError::from(cause).within(*symbol, declarations))?;
+    }
+    Ok(())
+}
+
+/// Which symbols are defined here or may be defined elsewhere.
+fn existing_symbols(module: &dyn ModuleSource) -> Table<Symbol, bool> {
+    let declarations = module.declarations();
+    let mut exists = Table::default();
+    for symbol in declarations.symbols() {
+        let linkage = declarations.declaration(symbol).linkage;
+        exists.push(matches!(linkage, Linkage::Import | Linkage::Weak));
+    }
+    let functions = (0..module.function_count()).map(|index| module.function_symbol(index));
+    for symbol in functions.chain(module.data().iter().map(|(symbol, _)| *symbol)) {
+        if let Some(exists) = exists.rows_mut().get_mut(symbol.index()) {
+            *exists = true;
+        }
+    }
+    exists
+}
+
+fn reference(declarations: &Declarations, exists: &Table<Symbol, bool>, symbol: Symbol) -> Checked {
+    require!(exists.get(symbol).is_some(), "{symbol} is not declared");
+    let (name, linkage) = (declarations.name(symbol), declarations.declaration(symbol).linkage);
+    require!(exists[symbol], "{name:?} is declared `{linkage}`, but has no definition");
+    Ok(())
+}
+
+pub(crate) fn pointer(ty: Type) -> Checked {
+    require!(matches!(ty, Type::I32 | Type::I64), "a pointer is an i32 or an i64, not {ty}");
+    Ok(())
+}
+
+pub(crate) fn signature(signature: &Signature) -> Checked {
+    let Signature { convention, params, results, .. } = signature;
+    require!(
+        params.len().max(results.len()) <= MAX_SIGNATURE_VALUES,
+        "a signature has at most {MAX_SIGNATURE_VALUES} parameters, and as many results"
+    );
+    require!(
+        *convention != Convention::C || results.len() <= 1,
+        "the `c` convention has at most one result; `fast` has any number"
+    );
+    for param in params.iter().chain(results) {
+        require!(param.ty != Type::Void, "a parameter or result cannot be void");
+        require!(
+            param.extension == Extension::None || param.ty.is_int(),
+            "`{}` is for integers, not {}",
+            param.extension,
+            param.ty
+        );
+    }
+    Ok(())
+}
+
+fn alignment(align: u32) -> Checked {
+    require!(
+        align.is_power_of_two() && align <= MAX_ALIGN,
+        "the alignment {align} is no power of two up to {MAX_ALIGN}"
+    );
+    Ok(())
+}
+
+fn slots(function: &Function) -> Checked {
+    let mut total = 0;
+    for slot in function.slots().rows() {
+        alignment(slot.align)?;
+        total += u64::from(slot.bytes) + u64::from(slot.align) - 1;
+    }
+    require!(total <= MAX_FRAME_BYTES, "the slots take over {MAX_FRAME_BYTES} bytes");
+    Ok(())
+}
+
+fn data(declarations: &Declarations, exists: &Table<Symbol, bool>, data: &Data) -> Checked {
+    alignment(data.align)?;
+    let size = data.bytes.len() as u64 + u64::from(data.zeros);
+    require!(size <= MAX_DATA_BYTES, "the object takes over {MAX_DATA_BYTES} bytes");
+    let mut addresses = data.addresses.clone();
+    addresses.sort_unstable_by_key(|address| address.offset);
+    let mut end = 0;
+    for address in addresses {
+        let offset = u64::from(address.offset);
+        require!(offset >= end, "the address at {offset} overlaps another");
+        end = offset + u64::from(declarations.pointer().bytes());
+        require!(end <= data.bytes.len() as u64, "the address at {offset} lies beyond the bytes");
+        reference(declarations, exists, address.symbol)?;
+        require!(
+            declarations.declaration(address.symbol).kind != SymbolKind::ThreadLocal,
+            "data cannot hold the address of thread-local data"
+        );
+    }
+    Ok(())
+}
