@@ -103,6 +103,20 @@ impl Cfg {
         }
     }
 
+    /// Catches up after [`Function::swap_edges`] on the branch that ends `block`.
+    pub fn note_swapped_edges(&mut self, function: &Function, block: Block) {
+        let position = self.position(block);
+        for edge in function.successors(block) {
+            let target = function.target(edge);
+            let predecessors = self.predecessors(target);
+            let at = predecessors.partition_point(|from| self.position(from.block) < position);
+            // Two edges to one block are both listed already.
+            if predecessors.get(at + 1).is_none_or(|next| next.block != block) {
+                self.predecessors[self.nodes[target].predecessors_start as usize + at].edge = edge;
+            }
+        }
+    }
+
     /// The reachable blocks in reverse postorder: each comes after its dominators.
     #[inline]
     pub fn order(&self) -> &[Block] {

@@ -5,10 +5,14 @@
 //! fills the [`Selection`] that lowering reads. [`Analyses`] caches what they ask about a function.
 
 mod analysis;
+mod bits;
+pub mod function;
 mod pass;
+pub mod select;
 mod selection;
+mod walk;
 
-pub use analysis::{Analyses, Loops, Uses};
+pub use analysis::{Analyses, Definitions, Loops, Uses};
 pub use pass::{
     Context, ForEach, FunctionPass, ModuleContext, ModulePass, OptionInfo, Outcome, Pass,
     Registrar, SelectPass,
@@ -17,5 +21,11 @@ pub use selection::{Address, Fold, Selection};
 
 /// Tells `registrar` of every built-in pass.
 pub fn register_builtin(registrar: &mut impl Registrar) {
-    let _ = registrar;
+    registrar.function_pass::<function::Simplify>();
+    registrar.function_pass::<function::Gvn>();
+    registrar.function_pass::<function::Dce>();
+    registrar.function_pass::<function::SimplifyCfg>();
+    registrar.select_pass::<select::FoldAddresses>();
+    registrar.select_pass::<select::FoldLoads>();
+    registrar.select_pass::<select::ShareCopies>();
 }

@@ -1,12 +1,14 @@
 //! The analyses of one function, each computed when it is first asked for.
 
+mod definitions;
 mod loops;
 mod uses;
 
 use std::cell::{Cell, OnceCell};
 
-use farrier_ir::{Cfg, Dominators, Function};
+use farrier_ir::{Block, Cfg, Dominators, Function};
 
+pub use definitions::Definitions;
 pub use loops::Loops;
 pub use uses::Uses;
 
@@ -47,6 +49,7 @@ pub struct Analyses {
     dominators: Cached<Dominators>,
     loops: Cached<Loops>,
     uses: Cached<Uses>,
+    definitions: Cached<Definitions>,
 }
 
 impl Analyses {
@@ -59,6 +62,7 @@ impl Analyses {
     pub fn update(&mut self, outcome: Outcome) {
         if outcome >= Outcome::Values {
             self.uses.invalidate();
+            self.definitions.invalidate();
         }
         if outcome >= Outcome::Layout {
             self.loops.invalidate();
@@ -66,6 +70,13 @@ impl Analyses {
         if outcome >= Outcome::ControlFlow {
             self.cfg.invalidate();
             self.dominators.invalidate();
+        }
+    }
+
+    /// Keeps the analyses true after [`Function::swap_edges`] on the branch that ends `block`.
+    pub fn note_swapped_edges(&mut self, function: &Function, block: Block) {
+        if let Some(cfg) = self.cfg.current.get_mut() {
+            cfg.note_swapped_edges(function, block);
         }
     }
 
@@ -84,9 +95,14 @@ impl Analyses {
         self.loops.get(|loops| loops.compute(function, self.cfg(function)))
     }
 
-    /// How often each value is used.
+    /// How often each value is used, and whether only in its own block.
     pub fn uses(&self, function: &Function) -> &Uses {
         self.uses.get(|uses| uses.compute(function, self.cfg(function)))
+    }
+
+    /// Which block parameters have a single definition.
+    pub fn definitions(&self, function: &Function) -> &Definitions {
+        self.definitions.get(|definitions| definitions.compute(function, self.cfg(function)))
     }
 }
 

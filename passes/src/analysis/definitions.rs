@@ -1,0 +1,80 @@
+//! Finds the block parameters that have a single definition: all that reaches them, directly or
+//! through other parameters, is one value.
+//!
+//! The search is optimistic, so it sees through cycles. Each sweep in reverse postorder works every
+//! parameter out afresh from its inputs, skipping those not known yet, until nothing changes.
+
+use farrier_ir::{Block, Cfg, Function, Opcode, Table, Value};
+
+/// Flow that takes more sweeps than this gets no answers.
+const MAX_SWEEPS: usize = 8;
+
+/// The single definitions of block parameters. Any other value is its own.
+#[derive(Clone, Debug, Default)]
+pub struct Definitions {
+    /// For a parameter: its definition, itself if it has several, or none if it is not known yet.
+    sources: Table<Value, Value>,
+    copies: Vec<(Value, Value)>,
+}
+
+impl Definitions {
+    pub(super) fn compute(&mut self, function: &Function, cfg: &Cfg) {
+        self.sources.reset(function.value_count(), Value::NONE);
+        for &param in function.params(Function::ENTRY) {
+            self.sources[param] = param;
+        }
+        for _ in 0..MAX_SWEEPS {
+            self.copies.clear();
+            let mut is_settled = true;
+            for &block in &cfg.order()[1..] {
+                is_settled &= self.visit(function, cfg, block);
+            }
+            if is_settled {
+                return;
+            }
+        }
+        self.copies.clear();
+        self.sources.clear();
+    }
+
+    /// Says whether the block gives no reason for another sweep.
+    #[inline]
+    fn visit(&mut self, function: &Function, cfg: &Cfg, block: Block) -> bool {
+        let mut is_settled = true;
+        for (position, &param) in function.params(block).iter().enumerate() {
+            let mut source = Value::NONE;
+            for predecessor in cfg.predecessors(block) {
+                let mut input = function.edge_args(predecessor.edge)[position];
+                if function[input].op == Opcode::Param {
+                    input = self.sources[input];
+                }
+                if input == Value::NONE {
+                    is_settled = false;
+                } else if source == Value::NONE {
+                    source = input;
+                } else if source != input {
+                    source = param;
+                    break;
+                }
+            }
+            let old = std::mem::replace(&mut self.sources[param], source);
+            is_settled &= old == source || old == Value::NONE;
+            if source != param {
+                self.copies.push((param, source));
+            }
+        }
+        is_settled
+    }
+
+    /// The one value that `value` always is: itself, unless it is a parameter that only copies.
+    #[inline]
+    pub fn single_definition(&self, value: Value) -> Value {
+        self.sources.get(value).and_then(|source| source.some()).unwrap_or(value)
+    }
+
+    /// Each parameter that only copies, with its definition, which dominates it and is no copy.
+    #[inline]
+    pub fn copies(&self) -> &[(Value, Value)] {
+        &self.copies
+    }
+}

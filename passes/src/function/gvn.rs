@@ -1,0 +1,125 @@
+//! Global value numbering, in one walk down the dominator tree. It keeps the control flow.
+//!
+//! The table has no scopes. An entry whose block does not dominate the current one has been left
+//! for good, so it is overwritten. Sharing a value keeps it in a register, which costs more than
+//! working a cheap one out again: those are shared only over a short stretch with no call.
+
+use std::hash::BuildHasher;
+
+use farrier_ir::{Block, Dominators, Function, Inst, Opcode, Table, Value};
+use rustc_hash::FxBuildHasher;
+
+use crate::walk::{Walk, is_call};
+use crate::{Context, FunctionPass, Outcome, define_pass};
+
+/// After this many collisions, an instruction is not shared.
+const MAX_PROBES: usize = 8;
+
+define_pass! {
+    /// Replaces an instruction by an equal one that dominates it.
+    Gvn {
+        /// Share even the cheapest values across calls and merges.
+        share_all: bool = false,
+    }
+    buffers {
+        entries: Vec<Entry>,
+        /// The stretch in which each block ends.
+        stretches: Table<Block, u32>,
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    value: Value,
+    /// A tree of code with no call and no merge in it.
+    stretch: u32,
+}
+
+/// How far from an instruction its result is worth keeping.
+enum Reach {
+    Block,
+    Stretch,
+    Anywhere,
+}
+
+fn reach(inst: &Inst) -> Reach {
+    use Opcode::*;
+    match inst.op {
+        // These merge with the instruction that uses them.
+        Icmp | Fcmp => Reach::Block,
+        Iadd | Shl | And | Uext | Sext | Trunc | SlotAddr | SymbolAddr => Reach::Stretch,
+        _ => Reach::Anywhere,
+    }
+}
+
+impl FunctionPass for Gvn {
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
+        let cfg = context.analyses.cfg(function);
+        let dominators = context.analyses.dominators(function);
+        let size = (2 * function.value_count()).next_power_of_two();
+        self.entries.clear();
+        self.entries.resize(size, Entry { value: Value::NONE, stretch: 0 });
+        self.stretches.reset(function.block_count(), 0);
+        let (mut has_changed, mut stretches) = (false, 0);
+        for &block in dominators.preorder() {
+            stretches += 1;
+            let mut stretch = match cfg.predecessors(block) {
+                [only] => self.stretches[only.block],
+                _ => stretches,
+            };
+            let mut walk = Walk::from_start(function, block);
+            while let Some(value) = walk.next(function) {
+                if has_changed {
+                    function.resolve_uses(value);
+                }
+                if function[value].is_numberable() {
+                    let entry = Entry { value, stretch };
+                    if let Some(same) = self.find_or_add(function, dominators, block, entry) {
+                        function.replace(value, same);
+                        has_changed = true;
+                    }
+                } else if is_call(function[value].op) {
+                    stretches += 1;
+                    stretch = stretches;
+                }
+            }
+            self.stretches[block] = stretch;
+        }
+        function.assume_resolved();
+        Outcome::Values.when(has_changed)
+    }
+}
+
+impl Gvn {
+    #[inline]
+    fn find_or_add(
+        &mut self,
+        function: &Function,
+        dominators: &Dominators,
+        block: Block,
+        new: Entry,
+    ) -> Option<Value> {
+        let inst = &function[new.value];
+        let (hash, mask) = (FxBuildHasher.hash_one(inst) as usize, self.entries.len() - 1);
+        for probe in 0..MAX_PROBES {
+            let entry = &mut self.entries[hash.wrapping_add(probe) & mask];
+            if let Some(old) = entry.value.some() {
+                if function[old] != *inst {
+                    continue;
+                }
+                let home = function.block_of(old)?;
+                let is_near = match reach(inst) {
+                    Reach::Block => home == block && entry.stretch == new.stretch,
+                    Reach::Stretch => entry.stretch == new.stretch,
+                    Reach::Anywhere => true,
+                };
+                if (is_near || self.share_all) && dominators.dominates(home, block) {
+                    return Some(old);
+                }
+            }
+            *entry = new;
+            break;
+        }
+        None
+    }
+}

@@ -1,0 +1,109 @@
+//! Rules for comparisons, and for the selects, branches and traps that test them.
+
+use farrier_ir::IntCond::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
+use farrier_ir::Opcode::{Fcmp, Icmp, Select, Sext, Uext};
+use farrier_ir::{FloatCond, Inst, IntCond, Type, Value};
+
+use super::Rewrite::{Same, To};
+use super::{Rewrite, Rules, with_operand};
+use crate::bits::gives_truth;
+use crate::walk::with_constant;
+
+impl Rules<'_> {
+    /// The comparison that gives the opposite of `value`, if there is one.
+    pub(super) fn negation(&self, value: Value) -> Option<Inst> {
+        let inst = self.function[value];
+        match inst.op {
+            Icmp => Some(inst.with_int_cond(inst.int_cond().negated())),
+            Fcmp if inst.float_cond() == FloatCond::Eq => Some(inst.with_float_cond(FloatCond::Ne)),
+            Fcmp if inst.float_cond() == FloatCond::Ne => Some(inst.with_float_cond(FloatCond::Eq)),
+            _ => None,
+        }
+    }
+
+    fn becomes_zero_test(&mut self, cond: IntCond, x: Value) -> Option<Rewrite> {
+        let zero = self.function.constant(self.function.ty(x), 0);
+        Some(To(Inst::new(Icmp, Type::I32, &[x, zero]).with_int_cond(cond)))
+    }
+
+    #[inline]
+    pub(super) fn compare(&mut self, inst: Inst) -> Option<Rewrite> {
+        let (cond, x, y) = (inst.int_cond(), inst.arg(0), inst.arg(1));
+        let Some(bound) = self.function.as_constant(y) else {
+            let holds = matches!(cond, Eq | Sle | Sge | Ule | Uge);
+            return if x == y { self.is(holds.into()) } else { None };
+        };
+        let all = self.function.ty(x).mask();
+        let (least, greatest) =
+            if cond.is_signed() { (all ^ all >> 1, all >> 1) } else { (0, all) };
+        match (cond, bound) {
+            (Eq | Ne, 0) => self.test_for_zero(cond, x),
+            (Eq | Ne, _) => None,
+            (Ugt, 0) | (Uge, 1) => self.becomes_zero_test(Ne, x),
+            (Ule, 0) | (Ult, 1) => self.becomes_zero_test(Eq, x),
+            (Ult | Slt | Uge | Sge, _) if bound == least => {
+                self.is(matches!(cond, Uge | Sge).into())
+            }
+            (Ugt | Sgt | Ule | Sle, _) if bound == greatest => {
+                self.is(matches!(cond, Ule | Sle).into())
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn test_for_zero(&mut self, cond: IntCond, x: Value) -> Option<Rewrite> {
+        let inner = self.function[x];
+        match inner.op {
+            Uext | Sext if self.function.ty(inner.arg(0)).bits() >= 32 => {
+                self.becomes_zero_test(cond, inner.arg(0))
+            }
+            op if !gives_truth(op) => None,
+            _ if cond == Ne => Some(Same(x)),
+            _ => self.negation(x).map(To),
+        }
+    }
+
+    /// The `i32` that a condition compares with 0, and whether it says that they are equal.
+    #[inline]
+    fn tested(&self, condition: Value) -> Option<(Value, bool)> {
+        let (x, bound) = with_constant(self.function, condition, Icmp)?;
+        let cond = self.function[condition].int_cond();
+        let is_plain = bound == 0 && matches!(cond, Eq | Ne) && self.function.ty(x) == Type::I32;
+        is_plain.then_some((x, cond == Eq))
+    }
+
+    pub(super) fn select(&mut self, inst: Inst) -> Option<Rewrite> {
+        let (condition, yes, no) = (inst.arg(0), inst.arg(1), inst.arg(2));
+        if let Some(bits) = self.function.as_constant(condition) {
+            return Some(Same(if bits != 0 { yes } else { no }));
+        }
+        if yes == no {
+            return Some(Same(yes));
+        }
+        if let Some((x, is_negated)) = self.tested(condition) {
+            return self.becomes(Select, &if is_negated { [x, no, yes] } else { [x, yes, no] });
+        }
+        match (inst.ty, self.function.as_constant(yes)?, self.function.as_constant(no)?) {
+            (Type::I32, 1, 0) => self.becomes_zero_test(Ne, condition),
+            (Type::I32, 0, 1) => self.becomes_zero_test(Eq, condition),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn branch(&mut self, inst: Inst) -> Option<Rewrite> {
+        let (x, is_negated) = self.tested(inst.arg(0))?;
+        if is_negated {
+            let [yes, no] = [0, 1].map(|position| self.function.edge(self.value, position));
+            self.function.swap_edges(yes, no);
+            self.swapped.extend(self.function.block_of(self.value));
+        }
+        with_operand(inst, 0, x)
+    }
+
+    pub(super) fn trap_if(&mut self, inst: Inst) -> Option<Rewrite> {
+        let (x, _) = self.tested(inst.arg(0)).filter(|&(_, is_negated)| !is_negated)?;
+        with_operand(inst, 0, x)
+    }
+}

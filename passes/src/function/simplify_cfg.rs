@@ -1,0 +1,220 @@
+//! Tidies control flow in four linear steps: decided branches become jumps, parameters that only
+//! copy go, edges skip empty blocks, and a block joins its only predecessor.
+//!
+//! The block before a loop stays even when it is empty, as a place to hoist to.
+
+use farrier_ir::{Block, Cfg, Edge, Function, Opcode, Table, Value};
+
+use crate::walk::terminator;
+use crate::{Context, FunctionPass, Outcome, define_pass};
+
+/// Skipping a block gives each edge into it a copy of its jump's arguments. Past this many new
+/// arguments, a block with several predecessors stays.
+const MAX_NEW_ARGS: usize = 4;
+
+define_pass! {
+    /// Folds decided branches, skips empty blocks, merges blocks and drops needless parameters.
+    SimplifyCfg {}
+    buffers {
+        nodes: Table<Block, Node>,
+        /// The position of each parameter of a block that edges skip.
+        positions: Table<Value, u32>,
+        args: Vec<Value>,
+        is_kept: Vec<bool>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Node {
+    /// The edges into the block now; 0 once it is gone.
+    predecessors: u32,
+    /// Whether it only jumps, and edges may go straight to its target.
+    is_skipped: bool,
+}
+
+impl FunctionPass for SimplifyCfg {
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
+        let mut has_folded = false;
+        for &block in context.analyses.cfg(function).order() {
+            has_folded |= fold_terminator(function, block);
+        }
+        context.analyses.update(Outcome::ControlFlow.when(has_folded));
+        let cfg = context.analyses.cfg(function);
+        let mut has_dropped = false;
+        for &block in &cfg.order()[1..] {
+            has_dropped |= self.drop_copies(function, cfg, block);
+        }
+        self.nodes.reset(function.block_count(), Node::default());
+        let mut has_moved = false;
+        for &block in cfg.order().iter().rev() {
+            has_moved |= self.skip_empty_successors(function, cfg, block);
+        }
+        for &block in cfg.order() {
+            has_moved |= self.absorb_successors(function, block);
+        }
+        Outcome::ControlFlow.when(has_folded || has_moved).max(Outcome::Values.when(has_dropped))
+    }
+}
+
+/// The edge that a branch or switch takes when its operand is `bits`.
+pub(super) fn edge_taken(function: &Function, last: Value, bits: u128) -> Edge {
+    if function[last].op == Opcode::Branch {
+        return function.edge(last, usize::from(bits == 0));
+    }
+    let cases = function.cases(last);
+    let found = cases.binary_search_by_key(&(bits as u64), |case| case.value);
+    function.edge(last, found.map_or(0, |at| cases[at].edge as usize))
+}
+
+/// Makes a jump of a branch or switch whose operand is constant, or whose edges are all alike.
+#[inline]
+fn fold_terminator(function: &mut Function, block: Block) -> bool {
+    let last = terminator(function, block);
+    if !matches!(function[last].op, Opcode::Branch | Opcode::Switch) {
+        return false;
+    }
+    let edge = match function.as_constant(function[last].arg(0)) {
+        Some(bits) => edge_taken(function, last, bits),
+        None if are_alike(function, last) => function.edge(last, 0),
+        None => return false,
+    };
+    function.keep_only_edge(last, edge);
+    true
+}
+
+#[inline]
+fn are_alike(function: &Function, last: Value) -> bool {
+    let first = function.edge(last, 0);
+    function.edges(last).skip(1).all(|edge| {
+        function.target(edge) == function.target(first)
+            && function.edge_args(edge) == function.edge_args(first)
+    })
+}
+
+impl SimplifyCfg {
+    /// Replaces the parameters whose inputs are one value, or themselves.
+    #[inline]
+    fn drop_copies(&mut self, function: &mut Function, cfg: &Cfg, block: Block) -> bool {
+        self.is_kept.clear();
+        let mut has_changed = false;
+        for position in 0..function.params(block).len() {
+            let param = function.params(block)[position];
+            let mut inputs = (cfg.predecessors(block).iter())
+                .map(|from| function.resolve(function.edge_args(from.edge)[position]))
+                .filter(|&input| input != param);
+            let source = inputs.next().filter(|&first| inputs.all(|input| input == first));
+            self.is_kept.push(source.is_none());
+            if let Some(source) = source {
+                function.replace(param, source);
+                has_changed = true;
+            }
+        }
+        if has_changed {
+            super::retain_params(function, cfg, block, &self.is_kept);
+        }
+        has_changed
+    }
+
+    /// Runs on successors first, so one step skips a whole chain of empty blocks.
+    #[inline]
+    fn skip_empty_successors(&mut self, function: &mut Function, cfg: &Cfg, block: Block) -> bool {
+        let is_skipped = may_skip(function, cfg, block);
+        let mut has_changed = false;
+        for edge in function.successors(block) {
+            if self.nodes[function.target(edge)].is_skipped {
+                self.skip(function, edge);
+                has_changed = true;
+            }
+            // A skipped block has only forward edges into it, so it is sure to go.
+            self.nodes[function.target(edge)].predecessors += u32::from(!is_skipped);
+        }
+        if is_skipped {
+            self.nodes[block].is_skipped = true;
+            self.positions.grow(function.value_count(), 0);
+            for (position, &param) in function.params(block).iter().enumerate() {
+                self.positions[param] = position as u32;
+            }
+        }
+        let edges = function.successors(block).len() as u32;
+        if has_changed && edges > 1 && are_alike(function, terminator(function, block)) {
+            let last = terminator(function, block);
+            let edge = function.edge(last, 0);
+            function.keep_only_edge(last, edge);
+            self.nodes[function.target(edge)].predecessors -= edges - 1;
+        }
+        has_changed
+    }
+
+    fn skip(&mut self, function: &mut Function, edge: Edge) {
+        let empty = function.target(edge);
+        let onward = function.edge(terminator(function, empty), 0);
+        self.args.clear();
+        self.args.extend(function.edge_args(onward).iter().map(|&arg| {
+            let arg = function.resolve(arg);
+            if function.block_of(arg) == Some(empty) {
+                function.edge_args(edge)[self.positions[arg] as usize]
+            } else {
+                arg
+            }
+        }));
+        function.redirect(edge, function.target(onward), &self.args);
+    }
+
+    #[inline]
+    fn absorb_successors(&mut self, function: &mut Function, block: Block) -> bool {
+        if self.nodes[block].predecessors == 0 && block != Function::ENTRY {
+            return false;
+        }
+        let mut has_changed = false;
+        loop {
+            let jump = terminator(function, block);
+            if function[jump].op != Opcode::Jump {
+                return has_changed;
+            }
+            let edge = function.edge(jump, 0);
+            let next = function.target(edge);
+            if self.nodes[next].predecessors != 1 {
+                return has_changed;
+            }
+            self.nodes[next].predecessors = 0;
+            for position in 0..function.params(next).len() {
+                function
+                    .replace(function.params(next)[position], function.edge_args(edge)[position]);
+            }
+            function.retain_params(next, |_| false);
+            function.remove(jump);
+            if let Some(first) = function.first_inst(next) {
+                function.move_tail(first, block);
+            }
+            if function.is_cold(next) && block != Function::ENTRY {
+                function.set_cold(block, true);
+            }
+            has_changed = true;
+        }
+    }
+}
+
+/// Whether a block only jumps, and nothing is lost when edges go around it.
+#[inline]
+fn may_skip(function: &Function, cfg: &Cfg, block: Block) -> bool {
+    let Some(jump) = function.first_inst(block).filter(|&first| function[first].op == Opcode::Jump)
+    else {
+        return false;
+    };
+    let edge = function.edge(jump, 0);
+    let target = function.target(edge);
+    let is_header = |block| {
+        let last = cfg.predecessors(block).last();
+        last.is_some_and(|from| cfg.position(from.block) >= cfg.position(block))
+    };
+    let is_preheader = is_header(target) && cfg.position(target) > cfg.position(block);
+    let loses_hint = function.is_cold(block) && !function.is_cold(target);
+    if block == Function::ENTRY || is_header(block) || is_preheader || loses_hint {
+        return false;
+    }
+    // With another way into the target, nothing after the jump can use the block's parameters.
+    let params = function.params(block).len();
+    let is_private = params == 0 || cfg.predecessors(target).len() > 1;
+    let is_small = function.edge_args(edge).len() <= params + MAX_NEW_ARGS;
+    is_private && (is_small || cfg.predecessors(block).len() == 1)
+}

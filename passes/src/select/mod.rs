@@ -1,0 +1,9 @@
+//! The passes that guide lowering. They run on legal IR, change nothing, and work in any order.
+
+mod fold_addresses;
+mod fold_loads;
+mod share_copies;
+
+pub use fold_addresses::FoldAddresses;
+pub use fold_loads::FoldLoads;
+pub use share_copies::ShareCopies;
