@@ -26,7 +26,7 @@ pub use code::{Code, Referent, Relocation, Unwind};
 pub use emit::{Emitter, JumpTable, RealAddress};
 pub use frame::{Area, Frame};
 pub use isa::{Encoding, FLOAT, INT, Isa, Lowering, VECTOR};
-pub use legalise::Helper;
+pub use legalise::{Helper, Legaliser, build_helper};
 pub use lower::{Address, Base, Destination, Lower, Memory, Test};
 pub use machine::backend;
 pub use platform::{ElfRelocation, ElfSymbol, Platform, Reach, RelocKind};

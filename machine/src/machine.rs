@@ -142,7 +142,7 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         function: &mut Function,
         declarations: &Declarations,
     ) {
-        build_helper(helper, function, declarations, &self.machine);
+        build_helper(helper, function, declarations);
     }
 
     fn generate(

@@ -1,31 +1,127 @@
 //! Rewrites, from IR to IR, what a target lacks.
+//!
+//! Afterwards each instruction is one of these:
+//! - *Structural*: lowering does it at any type by walking lists of registers, and the target is
+//!   never asked. These are calls, terminators, `select`, `trunc`, `symbol_addr`, `trap_if`, `fence`,
+//!   the stack and bulk-memory operations, `concat` and `high` of whole registers, and accesses
+//!   that are not atomic. A `switch` is on an `i32`, with cases dense enough from 0 for a table. An
+//!   access to an integer wider than a register is to all of it.
+//! - [Native](TargetInfo::is_native). None of these has an `i8` or `i16`, but as the source of an
+//!   extension.
+//! - An unchecked division or conversion that a [`Helper`] does.
+//!
+//! No optimisation follows, so expansions are folded as they are written. What they leave unused
+//! is for lowering to drop. The cost is one walk.
 
+mod convert;
+mod divide;
+mod expander;
+mod float;
+mod fold;
 mod helper;
+mod integer;
+mod lanes;
+mod memory;
+mod narrow;
+mod shorthand;
+mod switch;
+mod vector;
+mod wide;
 
-pub use helper::Helper;
-
-use farrier_ir::{Declarations, Function, TargetInfo};
+use farrier_ir::{
+    AccessKind, Declarations, Function, Inst, Opcode, Slot, Table, TargetInfo, Type, Value,
+};
 use farrier_passes::Analyses;
 
+use expander::Expander;
+pub use helper::{Helper, build_helper};
+
+/// The legaliser's working memory. Keep one per thread.
 #[derive(Debug, Default)]
-pub(crate) struct Legaliser {}
+pub struct Legaliser {
+    /// Atomic updates that are to become loops.
+    loops: Vec<Value>,
+    /// For a slot that is more aligned than the stack, the larger one that takes its place.
+    padded_slots: Table<Slot, Slot>,
+}
 
 impl Legaliser {
-    pub(crate) fn run<T: TargetInfo + ?Sized>(
+    /// Rewrites what `target` lacks, and invalidates the analyses that this spoils.
+    pub fn run<T: TargetInfo + ?Sized>(
         &mut self,
-        _: &mut Function,
-        _: &Declarations,
-        _: &T,
-        _: &mut Analyses,
+        function: &mut Function,
+        declarations: &Declarations,
+        target: &T,
+        analyses: &mut Analyses,
     ) {
+        function.resolve_aliases();
+        // Definitions come before their uses, so operands are always legal already.
+        let order = analyses.cfg(function).order();
+        let is_native = |function: &Function, inst: &Inst| target.is_native(function, inst);
+        let register = target.pointer();
+        let mut expander = Expander::new(function, declarations, register, &is_native, self);
+        for &block in order {
+            let mut next = expander.function.first_inst(block);
+            while let Some(value) = next {
+                next = expander.function.next_inst(value);
+                if expander.has_aliases {
+                    expander.function.resolve_uses(value);
+                }
+                if !is_plainly_legal(expander.function, value, register, target) {
+                    expander.legalise(value);
+                }
+            }
+        }
+        expander.function.assume_resolved();
+        expander.build_atomic_loops();
+        let outcome = expander.outcome;
+        function.resolve_aliases();
+        analyses.update(outcome);
     }
 }
 
-pub(crate) fn build_helper<T: TargetInfo + ?Sized>(
-    helper: Helper,
-    function: &mut Function,
-    _: &Declarations,
-    _: &T,
-) {
-    function.reset(&helper.signature());
+/// The quick test that nearly every instruction passes. [`Expander`] decides about the others.
+#[inline(always)]
+fn is_plainly_legal<T: TargetInfo + ?Sized>(
+    function: &Function,
+    value: Value,
+    register: Type,
+    target: &T,
+) -> bool {
+    use Opcode::*;
+    let inst = &function[value];
+    let operand = |position| function.ty(inst.arg(position));
+    let fits = |ty: Type| ty <= register || ty.is_float();
+    let is_plain = |ty: Type| match ty {
+        Type::I8 | Type::I16 | Type::I128 => false,
+        Type::I64 => register == Type::I64,
+        _ => true,
+    };
+    match inst.op {
+        Load | LoadSigned => fits(inst.ty) && inst.access().kind != AccessKind::Atomic,
+        Store => fits(operand(1)) && inst.access().kind != AccessKind::Atomic,
+        Trunc | Select => fits(operand(usize::from(inst.op == Select))),
+        High | Concat | Switch | MemCopy | MemFill => false,
+        Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows
+        | Sitof | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
+        op if is_always_structural(op) => true,
+        _ => is_plain(inst.ty) && target.is_native(function, inst),
+    }
 }
+
+#[inline(always)]
+fn is_always_structural(op: Opcode) -> bool {
+    use Opcode::*;
+    matches!(op, SymbolAddr | TrapIf | Fence | StackAlloc | StackSave | StackRestore)
+        || matches!(op, Call | CallIndirect | TailCall | TailCallIndirect)
+        || matches!(op, Jump | Branch | Return | Trap)
+}
+
+// Types are compared by their order: the integers by size, and then the rest.
+const _: () = assert!(
+    (Type::I8 as u8) < Type::I16 as u8
+        && (Type::I16 as u8) < Type::I32 as u8
+        && (Type::I32 as u8) < Type::I64 as u8
+        && (Type::I64 as u8) < Type::I128 as u8
+        && (Type::I128 as u8) < Type::V128 as u8
+);
