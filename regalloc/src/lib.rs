@@ -14,6 +14,8 @@ mod error;
 mod function;
 mod listing;
 mod operand;
+#[cfg(feature = "regalloc2")]
+pub mod regalloc2;
 mod registers;
 mod resolve;
 mod scan;

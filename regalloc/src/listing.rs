@@ -40,6 +40,7 @@ impl Display for Operand {
             Constraint::PreferReuse => write!(f, " prefer-reuse"),
             Constraint::Within(subset) => write!(f, " within({})", subset.0),
             Constraint::RegOrSlot => write!(f, " or-slot"),
+            Constraint::Slot => write!(f, " slot"),
             Constraint::Fixed(reg) => write!(f, " fixed({reg:?})"),
             Constraint::Reuse(position) => write!(f, " reuse({position})"),
             Constraint::NonAllocatable(reg) => write!(f, " non-allocatable({reg:?})"),

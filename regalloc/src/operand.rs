@@ -38,6 +38,8 @@ pub enum Constraint {
     Within(Subset),
     /// A register or a spill slot.
     RegOrSlot,
+    /// A spill slot. Not for a constant or a reused input.
+    Slot,
     /// Exactly this register.
     Fixed(Reg),
     /// For a definition: the register of the use at this position among the operands.
@@ -136,6 +138,11 @@ impl Operand {
     #[inline]
     pub const fn constraint(self) -> Constraint {
         self.constraint
+    }
+
+    #[inline]
+    pub(crate) const fn allows_slot(self) -> bool {
+        matches!(self.constraint, Constraint::RegOrSlot | Constraint::Slot)
     }
 
     /// Whether it is a definition.

@@ -123,6 +123,7 @@ fn check_operand(
             require(reg.class() == function.class(value), "the register is of another class")?;
             require(registers.bins.of(reg).is_some(), "the register is not allocatable")
         }
+        Constraint::Slot => require(!function.is_constant(value), "a constant has no slot"),
         Constraint::Within(subset) => {
             require(registers.subset(subset).is_some(), "the subset is of another register file")
         }
@@ -137,6 +138,7 @@ fn check_operand(
                 is_value && !input.is_def() && !input.is_late(),
                 "only an early use is reused",
             )?;
+            require(input.constraint() != Constraint::Slot, "a slot is not reused")?;
             let is_same_class = function.class(input.value()) == function.class(value);
             require(is_same_class, "the reused input is of another class")
         }

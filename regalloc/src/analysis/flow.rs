@@ -1,10 +1,10 @@
 //! Predecessors, loops and estimated frequencies.
 //!
-//! A loop is found by walking back from the edges that go against the block order, so no
-//! dominators are needed and irreducible loops count too. The entry has frequency 1.
+//! Frequencies are spread forward from the entry, which has 1, by fixed odds for each kind of edge.
 
 use super::clobbers::Clobbers;
-use super::{NONE, refill};
+use super::forest::Forest;
+use super::refill;
 use crate::{Block, Edge, Error, Function, Inst};
 
 /// How often a loop is taken to run each time it is entered.
@@ -25,13 +25,6 @@ pub(crate) struct BlockFacts {
     /// One past the terminator.
     pub(crate) end: Inst,
     pub(crate) frequency: f32,
-    /// For a loop's header, the loop's last block that is not cold.
-    pub(crate) loop_last: Block,
-    /// For a loop's header, the number of levels of loops that it starts; otherwise 0.
-    pub(crate) loop_height: u32,
-    /// The header of the innermost loop around the block, other than one that it starts.
-    enclosing: Block,
-    depth: u32,
     first_incoming: u32,
     incoming_count: u32,
     /// The odds of an edge into the block.
@@ -52,9 +45,7 @@ pub(crate) struct Flow {
     edge_frequencies: Vec<f32>,
     /// Each block that is entered from itself or a later one, with the last such source. Descending.
     pub(crate) retreats: Vec<(Block, Block)>,
-    /// A union-find forest that leads from a block to the outermost loop found around it so far.
-    outermost: Vec<Block>,
-    stack: Vec<Block>,
+    pub(crate) loops: Forest,
 }
 
 impl Flow {
@@ -96,10 +87,6 @@ impl Flow {
                 start: insts.start,
                 end: insts.end,
                 frequency: 0.0,
-                loop_last: block,
-                loop_height: 0,
-                enclosing: NONE,
-                depth: 0,
                 first_incoming: 0,
                 incoming_count: 0,
                 odds: if function.is_cold(block) { COLD_ODDS } else { odds },
@@ -133,71 +120,28 @@ impl Flow {
 
     fn find_loops(&mut self, function: &Function) {
         self.retreats.clear();
-        self.outermost.clear();
         for header in (1..function.block_count()).rev() {
-            match self.incoming(header).last() {
-                Some(last) if last.source >= header => self.retreats.push((header, last.source)),
-                _ => continue,
-            }
-            if self.outermost.is_empty() {
-                self.outermost.extend(0..function.block_count());
-            }
-            // A cold block that was laid out late and jumps back does not make a loop.
-            self.push_sources(header, |source| source >= header && !function.is_cold(source));
-            if !self.stack.is_empty() {
-                self.gather_loop(function, header);
+            if let Some(last) = self.incoming(header).last().filter(|last| last.source >= header) {
+                self.retreats.push((header, last.source));
             }
         }
-    }
-
-    fn push_sources(&mut self, block: Block, keep: impl Fn(Block) -> bool) {
-        let mut stack = std::mem::take(&mut self.stack);
-        stack.extend(self.incoming(block).iter().map(|edge| edge.source).filter(|&s| keep(s)));
-        self.stack = stack;
-    }
-
-    /// Walks back from the latches on the stack, taking each inner loop as one block.
-    fn gather_loop(&mut self, function: &Function, header: Block) {
-        let (mut last, mut height) = (header, 0);
-        while let Some(mut block) = self.stack.pop() {
-            while self.outermost[block as usize] != block {
-                let above = self.outermost[self.outermost[block as usize] as usize];
-                self.outermost[block as usize] = above;
-                block = above;
-            }
-            if block == header {
-                continue;
-            }
-            self.outermost[block as usize] = header;
-            let facts = &mut self.blocks[block as usize];
-            facts.enclosing = header;
-            height = height.max(facts.loop_height);
-            if !function.is_cold(block) {
-                last = last.max(facts.loop_last);
-            }
-            self.push_sources(block, |source| source > header);
-        }
-        let facts = &mut self.blocks[header as usize];
-        (facts.loop_last, facts.loop_height) = (last, height + 1);
+        let mut loops = std::mem::take(&mut self.loops);
+        let headers = self.retreats.iter().map(|&(header, _)| header);
+        let sources = |block| self.incoming(block).iter().map(|edge| edge.source);
+        loops.compute(function.block_count(), headers, sources, |block| function.is_cold(block));
+        self.loops = loops;
     }
 
     fn estimate_frequencies(&mut self, function: &Function) {
-        if !self.retreats.is_empty() {
-            for block in 0..self.blocks.len() {
-                let BlockFacts { enclosing, loop_height, .. } = self.blocks[block];
-                let outer = self.blocks.get(enclosing as usize).map_or(0, |header| header.depth);
-                self.blocks[block].depth = outer + u32::from(loop_height > 0);
-            }
-        }
         refill(&mut self.edge_frequencies, function.edge_count() as usize, 0.0);
         self.blocks[0].frequency = 1.0;
         for block in 0..function.block_count() {
-            let facts = *self.block(block);
-            let around = self.blocks.get(facts.enclosing as usize).map_or(1.0, |h| h.frequency);
+            let (facts, nesting) = (self.block(block), self.loops.of(block));
+            let around = self.blocks.get(nesting.enclosing as usize).map_or(1.0, |h| h.frequency);
             let least = if function.is_cold(block) { 0.0 } else { around * RAREST };
             let mut frequency = facts.frequency.max(least).min(around);
             let mut entries = around / TRIPS;
-            if facts.loop_height > 0 {
+            if nesting.height > 0 {
                 entries = frequency;
                 frequency *= TRIPS;
             }
@@ -209,15 +153,16 @@ impl Flow {
 
     /// Divides a block's frequency. No exit runs more often than its loop has `entries`.
     fn share_among_edges(&mut self, function: &Function, block: Block, entries: f32) {
-        let BlockFacts { frequency, depth, .. } = *self.block(block);
-        let leaves_loop = |target: Block, facts: &BlockFacts| {
-            facts.depth - u32::from(facts.loop_height > 0 && target > block) < depth
+        let (frequency, depth) = (self.block(block).frequency, self.loops.of(block).depth);
+        let leaves_loop = |target: Block| {
+            let nesting = self.loops.of(target);
+            nesting.depth - u32::from(nesting.height > 0 && target > block) < depth
         };
         let mut total = 0.0;
         for edge in function.edges(block) {
             let target = function.edge_target(edge);
-            let facts = self.block(target);
-            let odds = if leaves_loop(target, facts) { facts.odds / TRIPS } else { facts.odds };
+            let facts = &self.blocks[target as usize];
+            let odds = if leaves_loop(target) { facts.odds / TRIPS } else { facts.odds };
             self.edge_frequencies[edge as usize] = odds;
             total += odds;
         }
@@ -226,7 +171,7 @@ impl Flow {
             let facts = &mut self.blocks[target as usize];
             let share = &mut self.edge_frequencies[edge as usize];
             *share *= frequency / total;
-            if leaves_loop(target, facts) {
+            if leaves_loop(target) {
                 *share = share.min(entries);
             }
             if target > block {

@@ -6,6 +6,7 @@
 pub(crate) mod bundles;
 pub(crate) mod clobbers;
 pub(crate) mod flow;
+pub(crate) mod forest;
 pub(crate) mod homes;
 pub(crate) mod lifetimes;
 pub(crate) mod pressure;

@@ -82,8 +82,8 @@ impl Subject<'_> {
                 self.check_location(location, class, Site::Inst(inst))?;
             }
             let is_met = match (operand.constraint(), location) {
-                (Constraint::RegOrSlot, _) => true,
-                (_, Location::Slot(_)) => false,
+                (Constraint::RegOrSlot, _) | (Constraint::Slot, Location::Slot(_)) => true,
+                (Constraint::Slot, _) | (_, Location::Slot(_)) => false,
                 (Constraint::Reg | Constraint::PreferReuse, _) => true,
                 (
                     Constraint::Fixed(wanted) | Constraint::NonAllocatable(wanted),

@@ -120,6 +120,7 @@ impl Scan<'_> {
         let class = self.class(operand.value());
         match operand.constraint() {
             Constraint::Within(subset) => self.bins.subset(subset, class),
+            Constraint::Slot => 0,
             _ => self.bins.all[class],
         }
     }
@@ -198,10 +199,7 @@ impl Scan<'_> {
             allowed = prefer(allowed, self.unlocked_late(class));
         }
         let tracked = self.tracked[value.index()];
-        if operand.constraint() == Constraint::RegOrSlot
-            && !tracked.is_constant
-            && !self.is_worth_loading(value, allowed)
-        {
+        if operand.allows_slot() && !tracked.is_constant && !self.is_worth_loading(value, allowed) {
             if tracked.bins != 0 {
                 self.store(Bin::first(class, tracked.bins));
             }
@@ -284,7 +282,7 @@ impl Scan<'_> {
             _ => self.choose_for_def(operands, def),
         };
         let Some(bin) = bin else {
-            return (def.constraint() == Constraint::RegOrSlot).then(|| {
+            return def.allows_slot().then(|| {
                 self.draft.spills[value.index()].birthplace = None;
                 self.leave_in_slot(index, value);
             });

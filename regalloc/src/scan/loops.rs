@@ -71,14 +71,14 @@ impl Scan<'_> {
 
     /// Seats the ballot's candidates, unless the loop is too deep to look into.
     pub(super) fn enter_loop(&mut self) -> bool {
-        let header = self.facts.flow.block(self.block);
-        if header.loop_height > MAX_HEIGHT {
+        let header = self.facts.flow.loops.of(self.block);
+        if header.height > MAX_HEIGHT {
             return false;
         }
-        let demand = self.measure_loop(header.loop_last);
+        let demand = self.measure_loop(header.last);
         self.weigh_candidates(demand.span);
         let (outer_carried, outer_homes) = (self.nest.carried, self.nest.former_homes.len());
-        self.nest.open.push(OpenLoop { last: header.loop_last, outer_carried, outer_homes });
+        self.nest.open.push(OpenLoop { last: header.last, outer_carried, outer_homes });
 
         let mut candidates = std::mem::take(&mut self.ballot.candidates);
         candidates.retain(|candidate| self.needs_seat(candidate));

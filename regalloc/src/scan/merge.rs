@@ -80,7 +80,7 @@ impl Scan<'_> {
     pub(super) fn enter_merge(&mut self) {
         self.release_all();
         self.hold_ballot();
-        if self.optimise && self.facts.flow.block(self.block).loop_height > 0 && self.enter_loop() {
+        if self.optimise && self.facts.flow.loops.of(self.block).height > 0 && self.enter_loop() {
             return;
         }
         let params = self.function.params(self.block).len();

@@ -76,7 +76,7 @@ impl Scan<'_> {
             let def = if operand.is_def() { Some(operand) } else { tie };
             let is_read_late = !operand.is_def() && operand.is_late();
             let mut allowed = match operand.constraint() {
-                Constraint::Reuse(_) => continue,
+                Constraint::Reuse(_) | Constraint::Slot => continue,
                 Constraint::RegOrSlot if tie.is_none() && !tracked.is_constant => continue,
                 Constraint::Fixed(reg) if reg.class() == tracked.class => {
                     self.bins.of(reg).map_or(0, Bin::bit)

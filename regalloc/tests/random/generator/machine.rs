@@ -38,13 +38,13 @@ impl Machine {
             _ => classes.push(class(0, 16, floats, 2, 1)),
         }
         classes.iter_mut().for_each(|class| random.shuffle(&mut class.registers));
-        Self::new(classes, random)
+        Self::new(classes, [0b1, 0b1111, random.u64(..)], random)
     }
 
-    pub(crate) fn new(classes: Vec<ClassInfo>, random: &mut Rng) -> Self {
+    pub(crate) fn new(classes: Vec<ClassInfo>, masks: [u64; 3], random: &mut Rng) -> Self {
         let saved = Units([random.u64(..), random.u64(..) & random.u64(..), 0, 0]);
         let mut file = RegisterFile::new(classes, saved);
-        let masks = [0b1, 0b1111, random.u64(..)];
+
         let subsets = masks.map(|numbers| (file.add_subset(numbers), numbers)).to_vec();
         Self { file, subsets, caller_saved: Units(saved.0.map(|mask| !mask)) }
     }

@@ -2,14 +2,13 @@
 //!
 //! `REGALLOC_SEEDS=FIRST..END` sets the seeds to run.
 
+mod adapter;
 mod generator;
 
 use farrier_regalloc::{Allocation, Allocator, Options, check};
 use fastrand::Rng;
 use generator::Dialect;
 use generator::machine::Machine;
-
-const DIALECT: Dialect = Dialect { is_plain: false };
 
 fn options(random: &mut Rng) -> Options {
     let mut options = Options::default();
@@ -25,7 +24,7 @@ fn generated_functions_pass_the_checker() {
     for seed in generator::seeds(1200) {
         let mut random = Rng::with_seed(seed);
         let machine = Machine::random(&mut random);
-        let function = generator::function(&mut random, &machine, DIALECT);
+        let function = generator::function(&mut random, &machine, Dialect::Full);
         let options = options(&mut random);
         if let Err(error) = allocator.allocate(&function, &machine.file, &options, &mut allocation)
         {
@@ -43,7 +42,7 @@ fn a_used_allocator_gives_what_a_new_one_gives() {
     for seed in 0..200 {
         let mut random = Rng::with_seed(seed);
         let machine = Machine::random(&mut random);
-        let function = generator::function(&mut random, &machine, DIALECT);
+        let function = generator::function(&mut random, &machine, Dialect::Full);
         let (options, mut fresh) = (options(&mut random), Allocation::default());
         used.allocate(&function, &machine.file, &options, &mut reused).unwrap();
         Allocator::default().allocate(&function, &machine.file, &options, &mut fresh).unwrap();

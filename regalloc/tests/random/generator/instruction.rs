@@ -1,9 +1,9 @@
 //! One random instruction, with constraints that its witness meets.
 
-use farrier_regalloc::{Class, Operand, Reg, Units};
+use farrier_regalloc::{Class, Constraint, Operand, Reg, Units};
 
-use super::Generator;
 use super::machine::RESERVED;
+use super::{Dialect, Generator};
 
 /// The units that the witness has given out so far.
 #[derive(Default)]
@@ -55,10 +55,11 @@ impl Generator<'_> {
         let (subset, numbers) = self.machine.subsets[self.random.usize(..3)];
         match self.random.u8(..8) {
             _ if self.random.u8(..=fixed_odds) == 0 => operand.fixed(reg),
-            0 if numbers >> reg.number() & 1 != 0 && !self.dialect.is_plain => {
-                operand.within(subset)
-            }
+            0 if numbers >> reg.number() & 1 != 0 => operand.within(subset),
             1 => operand.or_slot(),
+            3 if self.random.u8(..4) == 0 && !self.function.is_constant(operand.value()) => {
+                operand.with(Constraint::Slot)
+            }
             2 if operand.is_def() => operand.prefer_reuse(),
             _ => operand,
         }
@@ -86,10 +87,10 @@ impl Generator<'_> {
         else {
             return;
         };
-        let is_tied = matches!(def.constraint(), farrier_regalloc::Constraint::Reuse(_));
+        let is_tied = matches!(def.constraint(), Constraint::Reuse(_));
         let units = self.machine.file.units(reg);
         witness.late = witness.late | units;
-        let is_early = is_early && !(is_tied && self.dialect.is_plain);
+        let is_early = is_early && !(is_tied && self.dialect == Dialect::Regalloc2);
         if is_early {
             witness.early = witness.early | units;
         }
@@ -100,7 +101,7 @@ impl Generator<'_> {
         let position = self.random.usize(..=2 * witness.operands.len());
         let &(input, reg) = witness.operands.get(position)?;
         let is_lost = self.machine.file.units(reg).overlaps(witness.late | witness.clobbers);
-        if input.is_def() || is_lost {
+        if input.is_def() || is_lost || input.constraint() == Constraint::Slot {
             return None;
         }
         Some((Operand::write(self.function.add_value(reg.class())).reuse(position as u8), reg))

@@ -11,10 +11,11 @@ use fastrand::Rng;
 use machine::Machine;
 
 /// What the functions may contain.
-#[derive(Clone, Copy)]
-pub(crate) struct Dialect {
-    /// Keep to what regalloc2 can express: see the adapter's tests.
-    pub(crate) is_plain: bool,
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Full,
+    /// No constants, and no definition that is both early and tied.
+    Regalloc2,
 }
 
 struct Generator<'a> {
@@ -103,7 +104,7 @@ impl Generator<'_> {
         let reach = if self.random.u8(..4) == 0 { usize::MAX } else { self.reach };
         let values: Vec<_> = self.available.iter().rev().filter(of_class).take(reach).collect();
         if let Some(&value) = self.random.choice(values)
-            && (self.dialect.is_plain || self.random.u8(..8) != 0)
+            && (self.dialect == Dialect::Regalloc2 || self.random.u8(..8) != 0)
         {
             return value;
         }

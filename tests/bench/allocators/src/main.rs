@@ -1,0 +1,91 @@
+//! Wasmtime with a choice of register allocator. See `race_allocators.py`, which builds it.
+//!
+//! `allocator-race ALLOCATOR PROGRAM.wasm ROUNDS [OBJECT]` compiles a WASI command and, unless
+//! ROUNDS is 0, runs it. The seconds spent allocating and running go to standard error.
+
+mod snapshot;
+mod wasi;
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use farrier_regalloc::Options;
+use farrier_regalloc::regalloc2::Adapter;
+use regalloc2::{Algorithm, Ctx, Function, MachineEnv, RegAllocError, RegallocOptions};
+use snapshot::Snapshot;
+use wasmtime::{Config, Engine, Module, Result, bail};
+
+#[derive(Default)]
+struct Contender {
+    /// regalloc2's algorithm, or `None` for ours.
+    algorithm: Option<Algorithm>,
+    adapter: Adapter,
+    options: Options,
+    spent: Duration,
+}
+
+thread_local! {
+    static CONTENDER: RefCell<Contender> = RefCell::default();
+}
+
+impl Contender {
+    #[inline(never)]
+    fn allocate(&mut self, function: &Snapshot, environment: &MachineEnv, context: &mut Ctx) {
+        match self.algorithm {
+            Some(algorithm) => {
+                let options = RegallocOptions { algorithm, ..RegallocOptions::default() };
+                regalloc2::run_with_ctx(function, environment, &options, context)
+                    .expect("allocates");
+            }
+            None => {
+                let output = &mut context.output;
+                self.adapter.run(function, environment, &self.options, output).expect("allocates");
+            }
+        }
+    }
+}
+
+/// Every allocator reads the same flat copy of the function, which is made off the clock.
+fn allocate(
+    function: &dyn Function,
+    environment: &MachineEnv,
+    _: &RegallocOptions,
+    context: &mut Ctx,
+) -> Result<(), RegAllocError> {
+    let function = Snapshot::new(function);
+    CONTENDER.with_borrow_mut(|contender| {
+        let start = Instant::now();
+        contender.allocate(&function, environment, context);
+        contender.spent += start.elapsed();
+    });
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [allocator, program, rounds, object @ ..] = arguments.as_slice() else {
+        bail!("usage: allocator-race ALLOCATOR PROGRAM.wasm ROUNDS [OBJECT]");
+    };
+    let mut contender = Contender::default();
+    match allocator.as_str() {
+        "backtracking" => contender.algorithm = Some(Algorithm::Ion),
+        "single-pass" => contender.algorithm = Some(Algorithm::Fastalloc),
+        "farrier" => {}
+        "farrier-quick" => contender.options.optimise = false,
+        other => bail!("no allocator is called {other}"),
+    }
+    CONTENDER.set(contender);
+    cranelift_codegen::ALLOCATOR.get_or_init(|| allocate);
+
+    let module = Module::from_file(&Engine::new(&Config::new())?, program)?;
+    if let [object] = object {
+        std::fs::write(object, module.serialize()?)?;
+    }
+    let start = Instant::now();
+    if rounds != "0" {
+        wasi::run(&module, vec![program.clone(), rounds.clone()])?;
+    }
+    let allocating = CONTENDER.with_borrow(|contender| contender.spent);
+    eprintln!("{} {}", allocating.as_secs_f64(), start.elapsed().as_secs_f64());
+    Ok(())
+}
