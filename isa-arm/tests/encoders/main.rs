@@ -1,0 +1,4 @@
+//! The encoders, against the GNU assembler.
+
+#[allow(dead_code)]
+mod binutils;
