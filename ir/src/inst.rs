@@ -216,6 +216,18 @@ impl Inst {
         Self { trap, ..self.with(overflow.map_or(0, TrapCode::number).into()) }
     }
 
+    /// The float type of its result or lanes, if a NaN there may be any quiet one.
+    pub fn arbitrary_nan_type(&self) -> Option<Type> {
+        use Opcode::*;
+        match self.op {
+            Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fsqrt | Fceil | Ffloor | Ftrunc
+            | Fnearest | Fconvert => Some(self.ty),
+            Vfadd | Vfsub | Vfmul | Vfdiv | Vfmin | Vfmax | Vfsqrt | Vfceil | Vffloor | Vftrunc
+            | Vfnearest | Vfconvert => Some(self.shape.lane()),
+            _ => None,
+        }
+    }
+
     /// Whether it has a trap code.
     #[inline]
     pub fn may_trap(&self) -> bool {

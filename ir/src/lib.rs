@@ -15,6 +15,7 @@ mod evaluate;
 mod function;
 mod inst;
 mod inst_builder;
+mod interpreter;
 pub mod limits;
 mod module;
 mod opcode;
@@ -35,6 +36,7 @@ pub use evaluate::{Fault, evaluate};
 pub use function::{Case, Function, SlotInfo, SourceLocation};
 pub use inst::{Inst, TrapCode};
 pub use inst_builder::InstBuilder;
+pub use interpreter::{Interpreter, Memory, Stop};
 pub use module::{
     Data, DataAddress, Declaration, Declarations, Linkage, Module, ModuleError, ModuleSource,
     SourceError, SymbolKind,

@@ -1,0 +1,176 @@
+//! Runs a module without compiling it. This is the meaning that compiled code must have.
+//!
+//! It has one thread, and its calls use none of the host's stack. It reports misuse that it can
+//! see; broken promises about alias classes and read-only accesses are not among that.
+
+mod memory;
+mod run;
+
+pub use memory::Memory;
+
+use crate::{
+    Data, Entity, Fault, Linkage, Module, ModuleSource, Symbol, SymbolKind, Table, TrapCode, Type,
+};
+
+/// Why a call gave no results.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Stop {
+    /// It trapped, as compiled code would.
+    #[error("trap {0}")]
+    Trap(TrapCode),
+    /// It broke a rule, and compiled code might do anything.
+    #[error("misuse: {0}")]
+    Misuse(String),
+    /// It ran for longer than [`Interpreter::set_fuel`] allows.
+    #[error("out of fuel")]
+    OutOfFuel,
+    /// Its data and stack take over 1 GiB, or its calls nest too deeply.
+    #[error("out of memory")]
+    OutOfMemory,
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Trap(code) => Self::Trap(code),
+            Fault::Misuse(cause) => Self::Misuse(cause.into()),
+        }
+    }
+}
+
+type HostFunction<'a> = Box<dyn FnMut(&mut Memory, &[u128]) -> Result<Vec<u128>, Stop> + 'a>;
+
+/// Symbols that own no memory have addresses from here on, this far apart.
+const CODE_BASE: u64 = 0x1000_0000;
+const CODE_STRIDE: u64 = 16;
+
+/// A module with its memory. Values come and go as their bits, with zeros above their types.
+///
+/// ```
+/// use farrier_ir::{Interpreter, Type, parse};
+///
+/// let text = "function @square(i32) -> i32
+///             function @main(%x: i32) -> i32 {
+///                 %y = call @square(%x)
+///                 ret %y
+///             }";
+/// let module = parse(text, Type::I32)?;
+/// let mut interpreter = Interpreter::new(&module)?;
+/// interpreter.bind("square", |_, args| Ok(vec![args[0] * args[0]]));
+/// assert_eq!(interpreter.call("main", &[12])?, [144]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Interpreter<'a> {
+    module: &'a Module,
+    memory: Memory,
+    addresses: Table<Symbol, u64>,
+    hosts: Table<Symbol, Option<HostFunction<'a>>>,
+    fuel: u64,
+    variation: u8,
+}
+
+impl<'a> Interpreter<'a> {
+    /// Lays out the data of a module. One that does not [verify](crate::verify_module) is misuse.
+    pub fn new(module: &'a Module) -> Result<Self, Stop> {
+        Self::varied(module, 0)
+    }
+
+    /// Like [`Self::new`], with other choices wherever the IR leaves one open: addresses, stack
+    /// bytes that were never written, and the NaNs that arithmetic gives. A program whose results
+    /// change with `variation` cannot be compared with compiled code.
+    pub fn varied(module: &'a Module, variation: u8) -> Result<Self, Stop> {
+        crate::verify_module(module).map_err(|error| Stop::Misuse(error.to_string()))?;
+        // High enough that cutting or sign-extending an address loses it.
+        let high = if module.declarations.pointer() == Type::I64 { 0x7f12 << 32 } else { 0 };
+        let memory = Memory::new(high + 0x9000_0000 + u64::from(variation) * 0x10_1010);
+        let (addresses, hosts) = Default::default();
+        let mut interpreter = Self { module, memory, addresses, hosts, fuel: u64::MAX, variation };
+        interpreter.lay_out().ok_or(Stop::OutOfMemory)?;
+        Ok(interpreter)
+    }
+
+    fn code_base(&self) -> u64 {
+        CODE_BASE + u64::from(self.variation) * 0x1010
+    }
+
+    fn lay_out(&mut self) -> Option<()> {
+        let declarations = &self.module.declarations;
+        for symbol in declarations.symbols() {
+            let is_absent = declarations.declaration(symbol).linkage == Linkage::Weak
+                && self.module.function(symbol).is_none();
+            let address = self.code_base() + symbol.index() as u64 * CODE_STRIDE;
+            self.addresses.push(if is_absent { 0 } else { address });
+            self.hosts.push(None);
+        }
+        for (symbol, Data { bytes, zeros, align, .. }) in self.module.data() {
+            let start = self.memory.allocate(bytes.len() as u64 + u64::from(*zeros), *align, 0)?;
+            self.memory.bytes_mut(start, bytes.len() as u64)?.copy_from_slice(bytes);
+            self.addresses[*symbol] = start;
+        }
+        for (symbol, data) in self.module.data() {
+            let (start, size) = (self.addresses[*symbol], declarations.pointer().bytes() as u8);
+            for address in &data.addresses {
+                let to = self.addresses[address.symbol].wrapping_add_signed(address.addend.into());
+                self.memory.write(start + u64::from(address.offset), size, to.into())?;
+            }
+            if declarations.declaration(*symbol).kind == SymbolKind::ReadOnly {
+                self.memory.protect(start);
+            }
+        }
+        Some(())
+    }
+
+    /// Supplies a function that the module imports. A name that it does not declare is ignored.
+    pub fn bind(
+        &mut self,
+        name: &str,
+        function: impl FnMut(&mut Memory, &[u128]) -> Result<Vec<u128>, Stop> + 'a,
+    ) {
+        if let Some(symbol) = self.module.declarations.find(name) {
+            self.hosts[symbol] = Some(Box::new(function));
+        }
+    }
+
+    /// Limits the instructions that may run from now on.
+    pub fn set_fuel(&mut self, fuel: u64) {
+        self.fuel = fuel;
+    }
+
+    /// What is left of the fuel.
+    pub fn fuel(&self) -> u64 {
+        self.fuel
+    }
+
+    /// The address of a function or data object.
+    pub fn address(&self, name: &str) -> Option<u64> {
+        Some(self.addresses[self.module.declarations.find(name)?])
+    }
+
+    /// The memory, which lasts from call to call.
+    pub fn memory(&mut self) -> &mut Memory {
+        &mut self.memory
+    }
+
+    /// Calls a function. Arguments are cut to their types.
+    pub fn call(&mut self, name: &str, args: &[u128]) -> Result<Vec<u128>, Stop> {
+        let declarations = &self.module.declarations;
+        let symbol = declarations.find(name);
+        let Some((symbol, signature)) =
+            symbol.zip(symbol.and_then(|s| declarations.signature_of(s)))
+        else {
+            return Err(Stop::Misuse(format!("there is no function {name:?}")));
+        };
+        if args.len() != signature.params.len() {
+            return Err(Stop::Misuse(format!(
+                "{name:?} takes {signature}, not {} values",
+                args.len()
+            )));
+        }
+        let args = args.iter().zip(&signature.params).map(|(arg, param)| arg & param.ty.mask());
+        let mark = self.memory.mark();
+        let results = run::call(self, symbol, args.collect());
+        self.memory.release(mark);
+        results
+    }
+}

@@ -1,0 +1,281 @@
+//! One call from the host: a stack of frames, stepped an instruction at a time.
+
+use super::{CODE_STRIDE, Interpreter, Stop};
+use crate::{Edge, Effect, Entity, Fault, Function, Inst, Opcode, Symbol, Type, Value, evaluate};
+
+/// The values that all frames may hold together, and what a frame counts for without any.
+const MAX_VALUES: usize = 1 << 24;
+const FRAME_VALUES: usize = 8;
+
+#[derive(Clone, Copy)]
+struct Frame<'a> {
+    symbol: Symbol,
+    function: &'a Function,
+    /// The instruction that is running.
+    at: Value,
+    /// Where its values start in `Run::values`. The addresses of its slots follow them.
+    base: usize,
+    /// The memory's mark before its slots.
+    mark: usize,
+}
+
+struct Run<'r, 'a> {
+    interpreter: &'r mut Interpreter<'a>,
+    frames: Vec<Frame<'a>>,
+    values: Vec<u128>,
+    /// Arguments or results on their way.
+    passed: Vec<u128>,
+}
+
+pub(super) fn call(
+    interpreter: &mut Interpreter<'_>,
+    symbol: Symbol,
+    args: Vec<u128>,
+) -> Result<Vec<u128>, Stop> {
+    let mut run = Run { interpreter, frames: Vec::new(), values: Vec::new(), passed: args };
+    run.enter(symbol)?;
+    while let Some(&frame) = run.frames.last() {
+        run.step(frame).map_err(|stop| match stop {
+            Stop::Misuse(cause) => {
+                let name = run.interpreter.module.declarations.name(frame.symbol);
+                Stop::Misuse(format!("`{}` in {name:?}: {cause}", frame.function[frame.at].op))
+            }
+            other => other,
+        })?;
+    }
+    Ok(run.passed)
+}
+
+const OUTSIDE: Fault = Fault::Misuse("the bytes are not within one object that allows this");
+
+impl<'a> Run<'_, 'a> {
+    fn get(&self, frame: Frame<'_>, value: Value) -> u128 {
+        frame.function.as_constant(value).unwrap_or_else(|| self.values[frame.base + value.index()])
+    }
+
+    fn pass(&mut self, frame: Frame<'_>, values: &[Value]) {
+        self.passed.clear();
+        for &value in values {
+            self.passed.push(self.get(frame, value));
+        }
+    }
+
+    /// Gives `values` of the innermost frame what was passed, and goes on at `next`.
+    fn receive(&mut self, values: impl Iterator<Item = Value>, next: Option<Value>) {
+        if let (Some(frame), Some(next)) = (self.frames.last_mut(), next) {
+            for (value, &bits) in values.zip(&self.passed) {
+                self.values[frame.base + value.index()] = bits;
+            }
+            frame.at = next;
+        }
+    }
+
+    fn burn(&mut self, fuel: u64) -> Result<(), Stop> {
+        self.interpreter.fuel = self.interpreter.fuel.checked_sub(fuel).ok_or(Stop::OutOfFuel)?;
+        Ok(())
+    }
+
+    fn step(&mut self, frame: Frame<'a>) -> Result<(), Stop> {
+        self.burn(1)?;
+        let (function, inst) = (frame.function, &frame.function[frame.at]);
+        let mut operands = [0; 3];
+        for (operand, &arg) in operands.iter_mut().zip(inst.args()) {
+            *operand = self.get(frame, arg);
+        }
+        match inst.op {
+            Opcode::Jump => self.follow(frame, function.edge(frame.at, 0)),
+            Opcode::Branch => {
+                self.follow(frame, function.edge(frame.at, (operands[0] == 0).into()))
+            }
+            Opcode::Switch => {
+                let cases = function.cases(frame.at);
+                let case = cases.binary_search_by_key(&(operands[0] as u64), |case| case.value);
+                let position = case.map_or(0, |case| cases[case].edge as usize);
+                self.follow(frame, function.edge(frame.at, position));
+            }
+            Opcode::Trap => return Err(Fault::of(inst.trap, "a trap has no code").into()),
+            Opcode::Return => {
+                self.pass(frame, function.args(frame.at));
+                self.leave(frame);
+                self.resume();
+            }
+            op if op.has_list() => self.call(frame, inst)?,
+            _ => {
+                self.values[frame.base + frame.at.index()] =
+                    self.compute(frame, inst, operands)? & inst.ty.mask();
+                self.receive(std::iter::empty(), function.next_inst(frame.at));
+            }
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, frame: Frame<'_>, edge: Edge) {
+        let (function, target) = (frame.function, frame.function.target(edge));
+        self.pass(frame, function.edge_args(edge));
+        self.receive(function.params(target).iter().copied(), function.first_inst(target));
+    }
+
+    fn call(&mut self, frame: Frame<'_>, inst: &Inst) -> Result<(), Stop> {
+        let (callee, args) = match (inst.op, frame.function.args(frame.at)) {
+            (Opcode::CallIndirect | Opcode::TailCallIndirect, [address, args @ ..]) => {
+                (self.function_at(self.get(frame, *address) as u64, inst)?, args)
+            }
+            (_, args) => (inst.symbol(), args),
+        };
+        self.pass(frame, args);
+        if inst.op.is_terminator() {
+            self.leave(frame);
+        }
+        self.enter(callee)
+    }
+
+    fn function_at(&self, address: u64, call: &Inst) -> Result<Symbol, Fault> {
+        let Interpreter { module, addresses, .. } = &self.interpreter;
+        let index = address.wrapping_sub(self.interpreter.code_base()) / CODE_STRIDE;
+        let symbol = Symbol::new(index as usize);
+        let is_callable = addresses.get(symbol) == Some(&address)
+            && module.declarations.signature_of(symbol)
+                == module.declarations.callee_signature(call);
+        is_callable.then_some(symbol).ok_or(Fault::Misuse("no function of this signature is there"))
+    }
+
+    fn enter(&mut self, symbol: Symbol) -> Result<(), Stop> {
+        let Some(function) = self.interpreter.module.function(symbol) else {
+            return self.call_host(symbol);
+        };
+        let (base, mark) = (self.values.len(), self.interpreter.memory.mark());
+        if base + function.value_count() + self.frames.len() * FRAME_VALUES > MAX_VALUES {
+            return Err(Stop::OutOfMemory);
+        }
+        self.values.resize(base + function.value_count(), 0);
+        for slot in function.slots().rows() {
+            let address = self.allocate(slot.bytes.into(), slot.align)?;
+            self.values.push(address);
+        }
+        self.frames.push(Frame { symbol, function, at: Value::NONE, base, mark });
+        let entry = Function::ENTRY;
+        self.receive(function.params(entry).iter().copied(), function.first_inst(entry));
+        Ok(())
+    }
+
+    fn call_host(&mut self, symbol: Symbol) -> Result<(), Stop> {
+        let Interpreter { module, memory, hosts, .. } = &mut *self.interpreter;
+        let misuse =
+            |cause| Stop::Misuse(format!("{:?} {cause}", module.declarations.name(symbol)));
+        let host = hosts[symbol].as_mut().ok_or_else(|| misuse("is not bound"))?;
+        self.passed = host(memory, &self.passed)?;
+        let results = module.declarations.signature_of(symbol).map_or(&[][..], |s| &s.results);
+        if results.len() != self.passed.len() {
+            return Err(misuse("gave the wrong number of results"));
+        }
+        self.passed.iter_mut().zip(results).for_each(|(bits, result)| *bits &= result.ty.mask());
+        self.resume();
+        Ok(())
+    }
+
+    fn leave(&mut self, frame: Frame<'_>) {
+        self.frames.pop();
+        self.values.truncate(frame.base);
+        self.interpreter.memory.release(frame.mark);
+    }
+
+    /// Completes the call that the innermost frame waits on.
+    fn resume(&mut self) {
+        if let Some(&Frame { function, at, .. }) = self.frames.last() {
+            self.receive(function.results(at), function.next_inst(at));
+        }
+    }
+
+    fn allocate(&mut self, size: u64, align: u32) -> Result<u128, Stop> {
+        self.burn(size / 256)?;
+        let junk = 0xa5 ^ self.interpreter.variation;
+        Ok(self.interpreter.memory.allocate(size, align, junk).ok_or(Stop::OutOfMemory)?.into())
+    }
+
+    fn compute(
+        &mut self,
+        frame: Frame<'_>,
+        inst: &Inst,
+        operands: [u128; 3],
+    ) -> Result<u128, Stop> {
+        let function = frame.function;
+        let memory = &mut self.interpreter.memory;
+        Ok(match inst.op {
+            Opcode::SymbolAddr => self.interpreter.addresses[inst.symbol()].into(),
+            Opcode::SlotAddr => {
+                self.values[frame.base + function.value_count() + inst.slot().index()]
+            }
+            Opcode::StackAlloc => self.allocate(operands[0] as u64, 16)?,
+            Opcode::StackSave => memory.mark() as u128,
+            Opcode::StackRestore => {
+                let own = frame.mark + function.slots().len()..=memory.mark();
+                let mark = usize::try_from(operands[0]).ok().filter(|mark| own.contains(mark));
+                memory.release(mark.ok_or(Fault::Misuse("this is no live mark of this call"))?);
+                0
+            }
+            Opcode::Fence => 0,
+            Opcode::MemCopy | Opcode::MemFill => {
+                self.copy_or_fill(inst.op, operands).map(|()| 0)?
+            }
+            op if matches!(op.effect(), Effect::Read | Effect::Write) => {
+                self.access(inst, operands)?
+            }
+            _ => {
+                let ty = inst.args().first().map_or(Type::Void, |&first| function.ty(first));
+                self.vary_nans(inst, evaluate(inst, ty, &operands)?)
+            }
+        })
+    }
+
+    fn vary_nans(&self, inst: &Inst, mut bits: u128) -> u128 {
+        let variation = u128::from(self.interpreter.variation);
+        let Some(ty) = inst.arbitrary_nan_type().filter(|_| variation != 0) else { return bits };
+        let infinity = if ty == Type::F32 { 0xff << 23 } else { 0x7ff << 52 };
+        for shift in (0..inst.ty.bits()).step_by(ty.bits() as usize) {
+            if bits >> shift & ty.mask() >> 1 > infinity {
+                bits |= (variation | (variation & 1) << (ty.bits() - 1)) << shift;
+            }
+        }
+        bits
+    }
+
+    fn copy_or_fill(&mut self, op: Opcode, operands: [u128; 3]) -> Result<(), Stop> {
+        let [to, source, size] = operands.map(|operand| operand as u64);
+        let memory = &mut self.interpreter.memory;
+        match op {
+            _ if size == 0 => {}
+            Opcode::MemFill => memory.bytes_mut(to, size).ok_or(OUTSIDE)?.fill(source as u8),
+            _ => {
+                let bytes = memory.bytes(source, size).ok_or(OUTSIDE)?.to_vec();
+                memory.bytes_mut(to, size).ok_or(OUTSIDE)?.copy_from_slice(&bytes);
+            }
+        }
+        self.burn(size / 256)
+    }
+
+    fn access(&mut self, inst: &Inst, [base, x, y]: [u128; 3]) -> Result<u128, Fault> {
+        let (access, pointer) = (inst.access(), self.interpreter.module.declarations.pointer());
+        let address = (base.wrapping_add_signed(access.offset.into()) & pointer.mask()) as u64;
+        if !address.is_multiple_of(access.align.into()) {
+            return Err(Fault::Misuse("the address is less aligned than the access says"));
+        }
+        let (memory, fault) =
+            (&mut self.interpreter.memory, access.trap.map_or(OUTSIDE, Fault::Trap));
+        let old = memory.read(address, access.bytes).ok_or(fault)?;
+        let unused = 128 - 8 * u32::from(access.bytes);
+        let new = match inst.op {
+            Opcode::Load => return Ok(old),
+            Opcode::LoadSigned => return Ok(((old << unused) as i128 >> unused) as u128),
+            Opcode::AtomicAdd => old.wrapping_add(x),
+            Opcode::AtomicSub => old.wrapping_sub(x),
+            Opcode::AtomicAnd => old & x,
+            Opcode::AtomicOr => old | x,
+            Opcode::AtomicXor => old ^ x,
+            Opcode::AtomicCas if old << unused == x << unused => y,
+            Opcode::AtomicCas => old,
+            _ => x,
+        };
+        memory.write(address, access.bytes, new).ok_or(fault)?;
+        Ok(old)
+    }
+}
