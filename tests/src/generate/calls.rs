@@ -1,0 +1,111 @@
+//! Calls, tail calls and returns.
+//!
+//! A function calls freely those written before it, while the estimated cost stays low. Any other
+//! call, which may recur, first takes one from a budget in memory.
+
+use farrier_ir::{
+    Access, AccessKind, Convention, InstBuilder, Opcode, SigId, SymbolKind, Type, Value,
+};
+
+use super::writer::Writer;
+use super::{Feature, STATE_BUDGET};
+
+const MAX_COST: u32 = 400;
+
+impl Writer<'_> {
+    /// Whether the plan's function may be called here without the budget. If so, pays for it.
+    fn afford(&mut self, callee: usize) -> bool {
+        let cost =
+            self.plan.callees[callee].cost.map(|cost| self.cost + self.frequency * (cost + 8));
+        cost.filter(|&cost| cost < MAX_COST).inspect(|&cost| self.cost = cost).is_some()
+    }
+
+    /// Goes on in a block that is entered only while the budget lasts, and gives the other one.
+    fn spend_budget(&mut self) -> farrier_ir::Block {
+        let (state, access) =
+            (self.b.symbol_addr(self.plan.state), Access::of(Type::I32).at(STATE_BUDGET));
+        let (granted, refused) = (self.b.add_block(), self.b.add_block());
+        let left = self.b.load(Type::I32, state, access);
+        self.b.branch(left, (granted, &[]), (refused, &[]));
+        self.b.switch_to(granted);
+        let fewer = self.with_constant(Opcode::Isub, left, 1);
+        self.b.store(state, fewer, access);
+        refused
+    }
+
+    fn arguments(&mut self, callee: usize, is_tail: bool) -> Vec<Value> {
+        let callee = &self.plan.callees[callee];
+        let argument = |(position, param): (usize, &farrier_ir::Param)| match callee.region {
+            // This function's frame is gone by the time of a tail call.
+            Some(region) if region == position && is_tail => {
+                self.b.symbol_addr(self.plan.regions[1])
+            }
+            Some(region) if region == position => self.region_address(),
+            _ => self.leaf(param.ty),
+        };
+        callee.signature.params.iter().enumerate().map(argument).collect()
+    }
+
+    /// One time in three, what it takes to call a function indirectly.
+    fn indirection(&mut self, callee: usize) -> Option<(SigId, Value)> {
+        let (symbol, pointer) = (self.plan.callees[callee].symbol, self.plan.pointer);
+        let SymbolKind::Function(signature) = self.b.declarations().declaration(symbol).kind else {
+            return None;
+        };
+        match self.random.u8(..6) {
+            0 => Some((signature, self.b.symbol_addr(symbol))),
+            1 => {
+                let table = self.b.symbol_addr(self.plan.table);
+                let access = Access::of(pointer).at(callee as i32 * pointer.bytes() as i32);
+                let kind = self.pick(&[AccessKind::Plain, AccessKind::ReadOnly]);
+                Some((signature, self.b.load(pointer, table, access.of_kind(kind))))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn call(&mut self) {
+        let callee = self.random.usize(1..self.plan.callees.len());
+        if self.afford(callee) {
+            return self.call_and_consume(callee);
+        }
+        let after = self.spend_budget();
+        self.scope(|writer| writer.call_and_consume(callee));
+        self.b.jump(after, &[]);
+        self.b.switch_to(after);
+    }
+
+    fn call_and_consume(&mut self, callee: usize) {
+        let args = self.arguments(callee, false);
+        let call = match self.indirection(callee) {
+            Some((signature, address)) => self.b.call_indirect(signature, address, &args),
+            None => self.b.call(self.plan.callees[callee].symbol, &args),
+        };
+        for result in self.b.function().results(call) {
+            if !self.one_in(8) {
+                self.consume(result);
+            }
+        }
+    }
+
+    /// Ends the function on this path. Every `stride`th variable is observed.
+    pub(super) fn leave(&mut self, stride: usize) {
+        self.kept.clone().into_iter().step_by(stride).for_each(|value| self.observe(value));
+        self.epilogue(stride);
+        let (own, callee) = (&self.own.signature, self.random.usize(..self.plan.callees.len()));
+        let theirs = &self.plan.callees[callee].signature;
+        let are_fast = own.convention == Convention::Fast && theirs.convention == Convention::Fast;
+        if are_fast && own.results == theirs.results && self.has(Feature::TailCalls) {
+            let otherwise = (!self.afford(callee)).then(|| self.spend_budget());
+            let args = self.arguments(callee, true);
+            match self.indirection(callee) {
+                Some((signature, address)) => self.b.tail_call_indirect(signature, address, &args),
+                None => self.b.tail_call(self.plan.callees[callee].symbol, &args),
+            }
+            let Some(otherwise) = otherwise else { return };
+            self.b.switch_to(otherwise);
+        }
+        let results: Vec<_> = own.results.iter().map(|result| self.leaf(result.ty)).collect();
+        self.b.ret(&results);
+    }
+}

@@ -1,0 +1,203 @@
+//! Control flow: an arbitrary graph of blocks, with structured constructs inside each.
+//!
+//! The graph's backward edges share a count that only falls, and other loops are counted.
+
+use farrier_ir::{Block, Case, InstBuilder, IntCond, Opcode, Operations, Type, Value, Variable};
+
+use super::writer::Writer;
+use super::{Feature, random_value};
+
+const BACKWARD_JUMPS: u32 = 4;
+
+impl Writer<'_> {
+    /// Writes all that follows the prologue.
+    pub(super) fn graph(&mut self) {
+        let (count, length) = (self.pick(&[1, 1, 2, 3, 5, 8]), self.pick(&[2, 4, 8]));
+        let blocks: Vec<_> = (0..count).map(|_| self.b.add_block()).collect();
+        let (fuel, full) =
+            (self.b.add_variable(Type::I32), self.b.iconst(Type::I32, BACKWARD_JUMPS.into()));
+        self.b.set(fuel, full);
+        // What these keep lives through the whole graph.
+        (0..self.random.u8(..4)).for_each(|_| self.statement());
+        self.go_forward(&blocks);
+        let has_cycles = self.has(Feature::Irreducible);
+        self.frequency = if has_cycles { BACKWARD_JUMPS / 2 } else { 1 };
+        for (index, &block) in blocks.iter().enumerate() {
+            self.b.switch_to(block);
+            self.statements(length);
+            match (&blocks[index + 1..], self.random.u8(..8)) {
+                ([], _) => self.leave(1),
+                (later, 0..3) if has_cycles => self.go_back(fuel, &blocks[..=index], later[0]),
+                (later, 3) => {
+                    let (exit, is_early) = (self.b.add_block(), self.rare_condition());
+                    self.b.branch(is_early, (exit, &[]), (later[0], &[]));
+                    self.b.switch_to(exit);
+                    self.leave(3);
+                }
+                (later, _) => self.go_forward(later),
+            }
+        }
+    }
+
+    fn go_forward(&mut self, later: &[Block]) {
+        let other = self.pick(&later[..later.len().min(3)]);
+        match self.random.u8(..4) {
+            0 => self.b.jump(later[0], &[]),
+            1 if self.has(Feature::Switches) => {
+                let mut edges = vec![(later[0], &[][..])];
+                edges.extend((0..self.random.u8(..5)).map(|_| (self.pick(later), &[][..])));
+                self.switch(&edges);
+            }
+            _ => self.branch(later[0], other),
+        }
+    }
+
+    fn go_back(&mut self, fuel: Variable, earlier: &[Block], next: Block) {
+        let (left, zero) = (self.b.get(fuel), self.b.iconst(Type::I32, 0));
+        let fewer = self.with_constant(Opcode::Isub, left, 1);
+        self.b.set(fuel, fewer);
+        let (has_fuel, target) = (self.b.icmp(IntCond::Sge, fewer, zero), self.pick(earlier));
+        self.b.branch(has_fuel, (target, &[]), (next, &[]));
+    }
+
+    pub(super) fn branch(&mut self, first: Block, second: Block) {
+        let condition = self.condition(2);
+        let (yes, no) = self.pick(&[(first, second), (second, first)]);
+        self.b.branch(condition, (yes, &[]), (no, &[]));
+    }
+
+    fn switch(&mut self, edges: &[(Block, &[Value])]) {
+        let ty = self.int_type(8);
+        let (count, step) =
+            (self.pick(&[0, 1, 2, 4, 7, 16, 40]), self.pick(&[1, 1, 1, 2, 3, 1000]));
+        let first = if self.one_in(2) { 0 } else { random_value(self.random, ty) as i64 };
+        let any = if self.one_in(2) { self.entropy(ty) } else { self.leaf(ty) };
+        let mut operand = any;
+        if !self.one_in(5) {
+            let mask = (count as u64 + 1).next_power_of_two() as i64 - 1;
+            let near = self.with_constant(Opcode::And, any, mask);
+            let spread = self.with_constant(Opcode::Imul, near, step);
+            operand = self.with_constant(Opcode::Iadd, spread, first);
+        }
+        let mut values: Vec<_> =
+            (0..count).map(|at| first.wrapping_add(at * step) as u128).collect();
+        values.extend((0..self.pick(&[0, 0, 1, 5])).map(|_| random_value(self.random, ty)));
+        let case = |value| Case {
+            value: (value & ty.mask()) as u64,
+            edge: self.random.u32(..edges.len() as u32),
+        };
+        let mut cases: Vec<_> = values.into_iter().map(case).collect();
+        cases.sort_by_key(|case| case.value);
+        cases.dedup_by_key(|case| case.value);
+        self.b.switch(operand, edges, &cases);
+    }
+
+    /// True about one time in eight.
+    pub(super) fn rare_condition(&mut self) -> Value {
+        let any = self.entropy(Type::I32);
+        let low = self.with_constant(Opcode::And, any, 7);
+        let chosen = self.b.iconst(Type::I32, self.random.i64(0..8));
+        self.b.icmp(IntCond::Eq, low, chosen)
+    }
+
+    /// A `trap_if`, or a branch to a `trap`.
+    pub(super) fn check(&mut self) {
+        let fails = if self.plan.is_reckless && self.one_in(2) {
+            self.rare_condition()
+        } else {
+            let (any, unlikely) = (self.entropy(Type::I32), self.b.iconst(Type::I32, 0x5eed_1234));
+            self.b.icmp(IntCond::Eq, any, unlikely)
+        };
+        let code = self.trap_code();
+        if self.one_in(3) {
+            let (failed, passed) = (self.b.add_block(), self.b.add_block());
+            self.b.branch(fails, (failed, &[]), (passed, &[]));
+            self.b.switch_to(failed);
+            self.b.trap(code);
+            return self.b.switch_to(passed);
+        }
+        self.b.trap_if(fails, code);
+    }
+
+    pub(super) fn conditional(&mut self) {
+        let arms: Vec<_> = (0..self.random.u8(1..=2)).map(|_| self.b.add_block()).collect();
+        let join = self.b.add_block();
+        self.branch(arms[0], arms.get(1).copied().unwrap_or(join));
+        for arm in arms {
+            let is_cold = self.one_in(5);
+            self.b.function().set_cold(arm, is_cold);
+            self.b.switch_to(arm);
+            self.statements(3);
+            self.b.jump(join, &[]);
+        }
+        self.b.switch_to(join);
+    }
+
+    /// Edges to one block that differ only in their arguments, as selects and threading like.
+    pub(super) fn choose_value(&mut self, ty: Type) {
+        let join = self.b.add_block();
+        let chosen = self.b.add_param(join, ty);
+        let values = [self.leaf(ty), self.constant(ty), self.expression(ty, 1), self.constant(ty)];
+        let edges: Vec<_> = values.chunks(1).map(|args| (join, args)).collect();
+        if self.has(Feature::Switches) && self.one_in(2) {
+            self.switch(&edges);
+        } else {
+            let (condition, yes, no) = (self.condition(1), self.pick(&edges), self.pick(&edges));
+            self.b.branch(condition, yes, no);
+        }
+        self.b.switch_to(join);
+        self.consume(chosen);
+        if ty == Type::I32 {
+            let (taken, after) = (self.b.add_block(), self.b.add_block());
+            self.b.branch(chosen, (taken, &[]), (after, &[]));
+            self.b.switch_to(taken);
+            self.statements(1);
+            self.b.jump(after, &[]);
+            self.b.switch_to(after);
+        }
+    }
+
+    /// A loop that tests at its top or at its bottom, and may break early.
+    pub(super) fn counted_loop(&mut self) {
+        let (ty, step) = (self.int_type(16), self.pick(&[1, 1, -1, 4]));
+        let [head, body, exit] = [(); 3].map(|()| self.b.add_block());
+        let (counter, start) =
+            (self.b.add_param(head, ty), self.b.iconst(ty, self.random.i64(-2..3)));
+        let (any, tests_first) = (self.leaf(ty), self.one_in(2));
+        let trips = self.with_constant(Opcode::And, any, 3);
+        let trips = self.with_constant(Opcode::Iadd, trips, (!tests_first).into());
+        let distance = self.with_constant(Opcode::Imul, trips, step);
+        let end = self.b.iadd(start, distance);
+        let cond = self.pick(&[IntCond::Ne, if step > 0 { IntCond::Slt } else { IntCond::Sgt }]);
+        self.b.jump(head, &[start]);
+        self.b.switch_to(head);
+        if tests_first {
+            let has_more = self.b.icmp(cond, counter, end);
+            self.b.branch(has_more, (body, &[]), (exit, &[]));
+            self.b.switch_to(body);
+        }
+        self.loop_body(counter, exit);
+        let next = self.with_constant(Opcode::Iadd, counter, step);
+        if tests_first {
+            self.b.jump(head, &[next]);
+        } else {
+            let has_more = self.b.icmp(cond, next, end);
+            self.b.branch(has_more, (head, &[next]), (exit, &[]));
+        }
+        self.b.switch_to(exit);
+        self.consume(counter);
+    }
+
+    fn loop_body(&mut self, counter: Value, exit: Block) {
+        self.frequency *= 3;
+        self.kept.push(counter);
+        self.statements(4);
+        self.kept.pop();
+        self.frequency /= 3;
+        if self.one_in(4) {
+            let (rest, breaks) = (self.b.add_block(), self.rare_condition());
+            self.b.branch(breaks, (exit, &[]), (rest, &[]));
+            self.b.switch_to(rest);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Every way to use every computing operation, from the opcode table and the verifier.
+
+use std::sync::LazyLock;
+
+use farrier_ir::{
+    Convention, Declarations, Effect, FloatCond, Function, Immediate, Inst, IntCond, Kind, Opcode,
+    Shape, Signature, Type, Value, verify_function,
+};
+
+/// An operation with its types, shape, condition and lane all chosen.
+#[derive(Clone, Debug)]
+pub struct Form {
+    /// The instruction, without operands or trap codes.
+    pub inst: Inst,
+    /// The types of the operands.
+    pub operands: Vec<Type>,
+}
+
+impl Form {
+    /// Every form of every operation that [`farrier_ir::evaluate`] gives a result for, in the
+    /// table's order.
+    pub fn all() -> &'static [Self] {
+        static ALL: LazyLock<Vec<Form>> = LazyLock::new(|| {
+            let computes = |op: &&Opcode| {
+                matches!(op.effect(), Effect::Pure | Effect::Partial)
+                    && !op.info().operands.is_empty()
+                    && !matches!(op, Opcode::Alias | Opcode::TrapIf)
+            };
+            let typed = Opcode::ALL.iter().filter(computes).flat_map(|&op| typings(op));
+            typed.filter(Form::verifies).flat_map(immediates).collect()
+        });
+        &ALL
+    }
+
+    /// The instruction with these operands.
+    pub fn with(&self, operands: &[Value]) -> Inst {
+        let mut inst = self.inst;
+        inst.args_mut().copy_from_slice(operands);
+        inst
+    }
+
+    /// The result's type and the operands'.
+    pub fn types(&self) -> impl Iterator<Item = Type> {
+        self.operands.iter().copied().chain([self.inst.ty])
+    }
+
+    /// The lane shape, if the operation has one.
+    pub fn shape(&self) -> Option<Shape> {
+        self.inst.op.info().shapes().next().map(|_| self.inst.shape)
+    }
+
+    fn verifies(&self) -> bool {
+        let mut function = Function::new(&Signature::new::<Type>(Convention::C, [], []));
+        let zeros: Vec<_> = self.operands.iter().map(|&ty| function.constant(ty, 0)).collect();
+        let value = function.add(self.with(&zeros));
+        let end = function.add_with_list(Inst::new(Opcode::Return, Type::Void, &[]), [], []);
+        [value, end].into_iter().for_each(|inst| function.append(Function::ENTRY, inst));
+        verify_function(&function, &Declarations::new(Type::I64)).is_ok()
+    }
+}
+
+fn choices(kind: Kind, inst: &Inst) -> Vec<Type> {
+    let allowed = |ty: &Type| match kind {
+        Kind::Int => ty.is_int(),
+        Kind::Float => ty.is_float(),
+        _ => kind.fixed(inst, Type::I64).map_or(*ty != Type::Void, |fixed| fixed == *ty),
+    };
+    Type::ALL.iter().copied().filter(allowed).collect()
+}
+
+fn typings(op: Opcode) -> Vec<Form> {
+    let (info, mut forms) = (op.info(), Vec::new());
+    let shapes = info.shapes().chain(info.shapes().next().is_none().then_some(Shape::I8x16));
+    for mut inst in shapes.map(|shape| Inst::new(op, Type::Void, &[]).with_shape(shape)) {
+        for ty in choices(info.result, &inst) {
+            inst.ty = ty;
+            for first in choices(info.operands[0], &inst) {
+                let types = info.operands.iter().map(|kind| kind.fixed(&inst, Type::I64));
+                forms.push(Form { inst, operands: types.map(|ty| ty.unwrap_or(first)).collect() });
+            }
+        }
+    }
+    forms
+}
+
+fn immediates(Form { inst, operands }: Form) -> impl Iterator<Item = Form> {
+    let insts: Vec<_> = match inst.op.info().immediate {
+        Immediate::IntCond => IntCond::ALL.iter().map(|&c| inst.with_int_cond(c)).collect(),
+        Immediate::FloatCond => FloatCond::ALL.iter().map(|&c| inst.with_float_cond(c)).collect(),
+        Immediate::LaneIndex => {
+            (0..inst.shape.lanes()).map(|at| inst.with_lane(at as u8)).collect()
+        }
+        _ => vec![inst],
+    };
+    insts.into_iter().map(move |inst| Form { inst, operands: operands.clone() })
+}

@@ -1,0 +1,43 @@
+//! The generator keeps its promises, and its modules survive the text form.
+
+use std::collections::BTreeSet;
+
+use farrier_ir::{Cfg, Interpreter, Opcode, Type, parse};
+use farrier_tests::Case;
+use farrier_tests::generate::{Profile, generate};
+use pretty_assertions::assert_eq;
+
+fn cases(count: u64) -> impl Iterator<Item = (u64, Case)> {
+    (0..count)
+        .map(|seed| (seed, generate(seed, Profile::ALL, [Type::I32, Type::I64][seed as usize % 2])))
+}
+
+#[test]
+fn modules_are_defined_and_use_every_operation() {
+    let mut unused: BTreeSet<_> = Opcode::ALL.iter().copied().collect();
+    let (mut returned, mut trapped) = (0, 0);
+    for (seed, case) in cases(300) {
+        let outcomes = case.interpret().unwrap_or_else(|stop| panic!("seed {seed}: {stop}"));
+        let varied = case.run_in(&mut Interpreter::varied(&case.module, 3).unwrap());
+        assert_eq!(varied.as_ref(), Ok(&outcomes), "seed {seed}");
+        *(if outcomes[0].is_ok() { &mut returned } else { &mut trapped }) += 1;
+        for (_, function) in case.module.functions() {
+            for &block in Cfg::of(function).order() {
+                function.insts(block).for_each(|inst| _ = unused.remove(&function[inst].op));
+            }
+        }
+    }
+    assert_eq!(unused, [Opcode::Const, Opcode::Param, Opcode::Extra, Opcode::Alias].into());
+    assert!(trapped > 0 && returned > 4 * trapped, "{returned} returned, {trapped} trapped");
+}
+
+#[test]
+fn modules_survive_printing_and_parsing() {
+    for (seed, case) in cases(60) {
+        let text = case.module.to_string();
+        let module = parse(&text, case.module.declarations.pointer())
+            .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        assert_eq!(module.to_string(), text, "seed {seed}");
+        assert_eq!(Case { module, calls: case.calls.clone() }.interpret(), case.interpret());
+    }
+}

@@ -1,0 +1,3 @@
+//! Every cross-crate test, in one program so that they link once. Each module is one topic.
+
+mod generator;
