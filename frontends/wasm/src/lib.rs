@@ -1,1 +1,15 @@
-//! WebAssembly to farrier's IR, and the runtime that the result needs.
+#![doc = include_str!("../README.md")]
+
+mod body;
+mod descriptor;
+mod error;
+mod layout;
+mod module;
+mod sections;
+mod symbols;
+mod trampoline;
+mod trap;
+
+pub use error::Error;
+pub use module::{DEFAULT_DESCRIPTOR, ExportType, Module, Options};
+pub use wasmparser::ValType;

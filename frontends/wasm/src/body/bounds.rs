@@ -1,0 +1,195 @@
+//! Explicit bounds checks, without the redundant ones.
+//!
+//! Translation only notes the checks. They are written once the function is in SSA form, when it is
+//! plain which indices are the same. A memory never shrinks, so a check holds for all that it
+//! dominates, even past calls: no general pass could know that. A check is left out if
+//!
+//! - the index cannot reach the end of the smallest memory that the module accepts;
+//! - a dominating check of the same index, give or take a constant, covers it; or
+//! - such a check can be widened to cover it, because nothing visible happens in between.
+
+use farrier_ir::{
+    Cfg, Cursor, Dominators, Effect, Function, InstBuilder, IntCond, Opcode, Operations, Table,
+    Type, Value,
+};
+
+use crate::layout::LIMITS;
+use crate::module::Module;
+use crate::sections::PAGE_BYTES;
+use crate::trap::Trap;
+
+/// How many earlier checks of the same index are looked at.
+const MAX_CANDIDATES: usize = 8;
+/// How many instructions may lie between two checks that become one.
+const MAX_DISTANCE: usize = 48;
+/// How many operations deep an index's range is worked out.
+const MAX_DEPTH: u32 = 4;
+/// The runtime gives no memory more than this where pointers have 32 bits.
+const MAX_NARROW_MEMORY: u64 = 1 << 31;
+
+const NO_CHECK: u32 = u32::MAX;
+
+/// The demand that `index + extent` is at most the memory's length.
+#[derive(Clone, Copy)]
+pub(super) struct Check {
+    /// The check goes just before this instruction; none if it is not needed.
+    before: Value,
+    base: Value,
+    index: Value,
+    extent: u64,
+    /// The index is its root plus this, wrapping.
+    displacement: u32,
+    /// The previous check of the same root that stays.
+    previous: u32,
+}
+
+impl Check {
+    pub(super) fn new(before: Value, base: Value, index: Value, extent: u64) -> Self {
+        Self { before, base, index, extent, displacement: 0, previous: NO_CHECK }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Buffers {
+    cfg: Cfg,
+    dominators: Dominators,
+    /// The last check of each root that stays.
+    latest: Table<Value, u32>,
+}
+
+impl Buffers {
+    /// Writes the checks that are needed, and empties the list, which is in the source's order.
+    pub(super) fn insert_checks(
+        &mut self,
+        module: &Module<'_>,
+        function: &mut Function,
+        checks: &mut Vec<Check>,
+    ) {
+        if checks.is_empty() {
+            return;
+        }
+        self.cfg.compute(function);
+        self.dominators.compute(&self.cfg);
+        self.latest.reset(function.value_count(), NO_CHECK);
+        for position in 0..checks.len() {
+            let (earlier, [check, ..]) = checks.split_at_mut(position) else { break };
+            check.index = function.resolve(check.index);
+            let (root, displacement) = split(function, check.index);
+            (check.displacement, check.previous) = (displacement, self.latest[root]);
+            let reach = upper_bound(function, check.index, MAX_DEPTH) + check.extent;
+            if reach <= module.minimum_bytes() || self.absorb(module, function, earlier, check) {
+                check.before = Value::NONE;
+            } else {
+                self.latest[root] = position as u32;
+            }
+        }
+        for check in checks.drain(..).filter(|check| check.before != Value::NONE) {
+            let declarations = &module.symbols.declarations;
+            write(module, &mut Cursor::before(check.before, function, declarations), check);
+        }
+    }
+
+    /// Whether an earlier check covers `check`, or has now been widened to.
+    fn absorb(
+        &self,
+        module: &Module<'_>,
+        function: &Function,
+        earlier: &mut [Check],
+        check: &mut Check,
+    ) -> bool {
+        let block_of = |check: &Check| function.block_of(check.before).expect("it is in a block");
+        let block = block_of(check);
+        let mut next = check.previous;
+        for _ in 0..MAX_CANDIDATES {
+            let Some(candidate) = earlier.get_mut(next as usize) else { break };
+            if self.dominators.dominates(block_of(candidate), block) {
+                let distance = u64::from(check.displacement.wrapping_sub(candidate.displacement));
+                let extent = distance + check.extent;
+                if extent <= candidate.extent {
+                    return true;
+                }
+                if cannot_wrap(module, distance)
+                    && is_quiet(function, candidate.before, check.before)
+                {
+                    candidate.extent = extent;
+                    return true;
+                }
+            } else if next == check.previous {
+                // Its part of the source is over.
+                check.previous = candidate.previous;
+            }
+            next = candidate.previous;
+        }
+        false
+    }
+}
+
+/// An index as a root and a constant that is added to it.
+fn split(function: &Function, index: Value) -> (Value, u32) {
+    let inst = &function[index];
+    if inst.op == Opcode::Iadd
+        && let Some(bits) = function.as_constant(inst.arg(1))
+    {
+        return (inst.arg(0), bits as u32);
+    }
+    (index, 0)
+}
+
+/// Whether adding `distance` to an index that is in bounds stays below 2^32.
+fn cannot_wrap(module: &Module<'_>, distance: u64) -> bool {
+    let declared = module.sections.memory.and_then(|memory| memory.maximum);
+    let possible = if module.layout.pointer == Type::I32 { MAX_NARROW_MEMORY } else { 1 << 32 };
+    declared.map_or(possible, |pages| possible.min(pages * PAGE_BYTES)) + distance <= 1 << 32
+}
+
+/// Whether `last` follows `first` closely in its block, with no write and no other trap between.
+fn is_quiet(function: &Function, first: Value, last: Value) -> bool {
+    std::iter::successors(Some(first), |&value| function.next_inst(value))
+        .take(MAX_DISTANCE)
+        .take_while(|&value| {
+            let inst = &function[value];
+            inst.is_removable() && inst.op.effect() != Effect::Write
+        })
+        .any(|value| value == last)
+}
+
+/// A number that the `i32` does not exceed.
+fn upper_bound(function: &Function, value: Value, depth: u32) -> u64 {
+    const ANY: u64 = u32::MAX as u64;
+    let inst = &function[value];
+    let bound = |position| upper_bound(function, inst.arg(position), depth - 1);
+    let count = || function.as_constant(inst.arg(1)).map(|count| count as u32 % 32);
+    let bound = match inst.op {
+        Opcode::Const => inst.bits() as u64,
+        Opcode::Load => (1 << (8 * inst.access().bytes)) - 1,
+        _ if depth == 0 => ANY,
+        Opcode::And => bound(0).min(bound(1)),
+        Opcode::Iadd => bound(0) + bound(1),
+        Opcode::Or | Opcode::Xor => (bound(0).max(bound(1)) + 1).next_power_of_two() - 1,
+        Opcode::Shl => count().map_or(ANY, |count| bound(0) << count),
+        Opcode::Ushr => bound(0) >> count().unwrap_or(0),
+        _ => ANY,
+    };
+    bound.min(ANY)
+}
+
+/// All arithmetic on the index has 32 bits, and none of it can wrap.
+fn write(module: &Module<'_>, b: &mut Cursor<'_>, Check { base, index, extent, .. }: Check) {
+    let trap = Trap::MemoryOutOfBounds.into();
+    if extent > module.minimum_bytes() {
+        let pointer = module.layout.pointer;
+        let length = module.memory_length(b, base, pointer);
+        let extent = b.constant(pointer, u128::from(extent).min(pointer.mask()));
+        let is_too_short = b.icmp(IntCond::Ult, length, extent);
+        b.trap_if(is_too_short, trap);
+    }
+    let limit = if extent <= LIMITS {
+        module.memory_field(b, base, Type::I32, module.layout.limit(extent))
+    } else {
+        let length = module.memory_length(b, base, Type::I32);
+        let extent = b.constant(Type::I32, extent.into());
+        b.isub(length, extent)
+    };
+    let is_outside = b.icmp(IntCond::Ugt, index, limit);
+    b.trap_if(is_outside, trap);
+}

@@ -1,0 +1,93 @@
+//! Calls: direct, imported, through a table, in tail position, and to the runtime.
+
+use farrier_ir::{InstBuilder, IntCond, Symbol, Value};
+
+use super::Translator;
+use crate::layout::{ELEMENTS, word};
+use crate::symbols::Builtin;
+use crate::trap::Trap;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Position {
+    Inner,
+    Tail,
+}
+
+enum Callee {
+    Symbol(Symbol),
+    Address(Value),
+}
+
+impl Translator<'_> {
+    pub(super) fn call(&mut self, position: Position, index: u32) {
+        let module = self.module;
+        let signature = module.sections.signature_of(index);
+        if index >= module.sections.imported_functions {
+            let callee = Callee::Symbol(module.symbols.functions[index as usize]);
+            return self.finish_call(position, signature, callee, self.context);
+        }
+        let place = module.layout.functions[index as usize];
+        let [code, context] = [word::FUNCTION_CODE, word::FUNCTION_CONTEXT]
+            .map(|field| self.fixed_word(place + module.layout.words(field)));
+        self.finish_call(position, signature, Callee::Address(code), context);
+    }
+
+    pub(super) fn call_indirect(&mut self, position: Position, ty: u32, table: u32) {
+        let index = self.pop();
+        let entry = self.table_entry(table, index, Trap::UndefinedElement);
+        let function = self.builder.load(self.pointer, entry, self.word(0).in_class(ELEMENTS));
+
+        // This load is also the check for null, where nothing is mapped.
+        let checking = Some(Trap::UninitializedElement.into());
+        let access = self.word(word::FUNCTION_SIGNATURE).trapping(checking);
+        let signature = self.module.sections.types[ty as usize];
+        let expected = self.fixed_word(self.module.layout.signatures[signature as usize]);
+        let found = self.builder.load(self.pointer, function, access);
+        let differs = self.builder.icmp(IntCond::Ne, expected, found);
+        self.builder.trap_if(differs, Trap::TypeMismatch.into());
+
+        let [code, context] = [word::FUNCTION_CODE, word::FUNCTION_CONTEXT]
+            .map(|field| self.builder.load(self.pointer, function, self.word(field)));
+        self.finish_call(position, signature, Callee::Address(code), context);
+    }
+
+    fn finish_call(&mut self, position: Position, signature: u32, callee: Callee, context: Value) {
+        let super::Stacks { operands, args, .. } = &mut self.stacks;
+        let first = operands.len() - self.module.sections.func_type(signature).params().len();
+        args.clear();
+        args.push(context);
+        args.extend_from_slice(&operands[first..]);
+        operands.truncate(first);
+        let signature = self.module.symbols.signatures[signature as usize];
+        if position == Position::Tail {
+            match callee {
+                Callee::Symbol(symbol) => self.builder.tail_call(symbol, args),
+                Callee::Address(code) => self.builder.tail_call_indirect(signature, code, args),
+            }
+            self.is_reachable = false;
+        } else {
+            let call = match callee {
+                Callee::Symbol(symbol) => self.builder.call(symbol, args),
+                Callee::Address(code) => self.builder.call_indirect(signature, code, args),
+            };
+            operands.extend(self.builder.function().results(call));
+        }
+    }
+
+    /// Calls the runtime with the context, an operator's immediates, and its operands.
+    pub(super) fn call_runtime(&mut self, builtin: Builtin, immediates: &[u32]) {
+        let symbol = self.module.symbols.builtin(builtin);
+        let signature = self.module.symbols.declarations.signature_of(symbol);
+        let params = signature.expect("a builtin is a function").params.len();
+        let super::Stacks { operands, args, .. } = &mut self.stacks;
+        args.clear();
+        args.push(self.context);
+        for &immediate in immediates {
+            args.push(self.builder.constant(farrier_ir::Type::I32, immediate.into()));
+        }
+        let first = operands.len() - (params - args.len());
+        args.extend(operands.drain(first..));
+        let call = self.builder.call(symbol, args);
+        operands.extend(self.builder.function().results(call));
+    }
+}

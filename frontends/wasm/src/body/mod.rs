@@ -1,0 +1,218 @@
+//! Validates and translates one function body, in one pass.
+//!
+//! `visitor` hands each operator to the validator and then to the method of the same name, which
+//! `scalar` and `vector` list. So those methods see only valid, reachable code, and cannot fail.
+//! Nothing is allocated per operator: each thread keeps its stacks from one body to the next.
+
+/// Defines the methods of operators, in groups that have the same immediates.
+macro_rules! operators {
+    ($($immediates:tt { $($($visit:ident)|+ => $method:ident $args:tt;)* })*) => {
+        impl Translator<'_> {
+            $($($(operators!(@one $visit $immediates $method $args);)+)*)*
+        }
+    };
+    (@one $visit:ident ($($immediate:tt: $ty:ty),*) $method:ident $args:tt) => {
+        #[inline]
+        pub(super) fn $visit(&mut self $(, $immediate: $ty)*) {
+            self.$method $args
+        }
+    };
+}
+
+mod bounds;
+mod bulk;
+mod calls;
+mod control;
+mod instance;
+mod memory;
+mod scalar;
+mod vector;
+mod visitor;
+
+use std::cell::Cell;
+
+use farrier_ir::{
+    Builder, BuilderBuffers, Case, Edge, Entity, Function, Inst, InstBuilder, Opcode, Type, Value,
+    Variable,
+};
+use wasmparser::{FuncToValidate, FuncValidatorAllocations};
+
+use crate::module::Module;
+use crate::sections::FEATURES;
+
+#[derive(Default)]
+struct Stacks {
+    operands: Vec<Value>,
+    frames: Vec<control::Frame>,
+    /// The arguments of a call.
+    args: Vec<Value>,
+    /// The distinct depths of a `br_table`, and its cases.
+    depths: Vec<u32>,
+    cases: Vec<Case>,
+    checks: Vec<bounds::Check>,
+}
+
+#[derive(Default)]
+struct Buffers {
+    validator: FuncValidatorAllocations,
+    stacks: Stacks,
+    bounds: bounds::Buffers,
+}
+
+thread_local! {
+    /// Taken for each body, and dropped if it is refused, so the stacks always start empty.
+    static BUFFERS: Cell<Option<Box<Buffers>>> = const { Cell::new(None) };
+}
+
+struct Translator<'a> {
+    module: &'a Module<'a>,
+    builder: Builder<'a>,
+    stacks: Stacks,
+    /// The instance: see [`layout`](crate::layout).
+    context: Value,
+    pointer: Type,
+    is_reachable: bool,
+    /// The constructs that were opened in unreachable code, and so have no frame.
+    skipped_frames: u32,
+    /// The one edge to the current block, as long as the block has mentioned no local.
+    entering_edge: Edge,
+    /// The latest `i32.eqz`, unless a local may hold it.
+    negation: Value,
+}
+
+/// Writes the body of function `index` into `function`, which has been reset.
+pub(crate) fn translate(
+    module: &Module<'_>,
+    index: u32,
+    function: &mut Function,
+    builder_buffers: &mut BuilderBuffers,
+) -> wasmparser::Result<()> {
+    let mut buffers = BUFFERS.take().unwrap_or_default();
+    let sections = &module.sections;
+    let resources = sections.resources.as_ref().expect("a module with bodies has resources");
+    let ty = sections.functions[index as usize];
+    let mut validator = FuncToValidate { resources, index, ty, features: FEATURES }
+        .into_validator(std::mem::take(&mut buffers.validator));
+
+    let builder = Builder::new(function, &module.symbols.declarations, builder_buffers);
+    let mut translator = Translator::new(module, builder, std::mem::take(&mut buffers.stacks));
+    translator.begin(ty);
+    let body = &sections.bodies[(index - sections.imported_functions) as usize];
+    visitor::read_body(body.get_binary_reader(), &mut validator, &mut translator)?;
+    let Translator { builder, mut stacks, .. } = translator;
+    buffers.validator = validator.into_allocations();
+    builder.finish();
+    buffers.bounds.insert_checks(module, function, &mut stacks.checks);
+
+    stacks.operands.clear();
+    buffers.stacks = stacks;
+    BUFFERS.set(Some(buffers));
+    Ok(())
+}
+
+impl<'a> Translator<'a> {
+    fn new(module: &'a Module<'a>, builder: Builder<'a>, stacks: Stacks) -> Self {
+        Self {
+            module,
+            context: builder.param(0),
+            pointer: module.layout.pointer,
+            builder,
+            stacks,
+            is_reachable: true,
+            skipped_frames: 0,
+            entering_edge: Edge::NONE,
+            negation: Value::NONE,
+        }
+    }
+
+    /// Locals are the builder's variables, under the same numbers.
+    fn begin(&mut self, ty: u32) {
+        for position in 1..self.builder.function().signature().params.len() {
+            let param = self.builder.param(position);
+            let ty = self.ty(param);
+            let local = self.builder.add_variable(ty);
+            self.builder.set(local, param);
+        }
+        self.open_body(ty);
+    }
+
+    #[inline]
+    fn ty(&mut self, value: Value) -> Type {
+        self.builder.function().ty(value)
+    }
+
+    fn as_u32(&mut self, value: Value) -> Option<u32> {
+        self.builder.function().as_constant(value).map(|bits| bits as u32)
+    }
+
+    #[inline]
+    fn push(&mut self, value: Value) {
+        self.stacks.operands.push(value);
+    }
+
+    #[inline]
+    fn pop(&mut self) -> Value {
+        self.stacks.operands.pop().expect("the validator has counted the operands")
+    }
+
+    /// The top operands, in the order in which they were pushed.
+    #[inline]
+    fn pop_many<const N: usize>(&mut self) -> [Value; N] {
+        let operands = &mut self.stacks.operands;
+        let top = *operands.last_chunk().expect("the validator has counted the operands");
+        operands.truncate(operands.len() - N);
+        top
+    }
+
+    #[inline]
+    fn push_inst(&mut self, inst: Inst) {
+        let value = self.builder.insert(inst);
+        self.push(value);
+    }
+
+    #[inline]
+    fn push_constant(&mut self, ty: Type, bits: u128) {
+        let value = self.builder.constant(ty, bits);
+        self.push(value);
+    }
+
+    /// An unsigned `i32` as an integer of the pointers' width.
+    #[inline]
+    fn widen(&mut self, value: Value) -> Value {
+        if self.pointer == Type::I32 {
+            return value;
+        }
+        self.builder.insert(Inst::new(Opcode::Uext, Type::I64, &[value]))
+    }
+
+    #[inline]
+    fn get_local(&mut self, index: u32) {
+        let value = self.builder.get(Variable::new(index as usize));
+        self.push(value);
+        self.entering_edge = Edge::NONE;
+    }
+
+    #[inline]
+    fn set_local(&mut self, index: u32) {
+        self.tee_local(index);
+        self.pop();
+    }
+
+    #[inline]
+    fn tee_local(&mut self, index: u32) {
+        let value = self.stacks.operands[self.stacks.operands.len() - 1];
+        self.builder.set(Variable::new(index as usize), value);
+        (self.entering_edge, self.negation) = (Edge::NONE, Value::NONE);
+    }
+
+    /// Pops a condition, and says whether it is to be taken negated: so an `i32.eqz` costs nothing.
+    fn pop_condition(&mut self) -> (Value, bool) {
+        let (condition, block) = (self.pop(), self.builder.block());
+        let function = self.builder.function();
+        if condition != self.negation || function.last_inst(block) != Some(condition) {
+            return (condition, false);
+        }
+        function.remove(condition);
+        (function[condition].arg(0), true)
+    }
+}

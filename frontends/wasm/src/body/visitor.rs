@@ -1,0 +1,100 @@
+//! Decodes a body, and gives each operator first to the validator and then to the translator.
+
+use wasmparser::{
+    BinaryReader, FrameKind, FrameStack, FuncValidator, Result, ValidatorResources, VisitOperator,
+    VisitSimdOperator,
+};
+
+use super::Translator;
+
+type Validator<'a> = FuncValidator<&'a ValidatorResources>;
+
+struct Visitor<'v, 'a> {
+    validator: &'v mut Validator<'a>,
+    translator: &'v mut Translator<'a>,
+    offset: u64,
+}
+
+pub(super) fn read_body<'a>(
+    mut reader: BinaryReader<'_>,
+    validator: &mut Validator<'a>,
+    translator: &mut Translator<'a>,
+) -> Result<()> {
+    for _ in 0..reader.read_var_u32()? {
+        let (offset, count, ty) = (reader.original_position(), reader.read()?, reader.read()?);
+        validator.define_locals(offset, count, ty)?;
+        let ty = translator.module.layout.value_type(ty);
+        for _ in 0..count {
+            translator.builder.add_variable(ty);
+        }
+    }
+    let mut visitor = Visitor { validator, translator, offset: 0 };
+    while !reader.eof() {
+        visitor.offset = reader.original_position();
+        reader.visit_operator(&mut visitor)??;
+    }
+    reader.finish_expression(&visitor)
+}
+
+impl FrameStack for Visitor<'_, '_> {
+    #[inline]
+    fn current_frame(&self) -> Option<FrameKind> {
+        self.validator.get_control_frame(0).map(|frame| frame.kind)
+    }
+}
+
+/// Translates a valid operator. Those of other proposals are never valid.
+macro_rules! translate {
+    ($t:expr, mvp visit_block $args:tt) => { $t.visit_block $args };
+    ($t:expr, mvp visit_loop $args:tt) => { $t.visit_loop $args };
+    ($t:expr, mvp visit_if $args:tt) => { $t.visit_if $args };
+    ($t:expr, mvp visit_else $args:tt) => { $t.visit_else $args };
+    ($t:expr, mvp visit_end $args:tt) => { $t.visit_end $args };
+    ($t:expr, mvp $($call:tt)*) => { translate!($t, if_reachable $($call)*) };
+    ($t:expr, sign_extension $($call:tt)*) => { translate!($t, if_reachable $($call)*) };
+    ($t:expr, saturating_float_to_int $($call:tt)*) => { translate!($t, if_reachable $($call)*) };
+    ($t:expr, bulk_memory $($call:tt)*) => { translate!($t, if_reachable $($call)*) };
+    ($t:expr, reference_types $($call:tt)*) => { translate!($t, if_reachable $($call)*) };
+    ($t:expr, simd $($call:tt)*) => { translate!($t, if_reachable $($call)*) };
+    ($t:expr, threads $($call:tt)*) => { translate!($t, if_reachable $($call)*) };
+    ($t:expr, tail_call $($call:tt)*) => { translate!($t, if_reachable $($call)*) };
+    ($t:expr, wide_arithmetic $($call:tt)*) => { translate!($t, if_reachable $($call)*) };
+    ($t:expr, if_reachable $visit:ident $args:tt) => { if $t.is_reachable { $t.$visit $args } };
+    ($t:expr, $proposal:ident $($call:tt)*) => { unreachable!(stringify!($proposal)) };
+}
+
+macro_rules! visit {
+    ($visitor:ident $(
+        @$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $notes:tt
+    )*) => {$(
+        #[inline]
+        #[allow(unreachable_code, reason = "for the proposals that the validator refuses")]
+        fn $visit(&mut self $($(, $arg: $ty)*)?) -> Result<()> {
+            self.validator.$visitor(self.offset).$visit($($($arg.clone()),*)?)?;
+            translate!(self.translator, $proposal $visit ($($($arg),*)?));
+            Ok(())
+        }
+    )*};
+}
+
+macro_rules! visit_scalar {
+    ($($operators:tt)*) => { visit!(visitor $($operators)*); };
+}
+
+macro_rules! visit_vector {
+    ($($operators:tt)*) => { visit!(simd_visitor $($operators)*); };
+}
+
+impl<'a> VisitOperator<'a> for Visitor<'_, '_> {
+    type Output = Result<()>;
+
+    fn simd_visitor(&mut self) -> Option<&mut dyn VisitSimdOperator<'a, Output = Result<()>>> {
+        Some(self)
+    }
+
+    wasmparser::for_each_visit_operator!(visit_scalar);
+}
+
+impl<'a> VisitSimdOperator<'a> for Visitor<'_, '_> {
+    wasmparser::for_each_visit_simd_operator!(visit_vector);
+}

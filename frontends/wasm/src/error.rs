@@ -1,0 +1,42 @@
+//! Why a module is refused.
+
+use std::fmt;
+
+/// A module that is malformed or invalid, or that uses a feature which farrier lacks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Error {
+    /// The place in the binary.
+    pub offset: u64,
+    /// The number and name of the function that holds that place, if one does.
+    pub function: Option<(u32, String)>,
+    /// What is wrong there.
+    pub cause: String,
+}
+
+impl Error {
+    pub(crate) fn new(offset: u64, cause: impl fmt::Display) -> Self {
+        Self { offset, function: None, cause: cause.to_string() }
+    }
+}
+
+impl From<wasmparser::Error> for Error {
+    fn from(error: wasmparser::Error) -> Self {
+        let missing = error.missing_wasm_feature().and_then(|set| set.iter_names().next());
+        let Some((feature, _)) = missing else { return Self::new(error.offset(), error.message()) };
+        let feature = feature.to_lowercase().replace('_', "-");
+        let cause = format!("the feature {feature} is not supported ({})", error.message());
+        Self::new(error.offset(), cause)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((index, name)) = &self.function {
+            write!(f, "in function {index} ({name}), ")?;
+        }
+        write!(f, "at byte {:#x}: {}", self.offset, self.cause)
+    }
+}
+
+impl std::error::Error for Error {}
