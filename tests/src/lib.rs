@@ -2,5 +2,7 @@
 
 mod case;
 pub mod generate;
+mod skip;
 
 pub use case::{Call, Case, Outcome};
+pub use skip::{skip, skip_for_tool};
