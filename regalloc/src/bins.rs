@@ -156,6 +156,8 @@ pub(crate) struct Bins {
     overlaps: [BinSet; 256],
     /// For each class, a bit for each class in which its bins overlap other bins.
     aliases: PerClass<u8>,
+    /// For each class, a bit for each of its [`Self::wholes`].
+    wholes: PerClass<u8>,
     subsets: Vec<BinSet>,
 }
 
@@ -172,6 +174,7 @@ impl Bins {
             units: [0; 256],
             overlaps: [BinSet::default(); 256],
             aliases: PerClass::default(),
+            wholes: PerClass::default(),
             subsets: Vec::new(),
         };
         for (class, info) in CLASSES.into_iter().zip(classes) {
@@ -201,6 +204,9 @@ impl Bins {
     fn find_overlaps(&mut self, bin: Bin) {
         let mut overlaps = self.touching(self.units(bin));
         self.overlaps[bin.index()] = overlaps;
+        for part in CLASSES.into_iter().filter(|&part| part != bin.class()) {
+            self.wholes[part] |= u8::from(overlaps[part].count_ones() > 1) << bin.class().0;
+        }
         overlaps.remove(bin);
         overlaps.for_each(|other| self.aliases[bin.class()] |= 1 << other.class().0);
     }
@@ -254,9 +260,14 @@ impl Bins {
         self.aliases[class] != 0
     }
 
-    /// Whether the registers of `larger` each cover several of `smaller`, going by the first.
-    pub(crate) fn is_made_of(&self, larger: Class, smaller: Class) -> bool {
-        larger != smaller && self.overlaps(Bin::first(larger, 1))[smaller].count_ones() > 1
+    #[inline]
+    pub(crate) fn has_wholes(&self, class: Class) -> bool {
+        self.wholes[class] != 0
+    }
+
+    /// The other classes that have a register made of several of this class's.
+    pub(crate) fn wholes(&self, class: Class) -> impl Iterator<Item = Class> {
+        set_bits(self.wholes[class].into()).map(|larger| Class(larger as u8))
     }
 
     /// The bins of `class` that overlap any bin of `set`.

@@ -1,7 +1,7 @@
 //! What the scan hands to resolution: edits that name values in place of slots, the registers at
 //! block boundaries, and the stores that might be needed.
 
-use crate::analysis::refill;
+use crate::analysis::grow;
 use crate::bins::{Bin, BinSet};
 use crate::{Block, Function, Inst, VReg};
 
@@ -55,13 +55,13 @@ impl Draft {
     pub(crate) fn reset(&mut self, function: &Function) {
         self.steps.clear();
         self.slot_operands.clear();
-        self.spilled.clear();
+        self.spilled.drain(..).for_each(|value| self.spills[value.index()] = Spill::default());
         self.merges.clear();
         self.residents.clear();
         self.written = BinSet::default();
-        refill(&mut self.spills, function.value_count() as usize, Spill::default());
-        refill(&mut self.entries, function.block_count() as usize, (0, 0));
-        refill(&mut self.exits, function.block_count() as usize, (0, 0));
+        grow(&mut self.spills, function.value_count() as usize, Spill::default());
+        grow(&mut self.entries, function.block_count() as usize, (0, 0));
+        grow(&mut self.exits, function.block_count() as usize, (0, 0));
     }
 
     /// The residents at the start of one of the `merges`.

@@ -78,14 +78,26 @@ impl Function {
     pub fn begin_block(&mut self, params: &[VReg], is_cold: bool) -> Block {
         let (inst, edge) = (self.inst_count(), self.edges.len() as u32);
         self.blocks.push(BlockStart { inst, param: self.params.len() as u32, edge, is_cold });
-        self.params.extend_from_slice(params);
+        params.iter().for_each(|&param| self.params.push(param));
         self.blocks.len() as u32 - 1
     }
 
     /// Adds an instruction to the current block.
     #[inline]
     pub fn add_inst(&mut self, operands: &[Operand]) -> Inst {
-        self.operands.extend_from_slice(operands);
+        operands.iter().for_each(|&operand| self.add_operand(operand));
+        self.end_inst()
+    }
+
+    /// Adds an operand to the instruction that the next [`Self::end_inst`] completes.
+    #[inline]
+    pub fn add_operand(&mut self, operand: Operand) {
+        self.operands.push(operand);
+    }
+
+    /// Adds an instruction with the operands given since the last one.
+    #[inline]
+    pub fn end_inst(&mut self) -> Inst {
         self.operand_ends.push(self.operands.len() as u32);
         self.inst_count() - 1
     }
@@ -104,7 +116,7 @@ impl Function {
     /// Adds an edge out of the current block, with one argument per parameter of `target`.
     #[inline]
     pub fn add_edge(&mut self, target: Block, args: &[VReg]) -> Edge {
-        self.edge_args.extend_from_slice(args);
+        args.iter().for_each(|&arg| self.edge_args.push(arg));
         self.edges.push((target, self.edge_args.len() as u32));
         self.edges.len() as u32 - 1
     }
@@ -137,6 +149,25 @@ impl Function {
     #[inline]
     pub fn operand_count(&self) -> usize {
         self.operands.len()
+    }
+
+    #[inline]
+    pub(crate) fn argument_count(&self) -> usize {
+        self.edge_args.len()
+    }
+
+    /// Each of these instructions, with the position of its first operand, and its operands.
+    #[inline]
+    pub(crate) fn code(
+        &self,
+        insts: Range<Inst>,
+    ) -> impl Iterator<Item = (Inst, usize, &[Operand])> {
+        let mut next = self.operand_range(insts.start).start;
+        let ends = &self.operand_ends[insts.start as usize..insts.end as usize];
+        ends.iter().enumerate().map(move |(offset, &end)| {
+            let first = std::mem::replace(&mut next, end as usize);
+            (insts.start + offset as Inst, first, &self.operands[first..end as usize])
+        })
     }
 
     /// The units that an instruction destroys.
@@ -205,6 +236,11 @@ impl Function {
     #[inline]
     pub fn edge_target(&self, edge: Edge) -> Block {
         self.edges[edge as usize].0
+    }
+
+    #[inline]
+    pub(crate) fn edge_targets(&self, edges: Range<Edge>) -> impl Iterator<Item = Block> + Clone {
+        self.edges[edges.start as usize..edges.end as usize].iter().map(|&(target, _)| target)
     }
 
     /// The values that an edge passes to its target's parameters.

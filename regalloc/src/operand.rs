@@ -140,6 +140,13 @@ impl Operand {
         self.constraint
     }
 
+    /// Whether it is an early use or a late definition, in any register.
+    #[inline]
+    pub(crate) const fn is_ordinary(self) -> bool {
+        self.is_def == self.is_late
+            && matches!(self.constraint, Constraint::Reg | Constraint::PreferReuse)
+    }
+
     #[inline]
     pub(crate) const fn allows_slot(self) -> bool {
         matches!(self.constraint, Constraint::RegOrSlot | Constraint::Slot)

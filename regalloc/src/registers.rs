@@ -42,6 +42,11 @@ impl Reg {
         self.0 & 63
     }
 
+    #[cfg(feature = "regalloc2")]
+    pub(crate) const fn from_index(index: u8) -> Self {
+        Self(index)
+    }
+
     /// The position in tables of all 256 registers.
     #[inline]
     pub(crate) const fn index(self) -> usize {

@@ -2,9 +2,9 @@
 //!
 //! The lifetimes in a bundle never overlap, so its values share one spill slot and one home.
 
+use super::NONE;
 use super::lifetimes::{Lifetimes, Range};
-use super::values::{Affinity, Values};
-use super::{NONE, refill};
+use super::values::{Affinity, Value, Values};
 use crate::VReg;
 
 /// How many ranges may be moved or compared, per affinity, before joining stops.
@@ -12,8 +12,6 @@ const EFFORT: usize = 512;
 
 #[derive(Debug, Default)]
 pub(crate) struct Bundles {
-    /// For the leader of several values, its place in `joined`.
-    places: Vec<u32>,
     /// Sorted ranges. Those from `used` on are spare buffers.
     joined: Vec<Vec<Range>>,
     used: usize,
@@ -45,49 +43,35 @@ fn overlap(few: &[Range], mut many: &[Range]) -> bool {
 /// Merges from the back, and returns how many ranges were written.
 fn merge(into: &mut Vec<Range>, ranges: &[Range]) -> usize {
     let mut unmoved = into.len();
-    into.extend_from_slice(ranges);
+    ranges.iter().for_each(|&range| into.push(range));
     for (before, &range) in ranges.iter().enumerate().rev() {
-        let place = into[..unmoved].partition_point(|other| other.start < range.start);
-        into.copy_within(place..unmoved, place + before + 1);
-        into[place + before] = range;
-        unmoved = place;
+        while unmoved > 0 && into[unmoved - 1].start > range.start {
+            into[unmoved + before] = into[unmoved - 1];
+            unmoved -= 1;
+        }
+        into[unmoved + before] = range;
     }
     into.len() - unmoved
 }
 
 impl Bundles {
-    /// Leaves every value on its own.
-    pub(crate) fn clear(&mut self) {
-        self.places.clear();
-        self.used = 0;
-    }
-
-    /// Whether `leader` stands for more than itself.
-    #[inline]
-    pub(crate) fn is_joined(&self, leader: VReg) -> bool {
-        self.places.get(leader.index()).is_some_and(|&place| place != NONE)
-    }
-
     /// The lifetime of the bundle that `leader` stands for.
     #[inline]
-    pub(crate) fn ranges<'a>(&'a self, leader: VReg, lifetimes: &'a Lifetimes) -> &'a [Range] {
-        match self.places.get(leader.index()) {
-            Some(&place) if place != NONE => &self.joined[place as usize],
-            _ => lifetimes.of(leader),
-        }
+    pub(crate) fn ranges<'a>(&'a self, leader: &'a Value, lifetimes: &'a Lifetimes) -> &'a [Range] {
+        self.joined.get(leader.bundle as usize).map_or_else(|| lifetimes.of(leader), Vec::as_slice)
     }
 
     /// Sets each value's leader, and gathers the bundle's weight and wishes in the leader.
+    #[inline(never)]
     pub(crate) fn compute(&mut self, values: &mut Values, lifetimes: &Lifetimes) {
+        self.used = 0;
         let mut order = std::mem::take(&mut self.order);
         order.clear();
         for (index, affinity) in (0..).zip(&values.affinities) {
-            let (from, to) = (&values[affinity.from], &values[affinity.to]);
-            if affinity.argument_use != NONE {
+            // A tie has no weight, so that it never keeps a parameter from its arguments. It is
+            // of no use if its result stays in the block.
+            if affinity.argument_use != NONE || !values[affinity.to].is_carefree {
                 order.push(heaviest_first(affinity.frequency, index));
-            } else if (from.is_global || from.is_param) && from.end <= to.start {
-                // An unneeded tie must not keep a parameter from its arguments.
-                order.push(heaviest_first(0.0, index));
             }
         }
         if !order.is_empty() {
@@ -98,7 +82,6 @@ impl Bundles {
     }
 
     fn join_all(&mut self, order: &[u64], values: &mut Values, lifetimes: &Lifetimes) {
-        refill(&mut self.places, values.list.len(), NONE);
         let mut budget = order.len() * EFFORT;
         for &key in order {
             let Affinity { from, to, argument_use, frequency } =
@@ -128,19 +111,22 @@ impl Bundles {
         lifetimes: &Lifetimes,
         budget: &mut usize,
     ) -> bool {
-        if self.ranges(leader, lifetimes).len() < self.ranges(other, lifetimes).len() {
-            std::mem::swap(&mut leader, &mut other);
+        let (mut many, mut few) =
+            (self.ranges(&values[leader], lifetimes), self.ranges(&values[other], lifetimes));
+        if many.len() < few.len() {
+            (many, few, leader, other) = (few, many, other, leader);
         }
-        let few = self.ranges(other, lifetimes);
         *budget = budget.saturating_sub(few.len());
-        if overlap(few, self.ranges(leader, lifetimes)) {
+        if overlap(few, many) {
             return false;
         }
-        let place = self.own_buffer(leader, lifetimes);
+        let place = self.own_buffer(&mut values[leader], lifetimes);
         let mut ranges = std::mem::take(&mut self.joined[place]);
-        *budget = budget.saturating_sub(merge(&mut ranges, self.ranges(other, lifetimes)) / 4);
+        let written = merge(&mut ranges, self.ranges(&values[other], lifetimes));
+        *budget = budget.saturating_sub(written);
         self.joined[place] = ranges;
 
+        values[other].is_carefree = false;
         values[other].leader = leader;
         let (member, leader) = (values[other], &mut values[leader]);
         leader.weight += member.weight;
@@ -149,16 +135,16 @@ impl Bundles {
         true
     }
 
-    fn own_buffer(&mut self, leader: VReg, lifetimes: &Lifetimes) -> usize {
-        if !self.is_joined(leader) {
+    fn own_buffer(&mut self, leader: &mut Value, lifetimes: &Lifetimes) -> usize {
+        if leader.bundle == NONE {
             if self.used == self.joined.len() {
                 self.joined.push(Vec::new());
             }
             self.joined[self.used].clear();
             self.joined[self.used].extend_from_slice(lifetimes.of(leader));
-            self.places[leader.index()] = self.used as u32;
+            (leader.bundle, leader.is_carefree) = (self.used as u32, false);
             self.used += 1;
         }
-        self.places[leader.index()] as usize
+        leader.bundle as usize
     }
 }

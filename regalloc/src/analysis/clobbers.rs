@@ -77,10 +77,10 @@ impl Clobbers {
     /// The summed frequency of the calls that lie wholly within `range`.
     #[inline]
     pub(crate) fn calls_within(&self, range: Range) -> f32 {
-        let (first, end) = (range.start.div_ceil(2) as usize, range.end as usize / 2);
-        if first >= end || self.calls_before.is_empty() {
-            return 0.0;
+        let first = range.insts().start;
+        match self.calls_before.get(range.end as usize / 2) {
+            Some(sum) if first < range.end as usize / 2 => (sum - self.calls_before[first]) as f32,
+            _ => 0.0,
         }
-        (self.calls_before[end] - self.calls_before[first]) as f32
     }
 }

@@ -4,7 +4,7 @@
 
 use super::clobbers::Clobbers;
 use super::forest::Forest;
-use super::refill;
+use super::grow;
 use crate::{Block, Edge, Error, Function, Inst};
 
 /// How often a loop is taken to run each time it is entered.
@@ -25,10 +25,33 @@ pub(crate) struct BlockFacts {
     /// One past the terminator.
     pub(crate) end: Inst,
     pub(crate) frequency: f32,
+    first_edge: Edge,
+    end_edge: Edge,
     first_incoming: u32,
     incoming_count: u32,
+    last_source: Block,
+    has_params: bool,
     /// The odds of an edge into the block.
     odds: f32,
+}
+
+impl BlockFacts {
+    /// The source of the only edge into a block without parameters: that edge never needs edits.
+    #[inline]
+    pub(crate) fn sole_source(&self) -> Option<Block> {
+        (self.incoming_count == 1 && !self.has_params).then_some(self.last_source)
+    }
+
+    /// Whether an edge comes from `block` itself, which these facts are of, or from a later one.
+    #[inline]
+    pub(crate) fn is_reentered(&self, block: Block) -> bool {
+        self.last_source >= block
+    }
+
+    #[inline]
+    pub(crate) fn edges(&self) -> std::ops::Range<Edge> {
+        self.first_edge..self.end_edge
+    }
 }
 
 /// An edge, seen from its target.
@@ -54,6 +77,11 @@ impl Flow {
         &self.blocks[block as usize]
     }
 
+    #[inline]
+    pub(crate) fn blocks(&self) -> &[BlockFacts] {
+        &self.blocks
+    }
+
     /// The edges into a block, in the order of their sources.
     #[inline]
     pub(crate) fn incoming(&self, block: Block) -> &[Incoming] {
@@ -66,6 +94,7 @@ impl Flow {
         self.edge_frequencies[edge as usize]
     }
 
+    #[inline(never)]
     pub(crate) fn compute(&mut self, function: &Function, calls: &Clobbers) -> Result<(), Error> {
         self.list_blocks(function, calls);
         self.link_edges(function)?;
@@ -78,7 +107,7 @@ impl Flow {
         let mut calls = clobbers.calls().peekable();
         self.blocks.clear();
         self.blocks.extend((0..function.block_count()).map(|block| {
-            let insts = function.insts(block);
+            let (insts, edges) = (function.insts(block), function.edges(block));
             let mut odds = 1.0;
             while calls.next_if(|&call| call < insts.end).is_some() {
                 odds = CALL_ODDS;
@@ -87,8 +116,12 @@ impl Flow {
                 start: insts.start,
                 end: insts.end,
                 frequency: 0.0,
+                first_edge: edges.start,
+                end_edge: edges.end,
                 first_incoming: 0,
                 incoming_count: 0,
+                last_source: 0,
+                has_params: !function.params(block).is_empty(),
                 odds: if function.is_cold(block) { COLD_ODDS } else { odds },
             }
         }));
@@ -103,28 +136,31 @@ impl Flow {
             facts.first_incoming = total;
             total += std::mem::take(&mut facts.incoming_count);
         }
-        refill(&mut self.incoming, total as usize, Incoming::default());
-        for source in 0..function.block_count() {
-            if source != 0 && self.block(source).incoming_count == 0 {
+        grow(&mut self.incoming, total as usize, Incoming::default());
+        self.retreats.clear();
+        let (blocks, incoming) = (&mut self.blocks[..], &mut self.incoming[..]);
+        for source in 0..blocks.len() as Block {
+            if source != 0 && blocks[source as usize].incoming_count == 0 {
                 return Err(Error::Block { block: source, reason: "no earlier block leads to it" });
             }
-            for edge in function.edges(source) {
-                let target = &mut self.blocks[function.edge_target(edge) as usize];
-                let index = target.first_incoming + target.incoming_count;
-                self.incoming[index as usize] = Incoming { edge, source };
-                target.incoming_count += 1;
+            for edge in blocks[source as usize].edges() {
+                let target = function.edge_target(edge);
+                let facts = &mut blocks[target as usize];
+                incoming[(facts.first_incoming + facts.incoming_count) as usize] =
+                    Incoming { edge, source };
+                facts.incoming_count += 1;
+                facts.last_source = source;
+                if target <= source {
+                    self.retreats.push((target, source));
+                }
             }
         }
         Ok(())
     }
 
     fn find_loops(&mut self, function: &Function) {
-        self.retreats.clear();
-        for header in (1..function.block_count()).rev() {
-            if let Some(last) = self.incoming(header).last().filter(|last| last.source >= header) {
-                self.retreats.push((header, last.source));
-            }
-        }
+        self.retreats.sort_unstable_by(|a, b| b.cmp(a));
+        self.retreats.dedup_by_key(|&mut (header, _)| header);
         let mut loops = std::mem::take(&mut self.loops);
         let headers = self.retreats.iter().map(|&(header, _)| header);
         let sources = |block| self.incoming(block).iter().map(|edge| edge.source);
@@ -133,13 +169,13 @@ impl Flow {
     }
 
     fn estimate_frequencies(&mut self, function: &Function) {
-        refill(&mut self.edge_frequencies, function.edge_count() as usize, 0.0);
+        grow(&mut self.edge_frequencies, function.edge_count() as usize, 0.0);
         self.blocks[0].frequency = 1.0;
         for block in 0..function.block_count() {
             let (facts, nesting) = (self.block(block), self.loops.of(block));
             let around = self.blocks.get(nesting.enclosing as usize).map_or(1.0, |h| h.frequency);
             let least = if function.is_cold(block) { 0.0 } else { around * RAREST };
-            let mut frequency = facts.frequency.max(least).min(around);
+            let mut frequency = facts.frequency.clamp(least, around);
             let mut entries = around / TRIPS;
             if nesting.height > 0 {
                 entries = frequency;
@@ -153,29 +189,28 @@ impl Flow {
 
     /// Divides a block's frequency. No exit runs more often than its loop has `entries`.
     fn share_among_edges(&mut self, function: &Function, block: Block, entries: f32) {
-        let (frequency, depth) = (self.block(block).frequency, self.loops.of(block).depth);
+        let (blocks, loops) = (&mut self.blocks[..], &self.loops);
+        let (frequency, edges) = (blocks[block as usize].frequency, blocks[block as usize].edges());
+        let shares = &mut self.edge_frequencies[edges.start as usize..edges.end as usize];
+        let targets = function.edge_targets(edges);
+        let depth = loops.of(block).depth;
         let leaves_loop = |target: Block| {
-            let nesting = self.loops.of(target);
-            nesting.depth - u32::from(nesting.height > 0 && target > block) < depth
+            let nesting = loops.of(target);
+            depth > 0 && nesting.depth - u32::from(nesting.height > 0 && target > block) < depth
         };
         let mut total = 0.0;
-        for edge in function.edges(block) {
-            let target = function.edge_target(edge);
-            let facts = &self.blocks[target as usize];
-            let odds = if leaves_loop(target) { facts.odds / TRIPS } else { facts.odds };
-            self.edge_frequencies[edge as usize] = odds;
-            total += odds;
+        for (share, target) in shares.iter_mut().zip(targets.clone()) {
+            let odds = blocks[target as usize].odds;
+            *share = if leaves_loop(target) { odds / TRIPS } else { odds };
+            total += *share;
         }
-        for edge in function.edges(block) {
-            let target = function.edge_target(edge);
-            let facts = &mut self.blocks[target as usize];
-            let share = &mut self.edge_frequencies[edge as usize];
+        for (share, target) in shares.iter_mut().zip(targets) {
             *share *= frequency / total;
-            if leaves_loop(target) {
-                *share = share.min(entries);
+            if *share > entries && leaves_loop(target) {
+                *share = entries;
             }
             if target > block {
-                facts.frequency += *share;
+                blocks[target as usize].frequency += *share;
             }
         }
     }

@@ -7,10 +7,10 @@
 use super::bundles::{Bundles, heaviest_first};
 use super::clobbers::Clobbers;
 use super::lifetimes::{Lifetimes, Range};
-use super::refill;
 use super::values::{Value, Values};
+use super::{NONE, Position};
 use crate::bins::{Bin, BinSet, Bins, CLASSES, Mask, PerClass, prefer};
-use crate::{Constraint, Function, VReg};
+use crate::{Class, Constraint, Function, Inst, VReg};
 
 /// How many instructions may be looked at, per instruction, before packing stops.
 const EFFORT: usize = 256;
@@ -19,8 +19,6 @@ const SAVE_COST: f32 = 1.0;
 
 #[derive(Debug, Default)]
 pub(crate) struct Homes {
-    /// By leader. Empty if nothing was packed.
-    homes: Vec<Option<Bin>>,
     /// For each class in use and each instruction, the bins that are spoken for just before it.
     taken: PerClass<Vec<Mask>>,
     /// The bins that are somebody's home.
@@ -30,39 +28,41 @@ pub(crate) struct Homes {
 
 impl Homes {
     pub(crate) fn clear(&mut self) {
-        self.homes.clear();
         self.taken.0.iter_mut().for_each(Vec::clear);
         self.used = BinSet::default();
     }
 
+    /// The bins of a class that are spoken for at the last instruction before `end`.
     #[inline]
-    pub(crate) fn of(&self, leader: VReg) -> Option<Bin> {
-        self.homes.get(leader.index()).copied().flatten()
+    pub(crate) fn taken_until(&self, class: Class, end: Position) -> Mask {
+        self.taken[class].get((end.wrapping_sub(1) / 2) as usize).copied().unwrap_or(0)
     }
 
     /// The bins of a class that have no hole around `range`.
     #[inline]
-    pub(crate) fn taken(&self, class: crate::Class, range: Range) -> Mask {
+    pub(crate) fn taken(&self, class: Class, range: Range) -> Mask {
         let rows = self.taken[class].get(range.insts()).unwrap_or_default();
         rows.iter().fold(0, |taken, row| taken | row)
     }
 
+    #[inline(never)]
     pub(crate) fn compute(
         &mut self,
         function: &Function,
         bins: &Bins,
         clobbers: &Clobbers,
-        values: &Values,
+        values: &mut Values,
         lifetimes: &Lifetimes,
         bundles: &Bundles,
     ) {
-        self.list_bundles(function, clobbers, values, bundles);
+        self.list_bundles(function, clobbers, values);
         self.mark_obstacles(function, bins, clobbers, values);
-        refill(&mut self.homes, values.list.len(), None);
+
         let mut budget = function.inst_count() as usize * EFFORT;
         for index in 0..self.order.len() {
             let leader = VReg(self.order[index] as u32);
-            let (value, ranges) = (&values[leader], bundles.ranges(leader, lifetimes));
+            let value = &values[leader];
+            let ranges = bundles.ranges(value, lifetimes);
             let (mut fitting, mut calls) = (bins.all[value.class], 0.0);
             for &range in ranges {
                 fitting &= !self.taken(value.class, range);
@@ -75,30 +75,23 @@ impl Homes {
             }
             let fitting = self.worthwhile(value, fitting, calls, bins, clobbers);
             if fitting != 0 {
-                self.settle(leader, self.pick(value, fitting, values), ranges, bins);
+                let home = pick(value, fitting, values);
+                self.settle(home, ranges, bins);
+                values[leader].home = Some(home);
             }
         }
     }
 
-    fn list_bundles(
-        &mut self,
-        function: &Function,
-        clobbers: &Clobbers,
-        values: &Values,
-        bundles: &Bundles,
-    ) {
+    fn list_bundles(&mut self, function: &Function, clobbers: &Clobbers, values: &mut Values) {
         self.order.clear();
         let mut in_use = PerClass::<bool>::default();
-        for (index, value) in (0..).zip(&values.list) {
+        for (index, value) in values.list.iter_mut().enumerate() {
             in_use[value.class] = true;
-            if value.leader != VReg(index) || value.is_constant {
-                continue;
-            }
-            if value.is_global
-                || bundles.is_joined(value.leader)
-                || clobbers.calls_within(Range { start: value.start, end: value.end }) > 0.0
-            {
-                self.order.push(heaviest_first(value.weight, index));
+            let is_long =
+                value.is_global || value.bundle != NONE || clobbers.calls_within(value.range) > 0.0;
+            if is_long && value.leader.index() == index && !value.is_constant {
+                value.is_carefree = false;
+                self.order.push(heaviest_first(value.weight, index as u32));
             }
         }
         self.order.sort_unstable();
@@ -116,7 +109,7 @@ impl Homes {
         values: &Values,
     ) {
         for clobber in clobbers.list.iter().filter(|clobber| !clobber.is_call) {
-            self.mark(&clobber.bins, clobber.inst as usize..clobber.inst as usize + 1);
+            self.mark(&clobber.bins, clobber.inst);
         }
         let mut calls = clobbers.calls().peekable();
         for &inst in values.fixed_insts.iter().filter(|&&inst| inst != 0) {
@@ -128,15 +121,15 @@ impl Homes {
                 if let Constraint::Fixed(reg) = operand.constraint()
                     && let Some(bin) = bins.of(reg)
                 {
-                    self.mark(bins.overlaps(bin), inst as usize..inst as usize + 1);
+                    self.mark(bins.overlaps(bin), inst);
                 }
             }
         }
     }
 
-    fn mark(&mut self, bins: &BinSet, insts: std::ops::Range<usize>) {
-        for class in CLASSES.into_iter().filter(|&class| bins[class] != 0) {
-            for row in self.taken[class].get_mut(insts.clone()).unwrap_or_default() {
+    fn mark(&mut self, bins: &BinSet, inst: Inst) {
+        for class in CLASSES {
+            if let Some(row) = self.taken[class].get_mut(inst as usize) {
                 *row |= bins[class];
             }
         }
@@ -170,24 +163,27 @@ impl Homes {
         }
     }
 
-    fn pick(&self, value: &Value, fitting: Mask, values: &Values) -> Bin {
-        let partner = values.list.get(value.partner.index());
-        let wishes = [
-            value.given,
-            partner.and_then(|partner| self.of(partner.leader)),
-            value.wanted,
-            partner.and_then(|partner| partner.wanted),
-        ];
-        let granted = wishes.into_iter().flatten().find(|bin| fitting & bin.bit() != 0);
-        // The most wanted bins are left for the short lifetimes, which the scan packs.
-        granted.unwrap_or_else(|| Bin::last(value.class, fitting))
-    }
-
-    fn settle(&mut self, leader: VReg, home: Bin, ranges: &[Range], bins: &Bins) {
-        self.homes[leader.index()] = Some(home);
+    fn settle(&mut self, home: Bin, ranges: &[Range], bins: &Bins) {
         self.used.insert(home);
-        for range in ranges {
-            self.mark(bins.overlaps(home), range.insts());
+        for class in CLASSES {
+            let (overlapped, rows) = (bins.overlaps(home)[class], &mut self.taken[class]);
+            if overlapped != 0 && !rows.is_empty() {
+                for range in ranges {
+                    rows[range.insts()].iter_mut().for_each(|row| *row |= overlapped);
+                }
+            }
         }
     }
+}
+
+/// One of the `fitting` bins: where the value arrives or must go, if that is among them.
+fn pick(value: &Value, fitting: Mask, values: &Values) -> Bin {
+    let fits = |bin: Option<Bin>| bin.filter(|bin| fitting & bin.bit() != 0);
+    let partner = values.list.get(value.partner.index());
+    fits(value.given)
+        .or_else(|| fits(values[partner?.leader].home))
+        .or_else(|| fits(value.wanted))
+        .or_else(|| fits(partner?.wanted))
+        // The most wanted bins are left for the short lifetimes, which the scan packs.
+        .unwrap_or_else(|| Bin::last(value.class, fitting))
 }

@@ -6,7 +6,7 @@
 //! it: too long, and still right.
 
 use super::flow::Flow;
-use super::values::Values;
+use super::values::{Value, Values};
 use super::{Position, early, refill};
 use crate::bins::set_bits;
 use crate::{Block, Function, VReg};
@@ -22,7 +22,7 @@ impl Range {
     /// The instructions before which the range is live.
     #[inline]
     pub(crate) fn insts(self) -> std::ops::Range<usize> {
-        self.start.div_ceil(2) as usize..self.end.div_ceil(2) as usize
+        (self.start as usize + 1) >> 1..(self.end as usize + 1) >> 1
     }
 }
 
@@ -37,9 +37,8 @@ struct Sets {
 
 #[derive(Debug, Default)]
 pub(crate) struct Lifetimes {
+    /// Those of the global values.
     ranges: Vec<Range>,
-    /// Each value's rows in `ranges`.
-    rows: Vec<(u32, u32)>,
     /// Indexed by block, counting from the first of the group's window.
     sets: Vec<Sets>,
     /// Disjoint stretches of blocks that a jump backward can repeat, in descending order.
@@ -51,20 +50,22 @@ pub(crate) struct Lifetimes {
 
 impl Lifetimes {
     #[inline]
-    pub(crate) fn of(&self, value: VReg) -> &[Range] {
-        let (first, end) = self.rows[value.index()];
-        &self.ranges[first as usize..end as usize]
+    pub(crate) fn of<'a>(&'a self, value: &'a Value) -> &'a [Range] {
+        match value.rows {
+            (_, 0) => std::slice::from_ref(&value.range),
+            (first, end) => &self.ranges[first as usize..end as usize],
+        }
     }
 
-    /// The end of the value's range around `position`, if it is live there.
     #[inline]
-    pub(crate) fn live_until(&self, value: VReg, position: Position) -> Option<Position> {
+    pub(crate) fn is_live(&self, value: &Value, position: Position) -> bool {
         let ranges = self.of(value);
-        let range = ranges.get(ranges.partition_point(|range| range.end <= position))?;
-        (range.start <= position).then_some(range.end)
+        let range = ranges.get(ranges.partition_point(|range| range.end <= position));
+        range.is_some_and(|range| range.start <= position)
     }
 
     /// Spends at most about `effort` steps per instruction on exact lifetimes.
+    #[inline(never)]
     pub(crate) fn compute(
         &mut self,
         function: &Function,
@@ -73,15 +74,12 @@ impl Lifetimes {
         effort: u32,
     ) {
         self.ranges.clear();
-        self.ranges.extend(values.list.iter().map(|v| Range { start: v.start, end: v.end }));
-        self.rows.clear();
-        self.rows.extend((0..function.value_count()).map(|row| (row, row + 1)));
         self.cycles.clear();
         self.budget = function.inst_count() as usize * effort as usize;
 
         let mut globals = std::mem::take(&mut values.globals);
         if globals.len() > 64 || !flow.retreats.is_empty() {
-            globals.sort_unstable_by_key(|&value| values[value].start);
+            globals.sort_unstable_by_key(|&value| values[value].range.start);
         }
         let mut retreats = flow.retreats.as_slice();
         for group in globals.rchunks(64) {
@@ -92,7 +90,7 @@ impl Lifetimes {
             }
             if self.solve(group, first, last, flow, values) {
                 self.find_ranges(group, first, flow, values);
-                self.keep_ranges(group);
+                self.keep_ranges(group, values);
             }
         }
         values.globals = globals;
@@ -104,7 +102,7 @@ impl Lifetimes {
         &mut self,
         value: VReg,
         flow: &Flow,
-        values: &Values,
+        values: &mut Values,
         retreats: &mut &[(Block, Block)],
     ) -> Block {
         while let Some((&(header, latch), earlier)) = retreats.split_first()
@@ -120,7 +118,7 @@ impl Lifetimes {
         let used_in = values.uses[values[value].last_use as usize].block;
         match self.cycles.get(self.cycles.partition_point(|cycle| cycle.0 > used_in)) {
             Some(&(_, last)) if last >= used_in => {
-                self.ranges[value.index()].end = early(flow.block(last).end);
+                values[value].range.end = early(flow.block(last).end);
                 last
             }
             _ => used_in,
@@ -199,7 +197,7 @@ impl Lifetimes {
     fn find_ranges(&mut self, group: &[VReg], first: Block, flow: &Flow, values: &Values) {
         let (mut starts, mut cursors) = ([0; 64], [0; 64]);
         for (bit, &value) in group.iter().enumerate() {
-            (starts[bit], cursors[bit]) = (values[value].start, values[value].first_use);
+            (starts[bit], cursors[bit]) = (values[value].range.start, values[value].first_use);
         }
         self.found.clear();
         let (mut open, mut boundary) = (0, 0);
@@ -229,7 +227,7 @@ impl Lifetimes {
     }
 
     /// Sorts the ranges found by value.
-    fn keep_ranges(&mut self, group: &[VReg]) {
+    fn keep_ranges(&mut self, group: &[VReg], values: &mut Values) {
         self.spend(self.found.len() * size_of::<Range>());
         let mut next = [0; 64];
         for &(bit, _) in &self.found {
@@ -239,12 +237,15 @@ impl Lifetimes {
         for (next, &value) in next.iter_mut().zip(group) {
             let first = end;
             end += std::mem::replace(next, first);
-            self.rows[value.index()] = (first, end);
+            values[value].rows = (first, end);
         }
         self.ranges.resize(end as usize, Range::default());
         for &(bit, range) in &self.found {
             self.ranges[next[usize::from(bit)] as usize] = range;
             next[usize::from(bit)] += 1;
+        }
+        for &value in group {
+            values[value].range = self.ranges[values[value].rows.0 as usize];
         }
     }
 }

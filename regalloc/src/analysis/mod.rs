@@ -33,6 +33,13 @@ pub(crate) fn refill<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) {
     buffer.resize(len, value);
 }
 
+/// Lengthens a buffer whose old contents do no harm.
+pub(crate) fn grow<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) {
+    if buffer.len() < len {
+        buffer.resize(len, value);
+    }
+}
+
 /// All the analyses of one function.
 #[derive(Debug, Default)]
 pub(crate) struct Facts {
@@ -58,7 +65,7 @@ impl Facts {
         clobbers.weigh_calls(function, flow);
         values.compute(function, bins, flow)?;
         lifetimes.compute(function, flow, values, options.liveness_effort);
-        bundles.clear();
+
         homes.clear();
         if options.optimise {
             bundles.compute(values, lifetimes);

@@ -5,7 +5,7 @@ use super::lifetimes::Lifetimes;
 use super::values::Values;
 use super::{NONE, refill};
 use crate::bins::PerClass;
-use crate::{Block, Function, VReg};
+use crate::{Block, Function};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct BlockPressure {
@@ -25,6 +25,7 @@ impl Pressure {
         &self.blocks[block as usize]
     }
 
+    #[inline(never)]
     pub(crate) fn compute(
         &mut self,
         function: &Function,
@@ -37,8 +38,8 @@ impl Pressure {
             return;
         }
         refill(&mut self.changes, function.inst_count() as usize + 1, PerClass::default());
-        for (index, value) in (0..).zip(&values.list).filter(|(_, value)| value.block != NONE) {
-            for range in lifetimes.of(VReg(index)) {
+        for value in values.list.iter().filter(|value| value.block != NONE) {
+            for range in lifetimes.of(value) {
                 self.changes[range.insts().start][value.class] += 1;
                 self.changes[range.insts().end][value.class] -= 1;
             }

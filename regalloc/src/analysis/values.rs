@@ -3,25 +3,29 @@
 use std::ops::{Index, IndexMut};
 
 use super::flow::Flow;
-use super::{NONE, Position, early};
+use super::lifetimes::Range;
+use super::{NONE, Position, early, grow};
 use crate::bins::{Bin, Bins};
 use crate::{Block, Class, Constraint, Error, Function, Inst, Operand, VReg};
 
-/// What an instruction asks for beyond early uses and late definitions, as bits.
+/// What an instruction asks for, as bits. A plain one has none, or only `REUSE`.
 pub(crate) mod demands {
-    pub(crate) const FIXED: u8 = 1;
-    pub(crate) const REUSE: u8 = 2;
+    pub(crate) const REUSE: u8 = 1;
+    pub(crate) const FIXED: u8 = 2;
     pub(crate) const EARLY_DEF: u8 = 4;
+    pub(crate) const CLOBBERS: u8 = 8;
+    /// Late uses, restricted sets, slots, or several definitions.
+    pub(crate) const OTHER: u8 = 16;
     /// A combination that only the search handles.
-    pub(crate) const SEARCH: u8 = 8;
+    pub(crate) const SEARCH: u8 = 32;
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Value {
-    /// Where it is defined: 0 for a constant, [`NONE`] if nowhere.
-    pub(crate) start: Position,
-    /// Just past its last use in linear order, or past its definition if it has none.
-    pub(crate) end: Position,
+    /// From its definition to its last use in linear order, until the lifetimes make it the first
+    /// range of a global value. A constant's starts at 0.
+    pub(crate) range: Range,
+    /// The block that defines it, or [`NONE`].
     pub(crate) block: Block,
     pub(crate) first_use: u32,
     pub(crate) last_use: u32,
@@ -31,6 +35,12 @@ pub(crate) struct Value {
     pub(crate) partner: VReg,
     /// The value that stands for its bundle.
     pub(crate) leader: VReg,
+    /// For a global value with an exact lifetime, its rows among the lifetimes' ranges.
+    pub(crate) rows: (u32, u32),
+    /// For the leader of several values, its place among the bundles; otherwise [`NONE`].
+    pub(crate) bundle: u32,
+    /// For a leader, the bin that its bundle was packed into.
+    pub(crate) home: Option<Bin>,
     /// The register of its first fixed use.
     pub(crate) wanted: Option<Bin>,
     /// The register of its fixed definition.
@@ -40,7 +50,29 @@ pub(crate) struct Value {
     /// It is used outside the block that defines it.
     pub(crate) is_global: bool,
     pub(crate) is_param: bool,
+    /// Nothing but the holes bears on its choice of bin.
+    pub(crate) is_carefree: bool,
 }
+
+const UNSEEN: Value = Value {
+    range: Range { start: 0, end: 0 },
+    block: NONE,
+    first_use: NONE,
+    last_use: NONE,
+    weight: 0.0,
+    partner: VReg::NONE,
+    leader: VReg::NONE,
+    rows: (0, 0),
+    bundle: NONE,
+    home: None,
+    wanted: None,
+    given: None,
+    class: Class(0),
+    is_constant: false,
+    is_global: false,
+    is_param: false,
+    is_carefree: true,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Use {
@@ -49,9 +81,9 @@ pub(crate) struct Use {
     /// Just past the moment of the use. An edge's arguments are used at the end of its source.
     pub(crate) end: Position,
     pub(crate) block: Block,
+    pub(crate) frequency: f32,
     /// The value's next use in linear order.
     pub(crate) next: u32,
-    pub(crate) frequency: f32,
 }
 
 /// Two values between which a move is needed unless they share a register.
@@ -67,8 +99,9 @@ pub(crate) struct Affinity {
 #[derive(Debug, Default)]
 pub(crate) struct Values {
     pub(crate) list: Vec<Value>,
-    /// In linear order.
+    /// In linear order. Those from `use_count` on are left over from other functions.
     pub(crate) uses: Vec<Use>,
+    pub(crate) use_count: usize,
     pub(crate) affinities: Vec<Affinity>,
     /// For each instruction, its [`demands`].
     pub(crate) demands: Vec<u8>,
@@ -93,22 +126,16 @@ impl IndexMut<VReg> for Values {
     }
 }
 
-/// Where the walk stands.
-#[derive(Clone, Copy)]
-struct Place {
-    block: Block,
-    inst: Inst,
-    frequency: f32,
-}
-
 impl Values {
     /// The use at `index` and the later uses of the same value.
     #[inline]
-    pub(crate) fn uses_from(&self, index: u32) -> impl Iterator<Item = &Use> {
-        let at = |index: u32| self.uses.get(index as usize);
-        std::iter::successors(at(index), move |usage| at(usage.next))
+    pub(crate) fn uses_from(&self, mut index: u32) -> impl Iterator<Item = &Use> {
+        std::iter::from_fn(move || {
+            self.uses.get(index as usize).inspect(|usage| index = usage.next)
+        })
     }
 
+    #[inline(never)]
     pub(crate) fn compute(
         &mut self,
         function: &Function,
@@ -116,151 +143,189 @@ impl Values {
         flow: &Flow,
     ) -> Result<(), Error> {
         self.reset(function);
-        for block in 0..function.block_count() {
-            let facts = flow.block(block);
-            for &param in function.params(block) {
-                let (value, start) = (&mut self[param], early(facts.start));
-                (value.start, value.end, value.block) = (start, start + 1, block);
-                value.is_param = true;
-            }
-            for inst in facts.start..facts.end {
-                let place = Place { block, inst, frequency: facts.frequency };
-                let demands = self.visit_inst(function.operands(inst), bins, place)?;
-                self.demands.push(demands);
-                if demands & demands::FIXED != 0 && inst + 1 != facts.end {
-                    self.fixed_insts.push(inst);
+        let Self { list, uses, affinities, demands, fixed_insts, globals, .. } = self;
+        let mut walk = Walk {
+            list,
+            uses,
+            use_count: 0,
+            affinities,
+            globals,
+            block: 0,
+            frequency: 0.0,
+            undefined: None,
+        };
+        for (block, facts) in (0..).zip(flow.blocks()) {
+            (walk.block, walk.frequency) = (block, facts.frequency);
+            walk.visit_params(function.params(block), early(facts.start));
+            let demands = &mut demands[facts.start as usize..facts.end as usize];
+            for ((inst, _, operands), demands) in function.code(facts.start..facts.end).zip(demands)
+            {
+                *demands = walk.visit_inst(operands, early(inst), bins);
+                if *demands & demands::FIXED != 0 && inst + 1 != facts.end {
+                    fixed_insts.push(inst);
                 }
             }
-            for edge in function.edges(block) {
+            for edge in facts.edges() {
                 let args = function.edge_args(edge);
                 if !args.is_empty() {
-                    let frequency = flow.edge_frequency(edge);
-                    let place = Place { block, inst: facts.end - 1, frequency };
-                    self.visit_arguments(args, function.params(function.edge_target(edge)), place)?;
+                    walk.frequency = flow.edge_frequency(edge);
+                    let params = function.params(function.edge_target(edge));
+                    walk.visit_arguments(args, params, early(facts.end));
                 }
             }
         }
-        Ok(())
+        self.use_count = walk.use_count as usize;
+        function.clobbers.iter().for_each(|&(inst, _)| demands[inst as usize] |= demands::CLOBBERS);
+        walk.undefined.map_or(Ok(()), |(inst, value)| Err(Error::Undefined { inst, value }))
     }
 
     fn reset(&mut self, function: &Function) {
-        self.uses.clear();
+        let blank = Use { value: VReg::NONE, end: 0, block: 0, frequency: 0.0, next: NONE };
+        grow(&mut self.uses, function.operand_count() + function.argument_count(), blank);
+        grow(&mut self.demands, function.inst_count() as usize, 0);
         self.affinities.clear();
-        self.demands.clear();
         self.fixed_insts.clear();
         self.globals.clear();
         self.list.clear();
         self.list.extend(function.values.iter().enumerate().map(|(index, info)| Value {
-            start: if info.is_constant { 0 } else { NONE },
-            end: 0,
-            block: NONE,
-            first_use: NONE,
-            last_use: NONE,
-            weight: 0.0,
-            partner: VReg::NONE,
             leader: VReg(index as u32),
-            wanted: None,
-            given: None,
             class: info.class,
             is_constant: info.is_constant,
             is_global: info.is_constant,
-            is_param: false,
+            ..UNSEEN
         }));
     }
+}
 
-    #[inline]
-    fn visit_inst(&mut self, operands: &[Operand], bins: &Bins, place: Place) -> Result<u8, Error> {
-        let mut demands = 0;
-        for &operand in operands {
-            let (value, moment) = (operand.value(), early(place.inst) + operand.is_late() as u32);
-            if value == VReg::NONE {
-                continue;
-            }
-            if operand.is_def() {
-                let defined = &mut self[value];
-                (defined.start, defined.end) = (moment, early(place.inst + 1));
-                (defined.block, defined.weight) = (place.block, place.frequency);
-                demands |= if operand.is_late() { 0 } else { demands::EARLY_DEF };
-            } else {
-                self.add_use(value, moment + 1, place)?;
-            }
-            match operand.constraint() {
-                Constraint::Fixed(reg) => demands |= self.note_fixed(operand, bins.of(reg)),
-                Constraint::Reuse(position) => {
-                    let input = operands[usize::from(position)];
-                    self.note_reuse(input.value(), value, place);
-                    let is_plain = operand.is_late() && position < 64;
-                    demands |= demands::REUSE | if is_plain { 0 } else { demands::SEARCH };
-                }
-                _ => {}
-            }
+struct Walk<'a> {
+    list: &'a mut [Value],
+    uses: &'a mut [Use],
+    use_count: u32,
+    affinities: &'a mut Vec<Affinity>,
+    globals: &'a mut Vec<VReg>,
+    block: Block,
+    frequency: f32,
+    /// The first use that came before its definition.
+    undefined: Option<(Inst, VReg)>,
+}
+
+impl Walk<'_> {
+    #[inline(always)]
+    fn visit_params(&mut self, params: &[VReg], start: Position) {
+        for &param in params {
+            let value = &mut self.list[param.index()];
+            (value.range, value.block) = (Range { start, end: start + 1 }, self.block);
+            (value.is_param, value.is_carefree) = (true, false);
         }
-        Ok(demands)
     }
 
-    #[inline]
-    fn add_use(&mut self, value: VReg, end: Position, place: Place) -> Result<(), Error> {
-        let Place { block, inst, frequency } = place;
-        let index = self.uses.len() as u32;
+    #[inline(always)]
+    fn visit_inst(&mut self, operands: &[Operand], now: Position, bins: &Bins) -> u8 {
+        let mut demands = if operands.len() > 64 { demands::OTHER } else { 0 };
+        let mut next_def_demands = 0;
+        for &operand in operands {
+            let (value, moment) = (operand.value(), now + u32::from(operand.is_late()));
+            if operand.is_def() {
+                let defined = &mut self.list[value.index()];
+                defined.range = Range { start: moment, end: now + 2 };
+                (defined.block, defined.weight) = (self.block, self.frequency);
+                demands |= std::mem::replace(&mut next_def_demands, demands::OTHER);
+            } else if value != VReg::NONE {
+                self.add_use(value, moment + 1);
+            }
+            if !operand.is_ordinary() {
+                demands |= self.note_constraint(operand, operands, bins);
+            }
+        }
+        demands
+    }
+
+    #[inline(always)]
+    fn add_use(&mut self, value: VReg, end: Position) {
+        let (index, block, frequency) = (self.use_count, self.block, self.frequency);
         let used = &mut self.list[value.index()];
         if used.block != block && !used.is_global {
-            if used.start == NONE {
-                return Err(Error::Undefined { inst, value });
+            if used.block == NONE {
+                self.undefined.get_or_insert(((end - 1) / 2, value));
             }
-            used.is_global = true;
+            (used.is_global, used.is_carefree) = (true, false);
             self.globals.push(value);
         }
-        used.end = used.end.max(end);
+        used.range.end = used.range.end.max(end);
         used.weight += frequency;
         match self.uses.get_mut(std::mem::replace(&mut used.last_use, index) as usize) {
             Some(previous) => previous.next = index,
             None => used.first_use = index,
         }
-        self.uses.push(Use { value, end, block, next: NONE, frequency });
-        Ok(())
+        self.uses[index as usize] = Use { value, end, block, frequency, next: NONE };
+        self.use_count += 1;
     }
 
-    /// Moving a constant into place costs as much as making it there.
-    fn discount_if_constant(&mut self, value: VReg) -> bool {
-        let Value { is_constant, last_use, .. } = self[value];
-        if is_constant {
-            self.uses[last_use as usize].value = VReg::NONE;
-        }
-        is_constant
+    #[inline(always)]
+    fn note_constraint(&mut self, operand: Operand, operands: &[Operand], bins: &Bins) -> u8 {
+        let timing = match (operand.is_def(), operand.is_late()) {
+            (true, false) => demands::EARLY_DEF,
+            (false, true) => demands::OTHER,
+            _ => 0,
+        };
+        timing
+            | match operand.constraint() {
+                Constraint::Fixed(reg) => self.note_fixed(operand, bins.of(reg)),
+                Constraint::Reuse(position) => {
+                    self.note_reuse(operands[usize::from(position)].value(), operand.value());
+                    demands::REUSE | if timing == 0 && position < 64 { 0 } else { demands::SEARCH }
+                }
+                Constraint::RegOrSlot if operand.is_def() => demands::OTHER,
+                Constraint::Within(_) | Constraint::Slot => demands::OTHER,
+                _ => 0,
+            }
     }
 
+    /// Moving a constant into place costs as much as making it there, so the last use is void.
+    #[inline(always)]
+    fn discount_last_use(&mut self) {
+        self.uses[self.use_count as usize - 1].value = VReg::NONE;
+    }
+
+    #[inline(always)]
     fn note_fixed(&mut self, operand: Operand, bin: Option<Bin>) -> u8 {
-        let value = &mut self[operand.value()];
+        let value = &mut self.list[operand.value().index()];
         if bin.is_none_or(|bin| bin.class() != value.class) {
             return demands::SEARCH;
         }
         if operand.is_def() {
             value.given = bin;
+        } else if value.is_constant {
+            self.discount_last_use();
         } else {
-            value.wanted = value.wanted.or(bin);
-            self.discount_if_constant(operand.value());
+            (value.wanted, value.is_carefree) = (value.wanted.or(bin), false);
         }
         demands::FIXED
     }
 
-    fn note_reuse(&mut self, from: VReg, to: VReg, place: Place) {
-        let input = &mut self[from];
+    #[inline(always)]
+    fn note_reuse(&mut self, from: VReg, to: VReg) {
+        let input = &mut self.list[from.index()];
         if !input.is_constant {
-            input.partner = to;
-            let frequency = place.frequency;
-            self.affinities.push(Affinity { from, to, argument_use: NONE, frequency });
+            (input.partner, input.is_carefree) = (to, false);
+            if input.is_global || input.is_param {
+                self.affinities.push(Affinity { from, to, argument_use: NONE, frequency: 0.0 });
+            }
         }
     }
 
-    fn visit_arguments(&mut self, args: &[VReg], params: &[VReg], at: Place) -> Result<(), Error> {
+    #[inline(always)]
+    fn visit_arguments(&mut self, args: &[VReg], params: &[VReg], end: Position) {
         for (&from, &to) in args.iter().zip(params) {
-            let argument_use = self.uses.len() as u32;
-            self.add_use(from, early(at.inst + 1), at)?;
-            if !self.discount_if_constant(from) {
-                self[from].partner = to;
-                self.affinities.push(Affinity { from, to, argument_use, frequency: at.frequency });
+            let (argument_use, frequency) = (self.use_count, self.frequency);
+            self.add_use(from, end);
+            let value = &mut self.list[from.index()];
+            if value.is_constant {
+                self.discount_last_use();
+            } else {
+                (value.partner, value.is_carefree) = (to, false);
+                self.affinities.push(Affinity { from, to, argument_use, frequency });
             }
         }
-        Ok(())
     }
 }

@@ -3,8 +3,8 @@
 use regalloc2 as foreign;
 use regalloc2::{OperandConstraint, OperandKind, OperandPos, PReg, PRegSet};
 
-use super::order::Order;
-use crate::analysis::refill;
+use super::order::{BRIDGE, Order};
+use crate::analysis::{NONE, refill};
 use crate::{Class, Constraint, Error, Function, Inst, Operand, Reg, Subset, Units, VReg};
 
 /// Holds the place of an instruction's second definition of one value.
@@ -14,19 +14,19 @@ pub(super) const REPEATED: Reg = Reg::new(Class(3), 0);
 pub(super) struct Input {
     pub(super) function: Function,
     pub(super) order: Order,
-    /// By foreign instruction.
-    pub(super) insts: Vec<Inst>,
+    /// By foreign block, its first instruction here.
+    pub(super) starts: Vec<Inst>,
     pub(super) has_class: [bool; 3],
     /// By foreign value.
     values: Vec<VReg>,
-    operands: Vec<Operand>,
+
     arguments: Vec<VReg>,
     /// The last clobbers seen, which the next call is likely to repeat.
     clobbers: (PRegSet, Units),
 }
 
 fn reg(reg: PReg) -> Reg {
-    Reg::new(Class(reg.class() as u8), reg.hw_enc() as u8)
+    Reg::from_index(reg.index() as u8)
 }
 
 impl Input {
@@ -35,17 +35,24 @@ impl Input {
         self.function.clear();
         self.has_class = [false; 3];
         refill(&mut self.values, source.num_vregs(), VReg::NONE);
-        self.insts.resize(source.num_insts(), 0);
+        refill(&mut self.starts, source.num_blocks(), NONE);
         for position in 0..self.order.blocks.len() {
             let block = self.order.blocks[position];
             self.set_arguments(source.block_params(block));
             self.function.begin_block(&self.arguments, source.is_block_cold(block));
+            self.starts[block.index()] = self.function.inst_count();
             let insts = source.block_insns(block);
             for inst in insts.iter() {
                 self.add_inst(source, inst);
             }
-            for (index, target) in source.block_succs(block).iter().enumerate() {
-                self.set_arguments(source.branch_blockparams(block, insts.last(), index));
+            for (index, &(mut target)) in source.block_succs(block).iter().enumerate() {
+                if self.order.positions[target.index()] == BRIDGE {
+                    let jump = source.block_insns(target).first();
+                    self.set_arguments(source.branch_blockparams(target, jump, 0));
+                    target = source.block_succs(target)[0];
+                } else {
+                    self.set_arguments(source.branch_blockparams(block, insts.last(), index));
+                }
                 self.function.add_edge(self.order.positions[target.index()], &self.arguments);
             }
         }
@@ -73,21 +80,20 @@ impl Input {
 
     #[inline]
     fn add_inst(&mut self, source: &impl foreign::Function, inst: foreign::Inst) {
-        self.operands.clear();
         for &operand in source.inst_operands(inst) {
             let operand = self.operand(operand);
-            self.operands.push(operand);
+            self.function.add_operand(operand);
         }
-        self.insts[inst.index()] = self.function.add_inst(&self.operands);
+        let added = self.function.end_inst();
         let clobbers = source.inst_clobbers(inst);
         if clobbers != PRegSet::empty() {
-            self.add_clobbers(clobbers);
+            self.add_clobbers(added, clobbers);
         }
     }
 
     /// A call's clobbers leave out its results. With them, all calls look alike.
-    fn add_clobbers(&mut self, mut clobbers: PRegSet) {
-        for def in self.operands.iter().filter(|operand| operand.is_def()) {
+    fn add_clobbers(&mut self, inst: Inst, mut clobbers: PRegSet) {
+        for def in self.function.operands(inst).iter().filter(|operand| operand.is_def()) {
             if let Constraint::Fixed(reg) = def.constraint() {
                 clobbers.add(super::output::register(reg));
             }
@@ -100,18 +106,20 @@ impl Input {
 
     #[inline]
     fn operand(&mut self, source: foreign::Operand) -> Operand {
-        if let Some(fixed) = source.as_fixed_nonallocatable() {
-            return Operand::non_allocatable(reg(fixed));
-        }
-        let is_known = self.values[source.vreg().vreg()] != VReg::NONE;
-        let value = self.value(source.vreg());
-        let operand = match source.kind() {
-            OperandKind::Use => Operand::read(value),
-            OperandKind::Def if is_known => return Operand::non_allocatable(REPEATED),
-            OperandKind::Def => Operand::write(value),
+        let (is_def, is_late) =
+            (source.kind() == OperandKind::Def, source.pos() == OperandPos::Late);
+        let value = match self.values.get(source.vreg().vreg()) {
+            None => {
+                return Operand::non_allocatable(
+                    source.as_fixed_nonallocatable().map_or(REPEATED, reg),
+                );
+            }
+            Some(&VReg::NONE) => self.value(source.vreg()),
+            Some(_) if is_def => return Operand::non_allocatable(REPEATED),
+            Some(&value) => value,
         };
-        let operand =
-            if source.pos() == OperandPos::Late { operand.late() } else { operand.early() };
+        let operand = if is_def { Operand::write(value) } else { Operand::read(value) };
+        let operand = if is_late { operand.late() } else { operand.early() };
         operand.with(match source.constraint() {
             OperandConstraint::Reg => Constraint::Reg,
             OperandConstraint::Any => Constraint::RegOrSlot,
@@ -125,16 +133,19 @@ impl Input {
     }
 
     /// Renumbers the instruction and value that an error names.
-    pub(super) fn in_foreign_terms(&self, error: Error) -> Error {
-        fn position<T: PartialEq>(table: &[T], entry: T) -> u32 {
-            table.iter().position(|other| *other == entry).unwrap_or_default() as u32
-        }
+    pub(super) fn in_foreign_terms(&self, source: &impl foreign::Function, error: Error) -> Error {
+        let renumber = |inst: Inst| {
+            let start = |block: &foreign::Block| self.starts[block.index()];
+            let block =
+                &self.order.blocks[self.order.blocks.partition_point(|b| start(b) <= inst) - 1];
+            source.block_insns(*block).first().raw_u32() + inst - start(block)
+        };
         match error {
-            Error::Impossible { inst } => Error::Impossible { inst: position(&self.insts, inst) },
-            Error::Undefined { inst, value } => Error::Undefined {
-                inst: position(&self.insts, inst),
-                value: VReg(position(&self.values, value)),
-            },
+            Error::Impossible { inst } => Error::Impossible { inst: renumber(inst) },
+            Error::Undefined { inst, value } => {
+                let index = self.values.iter().position(|&other| other == value);
+                Error::Undefined { inst: renumber(inst), value: VReg(index.unwrap_or(0) as u32) }
+            }
             other => other,
         }
     }

@@ -29,6 +29,7 @@ pub struct Adapter {
     allocator: Allocator,
     allocation: Allocation,
     input: Input,
+    writer: output::Writer,
     registers: Option<(Description, RegisterFile)>,
 }
 
@@ -56,8 +57,8 @@ impl Adapter {
         });
         self.allocator
             .allocate(&self.input.function, registers, options, &mut self.allocation)
-            .map_err(|error| self.input.in_foreign_terms(error))?;
-        output::write(function, &self.input, registers, &self.allocation, out)
+            .map_err(|error| self.input.in_foreign_terms(function, error))?;
+        self.writer.write(function, &self.input, registers, &self.allocation, out)
     }
 
     /// Only the sizes of classes in use are asked for: Cranelift panics on the others.

@@ -4,14 +4,36 @@ use regalloc2 as foreign;
 use regalloc2::{Output, PReg, ProgPoint, SpillSlot};
 
 use super::input::{Input, REPEATED};
-use crate::{Allocation, Edge, Edit, Error, Location, Reg, RegisterFile};
+use crate::analysis::{NONE, refill};
+use crate::{Allocation, Block, Class, Edge, Edit, Error, Inst, Location, Reg, RegisterFile};
 
+/// Both crates pack a register as its class above six bits of number.
 #[inline]
 pub(super) fn register(reg: Reg) -> PReg {
-    PReg::new(reg.number().into(), super::CLASSES[usize::from(reg.class().0)])
+    PReg::from_index(reg.index())
 }
 
-struct Writer<'a, F> {
+const _: () =
+    assert!(PReg::new(5, foreign::RegClass::Vector).index() == Reg::new(Class(2), 5).index());
+
+/// What goes into a foreign block.
+#[derive(Clone, Copy, Debug)]
+struct Contents {
+    /// Its first edit among the allocation's.
+    first_edit: u32,
+    /// The edges whose edits go at its start, and before its terminator.
+    entry: Edge,
+    exit: Edge,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Writer {
+    contents: Vec<Contents>,
+    /// The foreign blocks in the order of their instructions.
+    layout: Vec<foreign::Block>,
+}
+
+struct Job<'a, F> {
     source: &'a F,
     input: &'a Input,
     registers: &'a RegisterFile,
@@ -19,60 +41,141 @@ struct Writer<'a, F> {
     out: &'a mut Output,
 }
 
-pub(super) fn write(
-    source: &impl foreign::Function,
-    input: &Input,
-    registers: &RegisterFile,
-    allocation: &Allocation,
-    out: &mut Output,
-) -> Result<(), Error> {
-    out.num_spillslots = allocation.spill_bytes() as usize;
-    out.edits.clear();
-    out.allocs.clear();
-    out.inst_alloc_offsets.clear();
-    out.debug_locations.clear();
-    let mut writer = Writer { source, input, registers, allocation, out };
-    writer.write_locations();
-    writer.write_edits()?;
-    // The sort is stable, and has nothing to do where the two block orders agree.
-    out.edits.sort_by_key(|&(point, _)| point);
-    Ok(())
+impl Writer {
+    pub(super) fn write(
+        &mut self,
+        source: &impl foreign::Function,
+        input: &Input,
+        registers: &RegisterFile,
+        allocation: &Allocation,
+        out: &mut Output,
+    ) -> Result<(), Error> {
+        out.num_spillslots = allocation.spill_bytes() as usize;
+        out.edits.clear();
+        out.allocs.clear();
+        out.inst_alloc_offsets.clear();
+        out.debug_locations.clear();
+        let mut job = Job { source, input, registers, allocation, out };
+        refill(
+            &mut self.contents,
+            source.num_blocks(),
+            Contents { first_edit: NONE, entry: NONE, exit: NONE },
+        );
+        job.distribute_edits(&mut self.contents)?;
+        self.layout.clear();
+        self.layout.extend((0..source.num_blocks()).map(foreign::Block::new));
+        self.layout.sort_unstable_by_key(|&block| source.block_insns(block).first());
+        for &block in &self.layout {
+            job.write_block(block, self.contents[block.index()]);
+        }
+        Ok(())
+    }
 }
 
-impl<F: foreign::Function> Writer<'_, F> {
-    fn slot(&self, offset: u32, class: crate::Class) -> foreign::Allocation {
+impl<F: foreign::Function> Job<'_, F> {
+    fn distribute_edits(&self, contents: &mut [Contents]) -> Result<(), Error> {
+        let (function, edits) = (&self.input.function, self.allocation.edits());
+        let mut next = 0;
+        for (block, &from) in (0 as Block..).zip(&self.input.order.blocks) {
+            contents[from.index()].first_edit = next as u32;
+            let end = function.insts(block).end;
+            next += edits[next..].iter().take_while(|&&(inst, _)| inst < end).count();
+            for (edge, &to) in function.edges(block).zip(self.source.block_succs(from)) {
+                if self.allocation.edge_edits(edge).is_empty() {
+                    continue;
+                }
+                let (block, jump) = (from.raw_u32(), self.source.block_insns(from).last());
+                if self.source.block_preds(to).len() == 1 {
+                    contents[to.index()].entry = edge;
+                } else if self.source.block_succs(from).len() != 1 {
+                    return Err(Error::Block { block, reason: "it has a critical edge" });
+                } else if !self.source.inst_operands(jump).is_empty() {
+                    return Err(Error::Block { block, reason: "its jump to a merge has operands" });
+                } else {
+                    contents[from.index()].exit = edge;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn write_block(&mut self, block: foreign::Block, contents: Contents) {
+        let (insts, start) = (self.source.block_insns(block), self.input.starts[block.index()]);
+        self.write_edge(insts.first(), contents.entry);
+        if start == NONE {
+            return self.out.inst_alloc_offsets.push(self.out.allocs.len() as u32);
+        }
+        let end = start + insts.len() as Inst;
+        let edits = &self.allocation.edits()[contents.first_edit as usize..];
+        for &(inst, edit) in edits.iter().take_while(|&&(inst, _)| inst < end) {
+            self.write_edit(
+                foreign::Inst::new(insts.first().index() + (inst - start) as usize),
+                edit,
+            );
+        }
+        self.write_edge(insts.last(), contents.exit);
+        self.write_locations(start..end, insts);
+    }
+
+    fn write_locations(&mut self, insts: std::ops::Range<Inst>, source_insts: foreign::InstRange) {
+        let (function, base) = (&self.input.function, self.out.allocs.len());
+        let rows =
+            function.operand_range(insts.start).start..function.operand_range(insts.end - 1).end;
+        let offsets = function.code(insts).map(|(_, first, _)| (base + first - rows.start) as u32);
+        self.out.inst_alloc_offsets.extend(offsets);
+        let (locations, mut are_all_plain) = (&self.allocation.locations[rows], true);
+        self.out.allocs.extend(locations.iter().map(|&location| match location {
+            Location::Reg(reg) if reg != REPEATED => foreign::Allocation::reg(register(reg)),
+            _ => {
+                are_all_plain = false;
+                foreign::Allocation::none()
+            }
+        }));
+        if !are_all_plain {
+            self.complete_locations(source_insts, base, locations);
+        }
+    }
+
+    /// Fills in the slots and the repeated definitions.
+    fn complete_locations(
+        &mut self,
+        insts: foreign::InstRange,
+        base: usize,
+        locations: &[Location],
+    ) {
+        let mut first = 0;
+        for operands in insts.iter().map(|inst| self.source.inst_operands(inst)) {
+            for (position, operand) in operands.iter().enumerate() {
+                self.out.allocs[base + first + position] = match locations[first + position] {
+                    Location::Slot(offset) => self.slot(offset, Class(operand.class() as u8)),
+                    Location::Reg(REPEATED) => {
+                        let earlier =
+                            operands.iter().position(|other| other.vreg() == operand.vreg());
+                        self.out.allocs[base + first + earlier.unwrap_or(position)]
+                    }
+                    Location::Reg(_) => continue,
+                };
+            }
+            first += operands.len();
+        }
+    }
+
+    #[inline]
+    fn slot(&self, offset: u32, class: Class) -> foreign::Allocation {
         let is_named_by_last = self.source.multi_spillslot_named_by_last_slot();
         let last = if is_named_by_last { self.registers.class(class).slot_bytes - 1 } else { 0 };
         foreign::Allocation::stack(SpillSlot::new((offset + last) as usize))
     }
 
-    fn write_locations(&mut self) {
-        let function = &self.input.function;
-        self.out.allocs.reserve(function.operand_count());
-        for (index, &inst) in self.input.insts.iter().enumerate() {
-            let first = self.out.allocs.len();
-            self.out.inst_alloc_offsets.push(first as u32);
-            for (position, &location) in
-                self.allocation.locations(function, inst).iter().enumerate()
-            {
-                self.out.allocs.push(match location {
-                    Location::Reg(REPEATED) => {
-                        let operands = self.source.inst_operands(foreign::Inst::new(index));
-                        let value = operands[position].vreg();
-                        let earlier = operands[..position].iter().position(|o| o.vreg() == value);
-                        earlier
-                            .map_or(foreign::Allocation::none(), |at| self.out.allocs[first + at])
-                    }
-                    Location::Reg(reg) => foreign::Allocation::reg(register(reg)),
-                    Location::Slot(offset) => {
-                        self.slot(offset, function.class(function.operands(inst)[position].value()))
-                    }
-                });
-            }
+    #[inline]
+    fn write_edge(&mut self, before: foreign::Inst, edge: Edge) {
+        if edge != NONE {
+            self.allocation.edge_edits(edge).iter().for_each(|&edit| self.write_edit(before, edit));
         }
     }
 
-    fn push(&mut self, before: foreign::Inst, edit: Edit) {
+    #[inline]
+    fn write_edit(&mut self, before: foreign::Inst, edit: Edit) {
         let reg = |reg| foreign::Allocation::reg(register(reg));
         let (from, to) = match edit {
             Edit::Move { from, to } => (reg(from), reg(to)),
@@ -81,41 +184,5 @@ impl<F: foreign::Function> Writer<'_, F> {
             Edit::Remake { .. } => unreachable!("regalloc2 has no constants"),
         };
         self.out.edits.push((ProgPoint::before(before), foreign::Edit::Move { from, to }));
-    }
-
-    /// Goes through the blocks in our order. An edge's edits are written with its source, and so
-    /// ahead of those of a target that has no other predecessor.
-    fn write_edits(&mut self) -> Result<(), Error> {
-        let function = &self.input.function;
-        let mut edits = self.allocation.edits().iter().peekable();
-        for (block, &source_block) in (0..).zip(&self.input.order.blocks) {
-            let (insts, first) =
-                (function.insts(block), self.source.block_insns(source_block).first());
-            while let Some(&(inst, edit)) = edits.next_if(|&&(inst, _)| inst < insts.end) {
-                self.push(foreign::Inst::new(first.index() + (inst - insts.start) as usize), edit);
-            }
-            for edge in function.edges(block) {
-                for &edit in self.allocation.edge_edits(edge) {
-                    self.push(self.place(source_block, edge)?, edit);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// The instruction that an edge's edits go before.
-    fn place(&self, from: foreign::Block, edge: Edge) -> Result<foreign::Inst, Error> {
-        let to = self.input.order.blocks[self.input.function.edge_target(edge) as usize];
-        let jump = self.source.block_insns(from).last();
-        let block = from.raw_u32();
-        if self.source.block_preds(to).len() == 1 {
-            Ok(self.source.block_insns(to).first())
-        } else if self.source.block_succs(from).len() != 1 {
-            Err(Error::Block { block, reason: "it has a critical edge" })
-        } else if !self.source.inst_operands(jump).is_empty() {
-            Err(Error::Block { block, reason: "its jump to a merge has operands" })
-        } else {
-            Ok(jump)
-        }
     }
 }

@@ -40,6 +40,7 @@ fn find(residents: &[Resident], value: VReg) -> Option<&Resident> {
 }
 
 impl Edges {
+    #[inline(never)]
     pub(super) fn compute(&mut self, function: &Function, facts: &Facts, draft: &mut Draft) {
         self.transfers.clear();
         for &block in &draft.merges {
@@ -93,10 +94,10 @@ impl Edges {
         };
         let start = early(facts.flow.block(block).start);
         let must_store = |left: &Resident| {
-            let is_param =
-                facts.values[left.value].is_param && facts.values[left.value].start == start;
+            let value = &facts.values[left.value];
+            let is_param = value.is_param && value.block == block;
             !is_param
-                && facts.lifetimes.live_until(left.value, start).is_some()
+                && facts.lifetimes.is_live(value, start)
                 && find(entry, left.value).is_none_or(|kept| kept.is_stored)
                 && find(exit, left.value).is_some_and(|first| first.bin == left.bin)
         };

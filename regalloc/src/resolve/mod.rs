@@ -30,6 +30,7 @@ pub(crate) struct Resolver {
 }
 
 impl Resolver {
+    #[inline(never)]
     pub(crate) fn run(
         &mut self,
         function: &Function,
@@ -62,9 +63,9 @@ impl Resolver {
                 spill.store_frequency = 0.0;
             }
             let block = facts.flow.block(defined.block);
-            let next = defined.start / 2 + u32::from(!defined.is_param);
+            let next = defined.range.start / 2 + u32::from(!defined.is_param);
             if spill.store_frequency >= block.frequency * SCATTER_DISCOUNT && next < block.end {
-                debug_assert!(early(next) >= defined.start);
+                debug_assert!(early(next) >= defined.range.start);
                 spill.store_frequency = 0.0;
                 self.first_stores.push((next, value.0));
             }

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::VReg;
-use crate::analysis::{Facts, NONE, Position, refill};
+use crate::analysis::{Facts, NONE, Position, grow};
 use crate::bins::Bins;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,12 +64,13 @@ impl Slots {
     }
 
     fn list_tenants(&mut self, spilled: &[VReg], bins: &Bins, facts: &Facts) {
-        refill(&mut self.offsets, facts.values.list.len(), NONE);
+        grow(&mut self.offsets, facts.values.list.len(), NONE);
+        spilled.iter().for_each(|&value| self.offsets[facts.values[value].leader.index()] = NONE);
         self.tenants.clear();
         for &value in spilled {
             let leader = facts.values[value].leader;
             if std::mem::replace(&mut self.offsets[leader.index()], 0) == NONE {
-                let ranges = facts.bundles.ranges(leader, &facts.lifetimes);
+                let ranges = facts.bundles.ranges(&facts.values[leader], &facts.lifetimes);
                 let (start, end) = (ranges[0].start, ranges[ranges.len() - 1].end);
                 let bytes = Reverse(bins.slot_bytes[facts.values[value].class]);
                 self.tenants.push(Tenant { bytes, start, end, leader });

@@ -1,14 +1,13 @@
 //! The scan's judgement: which bin to take, and which value to evict. Any answer gives right code.
 
 use super::Scan;
+use super::state::Tracked;
 use crate::analysis::lifetimes::Range;
 use crate::analysis::values::Use;
 use crate::analysis::{Position, early};
-use crate::bins::{Bin, Mask, bins_in, prefer};
+use crate::bins::{Bin, BinSet, Mask, bins_in, prefer};
 use crate::{Class, VReg};
 
-/// How far ahead, in positions, a bin's hole is examined.
-const HOLE_LOOKAHEAD: Position = 48;
 /// How many of a value's next uses are weighed.
 const USE_LOOKAHEAD: usize = 3;
 /// How many ties are followed in search of a wish.
@@ -42,13 +41,11 @@ impl<'a> Scan<'a> {
         !self.bins.callee_saved[class] | self.draft.written[class] | self.facts.homes.used[class]
     }
 
-    /// The bins whose hole fits the value's lifetime from here on, as far as can be seen.
+    /// The bins whose hole reaches the end of the value's range, if they are free now.
     #[inline]
-    fn roomy(&self, value: VReg) -> Mask {
-        let (tracked, start) = (&self.tracked[value.index()], self.now() + 1);
-        let end = tracked.until.min(start + HOLE_LOOKAHEAD);
-        !(self.facts.homes.taken(tracked.class, Range { start, end })
-            | self.nest.carried[tracked.class])
+    fn roomy(&self, tracked: &Tracked) -> Mask {
+        let taken = self.facts.homes.taken_until(tracked.class, tracked.until);
+        !(taken | self.nest.carried[tracked.class])
     }
 
     /// The frequency of the calls in what is left of the value's range.
@@ -94,24 +91,30 @@ impl<'a> Scan<'a> {
         if let Some(wish) = self.wish(value).filter(|wish| best & wish.bit() != 0) {
             return wish;
         }
-        if self.optimise {
-            best = prefer(prefer(best, self.roomy(value)), !self.nest.carried[class]);
+        let recent = leader.recent.map_or(0, Bin::bit);
+        self.choose_by_holes(tracked, best, if best & recent != 0 { recent } else { nearby })
+    }
+
+    /// Packs a value into a hole that fits it, if any of the `free` bins has one.
+    #[inline(always)]
+    pub(super) fn choose_by_holes(&self, tracked: &Tracked, free: Mask, nearby: Mask) -> Bin {
+        let class = tracked.class;
+        let mut best = free & self.roomy(tracked);
+        if best == 0 {
+            best = prefer(free, !self.nest.carried[class]);
         }
-        best = prefer(prefer(best, leader.recent.map_or(0, Bin::bit)), nearby);
-        if self.bins.is_aliased(class) {
+        best = prefer(best, nearby);
+        if self.bins.has_wholes(class) {
             best = prefer(best, self.fragments(class));
         }
         Bin::first(class, best)
     }
 
     /// The bins of a class that lie in no free larger register, so that taking one wastes nothing.
+    #[inline(never)]
     fn fragments(&self, class: Class) -> Mask {
-        let mut whole = crate::bins::BinSet::default();
-        for larger in crate::bins::CLASSES {
-            if self.bins.is_made_of(larger, class) {
-                whole[larger] = self.free(larger);
-            }
-        }
+        let mut whole = BinSet::default();
+        self.bins.wholes(class).for_each(|larger| whole[larger] = self.free(larger));
         !self.bins.blocked(&whole, class)
     }
 
@@ -231,7 +234,7 @@ impl<'a> Scan<'a> {
         let mut safe = usable & self.unlocked_late(class);
         if self.optimise && self.facts.clobbers.calls_within(self.here()) > 0.0 {
             // A callee-saved register is not worth taking from the value that it waits for.
-            safe &= self.roomy(value) | self.home(value).map_or(0, Bin::bit);
+            safe &= self.roomy(&tracked) | self.home(value).map_or(0, Bin::bit);
         }
         if safe != 0 && self.lives_on(value) {
             let bin = self.choose_free(value, safe, 0);

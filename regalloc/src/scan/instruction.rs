@@ -44,13 +44,14 @@ impl Operands<'_> {
 }
 
 impl Scan<'_> {
-    #[inline]
-    pub(super) fn allocate_instruction(&mut self) -> Result<(), Error> {
-        let list = self.function.operands(self.inst);
-        let operands = Operands { list, first: self.function.operand_range(self.inst).start };
-        let demands = self.facts.values.demands[self.inst as usize];
-        let clobber = self.facts.clobbers.list.get(self.clobbers_passed);
-        let clobber = clobber.filter(|clobber| clobber.inst == self.inst);
+    #[inline(never)]
+    pub(super) fn allocate_instruction(
+        &mut self,
+        operands: Operands,
+        demands: u8,
+    ) -> Result<(), Error> {
+        let has_clobbers = demands & demands::CLOBBERS != 0;
+        let clobber = has_clobbers.then(|| &self.facts.clobbers.list[self.clobbers_passed]);
         self.locks = Locks::default();
         if let Some(clobber) = clobber {
             self.clobbers_passed += 1;
@@ -268,14 +269,19 @@ impl Scan<'_> {
             let away_from_home = !self.home(input).map_or(0, Bin::bit);
             return Some(Bin::first(class, prefer(copies, away_from_home)));
         }
-        self.find_range(def, self.now() + 1);
+
         self.choose(def, others | copies, 0)
     }
 
     #[inline]
-    fn place_def(&mut self, operands: Operands, index: usize, def: Operand) -> Option<()> {
+    pub(super) fn place_def(
+        &mut self,
+        operands: Operands,
+        index: usize,
+        def: Operand,
+    ) -> Option<()> {
         let value = def.value();
-        self.find_range(value, self.now() + 1);
+
         let bin = match def.constraint() {
             Constraint::Fixed(reg) => self.bins.of(reg),
             Constraint::Reuse(position) => self.located(operands.first + usize::from(position)),

@@ -8,7 +8,7 @@ use super::Scan;
 use super::choose::REMAKE_COST;
 use super::merge::Candidate;
 use crate::analysis::lifetimes::Range;
-use crate::analysis::{Position, early};
+use crate::analysis::{Position, early, grow};
 use crate::bins::{Bin, BinSet, CLASSES, Mask, PerClass, prefer};
 use crate::{Block, VReg};
 
@@ -70,6 +70,7 @@ impl Scan<'_> {
     }
 
     /// Seats the ballot's candidates, unless the loop is too deep to look into.
+    #[inline(never)]
     pub(super) fn enter_loop(&mut self) -> bool {
         let header = self.facts.flow.loops.of(self.block);
         if header.height > MAX_HEIGHT {
@@ -125,13 +126,12 @@ impl Scan<'_> {
     /// Weighs the candidates by their uses in the loop, and adds those that no edge has in a bin.
     fn weigh_candidates(&mut self, span: Range) {
         let (values, nest) = (&self.facts.values, &mut *self.nest);
-        if nest.weights.len() < values.list.len() {
-            nest.weights.resize(values.list.len(), 0.0);
-        }
-        let before = |position: Position| values.uses.partition_point(|u| u.end <= position);
-        for usage in &values.uses[before(span.start)..before(span.end)] {
+        grow(&mut nest.weights, values.list.len(), 0.0);
+        let uses = &values.uses[..values.use_count];
+        let before = |position: Position| uses.partition_point(|usage| usage.end <= position);
+        for usage in &uses[before(span.start)..before(span.end)] {
             let Some(value) = values.list.get(usage.value.index()) else { continue };
-            if value.start < span.start {
+            if value.range.start < span.start {
                 let cost = if value.is_constant { REMAKE_COST } else { 1.0 };
                 self.ballot.candidate(usage.value).weight += usage.frequency * cost;
             } else {
@@ -213,6 +213,7 @@ impl Scan<'_> {
     fn employ(&mut self, worker: &Candidate, bin: Bin, demand: &Demand) {
         self.admit(worker, bin);
         let tracked = &mut self.tracked[worker.value.index()];
+        tracked.is_carefree = false;
         if !worker.is_param {
             tracked.looped_until = tracked.looped_until.max(demand.span.end);
         }

@@ -5,7 +5,7 @@
 use super::Scan;
 use super::choose::REMAKE_COST;
 use crate::analysis::flow::Incoming;
-use crate::analysis::{NONE, refill};
+use crate::analysis::{NONE, grow};
 use crate::bins::{Bin, Mask};
 use crate::{Function, VReg};
 
@@ -59,8 +59,7 @@ pub(super) struct Ballot {
 
 impl Ballot {
     pub(super) fn reset(&mut self, function: &Function) {
-        let count = if function.block_count() > 1 { function.value_count() } else { 0 };
-        refill(&mut self.rows, count as usize, Rows { candidate: NONE, resident: NONE });
+        grow(&mut self.rows, function.value_count() as usize, Rows::default());
     }
 
     /// The candidate for a value that is not a parameter of the block, added if it is new.
@@ -77,6 +76,7 @@ impl Ballot {
 }
 
 impl Scan<'_> {
+    #[inline(never)]
     pub(super) fn enter_merge(&mut self) {
         self.release_all();
         self.hold_ballot();
@@ -207,8 +207,7 @@ impl Scan<'_> {
         self.draft.written.insert(bin);
         if candidate.is_param {
             // An edge that has not voted yet would have to store.
-            let last = self.facts.flow.incoming(self.block).last();
-            let all_voted = last.is_some_and(|edge| edge.source < self.block);
+            let all_voted = !self.facts.flow.block(self.block).is_reentered(self.block);
             self.define(candidate.value, bin, candidate.is_stored && all_voted);
         } else {
             self.put(candidate.value, bin);

@@ -10,14 +10,17 @@ mod fixed;
 mod instruction;
 mod loops;
 mod merge;
+mod plain;
 mod search;
 mod state;
 
-use crate::analysis::flow::Incoming;
+use crate::analysis::flow::BlockFacts;
+use crate::analysis::values::demands;
 use crate::analysis::{Facts, Position, early};
 use crate::bins::{Bin, BinSet, Bins, Mask};
 use crate::draft::Draft;
 use crate::{Allocation, Block, Class, Error, Function, Inst, Location, Options, VReg};
+use instruction::Operands;
 use state::Tracked;
 
 /// The scan's buffers, kept from one function to the next.
@@ -25,6 +28,7 @@ use state::Tracked;
 pub(crate) struct Workspace {
     pub(crate) draft: Draft,
     tracked: Vec<Tracked>,
+    holders: Option<[VReg; 256]>,
     ballot: merge::Ballot,
     nest: loops::Nest,
 }
@@ -64,7 +68,7 @@ pub(crate) struct Scan<'a> {
 
     held: BinSet,
     /// The value in each bin of `held`.
-    holders: [VReg; 256],
+    holders: &'a mut [VReg; 256],
     locks: Locks,
     /// The number of clobbers that lie behind.
     clobbers_passed: usize,
@@ -84,12 +88,12 @@ impl<'a> Scan<'a> {
         workspace: &'a mut Workspace,
         out: &'a mut Allocation,
     ) -> Self {
-        let Workspace { draft, tracked, ballot, nest } = workspace;
+        let Workspace { draft, tracked, holders, ballot, nest } = workspace;
         draft.reset(function);
         ballot.reset(function);
         nest.reset();
         tracked.clear();
-        tracked.extend(facts.values.list.iter().map(|value| Tracked::new(value, &facts.homes)));
+        tracked.extend(facts.values.list.iter().map(Tracked::new));
         // Every location is overwritten, so the old ones need no clearing.
         out.locations.resize(function.operand_count(), Location::Slot(0));
         Self {
@@ -103,7 +107,7 @@ impl<'a> Scan<'a> {
             nest,
             locations: &mut out.locations,
             held: BinSet::default(),
-            holders: [VReg::NONE; 256],
+            holders: holders.get_or_insert([VReg::NONE; 256]),
             locks: Locks::default(),
             clobbers_passed: 0,
             block: 0,
@@ -113,35 +117,31 @@ impl<'a> Scan<'a> {
         }
     }
 
+    #[inline(never)]
     pub(crate) fn run(&mut self) -> Result<(), Error> {
-        for block in 0..self.function.block_count() {
-            let facts = self.facts.flow.block(block);
+        for (block, facts) in (0..).zip(self.facts.flow.blocks()) {
             (self.block, self.frequency, self.inst) = (block, facts.frequency, facts.start);
-            self.locks = Locks::default();
             self.leave_loops();
             self.enter_block();
-            for inst in facts.start..facts.end {
+            let demands = &self.facts.values.demands[facts.start as usize..facts.end as usize];
+            let code = self.function.code(facts.start..facts.end);
+            for ((inst, first, list), &demands) in code.zip(demands) {
                 // A value that leaves the block ends where a terminator's late use would.
                 let is_terminator = inst + 1 == facts.end;
                 (self.inst, self.horizon) = (inst, early(inst + 1) - u32::from(is_terminator));
-                self.allocate_instruction()?;
+                let operands = Operands { list, first };
+                if demands > demands::REUSE || !self.try_plain(operands) {
+                    self.allocate_instruction(operands, demands)?;
+                }
             }
-            self.leave_block();
+            self.leave_block(facts);
         }
         Ok(())
     }
 
-    /// The only edge into a block that has no parameters: it never needs edits.
-    fn plain_entry(&self, block: Block) -> Option<Incoming> {
-        match self.facts.flow.incoming(block) {
-            &[only] if self.function.params(block).is_empty() => Some(only),
-            _ => None,
-        }
-    }
-
     fn enter_block(&mut self) {
-        if let Some(only) = self.plain_entry(self.block) {
-            self.inherit(only.source);
+        if let Some(source) = self.facts.flow.block(self.block).sole_source() {
+            self.inherit(source);
         } else if self.block != 0 {
             self.enter_merge();
             self.draft.merges.push(self.block);
@@ -149,12 +149,10 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn leave_block(&mut self) {
-        let is_read_later = self.function.edges(self.block).any(|edge| {
-            let target = self.function.edge_target(edge);
-            target != self.block + 1 || self.plain_entry(target).is_none()
-        });
-        if is_read_later {
+    fn leave_block(&mut self, facts: &BlockFacts) {
+        let next = self.facts.flow.blocks().get(self.block as usize + 1);
+        let falls_through = next.and_then(BlockFacts::sole_source) == Some(self.block);
+        if facts.edges().len() > usize::from(falls_through) {
             self.draft.exits[self.block as usize] = self.record_residents();
         }
     }

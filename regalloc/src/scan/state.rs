@@ -2,9 +2,9 @@
 
 use super::Scan;
 use crate::analysis::Position;
-use crate::analysis::homes::Homes;
+
 use crate::analysis::values::Value;
-use crate::bins::{Bin, BinSet, Mask, bins_in};
+use crate::bins::{Bin, BinSet, Mask};
 use crate::draft::{Resident, Step};
 use crate::{Block, Class, VReg};
 
@@ -13,7 +13,7 @@ use crate::{Block, Class, VReg};
 pub(super) struct Tracked {
     /// The bins that hold it.
     pub(super) bins: Mask,
-    /// While it is in a bin, the end of the range that it is in.
+    /// The end of the last range that it was seen to be in.
     pub(super) until: Position,
     /// A use that is not after its next one.
     pub(super) next_use: u32,
@@ -24,6 +24,7 @@ pub(super) struct Tracked {
     pub(super) looped_until: Position,
     pub(super) class: Class,
     pub(super) is_constant: bool,
+    pub(super) is_carefree: bool,
     /// While it is in a bin: dropping it loses nothing.
     pub(super) is_stored: bool,
     /// For a leader: where its bundle belongs in this part of the function.
@@ -34,10 +35,10 @@ pub(super) struct Tracked {
 
 impl Tracked {
     #[inline]
-    pub(super) fn new(value: &Value, homes: &Homes) -> Self {
+    pub(super) fn new(value: &Value) -> Self {
         Self {
             bins: 0,
-            until: if value.is_constant { value.end } else { 0 },
+            until: value.range.end,
             next_use: value.first_use,
             leader: value.leader,
             ranges_passed: 0,
@@ -45,7 +46,8 @@ impl Tracked {
             class: value.class,
             is_constant: value.is_constant,
             is_stored: value.is_constant,
-            home: homes.of(value.leader),
+            home: value.home,
+            is_carefree: value.is_carefree,
             recent: None,
         }
     }
@@ -60,13 +62,15 @@ impl Scan<'_> {
     /// Whether the value is live at the early moment of the instruction in hand.
     #[inline]
     pub(super) fn is_live(&mut self, value: VReg) -> bool {
-        self.tracked[value.index()].until > self.now() || self.find_range(value, self.now())
+        self.tracked[value.index()].until > self.now() || self.find_range(value)
     }
 
-    /// Moves on to the value's range around `position`, if there is one.
+    /// Moves on to the value's range around this moment, if there is one.
     #[inline]
-    pub(super) fn find_range(&mut self, value: VReg, position: Position) -> bool {
-        let (tracked, ranges) = (&mut self.tracked[value.index()], self.facts.lifetimes.of(value));
+    fn find_range(&mut self, value: VReg) -> bool {
+        let position = self.now();
+        let (tracked, ranges) =
+            (&mut self.tracked[value.index()], self.facts.lifetimes.of(&self.facts.values[value]));
         while let Some(range) = ranges.get(tracked.ranges_passed as usize) {
             if range.start > position {
                 break;
@@ -188,13 +192,11 @@ impl Scan<'_> {
     /// Appends the contents of the bins to the draft, and returns their rows.
     pub(super) fn record_residents(&mut self) -> (u32, u32) {
         let start = self.draft.residents.len() as u32;
-        for class in crate::bins::CLASSES {
-            for bin in bins_in(class, self.held[class]) {
-                let value = self.holder(bin);
-                let is_stored = self.tracked[value.index()].is_stored;
-                self.draft.residents.push(Resident { value, bin, is_stored });
-            }
-        }
+        let (residents, tracked) = (&mut self.draft.residents, &*self.tracked);
+        self.held.for_each(|bin| {
+            let value = self.holders[bin.index()];
+            residents.push(Resident { value, bin, is_stored: tracked[value.index()].is_stored });
+        });
         (start, self.draft.residents.len() as u32)
     }
 
