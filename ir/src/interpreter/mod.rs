@@ -77,8 +77,9 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Like [`Self::new`], with other choices wherever the IR leaves one open: addresses, stack
-    /// bytes that were never written, and the NaNs that arithmetic gives. A program whose results
-    /// change with `variation` cannot be compared with compiled code.
+    /// bytes that were never written, the NaNs that arithmetic gives, and whether a stray access
+    /// beyond the null page faults. A program whose results change with `variation` cannot be
+    /// compared with compiled code.
     pub fn varied(module: &'a Module, variation: u8) -> Result<Self, Stop> {
         crate::verify_module(module).map_err(|error| Stop::Misuse(error.to_string()))?;
         // High enough that cutting or sign-extending an address loses it.

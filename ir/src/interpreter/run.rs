@@ -7,6 +7,9 @@ use crate::{Edge, Effect, Entity, Fault, Function, Inst, Opcode, Symbol, Type, V
 const MAX_VALUES: usize = 1 << 24;
 const FRAME_VALUES: usize = 8;
 
+/// The addresses that no real machine maps.
+const NULL_PAGE_BYTES: u64 = 4096;
+
 #[derive(Clone, Copy)]
 struct Frame<'a> {
     symbol: Symbol,
@@ -259,8 +262,9 @@ impl<'a> Run<'_, 'a> {
         if !address.is_multiple_of(access.align.into()) {
             return Err(Fault::Misuse("the address is less aligned than the access says"));
         }
-        let (memory, fault) =
-            (&mut self.interpreter.memory, access.trap.map_or(OUTSIDE, Fault::Trap));
+        let is_sure_to_fault = self.interpreter.variation == 0 || address < NULL_PAGE_BYTES;
+        let fault = access.trap.filter(|_| is_sure_to_fault).map_or(OUTSIDE, Fault::Trap);
+        let memory = &mut self.interpreter.memory;
         let old = memory.read(address, access.bytes).ok_or(fault)?;
         let unused = 128 - 8 * u32::from(access.bytes);
         let new = match inst.op {

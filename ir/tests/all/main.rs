@@ -1,3 +1,10 @@
 //! The crate's tests, in one program so that they link once.
 
+mod dominators;
+mod evaluate;
+mod interpreter;
+mod reference;
+mod robustness;
 mod text;
+mod variables;
+mod verifier;

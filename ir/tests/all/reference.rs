@@ -1,0 +1,53 @@
+//! `docs/ir.md` says what the opcode table says, and its examples parse.
+
+use std::fmt::Write;
+use std::fs;
+
+use farrier_ir::{Kind, Opcode, Shape, Type, parse};
+use pretty_assertions::assert_eq;
+
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/ir.md");
+const HEADER: &str =
+    "| Operation | Operands | Result | Shapes | Meaning |\n|---|---|---|---|---|\n";
+
+fn kind(kind: &Kind) -> String {
+    match kind {
+        Kind::Void => String::new(),
+        Kind::Pointer => "ptr".into(),
+        Kind::Vector => "v128".into(),
+        other => format!("{other:?}").to_lowercase(),
+    }
+}
+
+fn table() -> String {
+    let mut rows = String::new();
+    let is_written = |op: &&Opcode| !matches!(op, Opcode::Param | Opcode::Extra | Opcode::Alias);
+    for info in Opcode::ALL.iter().filter(is_written).map(|op| op.info()) {
+        let operands = info.operands.iter().map(kind).collect::<Vec<_>>().join(", ");
+        let shapes = info.shapes().map(Shape::name).collect::<Vec<_>>().join(" ");
+        let (name, result, summary) = (info.name, kind(&info.result), info.summary);
+        writeln!(rows, "| `{name}` | {operands} | {result} | {shapes} | {summary} |").unwrap();
+    }
+    rows
+}
+
+#[test]
+fn the_reference_is_the_opcode_table() {
+    let page = fs::read_to_string(PAGE).unwrap();
+    let (prose, rows) = page.split_once(HEADER).unwrap();
+    if std::env::var_os("FARRIER_BLESS").is_some() {
+        return fs::write(PAGE, format!("{prose}{HEADER}{}", table())).unwrap();
+    }
+    assert_eq!(rows, table(), "FARRIER_BLESS=1 rewrites the table");
+}
+
+#[test]
+fn the_examples_parse() {
+    let page = fs::read_to_string(PAGE).unwrap();
+    let examples: Vec<_> =
+        page.split("```").filter_map(|part| part.strip_prefix("fir\n")).collect();
+    assert!(!examples.is_empty());
+    for (example, pointer) in examples.iter().flat_map(|e| [(e, Type::I32), (e, Type::I64)]) {
+        parse(example, pointer).unwrap_or_else(|error| panic!("{error}\n{example}"));
+    }
+}
