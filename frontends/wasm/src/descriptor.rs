@@ -99,9 +99,8 @@ impl Writer<'_> {
         let Module { sections, layout, symbols, .. } = self.module;
         let functions = (0..).zip(&layout.functions).filter(|&(_, &place)| place != 0);
         self.list(functions, |writer, (index, &place)| {
-            let is_imported = index < sections.imported_functions;
             let signature = sections.signature_of(index);
-            writer.lists.numbers([place as u64, is_imported.into(), signature.into()]);
+            writer.lists.numbers([place as u64, signature.into()]);
             writer.lists.pointer(symbols.functions[index as usize], 0);
         });
         self.list((0..).zip(&sections.tables), |writer, (index, table)| {

@@ -5,6 +5,7 @@ mod descriptor;
 mod error;
 mod layout;
 mod module;
+pub mod runtime;
 mod sections;
 mod symbols;
 mod trampoline;

@@ -1,0 +1,122 @@
+/* An instance's parts, and what the runtime's files ask of one another.
+ *
+ * Compiled code is given a context, which points just past the instance's fields; src/layout.rs
+ * draws them. A memory that the module defines begins at the context. */
+#ifndef FARRIER_INSTANCE_H
+#define FARRIER_INSTANCE_H
+
+#include <stdbool.h>
+
+#include "descriptor.h"
+
+enum { WASM_PAGE_BYTES = 1 << 16, LIMIT_COUNT = 256 };
+
+/* The last of the fields. If a memory begins after it and its module has bounds checks, then the
+ * nth uint32_t before the header is the memory's length less n, up to LIMIT_COUNT. */
+struct header {
+    farrier_wasm_instance *instance;
+    uint8_t *memory_base;
+    /* Only in the header that precedes the memory. */
+    word memory_length;
+};
+
+struct table {
+    void **entries;
+    word length;
+    const struct table_info *info;
+};
+
+/* What a funcref points to. */
+struct function {
+    const void *code;
+    void *context;
+    /* Interned, so equal signatures have one address. */
+    const char *signature;
+};
+
+struct memory {
+    const struct memory_info *info;
+    bool has_bounds_checks;
+    /* Its addresses: the fields from `start`, and `room` bytes from `base` that it may grow into. */
+    uint8_t *start, *base;
+    size_t room;
+    /* Its neighbour above, where memories share one range of addresses. */
+    struct memory *next;
+};
+
+/* The context of an imported host function. */
+struct binding {
+    const farrier_wasm_host_function *function;
+    farrier_wasm_instance *caller;
+    void *data;
+};
+
+struct farrier_wasm_instance {
+    const farrier_wasm_module *module;
+    uint8_t *context;
+    /* Null, `own_memory`, or that of another instance. */
+    struct memory *memory;
+    struct memory own_memory;
+    struct trap_registration traps;
+    /* One for each import. */
+    struct binding *bindings;
+    /* One for each element segment, and then one for each data segment. */
+    bool *is_dropped;
+};
+
+static inline struct header *header_of(void *context) {
+    return (struct header *)context - 1;
+}
+
+static inline void *field(const farrier_wasm_instance *instance, word place) {
+    return instance->context + (intptr_t)place;
+}
+
+static inline size_t memory_length(const struct memory *memory) {
+    return __atomic_load_n(&header_of(memory->base)->memory_length, __ATOMIC_ACQUIRE);
+}
+
+static inline struct table *table_of(const farrier_wasm_instance *instance, word row) {
+    const struct table_info *info = &instance->module->tables.rows[row];
+    void *place = field(instance, info->place);
+    return info->is_imported ? *(struct table **)place : place;
+}
+
+static inline void *global_of(const farrier_wasm_instance *instance, word row) {
+    const struct global_info *info = &instance->module->globals.rows[row];
+    void *place = field(instance, info->place);
+    return info->is_imported && info->is_mutable ? *(void **)place : place;
+}
+
+static inline const char *signature_of(const farrier_wasm_instance *instance, word row) {
+    return *(const char **)field(instance, instance->module->signatures.rows[row].place);
+}
+
+/* Whether `count` things from `start` are among `length`. */
+static inline bool is_within(uint64_t start, uint64_t count, uint64_t length) {
+    return start + count <= length;
+}
+
+/* instance.c */
+static void evaluate(const farrier_wasm_instance *instance, struct constant constant, void *result,
+                     size_t bytes);
+
+/* link.c */
+static farrier_wasm_status link_imports(farrier_wasm_instance *instance,
+                                        const farrier_wasm_provider *providers, size_t count);
+
+/* memory.c */
+static bool create_memory(struct memory *memory, const farrier_wasm_module *module);
+static void free_memory(struct memory *memory);
+void farrier_wasm_memory_init(void *context, uint32_t segment, uint32_t to, uint32_t from,
+                              uint32_t count);
+
+/* message.c */
+static void note_failed_import(farrier_wasm_status status, const farrier_wasm_module *module,
+                               const struct import_info *import);
+
+/* table.c */
+void farrier_wasm_table_init(void *context, uint32_t segment, uint32_t row, uint32_t to,
+                             uint32_t from, uint32_t count);
+
+#endif

@@ -1,0 +1,162 @@
+/* Memories. One never moves, and the fields of the instance that defines it lie just before it. */
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "instance.h"
+
+/* Held while a memory is placed, grown or freed. */
+static pthread_mutex_t memories_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static uint8_t *map_inaccessible(void *address, size_t bytes) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
+    void *start = mmap(address, bytes, PROT_NONE, flags, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+static uint64_t maximum_bytes(const struct memory *memory) {
+    const struct limits *limits = &memory->info->limits;
+    return limits->has_maximum ? (uint64_t)limits->maximum * WASM_PAGE_BYTES : UINT64_C(1) << 32;
+}
+
+#if UINTPTR_MAX > UINT32_MAX
+
+/* Without bounds checks, all that an index, an offset and an access can reach is reserved. */
+static bool reserve(struct memory *memory, size_t field_bytes, uint64_t length) {
+    (void)length;
+    size_t reach = (UINT64_C(2) << 32) + WASM_PAGE_BYTES;
+    memory->room = memory->has_bounds_checks ? maximum_bytes(memory) : reach;
+    memory->start = map_inaccessible(NULL, field_bytes + memory->room);
+    return memory->start;
+}
+
+static void release(struct memory *memory) {
+    munmap(memory->start, memory->base + memory->room - memory->start);
+}
+
+#else
+
+/* Addresses are scarce, so all memories share one range. Each may grow until it meets the next, and
+ * a new one takes half of the largest gap. A memory that is alone may so have the whole range.
+ * `arena` heads the list, as a memory that never has a length. */
+static struct memory arena;
+
+static void map_arena(void) {
+    for (size_t bytes = (size_t)1 << 31; !arena.base && bytes >= WASM_PAGE_BYTES;) {
+        arena.base = map_inaccessible(NULL, bytes);
+        arena.room = arena.base ? bytes : 0;
+        bytes = (bytes - bytes / 8) & -WASM_PAGE_BYTES;
+        bytes -= bytes > 0 ? WASM_PAGE_BYTES : 0;
+    }
+}
+
+/* The room that a memory keeps if another needs `wanted` bytes of it; all, if it has too little. */
+static size_t room_to_keep(const struct memory *memory, uint64_t wanted) {
+    size_t length = memory == &arena ? 0 : memory_length(memory);
+    if (length + wanted > memory->room) return memory->room;
+    size_t share = length + ((memory->room - length - wanted) / 2 & -WASM_PAGE_BYTES);
+    uint64_t maximum = memory == &arena ? 0 : maximum_bytes(memory);
+    return share < maximum ? share : maximum;
+}
+
+static bool reserve(struct memory *memory, size_t field_bytes, uint64_t length) {
+    map_arena();
+    struct memory *below = NULL;
+    size_t most = 0;
+    for (struct memory *other = &arena; other; other = other->next) {
+        size_t given = other->room - room_to_keep(other, field_bytes + length);
+        if (given > most) below = other, most = given;
+    }
+    if (!below) return false;
+    below->room -= most;
+    memory->start = below->base + below->room;
+    memory->room = most - field_bytes;
+    memory->next = below->next;
+    below->next = memory;
+    return true;
+}
+
+static void release(struct memory *memory) {
+    size_t bytes = memory->base + memory->room - memory->start;
+    map_inaccessible(memory->start, bytes);
+    struct memory *below = &arena;
+    while (below->next != memory) below = below->next;
+    below->next = memory->next;
+    below->room += bytes;
+}
+
+#endif
+
+static bool make_accessible(uint8_t *start, size_t bytes) {
+    return mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0;
+}
+
+/* The limits come first, so that a thread which sees the length can use all of it. */
+static void set_length(struct memory *memory, size_t length) {
+    struct header *header = header_of(memory->base);
+    if (memory->has_bounds_checks) {
+        for (int extent = 1; extent <= LIMIT_COUNT; extent++)
+            __atomic_store_n((uint32_t *)header - extent, length - extent, __ATOMIC_RELAXED);
+    }
+    __atomic_store_n(&header->memory_length, length, __ATOMIC_RELEASE);
+}
+
+static bool create_memory(struct memory *memory, const farrier_wasm_module *module) {
+    memory->info = module->memories.rows;
+    memory->has_bounds_checks = module->has_bounds_checks;
+    size_t field_bytes = (module->field_bytes + WASM_PAGE_BYTES - 1) & -WASM_PAGE_BYTES;
+    uint64_t length = (uint64_t)memory->info->limits.minimum * WASM_PAGE_BYTES;
+    pthread_mutex_lock(&memories_lock);
+    bool is_made = reserve(memory, field_bytes, length);
+    if (is_made) {
+        memory->base = memory->start + field_bytes;
+        is_made = make_accessible(memory->start, field_bytes + length);
+        if (is_made) set_length(memory, length);
+        else release(memory);
+    }
+    pthread_mutex_unlock(&memories_lock);
+    return is_made;
+}
+
+static void free_memory(struct memory *memory) {
+    pthread_mutex_lock(&memories_lock);
+    release(memory);
+    pthread_mutex_unlock(&memories_lock);
+}
+
+int32_t farrier_wasm_memory_grow(void *context, uint32_t pages) {
+    struct memory *memory = header_of(context)->instance->memory;
+    ensure_stack();
+    pthread_mutex_lock(&memories_lock);
+    size_t old = memory_length(memory);
+    uint64_t new = old + (uint64_t)pages * WASM_PAGE_BYTES;
+    bool is_grown = new <= maximum_bytes(memory) && new <= memory->room &&
+                    make_accessible(memory->base + old, new - old);
+    if (is_grown) set_length(memory, new);
+    pthread_mutex_unlock(&memories_lock);
+    return is_grown ? (int32_t)(old / WASM_PAGE_BYTES) : -1;
+}
+
+static bool *is_data_dropped(const farrier_wasm_instance *instance, uint32_t segment) {
+    return &instance->is_dropped[instance->module->elements.count + segment];
+}
+
+void farrier_wasm_memory_init(void *context, uint32_t segment, uint32_t to, uint32_t from,
+                              uint32_t count) {
+    const farrier_wasm_instance *instance = header_of(context)->instance;
+    struct span contents = instance->module->data.rows[segment].contents;
+    if (!is_within(from, count, *is_data_dropped(instance, segment) ? 0 : contents.length) ||
+        !is_within(to, count, memory_length(instance->memory)))
+        farrier_wasm_trap(FARRIER_WASM_MEMORY_OUT_OF_BOUNDS);
+    memcpy(instance->memory->base + to, instance->module->bytes + contents.start + from, count);
+}
+
+void farrier_wasm_data_drop(void *context, uint32_t segment) {
+    *is_data_dropped(header_of(context)->instance, segment) = true;
+}
+
+uint8_t *farrier_wasm_memory(const farrier_wasm_instance *instance, size_t *length) {
+    *length = instance->memory ? memory_length(instance->memory) : 0;
+    return instance->memory ? instance->memory->base : NULL;
+}

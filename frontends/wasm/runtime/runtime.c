@@ -1,0 +1,14 @@
+/* The whole runtime as one unit of compilation. The files below are its parts. */
+
+#define _GNU_SOURCE 1
+#define _FILE_OFFSET_BITS 64
+
+#include "command.c"
+#include "instance.c"
+#include "link.c"
+#include "memory.c"
+#include "message.c"
+#include "table.c"
+#include "trap.c"
+#include "wait.c"
+#include "wasi.c"

@@ -1,0 +1,77 @@
+//! The C runtime: as text, to be built for any target, and as it is built into this process.
+
+use std::ffi::{CString, c_char, c_int};
+use std::ptr;
+
+macro_rules! sources {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../runtime/", $name)))),*] };
+}
+
+/// The name and text of every file. Three are compiled, and include the others:
+///
+/// - `runtime.c` is the library that `farrier_wasm.h` describes;
+/// - `main.c` makes an executable of that library and a module;
+/// - `runner.c` is a whole program that makes [`call`]s on request.
+pub const SOURCES: &[(&str, &str)] = sources!(
+    "farrier_wasm.h" "descriptor.h" "instance.h" "trap.h"
+    "command.c" "instance.c" "link.c" "memory.c" "message.c" "table.c" "trap.c" "wait.c" "wasi.c"
+    "runtime.c" "main.c" "host.c" "runner.c"
+);
+
+/// The number of arguments of a [`call`].
+pub const ARGUMENTS: usize = 4;
+
+/// The status of a call that overflows the stack. Those below it, but for 0, are trap codes.
+pub const STACK_OVERFLOW: u32 = 256;
+
+#[repr(C)]
+struct HostCall {
+    function: usize,
+    args: [usize; ARGUMENTS],
+    result: usize,
+}
+
+unsafe extern "C" {
+    fn farrier_host_find(name: *const c_char) -> usize;
+    fn farrier_host_call(call: *mut HostCall) -> c_int;
+    fn farrier_wasi_run(
+        module: *const u8,
+        arguments: *const *const c_char,
+        environment: *const *const c_char,
+    ) -> c_int;
+}
+
+/// The address of a function that compiled code may import: the runtime's, or a few of C's.
+pub fn find(name: &str) -> Option<usize> {
+    let name = CString::new(name).ok()?;
+    // SAFETY: it only reads the string.
+    Some(unsafe { farrier_host_find(name.as_ptr()) }).filter(|&address| address != 0)
+}
+
+/// Calls a C function of words. If it traps, the error is the status.
+///
+/// # Safety
+/// The function must be safe to call with these arguments, and must not call Rust code that calls
+/// code which traps.
+pub unsafe fn call(function: usize, args: [usize; ARGUMENTS]) -> Result<usize, u32> {
+    let mut call = HostCall { function, args, result: 0 };
+    // SAFETY: the caller vouches for the function, and a trap jumps over no frame of Rust's.
+    match unsafe { farrier_host_call(&mut call) } {
+        0 => Ok(call.result),
+        status => Err(status as u32),
+    }
+}
+
+/// Runs a WASI command on this process's standard streams, and gives its exit status: 134 after
+/// the message for a trap, and 1 after that for a module which cannot be instantiated.
+///
+/// # Safety
+/// `descriptor` must be that of a module which is compiled for this machine, and loaded with its
+/// imports from [`find`].
+pub unsafe fn run_command(descriptor: *const u8, args: &[CString], environment: &[CString]) -> u8 {
+    let [args, environment] = [args, environment].map(|texts| {
+        texts.iter().map(|text| text.as_ptr()).chain([ptr::null()]).collect::<Vec<_>>()
+    });
+    // SAFETY: both lists end with null and outlive the call, and the caller vouches for the module.
+    unsafe { farrier_wasi_run(descriptor, args.as_ptr(), environment.as_ptr()) as u8 }
+}
