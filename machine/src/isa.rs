@@ -32,6 +32,9 @@ pub trait Isa: Sized + Send + Sync + 'static {
     type Inst: Copy + Debug + Send;
     /// An instruction that refers to a label.
     type LabelUse: LabelUse;
+    /// What the encoder remembers from one instruction to the next. It is forgotten wherever
+    /// paths may meet, and after a call.
+    type State: Default;
 
     /// The extension from `i32` to `i64` that costs nothing: `Uext` or `Sext`.
     const WIDENING: Opcode;

@@ -58,6 +58,7 @@ pub(crate) fn emit<I: Encoding>(
     let e = Emitter {
         isa,
         frame,
+        state: I::State::default(),
         platform,
         code,
         allocation,
@@ -143,7 +144,7 @@ impl<I: Encoding> Walk<'_, I> {
         if plan.is_entered_backward {
             self.align_loop(block);
         }
-        self.e.bind(Label(block));
+        self.begin(Label(block));
         if plan.entries == 1 {
             self.edge_edits(plan.entry);
         }
@@ -165,10 +166,16 @@ impl<I: Encoding> Walk<'_, I> {
         let falls_through = onward.is_some_and(|edge| self.follow(edge, next));
         if !falls_through {
             while let Some((label, edge)) = self.blocks.stubs.pop() {
-                self.e.bind(label);
+                self.begin(label);
                 self.follow(edge, next.filter(|_| self.blocks.stubs.is_empty()));
             }
         }
+    }
+
+    #[inline]
+    fn begin(&mut self, label: Label) {
+        self.e.bind(label);
+        self.e.state = I::State::default();
     }
 
     #[inline]

@@ -61,6 +61,8 @@ pub struct Emitter<'a, I: Isa> {
     pub isa: &'a I,
     /// The function's frame.
     pub frame: &'a Frame,
+    /// What the encoder remembers.
+    pub state: I::State,
     platform: &'a Platform,
     code: &'a VCode<I::Inst>,
     allocation: &'a Allocation,
@@ -200,6 +202,7 @@ impl<I: Encoding> Emitter<'_, I> {
             Op::Call(site) => {
                 let (callee, returning) = self.call_site(site);
                 I::call(self, callee, returning);
+                self.state = I::State::default();
                 if returning.pops > 0 {
                     I::move_stack(self, -(returning.pops as i32), false);
                 }
