@@ -4,9 +4,6 @@ use std::fmt;
 
 use farrier_ir::{Interpreter, Literal, Module, Param, Signature, Stop, TrapCode};
 
-/// Far more than any generated case needs.
-const FUEL: u64 = 5_000_000;
-
 /// A call's results, or its trap.
 pub type Outcome = Result<Vec<u128>, TrapCode>;
 
@@ -29,6 +26,9 @@ pub struct Case {
 }
 
 impl Case {
+    /// The instructions that all its calls may take: far more than a generated case needs.
+    pub const FUEL: u64 = 5_000_000;
+
     /// What the interpreter gives for each call. Any stop but a trap is an error.
     pub fn interpret(&self) -> Result<Vec<Outcome>, Stop> {
         self.run_in(&mut Interpreter::new(&self.module)?)
@@ -36,7 +36,7 @@ impl Case {
 
     /// Like [`Self::interpret`], in an interpreter that the caller has set up.
     pub fn run_in(&self, interpreter: &mut Interpreter<'_>) -> Result<Vec<Outcome>, Stop> {
-        interpreter.set_fuel(interpreter.fuel().min(FUEL));
+        interpreter.set_fuel(interpreter.fuel().min(Self::FUEL));
         let run = |call: &Call| match interpreter.call(&call.function, &call.args) {
             Err(Stop::Trap(code)) => Ok(Err(code)),
             other => other.map(Ok),

@@ -2,7 +2,9 @@
 
 mod case;
 pub mod generate;
+mod reduce;
 mod skip;
 
 pub use case::{Call, Case, Outcome};
+pub use reduce::reduce;
 pub use skip::{skip, skip_for_tool};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use farrier_ir::{Cfg, Interpreter, Opcode, Type, parse};
-use farrier_tests::Case;
+use farrier_ir::{Cfg, Entity, Interpreter, Opcode, Type, Value, parse};
 use farrier_tests::generate::{Profile, generate};
+use farrier_tests::{Case, reduce};
 use pretty_assertions::assert_eq;
 
 fn cases(count: u64) -> impl Iterator<Item = (u64, Case)> {
@@ -39,5 +39,32 @@ fn modules_survive_printing_and_parsing() {
             .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         assert_eq!(module.to_string(), text, "seed {seed}");
         assert_eq!(Case { module, calls: case.calls.clone() }.interpret(), case.interpret());
+    }
+}
+
+/// Stands for a compiler that takes every `sshr` for a `ushr`.
+fn differs_when_shifts_lose_their_sign(case: &Case) -> bool {
+    let mut wrong = case.clone();
+    for (_, function) in wrong.module.functions_mut().1 {
+        for value in (0..function.value_count()).map(Value::new) {
+            if function[value].op == Opcode::Sshr {
+                function[value].op = Opcode::Ushr;
+            }
+        }
+    }
+    wrong.interpret() != case.interpret()
+}
+
+#[test]
+fn the_reducer_leaves_a_few_lines() {
+    let failing = cases(100).filter(|(_, case)| differs_when_shifts_lose_their_sign(case));
+    let small: Vec<_> = failing
+        .take(2)
+        .map(|(_, case)| reduce(&case, differs_when_shifts_lose_their_sign))
+        .collect();
+    assert_eq!(small.len(), 2);
+    for case in small {
+        assert!(differs_when_shifts_lose_their_sign(&case));
+        assert!(case.to_string().lines().count() < 60, "{case}");
     }
 }
