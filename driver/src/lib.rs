@@ -1,1 +1,21 @@
 //! A fast optimising code generator for x86, ARM and RISC-V, in 32 and 64 bits.
+
+mod compiler;
+mod error;
+mod jit;
+mod link;
+mod object;
+mod pipeline;
+mod target;
+mod toolchain;
+
+pub use compiler::{Compiler, Observer, Product, Stage};
+pub use error::{Error, Result};
+pub use jit::{Jit, JitOptions, Loaded, Unit};
+pub use link::{Compiled, CompiledFunction, Image, Resolver, TRAP_TABLE};
+pub use pipeline::{PassInfo, Phase, Pipeline, Registry};
+pub use target::Target;
+pub use toolchain::Toolchain;
+pub use {farrier_ir as ir, farrier_machine as machine, farrier_passes as passes, rayon};
+
+pub use self::object::Object;

@@ -1,0 +1,180 @@
+//! Runs a pipeline over a module.
+//!
+//! One function stays on one thread from its source to its code, and then its IR is overwritten by
+//! the next. The result is the same for any number of threads.
+
+mod observer;
+mod schedule;
+mod stages;
+mod whole;
+mod worker;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use farrier_ir::{Declarations, Module, ModuleSource, verify_data};
+use farrier_machine::{Helper, Referent};
+use indexmap::IndexSet;
+pub use observer::{Observer, Product, Stage};
+use rayon::ThreadPool;
+pub(crate) use schedule::lock;
+use stages::{Stages, Watcher};
+use worker::Worker;
+
+use crate::pipeline::Plan;
+use crate::{Compiled, CompiledFunction, Error, Pipeline, Result, Target};
+
+/// Compiles modules for one target by one pipeline. Any number of threads may share it.
+///
+/// Keep it for the next module: it holds on to its working memory.
+pub struct Compiler {
+    target: Target,
+    pipeline: Pipeline,
+    module_plan: Plan,
+    verifies: bool,
+    pool: Option<Arc<ThreadPool>>,
+    /// Those not in use.
+    #[expect(clippy::vec_box, reason = "a worker is large, and moves in and out for each module")]
+    workers: Mutex<Vec<Box<Worker>>>,
+}
+
+impl Compiler {
+    /// A compiler that works on the calling thread alone.
+    pub fn new(target: Target, pipeline: Pipeline) -> Self {
+        let (module_plan, workers) = (pipeline.plan(target.name(), None), Mutex::default());
+        Self { target, pipeline, module_plan, verifies: false, pool: None, workers }
+    }
+
+    /// Whether to run the verifier after each pass, and the allocation checker. The IR that comes
+    /// in is verified either way, unless its source [vouches](ModuleSource::is_always_valid) for it.
+    pub fn with_verification(self, verifies: bool) -> Self {
+        Self { verifies, ..self }
+    }
+
+    /// Shares each module's functions among the threads of a pool.
+    pub fn with_pool(self, pool: Arc<ThreadPool>) -> Self {
+        Self { pool: Some(pool), ..self }
+    }
+
+    /// The target.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The pool that it was given.
+    pub fn pool(&self) -> Option<&ThreadPool> {
+        self.pool.as_deref()
+    }
+
+    /// Compiles a module. A panic in any stage comes back as [`Error::Internal`].
+    pub fn compile<'a>(&self, source: &'a dyn ModuleSource) -> Result<Compiled<'a>> {
+        self.compile_observed(source, None)
+    }
+
+    /// Compiles a module. An observer sees each stage, and keeps the functions on this thread.
+    pub fn compile_observed<'a>(
+        &self,
+        source: &'a dyn ModuleSource,
+        mut observer: Option<&mut (dyn Observer + '_)>,
+    ) -> Result<Compiled<'a>> {
+        self.check(source)?;
+        let target = self.target.clone();
+        let Some(bodies) = self.run_module_passes(source, observer.as_deref_mut())? else {
+            let functions = self.compile_functions(source, Stage::BUILD, observer)?;
+            let declarations = Cow::Borrowed(source.declarations());
+            return Compiled::new(target, declarations, source.data().into(), functions);
+        };
+        let functions = self.compile_functions(&bodies, Stage::TAKE, observer)?;
+        Compiled::new(target, Cow::Owned(bodies.declarations), bodies.data.into(), functions)
+    }
+
+    /// Runs the module and function passes, and stops before the IR is fitted to the target.
+    pub fn optimise(
+        &self,
+        source: &dyn ModuleSource,
+        mut observer: Option<&mut (dyn Observer + '_)>,
+    ) -> Result<Module> {
+        self.check(source)?;
+        let bodies = self.run_module_passes(source, observer.as_deref_mut())?;
+        let (source, first) = match &bodies {
+            Some(bodies) => (bodies as &dyn ModuleSource, Stage::TAKE),
+            None => (source, Stage::BUILD),
+        };
+        let functions = self.each_function(source, observer, |worker, stages, index| {
+            worker.build(stages, first, source, index)?;
+            worker.optimise(stages, source.declarations())?;
+            Ok(worker.function.clone())
+        })?;
+        whole::assemble(source, functions)
+    }
+
+    fn check(&self, source: &dyn ModuleSource) -> Result<()> {
+        let (found, wanted) = (source.declarations().pointer(), self.target.pointer());
+        if found != wanted {
+            let target = self.target.name();
+            let cause = format!("the module's pointers are {found}, but {target}'s are {wanted}");
+            return Err(Error::Invalid(cause));
+        }
+        if self.verifies || !source.is_always_valid() {
+            verify_data(source).map_err(|cause| Error::Invalid(cause.to_string()))?;
+        }
+        Ok(())
+    }
+
+    fn compile_functions(
+        &self,
+        source: &dyn ModuleSource,
+        first: &'static str,
+        mut observer: Watcher<'_, '_>,
+    ) -> Result<Vec<CompiledFunction>> {
+        let declarations = source.declarations();
+        let mut functions =
+            self.each_function(source, observer.as_deref_mut(), |worker, stages, index| {
+                worker.build(stages, first, source, index)?;
+                let referent = Referent::Symbol(source.function_symbol(index));
+                Ok(CompiledFunction::new(referent, worker.compile(stages, declarations)?))
+            })?;
+        // Helpers join the list in the order in which it first names them, also in other helpers.
+        let (mut helpers, mut searched) = (IndexSet::new(), 0);
+        while let Some(function) = functions.get(searched) {
+            searched += 1;
+            let known = helpers.len();
+            for relocation in &function.code.relocations {
+                if let Referent::Helper(helper) = relocation.referent {
+                    helpers.insert(helper);
+                }
+            }
+            for &helper in &helpers[known..] {
+                functions.push(self.compile_helper(
+                    helper,
+                    declarations,
+                    observer.as_deref_mut(),
+                )?);
+            }
+        }
+        Ok(functions)
+    }
+
+    fn compile_helper(
+        &self,
+        helper: Helper,
+        declarations: &Declarations,
+        observer: Watcher<'_, '_>,
+    ) -> Result<CompiledFunction> {
+        let (referent, name) = (Referent::Helper(helper), helper.name());
+        self.with_worker(|worker| {
+            Stages::guard(self, Some((referent, &name)), observer, |stages| {
+                worker.build_helper(stages, declarations, helper)?;
+                Ok(CompiledFunction::new(referent, worker.compile(stages, declarations)?))
+            })
+        })
+    }
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { target, pipeline, .. } = self;
+        f.debug_struct("Compiler").field("target", target).field("pipeline", pipeline).finish()
+    }
+}

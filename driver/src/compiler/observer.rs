@@ -1,0 +1,65 @@
+//! Watching a compilation, stage by stage.
+
+use std::time::Duration;
+
+use farrier_ir::{Declarations, Function, Module};
+use farrier_machine::{Code, Generator, Referent};
+use farrier_passes::Selection;
+
+/// Sees every stage of a compilation, in order. [`Compiler::compile_observed`] takes one.
+///
+/// [`Compiler::compile_observed`]: crate::Compiler::compile_observed
+pub trait Observer {
+    /// Whether a pass is to run on a function or, with none, on the module. Skipping any pass
+    /// still gives right code.
+    fn allows(&mut self, pass: &'static str, function: Option<&str>) -> bool {
+        let _ = (pass, function);
+        true
+    }
+
+    /// Is told of a stage that has run, before its result is verified.
+    fn after(&mut self, stage: &Stage<'_>);
+}
+
+/// One run of a pass, or of one of the stages that every function goes through.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Stage<'a> {
+    /// The pass's name, or one of the constants here.
+    pub name: &'static str,
+    /// The function and its name; none for a module pass.
+    pub function: Option<(Referent, &'a str)>,
+    /// The module's symbols.
+    pub declarations: &'a Declarations,
+    /// What it left.
+    pub product: Product<'a>,
+    /// Whether it says that it changed anything. The fixed stages always do.
+    pub has_changed: bool,
+    /// How long it took.
+    pub time: Duration,
+}
+
+impl Stage<'_> {
+    /// The front end gives a function's body.
+    pub const BUILD: &'static str = "build";
+    /// The function passes take over a body from the module passes.
+    pub const TAKE: &'static str = "module";
+    /// What the target lacks is rewritten.
+    pub const LEGALISE: &'static str = "legalise";
+    /// Instructions are selected, given registers, and encoded.
+    pub const GENERATE: &'static str = "generate";
+}
+
+/// What a [`Stage`] left.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Product<'a> {
+    /// A module.
+    Module(&'a Module),
+    /// A function's IR.
+    Function(&'a Function),
+    /// A function's IR, and what is known for lowering it.
+    Selection(&'a Function, &'a Selection),
+    /// Machine code, and the generator that can list its instructions.
+    Code(&'a Code, &'a dyn Generator),
+}

@@ -1,0 +1,112 @@
+//! Shares a module's functions among threads.
+//!
+//! The largest start first, so that none is left running alone at the end. Results come back in
+//! source order, and so does the first error: neither depends on the number of threads.
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use farrier_ir::ModuleSource;
+use farrier_machine::Referent;
+
+use super::Compiler;
+use super::stages::{Stages, Watcher};
+use super::worker::Worker;
+use crate::Result;
+
+/// Less work than this does not repay waking a thread.
+const WEIGHT_PER_THREAD: usize = 2000;
+
+/// Takes a lock whose data no panic leaves half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Compiler {
+    /// Lends a worker. One that met an error is not used again, since a stage stopped halfway.
+    pub(super) fn with_worker<T>(&self, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
+        let idle = lock(&self.workers).pop();
+        let mut worker = idle.unwrap_or_else(|| Box::new(Worker::new(self)));
+        let result = work(&mut worker)?;
+        lock(&self.workers).push(worker);
+        Ok(result)
+    }
+
+    /// Does `job` for each function, by its index. With an observer, it does so in order.
+    pub(super) fn each_function<T: Send>(
+        &self,
+        source: &dyn ModuleSource,
+        mut observer: Watcher<'_, '_>,
+        job: impl Fn(&mut Worker, &mut Stages<'_, '_>, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let run = |worker: &mut Worker, observer: Watcher<'_, '_>, index: usize| {
+            let symbol = source.function_symbol(index);
+            let function = Some((Referent::Symbol(symbol), source.declarations().name(symbol)));
+            Stages::guard(self, function, observer, |stages| job(worker, stages, index))
+        };
+        let count = source.function_count();
+        if let (Some(pool), None) = (&self.pool, &observer) {
+            let mut order: Vec<_> = (0..count).map(|at| (source.function_weight(at), at)).collect();
+            let weight: usize = order.iter().map(|&(weight, _)| weight).sum();
+            let threads = pool.current_num_threads().min(count).min(weight / WEIGHT_PER_THREAD);
+            if threads > 1 {
+                order.sort_unstable_by_key(|&(weight, _)| Reverse(weight));
+                let queue = Queue::new(order.into_iter().map(|(_, index)| index).collect());
+                let drain = || queue.drain(self, |worker, index| run(worker, None, index));
+                pool.in_place_scope(|scope| {
+                    (1..threads).for_each(|_| scope.spawn(|_| drain()));
+                    drain();
+                });
+                return queue.results();
+            }
+        }
+        self.with_worker(|worker| {
+            let mut results = Vec::with_capacity(count);
+            for index in 0..count {
+                results.push(run(worker, observer.as_deref_mut(), index)?);
+            }
+            Ok(results)
+        })
+    }
+}
+
+struct Queue<T> {
+    order: Vec<usize>,
+    next: AtomicUsize,
+    /// The least index that has failed. Only those below it still matter.
+    failed: AtomicUsize,
+    results: Vec<Mutex<Option<Result<T>>>>,
+}
+
+impl<T> Queue<T> {
+    fn new(order: Vec<usize>) -> Self {
+        let results = order.iter().map(|_| Mutex::new(None)).collect();
+        Self { order, next: AtomicUsize::new(0), failed: AtomicUsize::new(usize::MAX), results }
+    }
+
+    fn take(&self) -> Option<usize> {
+        let taken = std::iter::from_fn(|| self.order.get(self.next.fetch_add(1, Relaxed)));
+        taken.copied().find(|&index| index < self.failed.load(Relaxed))
+    }
+
+    fn drain(&self, compiler: &Compiler, run: impl Fn(&mut Worker, usize) -> Result<T>) {
+        while let Some(mut index) = self.take() {
+            let finished = compiler.with_worker(|worker| {
+                loop {
+                    *lock(&self.results[index]) = Some(Ok(run(worker, index)?));
+                    let Some(next) = self.take() else { return Ok(()) };
+                    index = next;
+                }
+            });
+            if let Err(error) = finished {
+                self.failed.fetch_min(index, Relaxed);
+                *lock(&self.results[index]) = Some(Err(error));
+            }
+        }
+    }
+
+    fn results(self) -> Result<Vec<T>> {
+        self.results.iter().map_while(|result| lock(result).take()).collect()
+    }
+}

@@ -1,0 +1,101 @@
+//! What surrounds every stage: its name for a fault, the observer, and the verifier.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use farrier_ir::{Declarations, verify_function, verify_module};
+use farrier_machine::Referent;
+
+use super::{Compiler, Observer, Product, Stage};
+use crate::{Error, Result};
+
+/// Lent to one function after another.
+pub(super) type Watcher<'a, 'o> = Option<&'a mut (dyn Observer + 'o)>;
+
+/// Follows one function, or a module, through its stages.
+pub(super) struct Stages<'a, 'o> {
+    pub(super) compiler: &'a Compiler,
+    function: Option<(Referent, &'a str)>,
+    observer: Watcher<'a, 'o>,
+    name: &'static str,
+    started: Option<Instant>,
+}
+
+impl<'a, 'o> Stages<'a, 'o> {
+    /// Runs `work`, and turns a panic into an error that says where it happened.
+    pub(super) fn guard<T>(
+        compiler: &'a Compiler,
+        function: Option<(Referent, &'a str)>,
+        observer: Watcher<'a, 'o>,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut stages = Self { compiler, function, observer, name: Stage::BUILD, started: None };
+        // Whatever `work` was changing is thrown away after an error.
+        let result = catch_unwind(AssertUnwindSafe(|| work(&mut stages)));
+        result.unwrap_or_else(|panic| Err(stages.fault(panic_message(&*panic))))
+    }
+
+    pub(super) fn function_name(&self) -> &'a str {
+        self.function.map_or("the module", |(_, name)| name)
+    }
+
+    pub(super) fn is_observed(&self) -> bool {
+        self.observer.is_some()
+    }
+
+    #[inline]
+    pub(super) fn begin(&mut self, name: &'static str) {
+        self.name = name;
+        self.started = self.observer.is_some().then(Instant::now);
+    }
+
+    /// Begins a pass, unless the observer forbids it.
+    #[inline]
+    pub(super) fn begin_pass(&mut self, name: &'static str) -> bool {
+        let function = self.function.map(|(_, name)| name);
+        let is_allowed = self.observer.as_mut().is_none_or(|it| it.allows(name, function));
+        self.begin(name);
+        is_allowed
+    }
+
+    /// Shows what the stage left, and verifies it if that was asked for.
+    #[inline]
+    pub(super) fn end(
+        &mut self,
+        declarations: &Declarations,
+        product: Product<'_>,
+        has_changed: bool,
+    ) -> Result<bool> {
+        if let (Some(observer), Some(started)) = (&mut self.observer, self.started) {
+            let (name, function, time) = (self.name, self.function, started.elapsed());
+            observer.after(&Stage { name, function, declarations, product, has_changed, time });
+        }
+        if self.compiler.verifies {
+            let verdict = match product {
+                Product::Module(module) => verify_module(module),
+                Product::Function(function) => verify_function(function, declarations),
+                Product::Selection(..) | Product::Code(..) => Ok(()),
+            };
+            verdict.map_err(|cause| self.fault(format_args!("it left invalid IR: {cause}")))?;
+        }
+        Ok(has_changed)
+    }
+
+    /// A fault of the stage that is running.
+    pub(super) fn fault(&self, cause: impl Display) -> Error {
+        self.fault_in(self.name, cause)
+    }
+
+    pub(super) fn fault_in(&self, stage: &'static str, cause: impl Display) -> Error {
+        let function = self.function.map(|(_, name)| name.to_owned());
+        let target = self.compiler.target.to_string();
+        Error::Internal { function, stage, target, cause: cause.to_string() }
+    }
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let formatted = || panic.downcast_ref::<String>().map(String::as_str);
+    panic.downcast_ref::<&str>().copied().or_else(formatted).unwrap_or("a panic")
+}

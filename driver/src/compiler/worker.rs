@@ -1,0 +1,159 @@
+//! One function's way from its source to its code, in one thread's reusable memory.
+
+use std::sync::Arc;
+
+use farrier_ir::{BuilderBuffers, Declarations, Function, ModuleSource, verify_function};
+use farrier_machine::{self as machine, Code, Generator, Helper};
+use farrier_passes::{Analyses, Context, FunctionPass, SelectPass, Selection};
+use rustc_hash::FxHashMap;
+
+use super::stages::Stages;
+use super::{Compiler, Product, Stage};
+use crate::pipeline::{Action, Phase, Plan, run_steps};
+use crate::{Error, Result};
+
+pub(super) struct Worker {
+    pub(super) function: Function,
+    buffers: BuilderBuffers,
+    analyses: Analyses,
+    selection: Selection,
+    generator: Box<dyn Generator>,
+    /// This thread's copies of the passes, by their numbers, made on first use.
+    function_passes: Vec<Option<Box<dyn FunctionPass>>>,
+    select_passes: Vec<Option<Box<dyn SelectPass>>>,
+    /// The plan for each set of overrides met so far.
+    plans: FxHashMap<Vec<usize>, Arc<Plan>>,
+}
+
+impl Worker {
+    pub(super) fn new(compiler: &Compiler) -> Self {
+        let passes = 0..compiler.pipeline.pass_count();
+        Self {
+            function: Function::default(),
+            buffers: BuilderBuffers::default(),
+            analyses: Analyses::default(),
+            selection: Selection::default(),
+            generator: compiler.target.backend().generator(),
+            function_passes: passes.clone().map(|_| None).collect(),
+            select_passes: passes.map(|_| None).collect(),
+            plans: FxHashMap::default(),
+        }
+    }
+
+    /// Gets a body from its source, as the stage of this name.
+    pub(super) fn build(
+        &mut self,
+        stages: &mut Stages<'_, '_>,
+        name: &'static str,
+        source: &dyn ModuleSource,
+        index: usize,
+    ) -> Result<()> {
+        let (declarations, function) = (source.declarations(), stages.function_name());
+        stages.begin(name);
+        let built = source.build_function(index, &mut self.function, &mut self.buffers);
+        built.map_err(|cause| Error::Source { function: function.into(), cause })?;
+        if !source.is_always_valid() {
+            let refuse = |cause: String| Error::Invalid(format!("in {function:?}: {cause}"));
+            let declared = declarations.signature_of(source.function_symbol(index));
+            if declared != Some(self.function.signature()) {
+                return Err(refuse("the signature is not the declared one".into()));
+            }
+            let verdict = verify_function(&self.function, declarations);
+            verdict.map_err(|cause| refuse(cause.to_string()))?;
+        }
+        stages.end(declarations, Product::Function(&self.function), true).map(drop)
+    }
+
+    pub(super) fn build_helper(
+        &mut self,
+        stages: &mut Stages<'_, '_>,
+        declarations: &Declarations,
+        helper: Helper,
+    ) -> Result<()> {
+        stages.begin(Stage::BUILD);
+        self.generator.build_helper(helper, &mut self.function, declarations);
+        stages.end(declarations, Product::Function(&self.function), true).map(drop)
+    }
+
+    fn plan(&mut self, stages: &Stages<'_, '_>) -> Arc<Plan> {
+        let Compiler { pipeline, target, .. } = stages.compiler;
+        let (target, function) = (target.name(), stages.function_name());
+        let plan = self.plans.entry(pipeline.overrides(target, function).collect());
+        Arc::clone(plan.or_insert_with(|| pipeline.plan(target, Some(function)).into()))
+    }
+
+    /// Runs the function passes, and gives the plan for the stages that follow.
+    pub(super) fn optimise(
+        &mut self,
+        stages: &mut Stages<'_, '_>,
+        declarations: &Declarations,
+    ) -> Result<Arc<Plan>> {
+        let plan = self.plan(stages);
+        self.analyses.invalidate();
+        let target = stages.compiler.target.backend();
+        let mut context = Context::new(declarations, target, &mut self.analyses);
+        run_steps(plan.steps(Phase::Function), &mut |pass| match &pass.action {
+            Action::Function(copy) if stages.begin_pass(pass.name) => {
+                let pass = self.function_passes[pass.number].get_or_insert_with(&**copy);
+                let outcome = context.run(&mut **pass, &mut self.function);
+                stages.end(declarations, Product::Function(&self.function), outcome.is_changed())
+            }
+            _ => Ok(false),
+        })?;
+        Ok(plan)
+    }
+
+    /// Takes the function that was built through every later stage.
+    pub(super) fn compile(
+        &mut self,
+        stages: &mut Stages<'_, '_>,
+        declarations: &Declarations,
+    ) -> Result<Code> {
+        let plan = self.optimise(stages, declarations)?;
+        stages.begin(Stage::LEGALISE);
+        self.generator.legalise(&mut self.function, declarations, &mut self.analyses);
+        stages.end(declarations, Product::Function(&self.function), true)?;
+        self.select(stages, declarations, &plan)?;
+        self.generate(stages, declarations, &plan)
+    }
+
+    fn select(
+        &mut self,
+        stages: &mut Stages<'_, '_>,
+        declarations: &Declarations,
+        plan: &Plan,
+    ) -> Result<bool> {
+        let Self { function, analyses, selection, select_passes, .. } = self;
+        selection.clear();
+        let context = Context::new(declarations, stages.compiler.target.backend(), analyses);
+        run_steps(plan.steps(Phase::Select), &mut |pass| match &pass.action {
+            Action::Select(copy) if stages.begin_pass(pass.name) => {
+                let pass = select_passes[pass.number].get_or_insert_with(&**copy);
+                let has_added = pass.run(function, &context, selection);
+                stages.end(declarations, Product::Selection(function, selection), has_added)
+            }
+            _ => Ok(false),
+        })
+    }
+
+    fn generate(
+        &mut self,
+        stages: &mut Stages<'_, '_>,
+        declarations: &Declarations,
+        plan: &Plan,
+    ) -> Result<Code> {
+        let Self { function, analyses, selection, generator, .. } = self;
+        let mut options = machine::Options::default();
+        options.regalloc = plan.regalloc();
+        options.verify = stages.compiler.verifies;
+        options.time_stages = stages.is_observed();
+        stages.begin(Stage::GENERATE);
+        let code = generator.generate(function, declarations, analyses, selection, &options);
+        let code = code.map_err(|error| match error {
+            machine::Error::Internal { stage, cause } => stages.fault_in(stage, cause),
+            limit => Error::Limit(format!("in {:?}: {limit}", stages.function_name())),
+        })?;
+        stages.end(declarations, Product::Code(&code, &**generator), true)?;
+        Ok(code)
+    }
+}

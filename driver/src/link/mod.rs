@@ -1,0 +1,170 @@
+//! A compiled module, and what objects and images share: where each definition stands.
+
+mod image;
+mod layout;
+pub(crate) mod traps;
+
+use std::borrow::Cow;
+
+use farrier_ir::{Data, Declarations, Linkage, Symbol, TrapCode};
+use farrier_machine::{Code, Referent};
+
+pub use image::{Image, Resolver};
+pub(crate) use layout::{Layout, Part, Place};
+pub use traps::TRAP_TABLE;
+
+use crate::{Error, Result, Target};
+
+/// One function's machine code, and where it stands in its module's text.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CompiledFunction {
+    /// Which function it is: one of the module's, or a helper that they need.
+    pub referent: Referent,
+    /// Its distance from the start of the text.
+    pub offset: u32,
+    /// Its code, with no reference patched yet.
+    pub code: Code,
+}
+
+impl CompiledFunction {
+    pub(crate) fn new(referent: Referent, code: Code) -> Self {
+        Self { referent, offset: 0, code }
+    }
+}
+
+/// The code of a module, ready to become an [`Object`](crate::Object), an [`Image`] or
+/// [`Loaded`](crate::Loaded) code. It borrows the declarations and data of its source.
+#[derive(Debug)]
+pub struct Compiled<'a> {
+    target: Target,
+    declarations: Cow<'a, Declarations>,
+    data: Cow<'a, [(Symbol, Data)]>,
+    functions: Vec<CompiledFunction>,
+    layout: Layout,
+}
+
+impl<'a> Compiled<'a> {
+    pub(crate) fn new(
+        target: Target,
+        declarations: Cow<'a, Declarations>,
+        data: Cow<'a, [(Symbol, Data)]>,
+        mut functions: Vec<CompiledFunction>,
+    ) -> Result<Self> {
+        let layout = Layout::new(&declarations, &mut functions, &data)?;
+        Ok(Self { target, declarations, data, functions, layout })
+    }
+
+    /// The target.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The module's symbols.
+    pub fn declarations(&self) -> &Declarations {
+        &self.declarations
+    }
+
+    /// The functions in source order, then their helpers.
+    pub fn functions(&self) -> &[CompiledFunction] {
+        &self.functions
+    }
+
+    /// The size of all the functions, with the gaps between them.
+    pub fn text_bytes(&self) -> usize {
+        self.layout.size(Part::Text)
+    }
+
+    /// The instructions that may fault on purpose, by rising offset in the text.
+    pub fn traps(&self) -> impl Iterator<Item = (u32, TrapCode)> {
+        self.functions.iter().flat_map(|CompiledFunction { offset: start, code, .. }| {
+            code.traps.iter().map(move |&(offset, trap)| (start + offset, trap))
+        })
+    }
+
+    /// The name of the symbol that stands for a referent.
+    pub fn name(&self, referent: Referent) -> Cow<'_, str> {
+        match referent {
+            Referent::Symbol(symbol) => self.declarations.name(symbol).into(),
+            Referent::Library(name) => (*name).into(),
+            Referent::Helper(helper) => helper.name().into(),
+        }
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The data objects with their places.
+    pub(crate) fn data(&self) -> impl Iterator<Item = (Symbol, &Data, Place)> {
+        self.data.iter().filter_map(|(symbol, data)| {
+            Some((*symbol, data, self.layout.place(Referent::Symbol(*symbol))?))
+        })
+    }
+
+    /// What the module defines: functions, then data.
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = (Referent, Place)> {
+        let functions = self.functions.iter().map(|function| function.referent);
+        let data = self.data.iter().map(|&(symbol, _)| Referent::Symbol(symbol));
+        let all = functions.chain(data).chain(self.layout.trap_table());
+        all.filter_map(|referent| Some((referent, self.layout.place(referent)?)))
+    }
+
+    pub(crate) fn linkage(&self, referent: Referent) -> Linkage {
+        match referent {
+            _ if Some(referent) == self.layout.trap_table() => Linkage::Local,
+            Referent::Symbol(symbol) => self.declarations.declaration(symbol).linkage,
+            Referent::Library(_) => Linkage::Import,
+            Referent::Helper(_) => Linkage::Local,
+        }
+    }
+
+    /// Gives one name one referent: a library function is the module's symbol, if it has one
+    /// that other objects see.
+    pub(crate) fn canonical(&self, referent: Referent) -> Referent {
+        let Referent::Library(name) = referent else { return referent };
+        let own = self.declarations.find(name).map(Referent::Symbol);
+        own.filter(|&own| self.linkage(own) != Linkage::Local).unwrap_or(referent)
+    }
+
+    /// Refuses a reference to what this module promised to define, and did not.
+    pub(crate) fn check_import(&self, referent: Referent) -> Result<()> {
+        if self.linkage(referent).is_final() {
+            return Err(Error::Undefined(self.name(referent).into_owned()));
+        }
+        Ok(())
+    }
+
+    /// Copies a part's code or data over zeros. No reference is patched.
+    pub(crate) fn fill(&self, part: Part, bytes: &mut [u8]) {
+        if part == Part::Text {
+            let mut end = 0;
+            for CompiledFunction { offset, code, .. } in &self.functions {
+                let start = *offset as usize;
+                self.pad(bytes, end, start);
+                end = start + code.bytes.len();
+                bytes[start..end].copy_from_slice(&code.bytes);
+            }
+            return self.pad(bytes, end, bytes.len());
+        }
+        for (_, data, place) in self.data().filter(|(.., place)| place.part == part) {
+            bytes[place.range()][..data.bytes.len()].copy_from_slice(&data.bytes);
+        }
+    }
+
+    fn pad(&self, text: &mut [u8], start: usize, end: usize) {
+        let padding = self.target.platform().padding;
+        let pattern = padding.iter().cycle().skip(start % padding.len().max(1));
+        text[start..end].iter_mut().zip(pattern).for_each(|(byte, fill)| *byte = *fill);
+    }
+
+    /// Where the trap table stands, if the module names it.
+    pub(crate) fn trap_table(&self) -> Option<Place> {
+        self.layout.place(self.layout.trap_table()?)
+    }
+}
+
+/// Writes the low `width` bytes of `value`. Every target is little-endian.
+pub(crate) fn put(bytes: &mut [u8], at: usize, width: usize, value: u64) {
+    bytes[at..at + width].copy_from_slice(&value.to_le_bytes()[..width]);
+}

@@ -1,0 +1,111 @@
+//! An object's symbols: every definition, and whatever its relocations come to name.
+
+use farrier_ir::{Linkage, SymbolKind};
+use farrier_machine::Referent;
+use object::elf as abi;
+use rustc_hash::FxHashMap;
+
+use super::Sections;
+use super::elf::{Elf, Name, SymbolId};
+use crate::link::{Part, Place};
+use crate::{Compiled, Result};
+
+pub(super) struct Symbols<'a> {
+    compiled: &'a Compiled<'a>,
+    sections: Sections,
+    /// What a relocation names for each referent.
+    references: FxHashMap<Referent, SymbolId>,
+    label_name: Option<Name>,
+    offset_table: Option<SymbolId>,
+}
+
+impl<'a> Symbols<'a> {
+    pub(super) fn define(elf: &mut Elf, compiled: &'a Compiled<'a>, sections: Sections) -> Self {
+        let references = FxHashMap::default();
+        let mut symbols =
+            Self { compiled, sections, references, label_name: None, offset_table: None };
+        symbols.references.reserve(compiled.functions().len());
+        symbols.mark_constants(elf);
+        for (referent, place) in compiled.definitions() {
+            let symbol = symbols.add(elf, referent, Some(place));
+            if compiled.linkage(referent) != Linkage::Export || place.part.is_thread_local() {
+                symbols.references.insert(referent, symbol);
+            }
+        }
+        symbols
+    }
+
+    fn add(&self, elf: &mut Elf, referent: Referent, place: Option<Place>) -> SymbolId {
+        let declared = match referent {
+            Referent::Symbol(symbol) => Some(self.compiled.declarations().declaration(symbol).kind),
+            _ => None,
+        };
+        let kind = match place {
+            _ if declared == Some(SymbolKind::ThreadLocal) => abi::STT_TLS,
+            Some(Place { part: Part::Text, .. }) => abi::STT_FUNC,
+            Some(_) => abi::STT_OBJECT,
+            None => abi::STT_NOTYPE,
+        };
+        let (binding, visibility) = match self.compiled.linkage(referent) {
+            Linkage::Local => (abi::STB_LOCAL, abi::STV_DEFAULT),
+            Linkage::Hidden => (abi::STB_GLOBAL, abi::STV_HIDDEN),
+            Linkage::Weak => (abi::STB_WEAK, abi::STV_DEFAULT),
+            // Linkers must not copy it into an executable: our code would go on using the original.
+            Linkage::Export if declared == Some(SymbolKind::Writable) => {
+                (abi::STB_GLOBAL, abi::STV_PROTECTED)
+            }
+            _ => (abi::STB_GLOBAL, abi::STV_DEFAULT),
+        };
+        let name = elf.add_name(&[&self.compiled.name(referent)]);
+        let definition = place.map(|at| (self.sections.of(at.part), at.offset, at.size));
+        elf.add_symbol(name, (binding | kind, visibility), definition)
+    }
+
+    /// Tells disassemblers and linkers where instructions give way to constants, and back.
+    fn mark_constants(&self, elf: &mut Elf) {
+        let Some((code, data)) = self.compiled.target().platform().mapping_symbols else { return };
+        let (code, data) = (elf.add_name(&[code]), elf.add_name(&[data]));
+        let text = self.sections.of(Part::Text);
+        let mut is_in_code = false;
+        for function in self.compiled.functions() {
+            if !is_in_code {
+                elf.add_label(code, text, function.offset);
+            }
+            is_in_code = function.code.inst_bytes as usize == function.code.bytes.len();
+            if !is_in_code {
+                elf.add_label(data, text, function.offset + function.code.inst_bytes);
+            }
+        }
+    }
+
+    /// The symbol by which this module refers to something. For an export that is a local twin,
+    /// which no other library can take over.
+    pub(super) fn reference(&mut self, elf: &mut Elf, referent: Referent) -> Result<SymbolId> {
+        if let Some(&symbol) = self.references.get(&referent) {
+            return Ok(symbol);
+        }
+        let symbol = if let Some(place) = self.compiled.layout().place(referent) {
+            let name = elf.add_name(&[".L", &self.compiled.name(referent)]);
+            elf.add_label(name, self.sections.of(place.part), place.offset)
+        } else {
+            self.compiled.check_import(referent)?;
+            self.add(elf, referent, None)
+        };
+        self.references.insert(referent, symbol);
+        Ok(symbol)
+    }
+
+    /// A label in the text.
+    pub(super) fn label(&mut self, elf: &mut Elf, offset: u32) -> SymbolId {
+        // With this name, space and all, binutils leave it out of listings.
+        let name = *self.label_name.get_or_insert_with(|| elf.add_name(&[".L0 "]));
+        elf.add_label(name, self.sections.of(Part::Text), offset)
+    }
+
+    pub(super) fn offset_table(&mut self, elf: &mut Elf) -> SymbolId {
+        *self.offset_table.get_or_insert_with(|| {
+            let name = elf.add_name(&["_GLOBAL_OFFSET_TABLE_"]);
+            elf.add_symbol(name, (abi::STB_GLOBAL | abi::STT_NOTYPE, abi::STV_DEFAULT), None)
+        })
+    }
+}

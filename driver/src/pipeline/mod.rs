@@ -1,0 +1,86 @@
+//! Pipelines: which passes run, in what order and with which options. `docs/pipelines.md` has the
+//! file format.
+
+mod load;
+mod plan;
+mod registry;
+mod syntax;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use plan::Layer;
+pub(crate) use plan::{Plan, run_steps};
+pub(crate) use registry::Action;
+pub use registry::{PassInfo, Phase, Registry};
+
+use crate::error::{Error, Result, unknown};
+
+const PRESETS: [(&str, &str); 3] = [
+    ("O0", include_str!("../../pipelines/O0.ron")),
+    ("O2", include_str!("../../pipelines/O2.ron")),
+    ("O3", include_str!("../../pipelines/O3.ron")),
+];
+
+/// A checked pipeline. Whatever it holds, it ends and gives right code. Cloning is cheap.
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    layers: Arc<[Layer]>,
+    pass_count: usize,
+}
+
+impl Pipeline {
+    /// The names of the built-in pipelines.
+    pub fn presets() -> impl Iterator<Item = &'static str> {
+        PRESETS.iter().map(|&(name, _)| name)
+    }
+
+    /// The file of a built-in pipeline.
+    pub fn preset_text(name: &str) -> Result<&'static str> {
+        let found = PRESETS.iter().find(|preset| preset.0 == name).map(|&(_, text)| text);
+        found.ok_or_else(|| Error::Unknown(unknown("preset", name, Self::presets())))
+    }
+
+    /// A built-in pipeline: `O0`, `O2` or `O3`.
+    pub fn preset(name: &str) -> Result<Self> {
+        Self::parse(Self::preset_text(name)?, name, &Registry::default())
+    }
+
+    /// Reads the text of a pipeline file. `file` is its name in errors.
+    pub fn parse(text: &str, file: &str, registry: &Registry) -> Result<Self> {
+        load::load(text, file, registry)
+    }
+
+    /// Reads a pipeline file.
+    pub fn read(path: &Path, registry: &Registry) -> Result<Self> {
+        let text = std::fs::read_to_string(path).map_err(Error::at(path))?;
+        Self::parse(&text, &path.display().to_string(), registry)
+    }
+
+    /// Its passes are numbered below this.
+    pub(crate) fn pass_count(&self) -> usize {
+        self.pass_count
+    }
+
+    /// The overrides that a function's name brings in. Equal lists give equal plans.
+    pub(crate) fn overrides(&self, target: &str, function: &str) -> impl Iterator<Item = usize> {
+        (0..self.layers.len()).filter(move |&at| {
+            self.layers[at].is_by_function() && self.layers[at].applies(target, Some(function))
+        })
+    }
+
+    /// The plan for a function or, with none, for the module.
+    pub(crate) fn plan(&self, target: &str, function: Option<&str>) -> Plan {
+        let mut plan = Plan::default();
+        let layers = self.layers.iter().filter(|layer| layer.applies(target, function));
+        layers.flat_map(|layer| &layer.edits).for_each(|edit| plan.edit(edit));
+        plan
+    }
+}
+
+/// `O2`.
+impl Default for Pipeline {
+    fn default() -> Self {
+        Self::preset("O2").expect("the presets load")
+    }
+}

@@ -1,0 +1,216 @@
+//! A pipeline is layers of edits. Those that apply to one function on one target give its plan.
+
+use std::fmt;
+
+use super::Phase;
+use super::registry::Action;
+
+/// A pass with its options.
+#[derive(Clone)]
+pub(crate) struct Configured {
+    pub(crate) name: &'static str,
+    /// Its own among the passes of its pipeline, so that a thread can find its copy.
+    pub(crate) number: usize,
+    pub(crate) action: Action,
+}
+
+impl fmt::Debug for Configured {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    Pass(Configured),
+    /// Runs its steps until they change nothing, `max` times at most.
+    Repeat {
+        max: u32,
+        steps: Vec<Step>,
+    },
+}
+
+impl Step {
+    fn has(&self, name: &str) -> bool {
+        match self {
+            Self::Pass(pass) => pass.name == name,
+            Self::Repeat { steps, .. } => steps.iter().any(|step| step.has(name)),
+        }
+    }
+}
+
+/// Gives each pass to `run`, which says whether it changed anything; and says whether any did.
+pub(crate) fn run_steps<E>(
+    steps: &[Step],
+    run: &mut impl FnMut(&Configured) -> Result<bool, E>,
+) -> Result<bool, E> {
+    let mut changed = false;
+    for step in steps {
+        match step {
+            Step::Pass(pass) => changed |= run(pass)?,
+            Step::Repeat { max, steps } => {
+                for _ in 0..*max {
+                    if !run_steps(steps, run)? {
+                        break;
+                    }
+                    changed = true;
+                }
+            }
+        }
+    }
+    Ok(changed)
+}
+
+/// Where an added step goes. It never goes inside a `Repeat`.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Position {
+    First,
+    Last,
+    /// Before the first run of this pass.
+    Before(&'static str),
+    /// After the last run of this pass.
+    After(&'static str),
+}
+
+impl Position {
+    pub(super) fn anchor(self) -> Option<&'static str> {
+        match self {
+            Self::Before(name) | Self::After(name) => Some(name),
+            Self::First | Self::Last => None,
+        }
+    }
+
+    /// Another layer may have removed the anchor, and then the place is the end.
+    fn among(self, steps: &[Step]) -> usize {
+        let found = match self {
+            Self::First => Some(0),
+            Self::Last => None,
+            Self::Before(name) => steps.iter().position(|step| step.has(name)),
+            Self::After(name) => steps.iter().rposition(|step| step.has(name)).map(|at| at + 1),
+        };
+        found.unwrap_or(steps.len())
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Edit {
+    Clear,
+    Replace(Phase, Vec<Step>),
+    Remove(Phase, &'static str),
+    Configure(Phase, Configured),
+    Add(Phase, Position, Step),
+}
+
+impl Edit {
+    pub(super) fn phase(&self) -> Option<Phase> {
+        use Edit::{Add, Clear, Configure, Remove, Replace};
+        match *self {
+            Clear => None,
+            Replace(phase, _) | Remove(phase, _) | Configure(phase, _) | Add(phase, ..) => {
+                Some(phase)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Condition {
+    Targets(Vec<&'static str>),
+    /// Patterns of names.
+    Functions(Vec<String>),
+}
+
+/// Edits that are made where all the conditions hold.
+#[derive(Debug)]
+pub(super) struct Layer {
+    pub(super) conditions: Vec<Condition>,
+    pub(super) edits: Vec<Edit>,
+}
+
+impl Layer {
+    pub(super) fn is_by_function(&self) -> bool {
+        self.conditions.iter().any(|condition| matches!(condition, Condition::Functions(_)))
+    }
+
+    /// With no function, the question is about the whole module.
+    pub(super) fn applies(&self, target: &str, function: Option<&str>) -> bool {
+        self.conditions.iter().all(|condition| match condition {
+            Condition::Targets(targets) => targets.contains(&target),
+            Condition::Functions(patterns) => {
+                function.is_some_and(|name| patterns.iter().any(|pattern| matches(pattern, name)))
+            }
+        })
+    }
+}
+
+/// Whether `name` fits a pattern in which `*` stands for any text.
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    let after = |name, piece| Some(str::split_once(name, piece)?.1);
+    inner.and_then(|inner| middle.split('*').try_fold(inner, after)).is_some()
+}
+
+/// The steps of each phase.
+#[derive(Debug, Default)]
+pub(crate) struct Plan([Vec<Step>; Phase::ALL.len()]);
+
+impl Plan {
+    pub(crate) fn steps(&self, phase: Phase) -> &[Step] {
+        &self.0[phase as usize]
+    }
+
+    pub(crate) fn regalloc(&self) -> farrier_regalloc::Options {
+        match self.steps(Phase::Regalloc) {
+            [Step::Pass(Configured { action: Action::Regalloc(options), .. })] => options.clone(),
+            _ => farrier_regalloc::Options::default(),
+        }
+    }
+
+    pub(super) fn edit(&mut self, edit: &Edit) {
+        match edit {
+            Edit::Clear => *self = Self::default(),
+            Edit::Replace(phase, steps) => self.0[*phase as usize].clone_from(steps),
+            Edit::Remove(phase, name) => replace(&mut self.0[*phase as usize], name, None),
+            Edit::Configure(phase, pass) => {
+                replace(&mut self.0[*phase as usize], pass.name, Some(pass));
+            }
+            Edit::Add(phase, position, step) => {
+                let steps = &mut self.0[*phase as usize];
+                steps.insert(position.among(steps), step.clone());
+            }
+        }
+    }
+}
+
+/// Puts another pass, or nothing, in the place of each run of `name`.
+fn replace(steps: &mut Vec<Step>, name: &str, other: Option<&Configured>) {
+    steps.retain_mut(|step| match (step, other) {
+        (Step::Pass(pass), Some(other)) if pass.name == name => {
+            *pass = other.clone();
+            true
+        }
+        (Step::Pass(pass), _) => pass.name != name,
+        (Step::Repeat { steps, .. }, _) => {
+            replace(steps, name, other);
+            !steps.is_empty()
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        for (pattern, name) in [("f", "f"), ("*", ""), ("a*", "a"), ("*b", "ab"), ("a*b*c", "abbc")]
+        {
+            assert!(matches(pattern, name), "{pattern} {name}");
+        }
+        for (pattern, name) in [("f", "ff"), ("a*a", "a"), ("a*b*c", "ac"), ("*a*b*", "ba")] {
+            assert!(!matches(pattern, name), "{pattern} {name}");
+        }
+    }
+}

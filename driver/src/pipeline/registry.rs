@@ -1,0 +1,158 @@
+//! The passes that pipeline files can name.
+
+use std::fmt;
+use std::sync::Arc;
+
+use farrier_passes::{FunctionPass, ModulePass, OptionInfo, Pass, Registrar, SelectPass};
+use indexmap::IndexMap;
+use ron::error::SpannedResult;
+use rustc_hash::FxBuildHasher;
+
+use super::syntax::from_ron;
+
+farrier_passes::define_pass! {
+    /// Second-chance bin packing, the register allocator.
+    SecondChance {
+        /// Let values whose lifetimes do not meet use one spill slot.
+        coalesce_slots: bool = true,
+        /// Plan homes for long lifetimes, block parameters and loop headers.
+        optimise: bool = true,
+        /// The steps per instruction that exact liveness may take before it rounds up to loops.
+        liveness_effort: u32 = 128,
+    }
+}
+
+impl SecondChance {
+    fn options(self) -> farrier_regalloc::Options {
+        let mut options = farrier_regalloc::Options::default();
+        options.coalesce_slots = self.coalesce_slots;
+        options.optimise = self.optimise;
+        options.liveness_effort = self.liveness_effort;
+        options
+    }
+}
+
+/// The part of a pipeline that a pass belongs in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Phase {
+    /// Over the whole module, first.
+    Module,
+    /// Over each function's IR.
+    Function,
+    /// After legalising, to guide instruction selection.
+    Select,
+    /// Register allocation.
+    Regalloc,
+}
+
+impl Phase {
+    pub(super) const ALL: [Self; 4] = [Self::Module, Self::Function, Self::Select, Self::Regalloc];
+}
+
+/// Its field in a pipeline file.
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Module => "module",
+            Self::Function => "function",
+            Self::Select => "select",
+            Self::Regalloc => "regalloc",
+        })
+    }
+}
+
+/// A pass with its options. Each thread makes its own copy of those that work on functions.
+#[derive(Clone)]
+pub(crate) enum Action {
+    Module(Arc<dyn ModulePass>),
+    Function(Arc<dyn Fn() -> Box<dyn FunctionPass> + Send + Sync>),
+    Select(Arc<dyn Fn() -> Box<dyn SelectPass> + Send + Sync>),
+    Regalloc(farrier_regalloc::Options),
+}
+
+/// A registered pass.
+#[derive(Clone, Copy, Debug)]
+pub struct PassInfo {
+    /// Its name in pipeline files.
+    pub name: &'static str,
+    /// What it does, in one line.
+    pub summary: &'static str,
+    /// Its options.
+    pub options: &'static [OptionInfo],
+    /// Where it belongs.
+    pub phase: Phase,
+    pub(super) configure: fn(&str) -> SpannedResult<Action>,
+}
+
+/// The built-in passes, and those added through [`Registrar`]. A later pass takes the place of an
+/// earlier one of the same name.
+#[derive(Clone, Debug)]
+pub struct Registry {
+    passes: IndexMap<&'static str, PassInfo, FxBuildHasher>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let mut registry = Self { passes: IndexMap::default() };
+        farrier_passes::register_builtin(&mut registry);
+        registry.add::<SecondChance>(Phase::Regalloc, |text| {
+            Ok(Action::Regalloc(from_ron::<SecondChance>(text)?.options()))
+        });
+        registry
+    }
+}
+
+impl Registry {
+    fn add<P: Pass>(&mut self, phase: Phase, configure: fn(&str) -> SpannedResult<Action>) {
+        let (name, summary, options) = (P::NAME, P::SUMMARY, P::OPTIONS);
+        self.passes.insert(name, PassInfo { name, summary, options, phase, configure });
+    }
+
+    /// Every pass, in order of registration.
+    pub fn passes(&self) -> impl ExactSizeIterator<Item = &PassInfo> + Clone {
+        self.passes.values()
+    }
+
+    /// The pass of this name.
+    pub fn find(&self, name: &str) -> Option<&PassInfo> {
+        self.passes.get(name)
+    }
+}
+
+/// Every pass by phase, with its options and their defaults.
+impl fmt::Display for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = self.passes().map(|pass| pass.name.len()).max().unwrap_or(0);
+        for phase in Phase::ALL {
+            writeln!(f, "{phase}:")?;
+            for pass in self.passes().filter(|pass| pass.phase == phase) {
+                writeln!(f, "  {:width$}  {}", pass.name, pass.summary)?;
+                for OptionInfo { name, ty, default, summary } in pass.options {
+                    writeln!(f, "  {:width$}    {name}: {ty} = {default}. {summary}", "")?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Registrar for Registry {
+    fn module_pass<P: Pass + ModulePass>(&mut self) {
+        self.add::<P>(Phase::Module, |text| Ok(Action::Module(Arc::new(from_ron::<P>(text)?))));
+    }
+
+    fn function_pass<P: Pass + FunctionPass>(&mut self) {
+        self.add::<P>(Phase::Function, |text| {
+            let pass: P = from_ron(text)?;
+            Ok(Action::Function(Arc::new(move || Box::new(pass.clone()))))
+        });
+    }
+
+    fn select_pass<P: Pass + SelectPass>(&mut self) {
+        self.add::<P>(Phase::Select, |text| {
+            let pass: P = from_ron(text)?;
+            Ok(Action::Select(Arc::new(move || Box::new(pass.clone()))))
+        });
+    }
+}

@@ -1,0 +1,230 @@
+//! The list of targets, and choosing one with its features.
+
+use std::fmt;
+use std::sync::Arc;
+
+use farrier_ir::Type;
+use farrier_machine::{self as machine, Backend, Features, Platform};
+use target_lexicon::{
+    Aarch64Architecture, Architecture, ArmArchitecture, Environment, OperatingSystem,
+    Riscv32Architecture, Riscv64Architecture, Triple, X86_32Architecture,
+};
+
+use crate::error::{Error, Result, unknown};
+
+/// One line for each ISA crate, behind its feature:
+/// `#[cfg(feature = "x86")] farrier_isa_x86::TARGETS,`
+const TARGETS: &[&[machine::Target]] = &[];
+
+/// This machine's name among the targets.
+const HOST: &str = match std::env::consts::ARCH.as_bytes() {
+    b"x86" => "i686",
+    b"arm" => "armv7",
+    _ => std::env::consts::ARCH,
+};
+
+/// A CPU and the optional features that code for it may use. Cloning is cheap.
+#[derive(Clone)]
+pub struct Target {
+    cpu: &'static machine::Target,
+    features: Features,
+    backend: Arc<dyn Backend>,
+}
+
+impl Target {
+    /// A target from an ISA crate, also one that this crate does not know.
+    pub fn new(cpu: &'static machine::Target, features: Features) -> Self {
+        Self { cpu, features, backend: (cpu.backend)(features).into() }
+    }
+
+    /// Every target that is built in, each at its baseline.
+    pub fn all() -> impl Iterator<Item = Self> {
+        cpus().map(|cpu| Self::new(cpu, Features::default()))
+    }
+
+    /// This machine's target, at its baseline.
+    pub fn host() -> Result<Self> {
+        Self::parse(HOST)
+    }
+
+    /// This machine's target, with every feature that it has.
+    pub fn native() -> Result<Self> {
+        Self::host()?.with_features("native")
+    }
+
+    /// The target of a name such as `aarch64`, or of a Linux triple, at its baseline.
+    pub fn parse(text: &str) -> Result<Self> {
+        let name = if text.contains('-') { name_in_triple(text)? } else { text };
+        let cpu = cpus().find(|cpu| cpu.name == name);
+        let cpu = cpu.ok_or_else(|| Error::Unknown(unknown("target", name, Self::names())))?;
+        Ok(Self::new(cpu, Features::default()))
+    }
+
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        cpus().map(|cpu| cpu.name)
+    }
+
+    /// Changes the features by a list such as `+avx2,+bmi2` or `native,-avx`.
+    pub fn with_features(&self, list: &str) -> Result<Self> {
+        let mut features = self.features;
+        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            match item.strip_prefix('-') {
+                Some(name) => features.0 &= !self.feature(name)?,
+                None if item == "native" => features.0 |= self.host_features()?.0,
+                None => features.0 |= self.feature(item.strip_prefix('+').unwrap_or(item))?,
+            }
+        }
+        Ok(Self::new(self.cpu, features))
+    }
+
+    fn feature(&self, name: &str) -> Result<u32> {
+        let known = self.cpu.features;
+        let position = known.iter().position(|&feature| feature == name).ok_or_else(|| {
+            let what = format!("{} feature", self.name());
+            Error::Unknown(unknown(&what, name, known.iter().copied()))
+        })?;
+        Ok(1 << position)
+    }
+
+    fn host_features(&self) -> Result<Features> {
+        if !self.shares_host_cpu() {
+            let name = self.name();
+            return Err(Error::Unknown(format!("`native` is for {HOST}, not for {name}")));
+        }
+        Ok((self.cpu.host_features)())
+    }
+
+    /// The short name, such as `x86_64`.
+    pub fn name(&self) -> &'static str {
+        self.cpu.name
+    }
+
+    /// The type of addresses.
+    pub fn pointer(&self) -> Type {
+        self.backend.pointer()
+    }
+
+    /// The features that [`Self::with_features`] knows.
+    pub fn optional_features(&self) -> &'static [&'static str] {
+        self.cpu.features
+    }
+
+    /// The features that are on.
+    pub fn features(&self) -> impl Iterator<Item = &'static str> {
+        let positions = self.cpu.features.iter().zip(0..);
+        positions.filter(|&(_, position)| self.features.has(position)).map(|(&name, _)| name)
+    }
+
+    /// Whether a feature is on.
+    pub fn has_feature(&self, name: &str) -> bool {
+        self.features().any(|feature| feature == name)
+    }
+
+    /// Whether its code can run in this process.
+    pub fn is_host(&self) -> bool {
+        self.name() == HOST && self.runs_here()
+    }
+
+    /// Whether its executables run on this machine with no emulator.
+    pub fn runs_here(&self) -> bool {
+        // Asking the CPU is slow under a hypervisor, and the baseline needs no asking.
+        let lacks = |features: u32| features != 0 && features & !(self.cpu.host_features)().0 != 0;
+        self.shares_host_cpu() && !lacks(self.features.0)
+    }
+
+    /// Whether the machine's own C compiler and binutils serve it.
+    pub(crate) fn has_host_name(&self) -> bool {
+        self.name() == HOST
+    }
+
+    fn shares_host_cpu(&self) -> bool {
+        self.has_host_name() || (self.name(), HOST) == ("i686", "x86_64")
+    }
+
+    /// The back end, which also answers what passes ask of a target.
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.backend
+    }
+
+    pub(crate) fn platform(&self) -> &Platform {
+        self.backend.platform()
+    }
+
+    pub(crate) fn pointer_bytes(&self) -> usize {
+        self.pointer().bytes() as usize
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())?;
+        self.features().try_for_each(|feature| write!(f, "+{feature}"))
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+fn cpus() -> impl Iterator<Item = &'static machine::Target> {
+    TARGETS.iter().copied().flatten()
+}
+
+/// Refuses a triple whose ABI or least CPU is not ours: its code would link, and then go wrong.
+fn name_in_triple(text: &str) -> Result<&'static str> {
+    use {Architecture as Cpu, ArmArchitecture as Arm, Environment as Abi};
+    let refuse = |cause: &str| Error::Unknown(format!("unsupported target `{text}`: {cause}"));
+    let triple = text.parse::<Triple>().map_err(|cause| refuse(&cause.to_string()))?;
+    if triple.operating_system != OperatingSystem::Linux {
+        return Err(refuse("only Linux is supported"));
+    }
+    let name = match triple.architecture {
+        Cpu::X86_64 => "x86_64",
+        Cpu::X86_32(X86_32Architecture::I686) => "i686",
+        Cpu::Aarch64(Aarch64Architecture::Aarch64) => "aarch64",
+        Cpu::Arm(Arm::Arm | Arm::Armv7 | Arm::Armv7a) => "armv7",
+        Cpu::Riscv64(Riscv64Architecture::Riscv64 | Riscv64Architecture::Riscv64gc) => "riscv64",
+        Cpu::Riscv32(Riscv32Architecture::Riscv32 | Riscv32Architecture::Riscv32gc) => "riscv32",
+        _ => return Err(refuse("there is no back end for that CPU")),
+    };
+    match (name, triple.environment) {
+        ("armv7", Abi::Gnueabihf | Abi::Musleabihf) => Ok(name),
+        ("armv7", _) => Err(refuse("only the hard-float ABI is supported")),
+        (_, Abi::Gnu | Abi::Musl | Abi::Unknown) => Ok(name),
+        _ => Err(refuse("only the gnu and musl ABIs are supported")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::name_in_triple;
+
+    #[test]
+    fn triples_name_their_targets() {
+        for (triple, name) in [
+            ("x86_64-unknown-linux-gnu", "x86_64"),
+            ("i686-linux-gnu", "i686"),
+            ("aarch64-unknown-linux-musl", "aarch64"),
+            ("arm-linux-gnueabihf", "armv7"),
+            ("riscv64gc-unknown-linux-gnu", "riscv64"),
+            ("riscv32-linux-musl", "riscv32"),
+        ] {
+            assert_eq!(name_in_triple(triple).unwrap(), name);
+        }
+    }
+
+    #[test]
+    fn triples_of_other_abis_are_refused() {
+        for (triple, cause) in [
+            ("x86_64-pc-windows-msvc", "only Linux"),
+            ("x86_64-unknown-linux-gnux32", "gnu and musl"),
+            ("armv7-unknown-linux-gnueabi", "hard-float"),
+            ("aarch64_be-unknown-linux-gnu", "no back end"),
+            ("riscv32imac-unknown-linux-gnu", "no back end"),
+        ] {
+            assert!(name_in_triple(triple).unwrap_err().to_string().contains(cause), "{triple}");
+        }
+    }
+}

@@ -1,0 +1,276 @@
+//! The outside programs for each target: a C compiler that links, `objdump`, and an emulator.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use crate::{Error, Result, Target};
+
+/// What Debian calls one target's tools, and how they are told our baseline.
+struct Tools {
+    target: &'static str,
+    /// The prefix of GCC's and binutils' names.
+    prefix: &'static str,
+    /// The part that names the C library's package; none where zig stands in for GCC.
+    libc: Option<&'static str>,
+    c_flags: &'static [&'static str],
+    qemu: &'static str,
+    /// qemu's default CPUs accept instructions beyond our baselines.
+    cpu: &'static str,
+}
+
+const TOOLS: &[Tools] = &[
+    Tools {
+        target: "x86_64",
+        prefix: "x86_64-linux-gnu",
+        libc: Some("amd64"),
+        c_flags: &[],
+        qemu: "qemu-x86_64",
+        cpu: "Nehalem",
+    },
+    Tools {
+        target: "i686",
+        prefix: "i686-linux-gnu",
+        libc: Some("i386"),
+        c_flags: &["-msse4.1", "-mfpmath=sse"],
+        qemu: "qemu-i386",
+        cpu: "Penryn",
+    },
+    Tools {
+        target: "aarch64",
+        prefix: "aarch64-linux-gnu",
+        libc: Some("arm64"),
+        c_flags: &[],
+        qemu: "qemu-aarch64",
+        cpu: "cortex-a53",
+    },
+    Tools {
+        target: "armv7",
+        prefix: "arm-linux-gnueabihf",
+        libc: Some("armhf"),
+        c_flags: &["-mfpu=neon"],
+        qemu: "qemu-arm",
+        cpu: "cortex-a9",
+    },
+    Tools {
+        target: "riscv64",
+        prefix: "riscv64-linux-gnu",
+        libc: Some("riscv64"),
+        c_flags: &[],
+        qemu: "qemu-riscv64",
+        cpu: "rv64",
+    },
+    Tools {
+        target: "riscv32",
+        prefix: "riscv64-linux-gnu",
+        libc: None,
+        c_flags: &["-target", "riscv32-linux-musl"],
+        qemu: "qemu-riscv32",
+        cpu: "rv32",
+    },
+];
+
+/// Finds and runs the tools of one target. A missing one is an error that names its package.
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    target: Target,
+    compiler: Option<PathBuf>,
+}
+
+impl Toolchain {
+    /// The usual tools of a target.
+    pub fn new(target: &Target) -> Self {
+        Self { target: target.clone(), compiler: None }
+    }
+
+    /// Uses this C compiler, which must itself know the target.
+    pub fn with_compiler(self, program: impl Into<PathBuf>) -> Self {
+        Self { compiler: Some(program.into()), ..self }
+    }
+
+    /// The target.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn tools(&self) -> Result<&'static Tools> {
+        let name = self.target.name();
+        let tools = TOOLS.iter().find(|tools| tools.target == name);
+        tools.ok_or_else(|| Error::Unknown(format!("no tools are known for {name}")))
+    }
+
+    /// The C compiler with the target's flags. It links statically for a foreign target.
+    pub fn c_compiler(&self) -> Result<Command> {
+        let mut command = self.dynamic_c_compiler()?;
+        if !self.target.has_host_name() {
+            command.arg("-static");
+        }
+        Ok(command)
+    }
+
+    /// The C compiler with the target's flags, and none that says how to link.
+    pub fn dynamic_c_compiler(&self) -> Result<Command> {
+        if let Some(program) = &self.compiler {
+            return find(program, "name a C compiler that exists");
+        }
+        let Tools { prefix, libc, c_flags, .. } = self.tools()?;
+        let mut command = match libc {
+            Some(_) if self.target.has_host_name() => find("cc", &install("gcc libc6-dev"))?,
+            Some(libc) => {
+                let packages = format!("gcc-{} libc6-dev-{libc}-cross", prefix.replace('_', "-"));
+                find(format!("{prefix}-gcc"), &install(&packages))?
+            }
+            None => zig_cc()?,
+        };
+        command.args(*c_flags);
+        Ok(command)
+    }
+
+    /// The `objdump` that reads the target's objects.
+    pub fn objdump(&self) -> Result<Command> {
+        if self.target.has_host_name() {
+            return find("objdump", &install("binutils"));
+        }
+        let prefix = self.tools()?.prefix;
+        let package = format!("binutils-{}", prefix.replace('_', "-"));
+        find(format!("{prefix}-objdump"), &install(&package))
+    }
+
+    /// Runs an executable of the target: directly if this machine can, else by [`Self::emulator`].
+    pub fn runner(&self, executable: &Path) -> Result<Command> {
+        if self.target.runs_here() {
+            return Ok(Command::new(Path::new(".").join(executable)));
+        }
+        self.emulator(executable)
+    }
+
+    /// Runs an executable under qemu, on a CPU with the target's features, or on `$QEMU_CPU`.
+    pub fn emulator(&self, executable: &Path) -> Result<Command> {
+        let tools = self.tools()?;
+        let mut command = find(tools.qemu, &install("qemu-user"))?;
+        if env::var_os("QEMU_CPU").is_none() {
+            command.args(["-cpu", &self.emulated_cpu(tools)]);
+        }
+        command.arg(Path::new(".").join(executable));
+        Ok(command)
+    }
+
+    fn emulated_cpu(&self, tools: &Tools) -> String {
+        let mut cpu = tools.cpu.to_owned();
+        if tools.qemu.contains("riscv") {
+            for extension in ["zba", "zbb", "zbc", "zbs"] {
+                cpu += &format!(",{extension}={}", self.target.has_feature(extension));
+            }
+            if self.target.has_feature("v") {
+                cpu += ",v=true,vlen=128,vext_spec=v1.0";
+            }
+        } else if self.target.features().next().is_some() {
+            cpu = "max".into();
+        }
+        cpu
+    }
+
+    /// Links objects and C sources, each a file name and its text, into an executable. Headers
+    /// may be among the sources.
+    pub fn link(&self, objects: &[&[u8]], sources: &[(&str, &str)], output: &Path) -> Result<()> {
+        let mut command = self.c_compiler()?;
+        let folder = Scratch::new()?;
+        // Paths relative to the folder keep its random name out of the executable.
+        command.current_dir(folder.0.path()).arg("-O2");
+        for (number, object) in objects.iter().enumerate() {
+            command.arg(folder.write(&format!("module{number}.o"), object)?);
+        }
+        for (name, text) in sources {
+            folder.write(name, text.as_bytes())?;
+            command.args(name.ends_with(".c").then_some(name));
+        }
+        let output = std::path::absolute(output).map_err(Error::at(output))?;
+        command.args(["-lm", "-pthread", "-o"]).arg(output);
+        Self::output(command).map(drop)
+    }
+
+    /// The instructions of an object, with their bytes and relocations.
+    pub fn disassemble(&self, object: &[u8]) -> Result<String> {
+        let mut command = self.objdump()?;
+        let folder = Scratch::new()?;
+        command.current_dir(folder.0.path()).args(["--disassemble", "--reloc", "--wide"]);
+        if matches!(self.target.name(), "x86_64" | "i686") {
+            command.args(["-M", "intel", "--insn-width=10"]);
+        }
+        command.arg(folder.write("module.o", object)?);
+        let listing = Self::output(command)?;
+        let listing = String::from_utf8_lossy(&listing);
+        let body = listing.split_once(".text:\n").map_or("", |(_, body)| body);
+        Ok(body.trim_start().to_owned())
+    }
+
+    /// Runs a tool to its end, and gives what it printed. If it fails, the error has its message.
+    pub fn output(mut command: Command) -> Result<Vec<u8>> {
+        let tool = command.get_program().display().to_string();
+        let output = match command.stdin(Stdio::null()).output() {
+            Ok(output) if output.status.success() => return Ok(output.stdout),
+            Ok(output) => format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)),
+            Err(cause) => cause.to_string(),
+        };
+        Err(Error::Tool { tool, output: output.trim_end().to_owned() })
+    }
+}
+
+/// A folder for a tool's inputs, removed when it is dropped.
+struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    fn new() -> Result<Self> {
+        tempfile::tempdir().map(Self).map_err(Error::at(&env::temp_dir()))
+    }
+
+    fn write<'a>(&self, name: &'a str, bytes: &[u8]) -> Result<&'a str> {
+        let path = self.0.path().join(name);
+        fs::write(&path, bytes).map_err(Error::at(&path))?;
+        Ok(name)
+    }
+}
+
+fn install(packages: &str) -> String {
+    format!("install it with `apt-get install {packages}`")
+}
+
+/// Looks a program up before it runs, so that its absence is told apart from its failure.
+fn find(program: impl AsRef<OsStr>, advice: &str) -> Result<Command> {
+    let program = Path::new(program.as_ref());
+    let folders = match program.components().count() {
+        1 => env::var_os("PATH").unwrap_or_default(),
+        _ => ".".into(),
+    };
+    let can_run = |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
+    env::split_paths(&folders)
+        .filter_map(|folder| std::path::absolute(folder.join(program)).ok())
+        .find(|path| path.metadata().is_ok_and(can_run))
+        .map(Command::new)
+        .ok_or_else(|| Error::MissingTool {
+            tool: program.display().to_string(),
+            advice: advice.to_owned(),
+        })
+}
+
+fn zig_cc() -> Result<Command> {
+    let advice = "install it with `python3 -m pip install ziglang==0.15.2`";
+    let mut zig = find("zig", advice).or_else(|missing| zig_from_pip().ok_or(missing))?;
+    zig.arg("cc");
+    Ok(zig)
+}
+
+/// The program that `python3 -m ziglang` runs.
+fn zig_from_pip() -> Option<Command> {
+    let mut python = Command::new("python3");
+    // Python imports from its working folder first, which must not be the user's.
+    python.current_dir("/").args(["-c", "import ziglang; print(ziglang.__path__[0], end='')"]);
+    let package = String::from_utf8(Toolchain::output(python).ok()?).ok()?;
+    find(Path::new(&package).join("zig"), "").ok()
+}
+
+pub(crate) fn target_names() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().map(|tools| tools.target)
+}
