@@ -62,11 +62,7 @@ impl<I: Isa> Lower<'_, I> {
     /// The address of a load, store or atomic operation, with what a pass has folded into it.
     #[inline]
     pub fn address(&mut self, access: Value) -> Address {
-        let inst = self.inst(access);
-        let (base, index, offset) = match self.selection.address(access) {
-            Some(folded) => (folded.base, folded.index, folded.offset),
-            None => (inst.arg(0), None, inst.access().offset),
-        };
+        let farrier_passes::Address { base, index, offset } = self.folded_address(access);
         let base = self.reg(base);
         let index = index.map(|(index, mode)| (self.reg(index), mode));
         match self.constant_in(base) {
@@ -105,12 +101,23 @@ impl<I: Isa> Lower<'_, I> {
         };
         let index = address.index.map(|(_, mode)| mode);
         self.emit(inst(Memory { area, index, offset: address.offset, trap }), operands);
-        let list = &mut self.buffers.operands;
-        list.push(base);
-        list.extend(address.index.map(|(index, _)| Operand::read(index)));
-        if let Some(last) = self.code.insts.last_mut() {
-            last.operands.1 = list.len() as u32;
+        self.add_operand(base);
+        if let Some((index, _)) = address.index {
+            self.add_operand(Operand::read(index));
         }
+    }
+
+    /// Whether two accesses are known to have one address.
+    pub fn is_same_address(&self, first: Value, second: Value) -> bool {
+        self.folded_address(first) == self.folded_address(second)
+    }
+
+    #[inline]
+    fn folded_address(&self, access: Value) -> farrier_passes::Address {
+        self.selection.address(access).unwrap_or_else(|| {
+            let inst = self.inst(access);
+            farrier_passes::Address { base: inst.arg(0), index: None, offset: inst.access().offset }
+        })
     }
 
     /// Whether `value` is a load that the current instruction may do itself.
@@ -121,6 +128,7 @@ impl<I: Isa> Lower<'_, I> {
             (fold.user == here || fold.outer == Some(here))
                 && self.may_fold
                 && !self.is_settled(value)
+                && !self.is_needed(value)
         })
     }
 

@@ -126,6 +126,15 @@ impl<I: Isa> Lower<'_, I> {
         self.emit_op(Op::Isa(inst), operands);
     }
 
+    /// Gives the instruction just emitted one more operand.
+    #[inline]
+    pub fn add_operand(&mut self, operand: Operand) {
+        self.buffers.operands.push(operand);
+        if let Some(last) = self.code.insts.last_mut() {
+            last.operands.1 += 1;
+        }
+    }
+
     #[inline]
     fn emit_op(&mut self, op: Op<I::Inst>, operands: &[Operand]) {
         let start = self.buffers.operands.len() as u32;

@@ -1,0 +1,89 @@
+//! The registers, and the calling conventions: System V, cdecl, and `fast` on each.
+
+use farrier_machine::ir::Convention;
+use farrier_machine::regalloc::{Class, ClassInfo, Reg, RegisterFile, Units};
+use farrier_machine::{CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, WideRule};
+
+use crate::encoder::{self, R11, RBP, RCX, Size};
+
+const GENERAL_BANK: u8 = 0;
+const XMM_BANK: u8 = 1;
+
+pub(super) const fn general(reg: encoder::Reg) -> Reg {
+    Reg::new(INT, reg.number())
+}
+
+/// The general registers that a call destroys, and those that it keeps.
+fn general_registers(word: Size) -> (&'static [u8], &'static [u8]) {
+    match word {
+        Size::Qword => (&[0, 1, 2, 6, 7, 8, 9, 10, 11], &[3, 5, 12, 13, 14, 15]),
+        _ => (&[0, 1, 2], &[3, 6, 7, 5]),
+    }
+}
+
+fn xmm_count(word: Size) -> u8 {
+    if word == Size::Qword { 16 } else { 8 }
+}
+
+fn units(bank: u8, numbers: impl IntoIterator<Item = u8>) -> Units {
+    Units::in_bank(bank, numbers.into_iter().fold(0, |mask, number| mask | 1 << number))
+}
+
+fn list(class: Class, numbers: impl IntoIterator<Item = u8>) -> impl Iterator<Item = Reg> {
+    numbers.into_iter().map(move |number| Reg::new(class, number))
+}
+
+pub(super) fn register_file(word: Size, reserves_frame_pointer: bool) -> RegisterFile {
+    let (destroyed, kept) = general_registers(word);
+    let class = |bank, slot_bytes, numbers: &mut dyn Iterator<Item = u8>| ClassInfo {
+        bank,
+        slot_bytes,
+        registers: numbers.map(|number| (number, 1 << number)).collect(),
+    };
+    let is_free = |number: &u8| !(reserves_frame_pointer && *number == RBP.number());
+    let classes = vec![
+        class(
+            GENERAL_BANK,
+            word.bytes(),
+            &mut destroyed.iter().chain(kept).copied().filter(is_free),
+        ),
+        class(XMM_BANK, 8, &mut (0..xmm_count(word))),
+        class(XMM_BANK, 16, &mut (0..xmm_count(word))),
+    ];
+    RegisterFile::new(classes, units(GENERAL_BANK, kept.iter().copied()))
+}
+
+/// A free register between a call and the prologue, and between an epilogue and a tail call.
+pub(super) fn boundary_scratch(word: Size) -> encoder::Reg {
+    if word == Size::Qword { R11 } else { RCX }
+}
+
+pub(super) fn convention(word: Size, convention: Convention) -> CallingConvention {
+    let passing = |integers: &[u8], floats: u8, vectors: u8| PassingRegisters {
+        integers: list(INT, integers.iter().copied()).collect(),
+        others: list(FLOAT, 0..floats).chain(list(VECTOR, 0..vectors)).collect(),
+    };
+    let is_c = convention != Convention::Fast;
+    let (arguments, results) = match (word, is_c) {
+        (Size::Qword, true) => (passing(&[7, 6, 2, 1, 8, 9], 8, 8), passing(&[0, 2], 2, 2)),
+        (Size::Qword, false) => {
+            (passing(&[7, 6, 2, 1, 8, 9, 0, 10], 8, 8), passing(&[0, 2, 1, 6, 7], 8, 8))
+        }
+        // A float result moves between xmm0 and the x87 stack as part of the call or return.
+        (_, true) => (passing(&[], 0, 3), passing(&[0, 2], 1, 1)),
+        (_, false) => (passing(&[0, 2], 6, 6), passing(&[0, 2], 6, 6)),
+    };
+    let (destroyed, kept) = general_registers(word);
+    CallingConvention {
+        arguments,
+        results,
+        preserved: list(INT, kept.iter().copied()).collect(),
+        clobbers: units(GENERAL_BANK, destroyed.iter().copied())
+            | units(XMM_BANK, 0..xmm_count(word)),
+        wide: if is_c { WideRule::Whole } else { WideRule::Split },
+        floats_overflow_to_integers: false,
+        max_stack_align: if word == Size::Qword { 16 } else { 4 },
+        leaves_upper_half: is_c && word == Size::Qword,
+        tail_target: general(boundary_scratch(word)),
+    }
+}

@@ -1,0 +1,336 @@
+//! From machine instructions on real registers to bytes.
+
+mod condition;
+mod frame;
+mod integer;
+mod symbols;
+
+use farrier_machine::ir::Type;
+use farrier_machine::regalloc::Reg as Allocated;
+use farrier_machine::{
+    Callee, Constant, Emitter, Encoding, FLOAT, INT, Label, Memory, RealAddress, Returning,
+};
+
+use super::X86;
+use super::inst::{Inst, Source};
+use crate::encoder::{Alu, Assembler, Cond, Form, Mem, RAX, RSP, Reg, RegRm, Rm, RmReg, Size, Sse};
+
+type Out<'a> = Emitter<'a, X86>;
+
+/// The code up to `end` left the zero and sign flags describing `reg`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct ZeroFlag {
+    end: usize,
+    reg: Reg,
+    size: Size,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum LabelUse {
+    Jump(Option<Cond>),
+    /// A 32-bit field that holds the label's distance from itself, plus this.
+    Distance(i8),
+}
+
+impl farrier_machine::LabelUse for LabelUse {
+    #[inline]
+    fn size(self, distance: i32) -> u32 {
+        match self {
+            Self::Jump(_) if i8::try_from(distance - 2).is_ok() => 2,
+            Self::Jump(cond) => 5 + u32::from(cond.is_some()),
+            Self::Distance(_) => 4,
+        }
+    }
+
+    #[inline]
+    fn encode(self, size: u32, distance: i32, out: &mut Vec<u8>) {
+        match self {
+            Self::Jump(cond) if size == 2 => {
+                Assembler::new(out).jump_short(cond, (distance - 2) as i8)
+            }
+            Self::Jump(cond) => Assembler::new(out).jump(cond, distance - size as i32),
+            Self::Distance(bias) => {
+                out.extend_from_slice(&(distance + i32::from(bias)).to_le_bytes())
+            }
+        }
+    }
+
+    fn pad(bytes: u32, out: &mut Vec<u8>) {
+        Assembler::new(out).nops(bytes as usize);
+    }
+}
+
+#[inline]
+fn asm<'a>(e: &'a mut Out<'_>) -> Assembler<'a> {
+    Assembler::new(&mut e.bytes)
+}
+
+#[inline]
+fn real(reg: Allocated) -> Reg {
+    Reg::new(reg.number() & 15)
+}
+
+#[inline]
+fn mem(RealAddress { base, index, offset }: RealAddress) -> Mem {
+    let mem = Mem::at(real(base), offset);
+    index.map_or(mem, |(index, mode)| mem.indexed(real(index), mode.shift))
+}
+
+/// Takes the next operands.
+#[inline]
+fn regs<const N: usize>(e: &mut Out<'_>) -> [Reg; N] {
+    e.regs().map(real)
+}
+
+/// Takes the next operand, which may be in a slot.
+#[inline]
+fn operand(e: &mut Out<'_>) -> Rm {
+    e.operand().map_or_else(|slot| mem(slot).into(), |reg| real(reg).into())
+}
+
+/// Takes an address, for the very next instruction: its trap is recorded here.
+#[inline]
+fn access(e: &mut Out<'_>, memory: &Memory) -> Mem {
+    e.may_trap(memory.trap);
+    mem(e.address(memory))
+}
+
+/// Takes a source. The caller must call [`reads`] just before the instruction that reads it.
+#[inline]
+fn source(e: &mut Out<'_>, source: &Source) -> Rm {
+    match source {
+        Source::Operand => operand(e),
+        Source::Memory(memory) => mem(e.address(memory)).into(),
+    }
+}
+
+/// The assembler for the instruction that reads a source.
+#[inline]
+fn reads<'a>(e: &'a mut Out<'_>, source: &Source) -> Assembler<'a> {
+    if let Source::Memory(memory) = source {
+        e.may_trap(memory.trap);
+    }
+    asm(e)
+}
+
+/// Copies a general register, unless it is in place.
+#[inline]
+fn mov(e: &mut Out<'_>, size: Size, to: Reg, from: impl Into<Rm>) {
+    let from = from.into();
+    if from != Rm::Reg(to) {
+        asm(e).reg_rm(RegRm::Mov, size, to, from);
+    }
+}
+
+/// A vector instruction that overwrites `reg`, or only reads it, in the encoding that the CPU likes.
+#[inline]
+fn sse(e: &mut Out<'_>, op: Sse, reg: Reg, rm: impl Into<Rm>, immediate: u8) {
+    if e.isa.has.avx {
+        asm(e).avx(op, reg, reg, rm, immediate);
+    } else {
+        asm(e).sse(op, reg, rm, immediate);
+    }
+}
+
+fn mov_sse(e: &mut Out<'_>, to: Reg, from: Reg) {
+    if to != from {
+        sse(e, Sse::Movaps, to, from, 0);
+    }
+}
+
+#[inline]
+fn jump(e: &mut Out<'_>, cond: Option<Cond>, label: Label) {
+    e.refer(LabelUse::Jump(cond), label);
+}
+
+/// Emits `body`, to be skipped if `cond` holds.
+fn unless(e: &mut Out<'_>, cond: Cond, body: impl FnOnce(&mut Out<'_>)) {
+    let end = e.label();
+    jump(e, Some(cond), end);
+    body(e);
+    e.bind(end);
+}
+
+fn encode_sse(e: &mut Out<'_>, op: Sse, from: &Source, immediate: u8, commutes: bool) {
+    let ([to], form) = (regs(e), op.form());
+    let has_further = matches!(form, Form::Binary | Form::Insert | Form::Shift(_));
+    let [mut further] = if has_further { regs(e) } else { [to] };
+    let mut rm = if matches!(form, Form::Shift(_)) { Rm::Reg(RAX) } else { source(e, from) };
+    match (form, rm) {
+        (Form::Extract, Rm::Reg(vector)) => return sse(e, op, vector, to, immediate),
+        (Form::Unary, Rm::Reg(same)) if op == Sse::Movaps => return mov_sse(e, to, same),
+        // The upper lanes must not make it wait for whatever last wrote the result's register.
+        (Form::Merging, Rm::Reg(input)) if e.isa.has.avx || input == to => further = input,
+        (Form::Merging | Form::Convert, _) => sse(e, Sse::Xorps, to, to, 0),
+        (Form::Binary, Rm::Reg(other)) if commutes && other == to => {
+            (further, rm) = (to, further.into())
+        }
+        _ => {}
+    }
+    if e.isa.has.avx {
+        reads(e, from).avx(op, to, further, rm, immediate);
+    } else {
+        mov_sse(e, to, further);
+        reads(e, from).sse(op, to, rm, immediate);
+    }
+}
+
+fn float_constant(e: &mut Out<'_>, to: Reg, ty: Type, bits: u128) {
+    let load = super::lower::sse_load(ty.bytes() as u8);
+    if bits == 0 {
+        sse(e, Sse::Xorps, to, to, 0);
+    } else if bits == ty.mask() {
+        sse(e, Sse::Pcmpeqd, to, to, 0);
+    } else if e.isa.is_64() {
+        let label = e.pooled(ty.bytes(), bits);
+        sse(e, load, to, Rm::Displacement, 0);
+        e.refer(LabelUse::Distance(-4), label);
+    } else {
+        // No register is free to find a pool with, so the constant passes over the stack.
+        for word in (0..ty.bytes() / 4).rev() {
+            asm(e).push_immediate((bits >> (32 * word)) as i32);
+        }
+        sse(e, Sse::Movd, to, Mem::at(RSP, 0), 0);
+        for word in 1..ty.bytes() as u8 / 4 {
+            sse(e, Sse::Pinsrd, to, Mem::at(RSP, 4 * i32::from(word)), word);
+        }
+        asm(e).alu_immediate(Alu::Add, Size::Dword, RSP, ty.bytes() as i32);
+    }
+}
+
+impl Encoding for X86 {
+    #[inline]
+    fn encode(e: &mut Out<'_>, inst: &Inst) {
+        match *inst {
+            Inst::Set(ref condition) => condition::set(e, condition),
+            Inst::Select(size, ref condition) => condition::select(e, Some(size), condition),
+            Inst::SelectSse(ref condition) => condition::select(e, None, condition),
+            Inst::Branch(ref condition, destination) => {
+                condition::branch(e, condition, destination)
+            }
+            Inst::Switch(len) => condition::switch(e, len),
+            Inst::Sse { op, ref source, immediate, commutes } => {
+                encode_sse(e, op, source, immediate, commutes);
+            }
+            Inst::StoreSse(op, lane, ref memory) => {
+                let ([value], to) = (regs(e), access(e, memory));
+                sse(e, op, value, to, lane);
+            }
+            Inst::Address(symbol, reach) => symbols::address(e, symbol, reach),
+            Inst::StackAlloc => frame::stack_alloc(e),
+            Inst::StackSave => {
+                let [to] = regs(e);
+                mov(e, e.isa.word, to, RSP);
+            }
+            Inst::StackRestore => {
+                let [mark] = regs(e);
+                mov(e, e.isa.word, RSP, mark);
+            }
+            _ => integer::encode(e, inst),
+        }
+    }
+
+    #[inline]
+    fn copy(e: &mut Out<'_>, to: Allocated, from: Allocated) {
+        match to.class() {
+            INT => keeping_flags(e, |e| mov(e, e.isa.word, real(to), real(from)), Some(real(to))),
+            _ => mov_sse(e, real(to), real(from)),
+        }
+    }
+
+    #[inline]
+    fn spill(e: &mut Out<'_>, from: Allocated, base: Allocated, offset: i32) {
+        let (slot, word) = (Mem::at(real(base), offset), e.isa.word);
+        match from.class() {
+            INT => keeping_flags(e, |e| asm(e).rm_reg(RmReg::Mov, word, slot, real(from)), None),
+            FLOAT => sse(e, Sse::MovsdOut, real(from), slot, 0),
+            _ => sse(e, Sse::MovupsOut, real(from), slot, 0),
+        }
+    }
+
+    #[inline]
+    fn reload(e: &mut Out<'_>, to: Allocated, base: Allocated, offset: i32) {
+        let slot = Mem::at(real(base), offset);
+        match to.class() {
+            INT => mov(e, e.isa.word, real(to), slot),
+            FLOAT => sse(e, Sse::Movsd, real(to), slot, 0),
+            _ => sse(e, Sse::Movups, real(to), slot, 0),
+        }
+    }
+
+    #[inline]
+    fn constant(e: &mut Out<'_>, to: Allocated, constant: Constant) {
+        let (to, word) = (real(to), e.isa.word);
+        match constant {
+            Constant::Int(0) => asm(e).alu(Alu::Xor, Size::Dword, to, to),
+            Constant::Int(bits) if word == Size::Qword => asm(e).load_immediate(to, bits as u64),
+            Constant::Int(bits) => asm(e).load_immediate(to, (bits as u32).into()),
+            Constant::Float(ty, bits) => float_constant(e, to, ty, bits),
+            Constant::Frame(area, offset) => {
+                let (base, offset) = e.frame.locate(area, offset);
+                asm(e).reg_rm(RegRm::Lea, word, to, Mem::at(real(base), offset));
+            }
+        }
+    }
+
+    #[inline]
+    fn jump(e: &mut Out<'_>, label: Label) {
+        jump(e, None, label);
+    }
+
+    fn trap(e: &mut Out<'_>) {
+        asm(e).undefined();
+    }
+
+    fn save_area_bytes(&self, saved: &[Allocated]) -> u32 {
+        saved.len() as u32 * self.word.bytes()
+    }
+
+    fn prologue(e: &mut Out<'_>) {
+        frame::prologue(e);
+    }
+
+    fn epilogue(e: &mut Out<'_>) {
+        frame::epilogue(e);
+    }
+
+    fn move_stack(e: &mut Out<'_>, bytes: i32, at_boundary: bool) {
+        if at_boundary {
+            frame::move_return_address(e, bytes)
+        } else {
+            frame::add_to_stack(e, bytes)
+        }
+    }
+
+    #[inline]
+    fn call(e: &mut Out<'_>, callee: Callee<Allocated>, returning: Returning) {
+        symbols::transfer(e, callee, false);
+        frame::exchange_with_x87(e, returning, false);
+    }
+
+    fn tail_call(e: &mut Out<'_>, callee: Callee<Allocated>) {
+        symbols::transfer(e, callee, true);
+    }
+
+    fn ret(e: &mut Out<'_>, returning: Returning) {
+        frame::exchange_with_x87(e, returning, true);
+        let pops = u16::try_from(returning.pops).unwrap_or_else(|_| {
+            frame::move_return_address(e, returning.pops as i32);
+            0
+        });
+        asm(e).ret(pops);
+    }
+}
+
+/// Emits a move, which changes no flag and at most one register.
+#[inline]
+fn keeping_flags(e: &mut Out<'_>, emit: impl FnOnce(&mut Out<'_>), written: Option<Reg>) {
+    let start = e.bytes.len();
+    emit(e);
+    let end = e.bytes.len();
+    if let Some(flag) =
+        e.state.as_mut().filter(|flag| flag.end == start && Some(flag.reg) != written)
+    {
+        flag.end = end;
+    }
+}

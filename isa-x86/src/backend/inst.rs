@@ -1,0 +1,144 @@
+//! Machine instructions. Each comment lists the operands, results first.
+//!
+//! Where x86 overwrites an operand, the result only *prefers* that operand's register, and the
+//! encoder copies if it must. Instructions for which that could destroy another operand tie the two.
+
+use farrier_machine::ir::{Symbol, TrapCode};
+use farrier_machine::{Destination, Memory, Reach};
+
+use crate::encoder::{Alu, Bmi, Cond, RegRm, RmReg, Shift, Size, Sse, Unary};
+
+/// An instruction's last operand.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Source {
+    /// One operand: a register, or perhaps a spill slot.
+    Operand,
+    /// The operands of an address.
+    Memory(Memory),
+}
+
+/// How the flags are set.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Flags {
+    /// x, source
+    Compare(Size, Source),
+    /// source
+    CompareImmediate(Size, Source, i32),
+    /// x, source
+    Test(Size, Source),
+    /// source
+    TestImmediate(Size, Source, i32),
+    /// x, bit number
+    Bit(Size),
+    /// x, source
+    Sse(Sse, Source),
+    /// scratch, x low, x high, y low, y high
+    ComparePair,
+    /// scratch, x, y: does the arithmetic, or else multiplies, for its flags alone.
+    Trial(Option<Alu>, Size),
+}
+
+/// Flags, and what is asked of them. Its operands follow those of the instruction that asks.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Condition {
+    pub(super) flags: Flags,
+    pub(super) cond: Cond,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Inst {
+    /// to, x, source. Tied unless the operation commutes.
+    Alu(Alu, Size, Source),
+    /// to, x
+    AluImmediate(Alu, Size, i32),
+    /// y unless it is immediate, address
+    AluInto(Alu, Size, Option<i32>, Memory),
+    /// low, high, x low, x high, then each half of y that is not immediate. Tied.
+    AluPair {
+        is_subtraction: bool,
+        low: Option<i32>,
+        high: Option<i32>,
+    },
+    /// to, x, source
+    Multiply(Size, Source),
+    /// to, source
+    MultiplyImmediate(Size, Source, i32),
+    /// rdx, rax, rax, y
+    MultiplyWide(Unary, Size),
+    /// rax, rdx, rax, y
+    Divide(Size, Division),
+    /// to, source
+    RegRm(RegRm, Size, Source),
+    /// to, x: `lea` of a scaled index alone.
+    Scale(Size, u8, i32),
+    /// to, x
+    Unary(Unary, Size),
+    /// to, x
+    ByteSwap(Size),
+    /// to, x: counts leading or trailing zeros with `bsr` or `bsf`.
+    Scan {
+        is_leading: bool,
+        size: Size,
+    },
+    /// to, x, and rcx unless the count is given. Tied in that case.
+    Shift(Shift, Size, Option<u8>),
+    /// to, x, fill, and rcx unless the count is given. Tied.
+    Funnel {
+        is_left: bool,
+        size: Size,
+        count: Option<u8>,
+    },
+    /// to, register, source
+    Bmi(Bmi, Size, Source),
+
+    /// value unless it is immediate, address
+    Store(Size, Option<i32>, Memory),
+    /// old, value, address. Tied.
+    Exchange(RmReg, Size, Memory),
+    /// rax, rax, new, address
+    CompareExchange(Size, Memory),
+    /// eax, edx, eax, edx, ebx, ecx, address
+    CompareExchangePair(Memory),
+    Fence,
+
+    /// to, condition
+    Set(Condition),
+    /// to, yes, no, condition
+    Select(Size, Condition),
+    /// to, yes, no, condition: in vector registers, by a short branch.
+    SelectSse(Condition),
+    /// condition. For floats, `E` and `Ne` also look at the parity flag.
+    Branch(Condition, Destination),
+    /// two scratch registers, index
+    Switch(u32),
+
+    /// to, the further source if the form has one, source. Without AVX, tied to the further source
+    /// unless `commutes`.
+    Sse {
+        op: Sse,
+        source: Source,
+        immediate: u8,
+        commutes: bool,
+    },
+    /// value, address
+    StoreSse(Sse, u8, Memory),
+
+    /// to
+    Address(Symbol, Reach),
+    /// to, a multiple of 16
+    StackAlloc,
+    /// to
+    StackSave,
+    /// mark
+    StackRestore,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Division {
+    pub(super) is_signed: bool,
+    /// The remainder by -1 is 0, where the CPU could fault.
+    pub(super) avoids_minus_one: bool,
+    /// A trap for a zero divisor that must be told apart from the CPU's fault.
+    pub(super) checked_zero: Option<TrapCode>,
+    pub(super) fault: Option<TrapCode>,
+}

@@ -1,0 +1,237 @@
+//! Instruction selection, and the ways to build an operand that all of it shares.
+
+mod condition;
+mod float;
+mod integer;
+mod lanes;
+mod memory;
+mod shuffle;
+mod sse;
+mod vector;
+
+use farrier_machine::ir::{Access, Function, Opcode, SymbolKind, Type, Value};
+use farrier_machine::regalloc::{Operand, VReg};
+use farrier_machine::{Address, Destination, Lower, Lowering, Reach, Test};
+pub(super) use memory::sse_load;
+pub(super) use vector::is_native as is_native_vector;
+
+use super::X86;
+use super::abi::general;
+use super::inst::{Inst, Source};
+use crate::encoder::{self, Alu, Size};
+
+type Cx<'a> = Lower<'a, X86>;
+
+/// An instruction's last operand, before it is emitted.
+#[derive(Clone, Copy)]
+enum Input {
+    Operand(Operand),
+    Memory(Address, Access),
+}
+
+impl From<VReg> for Input {
+    #[inline]
+    fn from(reg: VReg) -> Self {
+        Self::Operand(Operand::read(reg))
+    }
+}
+
+/// The size of arithmetic on a type. Narrow values are held as 32 bits.
+#[inline]
+fn size_of(ty: Type) -> Size {
+    if ty.bytes() > 4 { Size::Qword } else { Size::Dword }
+}
+
+#[inline]
+fn size_of_bytes(bytes: u32) -> Size {
+    match bytes {
+        1 => Size::Byte,
+        2 => Size::Word,
+        4 => Size::Dword,
+        _ => Size::Qword,
+    }
+}
+
+#[inline]
+fn fixed(operand: Operand, reg: encoder::Reg) -> Operand {
+    operand.fixed(general(reg))
+}
+
+/// An operand that is read or written at this size, which in 32-bit mode may limit its register.
+#[inline]
+fn sized(cx: &Cx<'_>, operand: Operand, size: Size) -> Operand {
+    if size == Size::Byte && !cx.isa.is_64() {
+        operand.within(cx.isa.byte_registers)
+    } else {
+        operand
+    }
+}
+
+/// A constant that fits an instruction's immediate field.
+#[inline]
+fn immediate(cx: &Cx<'_>, value: Value) -> Option<i32> {
+    cx.int(value)?.try_into().ok()
+}
+
+/// The immediate that stands for the low `size` of a register that holds a constant.
+#[inline]
+fn immediate_in(cx: &Cx<'_>, reg: VReg, size: Size) -> Option<i32> {
+    let contents = cx.int_in(reg)?;
+    if size == Size::Qword { contents.try_into().ok() } else { Some(contents as i32) }
+}
+
+/// The register of an integer of which only the type's own bits are read.
+#[inline]
+fn read_low(cx: &mut Cx<'_>, value: Value) -> Operand {
+    let value = cx.low_bits(value);
+    cx.read(value)
+}
+
+/// Whether `value` is a load of exactly `bytes` that the current instruction may do.
+#[inline]
+fn folds(cx: &Cx<'_>, value: Value, bytes: u32) -> bool {
+    let inst = cx.inst(value);
+    inst.op == Opcode::Load && u32::from(inst.access().bytes) == bytes && cx.is_foldable(value)
+}
+
+/// An integer of which `size` is read: as a folded load if it can be, else in a register or slot.
+#[inline]
+fn input(cx: &mut Cx<'_>, value: Value, size: Size) -> Input {
+    if folds(cx, value, size.bytes())
+        && let Some((address, access)) = cx.fold_load(value)
+    {
+        return Input::Memory(address, access);
+    }
+    let operand = read_low(cx, value);
+    Input::Operand(sized(cx, operand.or_slot(), size))
+}
+
+/// Emits an instruction whose last operand may be memory.
+#[inline]
+fn emit_with(
+    cx: &mut Cx<'_>,
+    inst: impl FnOnce(Source) -> Inst,
+    operands: &[Operand],
+    last: Input,
+) {
+    match last {
+        Input::Operand(last) => {
+            cx.emit(inst(Source::Operand), operands);
+            cx.add_operand(last);
+        }
+        Input::Memory(address, access) => {
+            cx.emit_access(|memory| inst(Source::Memory(memory)), operands, address, access.trap);
+        }
+    }
+}
+
+/// Whether it is worth marking the load for its user. Lowering decides in the end, and checks the
+/// width; a load that it does not take stays where it is.
+#[inline]
+pub(super) fn can_fold_load(isa: &X86, function: &Function, user: Value, load: Value) -> bool {
+    use Opcode::*;
+    let (user, load) = (&function[user], &function[load]);
+    let is_whole = u32::from(load.access().bytes) == load.ty.bytes();
+    let is_scalar = load.ty.is_float() || isa.fits(load.ty);
+    match user.op {
+        _ if load.op != Load => false,
+        Iadd | Isub | And | Or | Xor | Icmp | Branch | Select | TrapIf => is_scalar,
+        Imul | Shl | Ushr | Sshr | Clz | Ctz | Popcnt | Uext | Sext | Sitof | Fadd | Fsub
+        | Fmul | Fdiv | Fcmp | Fconvert | Ftosi | Ftoui => is_whole && is_scalar,
+        _ => user.ty == Type::V128 && user.op != Store && !user.op.has_list(),
+    }
+}
+
+fn symbol_address(cx: &mut Cx<'_>, value: Value) {
+    let symbol = cx.inst(value).symbol();
+    let declaration = cx.declarations.declaration(symbol);
+    let reach = match declaration.kind {
+        SymbolKind::ThreadLocal => Reach::ThreadLocal,
+        _ if declaration.linkage.is_final() => Reach::Direct,
+        _ => Reach::Table,
+    };
+    let to = cx.write(value);
+    cx.emit(Inst::Address(symbol, reach), &[to]);
+}
+
+fn stack_alloc(cx: &mut Cx<'_>, value: Value) {
+    let (inst, word) = (cx.inst(value), cx.isa.word);
+    let mut bytes = cx.reg(inst.arg(0));
+    for (op, operand) in [(Alu::Add, 15), (Alu::And, -16)] {
+        let next = cx.temp(inst.ty);
+        let operands = [Operand::write(next).prefer_reuse(), Operand::read(bytes)];
+        cx.emit(Inst::AluImmediate(op, word, operand), &operands);
+        bytes = next;
+    }
+    let to = cx.write(value).prefer_reuse();
+    cx.emit(Inst::StackAlloc, &[to, Operand::read(bytes)]);
+}
+
+impl Lowering for X86 {
+    #[inline]
+    fn lower(cx: &mut Cx<'_>, value: Value) {
+        use Opcode::*;
+        let inst = cx.inst(value);
+        match inst.op {
+            Iadd | Isub | Imul | Umulhi | Smulhi | And | Or | Xor | Udiv | Urem | Sdiv | Srem
+            | Shl | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz | Popcnt | Bswap | Uext
+            | Sext | Trunc => integer::lower(cx, value),
+            Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows | SmulOverflows
+            | AnyTrue | AllTrue => condition::lower(cx, value),
+            Fadd | Fsub | Fmul | Fdiv | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor
+            | Ftrunc | Fnearest | Fconvert | Sitof | Uitof | Ftosi | Ftoui | Bitcast => {
+                float::lower(cx, value)
+            }
+            Load | Store | AtomicAdd | AtomicSub | AtomicSwap | AtomicCas => {
+                memory::atomic(cx, value)
+            }
+            Fence => cx.emit(Inst::Fence, &[]),
+            SymbolAddr => symbol_address(cx, value),
+            StackAlloc => stack_alloc(cx, value),
+            StackSave => {
+                let to = cx.write(value);
+                cx.emit(Inst::StackSave, &[to]);
+            }
+            StackRestore => {
+                let mark = cx.read(inst.arg(0));
+                cx.emit(Inst::StackRestore, &[mark]);
+            }
+            _ => vector::lower(cx, value),
+        }
+    }
+
+    #[inline]
+    fn lower_fused_store(cx: &mut Cx<'_>, store: Value) -> bool {
+        memory::fused_store(cx, store)
+    }
+
+    #[inline]
+    fn load(cx: &mut Cx<'_>, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
+        memory::load(cx, to, ty, signed, at, access);
+    }
+
+    #[inline]
+    fn store(cx: &mut Cx<'_>, from: VReg, ty: Type, at: Address, access: Access) {
+        memory::store(cx, from, ty, at, access);
+    }
+
+    fn extend(cx: &mut Cx<'_>, to: VReg, from: VReg, ty: Type, signed: bool) {
+        let size = size_of_bytes(ty.bytes());
+        let from = Input::Operand(sized(cx, Operand::read(from).or_slot(), size));
+        integer::extend(cx, to, Size::Dword, from, size, signed);
+    }
+
+    fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg) {
+        condition::select(cx, to, ty, test, yes, no);
+    }
+
+    #[inline]
+    fn branch(cx: &mut Cx<'_>, test: Test, destination: Destination) {
+        condition::emit_tested(cx, test, &[], |condition| Inst::Branch(condition, destination));
+    }
+
+    fn switch(cx: &mut Cx<'_>, index: VReg, len: u32) {
+        let operands = [cx.scratch(Type::I32), cx.scratch(Type::I32).late(), Operand::read(index)];
+        cx.emit(Inst::Switch(len), &operands);
+    }
+}

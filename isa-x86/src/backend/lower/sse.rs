@@ -1,0 +1,78 @@
+//! Ways to emit float and vector instructions, the same with AVX and without.
+
+use farrier_machine::ir::{Type, Value};
+use farrier_machine::regalloc::{Operand, VReg};
+
+use super::{Cx, Input, emit_with};
+use crate::backend::inst::{Inst, Source};
+use crate::encoder::{Form, Sse};
+
+/// The predicates of `cmpps` and its kin.
+pub(super) const EQUAL: u8 = 0;
+pub(super) const LESS: u8 = 1;
+pub(super) const LESS_OR_EQUAL: u8 = 2;
+pub(super) const UNORDERED: u8 = 3;
+pub(super) const NOT_EQUAL: u8 = 4;
+
+pub(super) fn by_width(ty: Type, single: Sse, double: Sse) -> Sse {
+    if ty.bytes() == 4 { single } else { double }
+}
+
+/// Whether `op` may read `value` from where it is loaded from.
+pub(super) fn folds(cx: &Cx<'_>, op: Sse, value: Value) -> bool {
+    super::folds(cx, value, op.memory_bytes().into())
+        && (op.memory_bytes() < 16 || cx.isa.has.avx || cx.inst(value).access().align == 16)
+}
+
+/// The last operand of `op`: a folded load, or a slot if `op` reads no more than it holds.
+pub(super) fn input(cx: &mut Cx<'_>, op: Sse, value: Value) -> Input {
+    if folds(cx, op, value)
+        && let Some((address, access)) = cx.fold_load(value)
+    {
+        return Input::Memory(address, access);
+    }
+    let operand = cx.read(value);
+    let may_be_slot = (1..=cx.ty(value).bytes()).contains(&op.memory_bytes().into());
+    Input::Operand(if may_be_slot && op.form() != Form::Extract {
+        operand.or_slot()
+    } else {
+        operand
+    })
+}
+
+pub(super) fn unary(cx: &mut Cx<'_>, op: Sse, to: VReg, x: impl Into<Input>, immediate: u8) {
+    let inst = |source| Inst::Sse { op, source, immediate, commutes: false };
+    emit_with(cx, inst, &[Operand::write(to).prefer_reuse()], x.into());
+}
+
+/// `to` and `x` are of one class.
+pub(super) fn binary(
+    cx: &mut Cx<'_>,
+    op: Sse,
+    to: VReg,
+    x: VReg,
+    y: impl Into<Input>,
+    immediate: u8,
+) {
+    let to = if cx.isa.has.avx { Operand::write(to) } else { Operand::write(to).reuse(1) };
+    let inst = |source| Inst::Sse { op, source, immediate, commutes: false };
+    emit_with(cx, inst, &[to, Operand::read(x)], y.into());
+}
+
+/// A binary operation on two values, which are exchanged if they may be and that helps.
+pub(super) fn on_values(cx: &mut Cx<'_>, op: Sse, to: VReg, [x, y]: [Value; 2], commutes: bool) {
+    let (x, y) = if commutes && folds(cx, op, x) && !folds(cx, op, y) { (y, x) } else { (x, y) };
+    let (x, y) = (cx.reg(x), input(cx, op, y));
+    if commutes {
+        let inst = |source| Inst::Sse { op, source, immediate: 0, commutes };
+        emit_with(cx, inst, &[Operand::write(to).prefer_reuse(), Operand::read(x)], y);
+    } else {
+        binary(cx, op, to, x, y, 0);
+    }
+}
+
+/// A shift by an immediate.
+pub(super) fn shift(cx: &mut Cx<'_>, op: Sse, to: VReg, x: VReg, count: u8) {
+    let inst = Inst::Sse { op, source: Source::Operand, immediate: count, commutes: false };
+    cx.emit(inst, &[Operand::write(to).prefer_reuse(), Operand::read(x)]);
+}

@@ -1,0 +1,211 @@
+//! The back end for both widths: what it can do, and the pieces that do it.
+
+mod abi;
+mod encode;
+mod inst;
+mod lower;
+mod platform;
+
+use farrier_machine::ir::{
+    self, Access, AccessKind, AddressMode, Convention, Function, IntCond, Opcode, Type, Value,
+};
+use farrier_machine::regalloc::{Reg, RegisterFile, Subset};
+use farrier_machine::{CallingConvention, Features, INT, Isa, Platform, Target, backend};
+
+use crate::encoder::{RBP, RSP, Size};
+
+/// x86-64, from x86-64-v2 up, and x86-32, from SSE4.1 up.
+pub const TARGETS: &[Target] = &[
+    Target {
+        name: "x86_64",
+        features: FEATURES,
+        host_features,
+        backend: |features| backend(X86::new(Size::Qword, features)),
+    },
+    Target {
+        name: "i686",
+        features: FEATURES,
+        host_features,
+        backend: |features| backend(X86::new(Size::Dword, features)),
+    },
+];
+
+macro_rules! features {
+    ($($field:ident $name:tt,)*) => {
+        const FEATURES: &[&str] = &[$($name),*];
+
+        /// What the CPU has beyond SSE4.1.
+        #[derive(Clone, Copy, Debug)]
+        struct Has {
+            $($field: bool,)*
+        }
+
+        impl Has {
+            fn listed(features: Features) -> Self {
+                let [$($field),*] = std::array::from_fn(|at| features.has(at as u32));
+                Self { $($field),* }
+            }
+        }
+
+        fn host_features() -> Features {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            let found = [$(std::arch::is_x86_feature_detected!($name)),*];
+            #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+            let found = [false; 0];
+            Features(found.iter().rev().fold(0, |bits, &has| bits << 1 | u32::from(has)))
+        }
+    };
+}
+
+features! {
+    sse42 "sse4.2",
+    popcnt "popcnt",
+    avx "avx",
+    avx2 "avx2",
+    bmi1 "bmi1",
+    bmi2 "bmi2",
+    lzcnt "lzcnt",
+}
+
+struct X86 {
+    /// The size of a general register.
+    word: Size,
+    has: Has,
+    /// With the frame pointer allocatable, and without.
+    registers: [RegisterFile; 2],
+    /// The registers that have a byte form, in 32-bit mode.
+    byte_registers: Subset,
+    c: CallingConvention,
+    fast: CallingConvention,
+}
+
+impl X86 {
+    fn new(word: Size, features: Features) -> Self {
+        let mut has = Has::listed(features);
+        has.avx |= has.avx2;
+        has.sse42 |= has.avx || word == Size::Qword;
+        has.popcnt |= has.sse42;
+        let (c, fast) =
+            (abi::convention(word, Convention::C), abi::convention(word, Convention::Fast));
+        let mut registers = [false, true].map(|reserved| abi::register_file(word, reserved));
+        let [byte_registers, _] = registers.each_mut().map(|file| file.add_subset(0b1111));
+        Self { word, has, registers, byte_registers, c, fast }
+    }
+
+    #[inline]
+    fn is_64(&self) -> bool {
+        self.word == Size::Qword
+    }
+
+    /// Whether an integer of this type fits a register.
+    #[inline]
+    fn fits(&self, ty: Type) -> bool {
+        ty.bytes() <= self.word.bytes()
+    }
+
+    /// Whether an integer of this type fits two registers.
+    #[inline]
+    fn fits_pair(&self, ty: Type) -> bool {
+        ty.bytes() <= 2 * self.word.bytes()
+    }
+}
+
+impl Isa for X86 {
+    type Inst = inst::Inst;
+    type LabelUse = encode::LabelUse;
+    type State = Option<encode::ZeroFlag>;
+
+    const WIDENING: Opcode = Opcode::Uext;
+    const ZERO: Option<Reg> = None;
+    const STACK_POINTER: Reg = abi::general(RSP);
+    const FRAME_POINTER: Reg = abi::general(RBP);
+    const LINK: Option<Reg> = None;
+    const STACK_ALIGN: u32 = 16;
+    const HAS_MEMORY_OPERANDS: bool = true;
+
+    #[inline]
+    fn pointer(&self) -> Type {
+        if self.is_64() { Type::I64 } else { Type::I32 }
+    }
+
+    fn has_vectors(&self) -> bool {
+        true
+    }
+
+    #[inline]
+    fn registers(&self, reserves_frame_pointer: bool) -> &RegisterFile {
+        &self.registers[usize::from(reserves_frame_pointer)]
+    }
+
+    #[inline]
+    fn convention(&self, convention: Convention) -> &CallingConvention {
+        if convention == Convention::Fast { &self.fast } else { &self.c }
+    }
+
+    fn platform(&self) -> Platform {
+        platform::platform(self.word)
+    }
+
+    fn alignment(&self) -> (u32, u32) {
+        (16, 16)
+    }
+
+    fn register_name(reg: Reg) -> String {
+        const NAMES: [&str; 8] = ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"];
+        match (reg.class(), NAMES.get(usize::from(reg.number()))) {
+            (INT, Some(&name)) => name.into(),
+            (INT, None) => format!("r{}", reg.number()),
+            _ => format!("xmm{}", reg.number()),
+        }
+    }
+
+    fn dwarf_number(&self, reg: Reg) -> u16 {
+        // Only general registers are ever saved.
+        let number = reg.number();
+        let reordered = [0, 2, 1, 3, 7, 6, 4, 5].get(usize::from(number)).filter(|_| self.is_64());
+        reordered.copied().unwrap_or(number.into())
+    }
+
+    #[inline]
+    fn is_native(&self, function: &Function, inst: &ir::Inst) -> bool {
+        use Opcode::*;
+        let operand = || function.ty(inst.arg(0));
+        match inst.op {
+            Iadd | Isub => self.fits_pair(inst.ty),
+            Imul | Umulhi | Smulhi | And | Or | Xor | Udiv | Urem | Sdiv | Srem | Shl | Ushr
+            | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz | Bswap | Uext | Sext | AtomicAdd
+            | AtomicSub | AtomicSwap => self.fits(inst.ty),
+            Popcnt => self.has.popcnt && self.fits(inst.ty),
+            Icmp if self.fits(operand()) => true,
+            Icmp => {
+                self.fits_pair(operand()) && !matches!(inst.int_cond(), IntCond::Eq | IntCond::Ne)
+            }
+            UaddOverflows | SaddOverflows | SsubOverflows | SmulOverflows | Sitof => {
+                self.fits(operand())
+            }
+            Uitof => operand().bytes() < self.word.bytes(),
+            Ftosi => !inst.may_trap() && self.fits(inst.ty),
+            Ftoui => !inst.may_trap() && inst.ty.bytes() < self.word.bytes(),
+            Bitcast => inst.ty.bytes() <= 8 || inst.ty == operand(),
+            Fadd | Fsub | Fmul | Fdiv | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor
+            | Ftrunc | Fnearest | Fcmp | Fconvert | Load | LoadSigned | Store | AtomicCas => true,
+            _ => lower::is_native_vector(self, inst),
+        }
+    }
+
+    fn has_cheap_select(&self, ty: Type) -> bool {
+        ty.is_int() && self.fits(ty)
+    }
+
+    #[inline]
+    fn has_address_mode(&self, mode: AddressMode, _: Type, access: Access) -> bool {
+        // `cmpxchg8b` leaves too few registers for an index.
+        let is_crowded = access.kind == AccessKind::Atomic && !self.is_64();
+        mode.index.is_none_or(|index| index.shift <= 3 && !is_crowded)
+    }
+
+    #[inline]
+    fn can_fold_load(&self, function: &Function, user: Value, load: Value) -> bool {
+        lower::can_fold_load(self, function, user, load)
+    }
+}

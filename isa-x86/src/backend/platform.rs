@@ -1,0 +1,120 @@
+//! The ELF facts and relocations of both widths.
+//!
+//! x86-32 has no addressing relative to the instruction pointer. Each reference to data or to a far
+//! function starts by finding its own address, so that no register is tied up:
+//!
+//! ```text
+//!  0  call 5
+//!  5  pop r
+//!  6  lea r, [r + imm32]    the symbol, or the global offset table
+//! 12  mov r, [r + disp32]   or call, or jmp; only through the table
+//! ```
+
+use farrier_machine::{ElfRelocation, ElfSymbol, Platform, Reach, RelocKind};
+
+use crate::encoder::Size;
+
+pub(super) fn platform(word: Size) -> Platform {
+    let is_64 = word == Size::Qword;
+    Platform {
+        elf_machine: if is_64 { 62 } else { 3 },
+        elf_flags: 0,
+        elf_has_addends: is_64,
+        elf_pointer: 1,
+        elf_relative32: PC32,
+        elf_absolute32: if is_64 { 10 } else { 1 },
+        elf_attributes: None,
+        mapping_symbols: None,
+        padding: &[0xcc],
+        // jmp [rip + 2], and padding.
+        far_jump: if is_64 { &[0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc] } else { &[] },
+        dwarf_stack_pointer: if is_64 { 7 } else { 4 },
+        dwarf_return_address: if is_64 { 16 } else { 8 },
+        return_address_bytes: word.bytes() as u8,
+    }
+}
+
+const PC32: u32 = 2;
+const X86_64_PLT32: u32 = 4;
+const X86_64_GOTPCREL: u32 = 9;
+const X86_64_GOTTPOFF: u32 = 22;
+const I386_GOT32: u32 = 3;
+const I386_GOTPC: u32 = 10;
+const I386_TLS_GOTIE: u32 = 16;
+
+/// On x86-32: where the popped address points, and where the two fields are.
+const ANCHOR: u8 = 5;
+const IMMEDIATE: u8 = 8;
+const DISPLACEMENT: u8 = 14;
+/// What the encoder stores in that immediate, to make it relative to the anchor.
+pub(super) const ANCHOR_ADDEND: i32 = (IMMEDIATE - ANCHOR) as i32;
+/// What it stores in a call's distance, which counts from the field's end.
+pub(super) const CALL_ADDEND: i32 = -4;
+
+const fn field(offset: u8, kind: u32, addend: i8) -> ElfRelocation {
+    ElfRelocation { offset, kind, addend, symbol: ElfSymbol::Referent }
+}
+
+const TABLE_BASE: ElfRelocation = ElfRelocation {
+    offset: IMMEDIATE,
+    kind: I386_GOTPC,
+    addend: 0,
+    symbol: ElfSymbol::OffsetTable,
+};
+
+fn put(code: &mut [u8], at: u8, value: u64) -> bool {
+    code[at.into()..][..4].copy_from_slice(&(value as u32).to_le_bytes());
+    true
+}
+
+fn patch_relative64(code: &mut [u8], place: u64, address: u64) -> bool {
+    let distance = address.wrapping_sub(place + 4);
+    i32::try_from(distance as i64).is_ok() && put(code, 0, distance)
+}
+
+fn patch_table32(code: &mut [u8], place: u64, address: u64) -> bool {
+    put(code, IMMEDIATE, 0) && put(code, DISPLACEMENT, address.wrapping_sub(place + ANCHOR as u64))
+}
+
+/// The relocations of x86-64. Each is on a 32-bit field that ends its instruction.
+pub(super) mod x86_64 {
+    use super::*;
+
+    const fn kind(reach: Reach, elf: &'static [ElfRelocation]) -> RelocKind {
+        RelocKind { reach, elf, patch: patch_relative64 }
+    }
+
+    pub(crate) static CALL: RelocKind = kind(Reach::Call, &[field(0, X86_64_PLT32, -4)]);
+    pub(crate) static ADDRESS: RelocKind = kind(Reach::Direct, &[field(0, PC32, -4)]);
+    pub(crate) static TABLE: RelocKind = kind(Reach::Table, &[field(0, X86_64_GOTPCREL, -4)]);
+    pub(crate) static THREAD: RelocKind =
+        kind(Reach::ThreadLocal, &[field(0, X86_64_GOTTPOFF, -4)]);
+}
+
+/// The relocations of x86-32.
+pub(super) mod i386 {
+    use super::*;
+
+    pub(crate) static CALL: RelocKind = RelocKind {
+        reach: Reach::Call,
+        elf: &[field(0, PC32, 0)],
+        patch: |code, place, address| put(code, 0, address.wrapping_sub(place + 4)),
+    };
+    pub(crate) static ADDRESS: RelocKind = RelocKind {
+        reach: Reach::Direct,
+        elf: &[field(IMMEDIATE, PC32, 0)],
+        patch: |code, place, address| {
+            put(code, IMMEDIATE, address.wrapping_sub(place + ANCHOR as u64))
+        },
+    };
+    pub(crate) static TABLE: RelocKind = RelocKind {
+        reach: Reach::Table,
+        elf: &[TABLE_BASE, field(DISPLACEMENT, I386_GOT32, 0)],
+        patch: patch_table32,
+    };
+    pub(crate) static THREAD: RelocKind = RelocKind {
+        reach: Reach::ThreadLocal,
+        elf: &[TABLE_BASE, field(DISPLACEMENT, I386_TLS_GOTIE, 0)],
+        patch: patch_table32,
+    };
+}

@@ -1,0 +1,153 @@
+//! Registers, addresses and operand sizes.
+
+/// A general or vector register, as the instruction decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reg(u8);
+
+macro_rules! registers {
+    ($($name:ident $number:literal)*) => {$(
+        #[doc = concat!("General register ", $number, ".")]
+        pub const $name: Reg = Reg($number);
+    )*};
+}
+
+registers!(RAX 0 RCX 1 RDX 2 RBX 3 RSP 4 RBP 5 RSI 6 RDI 7 R11 11);
+
+impl Reg {
+    /// The register with this number.
+    ///
+    /// # Panics
+    /// If the number is above 15.
+    #[inline]
+    pub const fn new(number: u8) -> Self {
+        assert!(number < 16);
+        Self(number)
+    }
+
+    /// Its number.
+    #[inline]
+    pub const fn number(self) -> u8 {
+        self.0
+    }
+
+    #[inline]
+    pub(super) const fn low(self) -> u8 {
+        self.0 & 7
+    }
+
+    /// Without a REX prefix, byte registers 4 to 7 are AH and its kin.
+    #[inline]
+    pub(super) const fn byte_rex(self, size: Size) -> u8 {
+        if matches!(size, Size::Byte) && self.0 >= 4 { 0x40 } else { 0 }
+    }
+}
+
+/// The size of an integer operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Size {
+    /// 8 bits.
+    Byte,
+    /// 16 bits.
+    Word,
+    /// 32 bits. A result clears the upper half of its register.
+    Dword,
+    /// 64 bits.
+    Qword,
+}
+
+impl Size {
+    /// The size in bytes.
+    #[inline]
+    pub const fn bytes(self) -> u32 {
+        1 << self as u32
+    }
+}
+
+/// An address: base + (index << shift) + offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mem {
+    pub(super) base: Option<Reg>,
+    pub(super) index: Option<(Reg, u8)>,
+    pub(super) offset: i32,
+}
+
+impl Mem {
+    /// An offset from a register.
+    #[inline]
+    pub const fn at(base: Reg, offset: i32) -> Self {
+        Self { base: Some(base), index: None, offset }
+    }
+
+    /// An address with no base.
+    #[inline]
+    pub const fn absolute(offset: i32) -> Self {
+        Self { base: None, index: None, offset }
+    }
+
+    /// The same address with an index.
+    ///
+    /// # Panics
+    /// If the index is the stack pointer, or the shift is above 3.
+    #[inline]
+    pub const fn indexed(self, index: Reg, shift: u8) -> Self {
+        assert!(index.0 != RSP.0 && shift <= 3);
+        Self { index: Some((index, shift)), ..self }
+    }
+}
+
+/// A register or memory operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rm {
+    /// A register.
+    Reg(Reg),
+    /// Memory.
+    Mem(Mem),
+    /// Memory at a 32-bit displacement that the caller appends, so only for an instruction with no
+    /// immediate. In 64-bit mode it counts from the instruction's end; in 32-bit mode, from 0.
+    Displacement,
+}
+
+impl Rm {
+    /// Whether it is, or its address reads, this general register.
+    #[inline]
+    pub fn mentions(self, reg: Reg) -> bool {
+        match self {
+            Self::Reg(own) => own == reg,
+            Self::Mem(mem) => {
+                mem.base == Some(reg) || mem.index.is_some_and(|index| index.0 == reg)
+            }
+            Self::Displacement => false,
+        }
+    }
+
+    /// The REX bits X and B.
+    #[inline]
+    pub(super) fn rex(self) -> u8 {
+        match self {
+            Self::Reg(reg) => reg.0 >> 3,
+            Self::Mem(Mem { base, index, .. }) => {
+                base.map_or(0, |base| base.0 >> 3) | index.map_or(0, |index| index.0.0 >> 3 << 1)
+            }
+            Self::Displacement => 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn byte_rex(self, size: Size) -> u8 {
+        if let Self::Reg(reg) = self { reg.byte_rex(size) } else { 0 }
+    }
+}
+
+impl From<Reg> for Rm {
+    #[inline]
+    fn from(reg: Reg) -> Self {
+        Self::Reg(reg)
+    }
+}
+
+impl From<Mem> for Rm {
+    #[inline]
+    fn from(mem: Mem) -> Self {
+        Self::Mem(mem)
+    }
+}
