@@ -29,8 +29,7 @@ pub(crate) struct Resident {
 pub(crate) struct Spill {
     /// The summed frequency of the places where it must be stored, if not at its definition.
     pub(crate) store_frequency: f32,
-    /// Its first bin, unless it starts out stored.
-    pub(crate) birthplace: Option<Bin>,
+
     has_slot: bool,
 }
 
@@ -58,7 +57,7 @@ impl Draft {
         self.spilled.drain(..).for_each(|value| self.spills[value.index()] = Spill::default());
         self.merges.clear();
         self.residents.clear();
-        self.written = BinSet::default();
+
         grow(&mut self.spills, function.value_count() as usize, Spill::default());
         grow(&mut self.entries, function.block_count() as usize, (0, 0));
         grow(&mut self.exits, function.block_count() as usize, (0, 0));

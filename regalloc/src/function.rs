@@ -37,8 +37,8 @@ pub struct Function {
     pub(crate) values: Vec<ValueInfo>,
     blocks: Vec<BlockStart>,
     params: Vec<VReg>,
-    operand_ends: Vec<u32>,
-    operands: Vec<Operand>,
+    pub(crate) operand_ends: Vec<u32>,
+    pub(crate) operands: Vec<Operand>,
     pub(crate) clobbers: Vec<(Inst, Units)>,
     /// Each edge's target, and where its arguments end.
     edges: Vec<(Block, u32)>,
@@ -154,20 +154,6 @@ impl Function {
     #[inline]
     pub(crate) fn argument_count(&self) -> usize {
         self.edge_args.len()
-    }
-
-    /// Each of these instructions, with the position of its first operand, and its operands.
-    #[inline]
-    pub(crate) fn code(
-        &self,
-        insts: Range<Inst>,
-    ) -> impl Iterator<Item = (Inst, usize, &[Operand])> {
-        let mut next = self.operand_range(insts.start).start;
-        let ends = &self.operand_ends[insts.start as usize..insts.end as usize];
-        ends.iter().enumerate().map(move |(offset, &end)| {
-            let first = std::mem::replace(&mut next, end as usize);
-            (insts.start + offset as Inst, first, &self.operands[first..end as usize])
-        })
     }
 
     /// The units that an instruction destroys.

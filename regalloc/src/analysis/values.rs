@@ -145,6 +145,7 @@ impl Values {
         self.reset(function);
         let Self { list, uses, affinities, demands, fixed_insts, globals, .. } = self;
         let mut walk = Walk {
+            bins,
             list,
             uses,
             use_count: 0,
@@ -154,14 +155,16 @@ impl Values {
             frequency: 0.0,
             undefined: None,
         };
-        for (block, facts) in (0..).zip(flow.blocks()) {
+        for block in 0..function.block_count() {
+            let facts = flow.block(block);
             (walk.block, walk.frequency) = (block, facts.frequency);
             walk.visit_params(function.params(block), early(facts.start));
-            let demands = &mut demands[facts.start as usize..facts.end as usize];
-            for ((inst, _, operands), demands) in function.code(facts.start..facts.end).zip(demands)
-            {
-                *demands = walk.visit_inst(operands, early(inst), bins);
-                if *demands & demands::FIXED != 0 && inst + 1 != facts.end {
+            let mut first = function.operand_range(facts.start).start;
+            for inst in facts.start..facts.end {
+                let end = function.operand_ends[inst as usize] as usize;
+                let asked = walk.visit_inst(&function.operands[first..end], early(inst));
+                (demands[inst as usize], first) = (asked, end);
+                if asked & demands::FIXED != 0 && inst + 1 != facts.end {
                     fixed_insts.push(inst);
                 }
             }
@@ -198,6 +201,7 @@ impl Values {
 }
 
 struct Walk<'a> {
+    bins: &'a Bins,
     list: &'a mut [Value],
     uses: &'a mut [Use],
     use_count: u32,
@@ -220,24 +224,23 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    fn visit_inst(&mut self, operands: &[Operand], now: Position, bins: &Bins) -> u8 {
-        let mut demands = if operands.len() > 64 { demands::OTHER } else { 0 };
-        let mut next_def_demands = 0;
-        for &operand in operands {
-            let (value, moment) = (operand.value(), now + u32::from(operand.is_late()));
+    fn visit_inst(&mut self, operands: &[Operand], now: Position) -> u8 {
+        let (mut demands, mut defs) = (0, 0);
+        for operand in operands {
+            let moment = now + u32::from(operand.is_late());
             if operand.is_def() {
-                let defined = &mut self.list[value.index()];
+                let defined = &mut self.list[operand.value().index()];
                 defined.range = Range { start: moment, end: now + 2 };
                 (defined.block, defined.weight) = (self.block, self.frequency);
-                demands |= std::mem::replace(&mut next_def_demands, demands::OTHER);
-            } else if value != VReg::NONE {
-                self.add_use(value, moment + 1);
+                defs += 1;
+            } else if operand.value() != VReg::NONE {
+                self.add_use(operand.value(), moment + 1);
             }
             if !operand.is_ordinary() {
-                demands |= self.note_constraint(operand, operands, bins);
+                demands |= self.note_constraint(operand, operands);
             }
         }
-        demands
+        if defs > 1 || operands.len() > 64 { demands | demands::OTHER } else { demands }
     }
 
     #[inline(always)]
@@ -245,11 +248,11 @@ impl Walk<'_> {
         let (index, block, frequency) = (self.use_count, self.block, self.frequency);
         let used = &mut self.list[value.index()];
         if used.block != block && !used.is_global {
+            (used.is_global, used.is_carefree) = (true, false);
+            self.globals.push(value);
             if used.block == NONE {
                 self.undefined.get_or_insert(((end - 1) / 2, value));
             }
-            (used.is_global, used.is_carefree) = (true, false);
-            self.globals.push(value);
         }
         used.range.end = used.range.end.max(end);
         used.weight += frequency;
@@ -261,8 +264,8 @@ impl Walk<'_> {
         self.use_count += 1;
     }
 
-    #[inline(always)]
-    fn note_constraint(&mut self, operand: Operand, operands: &[Operand], bins: &Bins) -> u8 {
+    #[inline(never)]
+    fn note_constraint(&mut self, operand: &Operand, operands: &[Operand]) -> u8 {
         let timing = match (operand.is_def(), operand.is_late()) {
             (true, false) => demands::EARLY_DEF,
             (false, true) => demands::OTHER,
@@ -270,7 +273,7 @@ impl Walk<'_> {
         };
         timing
             | match operand.constraint() {
-                Constraint::Fixed(reg) => self.note_fixed(operand, bins.of(reg)),
+                Constraint::Fixed(reg) => self.note_fixed(*operand, self.bins.of(reg)),
                 Constraint::Reuse(position) => {
                     self.note_reuse(operands[usize::from(position)].value(), operand.value());
                     demands::REUSE | if timing == 0 && position < 64 { 0 } else { demands::SEARCH }

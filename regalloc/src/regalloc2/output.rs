@@ -121,8 +121,11 @@ impl<F: foreign::Function> Job<'_, F> {
         let (function, base) = (&self.input.function, self.out.allocs.len());
         let rows =
             function.operand_range(insts.start).start..function.operand_range(insts.end - 1).end;
-        let offsets = function.code(insts).map(|(_, first, _)| (base + first - rows.start) as u32);
-        self.out.inst_alloc_offsets.extend(offsets);
+        let mut next = base as u32;
+        for &end in &function.operand_ends[insts.start as usize..insts.end as usize] {
+            self.out.inst_alloc_offsets.push(next);
+            next = (base + end as usize - rows.start) as u32;
+        }
         let (locations, mut are_all_plain) = (&self.allocation.locations[rows], true);
         self.out.allocs.extend(locations.iter().map(|&location| match location {
             Location::Reg(reg) if reg != REPEATED => foreign::Allocation::reg(register(reg)),

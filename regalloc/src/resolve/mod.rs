@@ -9,10 +9,10 @@ mod edges;
 mod moves;
 mod slots;
 
-use crate::analysis::{Facts, early, refill};
+use crate::analysis::{Facts, refill};
 use crate::bins::{BinSet, Bins};
 use crate::draft::{Draft, Step};
-use crate::{Allocation, Edit, Function, Inst, Location, Options, VReg};
+use crate::{Allocation, Edit, Function, Inst, Location, Options, Reg};
 use edges::{Edges, End};
 use moves::{Move, Place, Sequencer};
 use slots::Slots;
@@ -26,7 +26,7 @@ pub(crate) struct Resolver {
     slots: Slots,
     sequencer: Sequencer,
     /// The stores that follow definitions, each before the instruction given.
-    first_stores: Vec<(Inst, u32)>,
+    first_stores: Vec<(Inst, Reg, u32)>,
 }
 
 impl Resolver {
@@ -42,7 +42,7 @@ impl Resolver {
     ) {
         self.edges.compute(function, facts, draft);
         self.slots.assign(&draft.spilled, bins, facts, options.coalesce_slots);
-        self.place_stores(facts, draft);
+        self.place_stores(function, bins, facts, draft, out);
         for &(index, value) in &draft.slot_operands {
             out.locations[index as usize] = Location::Slot(self.slots.of(value, facts));
         }
@@ -55,35 +55,50 @@ impl Resolver {
     }
 
     /// Afterwards, a value's `store_frequency` is zero unless its stores stay scattered.
-    fn place_stores(&mut self, facts: &Facts, draft: &mut Draft) {
+    fn place_stores(
+        &mut self,
+        function: &Function,
+        bins: &Bins,
+        facts: &Facts,
+        draft: &mut Draft,
+        out: &Allocation,
+    ) {
         self.first_stores.clear();
         for &value in &draft.spilled {
-            let (spill, defined) = (&mut draft.spills[value.index()], &facts.values[value]);
-            if spill.birthplace.is_none() {
-                spill.store_frequency = 0.0;
-            }
+            let (defined, scattered) =
+                (&facts.values[value], draft.spills[value.index()].store_frequency);
             let block = facts.flow.block(defined.block);
             let next = defined.range.start / 2 + u32::from(!defined.is_param);
-            if spill.store_frequency >= block.frequency * SCATTER_DISCOUNT && next < block.end {
-                debug_assert!(early(next) >= defined.range.start);
-                spill.store_frequency = 0.0;
-                self.first_stores.push((next, value.0));
+            if scattered < block.frequency * SCATTER_DISCOUNT || next == block.end {
+                continue;
             }
+            let birthplace = if defined.is_param {
+                let resident = draft.entry(defined.block).iter().find(|r| r.value == value);
+                resident.filter(|r| !r.is_stored).map(|r| Location::Reg(bins.reg(r.bin)))
+            } else {
+                let position = function.operands(next - 1).iter().position(|o| o.value() == value);
+                position.map(|position| out.locations(function, next - 1)[position])
+            };
+            if let Some(Location::Reg(reg)) = birthplace {
+                self.first_stores.push((next, reg, self.slots.of(value, facts)));
+            }
+            draft.spills[value.index()].store_frequency = 0.0;
         }
-        self.first_stores.sort_unstable();
+        self.first_stores
+            .sort_unstable_by_key(|&(inst, _, slot)| u64::from(inst) << 32 | u64::from(slot));
     }
 
     fn write_block_edits(&self, bins: &Bins, facts: &Facts, draft: &Draft, out: &mut Allocation) {
         let slot = |value| self.slots.of(value, facts);
-        let first_store = |&(inst, value): &(Inst, u32)| {
-            let birthplace = draft.spills[value as usize].birthplace?;
-            Some((inst, Edit::Store { from: bins.reg(birthplace), to: slot(VReg(value)) }))
-        };
-        let mut first_stores = self.first_stores.iter().filter_map(first_store).peekable();
+        let first_store = |&(inst, from, to): &(Inst, Reg, u32)| (inst, Edit::Store { from, to });
+        let mut first_stores = self.first_stores.as_slice();
         out.edits.clear();
         for &(inst, step) in &draft.steps {
-            while let Some(store) = first_stores.next_if(|&(before, _)| before <= inst) {
-                out.edits.push(store);
+            while let [store, later @ ..] = first_stores
+                && store.0 <= inst
+            {
+                out.edits.push(first_store(store));
+                first_stores = later;
             }
             let edit = match step {
                 Step::Move(from, to) => Edit::Move { from: bins.reg(from), to: bins.reg(to) },
@@ -96,7 +111,7 @@ impl Resolver {
             };
             out.edits.push((inst, edit));
         }
-        out.edits.extend(first_stores);
+        out.edits.extend(first_stores.iter().map(first_store));
     }
 
     fn write_edge_edits(

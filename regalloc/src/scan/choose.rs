@@ -38,7 +38,7 @@ impl<'a> Scan<'a> {
     /// The bins that can be written without a new save in the prologue.
     #[inline]
     pub(super) fn paid_for(&self, class: Class) -> Mask {
-        !self.bins.callee_saved[class] | self.draft.written[class] | self.facts.homes.used[class]
+        self.prepaid[class] | self.written[class]
     }
 
     /// The bins whose hole reaches the end of the value's range, if they are free now.

@@ -288,10 +288,7 @@ impl Scan<'_> {
             _ => self.choose_for_def(operands, def),
         };
         let Some(bin) = bin else {
-            return def.allows_slot().then(|| {
-                self.draft.spills[value.index()].birthplace = None;
-                self.leave_in_slot(index, value);
-            });
+            return def.allows_slot().then(|| self.leave_in_slot(index, value));
         };
         self.locations[index] = Location::Reg(self.bins.reg(bin));
         self.locks.late.insert(bin);
@@ -299,7 +296,7 @@ impl Scan<'_> {
             self.locks.early.insert(bin);
         }
         self.vacate(bin);
-        self.draft.written.insert(bin);
+        self.written.insert(bin);
         if self.lives_on(value) {
             self.define(value, bin, false);
         }
@@ -333,8 +330,9 @@ impl Scan<'_> {
         self.put(value, bin);
         let tracked = &mut self.tracked[value.index()];
         tracked.is_stored = is_stored;
-        let leader = tracked.leader;
-        self.tracked[leader.index()].recent = Some(bin);
-        self.draft.spills[value.index()].birthplace = (!is_stored).then_some(bin);
+        if !tracked.is_carefree {
+            let leader = tracked.leader;
+            self.tracked[leader.index()].recent = Some(bin);
+        }
     }
 }

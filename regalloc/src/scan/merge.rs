@@ -204,7 +204,7 @@ impl Scan<'_> {
     /// Starts the block with a candidate in a free bin.
     #[inline]
     pub(super) fn admit(&mut self, candidate: &Candidate, bin: Bin) {
-        self.draft.written.insert(bin);
+        self.written.insert(bin);
         if candidate.is_param {
             // An edge that has not voted yet would have to store.
             let all_voted = !self.facts.flow.block(self.block).is_reentered(self.block);

@@ -67,6 +67,9 @@ pub(crate) struct Scan<'a> {
     locations: &'a mut [Location],
 
     held: BinSet,
+    written: BinSet,
+    /// The bins that cost no save, or whose save is already counted on.
+    prepaid: BinSet,
     /// The value in each bin of `held`.
     holders: &'a mut [VReg; 256],
     locks: Locks,
@@ -107,6 +110,8 @@ impl<'a> Scan<'a> {
             nest,
             locations: &mut out.locations,
             held: BinSet::default(),
+            written: BinSet::default(),
+            prepaid: bins.all.without(bins.callee_saved).union(facts.homes.used),
             holders: holders.get_or_insert([VReg::NONE; 256]),
             locks: Locks::default(),
             clobbers_passed: 0,
@@ -119,27 +124,33 @@ impl<'a> Scan<'a> {
 
     #[inline(never)]
     pub(crate) fn run(&mut self) -> Result<(), Error> {
-        for (block, facts) in (0..).zip(self.facts.flow.blocks()) {
+        let all_demands = self.facts.values.demands.as_slice();
+        for block in 0..self.function.block_count() {
+            let facts = self.facts.flow.block(block);
             (self.block, self.frequency, self.inst) = (block, facts.frequency, facts.start);
-            self.leave_loops();
             self.enter_block();
-            let demands = &self.facts.values.demands[facts.start as usize..facts.end as usize];
-            let code = self.function.code(facts.start..facts.end);
-            for ((inst, first, list), &demands) in code.zip(demands) {
+            let mut first = self.function.operand_range(facts.start).start;
+            for inst in facts.start..facts.end {
                 // A value that leaves the block ends where a terminator's late use would.
                 let is_terminator = inst + 1 == facts.end;
                 (self.inst, self.horizon) = (inst, early(inst + 1) - u32::from(is_terminator));
-                let operands = Operands { list, first };
-                if demands > demands::REUSE || !self.try_plain(operands) {
-                    self.allocate_instruction(operands, demands)?;
+                let end = self.function.operand_ends[inst as usize] as usize;
+                let (list, demands) =
+                    (&self.function.operands[first..end], all_demands[inst as usize]);
+                if demands > demands::REUSE || !list.is_empty() && !self.try_plain(list, first) {
+                    self.allocate_instruction(Operands { list, first }, demands)?;
                 }
+                first = end;
             }
             self.leave_block(facts);
         }
+        self.draft.written = self.written;
         Ok(())
     }
 
+    #[inline(never)]
     fn enter_block(&mut self) {
+        self.leave_loops();
         if let Some(source) = self.facts.flow.block(self.block).sole_source() {
             self.inherit(source);
         } else if self.block != 0 {
@@ -149,6 +160,7 @@ impl<'a> Scan<'a> {
         }
     }
 
+    #[inline(never)]
     fn leave_block(&mut self, facts: &BlockFacts) {
         let next = self.facts.flow.blocks().get(self.block as usize + 1);
         let falls_through = next.and_then(BlockFacts::sole_source) == Some(self.block);

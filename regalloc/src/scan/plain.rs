@@ -6,73 +6,107 @@
 use super::instruction::Operands;
 use super::{Locks, Scan};
 use crate::bins::{Bin, Mask, set_bits};
+use crate::draft::Step;
 use crate::{Class, Constraint, Location, Operand, VReg};
+
+/// What reading an instruction's uses found, each as a bit per operand.
+#[derive(Default)]
+struct Reading {
+    /// The uses whose lifetimes end here.
+    ending: u64,
+    defs: u64,
+}
 
 impl Scan<'_> {
     /// Returns whether the instruction is done.
-    #[inline(always)]
-    pub(super) fn try_plain(&mut self, operands: Operands) -> bool {
-        let (mut ending, mut def_position) = (0, usize::MAX);
-        for (position, &operand) in operands.list.iter().enumerate() {
-            if operand.is_def() {
-                def_position = position;
-                continue;
-            }
-            let reg = match (self.tracked.get(operand.value().index()), operand.constraint()) {
-                (Some(tracked), _) if tracked.bins != 0 => {
-                    ending |= u64::from(tracked.until <= self.horizon) << position;
-                    self.bins.reg(Bin::first(tracked.class, tracked.bins))
-                }
-                (None, Constraint::NonAllocatable(reg)) => reg,
-                _ => {
-                    let Some(bin) = self.fetch_plainly(operand) else { return false };
-                    ending |= u64::from(!self.lives_on(operand.value())) << position;
-                    self.bins.reg(bin)
-                }
-            };
-            self.locations[operands.first + position] = Location::Reg(reg);
-        }
-        let Some(&def) = operands.list.get(def_position) else {
-            self.release_ending(operands, ending);
+    #[inline(never)]
+    pub(super) fn try_plain(&mut self, list: &[Operand], first: usize) -> bool {
+        let reading = match self.read_uses(list, first) {
+            Some(reading) => reading,
+            None => return self.fetch_uses(list) && self.try_plain(list, first),
+        };
+        let position = reading.defs.trailing_zeros() as usize;
+        let Some(def) = list.get(position) else {
+            self.release_ending(list, reading.ending);
             return true;
         };
-        let bin = if let Constraint::Reuse(position) = def.constraint() {
-            let Some(bin) = self.tie_plainly(def.value(), operands, position.into(), ending) else {
+        let (value, operands) = (def.value(), Operands { list, first });
+        let class = self.class(value);
+        let bin = if let Constraint::Reuse(input) = def.constraint() {
+            let Some(bin) = self.tie_plainly(value, operands, input.into(), reading.ending) else {
                 return false;
             };
-            self.release_ending(operands, ending);
+            self.release_ending(list, reading.ending);
             bin
         } else {
-            let class = self.class(def.value());
-            let was_free = self.free(class);
-            self.release_ending(operands, ending);
-            let free = self.free(class);
-            let freed =
-                if def.constraint() == Constraint::PreferReuse { free & !was_free } else { 0 };
-            let Some(bin) = self.choose_plainly(def.value(), class, free, freed) else {
-                return self.define_under_pressure(operands, def_position);
+            let reusable =
+                if def.constraint() == Constraint::PreferReuse { self.held[class] } else { 0 };
+            self.release_ending(list, reading.ending);
+            let Some(bin) = self.choose_plainly(value, class, reusable) else {
+                return self.define_under_pressure(operands, position);
             };
             bin
         };
-        self.locations[operands.first + def_position] = Location::Reg(self.bins.reg(bin));
-        self.draft.written.insert(bin);
-        if self.lives_on(def.value()) {
-            self.define(def.value(), bin, false);
+        self.locations[first + position] = Location::Reg(self.bins.reg(bin));
+        self.written[class] |= bin.bit();
+        if self.lives_on(value) {
+            self.define(value, bin, false);
+        }
+        true
+    }
+
+    /// Locates the uses, if all are in bins.
+    #[inline(always)]
+    fn read_uses(&mut self, list: &[Operand], first: usize) -> Option<Reading> {
+        let (tracked, bins, horizon) = (&*self.tracked, self.bins, self.horizon);
+        let (mut reading, mut bit) = (Reading::default(), 1);
+        for (operand, location) in list.iter().zip(&mut self.locations[first..][..list.len()]) {
+            if operand.is_def() {
+                reading.defs |= bit;
+            } else if let Some(tracked) = tracked.get(operand.value().index()) {
+                if tracked.bins == 0 {
+                    return None;
+                }
+                *location = Location::Reg(bins.reg(Bin::first(tracked.class, tracked.bins)));
+                reading.ending |= if tracked.until <= horizon { bit } else { 0 };
+            } else if let Constraint::NonAllocatable(reg) = operand.constraint() {
+                *location = Location::Reg(reg);
+            }
+            bit <<= 1;
+        }
+        Some(reading)
+    }
+
+    /// Brings every use into a bin, if that takes no eviction and none could stay in its slot.
+    #[inline(never)]
+    fn fetch_uses(&mut self, list: &[Operand]) -> bool {
+        for operand in list.iter().filter(|operand| !operand.is_def()) {
+            let value = operand.value();
+            let Some(tracked) = self.tracked.get(value.index()).filter(|tracked| tracked.bins == 0)
+            else {
+                continue;
+            };
+            if operand.allows_slot() && !tracked.is_constant {
+                return false;
+            }
+            self.is_live(value);
+            let Some(bin) = self.choose_plainly(value, self.class(value), 0) else { return false };
+            self.fill(value, bin);
         }
         true
     }
 
     #[inline(always)]
-    fn release_ending(&mut self, operands: Operands, ending: u64) {
+    fn release_ending(&mut self, list: &[Operand], ending: u64) {
         for position in set_bits(ending) {
-            self.release(operands.list[position].value());
+            self.release(list[position].value());
         }
     }
 
     /// A free bin for the value, unless an eviction might be better.
     #[inline(always)]
-    fn choose_plainly(&self, value: VReg, class: Class, free: Mask, nearby: Mask) -> Option<Bin> {
-        let tracked = &self.tracked[value.index()];
+    fn choose_plainly(&self, value: VReg, class: Class, nearby: Mask) -> Option<Bin> {
+        let (tracked, free) = (&self.tracked[value.index()], self.free(class));
         let cheap = free & self.paid_for(class);
         if cheap == 0 {
             None
@@ -85,18 +119,6 @@ impl Scan<'_> {
         }
     }
 
-    #[inline(never)]
-    fn fetch_plainly(&mut self, operand: Operand) -> Option<Bin> {
-        let (value, class) = (operand.value(), self.class(operand.value()));
-        if operand.allows_slot() {
-            return None;
-        }
-        self.is_live(value);
-        let bin = self.choose_plainly(value, class, self.free(class), 0)?;
-        self.fill(value, bin);
-        Some(bin)
-    }
-
     /// The bin for a definition that reuses the input at `position`, with that input in it.
     #[inline(always)]
     fn tie_plainly(
@@ -106,18 +128,22 @@ impl Scan<'_> {
         position: usize,
         ending: u64,
     ) -> Option<Bin> {
-        let input = operands.list[position].value();
-        let tracked = &self.tracked[input.index()];
-        let (class, bin) = (tracked.class, Bin::first(tracked.class, tracked.bins));
+        let tracked = &self.tracked[operands.list[position].value().index()];
+        let bin = Bin::first(tracked.class, tracked.bins);
         if ending >> position & 1 != 0 {
             return self.home(def).is_none_or(|home| home == bin).then_some(bin);
         }
         if tracked.has_copies() || tracked.is_constant {
             return None;
         }
-        let copy = self.choose_plainly(def, class, self.free(class), 0)?;
-        self.draft.steps.push((self.inst, crate::draft::Step::Move(bin, copy)));
-        self.locations[operands.first + position] = Location::Reg(self.bins.reg(copy));
+        self.copy_for_tie(def, bin, operands.first + position)
+    }
+
+    #[inline(never)]
+    fn copy_for_tie(&mut self, def: VReg, from: Bin, index: usize) -> Option<Bin> {
+        let copy = self.choose_plainly(def, from.class(), 0)?;
+        self.draft.steps.push((self.inst, Step::Move(from, copy)));
+        self.locations[index] = Location::Reg(self.bins.reg(copy));
         Some(copy)
     }
 

@@ -149,7 +149,7 @@ impl Scan<'_> {
             Step::Fetch(value, bin)
         };
         self.draft.steps.push((self.inst, step));
-        self.draft.written.insert(bin);
+        self.written.insert(bin);
         self.put(value, bin);
     }
 
