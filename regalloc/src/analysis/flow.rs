@@ -13,6 +13,8 @@ const TRIPS: f32 = 8.0;
 const COLD_ODDS: f32 = 1.0 / 1024.0;
 /// The odds of an edge into a block that calls.
 const CALL_ODDS: f32 = 0.4;
+/// The least share of a loop's entries that an exit to a block that is not cold takes.
+const LEAST_EXIT: f32 = 0.5;
 /// No block that is not cold is thought rarer than this, against the header of its loop.
 const RAREST: f32 = 1.0 / 256.0;
 /// Keeps sums of frequencies within the precision of a float.
@@ -206,8 +208,13 @@ impl Flow {
         }
         for (share, target) in shares.iter_mut().zip(targets) {
             *share *= frequency / total;
-            if *share > entries && leaves_loop(target) {
-                *share = entries;
+            if leaves_loop(target) {
+                let least = if blocks[target as usize].odds > COLD_ODDS {
+                    entries * LEAST_EXIT
+                } else {
+                    0.0
+                };
+                *share = share.clamp(least, entries);
             }
             if target > block {
                 blocks[target as usize].frequency += *share;

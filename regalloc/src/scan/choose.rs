@@ -8,6 +8,8 @@ use crate::analysis::{Position, early};
 use crate::bins::{Bin, BinSet, Mask, bins_in, prefer};
 use crate::{Class, VReg};
 
+/// How far ahead, in positions, a bin's hole is examined.
+const HOLE_LOOKAHEAD: Position = 64;
 /// How many of a value's next uses are weighed.
 const USE_LOOKAHEAD: usize = 3;
 /// How many ties are followed in search of a wish.
@@ -48,11 +50,13 @@ impl<'a> Scan<'a> {
         !(taken | self.nest.carried[tracked.class])
     }
 
-    /// The frequency of the calls in what is left of the value's range.
-    #[inline]
-    fn calls_ahead(&self, value: VReg) -> f32 {
-        let end = self.tracked[value.index()].until;
-        self.facts.clobbers.calls_within(Range { start: self.now() + 1, end })
+    /// Those of some bins that are nobody's home during `range`, as far as can be seen.
+    fn unclaimed(&self, bins: Mask, class: Class, range: Range) -> Mask {
+        if bins == 0 {
+            return 0;
+        }
+        let near = Range { start: range.start, end: range.end.min(range.start + HOLE_LOOKAHEAD) };
+        bins & !(self.facts.homes.taken(class, near) | self.nest.carried[class])
     }
 
     /// The bin that would spare a move later: where the value, or one it is tied to, must go.
@@ -82,11 +86,13 @@ impl<'a> Scan<'a> {
             return home;
         }
         let mut best = prefer(free, self.paid_for(class));
-        if self.calls_ahead(value) > 0.0 {
-            best = prefer(
-                if self.optimise { best } else { free },
-                self.facts.clobbers.preserved[class],
-            );
+        let rest = Range { start: self.now() + 1, end: tracked.until };
+        if self.facts.clobbers.calls_within(rest) > 0.0 {
+            let preserved = self.facts.clobbers.preserved[class];
+            best = match self.optimise {
+                true => prefer(best, self.unclaimed(preserved & best, class, rest)),
+                false => prefer(free, preserved),
+            };
         }
         if let Some(wish) = self.wish(value).filter(|wish| best & wish.bit() != 0) {
             return wish;
