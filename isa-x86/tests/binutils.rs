@@ -327,8 +327,7 @@ impl Suite {
         assert!(ours.len() > 1000);
         for ((own, own_size), (other, other_size)) in ours.iter().zip(&theirs) {
             assert_eq!(own, other);
-            // Only the assembler knows the moves between `eax` and an absolute address, or swaps
-            // the operands of `vmovaps` to save a byte.
+            // The assembler turns `vmovaps` round where that saves a byte.
             assert!(own_size <= other_size || own.starts_with("vmov"), "{own} is too long");
         }
         assert_eq!(ours.len(), theirs.len());
@@ -358,7 +357,8 @@ fn distance(place: &str, target: &str) -> i64 {
 
 fn check(is_64: bool) {
     if Command::new("x86_64-linux-gnu-as").arg("--version").output().is_err() {
-        writeln!(std::io::stderr(), "skipped: x86 encodings need binutils-x86-64-linux-gnu")
+        std::io::stderr()
+            .write_all(b"skipped: x86 encodings need binutils-x86-64-linux-gnu\n")
             .unwrap();
         return;
     }

@@ -158,7 +158,7 @@ instructions! {
     }
     (Shift(4), 0, IMMEDIATE) { PsrawBy 0x66 X0F 0x71, PsradBy 0x66 X0F 0x72, }
     (FromInt, 4, PLAIN) { Movd 0x66 X0F 0x6e, }
-    (FromInt, 8, WIDE) { MovqIn 0x66 X0F 0x6e, }
+    (FromInt, 0, WIDE) { MovqIn 0x66 X0F 0x6e, }
     (Convert, 4, PLAIN) { Cvtsi2ss 0xf3 X0F 0x2a, Cvtsi2sd 0xf2 X0F 0x2a, }
     (Convert, 8, WIDE) { Cvtsi2ssWide 0xf3 X0F 0x2a, Cvtsi2sdWide 0xf2 X0F 0x2a, }
     (Insert, 1, IMMEDIATE) { Pinsrb 0x66 X3A 0x20, }
@@ -177,7 +177,7 @@ instructions! {
     (Extract, 4, IMMEDIATE) { Pextrd 0x66 X3A 0x16, }
     (Extract, 8, IMMEDIATE | WIDE) { Pextrq 0x66 X3A 0x16, }
     (Extract, 4, PLAIN) { MovdOut 0x66 X0F 0x7e, }
-    (Extract, 8, WIDE) { MovqOut 0x66 X0F 0x7e, }
+    (Extract, 0, WIDE) { MovqOut 0x66 X0F 0x7e, }
 }
 
 impl Sse {
