@@ -135,6 +135,13 @@ impl Cfg {
         self.nodes[block].position != UNREACHED
     }
 
+    /// Whether an edge leads back to a reachable block: from itself, or from a later one.
+    #[inline]
+    pub fn is_header(&self, block: Block) -> bool {
+        let last = self.predecessors(block).last();
+        last.is_some_and(|from| self.position(from.block) >= self.position(block))
+    }
+
     /// The edges into a block from reachable ones, by their sources' places in [`Self::order`].
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Predecessor] {

@@ -4,9 +4,12 @@
 //! changes one function, and any sequence of them is right. A [`SelectPass`] changes nothing, and
 //! fills the [`Selection`] that lowering reads. [`Analyses`] caches what they ask about a function.
 
+mod alias;
 mod analysis;
 mod bits;
+mod copy;
 pub mod function;
+pub mod module;
 mod pass;
 pub mod select;
 mod selection;
@@ -21,11 +24,26 @@ pub use selection::{Address, Fold, Selection};
 
 /// Tells `registrar` of every built-in pass.
 pub fn register_builtin(registrar: &mut impl Registrar) {
-    registrar.function_pass::<function::Simplify>();
-    registrar.function_pass::<function::Gvn>();
+    registrar.module_pass::<module::Inline>();
+    registrar.module_pass::<module::RemoveUnused>();
     registrar.function_pass::<function::Dce>();
+    registrar.function_pass::<function::DeadStores>();
+    registrar.function_pass::<function::DivideByConstant>();
+    registrar.function_pass::<function::ForwardLoads>();
+    registrar.function_pass::<function::Gvn>();
+    registrar.function_pass::<function::IfConvert>();
+    registrar.function_pass::<function::ImpliedChecks>();
+    registrar.function_pass::<function::KnownBits>();
+    registrar.function_pass::<function::Layout>();
+    registrar.function_pass::<function::Licm>();
+    registrar.function_pass::<function::PromoteSlots>();
+    registrar.function_pass::<function::RotateLoops>();
+    registrar.function_pass::<function::Sccp>();
+    registrar.function_pass::<function::Simplify>();
     registrar.function_pass::<function::SimplifyCfg>();
+    registrar.function_pass::<function::ThreadJumps>();
     registrar.select_pass::<select::FoldAddresses>();
     registrar.select_pass::<select::FoldLoads>();
+    registrar.select_pass::<select::InferClasses>();
     registrar.select_pass::<select::ShareCopies>();
 }

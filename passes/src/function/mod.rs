@@ -1,16 +1,41 @@
 //! The passes that change one function, each in a file of its own.
 
 mod dce;
+mod dead_stores;
+mod divide_by_constant;
+mod duplicate;
+mod forward_loads;
 mod gvn;
+mod if_convert;
+mod implied_checks;
+mod known_bits;
+mod layout;
+mod licm;
+mod promote_slots;
+mod rotate_loops;
+mod sccp;
 mod simplify;
 mod simplify_cfg;
+mod thread_jumps;
 
 use farrier_ir::{Block, Cfg, Function};
 
 pub use dce::Dce;
+pub use dead_stores::DeadStores;
+pub use divide_by_constant::DivideByConstant;
+pub use forward_loads::ForwardLoads;
 pub use gvn::Gvn;
+pub use if_convert::IfConvert;
+pub use implied_checks::ImpliedChecks;
+pub use known_bits::KnownBits;
+pub use layout::Layout;
+pub use licm::Licm;
+pub use promote_slots::PromoteSlots;
+pub use rotate_loops::RotateLoops;
+pub use sccp::Sccp;
 pub use simplify::Simplify;
 pub use simplify_cfg::SimplifyCfg;
+pub use thread_jumps::ThreadJumps;
 
 /// Keeps the marked parameters of a block, and their arguments on the edges into it.
 fn retain_params(function: &mut Function, cfg: &Cfg, block: Block, is_kept: &[bool]) {

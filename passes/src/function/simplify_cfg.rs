@@ -203,13 +203,9 @@ fn may_skip(function: &Function, cfg: &Cfg, block: Block) -> bool {
     };
     let edge = function.edge(jump, 0);
     let target = function.target(edge);
-    let is_header = |block| {
-        let last = cfg.predecessors(block).last();
-        last.is_some_and(|from| cfg.position(from.block) >= cfg.position(block))
-    };
-    let is_preheader = is_header(target) && cfg.position(target) > cfg.position(block);
+    let is_preheader = cfg.is_header(target) && cfg.position(target) > cfg.position(block);
     let loses_hint = function.is_cold(block) && !function.is_cold(target);
-    if block == Function::ENTRY || is_header(block) || is_preheader || loses_hint {
+    if block == Function::ENTRY || cfg.is_header(block) || is_preheader || loses_hint {
         return false;
     }
     // With another way into the target, nothing after the jump can use the block's parameters.

@@ -2,8 +2,10 @@
 
 mod fold_addresses;
 mod fold_loads;
+mod infer_classes;
 mod share_copies;
 
 pub use fold_addresses::FoldAddresses;
 pub use fold_loads::FoldLoads;
+pub use infer_classes::InferClasses;
 pub use share_copies::ShareCopies;

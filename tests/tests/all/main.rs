@@ -1,3 +1,4 @@
 //! Every cross-crate test, in one program so that they link once. Each module is one topic.
 
 mod generator;
+mod passes;

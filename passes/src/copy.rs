@@ -1,0 +1,88 @@
+//! Copies instructions, within a function or from one to another.
+
+use std::ops::Range;
+
+use farrier_ir::{Block, Case, Function, Inst, Opcode, SourceLocation, Type, Value};
+
+/// An instruction with all that its function holds for it. Read one, change it, and write it.
+#[derive(Clone, Debug)]
+pub(crate) struct Detached {
+    pub(crate) inst: Inst,
+    /// The operands, and then the arguments of the edges.
+    pub(crate) values: Vec<Value>,
+    pub(crate) results: Vec<Type>,
+    /// Each edge's target, and its part of `values`.
+    pub(crate) edges: Vec<(Block, Range<usize>)>,
+    cases: Vec<Case>,
+    location: Option<SourceLocation>,
+}
+
+impl Default for Detached {
+    fn default() -> Self {
+        let (values, results, edges, cases, location) = Default::default();
+        let inst = Inst::new(Opcode::Fence, Type::Void, &[]);
+        Self { inst, values, results, edges, cases, location }
+    }
+}
+
+impl Detached {
+    pub(crate) fn read(&mut self, function: &Function, value: Value) {
+        self.inst = function[value];
+        self.location = function.location(value);
+        self.values.clear();
+        self.values.extend_from_slice(function.args(value));
+        self.results.clear();
+        self.results.extend(function.results(value).map(|result| function.ty(result)));
+        self.edges.clear();
+        for edge in function.edges(value) {
+            let start = self.values.len();
+            self.values.extend_from_slice(function.edge_args(edge));
+            self.edges.push((function.target(edge), start..self.values.len()));
+        }
+        self.cases.clear();
+        if self.inst.op == Opcode::Switch {
+            self.cases.extend_from_slice(function.cases(value));
+        }
+    }
+
+    /// Appends it to `block`.
+    pub(crate) fn write(&self, function: &mut Function, block: Block) -> Value {
+        let mut inst = self.inst;
+        let value = if inst.op.has_list() {
+            function.add_with_list(inst, self.values.iter().copied(), self.results.iter().copied())
+        } else {
+            let arity = inst.args().len();
+            inst.args_mut().copy_from_slice(&self.values[..arity]);
+            if !self.edges.is_empty() {
+                let edges = self.edges.iter().map(|(to, args)| (*to, &self.values[args.clone()]));
+                inst = function.with_edges(inst, edges);
+            }
+            if inst.op == Opcode::Switch {
+                inst = function.with_cases(inst, self.cases.iter().copied());
+            }
+            function.add(inst)
+        };
+        function.append(block, value);
+        if let Some(location) = self.location {
+            function.set_location(value, location);
+        }
+        value
+    }
+}
+
+/// Ends `block` with a jump.
+pub(crate) fn append_jump(function: &mut Function, block: Block, target: Block, args: &[Value]) {
+    let jump = function.with_edges(Inst::new(Opcode::Jump, Type::Void, &[]), [(target, args)]);
+    let jump = function.add(jump);
+    function.append(block, jump);
+}
+
+/// Working memory that cannot be cloned, in a pass that must be. A clone starts empty.
+#[derive(Debug, Default)]
+pub(crate) struct Scratch<T>(pub(crate) T);
+
+impl<T: Default> Clone for Scratch<T> {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}

@@ -1,0 +1,156 @@
+//! Gives an edge its own copy of its target, and afterwards restores SSA form.
+//!
+//! A value of a copied block has several definitions. If other blocks use it, it becomes a
+//! variable that the block and each copy assign, and `Variables` adds the parameters.
+
+use farrier_ir::{Block, Edge, Function, Table, Value, Variable, Variables};
+
+use crate::Analyses;
+use crate::copy::{Detached, Scratch};
+use crate::walk::Walk;
+
+/// Restoring SSA form takes a walk over all blocks for every 64 variables. A pass stops copying
+/// when this many values may need one.
+const MAX_COPIED_VALUES: usize = 4096;
+
+/// One block's definition of a copied value.
+#[derive(Clone, Copy, Debug)]
+struct Definition {
+    original: Value,
+    block: Block,
+    copy: Value,
+}
+
+/// The copies that one pass makes in one function.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Duplicator {
+    /// Grouped by block, in the order of their numbers.
+    definitions: Vec<Definition>,
+    /// The latest copy of each value, if it has any.
+    copies: Table<Value, Value>,
+    variable_of: Table<Value, Variable>,
+    variables: Scratch<Variables>,
+    detached: Detached,
+    has_copied: bool,
+}
+
+/// Whether a block has at most `limit` instructions before its terminator.
+pub(super) fn is_small(function: &Function, block: Block, limit: u32) -> bool {
+    function.insts(block).nth(limit as usize + 1).is_none()
+}
+
+impl Duplicator {
+    /// Whether there is room for a copy of `block`.
+    pub(super) fn has_room(&self, function: &Function, block: Block) -> bool {
+        self.definitions.len() + function.params(block).len() < MAX_COPIED_VALUES
+    }
+
+    /// Sends `edge`, which leaves `from`, to a new copy of its target. Until [`Self::finish`], a
+    /// copy must be neither `from` nor the target.
+    pub(super) fn copy_target(
+        &mut self,
+        function: &mut Function,
+        from: Block,
+        edge: Edge,
+    ) -> Block {
+        if !std::mem::replace(&mut self.has_copied, true) {
+            self.copies.reset(function.value_count(), Value::NONE);
+        }
+        let (original, block) = (function.target(edge), function.add_block());
+        function.set_rank(block, function.rank(from));
+        function.set_cold(block, function.is_cold(original) || function.is_cold(from));
+        for (&param, &arg) in function.params(original).iter().zip(function.edge_args(edge)) {
+            self.define(param, block, arg);
+        }
+        let mut walk = Walk::from_start(function, original);
+        while let Some(value) = walk.next(function) {
+            self.detached.read(function, value);
+            for used in &mut self.detached.values {
+                if function.block_of(*used) == Some(original) {
+                    *used = self.copies[*used];
+                }
+            }
+            let copy = self.detached.write(function, block);
+            for (result, copy) in function.results(value).zip(function.results(copy)) {
+                self.define(result, block, copy);
+            }
+        }
+        function.redirect(edge, block, &[]);
+        block
+    }
+
+    fn define(&mut self, original: Value, block: Block, copy: Value) {
+        self.copies[original] = copy;
+        self.definitions.push(Definition { original, block, copy });
+    }
+
+    /// Restores SSA form, and says whether anything was copied. The analyses are then new.
+    pub(super) fn finish(&mut self, function: &mut Function, analyses: &mut Analyses) -> bool {
+        if !std::mem::take(&mut self.has_copied) {
+            return false;
+        }
+        analyses.invalidate();
+        let cfg = analyses.cfg(function);
+        self.variables.0.clear();
+        self.variable_of.reset(self.copies.len(), Variable::NONE);
+        let mut definitions = std::mem::take(&mut self.definitions);
+        for &Definition { original, .. } in &definitions {
+            if self.variable_of[original] == Variable::NONE {
+                self.variable_of[original] = self.variables.0.add(function.ty(original));
+            }
+        }
+        for &block in cfg.order() {
+            let start = definitions.partition_point(|definition| definition.block < block);
+            let count = definitions[start..].partition_point(|row| row.block == block);
+            self.rewrite_block(function, block, &mut definitions[start..start + count]);
+        }
+        self.variables.0.resolve(function, cfg, analyses.dominators(function));
+        function.resolve_aliases();
+        definitions.clear();
+        self.definitions = definitions;
+        true
+    }
+
+    /// Reads come first: every assignment counts as made at the end of its block.
+    fn rewrite_block(&mut self, function: &mut Function, block: Block, copies: &mut [Definition]) {
+        let mut walk = Walk::from_start(function, block);
+        while let Some(value) = walk.next(function) {
+            for position in 0..function.args(value).len() {
+                let arg = function.args(value)[position];
+                function.args_mut(value)[position] = self.read(function, block, arg);
+            }
+        }
+        for edge in function.successors(block) {
+            for position in 0..function.edge_args(edge).len() {
+                let arg = function.edge_args(edge)[position];
+                function.edge_args_mut(edge)[position] = self.read(function, block, arg);
+            }
+        }
+        for definition in copies.iter_mut() {
+            definition.copy = self.read(function, block, definition.copy);
+        }
+        for definition in copies.iter() {
+            self.variables.0.set(block, self.variable_of[definition.original], definition.copy);
+        }
+        let results = function.insts(block).flat_map(|value| function.results(value));
+        for value in function.params(block).iter().copied().chain(results) {
+            if let Some(variable) = self.variable(value) {
+                self.variables.0.set(block, variable, value);
+            }
+        }
+    }
+
+    fn variable(&self, value: Value) -> Option<Variable> {
+        self.variable_of.get(value)?.some()
+    }
+
+    #[inline]
+    fn read(&mut self, function: &mut Function, block: Block, value: Value) -> Value {
+        match self.variable(value) {
+            Some(variable) if function.block_of(value) != Some(block) => {
+                self.variables.0.get(function, block, variable)
+            }
+            _ => value,
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Replaces a load by what was last loaded from or stored to the same place. It keeps the control
+//! flow.
+//!
+//! One forward walk carries a short list of places and their contents. A merge keeps what all its
+//! predecessors agree on, and a loop what no instruction in it can change. An access that has
+//! happened did not trap, so a second one would not either.
+
+use farrier_ir::{Block, Cfg, Cursor, Declarations, Function, Opcode, Table, Type, Value};
+
+use super::promote_slots::reinterpret;
+use crate::alias::{Classes, Place, is_plain_load, is_plain_store};
+use crate::walk::Walk;
+use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
+
+define_pass! {
+    /// Removes loads whose value is known from an earlier load or store.
+    ForwardLoads {
+        /// How many places are remembered, up to 64. Each may hold on to a register.
+        places: u32 = 8,
+    }
+    buffers {
+        known: Vec<Content>,
+        /// What each block knows at its end: rows of `saved`.
+        ends: Table<Block, (u32, u32)>,
+        saved: Vec<Content>,
+        /// What each loop may change.
+        changed: Table<Block, Classes>,
+    }
+}
+
+/// Memory holds the low bytes of a value.
+#[derive(Clone, Copy, Debug)]
+struct Content {
+    place: Place,
+    value: Value,
+    /// The load that would give exactly this value, if one would.
+    load: Option<Opcode>,
+}
+
+impl FunctionPass for ForwardLoads {
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
+        let (cfg, loops) = (context.analyses.cfg(function), context.analyses.loops(function));
+        find_changes(function, loops, &mut self.changed);
+        self.ends.reset(function.block_count(), (0, 0));
+        self.saved.clear();
+        let mut has_changed = false;
+        for &block in cfg.order() {
+            self.enter(cfg, loops, block);
+            let mut walk = Walk::from_start(function, block);
+            while let Some(value) = walk.next(function) {
+                if has_changed {
+                    function.resolve_uses(value);
+                }
+                has_changed |= self.visit(function, context.declarations, value);
+            }
+            let start = self.saved.len() as u32;
+            self.saved.extend_from_slice(&self.known);
+            self.ends[block] = (start, self.saved.len() as u32);
+        }
+        function.assume_resolved();
+        Outcome::Values.when(has_changed)
+    }
+}
+
+/// Finds, for each header, the memory that its loop may change.
+pub(super) fn find_changes(
+    function: &Function,
+    loops: &Loops,
+    changed: &mut Table<Block, Classes>,
+) {
+    changed.reset(function.block_count(), Classes::default());
+    for &block in loops.order().iter().rev() {
+        let Some(header) = loops.header(block) else { continue };
+        for value in function.insts(block) {
+            changed[header].add(Classes::changed_by(&function[value]));
+        }
+        if let Some(outer) = loops.parent(header).filter(|_| block == header) {
+            let inner = changed[header];
+            changed[outer].add(inner);
+        }
+    }
+}
+
+impl ForwardLoads {
+    fn enter(&mut self, cfg: &Cfg, loops: &Loops, block: Block) {
+        self.known.clear();
+        if loops.is_header(block) && !loops.is_reducible() {
+            return;
+        }
+        let mut ends = (cfg.predecessors(block).iter())
+            .take_while(|from| cfg.position(from.block) < cfg.position(block))
+            .map(|from| self.ends[from.block])
+            .map(|(start, end)| &self.saved[start as usize..end as usize]);
+        self.known.extend_from_slice(ends.next().unwrap_or_default());
+        for end in ends {
+            self.known.retain(|known| {
+                end.iter().any(|other| {
+                    other.value == known.value
+                        && (other.place.bytes, other.place.class)
+                            == (known.place.bytes, known.place.class)
+                        && other.place.starts_with(&known.place)
+                })
+            });
+        }
+        if loops.is_header(block) {
+            self.known.retain(|known| !self.changed[block].may_overlap(known.place.class));
+        }
+    }
+
+    /// Says whether the instruction went.
+    #[inline]
+    fn visit(
+        &mut self,
+        function: &mut Function,
+        declarations: &Declarations,
+        value: Value,
+    ) -> bool {
+        let inst = function[value];
+        if is_plain_load(&inst) {
+            let place = Place::of(function, &inst);
+            if let Some(known) = self.known.iter().rfind(|known| known.place.starts_with(&place))
+                && let Some(same) = known.as_loaded(function, declarations, value)
+            {
+                function.replace(value, same);
+                return true;
+            }
+            self.remember(Content { place, value, load: Some(inst.op) });
+        } else if is_plain_store(&inst) {
+            let place = Place::of(function, &inst);
+            self.known.retain(|known| !known.place.may_overlap(&place));
+            let is_whole = function.ty(inst.arg(1)).bytes() == place.bytes.into();
+            let load = is_whole.then_some(Opcode::Load);
+            self.remember(Content { place, value: inst.arg(1), load });
+        } else if Classes::changed_by(&inst) == Classes::ALL {
+            self.known.clear();
+        }
+        false
+    }
+
+    #[inline]
+    fn remember(&mut self, content: Content) {
+        self.known.push(content);
+        if self.known.len() > self.places.min(64) as usize {
+            self.known.remove(0);
+        }
+    }
+}
+
+impl Content {
+    /// What `load`, which starts at the same address, gives.
+    fn as_loaded(
+        &self,
+        function: &mut Function,
+        declarations: &Declarations,
+        load: Value,
+    ) -> Option<Value> {
+        let (inst, from) = (function[load], function.ty(self.value));
+        let bytes = inst.access().bytes;
+        if bytes == self.place.bytes && from == inst.ty && self.load == Some(inst.op) {
+            return Some(self.value);
+        }
+        let suits = |ty: Type| ty.is_int() || ty.bytes() == bytes.into();
+        if bytes > self.place.bytes || !suits(from) || !suits(inst.ty) {
+            return None;
+        }
+        let narrow = if from.is_int() { Type::int_of_bytes(bytes.into())? } else { from };
+        let cursor = &mut Cursor::before(load, function, declarations);
+        let low = reinterpret(cursor, self.value, narrow, inst.op);
+        Some(reinterpret(cursor, low, inst.ty, inst.op))
+    }
+}

@@ -1,0 +1,167 @@
+//! Turns stack slots into SSA values. It keeps the control flow.
+//!
+//! A slot qualifies if its address only reaches plain loads and stores, at constant offsets, and
+//! any two of those touch the same bytes or none in common. Each such field becomes a variable.
+
+use farrier_ir::{
+    Block, Cursor, Declarations, Function, InstBuilder, Opcode, Operations, Slot, Table, Type,
+    Value, Variable, Variables,
+};
+
+use crate::copy::Scratch;
+use crate::walk::with_constant;
+use crate::{Context, FunctionPass, Outcome, define_pass};
+
+define_pass! {
+    /// Keeps the fields of stack slots whose addresses do not escape in SSA values.
+    PromoteSlots {}
+    buffers {
+        /// The slot and offset that each value points to.
+        pointers: Table<Value, Option<(Slot, i32)>>,
+        has_escaped: Table<Slot, bool>,
+        /// In the order of the code.
+        accesses: Vec<SlotAccess>,
+        /// Positions in `accesses`, by field.
+        sorted: Vec<u32>,
+        variables: Scratch<Variables>,
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct SlotAccess {
+    value: Value,
+    block: Block,
+    slot: Slot,
+    start: u32,
+    end: u32,
+    /// The type of the variable: that which the field's first access suggests.
+    ty: Type,
+    variable: Variable,
+}
+
+impl FunctionPass for PromoteSlots {
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
+        if function.slots().is_empty() {
+            return Outcome::Unchanged;
+        }
+        let cfg = context.analyses.cfg(function);
+        self.pointers.reset(function.value_count(), None);
+        self.has_escaped.reset(function.slots().len(), false);
+        self.accesses.clear();
+        for &block in cfg.order() {
+            function.insts(block).for_each(|value| self.survey(function, block, value));
+        }
+        self.find_fields();
+        self.accesses.retain(|access| !self.has_escaped[access.slot]);
+        if self.accesses.is_empty() {
+            return Outcome::Unchanged;
+        }
+        for &access in &self.accesses {
+            rewrite(function, context.declarations, &mut self.variables.0, access);
+        }
+        self.variables.0.resolve(function, cfg, context.analyses.dominators(function));
+        Outcome::Values
+    }
+}
+
+impl PromoteSlots {
+    fn survey(&mut self, function: &Function, block: Block, value: Value) {
+        let inst = &function[value];
+        if inst.op == Opcode::SlotAddr {
+            self.pointers[value] = Some((inst.slot(), 0));
+        } else if let Some((base, more)) = with_constant(function, value, Opcode::Iadd)
+            && let Some((slot, offset)) = self.pointers[base]
+            && let Ok(offset) = (i128::from(offset) + inst.ty.signed(more)).try_into()
+        {
+            self.pointers[value] = Some((slot, offset));
+        } else if let Some(access) = self.slot_access(function, block, value) {
+            self.accesses.push(access);
+            inst.args()[1..].iter().for_each(|&stored| self.escape(stored));
+        } else {
+            function.for_each_use(value, |used| self.escape(used));
+        }
+    }
+
+    fn escape(&mut self, value: Value) {
+        if let Some((slot, _)) = self.pointers[value] {
+            self.has_escaped[slot] = true;
+        }
+    }
+
+    fn slot_access(&self, function: &Function, block: Block, value: Value) -> Option<SlotAccess> {
+        let inst = &function[value];
+        let ty = match inst.op {
+            Opcode::Load | Opcode::LoadSigned => inst.ty,
+            Opcode::Store => function.ty(inst.arg(1)),
+            _ => return None,
+        };
+        let ((slot, offset), access) = (self.pointers[inst.arg(0)]?, inst.access());
+        let start = u32::try_from(offset.checked_add(access.offset)?).ok()?;
+        let bytes = u32::from(access.bytes);
+        let ty = if ty.is_int() { Type::int_of_bytes(bytes)? } else { ty };
+        let (end, variable) = (start + bytes, Variable::NONE);
+        (!access.is_ordered() && ty.bytes() == bytes && end <= function.slots()[slot].bytes)
+            .then_some(SlotAccess { value, block, slot, start, end, ty, variable })
+    }
+
+    fn find_fields(&mut self) {
+        self.variables.0.clear();
+        self.sorted.clear();
+        self.sorted.extend(0..self.accesses.len() as u32);
+        self.sorted.sort_unstable_by_key(|&at| {
+            let access = &self.accesses[at as usize];
+            (access.slot, access.start, at)
+        });
+        let mut previous: Option<SlotAccess> = None;
+        for &at in &self.sorted {
+            let access = &mut self.accesses[at as usize];
+            match previous.filter(|field| field.slot == access.slot && field.end > access.start) {
+                Some(field) if (field.start, field.end) == (access.start, access.end) => {
+                    (access.ty, access.variable) = (field.ty, field.variable);
+                }
+                Some(_) => self.has_escaped[access.slot] = true,
+                None => access.variable = self.variables.0.add(access.ty),
+            }
+            previous = Some(*access);
+        }
+    }
+}
+
+fn rewrite(
+    function: &mut Function,
+    declarations: &Declarations,
+    variables: &mut Variables,
+    SlotAccess { value, block, ty, variable, .. }: SlotAccess,
+) {
+    let inst = function[value];
+    if inst.op == Opcode::Store {
+        let cursor = &mut Cursor::before(value, function, declarations);
+        let stored = reinterpret(cursor, inst.arg(1), ty, Opcode::Load);
+        variables.set(block, variable, stored);
+        function.remove(value);
+    } else {
+        let held = variables.get(function, block, variable);
+        let cursor = &mut Cursor::before(value, function, declarations);
+        let loaded = reinterpret(cursor, held, inst.ty, inst.op);
+        function.replace(value, loaded);
+    }
+}
+
+/// `value` as type `to`, as if by way of memory: cut to its low bytes, or widened as `load` does.
+/// Of two types that differ in size, the larger is an integer.
+pub(super) fn reinterpret(cursor: &mut Cursor<'_>, value: Value, to: Type, load: Opcode) -> Value {
+    let from = cursor.function().ty(value);
+    let common = Type::int_of_bytes(from.bytes().min(to.bytes())).unwrap_or(to);
+    let cast = |cursor: &mut Cursor<'_>, value, to| {
+        if cursor.function().ty(value) == to { value } else { cursor.bitcast(to, value) }
+    };
+    if from.bytes() > to.bytes() {
+        let low = cursor.trunc(common, value);
+        return cast(cursor, low, to);
+    }
+    if from.bytes() == to.bytes() {
+        return cast(cursor, value, to);
+    }
+    let bits = cast(cursor, value, common);
+    if load == Opcode::LoadSigned { cursor.sext(to, bits) } else { cursor.uext(to, bits) }
+}

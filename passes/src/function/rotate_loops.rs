@@ -1,0 +1,76 @@
+//! Turns a loop that tests at the top and jumps back into one that tests at the bottom.
+//!
+//! The way in gets a copy of the header as a guard. The header itself is then reached only from the
+//! loop's end, and the block after it is the new header.
+
+use farrier_ir::{Block, Cfg, Function, Opcode, Predecessor};
+
+use super::duplicate::{Duplicator, is_small};
+use crate::copy::append_jump;
+use crate::walk::terminator;
+use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
+
+define_pass! {
+    /// Moves a loop's test to its end, so that a round takes one branch.
+    RotateLoops {
+        /// The most instructions in a header that is copied.
+        max_size: u32 = 12,
+    }
+    buffers {
+        duplicator: Duplicator,
+        /// Each loop's way in, and the position of the header's edge that stays inside.
+        chosen: Vec<(Predecessor, usize)>,
+    }
+}
+
+impl FunctionPass for RotateLoops {
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
+        let (cfg, loops) = (context.analyses.cfg(function), context.analyses.loops(function));
+        if !loops.is_reducible() {
+            return Outcome::Unchanged;
+        }
+        for &header in loops.headers() {
+            if is_small(function, header, self.max_size) && !function.is_cold(header) {
+                self.chosen.extend(entrance_and_body(function, cfg, loops, header));
+            }
+        }
+        // Last first: a header's exit may be the way into the next loop, and is copied with it.
+        for (entrance, inside) in self.chosen.drain(..).rev() {
+            if self.duplicator.has_room(function, function.target(entrance.edge)) {
+                let guard = self.duplicator.copy_target(function, entrance.block, entrance.edge);
+                add_preheader(function, guard, inside);
+            }
+        }
+        Outcome::ControlFlow.when(self.duplicator.finish(function, context.analyses))
+    }
+}
+
+fn entrance_and_body(
+    function: &Function,
+    cfg: &Cfg,
+    loops: &Loops,
+    header: Block,
+) -> Option<(Predecessor, usize)> {
+    let (&entrance, latches) = cfg.predecessors(header).split_first()?;
+    let branch = terminator(function, header);
+    let leaves = |edge| !loops.contains(header, function.target(edge));
+    let only_repeats = |latch: &Predecessor| {
+        loops.contains(header, latch.block) && !function.successors(latch.block).any(leaves)
+    };
+    if function[branch].op != Opcode::Branch || !latches.iter().all(only_repeats) {
+        return None;
+    }
+    let inside = 1 - function.edges(branch).position(leaves)?;
+    let edge = function.edge(branch, inside);
+    let is_plain = cfg.predecessors(function.target(edge)).len() == 1;
+    (is_plain && function.edge_args(edge).is_empty()).then_some((entrance, inside))
+}
+
+/// Puts an empty block on the guard's edge into the loop, as a place to hoist to.
+fn add_preheader(function: &mut Function, guard: Block, inside: usize) {
+    let edge = function.edge(terminator(function, guard), inside);
+    let preheader = function.add_block();
+    function.set_rank(preheader, function.rank(guard));
+    append_jump(function, preheader, function.target(edge), &[]);
+    function.redirect(edge, preheader, &[]);
+}

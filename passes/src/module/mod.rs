@@ -1,0 +1,8 @@
+//! The passes that need a whole module.
+
+mod inline;
+mod remove_unused;
+mod splice;
+
+pub use inline::Inline;
+pub use remove_unused::RemoveUnused;

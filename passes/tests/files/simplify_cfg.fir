@@ -1,0 +1,58 @@
+; passes: SimplifyCfg
+
+function @decided(%x: i32) -> i32 {
+    branch 0, never, next(%x)
+never:
+    trap 1
+next(%y: i32):
+    switch 2:i32 [1 -> never, 2 -> last, else -> never]
+last:
+    branch %x, done(%y), done(%y)
+done(%z: i32):
+    ret %z
+}
+
+; Edges skip the empty blocks, but for the one before the loop. %same only copies.
+function @empty(%x: i32, %y: i32) -> i32 {
+    branch %x, first(%y), before
+first(%a: i32):
+    jump done(%a)
+before:
+    jump loop(%y, %x)
+loop(%i: i32, %same: i32):
+    %next = isub %i, %same
+    branch %next, latch, done(7)
+latch:
+    jump loop(%next, %same)
+done(%result: i32):
+    ret %result
+}
+
+function @forever() {
+    jump spin
+spin:
+    jump spin
+}
+; expected
+version 1
+
+export function @decided(%0: i32) -> i32 {
+    ret %0
+}
+
+export function @empty(%0: i32, %1: i32) -> i32 {
+    branch %0, b3(%1), b1
+b1:
+    jump b2(%1)
+b2(%2: i32):
+    %3 = isub.i32 %2, %0
+    branch %3, b2(%3), b3(7)
+b3(%4: i32):
+    ret %4
+}
+
+export function @forever() {
+    jump b1
+b1:
+    jump b1
+}
