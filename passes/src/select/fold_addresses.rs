@@ -40,7 +40,8 @@ impl SelectPass for FoldAddresses {
                 continue;
             }
             let access = inst.access();
-            let ty = if inst.op == Store { function.ty(inst.arg(1)) } else { inst.ty };
+            let moved = if inst.op == Store { inst.arg(1) } else { value };
+let ty = selection.held_as(moved).unwrap_or(function.ty(moved));
             let mut address = Address { base: inst.arg(0), index: None, offset: access.offset };
             let mut best = None;
             for _ in 0..MAX_STEPS {

@@ -5,7 +5,7 @@
 //! web takes the type on the other side of its bitcast, which then moves nothing. A free `i64` that
 //! would take two integer registers takes one float register.
 
-use farrier_ir::{AccessKind, AddressMode, Cfg, Function, Opcode, Table, TargetInfo, Type, Value};
+use farrier_ir::{AccessKind, AddressMode, Function, Opcode, Table, TargetInfo, Type, Value};
 
 use crate::walk::all_values;
 use crate::{Context, SelectPass, Selection, define_pass};
@@ -46,7 +46,7 @@ impl SelectPass for InferClasses {
         if !all_values(function).any(is_of_interest) {
             return false;
         }
-        self.find_webs(function, context.analyses.cfg(function), context.target);
+        self.find_webs(function, context, selection);
         let members = std::mem::take(&mut self.members);
         for &cast in members.iter().filter(|&&value| function[value].op == Opcode::Bitcast) {
             self.agree(function, function[cast].arg(0), cast);
@@ -87,7 +87,8 @@ impl InferClasses {
         self.web(value).held_as = function.ty(value);
     }
 
-    fn find_webs(&mut self, function: &Function, cfg: &Cfg, target: &dyn TargetInfo) {
+    fn find_webs(&mut self, function: &Function, context: &Context<'_>, selection: &Selection) {
+let cfg = context.analyses.cfg(function);
         let open =
             Web { link: Value::NONE, held_as: Type::Void, shuns_floats: false, has_load: false };
         self.webs.reset(function.value_count(), open);
@@ -104,12 +105,16 @@ impl InferClasses {
         function.params(Function::ENTRY).iter().for_each(|&param| self.fix(function, param));
         for &block in cfg.order() {
             self.members.extend_from_slice(function.params(block));
-            function.insts(block).for_each(|value| self.visit(function, target, value));
+            for value in function.insts(block) {
+// An address mode that is chosen already suits only the type that it was chosen for.
+let is_open = selection.address(value).is_none();
+self.visit(function, context.target, value, is_open);
+}
         }
     }
 
     #[inline]
-    fn visit(&mut self, function: &Function, target: &dyn TargetInfo, value: Value) {
+    fn visit(&mut self, function: &Function, target: &dyn TargetInfo, value: Value, is_open: bool) {
         let inst = &function[value];
         let moved = match inst.op {
             Opcode::Bitcast => return self.members.push(value),
@@ -121,7 +126,7 @@ impl InferClasses {
             let access = inst.access();
             access.kind != AccessKind::Atomic && function.ty(moved).bytes() == access.bytes.into()
         };
-        let Some(moved) = moved.filter(is_whole) else {
+        let Some(moved) = moved.filter(is_whole).filter(|_| is_open) else {
             function.args(value).iter().for_each(|&arg| self.fix(function, arg));
             return function.results(value).for_each(|result| self.fix(function, result));
         };

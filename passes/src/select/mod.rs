@@ -1,4 +1,5 @@
-//! The passes that guide lowering. They run on legal IR, change nothing, and work in any order.
+//! The passes that guide lowering. They run on legal IR, change nothing, and are right in any
+//! order. `InferClasses` does most when it comes before `FoldAddresses`.
 
 mod fold_addresses;
 mod fold_loads;
