@@ -41,7 +41,7 @@ impl SelectPass for FoldAddresses {
             }
             let access = inst.access();
             let moved = if inst.op == Store { inst.arg(1) } else { value };
-let ty = selection.held_as(moved).unwrap_or(function.ty(moved));
+            let ty = selection.held_as(moved).unwrap_or(function.ty(moved));
             let mut address = Address { base: inst.arg(0), index: None, offset: access.offset };
             let mut best = None;
             for _ in 0..MAX_STEPS {

@@ -88,7 +88,7 @@ impl InferClasses {
     }
 
     fn find_webs(&mut self, function: &Function, context: &Context<'_>, selection: &Selection) {
-let cfg = context.analyses.cfg(function);
+        let cfg = context.analyses.cfg(function);
         let open =
             Web { link: Value::NONE, held_as: Type::Void, shuns_floats: false, has_load: false };
         self.webs.reset(function.value_count(), open);
@@ -106,10 +106,10 @@ let cfg = context.analyses.cfg(function);
         for &block in cfg.order() {
             self.members.extend_from_slice(function.params(block));
             for value in function.insts(block) {
-// An address mode that is chosen already suits only the type that it was chosen for.
-let is_open = selection.address(value).is_none();
-self.visit(function, context.target, value, is_open);
-}
+                // An address mode that is chosen already suits only the type that it was chosen for.
+                let is_open = selection.address(value).is_none();
+                self.visit(function, context.target, value, is_open);
+            }
         }
     }
 
