@@ -49,6 +49,9 @@ pub enum Error {
     /// A program that ran and failed.
     #[error("`{tool}` failed: {output}")]
     Tool { tool: String, output: String },
+    /// A runner of foreign code that crashed, hung or could not start.
+    #[error("the runner failed: {0}")]
+    Runner(String),
     /// The system gave no memory for code.
     #[error("cannot map memory for code: {0}")]
     Memory(io::Error),

@@ -2,15 +2,21 @@
 
 mod compiler;
 mod error;
+#[cfg(feature = "wasm")]
+mod host;
 mod jit;
 mod link;
 mod object;
 mod pipeline;
 mod target;
 mod toolchain;
+#[cfg(feature = "wasm")]
+pub mod wasm;
 
 pub use compiler::{Compiler, Observer, Product, Stage};
 pub use error::{Error, Result};
+#[cfg(feature = "wasm")]
+pub use host::{Host, HostImage, Trap};
 pub use jit::{Jit, JitOptions, Loaded, Unit};
 pub use link::{Compiled, CompiledFunction, Image, Resolver, TRAP_TABLE};
 pub use pipeline::{PassInfo, Phase, Pipeline, Registry};

@@ -5,6 +5,7 @@
 
 #include "host.c"
 
+#include <poll.h>
 #include <sys/resource.h>
 
 enum { BUFFER_ALIGNMENT = sizeof(farrier_wasm_value) };
@@ -54,7 +55,16 @@ static void *serve(void *socket) {
     return NULL;
 }
 
+/* A call that never returns must not outlive farrier. */
+static void *await_hangup(void *unused) {
+    while (poll(&(struct pollfd){.fd = STDIN_FILENO}, 1, -1) <= 0) continue;
+    _exit(0);
+    return unused;
+}
+
 int main(void) {
+    pthread_t watcher;
+    if (pthread_create(&watcher, NULL, await_hangup, NULL) != 0) return 1;
     /* A crash is reported to farrier's user, and needs no core file. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     FILE *socket = fdopen(dup(STDIN_FILENO), "w");

@@ -2,14 +2,16 @@
 
 use std::fmt;
 
+use wasmparser::WasmFeatures;
+
 /// A module that is malformed or invalid, or that uses a feature which farrier lacks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Error {
     /// The place in the binary.
     pub offset: u64,
-    /// The number and name of the function that holds that place, if one does.
-    pub function: Option<(u32, String)>,
+    /// The number of the function that holds that place, if one does.
+    pub function: Option<u32>,
     /// What is wrong there.
     pub cause: String,
 }
@@ -22,8 +24,13 @@ impl Error {
 
 impl From<wasmparser::Error> for Error {
     fn from(error: wasmparser::Error) -> Self {
-        let missing = error.missing_wasm_feature().and_then(|set| set.iter_names().next());
-        let Some((feature, _)) = missing else { return Self::new(error.offset(), error.message()) };
+        // The validator does not say which feature a second memory needs.
+        let memories =
+            (error.message() == "multiple memories").then_some(WasmFeatures::MULTI_MEMORY);
+        let missing = error.missing_wasm_feature().or(memories);
+        let Some((feature, _)) = missing.and_then(|set| set.iter_names().next()) else {
+            return Self::new(error.offset(), error.message());
+        };
         let feature = feature.to_lowercase().replace('_', "-");
         let cause = format!("the feature {feature} is not supported ({})", error.message());
         Self::new(error.offset(), cause)
@@ -32,10 +39,11 @@ impl From<wasmparser::Error> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((index, name)) = &self.function {
-            write!(f, "in function {index} ({name}), ")?;
+        write!(f, "at byte {:#x}", self.offset)?;
+        if let Some(index) = self.function {
+            write!(f, " (function {index})")?;
         }
-        write!(f, "at byte {:#x}: {}", self.offset, self.cause)
+        write!(f, ": {}", self.cause)
     }
 }
 

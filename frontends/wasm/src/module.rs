@@ -150,9 +150,7 @@ impl ModuleSource for Module<'_> {
             return Ok(());
         }
         let index = self.sections.imported_functions + index as u32;
-        body::translate(self, index, function, buffers).map_err(|error| {
-            let function = Some((index, declarations.name(symbol).to_owned()));
-            Error { function, ..error.into() }.into()
-        })
+        body::translate(self, index, function, buffers)
+            .map_err(|error| Error { function: Some(index), ..error.into() }.into())
     }
 }

@@ -1,0 +1,150 @@
+//! What the front end makes of good and bad modules. The workspace's `tests` run the results.
+
+use farrier_ir::{
+    BuilderBuffers, Cfg, Function, ModuleSource, Opcode, Type, verify_data, verify_function,
+};
+use farrier_wasm::{Module, Options};
+
+/// Every function's verified IR, or the first error's text.
+fn translate(binary: &[u8], pointer: Type) -> Result<Vec<Function>, String> {
+    let module =
+        Module::parse(binary, &Options::new(pointer)).map_err(|error| error.to_string())?;
+    verify_data(&module).unwrap();
+    let mut buffers = BuilderBuffers::default();
+    let build = |index| {
+        let mut function = Function::default();
+        module.build_function(index, &mut function, &mut buffers).map_err(|e| e.to_string())?;
+        verify_function(&function, module.declarations()).unwrap();
+        Ok(function)
+    };
+    (0..module.function_count()).map(build).collect()
+}
+
+fn refusal(text: &str) -> String {
+    translate(&wat::parse_str(text).unwrap(), Type::I64).unwrap_err()
+}
+
+fn function(body: &str, pointer: Type) -> Function {
+    let text = format!("(module (memory 1) (func $f (param $p i32) (param $q i32) {body}))");
+    translate(&wat::parse_str(text).unwrap(), pointer).unwrap().remove(0)
+}
+
+fn count(function: &Function, op: Opcode) -> usize {
+    let cfg = Cfg::of(function);
+    let insts = cfg.order().iter().flat_map(|&block| function.insts(block));
+    insts.filter(|&value| function[value].op == op).count()
+}
+
+fn checks(body: &str) -> usize {
+    count(&function(body, Type::I32), Opcode::TrapIf)
+}
+
+fn blocks(body: &str) -> usize {
+    Cfg::of(&function(body, Type::I64)).order().len()
+}
+
+const SAMPLE: &str = r#"(module
+  (import "host" "f" (func $host (param i64) (result f32)))
+  (memory 1) (table 2 funcref) (global $g (mut i32) (i32.const 1))
+  (elem (i32.const 0) $main) (data (i32.const 3) "text")
+  (func $main (export "main") (param $n i32) (result i32) (local $v v128)
+    (block $out (loop $again
+      (br_if $out (i32.eqz (local.get $n)))
+      (f32.store offset=4 (local.get $n) (call $host (i64.load8_s (global.get $g))))
+      (local.set $v (i16x8.add (local.get $v) (v128.load32_splat (local.get $n))))
+      (memory.copy (local.get $n) (i32.const 0) (i32.const 11))
+      (br_table $again $out (i32.atomic.rmw16.add_u (local.get $n) (i32.const 1)))))
+    (if (result i32) (local.get $n)
+      (then (return_call_indirect (param i32) (result i32) (i32.const 1) (local.get $n)))
+      (else (i8x16.bitmask (local.get $v))))))"#;
+
+#[test]
+fn an_invalid_body_is_refused_with_its_function_and_place() {
+    let error = refusal("(module (func) (func $sum (result i32) i32.const 1 i64.const 2 i32.add))");
+    assert_eq!(error, "at byte 0x23 (function 1): type mismatch: expected i32, found i64");
+}
+
+#[test]
+fn a_missing_feature_is_named() {
+    for (text, feature) in [
+        ("(module (memory i64 1))", "memory64"),
+        ("(module (tag))", "exceptions"),
+        ("(module (memory 1) (memory 1))", "multi-memory"),
+        ("(module (type (struct)))", "gc"),
+        (
+            "(module (func (param v128) local.get 0 i32x4.relaxed_trunc_f32x4_s drop))",
+            "relaxed-simd",
+        ),
+    ] {
+        let error = refusal(text);
+        assert!(error.contains(&format!("the feature {feature} is not supported")), "{error}");
+    }
+}
+
+#[test]
+fn a_damaged_module_gives_an_error_or_valid_code() {
+    let binary = wat::parse_str(SAMPLE).unwrap();
+    let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
+    for round in 0..4000 {
+        let mut damaged = binary.clone();
+        match damaged.get(..round) {
+            Some(start) => damaged = start.to_vec(),
+            None => damaged[random.usize(8..binary.len())] = random.u8(..),
+        }
+        let pointer = if round % 2 == 0 { Type::I32 } else { Type::I64 };
+        refused += usize::from(translate(&damaged, pointer).is_err());
+    }
+    assert!((2000..3900).contains(&refused), "{refused} were refused");
+    assert_eq!(translate(&binary, Type::I32).unwrap().len(), 3);
+}
+
+#[test]
+fn symbols_are_unique_and_safe_for_tools() {
+    let text = r#"(module (func (@name "twin")) (func (@name "twin")) (func (@name "$d"))
+        (func (@name "a\00b\n")) (func (@name "farrier_module")) (func (export "shown")) (func))"#;
+    let binary = wat::parse_str(text).unwrap();
+    let module = Module::parse(&binary, &Options::new(Type::I64)).unwrap();
+    let name = |index| module.declarations().name(module.function_symbol(index));
+    assert_eq!([0, 2, 3, 5, 6].map(name), ["twin", "_$d", "a_b_", "shown", "function6"]);
+    assert!(name(1).starts_with("twin.") && name(4).starts_with("farrier_module."));
+}
+
+#[test]
+fn control_flow_makes_no_needless_block() {
+    assert_eq!(blocks("(block (block nop))"), 1);
+    assert_eq!(blocks("(if (local.get $p) (then (call $f (i32.const 0) (i32.const 0))))"), 3);
+    assert_eq!(blocks("(block (loop (br_if 1 (local.get $p)) (br 0)))"), 3);
+    let table = function("(block (block (br_table 0 1 0 1 0 1 (local.get $p))))", Type::I64);
+    assert_eq!(table.successors(Function::ENTRY).len(), 2);
+    assert_eq!(count(&function("(br_if 0 (i32.eqz (local.get $p)))", Type::I64), Opcode::Icmp), 0);
+}
+
+#[test]
+fn with_guard_pages_an_access_needs_no_check_and_no_base() {
+    let function = function("(i32.store offset=8 (local.get $p) (local.get $q))", Type::I64);
+    assert_eq!([Opcode::TrapIf, Opcode::Load].map(|op| count(&function, op)), [0, 0]);
+}
+
+#[test]
+fn implied_bounds_checks_are_left_out() {
+    let load = |offset: u32| format!("(drop (i32.load offset={offset} (local.get $p)))");
+    let store = "(i32.store (local.get $p) (local.get $q))";
+    let call = "(call $f (local.get $p) (local.get $q))";
+    assert_eq!(checks(&[0, 4, 8].map(load).concat()), 1);
+    assert_eq!(checks(&format!("{} {call} (if (local.get $q) (then {store}))", load(8))), 1);
+    assert_eq!(
+        checks(&format!("{} (drop (i32.load (i32.add (local.get $p) (i32.const 4))))", load(0))),
+        1
+    );
+    assert_eq!(
+        checks(
+            "(drop (i32.load (i32.shl (i32.and (local.get $p) (i32.const 255)) (i32.const 2))))"
+        ),
+        0
+    );
+    assert_eq!(checks("(drop (i32.load (i32.const 65532)))"), 0);
+
+    assert_eq!(checks("(drop (i32.load (i32.const 65533)))"), 1);
+    assert_eq!(checks(&format!("{store} {}", load(4))), 2);
+    assert_eq!(checks(&format!("(if (local.get $q) (then {})) {store}", load(8))), 2);
+}

@@ -1,0 +1,42 @@
+;; What each thread of `threads.c` runs, on one shared memory.
+(module
+  (memory 1 1 shared)
+
+  ;; 0: free. 1: held. 2: held, and a thread may be waiting.
+  (func $lock
+    (if (i32.atomic.rmw.cmpxchg (i32.const 64) (i32.const 0) (i32.const 1))
+      (then
+        (loop $again
+          (if (i32.atomic.rmw.xchg (i32.const 64) (i32.const 2))
+            (then
+              (drop (memory.atomic.wait32 (i32.const 64) (i32.const 2) (i64.const -1)))
+              (br $again)))))))
+  (func $unlock
+    (if (i32.eq (i32.atomic.rmw.xchg (i32.const 64) (i32.const 0)) (i32.const 2))
+      (then (drop (memory.atomic.notify (i32.const 64) (i32.const 1))))))
+
+  ;; The narrow counters share a word, so each update of one must leave the others alone.
+  (func (export "hammer") (param $rounds i32) (param $bit i32) (local $seen i64)
+    (loop $round
+      (drop (i32.atomic.rmw8.add_u (i32.const 0) (i32.const 1)))
+      (drop (i32.atomic.rmw8.sub_u (i32.const 1) (i32.const 1)))
+      (drop (i32.atomic.rmw16.add_u (i32.const 2) (i32.const 1)))
+      (drop (i32.atomic.rmw.add (i32.const 4) (i32.const 1)))
+      (drop (i64.atomic.rmw.add (i32.const 8) (i64.const 0xffffffff)))
+      (loop $retry
+        (local.set $seen (i64.atomic.load (i32.const 16)))
+        (br_if $retry
+          (i64.ne (local.get $seen)
+            (i64.atomic.rmw.cmpxchg (i32.const 16) (local.get $seen)
+              (i64.add (local.get $seen) (i64.const 0x100000001))))))
+
+      ;; Each thread owns one bit, and finds it as it left it.
+      (if (i32.and (local.get $bit) (i32.atomic.rmw.or (i32.const 24) (local.get $bit)))
+        (then unreachable))
+      (if (i32.eqz (i32.and (local.get $bit) (i32.atomic.rmw.xor (i32.const 24) (local.get $bit))))
+        (then unreachable))
+
+      (call $lock)
+      (i32.store (i32.const 28) (i32.add (i32.load (i32.const 28)) (i32.const 1)))
+      (call $unlock)
+      (br_if $round (local.tee $rounds (i32.sub (local.get $rounds) (i32.const 1)))))))
