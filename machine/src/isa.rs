@@ -89,6 +89,13 @@ pub trait Isa: Sized + Send + Sync + 'static {
     /// does not ask about those that shared code lowers.
     fn is_native(&self, function: &Function, inst: &Inst) -> bool;
 
+    /// Whether the register of the operand of this `uext`, `sext` or `trunc` is known to hold the
+    /// result already. Then the two values share it.
+    #[inline]
+    fn is_needless_conversion(&self, _function: &Function, _inst: &Inst) -> bool {
+        false
+    }
+
     /// See [`TargetInfo::has_cheap_select`](farrier_ir::TargetInfo::has_cheap_select).
     fn has_cheap_select(&self, ty: Type) -> bool;
 

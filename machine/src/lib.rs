@@ -24,6 +24,7 @@ pub use backend::{Backend, Error, Features, Generator, Listing, Options, Target}
 pub use buffer::{Buffer, Label, LabelUse};
 pub use code::{Code, Referent, Relocation, Unwind};
 pub use emit::{Emitter, JumpTable, RealAddress};
+pub use farrier_passes::possible_bits;
 pub use frame::{Area, Frame};
 pub use isa::{Encoding, FLOAT, INT, Isa, Lowering, VECTOR};
 pub use legalise::{Helper, Legaliser, build_helper};

@@ -6,7 +6,7 @@ use farrier_ir::{Function, Opcode, Value};
 const MAX_DEPTH: u32 = 3;
 
 /// The bits that may be set in `value`. As a number, this is also a bound on it.
-pub(crate) fn possible_bits(function: &Function, value: Value) -> u128 {
+pub fn possible_bits(function: &Function, value: Value) -> u128 {
     search(function, value, MAX_DEPTH)
 }
 

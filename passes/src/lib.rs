@@ -16,6 +16,7 @@ mod selection;
 mod walk;
 
 pub use analysis::{Analyses, Definitions, Loops, Uses};
+pub use bits::possible_bits;
 pub use pass::{
     Context, ForEach, FunctionPass, ModuleContext, ModulePass, OptionInfo, Outcome, Pass,
     Registrar, SelectPass,

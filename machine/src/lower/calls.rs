@@ -81,6 +81,28 @@ impl<I: Lowering> Lower<'_, I> {
         self.call(Callee::Far(Referent::Library(name)), &signature, args, result);
     }
 
+    /// Like [`Self::call_library`], for integers that are in registers but are no values.
+    pub fn call_library_with(
+        &mut self,
+        name: &'static &str,
+        args: &[(ValueRegs, Type)],
+        result: Option<(ValueRegs, Type)>,
+    ) {
+        let params = args.iter().map(|arg| arg.1);
+        let signature = Signature::new(Convention::C, params, result.map(|result| result.1));
+        let callee = Callee::Far(Referent::Library(name));
+        let (layout, site) = self.begin_call(callee, &signature, Operand::read);
+        for (arg, passing) in args.iter().zip(&layout.params) {
+            self.send_regs(arg.0, passing, Address::in_frame(Area::Outgoing, 0));
+        }
+        let mut pending = Pending::new();
+        for ((regs, _), passing) in result.into_iter().zip(&layout.results) {
+            regs.iter().for_each(|reg| self.code.vregs[reg.index()].is_used = true);
+            self.receive_regs(regs, passing, &mut pending);
+        }
+        self.finish_call(site, layout, pending, 0);
+    }
+
     fn call(
         &mut self,
         callee: Callee<VReg>,
@@ -101,6 +123,12 @@ impl<I: Lowering> Lower<'_, I> {
         for (result, passing) in results.into_iter().zip(&layout.results) {
             self.receive(result, passing, signature.convention, &mut pending);
         }
+        self.finish_call(site, layout, pending, area);
+    }
+
+    /// `area` is where, among the slots, the results that fit no register arrive.
+    #[inline]
+    fn finish_call(&mut self, site: u32, layout: Layout, pending: Pending, area: i32) {
         self.emit_gathered(Op::Call(site));
         self.finish_receiving(pending, Address::in_frame(Area::Slots, area));
         let needs = &mut self.code.needs;

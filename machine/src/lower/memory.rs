@@ -145,7 +145,7 @@ impl<I: Isa> Lower<'_, I> {
 impl<I: Lowering> Lower<'_, I> {
     #[inline]
     pub(super) fn lower_load(&mut self, value: Value) {
-        let (inst, ty) = (self.inst(value), self.ty(value));
+        let (inst, ty) = (self.inst(value), self.loaded_type(value));
         let access = inst.access();
         if self.is_indivisible(ty, access) {
             return I::lower(self, value);

@@ -10,8 +10,8 @@ mod memory;
 mod patterns;
 mod values;
 
-use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Table, Value};
-use farrier_passes::Selection;
+use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Table, Type, Value};
+use farrier_passes::{Loops, Selection};
 use farrier_regalloc::{Operand, VReg};
 
 pub use control::{Destination, Test};
@@ -45,6 +45,8 @@ pub(crate) struct LowerBuffers {
     /// Each edge's target, and its rows of `edge_args`.
     edges: Vec<(u32, u32, u32)>,
     edge_args: Vec<VReg>,
+    /// The constants that were asked for as shared.
+    shared: Vec<(u128, Type, VReg)>,
     own_layout: Layout,
     callee_layout: Layout,
 }
@@ -55,7 +57,7 @@ pub(crate) struct Input<'a> {
     pub(crate) function: &'a Function,
     pub(crate) declarations: &'a Declarations,
     pub(crate) selection: &'a Selection,
-    pub(crate) order: &'a [Block],
+    pub(crate) loops: &'a Loops,
 }
 
 /// The context in which an ISA selects instructions.
@@ -67,6 +69,7 @@ pub struct Lower<'a, I: Isa> {
     /// The symbols that it refers to.
     pub declarations: &'a Declarations,
     selection: &'a Selection,
+    loops: &'a Loops,
     parts: PartsTable,
     buffers: &'a mut LowerBuffers,
     code: &'a mut VCode<I::Inst>,
@@ -86,12 +89,14 @@ pub(crate) fn lower<I: Lowering>(
     buffers: &mut LowerBuffers,
     code: &mut VCode<I::Inst>,
 ) -> Returning {
-    let Input { function, declarations, selection, order } = input;
+    let Input { function, declarations, selection, loops } = input;
+    let order = loops.order();
     code.clear();
     buffers.operands.clear();
     buffers.blocks.clear();
     buffers.edges.clear();
     buffers.edge_args.clear();
+    buffers.shared.clear();
     buffers.slot_offsets.reset(function.slots().len(), None);
     buffers.own_layout.compute(isa, &parts, function.signature());
     code.needs.incoming_bytes = buffers.own_layout.stack_bytes;
@@ -102,6 +107,7 @@ pub(crate) fn lower<I: Lowering>(
         function,
         declarations,
         selection,
+        loops,
         parts,
         buffers,
         code,

@@ -29,6 +29,12 @@ impl<'a, I: Isa> Lower<'a, I> {
         (inst.op == op && self.has_one_use(value) && is_local()).then_some(inst)
     }
 
+    /// Whether the current instruction is in a loop, ahead of which its constants can be made.
+    #[inline]
+    pub fn is_in_loop(&self) -> bool {
+        self.function.block_of(self.current).is_some_and(|block| self.loops.depth(block) > 0)
+    }
+
     /// The operands of a commutative instruction, with a constant last.
     #[inline]
     pub fn constant_last(&self, inst: &Inst) -> (Value, Value) {

@@ -10,6 +10,9 @@ use super::Lower;
 use crate::vcode::VRegInfo;
 use crate::{Area, Constant, INT, Isa, ValueRegs};
 
+/// How far back a shared constant is looked for.
+const RECENT_CONSTANTS: usize = 8;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ValueState {
     /// Empty until somebody asks.
@@ -18,13 +21,16 @@ pub(super) struct ValueState {
     uses: u8,
     /// It needs no instruction of its own.
     is_settled: bool,
+    /// It is a load that fills a whole register for the extension that is its only use.
+    is_widened: bool,
 }
 
 impl<I: Isa> Lower<'_, I> {
     /// Numbers the blocks, counts uses, and settles the values that need no instruction.
     pub(super) fn survey(&mut self, order: &[Block]) {
         let function = self.function;
-        let fresh = ValueState { regs: ValueRegs::EMPTY, uses: 0, is_settled: false };
+        let fresh =
+            ValueState { regs: ValueRegs::EMPTY, uses: 0, is_settled: false, is_widened: false };
         self.buffers.values.reset(function.value_count(), fresh);
         self.buffers.numbers.reset(function.block_count(), 0);
         for (number, &block) in order.iter().enumerate() {
@@ -72,6 +78,11 @@ impl<I: Isa> Lower<'_, I> {
             {
                 Some(self.regs(inst.arg(0)))
             }
+            Opcode::Uext | Opcode::Sext | Opcode::Trunc
+                if self.isa.is_needless_conversion(self.function, inst) =>
+            {
+                Some(ValueRegs::from_iter([self.reg(inst.arg(0))]))
+            }
             Opcode::SlotAddr => {
                 let offset = self.slot_offset(inst.slot());
                 Some(ValueRegs::from_iter(
@@ -118,6 +129,25 @@ impl<I: Isa> Lower<'_, I> {
     #[inline]
     pub fn has_one_use(&self, value: Value) -> bool {
         self.buffers.values[value].uses == 1
+    }
+
+    /// If `load` is a load that only the current `uext` uses, makes it give the extension's result
+    /// itself, in its own place. Nothing is then left to do.
+    #[inline]
+    pub fn widen_load(&mut self, load: Value) -> bool {
+        let is_possible = self.inst(load).op == Opcode::Load && self.has_one_use(load);
+        if is_possible {
+            let regs = self.regs(self.current);
+            let state = &mut self.buffers.values[load];
+            (state.regs, state.is_widened) = (regs, true);
+        }
+        is_possible
+    }
+
+    /// The type that a load is done as.
+    #[inline]
+    pub(super) fn loaded_type(&self, load: Value) -> Type {
+        if self.buffers.values[load].is_widened { self.isa.pointer() } else { self.ty(load) }
     }
 
     /// The type whose registers hold a value. Only for loads, stores' operands and bitcasts can it
@@ -211,6 +241,19 @@ impl<I: Isa> Lower<'_, I> {
             _ if widens_with_sign => Constant::Int((bits as i32).into()),
             _ => Constant::Int((bits as u32).into()),
         })
+    }
+
+    /// Like [`Self::constant`], but in the same register as recent requests for it, so that it is
+    /// made once for all of them.
+    #[inline]
+    pub fn shared_constant(&mut self, ty: Type, bits: u128) -> VReg {
+        let mut recent = self.buffers.shared.iter().rev().take(RECENT_CONSTANTS);
+        if let Some(&(.., reg)) = recent.find(|row| row.0 == bits && row.1 == ty) {
+            return reg;
+        }
+        let reg = self.constant(ty, bits);
+        self.buffers.shared.push((bits, ty, reg));
+        reg
     }
 
     fn constant_regs(&mut self, ty: Type, bits: u128) -> ValueRegs {
