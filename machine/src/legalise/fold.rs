@@ -124,7 +124,10 @@ impl Expander<'_> {
         let inner = self.function[x];
         Some(match (inst.op, inner.op) {
             (Trunc, Concat) => self.resize(Uext, inst.ty, inner.arg(0)),
-            (Trunc, Uext | Sext) => self.resize(inner.op, inst.ty, inner.arg(0)),
+            // An extension to `i16` is itself done by cutting a wider one.
+            (Trunc, Uext | Sext) if (self.ty(inner.arg(0)), inst.ty) != (Type::I8, Type::I16) => {
+                self.resize(inner.op, inst.ty, inner.arg(0))
+            }
             (High, Concat) => inner.arg(1),
             (High, Uext) => self.constant(inst.ty, 0),
             (Concat, Trunc) if self.source(inst.arg(1), High) == Some(inner.arg(0)) => inner.arg(0),

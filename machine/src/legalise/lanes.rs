@@ -42,7 +42,8 @@ impl Expander<'_> {
                 let bits = self.bitcast(Type::I128, x);
                 return self.compare(IntCond::Ne, bits, 0);
             }
-            AllTrue | Bitmask => return self.reduce(inst),
+            AllTrue => return self.all_lanes_set(shape, x),
+            Bitmask => return self.sign_bits(shape, x),
             Splat => (shape, Lanes::from_elem(x, shape.lanes() as usize)),
             Shuffle => self.shuffled_lanes(inst),
             Swizzle => (Shape::I8x16, self.swizzled_lanes(x, inst.arg(1))),
@@ -189,22 +190,34 @@ impl Expander<'_> {
         })
     }
 
-    fn reduce(&mut self, inst: Inst) -> Value {
-        let (shape, is_mask) = (inst.shape, inst.op == Opcode::Bitmask);
-        let mut result = self.constant(Type::I32, (!is_mask).into());
-        for index in 0..shape.lanes() {
-            let lane = self.lane(shape, inst.arg(0), index, false);
-            result = if is_mask {
-                let sign = self.shift(Opcode::Ushr, lane, shape.lane().bits() - 1);
-                let sign = self.resize(Opcode::Uext, Type::I32, sign);
-                let placed = self.shift(Opcode::Shl, sign, index);
-                self.or(result, placed)
-            } else {
-                let is_set = self.compare(IntCond::Ne, lane, 0);
-                if index == 0 { is_set } else { self.and(result, is_set) }
-            };
-        }
-        result
+    fn all_lanes_set(&mut self, shape: Shape, x: Value) -> Value {
+        let all = self.constant(Type::I32, u128::MAX);
+        (0..shape.lanes()).fold(all, |all, index| {
+            let lane = self.lane(shape, x, index, false);
+            let is_set = self.compare(IntCond::Ne, lane, 0);
+            self.and(is_set, all)
+        })
+    }
+
+    /// One multiplication brings the sign bits of a word's lanes together at its top.
+    fn sign_bits(&mut self, shape: Shape, x: Value) -> Value {
+        let word = self.word_type(Opcode::Extract, shape_of(self.register.bits()));
+        let (bits, width) = (shape.lane().bits(), word.0.bits());
+        let count = (width / bits).max(1);
+        let signs = (u128::MAX / shape.lane().mask()) << (bits - 1);
+        let factor = (0..count).map(|lane| 1 << (lane * (bits - 1))).sum();
+        let none = self.constant(Type::I32, 0);
+        (0..shape.lanes()).step_by(count as usize).fold(none, |mask, first| {
+            let mut gathered = self.read_word(x, word, ((first + count) * bits - 1) / width);
+            if count > 1 {
+                gathered = self.with(Opcode::And, gathered, signs);
+                gathered = self.with(Opcode::Imul, gathered, factor);
+            }
+            let group = self.shift(Opcode::Ushr, gathered, width - count);
+            let group = self.resize(Opcode::Uext, Type::I32, group);
+            let group = self.shift(Opcode::Shl, group, first);
+            self.or(mask, group)
+        })
     }
 
     /// Moves the widest lanes that the pattern keeps whole.

@@ -95,7 +95,7 @@ impl Expander<'_> {
             Shuffle if self.has_lanes(Swizzle, shape) => self.shuffle_by_swizzles(inst),
             Vicmp => return self.integer_mask(shape, inst.int_cond(), x, inst.arg(1)),
             Vfcmp => return self.float_mask(shape, inst.float_cond(), x, inst.arg(1)),
-            AllTrue if self.has_lanes(AnyTrue, shape) => {
+            AllTrue => {
                 let zero = self.like(x, 0);
                 let empty = self.integer_mask(shape, IntCond::Eq, x, zero)?;
                 let any_empty = self.any_true(empty);

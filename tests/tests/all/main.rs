@@ -1,4 +1,5 @@
 //! Every cross-crate test, in one program so that they link once. Each module is one topic.
 
 mod generator;
+mod legalise;
 mod passes;
