@@ -14,7 +14,10 @@ use crate::error::{Error, Result, unknown};
 
 /// One line for each ISA crate, behind its feature:
 /// `#[cfg(feature = "x86")] farrier_isa_x86::TARGETS,`
-const TARGETS: &[&[machine::Target]] = &[];
+const TARGETS: &[&[machine::Target]] = &[
+    #[cfg(feature = "x86")]
+    farrier_isa_x86::TARGETS,
+];
 
 /// This machine's name among the targets.
 const HOST: &str = match std::env::consts::ARCH.as_bytes() {

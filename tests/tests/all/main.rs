@@ -3,3 +3,4 @@
 mod generator;
 mod legalise;
 mod passes;
+mod webassembly;

@@ -83,7 +83,11 @@ impl<'a> Script<'a> {
 
     /// Runs a script to its end. It is an error if it does not parse, or if there is no host.
     pub fn run(&self, file: &str, text: &str) -> Result<Report> {
-        // Scripts recurse without end, and this thread's stack may have none either.
+        // Scripts recurse without end, and only a main thread's stack may have none either. A
+        // pool's thread must not block here: the compiler may need it.
+        if rayon::current_thread_index().is_some() {
+            return self.run_here(file, text);
+        }
         thread::scope(|scope| {
             let thread = thread::Builder::new().stack_size(STACK_BYTES);
             let thread = thread.spawn_scoped(scope, || self.run_here(file, text));

@@ -1,0 +1,80 @@
+//! WASI commands, linked into executables. The driver's own tests do `farrier run`.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Output};
+
+use farrier::rayon::prelude::*;
+use farrier::wasm;
+use pretty_assertions::assert_eq;
+
+use super::{Setup, files_in, in_repository, shared};
+
+fn run(
+    setup: &Setup,
+    program: &Path,
+    prepare: impl FnOnce(&mut Command) -> &mut Command,
+) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    let executable = folder.path().join("program");
+    wasm::link_executable(&setup.object(program), &setup.toolchain, &executable).unwrap();
+    prepare(&mut setup.toolchain.runner(&executable).unwrap()).output().unwrap()
+}
+
+fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap()
+}
+
+#[test]
+fn the_corpus_prints_what_is_expected() {
+    let Some(folder) = shared("corpus") else { return };
+    for setup in Setup::all() {
+        files_in(&folder, "wasm").par_iter().for_each(|program| {
+            let output = run(&setup, program, |command| command);
+            let expected = fs::read_to_string(program.with_extension("expected")).unwrap();
+            let got = (text(&output.stdout), text(&output.stderr), output.status.code());
+            assert_eq!(got, (&*expected, "", Some(0)), "{}, {setup}", program.display());
+        });
+    }
+}
+
+#[test]
+fn wasi_gives_arguments_environment_streams_and_errors() {
+    let input = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&input, "input").unwrap();
+    for setup in Setup::each_target() {
+        let output = run(&setup, &in_repository("tests/programs/wasi.wat"), |command| {
+            command.args(["one", "", "t w\u{f6}"]).env_clear().env("KEY", "a=b");
+            command.stdin(File::open(&input).unwrap())
+        });
+        let got = (text(&output.stdout), output.status.code());
+        assert_eq!(got, ("one\0\0t w\u{f6}\0KEY=a=b\0input", Some(42)), "{setup}");
+    }
+}
+
+#[test]
+fn a_command_that_traps_or_cannot_start_says_why() {
+    let program = tempfile::NamedTempFile::new().unwrap();
+    for (fields, status, message) in [
+        (
+            r#"(memory 1) (func (export "_start") (drop (i32.load (i32.const -1))))"#,
+            134,
+            "trap: out of bounds memory access",
+        ),
+        (r#"(func (export "_start") (call 0) (call 0))"#, 134, "trap: call stack exhausted"),
+        (r#"(import "env" "f" (func))"#, 1, r#"error: unknown import "env" "f""#),
+        (
+            r#"(func (export "_start") (param i32))"#,
+            1,
+            "error: the module exports no function _start",
+        ),
+    ] {
+        fs::write(&program, format!("(module {fields})")).unwrap();
+        Setup::each_target().par_iter().for_each(|setup| {
+            let output = run(setup, program.path(), |command| command);
+            let cause =
+                text(&output.stderr).split_once("program: ").map(|(_, cause)| cause.trim_end());
+            assert_eq!((output.status.code(), cause), (Some(status), Some(message)), "{setup}");
+        });
+    }
+}

@@ -1,0 +1,54 @@
+//! C programs that link a compiled module and the runtime.
+
+use std::fs;
+
+use farrier::Toolchain;
+use farrier::rayon::prelude::*;
+use farrier::wasm;
+use pretty_assertions::assert_eq;
+
+use super::{Setup, in_repository};
+
+const GREETER: &str = "driver/examples/embed/greeter.wat";
+
+fn expect_output(setups: &[Setup], program: &str, module: &str, expected: &str) {
+    let [main, header] = [program, "frontends/wasm/runtime/farrier_wasm.h"]
+        .map(|path| fs::read_to_string(in_repository(path)).unwrap());
+    setups.par_iter().for_each(|setup| {
+        let folder = tempfile::tempdir().unwrap();
+        let (toolchain, executable) = (&setup.toolchain, folder.path().join("program"));
+        let objects =
+            [setup.object(&in_repository(module)), wasm::runtime_object(toolchain).unwrap()];
+        let sources = [("main.c", &*main), ("farrier_wasm.h", &header)];
+        toolchain.link(&objects.each_ref().map(Vec::as_slice), &sources, &executable).unwrap();
+        let output = Toolchain::output(toolchain.runner(&executable).unwrap());
+        let output = output.unwrap_or_else(|error| panic!("{setup}: {error}"));
+        assert_eq!(String::from_utf8_lossy(&output), expected, "{setup}");
+    });
+}
+
+#[test]
+fn the_example_calls_in_both_directions_and_survives_a_trap() {
+    let expected = "Hello from WebAssembly\naverage 2.5\ntrap: integer divide by zero\n1428571428 remainder 4\n";
+    expect_output(&Setup::each_target(), "driver/examples/embed/main.c", GREETER, expected);
+}
+
+#[test]
+fn a_fault_of_the_host_goes_to_its_own_handler() {
+    let program = "tests/programs/foreign-fault.c";
+    expect_output(&Setup::each_target(), program, GREETER, "the program's handler\n");
+}
+
+#[test]
+fn threads_lose_no_update() {
+    let total: u64 = 4 * 50_001;
+    let (up, down, half) = (total as u8, total.wrapping_neg() as u8, total as u16);
+    let (carried, exchanged) = (total * 0xffff_ffff, total * 0x1_0000_0001);
+    let expected = format!("{up} {down} {half} {total} {carried} {exchanged} 0 {total}\n");
+    expect_output(
+        &Setup::all(),
+        "tests/programs/threads.c",
+        "tests/programs/threads.wat",
+        &expected,
+    );
+}

@@ -1,0 +1,106 @@
+//! WebAssembly on every target: test scripts, WASI commands, and modules embedded in C.
+//!
+//! Each target is tried at its baseline and with all of its features, by `O0` and `O2`, and the
+//! 64-bit ones with `--bounds-checks` too. The verifier and the allocation checker are always on.
+
+mod commands;
+mod embedding;
+mod host;
+mod scripts;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use farrier::wasm::{self, Module};
+use farrier::{Compiler, Error, Host, Object, Pipeline, Target, Toolchain};
+use farrier_ir::Type;
+use farrier_tests::{skip, skip_for_tool};
+
+/// One way to compile and run.
+struct Setup {
+    compiler: Compiler,
+    toolchain: Toolchain,
+    preset: &'static str,
+    bounds_checks: bool,
+}
+
+impl Setup {
+    fn new(target: &Target, preset: &'static str, bounds_checks: bool) -> Self {
+        let pipeline = Pipeline::preset(preset).unwrap();
+        let compiler = Compiler::new(target.clone(), pipeline).with_verification(true);
+        Self { compiler, toolchain: Toolchain::new(target), preset, bounds_checks }
+    }
+
+    /// The default pipeline on each target's baseline.
+    fn each_target() -> Vec<Self> {
+        targets().map(|target| Self::new(&target, "O2", false)).collect()
+    }
+
+    fn all() -> Vec<Self> {
+        let mut setups = Vec::new();
+        for baseline in targets() {
+            let features: Vec<_> =
+                baseline.optional_features().iter().map(|name| format!("+{name}")).collect();
+            let richest = (!features.is_empty())
+                .then(|| baseline.with_features(&features.join(",")).unwrap());
+            for target in [&baseline].into_iter().chain(&richest) {
+                setups.extend(["O0", "O2"].map(|preset| Self::new(target, preset, false)));
+            }
+            if baseline.pointer() == Type::I64 {
+                setups.push(Self::new(&baseline, "O2", true));
+            }
+        }
+        setups
+    }
+
+    /// The object of a `.wasm` or `.wat` file.
+    fn object(&self, path: &Path) -> Vec<u8> {
+        let binary = wat::parse_file(path).unwrap();
+        let mut options = wasm::options(self.compiler.target());
+        options.bounds_checks = self.bounds_checks;
+        let module = Module::parse(&binary, &options).unwrap();
+        let object =
+            self.compiler.compile(&module).and_then(|code| Ok(Object::new(&code)?.to_bytes()));
+        object.unwrap_or_else(|error| panic!("{}, {self}: {error}", path.display()))
+    }
+}
+
+impl fmt::Display for Setup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let checks = if self.bounds_checks { " --bounds-checks" } else { "" };
+        write!(f, "{} -{}{checks}", self.compiler.target(), self.preset)
+    }
+}
+
+/// The targets whose tools are installed.
+fn targets() -> impl Iterator<Item = Target> {
+    Target::all().filter(|target| match Host::spawn(&Toolchain::new(target)) {
+        Err(error @ Error::MissingTool { .. }) => {
+            skip_for_tool(format!("WebAssembly on {target}"), error);
+            false
+        }
+        outcome => outcome.map(|_| true).unwrap(),
+    })
+}
+
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
+}
+
+/// A folder of third-party inputs, which are kept beside the repository.
+fn shared(name: &str) -> Option<PathBuf> {
+    let folder = in_repository("../shared").join(name);
+    if !folder.is_dir() {
+        skip(format!("../shared/{name}"), "the folder is absent");
+    }
+    folder.is_dir().then_some(folder)
+}
+
+fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> =
+        paths.filter(|path| path.extension() == Some(extension.as_ref())).collect();
+    paths.sort();
+    assert!(!paths.is_empty(), "{} has no .{extension} file", folder.display());
+    paths
+}
