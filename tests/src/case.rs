@@ -51,6 +51,16 @@ impl Case {
         symbol.and_then(|symbol| declarations.signature_of(symbol)).expect("a declared function")
     }
 
+    /// The error describes the first outcome that is not the expected one.
+    pub fn compare(&self, found: &[Outcome], expected: &[Outcome]) -> Result<(), String> {
+        let Some(at) = (0..self.calls.len()).find(|&at| found[at] != expected[at]) else {
+            return Ok(());
+        };
+        let [found, expected] =
+            [found, expected].map(|all| self.describe(&self.calls[at], &all[at]));
+        Err(format!("call {}\n  expected {expected}\n  but got  {found}", at + 1))
+    }
+
     /// A call and its outcome, as a file test's `run:` line has them.
     pub fn describe(&self, call: &Call, outcome: &Outcome) -> String {
         let signature = self.signature(call);

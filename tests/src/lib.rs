@@ -1,10 +1,20 @@
 //! What farrier's cross-crate tests and fuzzers share. `tests/README.md` says how to run them.
 
 mod case;
+mod differential;
+mod file_test;
 pub mod generate;
+mod machine;
+mod operations;
+mod pipelines;
 mod reduce;
 mod skip;
 
 pub use case::{Call, Case, Outcome};
+pub use differential::Differential;
+pub use file_test::FileTests;
+pub use machine::{Failure, Machine, Program, on_each_machine, or_skip, parse_target, targets};
+pub use operations::Batch;
+pub use pipelines::{parse_pipeline, random_pipeline};
 pub use reduce::reduce;
 pub use skip::{skip, skip_for_tool};

@@ -1,5 +1,6 @@
 //! Every way to use every computing operation, from the opcode table and the verifier.
 
+use std::fmt;
 use std::sync::LazyLock;
 
 use farrier_ir::{
@@ -93,4 +94,19 @@ fn immediates(Form { inst, operands }: Form) -> impl Iterator<Item = Form> {
         _ => vec![inst],
     };
     insts.into_iter().map(move |inst| Form { inst, operands: operands.clone() })
+}
+
+/// As in `icmp.i32 slt (i64, i64)`.
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { inst, operands } = self;
+        write!(f, "{}.{}", inst.op, self.shape().map_or(inst.ty.name(), Shape::name))?;
+        match inst.op.info().immediate {
+            Immediate::IntCond => write!(f, " {}", inst.int_cond())?,
+            Immediate::FloatCond => write!(f, " {}", inst.float_cond())?,
+            Immediate::LaneIndex => write!(f, " lane {}", inst.lane())?,
+            _ => {}
+        }
+        write!(f, " ({})", operands.iter().map(|ty| ty.name()).collect::<Vec<_>>().join(", "))
+    }
 }

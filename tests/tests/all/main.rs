@@ -1,5 +1,7 @@
 //! Every cross-crate test, in one program so that they link once. Each module is one topic.
 
+mod differential;
+mod files;
 mod generator;
 mod legalise;
 mod passes;

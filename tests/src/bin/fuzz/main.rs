@@ -1,0 +1,191 @@
+//! Looks for wrong code, for as long as it is told to.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use farrier::Target;
+use farrier_tests::generate::{Profile, generate};
+use farrier_tests::{
+    Batch, Differential, FileTests, Machine, parse_pipeline, parse_target, targets,
+};
+
+#[derive(Parser)]
+#[command(about)]
+enum Command {
+    /// Compares generated IR modules, compiled, with the interpreter, and prints a reduced case
+    Ir {
+        #[command(flatten)]
+        scope: Scope,
+        #[command(flatten)]
+        seeds: Seeds,
+        /// Prints the whole failing case
+        #[arg(long)]
+        no_reduce: bool,
+    },
+    /// Runs every operation on every type, and prints the first difference of each
+    Operations {
+        #[command(flatten)]
+        scope: Scope,
+        /// Keeps the forms whose text starts so, as in `iadd` or `shl.i64`
+        #[arg(long, default_value = "")]
+        only: String,
+    },
+    /// Runs file tests
+    File { paths: Vec<PathBuf> },
+    /// Prints the case of a seed, as a file test
+    Show {
+        seed: u64,
+        #[command(flatten)]
+        scope: Scope,
+    },
+}
+
+#[derive(Args)]
+struct Scope {
+    /// A name with any features, as in riscv64+zbb or x86_64+all; else all, bare and with all
+    #[arg(long, value_parser = parse_target)]
+    target: Vec<Target>,
+    /// A preset, a .ron file, `random`, or fields such as "regalloc: SecondChance"
+    #[arg(long, default_values = ["O0", "O2", "O3", "random"])]
+    pipeline: Vec<String>,
+    /// basic, scalar or all, then any of ,+floats ,-calls and so on
+    #[arg(long, default_value = "all")]
+    profile: Profile,
+    /// Runs under qemu even where this machine could do without
+    #[arg(long)]
+    emulate: bool,
+}
+
+#[derive(Args)]
+struct Seeds {
+    /// FIRST..END, or one seed
+    #[arg(long, default_value = "0..100", value_parser = parse_seeds)]
+    seeds: Range<u64>,
+    /// Goes on after a failure
+    #[arg(long)]
+    keep_going: bool,
+}
+
+fn parse_seeds(text: &str) -> Result<Range<u64>, std::num::ParseIntError> {
+    match text.split_once("..") {
+        Some((first, end)) => Ok(first.parse()?..end.parse()?),
+        None => text.parse().map(|seed: u64| seed..seed.saturating_add(1)),
+    }
+}
+
+/// The number of failures, or why the search could not be made.
+type Found = Result<usize, Box<dyn std::error::Error>>;
+
+impl Scope {
+    fn targets(&self) -> Vec<Target> {
+        if self.target.is_empty() { targets() } else { self.target.clone() }
+    }
+
+    fn each_machine(&self, mut search: impl FnMut(&mut Machine) -> Found) -> Found {
+        let on_target = |target: &Target| {
+            let mut machine = Machine::start(target)?;
+            if self.emulate {
+                machine.emulate()?;
+            }
+            search(&mut machine)
+        };
+        self.targets().iter().map(on_target).sum()
+    }
+}
+
+impl Seeds {
+    /// `attempt` gives the number of functions that a seed has compiled.
+    fn search(
+        &self,
+        machine: &mut Machine,
+        attempt: impl Fn(&mut Machine, u64) -> Result<usize, String>,
+    ) -> Found {
+        let (target, mut passed, mut functions, mut failed) = (machine.target().clone(), 0, 0, 0);
+        for seed in self.seeds.clone() {
+            match attempt(machine, seed) {
+                Ok(count) => (passed, functions) = (passed + 1, functions + count),
+                Err(report) => {
+                    println!("{report}");
+                    failed += 1;
+                    if !self.keep_going {
+                        break;
+                    }
+                }
+            }
+        }
+        eprintln!(
+            "{target}: {passed} seeds passed with {functions} functions compiled, {failed} failed"
+        );
+        Ok(failed)
+    }
+}
+
+fn operations(scope: &Scope, only: &str, machine: &mut Machine) -> Found {
+    let pointer = machine.target().pointer();
+    let pipelines: Vec<_> = scope.pipeline.iter().filter(|&name| name != "random").collect();
+    let (mut passed, mut failed) = (0, 0);
+    for batch in Batch::all(|form| {
+        form.to_string().starts_with(only)
+            && form.types().all(|ty| scope.profile.allows(ty, pointer))
+    }) {
+        for name in &pipelines {
+            if let Err(failure) = batch.check(machine, &parse_pipeline(name)?) {
+                println!("{} with {name}: {failure}", machine.target());
+                failed += 1;
+                break;
+            }
+            passed += 1;
+        }
+    }
+    eprintln!("{}: {passed} batches passed, {failed} failed", machine.target());
+    Ok(failed)
+}
+
+fn run(command: Command) -> Found {
+    match command {
+        Command::Ir { scope, seeds, no_reduce } => {
+            let test = Differential {
+                profile: scope.profile,
+                pipelines: scope.pipeline.clone(),
+                reduces: !no_reduce,
+            };
+            scope.each_machine(|machine| {
+                seeds.search(machine, |machine, seed| test.try_seed(machine, seed))
+            })
+        }
+        Command::Operations { scope, only } => {
+            scope.each_machine(|machine| operations(&scope, &only, machine))
+        }
+        Command::File { paths } => {
+            let mut tests = FileTests::default();
+            let failures = paths.iter().filter_map(|path| tests.run_file(path).err());
+            Ok(failures.inspect(|failure| println!("{failure}")).count())
+        }
+        Command::Show { seed, scope } => {
+            let target = scope.targets().into_iter().next().ok_or("there is no target")?;
+            print!("{}", generate(seed, scope.profile, target.pointer()));
+            Ok(0)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    // The compiler reports its own panics as errors, and a reduction meets one many times.
+    let (usual, is_first) = (std::panic::take_hook(), std::sync::Once::new());
+    std::panic::set_hook(Box::new(move |panic| {
+        if panic.location().is_some_and(|place| place.file().starts_with("tests")) {
+            return usual(panic);
+        }
+        is_first.call_once(|| usual(panic));
+    }));
+    match run(Command::parse()) {
+        Ok(0) => ExitCode::SUCCESS,
+        Ok(_) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The settings in which an operation is tried, and the function that tries them on rows of cells.
+//!
+//! A cell is 16 bytes. The buffer's first counts its rows. In a row, each use has a cell for each
+//! operand, and then its outputs: the result, and any operands that outlive it.
+
+use farrier_ir::{
+    Access, Builder, Immediate, Inst, InstBuilder, Operations, TrapCode, Type, Value,
+};
+
+use crate::generate::Form;
+
+const CELL_BYTES: i32 = 16;
+
+/// What surrounds the operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Setting {
+    /// Operands straight from loads, and the result straight to a store.
+    Plain,
+    /// The operands are needed afterwards.
+    OperandsLive,
+    /// One value is every operand of its type.
+    OneValue,
+    /// Narrow integers are cut from `i64`s with junk above, and the result is widened again.
+    JunkAbove,
+    /// The result decides a branch.
+    Branch,
+    /// The result decides a select.
+    Select,
+    /// This operand is this constant.
+    Constant(usize, u128),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Use {
+    pub(super) setting: Setting,
+    pub(super) is_checked: bool,
+    /// For a shuffle.
+    pub(super) mask: Option<u128>,
+}
+
+pub(super) fn has_room_above(ty: Type) -> bool {
+    ty.is_int() && ty.bytes() < 8
+}
+
+impl Use {
+    /// The instruction, without operands.
+    pub(super) fn inst(&self, form: &Form) -> Inst {
+        match form.inst.op.info().immediate {
+            Immediate::Checks if self.is_checked => {
+                form.inst.with_checks(TrapCode::new(1), TrapCode::new(2))
+            }
+            _ => form.inst,
+        }
+    }
+
+    pub(super) fn constant(&self, position: usize) -> Option<u128> {
+        match self.setting {
+            Setting::Constant(at, bits) if at == position => Some(bits),
+            _ => self.mask.filter(|_| position == 2),
+        }
+    }
+
+    /// The earlier operand that this one repeats.
+    pub(super) fn repeats(&self, form: &Form, position: usize) -> Option<usize> {
+        let same_type =
+            form.operands[..position].iter().position(|&ty| ty == form.operands[position]);
+        same_type.filter(|_| self.setting == Setting::OneValue && self.constant(position).is_none())
+    }
+
+    pub(super) fn cells(&self, form: &Form) -> usize {
+        1 + form.operands.len() * if self.setting == Setting::OperandsLive { 2 } else { 1 }
+    }
+
+    fn write(&self, b: &mut Builder<'_>, form: &Form, row: Value, first_cell: usize) {
+        let cell = |ty, at: usize| Access::of(ty).at((first_cell + at) as i32 * CELL_BYTES);
+        let mut operands = Vec::new();
+        for (position, &ty) in form.operands.iter().enumerate() {
+            operands.push(match (self.constant(position), self.repeats(form, position)) {
+                (Some(bits), _) => b.constant(ty, bits),
+                (_, Some(earlier)) => operands[earlier],
+                _ if self.setting == Setting::JunkAbove && has_room_above(ty) => {
+                    let wide = b.load(Type::I64, row, cell(Type::I64, position));
+                    b.trunc(ty, wide)
+                }
+                _ => b.load(ty, row, cell(ty, position)),
+            });
+        }
+        let mut inst = self.inst(form);
+        inst.args_mut().copy_from_slice(&operands);
+        let result = b.insert(inst);
+        let mut outputs = vec![self.consume(b, result)];
+        outputs.extend(operands.iter().filter(|_| self.setting == Setting::OperandsLive));
+        for (output, at) in outputs.into_iter().zip(operands.len()..) {
+            let ty = b.function().ty(output);
+            b.store(row, output, cell(ty, at));
+        }
+    }
+
+    fn consume(&self, b: &mut Builder<'_>, result: Value) -> Value {
+        let [no, yes] = VERDICTS.map(|verdict| b.constant(Type::I32, verdict));
+        match self.setting {
+            Setting::JunkAbove if has_room_above(b.function().ty(result)) => {
+                b.uext(Type::I64, result)
+            }
+            Setting::Select => b.select(result, yes, no),
+            Setting::Branch => {
+                let (taken, join) = (b.add_block(), b.add_block());
+                b.branch(result, (taken, &[]), (join, &[no]));
+                b.switch_to(taken);
+                b.jump(join, &[yes]);
+                b.switch_to(join);
+                b.add_param(join, Type::I32)
+            }
+            _ => result,
+        }
+    }
+}
+
+/// What a branch or select gives for a zero result, and for another.
+pub(super) const VERDICTS: [u128; 2] = [50, 7];
+
+/// The body of a function that takes the buffer and runs every use on each of its rows.
+pub(super) fn write_loop(mut b: Builder<'_>, form: &Form, uses: &[Use]) {
+    let (pointer, buffer) = (b.declarations().pointer(), b.param(0));
+    let (body, exit) = (b.add_block(), b.add_block());
+    let (row, left) = (b.add_param(body, pointer), b.add_param(body, Type::I32));
+    let (count, header) =
+        (b.load(Type::I32, buffer, Access::of(Type::I32)), b.iconst(pointer, CELL_BYTES.into()));
+    let first = b.iadd(buffer, header);
+    b.jump(body, &[first, count]);
+    b.switch_to(body);
+    let mut cells = 0;
+    for each in uses {
+        each.write(&mut b, form, row, cells);
+        cells += each.cells(form);
+    }
+    let (stride, one) =
+        (b.iconst(pointer, cells as i64 * i64::from(CELL_BYTES)), b.iconst(Type::I32, 1));
+    let (next, fewer) = (b.iadd(row, stride), b.isub(left, one));
+    b.branch(fewer, (body, &[next, fewer]), (exit, &[]));
+    b.switch_to(exit);
+    b.ret(&[]);
+    b.finish();
+}

@@ -1,0 +1,60 @@
+//! Pipelines that fit on one line, and random ones.
+
+use farrier::{Error, PassInfo, Phase, Pipeline, Registry};
+use fastrand::Rng;
+
+/// A preset's name, the path of a `.ron` file, or the fields of a pipeline, as in
+/// `function: [Gvn], select: [FoldLoads]`.
+pub fn parse_pipeline(text: &str) -> Result<Pipeline, Error> {
+    match text {
+        _ if text.ends_with(".ron") => Pipeline::read(text.as_ref(), &Registry::default()),
+        _ if text.contains(':') => Pipeline::parse(
+            &format!("Pipeline(version: 1, {text})"),
+            "pipeline",
+            &Registry::default(),
+        ),
+        _ => Pipeline::preset(text),
+    }
+}
+
+/// Any passes in any order, with any options, as [`parse_pipeline`] reads them.
+pub fn random_pipeline(random: &mut Rng) -> String {
+    let registry = Registry::default();
+    let mut choose = |phase, counts: &[usize]| {
+        let known: Vec<_> = registry.passes().filter(|pass| pass.phase == phase).collect();
+        let count = if known.is_empty() { 0 } else { counts[random.usize(..counts.len())] };
+        let one = |_| with_options(known[random.usize(..known.len())], random);
+        (0..count).map(one).collect::<Vec<_>>().join(", ")
+    };
+    let (module, first) =
+        (choose(Phase::Module, &[0, 0, 1, 2]), choose(Phase::Function, &[0, 1, 2, 4, 8]));
+    let repeated = match choose(Phase::Function, &[0, 0, 0, 3]) {
+        passes if passes.is_empty() => passes,
+        passes => format!("Repeat(max: 3, passes: [{passes}]), "),
+    };
+    let (select, regalloc) =
+        (choose(Phase::Select, &[0, 1, 2, 4, 6]), choose(Phase::Regalloc, &[1]));
+    format!(
+        "module: [{module}], function: [{repeated}{first}], select: [{select}], regalloc: {regalloc}"
+    )
+}
+
+fn with_options(pass: &PassInfo, random: &mut Rng) -> String {
+    let mut options = Vec::new();
+    for option in pass.options {
+        let value = match (option.ty, option.default.parse::<u32>()) {
+            _ if random.bool() => continue,
+            ("bool", _) => random.bool().to_string(),
+            (_, Ok(default)) => {
+                [0, 1, default / 2, default.saturating_mul(2)][random.usize(..4)].to_string()
+            }
+            _ => continue,
+        };
+        options.push(format!("{}: {value}", option.name));
+    }
+    if options.is_empty() {
+        pass.name.into()
+    } else {
+        format!("{}({})", pass.name, options.join(", "))
+    }
+}
