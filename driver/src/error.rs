@@ -29,7 +29,7 @@ pub enum Error {
     #[error("{0}")]
     Limit(String),
     /// A fault in the compiler, or in a pass that was added to it.
-    #[error("internal error in {stage}, compiling {} for {target}: {cause}", subject(function))]
+    #[error("internal error in {stage}, compiling {} for {target}: {cause}", subject(function.as_deref()))]
     Internal { function: Option<String>, stage: &'static str, target: String, cause: String },
     /// A symbol that is used, and that nothing defines.
     #[error("undefined symbol {0:?}")]
@@ -67,8 +67,9 @@ impl Error {
     }
 }
 
-fn subject(function: &Option<String>) -> String {
-    function.as_ref().map_or("the module".into(), |name| format!("{name:?}"))
+/// How messages name a function or, with none, its module.
+pub(crate) fn subject(function: Option<&str>) -> String {
+    function.map_or("the module".into(), |name| format!("{name:?}"))
 }
 
 /// Says that `name` is no known `what`, and gives the nearest that is.

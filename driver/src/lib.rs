@@ -1,5 +1,7 @@
 //! A fast optimising code generator for x86, ARM and RISC-V, in 32 and 64 bits.
 
+#[cfg(feature = "cli")]
+pub mod cli;
 mod compiler;
 mod error;
 #[cfg(feature = "wasm")]
@@ -10,6 +12,8 @@ mod object;
 mod pipeline;
 mod target;
 mod toolchain;
+#[cfg(feature = "cli")]
+mod view;
 #[cfg(feature = "wasm")]
 pub mod wasm;
 

@@ -12,8 +12,7 @@ use target_lexicon::{
 
 use crate::error::{Error, Result, unknown};
 
-/// One line for each ISA crate, behind its feature:
-/// `#[cfg(feature = "x86")] farrier_isa_x86::TARGETS,`
+/// One entry for each ISA crate.
 const TARGETS: &[&[machine::Target]] = &[
     #[cfg(feature = "x86")]
     farrier_isa_x86::TARGETS,

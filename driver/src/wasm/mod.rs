@@ -14,7 +14,7 @@ pub use farrier_wasm::{Error as ParseError, ExportType, Module, Options, ValType
 pub use script::{Report, Script};
 
 use crate::host::cache::{Artifact, Built};
-use crate::{Compiler, Error, Loaded, Result, Target, Toolchain};
+use crate::{Compiled, Error, Loaded, Result, Target, Toolchain};
 
 /// The options that suit a target.
 pub fn options(target: &Target) -> Options {
@@ -23,13 +23,13 @@ pub fn options(target: &Target) -> Options {
     options
 }
 
-/// Compiles a WASI command and runs it in this process, with its environment and standard
+/// Runs a compiled WASI command in this process, with its environment and standard
 /// streams, and gives the exit status. `args` begin with the program's name.
 /// After a message on standard error, the status is 134 for a trap and 1 for a module that
 /// cannot be instantiated.
-pub fn run(compiler: &Compiler, module: &Module<'_>, args: &[impl AsRef<OsStr>]) -> Result<u8> {
+pub fn run(module: &Module<'_>, compiled: &Compiled<'_>, args: &[impl AsRef<OsStr>]) -> Result<u8> {
     let resolve = &mut |name: &str| runtime::find(name).map(|address| address as u64);
-    let loaded = Loaded::new(&compiler.compile(module)?, resolve)?;
+    let loaded = Loaded::new(compiled, resolve)?;
     let descriptor =
         loaded.address(module.descriptor()).expect("the module defines its descriptor");
     let args = c_strings(args.iter().map(|arg| arg.as_ref().to_owned()))?;

@@ -33,6 +33,15 @@ impl Names {
         names
     }
 
+    /// Numbers blocks and values by their indices, which no pass changes.
+    pub(crate) fn by_index(mut self) -> Self {
+        for table in [self.blocks.rows_mut(), self.values.rows_mut()] {
+            let named = table.iter_mut().zip(0..).filter(|(number, _)| **number != UNNAMED);
+            named.for_each(|(number, index)| *number = index);
+        }
+        self
+    }
+
     pub(crate) fn block(&self, block: Block) -> impl fmt::Display {
         fmt::from_fn(move |f| match self.blocks.get(block) {
             Some(&number) if number != UNNAMED => write!(f, "b{number}"),

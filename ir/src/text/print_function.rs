@@ -15,12 +15,13 @@ pub struct FunctionText<'a> {
     function: &'a Function,
     declarations: &'a Declarations,
     symbol: Option<Symbol>,
+    is_stable: bool,
 }
 
 impl Function {
     /// The text form: reachable blocks by rank, numbered afresh along with their values.
     pub fn display<'a>(&'a self, declarations: &'a Declarations) -> FunctionText<'a> {
-        FunctionText { function: self, declarations, symbol: None }
+        FunctionText { function: self, declarations, symbol: None, is_stable: false }
     }
 }
 
@@ -28,6 +29,40 @@ impl FunctionText<'_> {
     /// Gives it the name and linkage of a symbol of its module. Without them, it is `@_`.
     pub fn named(self, symbol: Symbol) -> Self {
         Self { symbol: Some(symbol), ..self }
+    }
+
+    /// Names blocks and values by their indices, so that texts from before and after a pass agree.
+    pub fn stable(self) -> Self {
+        Self { is_stable: true, ..self }
+    }
+
+    /// The text of each block, in order. The entry's begins with the header and the slots.
+    pub fn blocks(self) -> impl Iterator<Item = (Block, String)> {
+        let names = self.names();
+        (0..names.order.len()).map(move |position| {
+            let block = names.order[position];
+            (block, fmt::from_fn(|f| self.block(f, &names, block)).to_string())
+        })
+    }
+
+    fn names(&self) -> Names {
+        let names = Names::of(self.function);
+        if self.is_stable { names.by_index() } else { names }
+    }
+
+    fn block(&self, f: &mut Formatter<'_>, names: &Names, block: Block) -> fmt::Result {
+        let Self { function, declarations, .. } = *self;
+        if block == Function::ENTRY {
+            self.header(f)?;
+            for (number, slot) in function.slots().rows().iter().enumerate() {
+                writeln!(f, "    ${number} = slot {}, align {}", slot.bytes, slot.align)?;
+            }
+        }
+        self.label(f, names, block)?;
+        for value in function.insts_warily(block) {
+            writeln!(f, "    {}", InstText { function, declarations, names, value })?;
+        }
+        Ok(())
     }
 
     fn header(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -58,18 +93,8 @@ impl FunctionText<'_> {
 
 impl Display for FunctionText<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self { function, declarations, .. } = *self;
-        self.header(f)?;
-        for (number, slot) in function.slots().rows().iter().enumerate() {
-            writeln!(f, "    ${number} = slot {}, align {}", slot.bytes, slot.align)?;
-        }
-        let names = &Names::of(function);
-        for &block in &names.order {
-            self.label(f, names, block)?;
-            for value in function.insts_warily(block) {
-                writeln!(f, "    {}", InstText { function, declarations, names, value })?;
-            }
-        }
+        let names = self.names();
+        names.order.iter().try_for_each(|&block| self.block(f, &names, block))?;
         writeln!(f, "}}")
     }
 }

@@ -1,0 +1,165 @@
+//! The command line, with its response files.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use super::{Failure, input};
+
+/// A fast optimising code generator for x86, ARM and RISC-V, in 32 and 64 bits
+#[derive(Debug, Parser)]
+#[command(name = "farrier", version, after_help = "@FILE stands for the arguments in FILE.")]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Command {
+    /// Compile in memory and run on this machine
+    Run(Run),
+    /// Compile to objects, executables or listings
+    Compile(Compile),
+    /// Run WebAssembly test scripts
+    #[cfg(feature = "wasm")]
+    Wast(Wast),
+    /// List the passes and their options
+    Passes,
+    /// Print a preset, as the start of your own pipeline
+    Pipeline {
+        /// O0, O2 or O3
+        #[arg(default_value = "O2")]
+        preset: String,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Run {
+    /// A .wasm, .wat or .fir file
+    pub(super) file: PathBuf,
+    /// The program's own arguments
+    #[arg(last = true)]
+    pub(super) args: Vec<OsString>,
+    #[command(flatten)]
+    pub(super) settings: Settings,
+    #[command(flatten)]
+    pub(super) watching: Watching,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Compile {
+    /// .wasm, .wat or .fir files
+    #[arg(required = true)]
+    pub(super) files: Vec<PathBuf>,
+    /// What to make
+    #[arg(long, value_enum, default_value = "obj")]
+    pub(super) emit: Emit,
+    /// The output of a single input; - is standard output
+    #[arg(short, long, value_name = "FILE", conflicts_with = "out_dir")]
+    pub(super) output: Option<PathBuf>,
+    /// The folder for the outputs, each named after its input
+    #[arg(long, value_name = "DIR")]
+    pub(super) out_dir: Option<PathBuf>,
+    /// The C compiler that links executables
+    #[arg(long, value_name = "PROGRAM")]
+    pub(super) linker: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) settings: Settings,
+    #[command(flatten)]
+    pub(super) watching: Watching,
+}
+
+#[cfg(feature = "wasm")]
+#[derive(Debug, Args)]
+pub(super) struct Wast {
+    /// .wast files
+    #[arg(required = true)]
+    pub(super) files: Vec<PathBuf>,
+    /// The C compiler that builds a foreign target's runner
+    #[arg(long, value_name = "PROGRAM")]
+    pub(super) linker: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) settings: Settings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(super) enum Emit {
+    /// An ELF object
+    Obj,
+    /// An executable, linked by the target's C compiler
+    Exe,
+    /// The machine code, through the target's objdump
+    Asm,
+    /// The IR after the module and function passes
+    Ir,
+    /// That IR's flow graphs, for Graphviz
+    Dot,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Compiling")]
+pub(super) struct Settings {
+    /// The preset: 0 compiles fastest, 3 gives the fastest code [default: 2]
+    #[arg(short = 'O', value_parser = ["0", "2", "3"], overrides_with = "level")]
+    pub(super) level: Option<String>,
+    /// A pipeline file, in place of a preset
+    #[arg(long, value_name = "FILE", conflicts_with = "level")]
+    pub(super) pipeline: Option<PathBuf>,
+    /// x86_64, i686, aarch64, armv7, riscv64, riscv32 or a triple [default: this machine's]
+    #[arg(long)]
+    pub(super) target: Option<String>,
+    /// `native`, or a list such as +avx2,+bmi2
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    pub(super) features: Option<String>,
+    /// The most threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N", overrides_with = "jobs")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub(super) jobs: Option<u16>,
+    /// Verify the IR after each pass, and check the register allocation
+    #[arg(long)]
+    pub(super) verify: bool,
+    /// Check WebAssembly accesses in code, also on 64-bit targets
+    #[arg(long)]
+    pub(super) bounds_checks: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Watching (on standard error, with one thread)")]
+pub(super) struct Watching {
+    /// Print functions after this pass, or after build, legalise, generate or all
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    pub(super) print_after: Vec<String>,
+    /// Print only this function
+    #[arg(long, value_name = "NAME", requires = "print_after")]
+    pub(super) function: Option<String>,
+    /// Report each pass's time and what it changed
+    #[arg(long)]
+    pub(super) time_passes: bool,
+    /// Run only the first N passes, counted over all functions, to bisect a fault
+    #[arg(long, value_name = "N")]
+    pub(super) pass_limit: Option<u64>,
+}
+
+/// Puts the words of each `@FILE` in its place. What follows `--` is left alone.
+pub(super) fn expand(mut args: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Failure> {
+    use std::os::unix::ffi::OsStrExt;
+    let mut expanded = Vec::from_iter(args.next());
+    for arg in args.by_ref() {
+        match arg.as_bytes() {
+            [b'@', name @ ..] if !name.is_empty() => {
+                let path = Path::new(std::ffi::OsStr::from_bytes(name));
+                let words = shlex::split(&input::read_text(path)?.replace("\r\n", "\n"));
+                let words = words.ok_or_else(|| Failure::about(path, "a quote is not closed"))?;
+                expanded.extend(words.into_iter().map(OsString::from));
+            }
+            b"--" => {
+                expanded.push(arg);
+                break;
+            }
+            _ => expanded.push(arg),
+        }
+    }
+    expanded.extend(args);
+    Ok(expanded)
+}

@@ -1,0 +1,177 @@
+//! `farrier compile`: any number of files, on the one pool that also shares out their functions.
+//!
+//! Each thread takes one file at a time, so memory is bounded by the files in flight. A bad file is
+//! reported, and the rest are compiled.
+
+use std::io::{self, IsTerminal};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
+use std::{env, fs};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use rustc_hash::FxHashMap;
+
+use super::arguments::{Compile, Emit};
+use super::interrupt::Shield;
+use super::{Failure, Input, Output, Session, Watch, input, program};
+use crate::{Error, Object, Observer, Registry, Result, Toolchain, view};
+
+pub(super) fn batch(command: &Compile, registry: &Registry) -> Result<u8, Failure> {
+    let session = Session::new(&command.settings, "", registry)?;
+    let mut watch = Watch::new(&command.watching, registry)?;
+    let outputs = outputs(command)?;
+    let batch = Batch {
+        toolchain: session.toolchain(command.linker.as_deref()),
+        progress: progress(command, &outputs).filter(|_| watch.observer().is_none()),
+        command,
+        session: &session,
+        outputs,
+        next: AtomicUsize::new(0),
+        status: AtomicU8::new(0),
+    };
+    // What goes to one stream must come in order.
+    let is_ordered = watch.observer().is_some() || matches!(batch.outputs[0], Output::Standard);
+    match session.compiler.pool().filter(|_| !is_ordered) {
+        Some(pool) => pool.in_place_scope(|scope| {
+            let threads = pool.current_num_threads().min(command.files.len());
+            (1..threads).for_each(|_| scope.spawn(|_| batch.drain(None)));
+            batch.drain(None);
+        }),
+        None => batch.drain(watch.observer()),
+    }
+    watch.finish();
+    batch.progress.inspect(ProgressBar::finish_and_clear);
+    Ok(batch.status.into_inner())
+}
+
+fn progress(command: &Compile, outputs: &[Output]) -> Option<ProgressBar> {
+    let files = command.files.len() as u64;
+    if files == 1 || matches!(outputs[0], Output::Standard) || !io::stderr().is_terminal() {
+        return None;
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left").ok()?;
+    Some(ProgressBar::new(files).with_style(style))
+}
+
+/// The output of each input. Refuses two that are one, and any that is an input.
+fn outputs(command: &Compile) -> Result<Vec<Output>, Failure> {
+    let Compile { files, emit, output, out_dir, .. } = command;
+    if output.is_some() && files.len() > 1 {
+        return Err(Failure::usage("-o is for one input; use --out-dir for several".into()));
+    }
+    if let Some(folder) = out_dir {
+        fs::create_dir_all(folder).map_err(Failure::with(folder))?;
+    }
+    let output_of = |file: &PathBuf| {
+        let extension = match (output, emit) {
+            (Some(path), _) => return Output::new(path),
+            (_, Emit::Asm | Emit::Ir | Emit::Dot) if out_dir.is_none() => return Output::Standard,
+            (_, Emit::Obj) => ".o",
+            (_, Emit::Exe) => "",
+            (_, Emit::Asm) => ".s",
+            (_, Emit::Ir) => ".fir",
+            (_, Emit::Dot) => ".dot",
+        };
+        let mut name = file.file_stem().unwrap_or_default().to_owned();
+        name.push(extension);
+        Output::Path(out_dir.clone().unwrap_or_default().join(name))
+    };
+    let outputs: Vec<_> = files.iter().map(output_of).collect();
+    refuse_clashes(files, &outputs).map(|()| outputs)
+}
+
+pub(super) fn refuse_clashes(files: &[PathBuf], outputs: &[Output]) -> Result<(), Failure> {
+    let mut writers = FxHashMap::default();
+    for (file, output) in files.iter().zip(outputs) {
+        if let Some(written) = output.file()
+            && let Some(first) = writers.insert(written.clone(), file)
+        {
+            let (first, second, written) = (first.display(), file.display(), written.display());
+            return Err(Failure::usage(format!("{first} and {second} would both write {written}")));
+        }
+    }
+    let is_written =
+        |file: &&PathBuf| file.canonicalize().is_ok_and(|it| writers.contains_key(&it));
+    match files.iter().find(is_written) {
+        Some(file) => Err(Failure::usage(format!("{} would be overwritten", file.display()))),
+        None => Ok(()),
+    }
+}
+
+struct Batch<'a> {
+    command: &'a Compile,
+    session: &'a Session,
+    toolchain: Toolchain,
+    outputs: Vec<Output>,
+    progress: Option<ProgressBar>,
+    next: AtomicUsize,
+    status: AtomicU8,
+}
+
+impl Batch<'_> {
+    fn drain(&self, mut observer: Option<&mut (dyn Observer + '_)>) {
+        loop {
+            let index = self.next.fetch_add(1, Relaxed);
+            let Some(file) = self.command.files.get(index) else { return };
+            let work = || self.compile(file, &self.outputs[index], observer.as_deref_mut());
+            let target = self.toolchain.target();
+            let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+                Err(Failure::about(file, format_args!("internal error, compiling for {target}")))
+            });
+            if let Err(failure) = result {
+                let report = || failure.report();
+                let status = self.progress.as_ref().map_or_else(report, |bar| bar.suspend(report));
+                self.status.fetch_max(status, Relaxed);
+            }
+            self.progress.iter().for_each(|bar| bar.inc(1));
+        }
+    }
+
+    fn compile(
+        &self,
+        file: &Path,
+        output: &Output,
+        observer: Option<&mut (dyn Observer + '_)>,
+    ) -> Result<(), Failure> {
+        let (compiler, emit) = (&self.session.compiler, self.command.emit);
+        let contents = input::read(file)?;
+        let input = Input::parse(file, &contents, self.session)?;
+        if let Emit::Ir | Emit::Dot = emit {
+            let module =
+                compiler.optimise(input.source(), observer).map_err(Failure::with(file))?;
+            return match emit {
+                Emit::Ir => output.print(module),
+                _ => output.print(view::dot(&module)),
+            };
+        }
+        if let (Emit::Exe, Input::Ir(module)) = (emit, &input) {
+            program::find_main(&module.declarations).map_err(Failure::with(file))?;
+        }
+        let compiled = compiler.compile_observed(input.source(), observer);
+        let object = compiled.and_then(|code| Object::new(&code)).map_err(Failure::with(file))?;
+        if emit == Emit::Obj {
+            return output.write(false, |out| object.write(out));
+        }
+        let shield = Shield::raise().ok_or_else(String::new)?;
+        let bytes = match emit {
+            Emit::Exe => self.link(&input, &object.to_bytes()),
+            _ => self.toolchain.disassemble(&object.to_bytes()).map(String::into_bytes),
+        };
+        drop(shield);
+        let bytes = bytes.map_err(Failure::with(file))?;
+        output.write(emit == Emit::Exe, |out| out.write_all(&bytes))
+    }
+
+    /// The bytes of an executable. A linker that fails leaves half a file, so it writes elsewhere.
+    fn link(&self, input: &Input<'_>, object: &[u8]) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir().map_err(Error::at(&env::temp_dir()))?;
+        let path = folder.path().join("program");
+        match input {
+            Input::Ir(_) => program::link(object, &self.toolchain, &path)?,
+            #[cfg(feature = "wasm")]
+            Input::WebAssembly(_) => crate::wasm::link_executable(object, &self.toolchain, &path)?,
+        }
+        fs::read(&path).map_err(Error::at(&path))
+    }
+}

@@ -1,0 +1,79 @@
+//! Reads input files, and tells their kinds apart.
+
+use std::fs;
+use std::path::Path;
+
+use farrier_ir::{Module, ModuleSource};
+
+use super::{Failure, Session};
+
+/// A file's contents, with WebAssembly text made binary.
+pub(super) enum Contents {
+    Ir(String),
+    #[cfg(feature = "wasm")]
+    WebAssembly(Vec<u8>),
+}
+
+/// A file's text, without a byte-order mark.
+pub(super) fn read_text(path: &Path) -> Result<String, Failure> {
+    let mut text = fs::read_to_string(path).map_err(Failure::with(path))?;
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
+
+pub(super) fn read(path: &Path) -> Result<Contents, Failure> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let refusal = match extension.to_str() {
+        Some("fir") => return read_text(path).map(Contents::Ir),
+        #[cfg(feature = "wasm")]
+        Some("wasm") => {
+            return fs::read(path).map(Contents::WebAssembly).map_err(Failure::with(path));
+        }
+        #[cfg(feature = "wasm")]
+        Some("wat") => {
+            return super::webassembly::assemble(path, &read_text(path)?)
+                .map(Contents::WebAssembly);
+        }
+        #[cfg(not(feature = "wasm"))]
+        Some("wasm" | "wat") => "this farrier was built without the `wasm` feature",
+        Some("wast") => "a test script is run by `farrier wast`",
+        _ => "the name must end in .wasm, .wat or .fir",
+    };
+    fs::metadata(path).map_err(Failure::with(path))?;
+    Err(Failure::about(path, refusal))
+}
+
+/// A module from any front end.
+pub(super) enum Input<'a> {
+    Ir(Box<Module>),
+    #[cfg(feature = "wasm")]
+    WebAssembly(Box<farrier_wasm::Module<'a>>),
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn parse(
+        path: &Path,
+        contents: &'a Contents,
+        session: &Session,
+    ) -> Result<Self, Failure> {
+        match contents {
+            Contents::Ir(text) => farrier_ir::parse(text, session.compiler.target().pointer())
+                .map(|module| Self::Ir(module.into()))
+                .map_err(|error| format!("{}:{error}", path.display()).into()),
+            #[cfg(feature = "wasm")]
+            Contents::WebAssembly(binary) => super::webassembly::parse(binary, session)
+                .map(|module| Self::WebAssembly(module.into()))
+                .map_err(Failure::with(path)),
+        }
+    }
+
+    pub(super) fn source(&self) -> &dyn ModuleSource {
+        match self {
+            Self::Ir(module) => &**module,
+            #[cfg(feature = "wasm")]
+            Self::WebAssembly(module) => &**module,
+        }
+    }
+}

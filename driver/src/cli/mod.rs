@@ -1,0 +1,118 @@
+//! The whole `farrier` command, for a program that adds passes of its own.
+
+mod arguments;
+mod compile;
+mod input;
+mod interrupt;
+mod output;
+mod program;
+mod session;
+mod watch;
+#[cfg(feature = "wasm")]
+mod webassembly;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use arguments::{Arguments, Command};
+use clap::Parser;
+use input::Input;
+use output::Output;
+use session::Session;
+use watch::Watch;
+
+use crate::{Error, Pipeline, Registry};
+
+/// Runs the command on this process's arguments, with the passes of `registry`.
+///
+/// Call it first thing in `main`: it takes over the file descriptors of make's jobserver.
+pub fn main(registry: &Registry) -> ExitCode {
+    ExitCode::from(dispatch(registry).unwrap_or_else(|failure| failure.report()))
+}
+
+fn dispatch(registry: &Registry) -> Result<u8, Failure> {
+    let arguments = Arguments::parse_from(arguments::expand(std::env::args_os())?);
+    match arguments.command {
+        Command::Run(command) => run(&command, registry),
+        Command::Compile(command) => compile::batch(&command, registry),
+        #[cfg(feature = "wasm")]
+        Command::Wast(command) => webassembly::scripts(&command, registry),
+        Command::Passes => Output::Standard.print(registry).map(|()| 0),
+        Command::Pipeline { preset } => {
+            Output::Standard.print(Pipeline::preset_text(&preset)?).map(|()| 0)
+        }
+    }
+}
+
+fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {
+    let arguments::Run { file, args, settings, watching } = command;
+    let mut session = Session::new(settings, "native", registry)?;
+    let target = session.compiler.target();
+    if !target.is_host() {
+        let advice = "use `compile --emit exe`";
+        return Err(format!("{}; {advice}", Error::Foreign(target.to_string())).into());
+    }
+    let mut watch = Watch::new(watching, registry)?;
+    let contents = input::read(file)?;
+    let input = Input::parse(file, &contents, &session)?;
+    let compiled = session.compiler.compile_observed(input.source(), watch.observer());
+    watch.finish();
+    let compiled = compiled.map_err(Failure::with(file))?;
+    session.end_parallel_work();
+    let args = [&[file.into()], &args[..]].concat();
+    match &input {
+        Input::Ir(_) => program::run(&compiled, &args),
+        #[cfg(feature = "wasm")]
+        Input::WebAssembly(module) => crate::wasm::run(module, &compiled, &args),
+    }
+    .map_err(Failure::with(file))
+}
+
+/// What to tell the user, and the exit status.
+#[derive(Debug)]
+struct Failure {
+    /// Empty when the reader of the output has gone, which is no news to the user.
+    message: String,
+    status: u8,
+}
+
+impl Failure {
+    fn usage(message: String) -> Self {
+        Self { message, status: 2 }
+    }
+
+    fn about(path: &Path, cause: impl Display) -> Self {
+        format!("{}: {cause}", path.display()).into()
+    }
+
+    /// For `map_err`: names the file that an error is about.
+    fn with<E: Display>(path: &Path) -> impl Fn(E) -> Self {
+        move |cause| Self::about(path, cause)
+    }
+
+    fn report(&self) -> u8 {
+        if !self.message.is_empty() {
+            note(format_args!("error: {}\n", self.message));
+        }
+        self.status
+    }
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self { message, status: 1 }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        error.to_string().into()
+    }
+}
+
+/// Writes to standard error in one piece. If that fails, there is nobody left to tell.
+fn note(text: impl Display) {
+    _ = io::stderr().write_all(text.to_string().as_bytes());
+}

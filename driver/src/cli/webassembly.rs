@@ -1,0 +1,56 @@
+//! The command's dealings with WebAssembly: its text form, and `farrier wast`.
+
+use std::path::Path;
+
+use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
+
+use super::arguments::Wast;
+use super::{Failure, Output, Session, input, note};
+use crate::wasm::{self, Module, ParseError, Report, Script};
+use crate::{Registry, Result};
+
+pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u8>, Failure> {
+    let refuse = |error: wast::Error| {
+        let (line, column) = error.span().linecol_in(text);
+        let (path, cause) = (path.display(), error.message());
+        Failure::from(format!("{path}:{}:{}: {cause}", line + 1, column + 1))
+    };
+    let buffer = wast::parser::ParseBuffer::new(text).map_err(refuse)?;
+    wast::parser::parse::<wast::Wat<'_>>(&buffer).and_then(|mut it| it.encode()).map_err(refuse)
+}
+
+pub(super) fn parse<'a>(binary: &'a [u8], session: &Session) -> Result<Module<'a>, ParseError> {
+    let mut options = wasm::options(session.compiler.target());
+    options.bounds_checks = session.bounds_checks;
+    Module::parse(binary, &options)
+}
+
+/// Runs the scripts side by side, and reports them in order.
+pub(super) fn scripts(command: &Wast, registry: &Registry) -> Result<u8, Failure> {
+    let session = Session::new(&command.settings, "", registry)?;
+    let toolchain = session.toolchain(command.linker.as_deref());
+    let script =
+        Script::new(&session.compiler, &toolchain).with_bounds_checks(session.bounds_checks);
+    let run = |path: &std::path::PathBuf| -> Result<Report, Failure> {
+        Ok(script.run(&path.display().to_string(), &input::read_text(path)?)?)
+    };
+    let reports: Vec<_> = match session.compiler.pool() {
+        Some(pool) if command.files.len() > 1 => {
+            pool.install(|| command.files.par_iter().with_max_len(1).map(run).collect())
+        }
+        _ => command.files.iter().map(run).collect(),
+    };
+    let (mut passed, mut failed) = (0, 0);
+    for report in reports {
+        match report {
+            Ok(report) => {
+                report.messages.iter().for_each(|message| note(format_args!("{message}\n")));
+                passed += report.passed;
+                failed += report.failed;
+            }
+            Err(failure) => failed += usize::from(failure.report() != 0),
+        }
+    }
+    Output::Standard.print(format_args!("{passed} passed, {failed} failed\n"))?;
+    Ok(u8::from(failed > 0))
+}
