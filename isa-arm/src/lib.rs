@@ -3,8 +3,15 @@
 //! The top level holds what the two instruction sets share: conditions, and the immediates of the
 //! float and vector units.
 
+pub mod a32;
 mod condition;
 mod immediate;
+#[cfg(feature = "backend")]
+mod shuffle;
 
 pub use condition::Cond;
 pub use immediate::{FloatImmediate, VectorImmediate};
+
+/// The CPUs that this crate generates code for.
+#[cfg(feature = "backend")]
+pub const TARGETS: &[farrier_machine::Target] = &[a32::backend::TARGET];

@@ -1,4 +1,5 @@
 //! The encoders, against the GNU assembler.
 
+mod a32;
 #[allow(dead_code)]
 mod binutils;

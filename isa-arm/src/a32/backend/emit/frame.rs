@@ -1,0 +1,136 @@
+//! Prologues, epilogues, and every other move of the stack pointer.
+
+use farrier_machine::regalloc::Reg;
+use farrier_machine::{FLOAT, INT};
+
+use super::{Assemble, LabelUse, Out};
+use crate::Cond;
+use crate::a32::backend::abi::core;
+use crate::a32::backend::inst::gpr;
+use crate::a32::{self, Alu, Fpr, Gpr, Shifter, Transfer, Width};
+
+/// The least size of the guard below a stack.
+const PAGE_BYTES: u32 = 1 << 12;
+const PAGE: Shifter = Shifter::byte(1, PAGE_BYTES.ilog2());
+
+/// What one `push` and one `vpush` save.
+pub(super) struct Saves {
+    cores: u16,
+    first_double: u8,
+    doubles: u8,
+}
+
+impl Saves {
+    pub(super) fn of(saved: &[Reg]) -> Self {
+        let of_class = |class| saved.iter().copied().filter(move |reg| reg.class() == class);
+        let mut cores = of_class(INT).fold(0, |mask, reg| mask | gpr(reg).mask());
+        // One more word keeps the stack aligned for calls, and costs less than moving it twice.
+        if cores & Gpr::LR.mask() != 0 && cores.count_ones() % 2 == 1 {
+            cores |= Gpr::IP.mask();
+        }
+        let first_double = of_class(FLOAT).next().map_or(0, Reg::number);
+        let doubles =
+            of_class(FLOAT).next_back().map_or(0, |last| last.number() + 1 - first_double);
+        Self { cores, first_double, doubles }
+    }
+
+    fn core_bytes(&self) -> u32 {
+        4 * self.cores.count_ones()
+    }
+
+    pub(super) fn bytes(&self) -> u32 {
+        self.core_bytes() + 8 * u32::from(self.doubles)
+    }
+
+    fn stack_doubles(&self, loads: bool) -> a32::Word {
+        a32::stack_doubles(loads, Fpr::new(Width::D, self.first_double), self.doubles)
+    }
+}
+
+/// Tells unwinders of registers that have been pushed, the lowest to `depth`.
+fn note_pushed(e: &mut Out<'_>, depth: u32, bytes: u32, registers: impl Iterator<Item = Reg>) {
+    e.note_depth(depth);
+    for (position, reg) in (0..).zip(registers) {
+        e.note_saved(reg, depth - position * bytes);
+    }
+}
+
+pub(super) fn prologue(e: &mut Out<'_>) {
+    let (frame, saves) = (e.frame, Saves::of(&e.frame.saved));
+    if saves.cores != 0 {
+        e.put(a32::push(saves.cores));
+        let pushed = (0..16).filter(|number| saves.cores >> number & 1 != 0).map(core);
+        note_pushed(e, frame.entry_depth + saves.core_bytes(), 4, pushed);
+    }
+    if saves.doubles != 0 {
+        e.put(saves.stack_doubles(false));
+        let pushed = (0..saves.doubles).map(|at| Reg::new(FLOAT, saves.first_double + at));
+        note_pushed(e, frame.entry_depth + saves.bytes(), 8, pushed);
+    }
+    if frame.local_bytes != 0 {
+        move_stack(e, -(frame.local_bytes as i32));
+        e.note_depth(frame.depth());
+    }
+}
+
+pub(super) fn epilogue(e: &mut Out<'_>) {
+    let (frame, saves) = (e.frame, Saves::of(&e.frame.saved));
+    if frame.local_bytes != 0 {
+        move_stack(e, frame.local_bytes as i32);
+        e.note_depth(frame.entry_depth + saves.bytes());
+    }
+    if saves.doubles != 0 {
+        e.put(saves.stack_doubles(true));
+        e.note_depth(frame.entry_depth + saves.core_bytes());
+    }
+    if saves.cores != 0 {
+        e.put(a32::pop(saves.cores));
+        e.note_depth(frame.entry_depth);
+    }
+}
+
+pub(super) fn ret(e: &mut Out<'_>, pops: u32) {
+    let cores = Saves::of(&e.frame.saved).cores;
+    if pops == 0
+        && cores & Gpr::LR.mask() != 0
+        && let Some(pop) = e.bytes.last_chunk_mut()
+    {
+        // The epilogue has just popped the return address: it may as well go to the counter.
+        *pop = a32::pop(cores ^ Gpr::LR.mask() ^ Gpr::PC.mask()).0.to_le_bytes();
+        return;
+    }
+    move_stack(e, pops as i32);
+    e.put(a32::branch_to(false, Gpr::LR));
+}
+
+fn touch(op: Transfer) -> a32::Word {
+    a32::transfer(op, Gpr::IP, Gpr::SP, 0).expect("0 is within reach")
+}
+
+pub(super) fn move_stack(e: &mut Out<'_>, bytes: i32) {
+    if bytes > -(PAGE_BYTES as i32) {
+        return e.add_constant(Gpr::SP, Gpr::SP, bytes);
+    }
+    e.add_constant(Gpr::IP, Gpr::SP, bytes);
+    descend(e);
+}
+
+/// Brings the stack pointer down to `ip`, and touches each page on the way.
+fn descend(e: &mut Out<'_>) {
+    let again = e.here();
+    e.put(a32::alu(Alu::Sub, Gpr::SP, Gpr::SP, PAGE));
+    e.put(a32::alu(Alu::Cmp, Gpr::SP, Gpr::SP, Gpr::IP));
+    e.put(touch(Transfer::Str).when(Cond::Hi));
+    e.refer(LabelUse::Branch(Some(Cond::Hi)), again);
+    e.put(a32::mov(Gpr::SP, Gpr::IP));
+    e.put(touch(Transfer::Ldr));
+}
+
+/// The new room lies above the outgoing arguments.
+pub(super) fn allocate(e: &mut Out<'_>) {
+    let ([to, bytes], outgoing) = (e.gprs(), e.frame.outgoing_bytes as i32);
+    e.put(a32::alu(Alu::Sub, Gpr::IP, Gpr::SP, bytes));
+    e.put(a32::alu(Alu::Bic, Gpr::IP, Gpr::IP, Shifter::byte(15, 0)));
+    e.add_constant(to, Gpr::IP, outgoing);
+    descend(e);
+}

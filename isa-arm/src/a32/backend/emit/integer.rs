@@ -1,0 +1,129 @@
+//! Data-processing instructions, and the sequences in which the flags pass from one to the next.
+
+use super::{Assemble, LabelUse, Out};
+use crate::Cond;
+use crate::a32::backend::inst::{Check, Second, Step};
+use crate::a32::{self, Alu, FloatUnary, Gpr, Shifter, Transfer, Width, Word};
+
+/// A [`Step`] with its registers.
+#[derive(Clone, Copy)]
+struct Filled {
+    op: Alu,
+    first: Gpr,
+    second: Shifter,
+    /// The masks of the registers that it reads.
+    reads: u16,
+}
+
+impl Filled {
+    #[inline]
+    fn take(e: &mut Out<'_>, Step { op, second }: Step) -> Self {
+        let mut reads = 0;
+        let mut read = || {
+            let [register] = e.gprs();
+            reads |= register.mask();
+            register
+        };
+        let first = if op.is_move() { Gpr::IP } else { read() };
+        let second = match second {
+            Second::Constant(immediate) => immediate,
+            Second::Shifted(shift, count) => Shifter::shifted(read(), shift, count),
+            Second::ShiftedBy(shift) => Shifter::shifted_by(read(), shift, read()),
+        };
+        Self { op, first, second, reads }
+    }
+
+    #[inline]
+    fn to(self, to: Gpr) -> Word {
+        a32::alu(self.op, to, self.first, self.second)
+    }
+
+    #[inline]
+    fn with_flags_to(self, to: Gpr) -> Word {
+        a32::alu_with_flags(self.op, to, self.first, self.second)
+    }
+
+    fn reads(self, register: Gpr) -> bool {
+        self.reads & register.mask() != 0
+    }
+}
+
+#[inline]
+pub(super) fn single(e: &mut Out<'_>, step: Step) {
+    let [to] = e.gprs();
+    let step = Filled::take(e, step);
+    e.put(step.to(to));
+}
+
+/// Either result may be any input. That leaves the allocator free, and rarely costs the move.
+pub(super) fn chain(e: &mut Out<'_>, low: Step, high: Step) {
+    let [low_to, high_to] = e.gprs();
+    let [low, high] = [low, high].map(|step| Filled::take(e, step));
+    let held = if high.reads(low_to) { Gpr::IP } else { low_to };
+    e.put(low.with_flags_to(held));
+    e.put(high.to(high_to));
+    e.add_constant(low_to, held, 0);
+}
+
+#[inline]
+pub(super) fn set_flags(e: &mut Out<'_>, check: Check) {
+    let test = |e: &mut Out<'_>, step| Filled::take(e, step).with_flags_to(Gpr::IP);
+    let (first, second) = match check {
+        Check::One(step) => {
+            let only = test(e, step);
+            return e.put(only);
+        }
+        Check::IfEqual(first, second) => (test(e, first), test(e, second).when(Cond::Eq)),
+        Check::Chained(first, second) => (test(e, first), test(e, second)),
+        Check::Float => {
+            let [x, y] = e.fprs();
+            (a32::float_unary(FloatUnary::Vcmp, x, y), a32::VMRS)
+        }
+        Check::FloatWithZero => {
+            let [x] = e.fprs();
+            (a32::compare_with_zero(x), a32::VMRS)
+        }
+    };
+    e.put(first);
+    e.put(second);
+}
+
+pub(super) fn choose(e: &mut Out<'_>, check: Check, cond: Cond, steps: [Step; 2]) {
+    let [to] = e.gprs();
+    set_flags(e, check);
+    let [yes, no] = steps.map(|step| Filled::take(e, step));
+    let (first, second, cond) =
+        if yes.reads(to) { (yes, no, cond.negated()) } else { (no, yes, cond) };
+    let is_needed = |step: Filled| step.to(to) != a32::mov(to, to);
+    // An unconditional first write does not wait for the register's old value.
+    if is_needed(first) {
+        e.put(if second.reads(to) { first.to(to).when(cond.negated()) } else { first.to(to) });
+    }
+    if is_needed(second) {
+        e.put(second.to(to).when(cond));
+    }
+}
+
+/// NEON has no conditions, so a vector moves as two doubles.
+pub(super) fn choose_float(e: &mut Out<'_>, check: Check, cond: Cond) {
+    let [to] = e.fprs();
+    set_flags(e, check);
+    let [yes, no] = e.fprs();
+    for (from, cond) in [(yes, cond), (no, cond.negated())] {
+        if from != to {
+            super::vector::for_each_part([to, from], Width::D, |[to, from]| {
+                e.put(a32::float_unary(FloatUnary::Vmov, to, from).when(cond));
+            });
+        }
+    }
+}
+
+pub(super) fn switch(e: &mut Out<'_>, compare: Step) {
+    let [distance] = e.gprs();
+    let (compare, table) = (Filled::take(e, compare), e.jump_table());
+    e.put(compare.to(Gpr::IP));
+    e.refer(LabelUse::Branch(Some(Cond::Hs)), table.default);
+    e.refer(LabelUse::Address, table.start);
+    e.put_reached(a32::transfer_indexed(Transfer::Ldr, distance, Gpr::IP, compare.first, 2));
+    e.put(a32::alu(Alu::Add, Gpr::PC, Gpr::IP, distance));
+}

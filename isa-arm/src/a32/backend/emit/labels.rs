@@ -1,0 +1,53 @@
+//! The instructions that refer to labels. A branch spans any function. Constants and tables follow
+//! the code, and are reached by adding to the program counter a byte at a time.
+
+use crate::Cond;
+use crate::a32::{self, Alu, FLOAT_REACH, Fpr, Gpr, Shifter, Word};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum LabelUse {
+    Branch(Option<Cond>),
+    /// Puts a later label's address in `ip`.
+    Address,
+    /// Loads an S or D register from a later label.
+    Literal(Fpr),
+}
+
+/// How far the program counter runs ahead.
+const AHEAD: i32 = 8;
+
+impl farrier_machine::LabelUse for LabelUse {
+    #[inline]
+    fn size(self, distance: i32) -> u32 {
+        match (self, distance - AHEAD) {
+            (Self::Branch(_), _) | (_, ..0x400) => 4,
+            (_, ..0x4_0000) => 8,
+            _ => 12,
+        }
+    }
+
+    #[inline]
+    fn encode(self, size: u32, distance: i32, out: &mut Vec<u8>) {
+        let mut put = |word: Word| out.extend_from_slice(&word.0.to_le_bytes());
+        if let Self::Branch(cond) = self {
+            let branch = a32::branch(false, distance).expect("a function is not that long");
+            return put(cond.map_or(branch, |cond| branch.when(cond)));
+        }
+        let (offset, mut base) = (distance - AHEAD, Gpr::PC);
+        let byte = |shift: u32| Shifter::byte((offset >> shift) as u8, shift);
+        for shift in [10, 18].into_iter().take(size as usize / 4 - 1) {
+            put(a32::alu(Alu::Add, Gpr::IP, base, byte(shift)));
+            base = Gpr::IP;
+        }
+        // Whatever ends the function stands between this and its data, so the offset is not negative.
+        put(match self {
+            Self::Literal(to) => a32::transfer_float(true, to, base, offset & FLOAT_REACH as i32)
+                .expect("the offset is within reach"),
+            _ => a32::alu(Alu::Add, Gpr::IP, base, byte(2)),
+        });
+    }
+
+    fn pad(bytes: u32, out: &mut Vec<u8>) {
+        out.extend(a32::NOP.0.to_le_bytes().into_iter().cycle().take(bytes as usize));
+    }
+}

@@ -1,0 +1,214 @@
+//! Encoding: machine instructions on real registers, as words.
+
+mod frame;
+mod integer;
+mod labels;
+mod memory;
+mod vector;
+
+use farrier_machine::regalloc::Reg;
+use farrier_machine::{
+    Callee, Constant, Emitter, Encoding, INT, Label, RealAddress, RelocKind, Returning,
+};
+
+pub(super) use labels::LabelUse;
+
+use super::inst::{Inst, fpr, gpr};
+use super::{Arm32, platform};
+use crate::a32::{self, Alu, Fpr, Gpr, Shifter, Word};
+
+type Out<'a> = Emitter<'a, Arm32>;
+
+/// What every part of encoding needs of the emitter.
+trait Assemble {
+    fn put(&mut self, word: Word);
+    fn gprs<const N: usize>(&mut self) -> [Gpr; N];
+    fn fprs<const N: usize>(&mut self) -> [Fpr; N];
+
+    /// Writes an instruction whose offset has been brought within its reach.
+    #[inline]
+    fn put_reached(&mut self, word: Option<Word>) {
+        self.put(word.expect("the offset is within reach"));
+    }
+
+    /// `to = from + value`, a byte at a time, so it needs no other register.
+    fn add_constant(&mut self, to: Gpr, mut from: Gpr, value: i32) {
+        let (op, mut left) = (if value < 0 { Alu::Sub } else { Alu::Add }, value.unsigned_abs());
+        if left == 0 && to != from {
+            self.put(a32::mov(to, from));
+        }
+        while left != 0 {
+            let shift = left.trailing_zeros() & !1;
+            self.put(a32::alu(op, to, from, Shifter::byte((left >> shift) as u8, shift)));
+            (from, left) = (to, left & !(0xff << shift));
+        }
+    }
+
+    fn load_constant(&mut self, to: Gpr, bits: u32) {
+        if let Some((op, immediate)) = Alu::Mov.with_constant(bits) {
+            return self.put(a32::alu(op, to, to, immediate));
+        }
+        self.put(a32::movw(to, bits as u16));
+        if bits > 0xffff {
+            self.put(a32::movt(to, (bits >> 16) as u16));
+        }
+    }
+}
+
+impl Assemble for Out<'_> {
+    #[inline]
+    fn put(&mut self, word: Word) {
+        self.bytes.extend_from_slice(&word.0.to_le_bytes());
+    }
+
+    #[inline]
+    fn gprs<const N: usize>(&mut self) -> [Gpr; N] {
+        std::array::from_fn(|_| gpr(self.reg()))
+    }
+
+    #[inline]
+    fn fprs<const N: usize>(&mut self) -> [Fpr; N] {
+        std::array::from_fn(|_| fpr(self.reg()))
+    }
+}
+
+fn transfer_control(e: &mut Out<'_>, links: bool, kind: &'static RelocKind, callee: Callee<Reg>) {
+    match callee {
+        Callee::Near(referent) | Callee::Far(referent) => {
+            e.relocate(kind, referent);
+            e.put_reached(a32::branch(links, 0));
+        }
+        Callee::Indirect(address) => e.put(a32::branch_to(links, gpr(address))),
+    }
+}
+
+impl Encoding for Arm32 {
+    #[inline]
+    fn encode(e: &mut Out<'_>, inst: &Inst) {
+        match *inst {
+            Inst::Step(step) => integer::single(e, step),
+            Inst::Chain(low, high) => integer::chain(e, low, high),
+            Inst::Unary(op) => {
+                let [to, from] = e.gprs();
+                e.put(a32::unary(op, to, from));
+            }
+            Inst::Binary(op) => {
+                let [to, x, y] = e.gprs();
+                e.put(a32::binary(op, to, x, y));
+            }
+            Inst::MultiplyAdd { subtracts } => {
+                let [to, x, y, sum] = e.gprs();
+                e.put(a32::multiply_add(subtracts, to, x, y, sum));
+            }
+            Inst::MultiplyLong { is_signed } => {
+                let [low, high, x, y] = e.gprs();
+                e.put(a32::multiply_long(is_signed, low, high, x, y));
+            }
+            Inst::Field { is_signed, start, bits } => {
+                let [to, from] = e.gprs();
+                e.put(a32::extract_field(is_signed, to, from, start, bits));
+            }
+            Inst::Choose(check, cond, yes, no) => integer::choose(e, check, cond, [yes, no]),
+            Inst::ChooseFloat(check, cond) => integer::choose_float(e, check, cond),
+            Inst::Branch(check, cond, destination) => {
+                integer::set_flags(e, check);
+                let (label, is_negated) = e.destination(destination);
+                e.refer(LabelUse::Branch(Some(cond.negated_if(is_negated))), label);
+            }
+            Inst::Switch(compare) => integer::switch(e, compare),
+            Inst::Transfer(op, memory) => {
+                let ([data], at) = (e.gprs(), e.address(&memory));
+                memory::transfer(e, op, data, at, memory.trap);
+            }
+            Inst::TransferFloat { loads, is_aligned, bytes, memory } => {
+                let ([data], at) = (e.fprs(), e.address(&memory));
+                let data = memory::accessed_part(e, loads, data, bytes);
+                memory::transfer_float(e, loads, is_aligned, data, at, memory.trap);
+            }
+            Inst::Address(memory) => {
+                let ([to], at) = (e.gprs(), e.address(&memory));
+                let base = memory::indexed_base(e, at);
+                e.add_constant(to, base, at.offset);
+            }
+            Inst::SymbolAddress(symbol, reach) => memory::symbol_address(e, symbol, reach),
+            Inst::Atomic(update, size, memory) => memory::atomic(e, update, size, memory.trap),
+            Inst::Fence => e.put(a32::DMB_ISH),
+            Inst::StackAlloc => frame::allocate(e),
+            Inst::StackSave => {
+                let [to] = e.gprs();
+                e.put(a32::mov(to, Gpr::SP));
+            }
+            Inst::StackRestore => {
+                let [mark] = e.gprs();
+                e.put(a32::mov(Gpr::SP, mark));
+            }
+            _ => vector::encode(e, inst),
+        }
+    }
+
+    #[inline]
+    fn copy(e: &mut Out<'_>, to: Reg, from: Reg) {
+        e.put(match to.class() {
+            INT => a32::mov(gpr(to), gpr(from)),
+            _ => vector::copy(fpr(to), fpr(from)),
+        });
+    }
+
+    #[inline]
+    fn spill(e: &mut Out<'_>, from: Reg, base: Reg, offset: i32) {
+        memory::transfer_whole(e, false, from, RealAddress { base, index: None, offset });
+    }
+
+    #[inline]
+    fn reload(e: &mut Out<'_>, to: Reg, base: Reg, offset: i32) {
+        memory::transfer_whole(e, true, to, RealAddress { base, index: None, offset });
+    }
+
+    fn constant(e: &mut Out<'_>, to: Reg, constant: Constant) {
+        match constant {
+            Constant::Int(bits) => e.load_constant(gpr(to), bits as u32),
+            Constant::Float(_, bits) => vector::constant(e, fpr(to), bits),
+            Constant::Frame(area, offset) => {
+                let (base, offset) = e.frame.locate(area, offset);
+                e.add_constant(gpr(to), gpr(base), offset);
+            }
+        }
+    }
+
+    #[inline]
+    fn jump(e: &mut Out<'_>, label: Label) {
+        e.refer(LabelUse::Branch(None), label);
+    }
+
+    fn trap(e: &mut Out<'_>) {
+        e.put(a32::UDF);
+    }
+
+    fn save_area_bytes(&self, saved: &[Reg]) -> u32 {
+        frame::Saves::of(saved).bytes()
+    }
+
+    fn prologue(e: &mut Out<'_>) {
+        frame::prologue(e);
+    }
+
+    fn epilogue(e: &mut Out<'_>) {
+        frame::epilogue(e);
+    }
+
+    fn move_stack(e: &mut Out<'_>, bytes: i32, _at_boundary: bool) {
+        frame::move_stack(e, bytes);
+    }
+
+    fn call(e: &mut Out<'_>, callee: Callee<Reg>, _: Returning) {
+        transfer_control(e, true, &platform::CALL, callee);
+    }
+
+    fn tail_call(e: &mut Out<'_>, callee: Callee<Reg>) {
+        transfer_control(e, false, &platform::JUMP, callee);
+    }
+
+    fn ret(e: &mut Out<'_>, returning: Returning) {
+        frame::ret(e, returning.pops);
+    }
+}

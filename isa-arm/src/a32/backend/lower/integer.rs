@@ -1,0 +1,224 @@
+//! Integer arithmetic.
+
+use farrier_machine::ir::{Opcode, Type, Value};
+use farrier_machine::regalloc::{Operand, VReg};
+
+use super::steps::{self, Source, masked_count, prefers_second, shift_of, temporary};
+use super::{Cx, Operands, compute, computed, condition, plain};
+use crate::a32::backend::inst::Inst;
+use crate::a32::{Alu, Binary, Lane, Shift, Unary, VectorUnary};
+
+pub(super) fn sum(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    let (x, y, subtracts) = (inst.arg(0), inst.arg(1), inst.op == Opcode::Isub);
+    let op = if subtracts { Alu::Sub } else { Alu::Add };
+    for &(sum, term) in &[(x, y), (y, x)][..if subtracts { 1 } else { 2 }] {
+        if cx.int(sum).is_some() {
+            continue;
+        }
+        if let Some(product) = cx.absorb(term, Opcode::Imul)
+            && long_product(cx, term).is_none()
+        {
+            let args = [product.arg(0), product.arg(1), sum];
+            return plain(cx, Inst::MultiplyAdd { subtracts }, value, &args);
+        }
+        if cx.absorb(term, Opcode::Icmp).is_some() {
+            return condition::step_by_one(cx, op, value, sum, term);
+        }
+    }
+    match prefers_second(cx, x, y) {
+        true => steps::emit_values(cx, if subtracts { Alu::Rsb } else { op }, value, y, x),
+        false => steps::emit_values(cx, op, value, x, y),
+    }
+}
+
+pub(super) fn wide_sum(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    let (x, y) = cx.constant_last(inst);
+    let ops = match inst.op {
+        Opcode::Iadd => [Alu::Add, Alu::Adc],
+        _ if x == inst.arg(0) => [Alu::Sub, Alu::Sbc],
+        _ => [Alu::Rsb, Alu::Rsc],
+    };
+    let (to, x, y) = (cx.regs(value), cx.regs(x), cx.regs(y));
+    if !cx.is_used(to[1]) {
+        return steps::emit(cx, ops[0], to[0], x[0], Source::Reg(y[0]));
+    }
+    let mut operands: Operands = to.iter().map(|&half| Operand::write(half)).collect();
+    let [low, high] =
+        [0, 1].map(|half| steps::step(cx, ops[half], x[half], Source::Reg(y[half]), &mut operands));
+    cx.emit(Inst::Chain(low, high), &operands);
+}
+
+/// Takes `bits` bits from `start` on.
+pub(super) fn field(is_signed: bool, start: u8, bits: u8) -> Inst {
+    match (is_signed, start, bits) {
+        (false, 0, 8) => Inst::Unary(Unary::Uxtb),
+        (false, 0, 16) => Inst::Unary(Unary::Uxth),
+        (true, 0, 8) => Inst::Unary(Unary::Sxtb),
+        (true, 0, 16) => Inst::Unary(Unary::Sxth),
+        _ => Inst::Field { is_signed, start, bits },
+    }
+}
+
+pub(super) fn logic(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    let (x, y) = (inst.arg(0), inst.arg(1));
+    let (x, y) = if prefers_second(cx, x, y) { (y, x) } else { (x, y) };
+    match (inst.op, cx.int(y).map(|bits| bits as u32)) {
+        (Opcode::And, Some(mask @ 1..)) if mask.wrapping_add(1).is_power_of_two() => {
+            masked(cx, value, x, mask);
+        }
+        (Opcode::And, _) => match (cx.inverted(y), cx.inverted(x)) {
+            (Some(cleared), _) => steps::emit_values(cx, Alu::Bic, value, x, cleared),
+            (_, Some(cleared)) => steps::emit_values(cx, Alu::Bic, value, y, cleared),
+            _ => steps::emit_values(cx, Alu::And, value, x, y),
+        },
+        (Opcode::Xor, Some(u32::MAX)) => steps::emit_values(cx, Alu::Mvn, value, x, x),
+        (Opcode::Xor, _) => steps::emit_values(cx, Alu::Eor, value, x, y),
+        _ => steps::emit_values(cx, Alu::Orr, value, x, y),
+    }
+}
+
+/// Keeps the low bits of `x`.
+fn masked(cx: &mut Cx<'_>, value: Value, x: Value, mask: u32) {
+    let shift = cx.absorb(x, Opcode::Ushr);
+    let start = shift.and_then(|shift| cx.constant_count(shift.arg(1), Type::I32));
+    let bits = mask.count_ones() as u8;
+    match shift.zip(start) {
+        Some((shift, start)) => {
+            plain(cx, field(false, start, bits.min(32 - start)), value, &[shift.arg(0)]);
+        }
+        None if Alu::And.with_constant(mask).is_some() => {
+            let (to, x) = (cx.reg(value), cx.reg(x));
+            steps::emit(cx, Alu::And, to, x, Source::Constant(mask));
+        }
+        None => plain(cx, field(false, 0, bits), value, &[x]),
+    }
+}
+
+pub(super) fn shift(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    let (x, count, shift) = (inst.arg(0), inst.arg(1), shift_of(inst.op).unwrap_or(Shift::Ror));
+    let shifted = match cx.constant_count(count, Type::I32) {
+        Some(down) => {
+            if let (Shift::Lsr | Shift::Asr, Some(raised)) = (shift, cx.absorb(x, Opcode::Shl))
+                && let Some(up) = cx.constant_count(raised.arg(1), Type::I32)
+                && up <= down
+            {
+                let field = field(shift == Shift::Asr, down - up, 32 - down);
+                return plain(cx, field, value, &[raised.arg(0)]);
+            }
+            Source::Shifted(cx.reg(x), shift, down)
+        }
+        None if shift == Shift::Ror => {
+            Source::ShiftedBy(cx.reg(x), shift, cx.reg(cx.shift_count(count, Type::I32)))
+        }
+        None => Source::ShiftedBy(cx.reg(x), shift, masked_count(cx, count, Type::I32)),
+    };
+    let to = cx.reg(value);
+    steps::emit(cx, Alu::Mov, to, VReg::NONE, shifted);
+}
+
+/// The shift toward the top or the bottom, and the opposite one.
+fn directions(is_left: bool) -> (Shift, Shift) {
+    if is_left { (Shift::Lsl, Shift::Lsr) } else { (Shift::Lsr, Shift::Lsl) }
+}
+
+/// `x` shifted, and filled from `fill`. A count from 32 to 255 leaves nothing of a register, and so
+/// does a small negative one.
+fn funnel(cx: &mut Cx<'_>, is_left: bool, to: VReg, [x, fill]: [VReg; 2], count: VReg) {
+    let (toward, away) = directions(is_left);
+    let kept = temporary(cx, Alu::Mov, VReg::NONE, Source::ShiftedBy(x, toward, count));
+    let rest = temporary(cx, Alu::Rsb, count, Source::Constant(32));
+    steps::emit(cx, Alu::Orr, to, kept, Source::ShiftedBy(fill, away, rest));
+}
+
+pub(super) fn funnel_shift(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    let (to, words) = (cx.reg(value), [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))]);
+    let count = masked_count(cx, inst.arg(2), Type::I32);
+    funnel(cx, inst.op == Opcode::Fshl, to, words, count);
+}
+
+/// It needs no test of the count, for the reason that [`funnel`] gives.
+pub(super) fn wide_shift(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    let (to, x, is_left) = (cx.regs(value), cx.regs(inst.arg(0)), inst.op == Opcode::Shl);
+    let (source, sink, toward) =
+        (usize::from(!is_left), usize::from(is_left), directions(is_left).0);
+    let (count, near) = (masked_count(cx, inst.arg(1), Type::I64), cx.temp(Type::I32));
+    funnel(cx, is_left, near, [x[sink], x[source]], count);
+    let beyond = temporary(cx, Alu::Sub, count, Source::Constant(32));
+    steps::emit(cx, Alu::Orr, to[sink], near, Source::ShiftedBy(x[source], toward, beyond));
+    steps::emit(cx, Alu::Mov, to[source], VReg::NONE, Source::ShiftedBy(x[source], toward, count));
+}
+
+/// The needed upper half that directly follows a product, and so makes the lower half too.
+fn long_product(cx: &Cx<'_>, low: Value) -> Option<Value> {
+    let high = cx.function.next_inst(low)?;
+    let is_high = matches!(cx.inst(high).op, Opcode::Umulhi | Opcode::Smulhi);
+    (is_high && cx.inst(high).args() == cx.inst(low).args() && cx.is_needed(high)).then_some(high)
+}
+
+pub(super) fn product(cx: &mut Cx<'_>, value: Value) {
+    if long_product(cx, value).is_some() {
+        return;
+    }
+    let (x, y) = cx.constant_last(cx.inst(value));
+    let factor = cx.int(y).unwrap_or(0) as u32;
+    let forms = [(Alu::Add, factor.wrapping_sub(1)), (Alu::Rsb, factor.wrapping_add(1))];
+    match forms.into_iter().find(|&(_, power)| power > 1 && power.is_power_of_two()) {
+        Some((op, power)) => {
+            let (to, x) = (cx.reg(value), cx.reg(x));
+            steps::emit(cx, op, to, x, Source::Shifted(x, Shift::Lsl, power.ilog2() as u8));
+        }
+        None => plain(cx, Inst::Binary(Binary::Mul), value, &[x, y]),
+    }
+}
+
+pub(super) fn high_product(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    let is_low = |&low: &Value| cx.inst(low).op == Opcode::Imul && long_product(cx, low).is_some();
+    let low = match cx.function.previous_inst(value).filter(is_low) {
+        Some(low) => cx.write(low),
+        None => Operand::write(cx.temp(Type::I32)),
+    };
+    let operands = [low, cx.write(value), cx.read(inst.arg(0)), cx.read(inst.arg(1))];
+    cx.emit(Inst::MultiplyLong { is_signed: inst.op == Opcode::Smulhi }, &operands);
+}
+
+pub(super) fn division(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    let is_signed = matches!(inst.op, Opcode::Sdiv | Opcode::Srem);
+    let divide = Inst::Binary(if is_signed { Binary::Sdiv } else { Binary::Udiv });
+    if matches!(inst.op, Opcode::Sdiv | Opcode::Udiv) {
+        return plain(cx, divide, value, inst.args());
+    }
+    let (to, x, y) = (cx.reg(value), cx.reg(inst.arg(0)), cx.reg(inst.arg(1)));
+    let quotient = computed(cx, divide, Type::I32, &[x, y]);
+    compute(cx, Inst::MultiplyAdd { subtracts: true }, to, &[quotient, y, x]);
+}
+
+pub(super) fn count(cx: &mut Cx<'_>, value: Value) {
+    let (to, x) = (cx.reg(value), cx.reg(cx.inst(value).arg(0)));
+    let (last, from) = match cx.inst(value).op {
+        Opcode::Bswap => (Inst::Unary(Unary::Rev), x),
+        Opcode::Clz => (Inst::Unary(Unary::Clz), x),
+        Opcode::Ctz => {
+            (Inst::Unary(Unary::Clz), computed(cx, Inst::Unary(Unary::Rbit), Type::I32, &[x]))
+        }
+        _ => {
+            let sums = [
+                Inst::Splat(Lane::I32),
+                Inst::VectorUnary(VectorUnary::Vcnt, Lane::I8),
+                Inst::VectorUnary(VectorUnary::VpaddlU, Lane::I8),
+                Inst::VectorUnary(VectorUnary::VpaddlU, Lane::I16),
+            ];
+            let sums =
+                sums.into_iter().fold(x, |x, machine| computed(cx, machine, Type::F64, &[x]));
+            (Inst::GetLane { is_signed: false, lane: Lane::I32, index: 0 }, sums)
+        }
+    };
+    compute(cx, last, to, &[from]);
+}

@@ -1,0 +1,139 @@
+//! Instruction selection: what is native, and which rule takes it.
+
+mod condition;
+mod float;
+mod integer;
+mod memory;
+mod steps;
+mod vector;
+
+use farrier_machine::ir::{self, Access, Function, Opcode, Type, Value};
+use farrier_machine::regalloc::{Operand, VReg};
+use farrier_machine::{Address, Destination, Lower, Lowering, Test};
+use smallvec::SmallVec;
+
+pub(super) use memory::has_address_mode;
+
+use super::Arm32;
+use super::inst::Inst;
+
+type Cx<'a> = Lower<'a, Arm32>;
+type Operands = SmallVec<[Operand; 10]>;
+
+#[inline]
+pub(super) fn is_native(isa: &Arm32, function: &Function, inst: &ir::Inst) -> bool {
+    use Opcode::*;
+    let operand = || function.ty(inst.arg(0));
+    let is_word = inst.ty == Type::I32;
+    let varies = |position| function.as_constant(inst.arg(position)).is_none();
+    match inst.op {
+        Iadd | Isub => inst.ty != Type::I128,
+        Imul | Umulhi | Smulhi | And | Or | Xor | Sshr | Rotr | Clz | Ctz | Popcnt | Bswap
+        | Uext | Sext => is_word,
+        Shl | Ushr => is_word || (inst.ty == Type::I64 && varies(1)),
+        Fshl | Fshr => is_word && varies(2),
+        Udiv | Urem | Sdiv | Srem => isa.has_divide && is_word && !inst.may_trap(),
+        Icmp => operand() != Type::I128,
+        UaddOverflows | SaddOverflows | SsubOverflows | Sitof | Uitof => operand() == Type::I32,
+        Ftosi | Ftoui | FtosiSat | FtouiSat => is_word && !inst.may_trap(),
+        Fadd | Fsub | Fmul | Fdiv | Fneg | Fabs | Fsqrt | Fcmp | Fconvert | Bitcast => true,
+        Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap
+        | AtomicCas => true,
+        _ => vector::is_native(function, inst),
+    }
+}
+
+/// Emits an instruction whose operands are a result and the first register of each argument.
+#[inline]
+fn plain(cx: &mut Cx<'_>, machine: Inst, value: Value, args: &[Value]) {
+    let mut operands = Operands::new();
+    operands.push(cx.write(value));
+    operands.extend(args.iter().map(|&arg| cx.read(arg)));
+    cx.emit(machine, &operands);
+}
+
+/// Emits an instruction that computes a new register from others.
+fn computed(cx: &mut Cx<'_>, machine: Inst, ty: Type, args: &[VReg]) -> VReg {
+    let to = cx.temp(ty);
+    compute(cx, machine, to, args);
+    to
+}
+
+fn compute(cx: &mut Cx<'_>, machine: Inst, to: VReg, args: &[VReg]) {
+    let reads = args.iter().map(|&arg| Operand::read(arg));
+    cx.emit(machine, &[Operand::write(to)].into_iter().chain(reads).collect::<Operands>());
+}
+
+impl Lowering for Arm32 {
+    #[inline]
+    fn lower(cx: &mut Cx<'_>, value: Value) {
+        use Opcode::*;
+        let inst = cx.inst(value);
+        match inst.op {
+            Iadd | Isub if inst.ty == Type::I64 => integer::wide_sum(cx, value),
+            Shl | Ushr if inst.ty == Type::I64 => integer::wide_shift(cx, value),
+            Iadd | Isub => integer::sum(cx, value),
+            And | Or | Xor => integer::logic(cx, value),
+            Shl | Ushr | Sshr | Rotr => integer::shift(cx, value),
+            Fshl | Fshr => integer::funnel_shift(cx, value),
+            Imul => integer::product(cx, value),
+            Umulhi | Smulhi => integer::high_product(cx, value),
+            Udiv | Urem | Sdiv | Srem => integer::division(cx, value),
+            Clz | Ctz | Popcnt | Bswap => integer::count(cx, value),
+            Uext | Sext => {
+                let (to, from) = (cx.reg(value), cx.reg(inst.arg(0)));
+                Self::extend(cx, to, from, cx.ty(inst.arg(0)), inst.op == Sext);
+            }
+            Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows => {
+                condition::set(cx, value)
+            }
+            Fadd | Fsub | Fmul | Fdiv | Fneg | Fabs | Fsqrt | Fconvert | Vfadd | Vfsub | Vfmul
+            | Vfdiv | Vfsqrt => float::arithmetic(cx, value),
+            Sitof | Uitof | Ftosi | Ftoui | FtosiSat | FtouiSat => float::conversion(cx, value),
+            Bitcast => float::bitcast(cx, value),
+            Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
+            | AtomicSwap | AtomicCas => memory::atomic(cx, value),
+            SymbolAddr => memory::symbol_address(cx, value),
+            Fence => cx.emit(Inst::Fence, &[]),
+            StackAlloc => plain(cx, Inst::StackAlloc, value, inst.args()),
+            StackSave => plain(cx, Inst::StackSave, value, &[]),
+            StackRestore => {
+                let mark = cx.read(inst.arg(0));
+                cx.emit(Inst::StackRestore, &[mark]);
+            }
+            _ => vector::lower(cx, value),
+        }
+    }
+
+    #[inline]
+    fn load(cx: &mut Cx<'_>, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
+        memory::transfer(cx, Operand::write(to), ty, signed, at, access);
+    }
+
+    #[inline]
+    fn store(cx: &mut Cx<'_>, from: VReg, ty: Type, at: Address, access: Access) {
+        memory::transfer(cx, Operand::read(from), ty, false, at, access);
+    }
+
+    fn extend(cx: &mut Cx<'_>, to: VReg, from: VReg, ty: Type, signed: bool) {
+        compute(cx, integer::field(signed, 0, ty.bits() as u8), to, &[from]);
+    }
+
+    fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg) {
+        condition::select(cx, to, ty, test, [yes, no]);
+    }
+
+    #[inline]
+    fn branch(cx: &mut Cx<'_>, test: Test, destination: Destination) {
+        let mut operands = Operands::new();
+        let (check, cond) = condition::check(cx, test, &mut operands);
+        cx.emit(Inst::Branch(check, cond, destination), &operands);
+    }
+
+    fn switch(cx: &mut Cx<'_>, index: VReg, len: u32) {
+        let mut operands = Operands::from_slice(&[Operand::write(cx.temp(Type::I32))]);
+        let bound = steps::Source::Constant(len);
+        let compare = steps::step(cx, crate::a32::Alu::Cmp, index, bound, &mut operands);
+        cx.emit(Inst::Switch(compare), &operands);
+    }
+}

@@ -1,0 +1,130 @@
+//! The ARM32 back end.
+//!
+//! `ip` is never allocated: any one machine instruction may use it. The link register is allocated
+//! like any other that calls destroy. No float register is set aside.
+
+mod abi;
+mod emit;
+mod inst;
+mod lower;
+mod platform;
+
+use farrier_machine::ir::{Access, AddressMode, Convention, Function, Inst, Opcode, Type};
+use farrier_machine::regalloc::{Class, Reg, RegisterFile, Subset};
+use farrier_machine::{
+    CallingConvention, FLOAT, Features, INT, Isa, Platform, Target, VECTOR, backend,
+};
+
+use abi::{SINGLE, core};
+use inst::{fpr, gpr};
+
+/// The position of `idiv` among the features.
+const DIVIDE: u32 = 0;
+
+/// ARMv7-A with NEON and hard floats.
+pub(crate) const TARGET: Target = Target {
+    name: "armv7",
+    features: &["idiv"],
+    host_features,
+    backend: |features| backend(Arm32::new(features)),
+};
+
+/// Only the kernel may ask the CPU, and the standard library does not yet ask the kernel.
+fn host_features() -> Features {
+    let is_divide = |word: &str| word == "idiva";
+    let has_divide = cfg!(target_arch = "arm")
+        && std::fs::read_to_string("/proc/cpuinfo")
+            .is_ok_and(|text| text.split_whitespace().any(is_divide));
+    Features(u32::from(has_divide) << DIVIDE)
+}
+
+struct Arm32 {
+    has_divide: bool,
+    /// With and without the frame pointer.
+    files: [RegisterFile; 2],
+    /// The Q registers that are made of S registers. It is the same in both files.
+    low_vectors: Subset,
+    c: CallingConvention,
+    fast: CallingConvention,
+}
+
+impl Arm32 {
+    fn new(features: Features) -> Self {
+        let mut files = [false, true].map(abi::register_file);
+        let [low_vectors, _] = files.each_mut().map(|file| file.add_subset(0xff));
+        let (c, fast) = (abi::convention(Convention::C), abi::convention(Convention::Fast));
+        Self { has_divide: features.has(DIVIDE), files, low_vectors, c, fast }
+    }
+}
+
+impl Isa for Arm32 {
+    type Inst = inst::Inst;
+    type LabelUse = emit::LabelUse;
+    type State = ();
+
+    const WIDENING: Opcode = Opcode::Uext;
+    const ZERO: Option<Reg> = None;
+    const STACK_POINTER: Reg = core(13);
+    const FRAME_POINTER: Reg = core(11);
+    const LINK: Option<Reg> = Some(core(14));
+    const STACK_ALIGN: u32 = 8;
+
+    #[inline]
+    fn pointer(&self) -> Type {
+        Type::I32
+    }
+
+    fn has_vectors(&self) -> bool {
+        true
+    }
+
+    #[inline]
+    fn class(&self, ty: Type) -> Class {
+        match ty {
+            Type::F32 => SINGLE,
+            Type::F64 => FLOAT,
+            Type::V128 => VECTOR,
+            _ => INT,
+        }
+    }
+
+    #[inline]
+    fn registers(&self, reserves_frame_pointer: bool) -> &RegisterFile {
+        &self.files[usize::from(reserves_frame_pointer)]
+    }
+
+    #[inline]
+    fn convention(&self, convention: Convention) -> &CallingConvention {
+        if convention == Convention::Fast { &self.fast } else { &self.c }
+    }
+
+    fn platform(&self) -> Platform {
+        platform::platform(self.has_divide)
+    }
+
+    fn alignment(&self) -> (u32, u32) {
+        (4, 1)
+    }
+
+    fn register_name(reg: Reg) -> String {
+        if reg.class() == INT { gpr(reg).to_string() } else { fpr(reg).to_string() }
+    }
+
+    /// Of the float registers, only D registers are ever saved.
+    fn dwarf_number(&self, reg: Reg) -> u16 {
+        u16::from(reg.number()) + if reg.class() == INT { 0 } else { 256 }
+    }
+
+    #[inline]
+    fn is_native(&self, function: &Function, inst: &Inst) -> bool {
+        lower::is_native(self, function, inst)
+    }
+
+    fn has_cheap_select(&self, ty: Type) -> bool {
+        ty != Type::I128
+    }
+
+    fn has_address_mode(&self, mode: AddressMode, ty: Type, access: Access) -> bool {
+        lower::has_address_mode(mode, ty, access)
+    }
+}
