@@ -28,6 +28,8 @@ static void *host_map(size_t bytes) {
 
 /* Ends the writing of some pages. */
 static word host_seal(char *start, size_t bytes, word is_code) {
+    /* qemu refuses to protect an empty range. */
+    if (bytes == 0) return true;
     if (is_code) __builtin___clear_cache(start, start + bytes);
     return mprotect(start, bytes, is_code ? PROT_READ | PROT_EXEC : PROT_READ) == 0;
 }
