@@ -290,6 +290,6 @@ impl Bins {
     /// Whether `bin` overlaps any bin of `set`.
     #[inline]
     pub(crate) fn clashes(&self, set: &BinSet, bin: Bin) -> bool {
-        self.overlaps(bin).intersection(*set).0.iter().fold(0, |any, mask| any | mask) != 0
+        self.blocked(set, bin.class()) & bin.bit() != 0
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Resident {
     pub(crate) bin: Bin,
     /// Its slot holds it too, or it is a constant.
     pub(crate) is_stored: bool,
+    /// A later bin holds the value too, and speaks for it: homes are mostly late in their class.
+    pub(crate) is_copy: bool,
 }
 
 /// A value's dealings with memory.
@@ -46,6 +48,7 @@ pub(crate) struct Draft {
     pub(crate) written: BinSet,
     /// The boundaries' rows, each run sorted by bin.
     pub(crate) residents: Vec<Resident>,
+    pub(crate) resident_count: usize,
     pub(crate) entries: Vec<(u32, u32)>,
     pub(crate) exits: Vec<(u32, u32)>,
 }
@@ -56,7 +59,7 @@ impl Draft {
         self.slot_operands.clear();
         self.spilled.drain(..).for_each(|value| self.spills[value.index()] = Spill::default());
         self.merges.clear();
-        self.residents.clear();
+        self.resident_count = 0;
 
         grow(&mut self.spills, function.value_count() as usize, Spill::default());
         grow(&mut self.entries, function.block_count() as usize, (0, 0));

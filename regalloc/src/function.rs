@@ -19,11 +19,11 @@ pub(crate) struct ValueInfo {
 
 /// Where a block's rows begin in each of the flat arrays.
 #[derive(Clone, Copy, Debug)]
-struct BlockStart {
-    inst: u32,
-    param: u32,
-    edge: u32,
-    is_cold: bool,
+pub(crate) struct BlockStart {
+    pub(crate) inst: u32,
+    pub(crate) param: u32,
+    pub(crate) edge: u32,
+    pub(crate) is_cold: bool,
 }
 
 /// A function in SSA form with block parameters.
@@ -184,6 +184,15 @@ impl Function {
     fn rows(&self, block: Block, start: impl Fn(&BlockStart) -> u32, total: usize) -> Range<u32> {
         let end = self.blocks.get(block as usize + 1).map_or(total as u32, &start);
         start(&self.blocks[block as usize])..end
+    }
+
+    /// Where each block's rows begin and end.
+    #[inline]
+    pub(crate) fn block_rows(&self) -> impl Iterator<Item = (BlockStart, BlockStart)> {
+        let (inst, param, edge) = (self.inst_count(), self.params.len() as u32, self.edge_count());
+        let last = BlockStart { inst, param, edge, is_cold: false };
+        let end = move |block: usize| self.blocks.get(block + 1).copied().unwrap_or(last);
+        self.blocks.iter().enumerate().map(move |(block, &start)| (start, end(block)))
     }
 
     /// The instructions of a block.

@@ -57,21 +57,40 @@ pub enum Constraint {
 pub struct Operand {
     value: VReg,
     constraint: Constraint,
-    is_def: bool,
-    is_late: bool,
+    timing: Timing,
+    /// It is an early use or a late definition, in any register. Kept because the scan asks often.
+    is_ordinary: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Timing {
+    EarlyUse,
+    LateUse,
+    EarlyDef,
+    LateDef,
 }
 
 impl Operand {
+    #[inline]
+    const fn new(value: VReg, constraint: Constraint, timing: Timing) -> Self {
+        let is_ordinary = match timing {
+            Timing::EarlyUse => matches!(constraint, Constraint::Reg | Constraint::RegOrSlot),
+            Timing::LateDef => matches!(constraint, Constraint::Reg | Constraint::PreferReuse),
+            Timing::LateUse | Timing::EarlyDef => false,
+        };
+        Self { value, constraint, timing, is_ordinary }
+    }
+
     /// An early use in any register.
     #[inline]
     pub const fn read(value: VReg) -> Self {
-        Self { value, constraint: Constraint::Reg, is_def: false, is_late: false }
+        Self::new(value, Constraint::Reg, Timing::EarlyUse)
     }
 
     /// A late definition in any register.
     #[inline]
     pub const fn write(value: VReg) -> Self {
-        Self { value, constraint: Constraint::Reg, is_def: true, is_late: true }
+        Self::new(value, Constraint::Reg, Timing::LateDef)
     }
 
     /// A use of a register that is never allocated.
@@ -83,7 +102,7 @@ impl Operand {
     /// The same operand under another constraint.
     #[inline]
     pub const fn with(self, constraint: Constraint) -> Self {
-        Self { constraint, ..self }
+        Self::new(self.value, constraint, self.timing)
     }
 
     /// See [`Constraint::Fixed`].
@@ -119,13 +138,21 @@ impl Operand {
     /// The same operand at the early moment.
     #[inline]
     pub const fn early(self) -> Self {
-        Self { is_late: false, ..self }
+        Self::new(
+            self.value,
+            self.constraint,
+            if self.is_def() { Timing::EarlyDef } else { Timing::EarlyUse },
+        )
     }
 
     /// The same operand at the late moment.
     #[inline]
     pub const fn late(self) -> Self {
-        Self { is_late: true, ..self }
+        Self::new(
+            self.value,
+            self.constraint,
+            if self.is_def() { Timing::LateDef } else { Timing::LateUse },
+        )
     }
 
     /// The value, or [`VReg::NONE`] for a non-allocatable operand.
@@ -140,11 +167,9 @@ impl Operand {
         self.constraint
     }
 
-    /// Whether it is an early use or a late definition, in any register.
     #[inline]
     pub(crate) const fn is_ordinary(self) -> bool {
-        self.is_def == self.is_late
-            && matches!(self.constraint, Constraint::Reg | Constraint::PreferReuse)
+        self.is_ordinary
     }
 
     #[inline]
@@ -155,13 +180,13 @@ impl Operand {
     /// Whether it is a definition.
     #[inline]
     pub const fn is_def(self) -> bool {
-        self.is_def
+        matches!(self.timing, Timing::EarlyDef | Timing::LateDef)
     }
 
     /// Whether it takes effect at the late moment.
     #[inline]
     pub const fn is_late(self) -> bool {
-        self.is_late
+        matches!(self.timing, Timing::LateUse | Timing::LateDef)
     }
 }
 

@@ -16,6 +16,8 @@ pub(crate) struct Bundles {
     joined: Vec<Vec<Range>>,
     used: usize,
     order: Vec<u64>,
+    /// The values that have given up their lead, in order.
+    members: Vec<VReg>,
 }
 
 /// A key that sorts by descending weight, then by index, and keeps the index in its low half.
@@ -87,22 +89,24 @@ impl Bundles {
             let Affinity { from, to, argument_use, frequency } =
                 values.affinities[key as u32 as usize];
             let (first, second) = (find_leader(values, from), find_leader(values, to));
-            let is_joined = first == second
-                || budget > 0 && self.join(first, second, values, lifetimes, &mut budget);
-            if is_joined && let Some(usage) = values.uses.get_mut(argument_use as usize) {
+            let leader = match first == second {
+                true => Some(first),
+                false => self.join(first, second, values, lifetimes, &mut budget),
+            };
+            if let (Some(leader), Some(usage)) =
+                (leader, values.uses.get_mut(argument_use as usize))
+            {
                 usage.value = VReg::NONE;
-                let leader = find_leader(values, from);
                 values[leader].weight -= frequency;
             }
         }
-        for &key in order {
-            let affinity = values.affinities[key as u32 as usize];
-            for value in [affinity.from, affinity.to] {
-                values[value].leader = find_leader(values, value);
-            }
+        // A value's leader was joined to its own leader later, if at all.
+        while let Some(member) = self.members.pop() {
+            values[member].leader = values[values[member].leader].leader;
         }
     }
 
+    /// Returns the leader of both, unless they overlap or the budget is spent.
     fn join(
         &mut self,
         mut leader: VReg,
@@ -110,15 +114,15 @@ impl Bundles {
         values: &mut Values,
         lifetimes: &Lifetimes,
         budget: &mut usize,
-    ) -> bool {
+    ) -> Option<VReg> {
         let (mut many, mut few) =
             (self.ranges(&values[leader], lifetimes), self.ranges(&values[other], lifetimes));
         if many.len() < few.len() {
             (many, few, leader, other) = (few, many, other, leader);
         }
-        *budget = budget.saturating_sub(few.len());
+        *budget = budget.checked_sub(few.len())?;
         if overlap(few, many) {
-            return false;
+            return None;
         }
         let place = self.own_buffer(&mut values[leader], lifetimes);
         let mut ranges = std::mem::take(&mut self.joined[place]);
@@ -126,13 +130,14 @@ impl Bundles {
         *budget = budget.saturating_sub(written);
         self.joined[place] = ranges;
 
-        values[other].is_carefree = false;
-        values[other].leader = leader;
-        let (member, leader) = (values[other], &mut values[leader]);
-        leader.weight += member.weight;
-        leader.wanted = leader.wanted.or(member.wanted);
-        leader.given = leader.given.or(member.given);
-        true
+        self.members.push(other);
+        let member = &mut values[other];
+        (member.leader, member.is_carefree) = (leader, false);
+        let Value { weight, wanted, given, .. } = *member;
+        let joined = &mut values[leader];
+        joined.weight += weight;
+        (joined.wanted, joined.given) = (joined.wanted.or(wanted), joined.given.or(given));
+        Some(leader)
     }
 
     fn own_buffer(&mut self, leader: &mut Value, lifetimes: &Lifetimes) -> usize {

@@ -106,32 +106,31 @@ impl Flow {
     }
 
     fn list_blocks(&mut self, function: &Function, clobbers: &Clobbers) {
-        let mut calls = clobbers.calls().peekable();
         self.blocks.clear();
-        self.blocks.extend((0..function.block_count()).map(|block| {
-            let (insts, edges) = (function.insts(block), function.edges(block));
-            let mut odds = 1.0;
-            while calls.next_if(|&call| call < insts.end).is_some() {
-                odds = CALL_ODDS;
-            }
-            BlockFacts {
-                start: insts.start,
-                end: insts.end,
-                frequency: 0.0,
-                first_edge: edges.start,
-                end_edge: edges.end,
-                first_incoming: 0,
-                incoming_count: 0,
-                last_source: 0,
-                has_params: !function.params(block).is_empty(),
-                odds: if function.is_cold(block) { COLD_ODDS } else { odds },
-            }
+        self.blocks.extend(function.block_rows().map(|(start, end)| BlockFacts {
+            start: start.inst,
+            end: end.inst,
+            frequency: 0.0,
+            first_edge: start.edge,
+            end_edge: end.edge,
+            first_incoming: 0,
+            incoming_count: 0,
+            last_source: 0,
+            has_params: start.param != end.param,
+            odds: if start.is_cold { COLD_ODDS } else { 1.0 },
         }));
+        let mut block = 0;
+        for call in clobbers.calls() {
+            while self.blocks[block].end <= call {
+                block += 1;
+            }
+            self.blocks[block].odds = self.blocks[block].odds.min(CALL_ODDS);
+        }
     }
 
     fn link_edges(&mut self, function: &Function) -> Result<(), Error> {
-        for edge in 0..function.edge_count() {
-            self.blocks[function.edge_target(edge) as usize].incoming_count += 1;
+        for target in function.edge_targets(0..function.edge_count()) {
+            self.blocks[target as usize].incoming_count += 1;
         }
         let mut total = 0;
         for facts in &mut self.blocks {
@@ -174,51 +173,55 @@ impl Flow {
         grow(&mut self.edge_frequencies, function.edge_count() as usize, 0.0);
         self.blocks[0].frequency = 1.0;
         for block in 0..function.block_count() {
-            let (facts, nesting) = (self.block(block), self.loops.of(block));
+            let nesting = *self.loops.of(block);
             let around = self.blocks.get(nesting.enclosing as usize).map_or(1.0, |h| h.frequency);
-            let least = if function.is_cold(block) { 0.0 } else { around * RAREST };
-            let mut frequency = facts.frequency.clamp(least, around);
-            let mut entries = around / TRIPS;
-            if nesting.height > 0 {
-                entries = frequency;
-                frequency *= TRIPS;
-            }
-            frequency = frequency.clamp(FREQUENCY_LIMITS.0, FREQUENCY_LIMITS.1);
-            self.blocks[block as usize].frequency = frequency;
-            self.share_among_edges(function, block, entries);
+            let facts = &mut self.blocks[block as usize];
+            let least = if facts.odds > COLD_ODDS { around * RAREST } else { 0.0 };
+            let frequency = within(facts.frequency, least, around);
+            let (frequency, entries) = match nesting.height {
+                0 => (frequency, around / TRIPS),
+                _ => (frequency * TRIPS, frequency),
+            };
+            facts.frequency = within(frequency, FREQUENCY_LIMITS.0, FREQUENCY_LIMITS.1);
+            self.share_among_edges(function, block, nesting.depth, entries);
         }
     }
 
     /// Divides a block's frequency. No exit runs more often than its loop has `entries`.
-    fn share_among_edges(&mut self, function: &Function, block: Block, entries: f32) {
+    #[inline]
+    fn share_among_edges(&mut self, function: &Function, block: Block, depth: u32, entries: f32) {
         let (blocks, loops) = (&mut self.blocks[..], &self.loops);
         let (frequency, edges) = (blocks[block as usize].frequency, blocks[block as usize].edges());
-        let shares = &mut self.edge_frequencies[edges.start as usize..edges.end as usize];
-        let targets = function.edge_targets(edges);
-        let depth = loops.of(block).depth;
-        let leaves_loop = |target: Block| {
-            let nesting = loops.of(target);
-            depth > 0 && nesting.depth - u32::from(nesting.height > 0 && target > block) < depth
-        };
         let mut total = 0.0;
-        for (share, target) in shares.iter_mut().zip(targets.clone()) {
-            let odds = blocks[target as usize].odds;
-            *share = if leaves_loop(target) { odds / TRIPS } else { odds };
-            total += *share;
+        for edge in edges.clone() {
+            let target = function.edge_target(edge);
+            let mut odds = blocks[target as usize].odds;
+            // For now, the sign marks the exits.
+            if depth > 0 && loops.depth_on_arrival(block, target) < depth {
+                odds /= -TRIPS;
+            }
+            self.edge_frequencies[edge as usize] = odds;
+            total += odds.abs();
         }
-        for (share, target) in shares.iter_mut().zip(targets) {
+        for edge in edges {
+            let target = function.edge_target(edge);
+            let (share, facts) =
+                (&mut self.edge_frequencies[edge as usize], &mut blocks[target as usize]);
             *share *= frequency / total;
-            if leaves_loop(target) {
-                let least = if blocks[target as usize].odds > COLD_ODDS {
-                    entries * LEAST_EXIT
-                } else {
-                    0.0
-                };
-                *share = share.clamp(least, entries);
+            if *share < 0.0 {
+                let least = if facts.odds > COLD_ODDS { entries * LEAST_EXIT } else { 0.0 };
+                *share = within(-*share, least, entries);
             }
             if target > block {
-                blocks[target as usize].frequency += *share;
+                facts.frequency += *share;
             }
         }
     }
+}
+
+/// `clamp`, without its care for NaN.
+#[inline]
+fn within(number: f32, least: f32, most: f32) -> f32 {
+    let number = if number > least { number } else { least };
+    if number < most { number } else { most }
 }

@@ -36,6 +36,13 @@ impl Forest {
         self.blocks.get(block as usize).unwrap_or(&OUTSIDE)
     }
 
+    /// The depth of the loops that an edge stays in or comes from: it is not yet in one it enters.
+    #[inline]
+    pub(crate) fn depth_on_arrival(&self, source: Block, target: Block) -> u32 {
+        let nesting = self.of(target);
+        nesting.depth - u32::from(nesting.height > 0 && target > source)
+    }
+
     /// `headers` are the blocks that an edge goes back to, in descending order.
     pub(crate) fn compute<Sources: Iterator<Item = Block>>(
         &mut self,

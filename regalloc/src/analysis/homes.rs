@@ -17,10 +17,24 @@ const EFFORT: usize = 256;
 /// The loads and stores, per entry to the function, that make a callee-saved register pay.
 const SAVE_COST: f32 = 1.0;
 
+/// A mask folded in half, which makes the rows quicker to scan. In a class of more than 32
+/// registers, two bins share a bit, and one's holes are the other's.
+type Row = u32;
+
+#[inline]
+fn fold(mask: Mask) -> Row {
+    (mask | mask >> 32) as Row
+}
+
+#[inline]
+fn unfold(row: Row) -> Mask {
+    Mask::from(row) * 0x1_0000_0001
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Homes {
     /// For each class in use and each instruction, the bins that are spoken for just before it.
-    taken: PerClass<Vec<Mask>>,
+    taken: PerClass<Vec<Row>>,
     /// The bins that are somebody's home.
     pub(crate) used: BinSet,
     order: Vec<u64>,
@@ -35,14 +49,14 @@ impl Homes {
     /// The bins of a class that are spoken for at the last instruction before `end`.
     #[inline]
     pub(crate) fn taken_until(&self, class: Class, end: Position) -> Mask {
-        self.taken[class].get((end.wrapping_sub(1) / 2) as usize).copied().unwrap_or(0)
+        self.taken[class].get((end.wrapping_sub(1) / 2) as usize).map_or(0, |&row| unfold(row))
     }
 
     /// The bins of a class that have no hole around `range`.
     #[inline]
     pub(crate) fn taken(&self, class: Class, range: Range) -> Mask {
         let rows = self.taken[class].get(range.insts()).unwrap_or_default();
-        rows.iter().fold(0, |taken, row| taken | row)
+        unfold(rows.iter().fold(0, |taken, row| taken | row))
     }
 
     #[inline(never)]
@@ -130,7 +144,7 @@ impl Homes {
     fn mark(&mut self, bins: &BinSet, inst: Inst) {
         for class in CLASSES {
             if let Some(row) = self.taken[class].get_mut(inst as usize) {
-                *row |= bins[class];
+                *row |= fold(bins[class]);
             }
         }
     }
@@ -166,7 +180,7 @@ impl Homes {
     fn settle(&mut self, home: Bin, ranges: &[Range], bins: &Bins) {
         self.used.insert(home);
         for class in CLASSES {
-            let (overlapped, rows) = (bins.overlaps(home)[class], &mut self.taken[class]);
+            let (overlapped, rows) = (fold(bins.overlaps(home)[class]), &mut self.taken[class]);
             if overlapped != 0 && !rows.is_empty() {
                 for range in ranges {
                     rows[range.insts()].iter_mut().for_each(|row| *row |= overlapped);

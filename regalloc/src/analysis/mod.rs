@@ -34,6 +34,7 @@ pub(crate) fn refill<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) {
 }
 
 /// Lengthens a buffer whose old contents do no harm.
+#[inline]
 pub(crate) fn grow<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) {
     if buffer.len() < len {
         buffer.resize(len, value);

@@ -16,6 +16,8 @@ pub(crate) mod demands {
     pub(crate) const CLOBBERS: u8 = 8;
     /// Late uses, restricted sets, slots, or several definitions.
     pub(crate) const OTHER: u8 = 16;
+    /// Every operand is fixed.
+    pub(crate) const ONLY_FIXED: u8 = 64;
     /// A combination that only the search handles.
     pub(crate) const SEARCH: u8 = 32;
 }
@@ -145,6 +147,7 @@ impl Values {
         self.reset(function);
         let Self { list, uses, affinities, demands, fixed_insts, globals, .. } = self;
         let mut walk = Walk {
+            fixed_insts,
             bins,
             list,
             uses,
@@ -159,15 +162,7 @@ impl Values {
             let facts = flow.block(block);
             (walk.block, walk.frequency) = (block, facts.frequency);
             walk.visit_params(function.params(block), early(facts.start));
-            let mut first = function.operand_range(facts.start).start;
-            for inst in facts.start..facts.end {
-                let end = function.operand_ends[inst as usize] as usize;
-                let asked = walk.visit_inst(&function.operands[first..end], early(inst));
-                (demands[inst as usize], first) = (asked, end);
-                if asked & demands::FIXED != 0 && inst + 1 != facts.end {
-                    fixed_insts.push(inst);
-                }
-            }
+            walk.visit_insts(function, facts.start..facts.end, demands);
             for edge in facts.edges() {
                 let args = function.edge_args(edge);
                 if !args.is_empty() {
@@ -207,6 +202,7 @@ struct Walk<'a> {
     use_count: u32,
     affinities: &'a mut Vec<Affinity>,
     globals: &'a mut Vec<VReg>,
+    fixed_insts: &'a mut Vec<Inst>,
     block: Block,
     frequency: f32,
     /// The first use that came before its definition.
@@ -223,38 +219,46 @@ impl Walk<'_> {
         }
     }
 
-    #[inline(always)]
-    fn visit_inst(&mut self, operands: &[Operand], now: Position) -> u8 {
-        let (mut demands, mut defs) = (0, 0);
-        for operand in operands {
-            let moment = now + u32::from(operand.is_late());
-            if operand.is_def() {
-                let defined = &mut self.list[operand.value().index()];
-                defined.range = Range { start: moment, end: now + 2 };
-                (defined.block, defined.weight) = (self.block, self.frequency);
-                defs += 1;
-            } else if operand.value() != VReg::NONE {
-                self.add_use(operand.value(), moment + 1);
+    /// Takes every operand for an ordinary one, and then corrects that where it was wrong.
+    #[inline(never)]
+    fn visit_insts(
+        &mut self,
+        function: &Function,
+        insts: std::ops::Range<Inst>,
+        demands: &mut [u8],
+    ) {
+        let mut first = function.operand_range(insts.start).start;
+        for inst in insts.clone() {
+            let end = function.operand_ends[inst as usize] as usize;
+            let (operands, first_use) = (&function.operands[first..end], self.use_count);
+            let (mut is_ordinary, mut defs) = (operands.len() <= 64, 0);
+            for operand in operands {
+                is_ordinary &= operand.is_ordinary();
+                if operand.is_def() {
+                    let defined = &mut self.list[operand.value().index()];
+                    defined.range = Range { start: early(inst) + 1, end: early(inst) + 2 };
+                    (defined.block, defined.weight) = (self.block, self.frequency);
+                    defs += 1;
+                } else {
+                    self.add_use(operand.value(), early(inst) + 1);
+                }
             }
-            if !operand.is_ordinary() {
-                demands |= self.note_constraint(operand, operands);
+            let mut asked = if defs > 1 { demands::OTHER } else { 0 };
+            if !is_ordinary {
+                asked |= self.note_constraints(operands, first_use as usize);
+                if asked & demands::FIXED != 0 && inst + 1 != insts.end {
+                    self.fixed_insts.push(inst);
+                }
             }
+            (demands[inst as usize], first) = (asked, end);
         }
-        if defs > 1 || operands.len() > 64 { demands | demands::OTHER } else { demands }
     }
 
     #[inline(always)]
     fn add_use(&mut self, value: VReg, end: Position) {
         let (index, block, frequency) = (self.use_count, self.block, self.frequency);
-        let used = &mut self.list[value.index()];
-        if used.block != block && !used.is_global {
-            (used.is_global, used.is_carefree) = (true, false);
-            self.globals.push(value);
-            if used.block == NONE {
-                self.undefined.get_or_insert(((end - 1) / 2, value));
-            }
-        }
-        used.range.end = used.range.end.max(end);
+        let Some(used) = self.list.get_mut(value.index()) else { return };
+        used.range.end = end;
         used.weight += frequency;
         match self.uses.get_mut(std::mem::replace(&mut used.last_use, index) as usize) {
             Some(previous) => previous.next = index,
@@ -262,48 +266,64 @@ impl Walk<'_> {
         }
         self.uses[index as usize] = Use { value, end, block, frequency, next: NONE };
         self.use_count += 1;
+        if used.block != block && !used.is_global {
+            self.make_global(value);
+        }
     }
 
     #[inline(never)]
-    fn note_constraint(&mut self, operand: &Operand, operands: &[Operand]) -> u8 {
-        let timing = match (operand.is_def(), operand.is_late()) {
-            (true, false) => demands::EARLY_DEF,
-            (false, true) => demands::OTHER,
-            _ => 0,
-        };
-        timing
-            | match operand.constraint() {
-                Constraint::Fixed(reg) => self.note_fixed(*operand, self.bins.of(reg)),
+    fn make_global(&mut self, value: VReg) {
+        let global = &mut self.list[value.index()];
+        (global.is_global, global.is_carefree) = (true, false);
+        self.globals.push(value);
+        if global.block == NONE {
+            self.undefined.get_or_insert(((global.range.end - 1) / 2, value));
+        }
+    }
+
+    #[inline(never)]
+    fn note_constraints(&mut self, operands: &[Operand], mut next_use: usize) -> u8 {
+        let mut demands = if operands.len() > 64 { demands::OTHER } else { 0 };
+        let mut fixed = 0;
+        for operand in operands {
+            let Some(value) = self.list.get_mut(operand.value().index()) else { continue };
+            next_use += usize::from(!operand.is_def());
+            if operand.is_def() && !operand.is_late() {
+                value.range.start -= 1;
+                demands |= demands::EARLY_DEF;
+            } else if !operand.is_def() && operand.is_late() {
+                self.uses[next_use - 1].end += 1;
+                value.range.end = self.uses[next_use - 1].end;
+                demands |= demands::OTHER;
+            }
+            demands |= match operand.constraint() {
+                Constraint::Fixed(reg) => {
+                    let bin = self.bins.of(reg).filter(|_| reg.class() == value.class);
+                    if operand.is_def() {
+                        value.given = bin;
+                    } else if value.is_constant {
+                        // Moving a constant into place costs as much as making it there.
+                        self.uses[next_use - 1].value = VReg::NONE;
+                    } else {
+                        (value.wanted, value.is_carefree) = (value.wanted.or(bin), false);
+                    }
+                    fixed += 1;
+                    if bin.is_some() { demands::FIXED } else { demands::SEARCH }
+                }
                 Constraint::Reuse(position) => {
                     self.note_reuse(operands[usize::from(position)].value(), operand.value());
-                    demands::REUSE | if timing == 0 && position < 64 { 0 } else { demands::SEARCH }
+                    if operand.is_late() && position < 64 {
+                        demands::REUSE
+                    } else {
+                        demands::SEARCH
+                    }
                 }
                 Constraint::RegOrSlot if operand.is_def() => demands::OTHER,
                 Constraint::Within(_) | Constraint::Slot => demands::OTHER,
                 _ => 0,
-            }
-    }
-
-    /// Moving a constant into place costs as much as making it there, so the last use is void.
-    #[inline(always)]
-    fn discount_last_use(&mut self) {
-        self.uses[self.use_count as usize - 1].value = VReg::NONE;
-    }
-
-    #[inline(always)]
-    fn note_fixed(&mut self, operand: Operand, bin: Option<Bin>) -> u8 {
-        let value = &mut self.list[operand.value().index()];
-        if bin.is_none_or(|bin| bin.class() != value.class) {
-            return demands::SEARCH;
+            };
         }
-        if operand.is_def() {
-            value.given = bin;
-        } else if value.is_constant {
-            self.discount_last_use();
-        } else {
-            (value.wanted, value.is_carefree) = (value.wanted.or(bin), false);
-        }
-        demands::FIXED
+        if fixed == operands.len() { demands | demands::ONLY_FIXED } else { demands }
     }
 
     #[inline(always)]
@@ -324,7 +344,7 @@ impl Walk<'_> {
             self.add_use(from, end);
             let value = &mut self.list[from.index()];
             if value.is_constant {
-                self.discount_last_use();
+                self.uses[argument_use as usize].value = VReg::NONE;
             } else {
                 (value.partner, value.is_carefree) = (to, false);
                 self.affinities.push(Affinity { from, to, argument_use, frequency });

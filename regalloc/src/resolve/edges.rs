@@ -1,7 +1,6 @@
 //! Finds what differs between the two ends of each edge, as an unordered set of transfers.
 
-use crate::analysis::flow::Incoming;
-use crate::analysis::{Facts, NONE, early};
+use crate::analysis::{Facts, NONE, early, grow};
 use crate::bins::Bin;
 use crate::draft::{Draft, Resident};
 use crate::{Block, Edge, Function, VReg};
@@ -35,6 +34,16 @@ pub(super) struct Edges {
     in_memory: Vec<u32>,
 }
 
+/// One edge's two ends.
+struct Comparison<'a> {
+    facts: &'a Facts,
+    edge: Edge,
+    target: Block,
+    exit: &'a [Resident],
+    entry: &'a [Resident],
+    transfers: &'a mut Vec<Transfer>,
+}
+
 fn find(residents: &[Resident], value: VReg) -> Option<&Resident> {
     residents.iter().find(|resident| resident.value == value)
 }
@@ -43,91 +52,116 @@ impl Edges {
     #[inline(never)]
     pub(super) fn compute(&mut self, function: &Function, facts: &Facts, draft: &mut Draft) {
         self.transfers.clear();
-        for &block in &draft.merges {
-            self.locate_params(function.params(block), draft.entry(block), facts);
-            for &edge in facts.flow.incoming(block) {
-                self.compare(function, facts, draft, block, edge);
+        for &target in &draft.merges {
+            let (params, entry) = (function.params(target), draft.entry(target));
+            self.locate_params(params, entry, facts);
+            for incoming in facts.flow.incoming(target) {
+                let (edge, exit) = (incoming.edge, draft.exit(incoming.source));
+                let (args, transfers) = (function.edge_args(edge), &mut self.transfers);
+                let mut comparison = Comparison { facts, edge, target, exit, entry, transfers };
+                comparison.compare_bins(args, &self.positions);
+                for &position in &self.in_memory {
+                    comparison.pass_in_memory(args[position as usize], params[position as usize]);
+                }
             }
         }
         for transfer in &self.transfers {
-            for end in [transfer.from, transfer.to] {
-                match end {
-                    End::Memory(value) if !facts.values[value].is_constant => {
-                        draft.need_slot(value)
-                    }
-                    _ => {}
+            match (transfer.from, transfer.to) {
+                _ if transfer.is_spill => {
+                    draft.need_store(transfer.value, facts.flow.edge_frequency(transfer.edge));
                 }
+                (_, End::Memory(param)) => draft.need_slot(param),
+                _ => {}
             }
-            if transfer.is_spill {
-                draft.need_store(transfer.value, facts.flow.edge_frequency(transfer.edge));
+            if matches!(transfer.from, End::Memory(_)) && !facts.values[transfer.value].is_constant
+            {
+                draft.need_slot(transfer.value);
             }
         }
     }
 
+    #[inline]
     fn locate_params(&mut self, params: &[VReg], entry: &[Resident], facts: &Facts) {
         self.in_memory.clear();
-        crate::analysis::refill(&mut self.positions, entry.len(), NONE);
-        for (position, &param) in (0..).zip(params) {
+        grow(&mut self.positions, entry.len(), NONE);
+        self.positions.fill(NONE);
+        for (position, &param) in params.iter().enumerate() {
             let row = entry.iter().position(|resident| resident.value == param);
             if let Some(row) = row {
-                self.positions[row] = position;
+                self.positions[row] = position as u32;
             }
             if row.is_none_or(|row| entry[row].is_stored) && facts.values[param].first_use != NONE {
-                self.in_memory.push(position);
+                self.in_memory.push(position as u32);
             }
         }
     }
+}
 
-    fn compare(
-        &mut self,
-        function: &Function,
-        facts: &Facts,
-        draft: &Draft,
-        block: Block,
-        Incoming { edge, source }: Incoming,
-    ) {
-        let (exit, entry, args) =
-            (draft.exit(source), draft.entry(block), function.edge_args(edge));
-        let whence = |value| find(exit, value).map_or(End::Memory(value), |at| End::Bin(at.bin));
-        let mut add = |value, from, to, is_spill| {
-            self.transfers.push(Transfer { edge, value, from, to, is_spill });
-        };
-        let start = early(facts.flow.block(block).start);
-        let must_store = |left: &Resident| {
-            let value = &facts.values[left.value];
-            let is_param = value.is_param && value.block == block;
-            !is_param
-                && facts.lifetimes.is_live(value, start)
-                && find(entry, left.value).is_none_or(|kept| kept.is_stored)
-                && find(exit, left.value).is_some_and(|first| first.bin == left.bin)
-        };
-
-        let mut row = 0;
-        for (wanted, &position) in entry.iter().zip(&self.positions) {
+impl Comparison<'_> {
+    /// Reads the two ends side by side, as both are sorted by bin.
+    #[inline(always)]
+    fn compare_bins(&mut self, args: &[VReg], positions: &[u32]) {
+        let mut exit = self.exit;
+        for (wanted, &position) in self.entry.iter().zip(positions) {
+            if let [left, rest @ ..] = exit
+                && (left == wanted && position == NONE)
+            {
+                exit = rest;
+                continue;
+            }
             let value = args.get(position as usize).copied().unwrap_or(wanted.value);
-            while exit.get(row).is_some_and(|left| left.bin < wanted.bin) {
-                row += 1;
+            let mut is_in_place = false;
+            while let [left, rest @ ..] = exit
+                && left.bin <= wanted.bin
+            {
+                is_in_place = left.bin == wanted.bin && left.value == value;
+                self.leave(left);
+                exit = rest;
             }
-            if !exit.get(row).is_some_and(|left| left.bin == wanted.bin && left.value == value) {
-                add(value, whence(value), End::Bin(wanted.bin), false);
-            }
-        }
-        let mut row = 0;
-        for left in exit.iter().filter(|left| !left.is_stored) {
-            while entry.get(row).is_some_and(|kept| kept.bin < left.bin) {
-                row += 1;
-            }
-            if entry.get(row) != Some(left) && must_store(left) {
-                add(left.value, End::Bin(left.bin), End::Memory(left.value), true);
+            if !is_in_place {
+                self.transfer(value, End::Bin(wanted.bin));
             }
         }
-        for &position in &self.in_memory {
-            let (arg, param) = (args[position as usize], function.params(block)[position as usize]);
-            if facts.values[arg].leader != facts.values[param].leader {
-                add(arg, whence(arg), End::Memory(param), false);
-            } else if let Some(left) = find(exit, arg).filter(|left| !left.is_stored) {
-                add(arg, End::Bin(left.bin), End::Memory(arg), true);
-            }
+        exit.iter().for_each(|left| self.leave(left));
+    }
+
+    /// Stores a value that does not simply stay where it is, if the target counts on its slot.
+    #[inline(always)]
+    fn leave(&mut self, left: &Resident) {
+        if !left.is_stored && !left.is_copy && self.facts.values[left.value].is_global {
+            self.store_if_needed(left);
         }
+    }
+
+    #[inline(never)]
+    fn store_if_needed(&mut self, left: &Resident) {
+        let (value, start) =
+            (&self.facts.values[left.value], self.facts.flow.block(self.target).start);
+        // A parameter of the target is live there, but with another value.
+        if value.block != self.target
+            && self.facts.lifetimes.is_live(value, early(start))
+            && find(self.entry, left.value).is_none_or(|kept| kept.is_stored)
+        {
+            self.spill(left);
+        }
+    }
+
+    fn pass_in_memory(&mut self, arg: VReg, param: VReg) {
+        if self.facts.values[arg].leader != self.facts.values[param].leader {
+            self.transfer(arg, End::Memory(param));
+        } else if let Some(left) = find(self.exit, arg).filter(|left| !left.is_stored) {
+            self.spill(left);
+        }
+    }
+
+    #[inline(never)]
+    fn transfer(&mut self, value: VReg, to: End) {
+        let from = find(self.exit, value).map_or(End::Memory(value), |left| End::Bin(left.bin));
+        self.transfers.push(Transfer { edge: self.edge, value, from, to, is_spill: false });
+    }
+
+    fn spill(&mut self, &Resident { value, bin, .. }: &Resident) {
+        let (from, to) = (End::Bin(bin), End::Memory(value));
+        self.transfers.push(Transfer { edge: self.edge, value, from, to, is_spill: true });
     }
 }

@@ -137,8 +137,11 @@ impl Resolver {
                 class: facts.values[transfer.value].class,
             });
             let edge = transfers[0].edge;
-            let mut occupied = BinSet::default();
-            draft.entry(function.edge_target(edge)).iter().for_each(|r| occupied.insert(r.bin));
+            let occupied = || {
+                let mut occupied = BinSet::default();
+                draft.entry(function.edge_target(edge)).iter().for_each(|r| occupied.insert(r.bin));
+                occupied
+            };
             let start = out.edge_edits.len() as u32;
             self.sequencer.sequence(moves, occupied, bins, &mut out.edge_edits);
             out.edge_ranges[edge as usize] = (start, out.edge_edits.len() as u32);

@@ -77,13 +77,21 @@ impl Sequencer {
     pub(super) fn sequence(
         &mut self,
         moves: impl Iterator<Item = Move>,
-        occupied: BinSet,
+        occupied: impl FnOnce() -> BinSet,
         bins: &Bins,
         out: &mut Vec<Edit>,
     ) {
-        (self.occupied, self.finished) = (occupied, occupied);
         self.moves.clear();
-        moves.filter(|step| step.from != step.to).for_each(|step| self.enlist(step));
+        moves.filter(|step| step.from != step.to).for_each(|step| self.moves.push(Some(step)));
+        if self.are_independent(bins) {
+            for index in 0..self.moves.len() {
+                self.moves[index].inspect(|&step| self.emit(step, bins, out));
+            }
+            return;
+        }
+        self.occupied = occupied();
+        self.finished = self.occupied;
+        (0..self.moves.len()).for_each(|index| self.enlist(index));
         self.find_ready();
         let mut oldest = 0;
         loop {
@@ -109,9 +117,27 @@ impl Sequencer {
         }
     }
 
-    fn enlist(&mut self, step: Move) {
-        let index = self.moves.len() as u32;
-        self.moves.push(Some(step));
+    /// Whether the moves can run as they stand, as most sets can: none needs a scratch register or
+    /// reads what an earlier one writes.
+    #[inline]
+    fn are_independent(&self, bins: &Bins) -> bool {
+        let (mut written, mut has_stored) = (BinSet::default(), false);
+        self.moves.iter().flatten().all(|step| {
+            let is_intact = match (step.from, step.to) {
+                (Place::Bin(from), _) => !bins.clashes(&written, from),
+                (Place::Slot(_), Place::Bin(_)) => !has_stored,
+                (_, to) => matches!(to, Place::Bin(_)),
+            };
+            match step.to {
+                Place::Bin(to) => written.insert(to),
+                _ => has_stored = true,
+            }
+            is_intact
+        })
+    }
+
+    fn enlist(&mut self, index: usize) {
+        let (Some(step), index) = (self.moves[index], index as u32) else { return };
         self.add_reader(step.from);
         match step.to {
             Place::Bin(bin) => {

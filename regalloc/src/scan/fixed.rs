@@ -1,10 +1,8 @@
 //! Operands that must be in one given register.
 
-use smallvec::SmallVec;
-
 use super::instruction::Operands;
 use super::{Locks, Scan};
-use crate::bins::{Bin, BinSet};
+use crate::bins::{Bin, BinSet, CLASSES};
 use crate::{Constraint, Operand, VReg};
 
 impl Scan<'_> {
@@ -16,10 +14,35 @@ impl Scan<'_> {
     }
 
     /// Locks the bins of all fixed operands and fills those of the uses. Fails if two conflict.
+    #[inline]
     pub(super) fn place_fixed(&mut self, operands: Operands) -> Option<()> {
-        let (mut defined, mut exclusive) = (BinSet::default(), BinSet::default());
-        for (_, def) in operands.defs() {
+        let exclusive = self.lock_fixed_defs(operands)?;
+        let mut pending = std::mem::take(self.pending);
+        pending.clear();
+        let is_locked = self.lock_fixed_uses(operands, &mut pending);
+        let clashes = |set: BinSet| {
+            CLASSES
+                .iter()
+                .any(|&class| self.bins.blocked(&set, class) & self.locks.early[class] != 0)
+        };
+        let is_possible = is_locked && !exclusive.is_some_and(clashes);
+        if is_possible {
+            self.locks.early =
+                exclusive.map_or(self.locks.early, |set| set.union(self.locks.early));
+            self.shuffle(&mut pending);
+            exclusive.inspect(|set| set.for_each(|bin| self.vacate(bin)));
+        }
+        *self.pending = pending;
+        is_possible.then_some(())
+    }
+
+    /// Returns the bins of the early ones, if there are any.
+    #[inline]
+    fn lock_fixed_defs(&mut self, operands: Operands) -> Option<Option<BinSet>> {
+        let (mut defined, mut exclusive) = (BinSet::default(), None::<BinSet>);
+        for &def in operands.list {
             let source = match def.constraint() {
+                _ if !def.is_def() => continue,
                 Constraint::Reuse(position) => operands.list[usize::from(position)],
                 _ => def,
             };
@@ -28,34 +51,42 @@ impl Scan<'_> {
                 return None;
             }
             defined.insert(bin);
+            self.locks.has_fixed_def = true;
             self.locks.clobber(*self.bins.overlaps(bin));
             if !def.is_late() {
-                exclusive.insert(bin);
+                exclusive.get_or_insert_default().insert(bin);
             }
         }
-        let mut pending = SmallVec::<[(VReg, Bin); 16]>::new();
-        for (index, operand) in operands.uses() {
-            let Some(bin) = self.fixed_bin(operand) else { continue };
-            let is_lost = operand.is_late() && self.locks.destroyed.contains(bin);
-            if is_lost || self.bins.clashes(&exclusive, bin) {
-                return None;
-            }
-            if !self.bins.clashes(&self.locks.early, bin) {
-                pending.push((operand.value(), bin));
-            } else if !pending.contains(&(operand.value(), bin)) {
-                return None;
+        Some(exclusive)
+    }
+
+    /// Lists the uses that are not in place yet.
+    #[inline]
+    fn lock_fixed_uses(&mut self, operands: Operands, pending: &mut Vec<(VReg, Bin)>) -> bool {
+        for (index, operand) in operands.iter() {
+            let Some(bin) = self.fixed_bin(operand).filter(|_| !operand.is_def()) else { continue };
+            let is_in_place = self.held.contains(bin) && self.holder(bin) == operand.value();
+            if operand.is_late() && self.locks.destroyed.contains(bin) {
+                return false;
+            } else if !self.bins.clashes(&self.locks.early, bin) {
+                if !is_in_place {
+                    pending.push((operand.value(), bin));
+                }
+            } else if !(is_in_place
+                && self.locks.early.contains(bin)
+                && pending.iter().all(|other| other.1 != bin)
+                || pending.contains(&(operand.value(), bin)))
+            {
+                return false;
             }
             self.read_from(index, operand, bin);
         }
-        self.locks.early = self.locks.early.union(exclusive);
-        self.shuffle(&mut pending);
-        exclusive.for_each(|bin| self.vacate(bin));
-        Some(())
+        true
     }
 
     /// Fills first the bins whose contents are not waiting for a move of their own.
-    fn shuffle(&mut self, pending: &mut SmallVec<[(VReg, Bin); 16]>) {
-        pending.retain(|&mut (value, bin)| self.tracked[value.index()].bins & bin.bit() == 0);
+    #[inline]
+    fn shuffle(&mut self, pending: &mut Vec<(VReg, Bin)>) {
         while !pending.is_empty() {
             let is_awaited = |bin: Bin| {
                 self.held.contains(bin)

@@ -60,7 +60,7 @@ impl Scan<'_> {
         if demands & demands::SEARCH != 0 || self.attempt(operands, demands).is_none() {
             self.search_and_retry(operands, clobber.map(|clobber| clobber.bins))?;
         }
-        if demands & demands::FIXED != 0 && self.optimise {
+        if self.locks.has_fixed_def && self.optimise {
             self.send_results_home(operands);
         }
         Ok(())
@@ -72,10 +72,16 @@ impl Scan<'_> {
         if demands & demands::FIXED != 0 {
             self.place_fixed(operands)?;
         }
-        self.place_uses(operands, demands)?;
+        if demands & demands::ONLY_FIXED == 0 {
+            self.place_uses(operands, demands)?;
+        }
         self.locks.are_uses_placed = true;
-        for (_, operand) in operands.uses() {
-            if !self.lives_on(operand.value()) {
+        for operand in operands.list {
+            if self
+                .tracked
+                .get(operand.value().index())
+                .is_some_and(|used| used.until <= self.horizon)
+            {
                 self.release(operand.value());
             }
         }
@@ -92,8 +98,15 @@ impl Scan<'_> {
 
     #[inline]
     fn place_defs(&mut self, operands: Operands, late: bool) -> bool {
-        let mut defs = operands.defs().filter(|(_, def)| def.is_late() == late);
-        defs.all(|(index, def)| self.place_def(operands, index, def).is_some())
+        for (index, def) in operands.iter() {
+            if def.is_def()
+                && def.is_late() == late
+                && self.place_def(operands, index, def).is_none()
+            {
+                return false;
+            }
+        }
+        true
     }
 
     /// Undoes the release of the uses that end here. Their bins were locked, and so are intact.

@@ -82,7 +82,7 @@ impl Scan<'_> {
         self.nest.open.push(OpenLoop { last: header.last, outer_carried, outer_homes });
 
         let mut candidates = std::mem::take(&mut self.ballot.candidates);
-        candidates.retain(|candidate| self.needs_seat(candidate));
+        candidates.retain(|candidate| self.needs_seat(candidate) && self.is_live(candidate.value));
         candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         self.seat_workers(&candidates, &demand);
         self.nest.carried = self.held;
@@ -131,23 +131,31 @@ impl Scan<'_> {
         let before = |position: Position| uses.partition_point(|usage| usage.end <= position);
         for usage in &uses[before(span.start)..before(span.end)] {
             let Some(value) = values.list.get(usage.value.index()) else { continue };
-            if value.range.start < span.start {
-                let cost = if value.is_constant { REMAKE_COST } else { 1.0 };
-                self.ballot.candidate(usage.value).weight += usage.frequency * cost;
-            } else {
-                let weight = &mut nest.weights[value.leader.index()];
-                if *weight == 0.0 {
-                    nest.weighed.push(value.leader);
-                }
-                *weight += usage.frequency;
+            let weight = &mut nest.weights[value.leader.index()];
+            if *weight == 0.0 {
+                nest.weighed.push(usage.value);
             }
+            *weight += usage.frequency;
         }
-        for param in self.ballot.candidates.iter_mut().take_while(|candidate| candidate.is_param) {
-            // In memory it would be stored as well as loaded.
-            param.weight = 2.0 * nest.weights[values[param.value].leader.index()];
-        }
-        for leader in nest.weighed.drain(..) {
-            nest.weights[leader.index()] = 0.0;
+        let mut take_weight = |value: VReg| {
+            let value = &values[value];
+            // In memory, a parameter would be stored as well as loaded.
+            let cost = if value.is_constant {
+                REMAKE_COST
+            } else {
+                1.0 + f32::from(value.range.start == span.start)
+            };
+            cost * std::mem::take(&mut nest.weights[value.leader.index()])
+        };
+        let candidates = &mut self.ballot.candidates;
+        candidates.iter_mut().for_each(|candidate| candidate.weight = take_weight(candidate.value));
+        for value in nest.weighed.drain(..) {
+            let weight = take_weight(value);
+            if weight > 0.0 && values[value].range.start < span.start {
+                let mut candidate = Candidate::new(value, false);
+                candidate.weight = weight;
+                candidates.push(candidate);
+            }
         }
     }
 

@@ -3,22 +3,27 @@
 //! The edges seen so far vote, each with its frequency, and the hottest has the first pick.
 
 use super::Scan;
-use super::choose::REMAKE_COST;
+use crate::analysis::NONE;
 use crate::analysis::flow::Incoming;
-use crate::analysis::{NONE, grow};
-use crate::bins::{Bin, Mask};
-use crate::{Function, VReg};
+use crate::bins::Bin;
+use crate::draft::Resident;
+use crate::{Edge, VReg};
 
-/// A value that could start the block in a bin.
+/// A constant that no loop counts on is kept if no more than this share of the edges lack it.
+const CONSTANT_TOLERANCE: f32 = 0.125;
+/// A load on an edge costs more than one in a block, since it may bring a jump with it.
+const EDGE_COST: f32 = 1.25;
+
+/// A value that is live at the start of the block, and could be in a bin there.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
     pub(super) value: VReg,
     /// Where the hottest edge that has it in a bin has it.
     pub(super) bin: Option<Bin>,
-    /// The frequency of the edges on which a bin would cost no load.
-    present: f32,
     /// The frequency of the edges that have it in `bin`.
     agreed: f32,
+    /// The frequency of the other edges on which a bin would cost no load.
+    elsewhere: f32,
     /// Every edge has it in its slot.
     pub(super) is_stored: bool,
     pub(super) is_param: bool,
@@ -27,145 +32,188 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
+    #[inline]
     pub(super) fn new(value: VReg, is_param: bool) -> Self {
-        Self { value, bin: None, present: 0.0, agreed: 0.0, is_stored: true, is_param, weight: 0.0 }
+        Self {
+            value,
+            bin: None,
+            agreed: 0.0,
+            elsewhere: 0.0,
+            is_stored: true,
+            is_param,
+            weight: 0.0,
+        }
     }
 
     #[inline]
     fn count(&mut self, bin: Bin, is_stored: bool, frequency: f32) {
-        self.present += frequency;
         self.is_stored &= is_stored;
         if *self.bin.get_or_insert(bin) == bin {
             self.agreed += frequency;
+        } else {
+            self.elsewhere += frequency;
         }
     }
-}
-
-/// A value's row in a table, which counts only if the row says that it belongs to the value.
-#[derive(Clone, Copy, Debug, Default)]
-struct Rows {
-    candidate: u32,
-    resident: u32,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Ballot {
     /// The block's parameters in order, then the other values.
     pub(super) candidates: Vec<Candidate>,
-    rows: Vec<Rows>,
     /// The frequency of all the edges that voted.
     pub(super) total: f32,
-}
-
-impl Ballot {
-    pub(super) fn reset(&mut self, function: &Function) {
-        grow(&mut self.rows, function.value_count() as usize, Rows::default());
-    }
-
-    /// The candidate for a value that is not a parameter of the block, added if it is new.
-    #[inline]
-    pub(super) fn candidate(&mut self, value: VReg) -> &mut Candidate {
-        let row = &mut self.rows[value.index()].candidate;
-        let known = self.candidates.get(*row as usize);
-        if !known.is_some_and(|known| known.value == value && !known.is_param) {
-            *row = self.candidates.len() as u32;
-            self.candidates.push(Candidate::new(value, false));
-        }
-        &mut self.candidates[*row as usize]
-    }
 }
 
 impl Scan<'_> {
     #[inline(never)]
     pub(super) fn enter_merge(&mut self) {
         self.release_all();
-        self.hold_ballot();
+        let params = self.function.params(self.block);
+        self.hold_ballot(params);
         if self.optimise && self.facts.flow.loops.of(self.block).height > 0 && self.enter_loop() {
             return;
         }
-        let params = self.function.params(self.block).len();
-        let count = self.ballot.candidates.len();
+        let candidates = std::mem::take(&mut self.ballot.candidates);
+        let (params, others) = candidates.split_at(params.len());
         let mut has_leftovers = false;
-        for row in (params..count).chain(0..params) {
-            has_leftovers |= self.seat(row, false);
+        for other in others {
+            match other.bin {
+                Some(bin)
+                    if other.agreed == self.ballot.total && !self.bins.clashes(&self.held, bin) =>
+                {
+                    self.admit(other, bin)
+                }
+                _ => has_leftovers |= self.seat(other, false),
+            }
+        }
+        for param in params {
+            has_leftovers |= self.needs_seat(param) && self.seat(param, false);
         }
         if has_leftovers {
-            for row in 0..count {
-                self.seat(row, true);
+            for candidate in &candidates {
+                let _ = self.needs_seat(candidate) && self.seat(candidate, true);
+            }
+        }
+        self.ballot.candidates = candidates;
+    }
+
+    #[inline]
+    fn hold_ballot(&mut self, params: &[VReg]) {
+        let (flow, block) = (&self.facts.flow, self.block);
+        let mut seen = flow.incoming(block);
+        while let [earlier @ .., last] = seen
+            && last.source >= block
+        {
+            seen = earlier;
+        }
+        let mut hottest = seen[0];
+        for &other in &seen[1..] {
+            if flow.edge_frequency(other.edge) >= flow.edge_frequency(hottest.edge) {
+                hottest = other;
+            }
+        }
+        self.ballot.candidates.clear();
+        params.iter().for_each(|&param| self.ballot.candidates.push(Candidate::new(param, true)));
+        self.nominate(hottest);
+        let nominees = params.len()..self.ballot.candidates.len();
+        for &other in seen.iter().filter(|other| other.edge != hottest.edge) {
+            self.vote(other, nominees.clone());
+        }
+    }
+
+    /// Lists the live values that the hottest edge has in bins, in the order of their bins.
+    #[inline]
+    fn nominate(&mut self, Incoming { edge, source }: Incoming) {
+        let agreed = self.facts.flow.edge_frequency(edge);
+        self.ballot.total = agreed;
+        self.vote_on_params(edge, source);
+        let (start, end) = self.draft.exits[source as usize];
+        for row in start as usize..end as usize {
+            let Resident { value, bin, is_stored, is_copy } = self.draft.residents[row];
+            if !is_copy && self.is_live(value) {
+                let candidate = Candidate::new(value, false);
+                self.ballot.candidates.push(Candidate {
+                    bin: Some(bin),
+                    agreed,
+                    is_stored,
+                    ..candidate
+                });
             }
         }
     }
 
-    fn hold_ballot(&mut self) {
-        let (flow, block) = (&self.facts.flow, self.block);
-        self.ballot.total = 0.0;
-        self.ballot.candidates.clear();
-        let params = self.function.params(block).iter();
-        self.ballot.candidates.extend(params.map(|&param| Candidate::new(param, true)));
-
-        let incoming = flow.incoming(block);
-        let seen = &incoming[..incoming.partition_point(|edge| edge.source < block)];
-        let frequency = |index: usize| flow.edge_frequency(seen[index].edge);
-        let hotter = |best, index| if frequency(index) >= frequency(best) { index } else { best };
-        let hottest = (1..seen.len()).fold(0, hotter);
-        self.vote(seen[hottest]);
-        for (_, &edge) in seen.iter().enumerate().filter(|&(index, _)| index != hottest) {
-            self.vote(edge);
-        }
-    }
-
-    fn vote(&mut self, Incoming { edge, source }: Incoming) {
+    /// Counts another edge. It mostly agrees with the `nominees`, so the two are read side by side.
+    #[inline]
+    fn vote(&mut self, Incoming { edge, source }: Incoming, nominees: std::ops::Range<usize>) {
         let frequency = self.facts.flow.edge_frequency(edge);
         self.ballot.total += frequency;
-        let residents = self.draft.exit(source);
-        let row_of = |ballot: &Ballot, value: VReg| {
-            let resident = residents.get(ballot.rows[value.index()].resident as usize);
-            resident.filter(|resident| resident.value == value)
-        };
-        for (row, resident) in (0..).zip(residents) {
-            // Of several copies, the last has the vote: homes are mostly late in their class.
-            self.ballot.rows[resident.value.index()].resident = row;
-        }
-        for (row, resident) in (0..).zip(residents) {
-            if self.ballot.rows[resident.value.index()].resident == row {
-                let candidate = self.ballot.candidate(resident.value);
-                candidate.count(resident.bin, resident.is_stored, frequency);
+        self.vote_on_params(edge, source);
+        let (start, end) = self.draft.exits[source as usize];
+        let mut next = nominees.start;
+        for row in start as usize..end as usize {
+            let Resident { value, bin, is_stored, is_copy } = self.draft.residents[row];
+            let candidates = &mut self.ballot.candidates[..nominees.end];
+            while candidates.get(next).is_some_and(|nominee| nominee.bin < Some(bin)) {
+                next += 1;
+            }
+            match candidates.get_mut(next) {
+                _ if is_copy => {}
+                Some(nominee) if nominee.value == value => nominee.count(bin, is_stored, frequency),
+                _ => self.vote_apart(value, bin, is_stored, frequency, nominees.start),
             }
         }
-        for (row, &arg) in self.function.edge_args(edge).iter().enumerate() {
-            let resident = row_of(self.ballot, arg);
-            let param = &mut self.ballot.candidates[row];
+    }
+
+    /// Counts a value that the hottest edge has in another bin, or in none.
+    fn vote_apart(&mut self, value: VReg, bin: Bin, is_stored: bool, frequency: f32, first: usize) {
+        /// Bounds the search at a merge of thousands of edges.
+        const MAX_CANDIDATES: usize = 256;
+        if !self.is_live(value) {
+            return;
+        }
+        let candidates = &mut self.ballot.candidates;
+        if let Some(known) = candidates[first..].iter_mut().find(|known| known.value == value) {
+            known.count(bin, is_stored, frequency);
+        } else if candidates.len() - first < MAX_CANDIDATES {
+            let mut candidate = Candidate::new(value, false);
+            candidate.count(bin, is_stored, frequency);
+            candidates.push(candidate);
+        }
+    }
+
+    #[inline]
+    fn vote_on_params(&mut self, edge: Edge, source: crate::Block) {
+        let args = self.function.edge_args(edge);
+        if args.is_empty() {
+            return;
+        }
+        let (frequency, residents) =
+            (self.facts.flow.edge_frequency(edge), self.draft.exit(source));
+        for (&arg, param) in args.iter().zip(&mut self.ballot.candidates) {
             let leader = |value: VReg| self.tracked[value.index()].leader;
             let shares_slot = leader(arg) == leader(param.value);
-            if let Some(resident) = resident {
+            if let Some(resident) = residents.iter().rfind(|resident| resident.value == arg) {
                 param.count(resident.bin, resident.is_stored && shares_slot, frequency);
             } else if !shares_slot {
-                param.present += frequency;
+                param.elsewhere += frequency;
                 param.is_stored = false;
             }
         }
     }
 
-    /// Whether the candidate is live in this block and has no bin yet.
+    /// Whether the candidate is ever used, and has no bin yet.
     #[inline]
-    pub(super) fn needs_seat(&mut self, candidate: &Candidate) -> bool {
-        let value = candidate.value;
-        self.tracked[value.index()].bins == 0
-            && (!candidate.is_param || self.facts.values[value].first_use != NONE)
-            && self.is_live(value)
+    pub(super) fn needs_seat(&self, candidate: &Candidate) -> bool {
+        let tracked = &self.tracked[candidate.value.index()];
+        tracked.bins == 0 && (!candidate.is_param || tracked.next_use != NONE)
     }
 
     /// Gives a candidate the bin that suits its edges, or with `any_bin` another, if that pays.
     /// Returns whether it is worth offering another.
-    #[inline]
-    fn seat(&mut self, row: usize, any_bin: bool) -> bool {
-        let candidate = self.ballot.candidates[row];
-        if !self.needs_seat(&candidate) {
-            return false;
-        }
+    fn seat(&mut self, candidate: &Candidate, any_bin: bool) -> bool {
         let (value, total) = (candidate.value, self.ballot.total);
         let class = self.class(value);
-        let free = self.free(class);
+        let mut free = self.free(class);
         let home = self.home(value).filter(|home| free & home.bit() != 0);
         let own = candidate.bin.filter(|bin| free & bin.bit() != 0);
         let is_settled = !candidate.is_param && candidate.agreed * 2.0 > total;
@@ -173,32 +221,31 @@ impl Scan<'_> {
             Some(bin) => bin,
             None if !any_bin => return true,
             None => {
-                let free: Mask =
-                    if candidate.is_param { free } else { free & self.paid_for(class) };
+                if !candidate.is_param {
+                    free &= self.paid_for(class);
+                }
                 if free == 0 {
                     return false;
                 }
                 self.choose_free(value, free, 0)
             }
         };
-        let missing = total - candidate.present;
-        if missing <= total * f32::EPSILON * 8.0 || self.pays_to_load(&candidate, bin, missing) {
-            self.admit(&candidate, bin);
+        if self.pays_to_keep(value, bin, 1.0 - (candidate.agreed + candidate.elsewhere) / total) {
+            self.admit(candidate, bin);
         }
         false
     }
 
-    /// Whether loads on the edges that lack the value cost less than a load after the merge.
-    fn pays_to_load(&mut self, candidate: &Candidate, bin: Bin, missing: f32) -> bool {
-        let tracked = self.tracked[candidate.value.index()];
+    /// Whether loads on the share of the edges that lack the value beat a load after the merge.
+    #[inline]
+    fn pays_to_keep(&mut self, value: VReg, bin: Bin, missing: f32) -> bool {
+        let tracked = &self.tracked[value.index()];
         if tracked.is_constant && tracked.looped_until <= self.now() {
-            return missing < self.ballot.total * REMAKE_COST * REMAKE_COST * REMAKE_COST;
+            return missing < CONSTANT_TOLERANCE;
         }
-        let missing = missing / self.ballot.total;
-        if self.home(candidate.value) == Some(bin) && missing < 0.5 {
-            return true;
-        }
-        self.benefit(candidate.value, bin) > missing * self.frequency * 1.25
+        missing < 1e-6
+            || missing < 0.5 && self.home(value) == Some(bin)
+            || self.benefit(value, bin) > missing * self.frequency * EDGE_COST
     }
 
     /// Starts the block with a candidate in a free bin.

@@ -31,6 +31,7 @@ pub(crate) struct Workspace {
     holders: Option<[VReg; 256]>,
     ballot: merge::Ballot,
     nest: loops::Nest,
+    pending: Vec<(VReg, Bin)>,
 }
 
 /// The bins that the instruction in hand has claimed.
@@ -43,6 +44,7 @@ struct Locks {
     /// Every bin that overlaps a clobber, a fixed definition or a reused input.
     destroyed: BinSet,
     has_destroyed: bool,
+    has_fixed_def: bool,
     are_uses_placed: bool,
     /// The search has fixed every operand that needs a bin.
     is_searched: bool,
@@ -64,6 +66,8 @@ pub(crate) struct Scan<'a> {
     tracked: &'a mut [Tracked],
     ballot: &'a mut merge::Ballot,
     nest: &'a mut loops::Nest,
+    /// The fixed uses that wait for their bins.
+    pending: &'a mut Vec<(VReg, Bin)>,
     locations: &'a mut [Location],
 
     held: BinSet,
@@ -91,9 +95,9 @@ impl<'a> Scan<'a> {
         workspace: &'a mut Workspace,
         out: &'a mut Allocation,
     ) -> Self {
-        let Workspace { draft, tracked, holders, ballot, nest } = workspace;
+        let Workspace { draft, tracked, holders, ballot, nest, pending } = workspace;
         draft.reset(function);
-        ballot.reset(function);
+
         nest.reset();
         tracked.clear();
         tracked.extend(facts.values.list.iter().map(Tracked::new));
@@ -108,6 +112,7 @@ impl<'a> Scan<'a> {
             tracked,
             ballot,
             nest,
+            pending,
             locations: &mut out.locations,
             held: BinSet::default(),
             written: BinSet::default(),
@@ -124,24 +129,11 @@ impl<'a> Scan<'a> {
 
     #[inline(never)]
     pub(crate) fn run(&mut self) -> Result<(), Error> {
-        let all_demands = self.facts.values.demands.as_slice();
         for block in 0..self.function.block_count() {
             let facts = self.facts.flow.block(block);
             (self.block, self.frequency, self.inst) = (block, facts.frequency, facts.start);
             self.enter_block();
-            let mut first = self.function.operand_range(facts.start).start;
-            for inst in facts.start..facts.end {
-                // A value that leaves the block ends where a terminator's late use would.
-                let is_terminator = inst + 1 == facts.end;
-                (self.inst, self.horizon) = (inst, early(inst + 1) - u32::from(is_terminator));
-                let end = self.function.operand_ends[inst as usize] as usize;
-                let (list, demands) =
-                    (&self.function.operands[first..end], all_demands[inst as usize]);
-                if demands > demands::REUSE || !list.is_empty() && !self.try_plain(list, first) {
-                    self.allocate_instruction(Operands { list, first }, demands)?;
-                }
-                first = end;
-            }
+            self.allocate_block(facts)?;
             self.leave_block(facts);
         }
         self.draft.written = self.written;
@@ -149,6 +141,23 @@ impl<'a> Scan<'a> {
     }
 
     #[inline(never)]
+    fn allocate_block(&mut self, facts: &BlockFacts) -> Result<(), Error> {
+        let mut first = self.function.operand_range(facts.start).start;
+        for inst in facts.start..facts.end {
+            let end = self.function.operand_ends[inst as usize] as usize;
+            let (list, demands) =
+                (&self.function.operands[first..end], self.facts.values.demands[inst as usize]);
+            // A value that leaves the block ends where a terminator's late use would.
+            (self.inst, self.horizon) = (inst, (early(inst) + 2).min(early(facts.end) - 1));
+            if demands > demands::REUSE || !list.is_empty() && !self.try_plain(list, first) {
+                self.allocate_instruction(Operands { list, first }, demands)?;
+            }
+            first = end;
+        }
+        Ok(())
+    }
+
+    #[inline]
     fn enter_block(&mut self) {
         self.leave_loops();
         if let Some(source) = self.facts.flow.block(self.block).sole_source() {
@@ -160,7 +169,7 @@ impl<'a> Scan<'a> {
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn leave_block(&mut self, facts: &BlockFacts) {
         let next = self.facts.flow.blocks().get(self.block as usize + 1);
         let falls_through = next.and_then(BlockFacts::sole_source) == Some(self.block);

@@ -19,11 +19,14 @@ struct Reading {
 
 impl Scan<'_> {
     /// Returns whether the instruction is done.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn try_plain(&mut self, list: &[Operand], first: usize) -> bool {
-        let reading = match self.read_uses(list, first) {
-            Some(reading) => reading,
-            None => return self.fetch_uses(list) && self.try_plain(list, first),
+        let reading = loop {
+            match self.read_uses(list, first) {
+                Some(reading) => break reading,
+                None if self.fetch_uses(list) => {}
+                None => return false,
+            }
         };
         let position = reading.defs.trailing_zeros() as usize;
         let Some(def) = list.get(position) else {

@@ -1,7 +1,7 @@
 //! Which value is in which bin, and the few ways in which that changes.
 
 use super::Scan;
-use crate::analysis::Position;
+use crate::analysis::{Position, grow};
 
 use crate::analysis::values::Value;
 use crate::bins::{Bin, BinSet, Mask};
@@ -191,13 +191,22 @@ impl Scan<'_> {
 
     /// Appends the contents of the bins to the draft, and returns their rows.
     pub(super) fn record_residents(&mut self) -> (u32, u32) {
-        let start = self.draft.residents.len() as u32;
-        let (residents, tracked) = (&mut self.draft.residents, &*self.tracked);
+        let (residents, tracked, holders) =
+            (&mut self.draft.residents, &*self.tracked, &*self.holders);
+        let start = self.draft.resident_count;
+        let blank =
+            Resident { value: VReg::NONE, bin: Bin::default(), is_stored: false, is_copy: false };
+        grow(residents, start + 256, blank);
+        let (rows, mut count) = (&mut residents[start..start + 256], 0);
         self.held.for_each(|bin| {
-            let value = self.holders[bin.index()];
-            residents.push(Resident { value, bin, is_stored: tracked[value.index()].is_stored });
+            let value = holders[bin.index()];
+            let Tracked { bins, is_stored, .. } = tracked[value.index()];
+            let is_copy = bins / 2 >= bin.bit();
+            rows[count % 256] = Resident { value, bin, is_stored, is_copy };
+            count += 1;
         });
-        (start, self.draft.residents.len() as u32)
+        self.draft.resident_count += count;
+        (start as u32, (start + count) as u32)
     }
 
     /// Starts a block with what its only predecessor left, less the values that are dead here.
@@ -212,7 +221,7 @@ impl Scan<'_> {
         self.release_all();
         let (start, end) = self.draft.exits[source as usize];
         for row in start as usize..end as usize {
-            let Resident { value, bin, is_stored } = self.draft.residents[row];
+            let Resident { value, bin, is_stored, .. } = self.draft.residents[row];
             if self.is_live(value) {
                 self.put(value, bin);
                 self.tracked[value.index()].is_stored = is_stored;

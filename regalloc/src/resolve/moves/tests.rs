@@ -27,7 +27,7 @@ fn assert_parallel(moves: &[Move], bins: &Bins) {
     }
     let (mut sequencer, mut edits) = (Sequencer::default(), Vec::new());
     sequencer.start(64, BinSet::default());
-    sequencer.sequence(moves.iter().copied(), occupied, bins, &mut edits);
+    sequencer.sequence(moves.iter().copied(), || occupied, bins, &mut edits);
 
     let bin = |reg: Reg| Place::Bin(bins.of(reg).unwrap());
     let mut contents = HashMap::new();
