@@ -70,6 +70,8 @@ entities! {
     Symbol "symbol";
     /// A signature of a module.
     SigId "sig";
+    /// An aggregate that a module reads from lists of variadic arguments.
+    AggregateId "aggregate";
 }
 
 /// A vector indexed by an entity.

@@ -4,7 +4,8 @@ use std::fmt;
 use std::num::NonZeroU8;
 
 use crate::{
-    Access, AccessKind, Effect, FloatCond, IntCond, Opcode, Shape, SigId, Slot, Symbol, Type, Value,
+    Access, AccessKind, AggregateId, Effect, FloatCond, IntCond, Opcode, Shape, SigId, Slot,
+    Symbol, Type, Value,
 };
 
 /// Why code trapped. The numbers are the front end's own.
@@ -184,6 +185,18 @@ impl Inst {
     #[inline]
     pub fn with_signature(self, signature: SigId) -> Self {
         self.with_low(signature.0)
+    }
+
+    /// The struct that is taken from a list of variadic arguments.
+    #[inline]
+    pub fn aggregate(&self) -> AggregateId {
+        AggregateId(self.immediate as u32)
+    }
+
+    /// Sets [`Self::aggregate`].
+    #[inline]
+    pub fn with_aggregate(self, aggregate: AggregateId) -> Self {
+        self.with_low(aggregate.0)
     }
 
     /// The stack slot whose address is taken.

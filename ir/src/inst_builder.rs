@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::{
-    Access, Block, Case, Declarations, FloatCond, Function, Inst, IntCond, Opcode, Shape, SigId,
-    Slot, Symbol, TrapCode, Type, Value,
+    Access, AggregateId, Block, Case, Declarations, FloatCond, Function, Inst, IntCond, Opcode,
+    Shape, SigId, Slot, Symbol, TrapCode, Type, Value,
 };
 
 /// Something that instructions can be written to. [`Operations`](crate::Operations) adds a method
@@ -164,6 +164,27 @@ pub trait InstBuilder {
     /// See [`Opcode::StackRestore`].
     fn stack_restore(&mut self, mark: Value) {
         self.insert(Inst::new(Opcode::StackRestore, Type::Void, &[mark]));
+    }
+
+    /// See [`Opcode::VaStart`].
+    fn va_start(&mut self, list: Value) {
+        self.insert(Inst::new(Opcode::VaStart, Type::Void, &[list]));
+    }
+
+    /// See [`Opcode::VaArg`].
+    fn va_arg(&mut self, ty: Type, list: Value) -> Value {
+        self.insert(Inst::new(Opcode::VaArg, ty, &[list]))
+    }
+
+    /// See [`Opcode::VaStruct`].
+    fn va_struct(&mut self, aggregate: AggregateId, list: Value) -> Value {
+        let inst = Inst::new(Opcode::VaStruct, self.declarations().pointer(), &[list]);
+        self.insert(inst.with_aggregate(aggregate))
+    }
+
+    /// See [`Opcode::VaPass`].
+    fn va_pass(&mut self, list: Value) -> Value {
+        self.insert(Inst::new(Opcode::VaPass, self.declarations().pointer(), &[list]))
     }
 
     /// See [`Opcode::Splat`].

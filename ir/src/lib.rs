@@ -6,6 +6,7 @@
 //! operations, and [`Builder`] is the way to write them.
 
 mod access;
+mod aggregate;
 mod builder;
 mod cfg;
 mod condition;
@@ -27,11 +28,12 @@ mod variables;
 mod verify;
 
 pub use access::{Access, AccessKind, AliasClass};
+pub use aggregate::Aggregate;
 pub use builder::{Builder, BuilderBuffers, Cursor};
 pub use cfg::{Cfg, Predecessor};
 pub use condition::{FloatCond, IntCond};
 pub use dominators::Dominators;
-pub use entity::{Block, Edge, Entity, SigId, Slot, Symbol, Table, Value, Variable};
+pub use entity::{AggregateId, Block, Edge, Entity, SigId, Slot, Symbol, Table, Value, Variable};
 pub use evaluate::{Fault, evaluate};
 pub use function::{Case, Function, SlotInfo, SourceLocation};
 pub use inst::{Inst, TrapCode};

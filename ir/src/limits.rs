@@ -9,6 +9,9 @@ pub const MAX_FRAME_BYTES: u64 = 1 << 30;
 /// The alignment of a stack slot or a data object.
 pub const MAX_ALIGN: u32 = 4096;
 
+/// A struct that is passed by value.
+pub const MAX_AGGREGATE_BYTES: u32 = 1 << 16;
+
 /// One data object.
 pub const MAX_DATA_BYTES: u64 = i32::MAX as u64;
 

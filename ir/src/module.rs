@@ -6,7 +6,10 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use crate::entity::named_enum;
-use crate::{BuilderBuffers, Entity, Function, Inst, Opcode, SigId, Signature, Symbol, Type};
+use crate::{
+    Aggregate, AggregateId, BuilderBuffers, Entity, Function, Inst, Opcode, SigId, Signature,
+    Symbol, Type,
+};
 
 named_enum! {
     /// Who defines a symbol, and who sees it.
@@ -81,14 +84,15 @@ pub struct Declarations {
     pointer: Type,
     symbols: IndexMap<Box<str>, Declaration, FxBuildHasher>,
     signatures: IndexSet<Signature, FxBuildHasher>,
+    aggregates: IndexSet<Aggregate, FxBuildHasher>,
     files: IndexSet<Box<str>, FxBuildHasher>,
 }
 
 impl Declarations {
     /// No declarations yet, for a target whose pointers are `i32` or `i64`.
     pub fn new(pointer: Type) -> Self {
-        let (symbols, signatures, files) = Default::default();
-        Self { pointer, symbols, signatures, files }
+        let (symbols, signatures, aggregates, files) = Default::default();
+        Self { pointer, symbols, signatures, aggregates, files }
     }
 
     /// The type of addresses.
@@ -111,6 +115,16 @@ impl Declarations {
     /// Every signature's name, in order.
     pub fn signatures(&self) -> impl ExactSizeIterator<Item = SigId> + use<> {
         (0..self.signatures.len()).map(SigId::new)
+    }
+
+    /// Names an aggregate, for `va_struct`.
+    pub fn add_aggregate(&mut self, aggregate: Aggregate) -> AggregateId {
+        AggregateId::new(self.aggregates.insert_full(aggregate).0)
+    }
+
+    /// The aggregate of this name, if it is one of this module's.
+    pub fn aggregate(&self, id: AggregateId) -> Option<&Aggregate> {
+        self.aggregates.get_index(id.index())
     }
 
     /// Declares a symbol. Declaring it again in the same way gives the same one.

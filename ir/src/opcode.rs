@@ -73,6 +73,8 @@ pub enum Immediate {
     Symbol,
     /// [`Inst::signature`].
     Signature,
+    /// [`Inst::aggregate`].
+    Aggregate,
     /// [`Inst::slot`].
     Slot,
     /// [`Inst::trap`], which must be there.
@@ -381,6 +383,19 @@ opcodes! {
     }
     irregular [Pointer] -> Void, Nothing, Write {
         StackRestore stack_restore "Frees what `stack_alloc` took since the mark.",
+    }
+
+    irregular [Pointer] -> Void, Nothing, Write {
+        VaStart va_start "Makes the 32 bytes at this address, aligned to 8, a list of this function's variadic arguments. Copying them copies the list.",
+    }
+    irregular [Pointer] -> Any, Nothing, Write {
+        VaArg va_arg "Takes the next argument from a list: an `i32` or wider.",
+    }
+    irregular [Pointer] -> Pointer, Aggregate, Write {
+        VaStruct va_struct "Takes the next argument from a list, and gives the address of that struct, which lasts as a call's result does.",
+    }
+    irregular [Pointer] -> Pointer, Nothing, Write {
+        VaPass va_pass "What to pass to a C function for its `va_list` parameter, after which the list is used up.",
     }
 
     irregular [Lane] -> Vector, Nothing, Pure {

@@ -1,7 +1,9 @@
 //! How a function is called.
 
-use crate::Type;
+use std::sync::Arc;
+
 use crate::entity::named_enum;
+use crate::{Aggregate, Type};
 
 named_enum! {
     /// A calling convention.
@@ -37,12 +39,21 @@ pub struct Param {
     pub ty: Type,
     /// How the `c` convention widens it.
     pub extension: Extension,
+    /// The struct that is passed, of which the value is the address. See [`Param::by_value`].
+    pub aggregate: Option<Arc<Aggregate>>,
 }
 
 impl Param {
     /// An integer that C knows as signed or unsigned.
     pub fn extended(ty: Type, extension: Extension) -> Self {
-        Self { ty, extension }
+        Self { ty, extension, aggregate: None }
+    }
+
+    /// A struct that the `c` convention passes by value. In the IR its address stands for it, and it
+    /// is copied on the way. A callee may change its copy. A caller's copy of a result lasts until
+    /// that call runs again, a `stack_restore`, or the caller's return.
+    pub fn by_value(aggregate: Aggregate, pointer: Type) -> Self {
+        Self { aggregate: Some(Arc::new(aggregate)), ..pointer.into() }
     }
 }
 
@@ -62,6 +73,10 @@ pub struct Signature {
     pub params: Vec<Param>,
     /// The results, in order.
     pub results: Vec<Param>,
+    /// For a variadic `c` function, the number of parameters before the `...`. A call may pass any
+    /// further `i32` or wider scalars. To pass structs there, list them after the `...` in the
+    /// signature of an indirect call.
+    pub variadic_from: Option<u32>,
 }
 
 impl Signature {
@@ -75,6 +90,26 @@ impl Signature {
             convention,
             params: params.into_iter().map(Into::into).collect(),
             results: results.into_iter().map(Into::into).collect(),
+            variadic_from: None,
         }
+    }
+
+    /// The same signature, with `...` after the parameters that it has now.
+    pub fn variadic(self) -> Self {
+        Self { variadic_from: Some(self.params.len() as u32), ..self }
+    }
+
+    /// Whether it passes only scalars, and only those that it lists.
+    pub fn is_plain(&self) -> bool {
+        let mut all = self.params.iter().chain(&self.results);
+        self.variadic_from.is_none() && all.all(|param| param.aggregate.is_none())
+    }
+
+    /// Whether a call made with this signature may reach a function of signature `callee`.
+    pub fn can_call(&self, callee: &Self) -> bool {
+        let named = self.variadic_from.map_or(self.params.len(), |count| count as usize);
+        (self.convention, self.variadic_from) == (callee.convention, callee.variadic_from)
+            && self.params.get(..named) == Some(&callee.params)
+            && self.results == callee.results
     }
 }

@@ -25,6 +25,11 @@ pub trait TargetInfo: Sync {
     /// The type of addresses: `i32` or `i64`. Integer registers are this wide.
     fn pointer(&self) -> Type;
 
+    /// The alignment that C gives a scalar within a struct.
+    fn c_align(&self, ty: Type) -> u32 {
+        ty.bytes()
+    }
+
     /// How many registers the allocator has for values of this type.
     fn register_count(&self, ty: Type) -> u32;
 

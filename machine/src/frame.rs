@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! incoming arguments
-//! room for the longer arguments of tail calls
+//! room for the longer arguments of tail calls, or for variadic ones that came in registers
 //! return address, where a call pushes it
 //! saved registers
 //! stack slots
@@ -39,7 +39,8 @@ pub enum Area {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FrameNeeds {
     pub(crate) incoming_bytes: u32,
-    pub(crate) tail_call_bytes: u32,
+    /// What that room must grow to.
+    pub(crate) argument_bytes: u32,
     pub(crate) slot_bytes: u64,
     pub(crate) outgoing_bytes: u32,
     pub(crate) makes_calls: bool,
@@ -63,7 +64,7 @@ pub struct Frame {
     /// Whether the function calls others, tail calls aside.
     pub makes_calls: bool,
     pub(crate) has_frame_pointer: bool,
-    /// How much longer tail calls make the incoming arguments.
+    /// How much the room for incoming arguments grows on entry.
     pub(crate) growth: u32,
     slots_offset: u32,
     stack_pointer: Reg,
@@ -97,7 +98,7 @@ impl Frame {
             .filter(|&bytes| bytes <= MAX_FRAME_BYTES)
             .ok_or(Error::TooLarge { what: "the stack frame", limit: MAX_FRAME_BYTES })?;
 
-        let growth = needs.tail_call_bytes.saturating_sub(needs.incoming_bytes);
+        let growth = needs.argument_bytes.saturating_sub(needs.incoming_bytes);
         let entry_depth = growth + return_address_bytes;
         let save_bytes = isa.save_area_bytes(&saved);
         let above = entry_depth + save_bytes;

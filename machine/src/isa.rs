@@ -11,12 +11,12 @@
 
 use std::fmt::Debug;
 
-use farrier_ir::{Access, AddressMode, Convention, Function, Inst, Opcode, Type, Value};
+use farrier_ir::{Access, AddressMode, Aggregate, Convention, Function, Inst, Opcode, Type, Value};
 use farrier_regalloc::{Class, Reg, RegisterFile, VReg};
 
 use crate::{
-    Address, Callee, CallingConvention, Constant, Destination, Emitter, Label, LabelUse, Lower,
-    Platform, Returning, Test,
+    Address, CRules, Callee, CallingConvention, Constant, Destination, Emitter, Label, LabelUse,
+    Lower, Platform, Returning, Role, Test, Transport,
 };
 
 /// The class of integer registers, on every target.
@@ -72,6 +72,12 @@ pub trait Isa: Sized + Send + Sync + 'static {
 
     /// The rules of a calling convention.
     fn convention(&self, convention: Convention) -> &CallingConvention;
+
+    /// What the `c` convention adds for structs and variadic functions.
+    fn c_rules(&self) -> CRules;
+
+    /// How the `c` convention passes a struct.
+    fn classify(&self, aggregate: &Aggregate, role: Role) -> Transport;
 
     /// What object files and loaders need to know.
     fn platform(&self) -> Platform;

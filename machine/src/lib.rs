@@ -19,7 +19,10 @@ mod platform;
 mod value_regs;
 mod vcode;
 
-pub use abi::{CallingConvention, PassingRegisters, Returning, WideRule};
+pub use abi::{
+    Bank, CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, VaList,
+    WideRule, homogeneous_floats,
+};
 pub use backend::{Backend, Error, Features, Generator, Listing, Options, Target};
 pub use buffer::{Buffer, Label, LabelUse};
 pub use code::{Code, Referent, Relocation, Unwind};

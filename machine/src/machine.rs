@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use farrier_ir::{
-    Access, AddressMode, Declarations, Function, Inst, Opcode, TargetInfo, Type, Value,
+    Access, AddressMode, Convention, Declarations, Function, Inst, Opcode, TargetInfo, Type, Value,
 };
 use farrier_passes::{Analyses, Selection};
 use farrier_regalloc::{Allocation, Allocator};
 
+use crate::abi::expand_va_args;
 use crate::emit::{Blocks, EmitBuffers, Source, emit};
 use crate::legalise::{Legaliser, build_helper};
 use crate::lower::{Input, LowerBuffers, lower};
@@ -35,6 +36,10 @@ impl<I: Isa> TargetInfo for Machine<I> {
     #[inline]
     fn pointer(&self) -> Type {
         self.0.isa.pointer()
+    }
+
+    fn c_align(&self, ty: Type) -> u32 {
+        self.0.isa.convention(Convention::C).stack_align::<I>(ty.bytes(), ty == Type::V128)
     }
 
     fn register_count(&self, ty: Type) -> u32 {
@@ -134,6 +139,10 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         analyses: &mut Analyses,
     ) {
         self.legaliser.run(function, declarations, &self.machine, analyses);
+        if std::mem::take(&mut self.legaliser.has_met_va_args) {
+            expand_va_args(&self.machine.0.isa, function, declarations, analyses);
+            self.legaliser.run(function, declarations, &self.machine, analyses);
+        }
     }
 
     fn build_helper(

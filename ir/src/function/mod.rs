@@ -125,6 +125,7 @@ impl Function {
     /// Starts again as [`Self::new`] does, and keeps the memory.
     pub fn reset(&mut self, signature: &Signature) {
         self.signature.convention = signature.convention;
+        self.signature.variadic_from = signature.variadic_from;
         self.signature.params.clone_from(&signature.params);
         self.signature.results.clone_from(&signature.results);
         self.insts.clear();

@@ -1,7 +1,10 @@
 //! One call from the host: a stack of frames, stepped an instruction at a time.
 
 use super::{CODE_STRIDE, Interpreter, Stop};
-use crate::{Edge, Effect, Entity, Fault, Function, Inst, Opcode, Symbol, Type, Value, evaluate};
+use crate::{
+    Edge, Effect, Entity, Fault, Function, Inst, Opcode, Param, Signature, Symbol, Type, Value,
+    evaluate,
+};
 
 /// The values that all frames may hold together, and what a frame counts for without any.
 const MAX_VALUES: usize = 1 << 24;
@@ -20,7 +23,13 @@ struct Frame<'a> {
     base: usize,
     /// The memory's mark before its slots.
     mark: usize,
+    /// The memory's mark after its slots and the copies of its arguments.
+    fixed_end: usize,
+    /// The address of its variadic arguments, each in a cell of 16 bytes.
+    variadic: u64,
 }
+
+const CELL_BYTES: u8 = 16;
 
 struct Run<'r, 'a> {
     interpreter: &'r mut Interpreter<'a>,
@@ -36,7 +45,7 @@ pub(super) fn call(
     args: Vec<u128>,
 ) -> Result<Vec<u128>, Stop> {
     let mut run = Run { interpreter, frames: Vec::new(), values: Vec::new(), passed: args };
-    run.enter(symbol)?;
+    run.enter(symbol, None)?;
     while let Some(&frame) = run.frames.last() {
         run.step(frame).map_err(|stop| match stop {
             Stop::Misuse(cause) => {
@@ -99,7 +108,9 @@ impl<'a> Run<'_, 'a> {
             Opcode::Trap => return Err(Fault::of(inst.trap, "a trap has no code").into()),
             Opcode::Return => {
                 self.pass(frame, function.args(frame.at));
+                let result = self.read_struct(function.signature().results.first(), 0)?;
                 self.leave(frame);
+                self.pass_copy(result, 0)?;
                 self.resume();
             }
             op if op.has_list() => self.call(frame, inst)?,
@@ -129,7 +140,47 @@ impl<'a> Run<'_, 'a> {
         if inst.op.is_terminator() {
             self.leave(frame);
         }
-        self.enter(callee)
+        self.enter(callee, self.interpreter.module.declarations.callee_signature(inst))
+    }
+
+    /// The bytes and alignment of what is passed at `position`, if `param` makes it a struct.
+    fn read_struct(
+        &self,
+        param: Option<&Param>,
+        position: usize,
+    ) -> Result<Option<(Vec<u8>, u32)>, Fault> {
+        let Some(aggregate) = param.and_then(|param| param.aggregate.as_ref()) else {
+            return Ok(None);
+        };
+        let bytes =
+            self.interpreter.memory.bytes(self.passed[position] as u64, aggregate.bytes.into());
+        Ok(Some((bytes.ok_or(OUTSIDE)?.to_vec(), aggregate.align)))
+    }
+
+    /// Passes a new copy of such a struct in its place.
+    fn pass_copy(&mut self, original: Option<(Vec<u8>, u32)>, position: usize) -> Result<(), Stop> {
+        if let Some((bytes, align)) = original {
+            self.passed[position] = self.allocate_with(&bytes, align)?;
+        }
+        Ok(())
+    }
+
+    fn allocate_with(&mut self, bytes: &[u8], align: u32) -> Result<u128, Stop> {
+        let (size, address) = (bytes.len() as u64, self.allocate(bytes.len() as u64, align)?);
+        self.interpreter
+            .memory
+            .bytes_mut(address as u64, size)
+            .ok_or(OUTSIDE)?
+            .copy_from_slice(bytes);
+        Ok(address)
+    }
+
+    /// A list of variadic arguments is the address of the next cell.
+    fn next_variadic(&mut self, list: u64) -> Result<u128, Fault> {
+        let memory = &mut self.interpreter.memory;
+        let cell = memory.read(list, 8).ok_or(OUTSIDE)?;
+        memory.write(list, 8, cell + u128::from(CELL_BYTES)).ok_or(OUTSIDE)?;
+        memory.read(cell as u64, CELL_BYTES).ok_or(Fault::Misuse("no variadic argument is left"))
     }
 
     fn function_at(&self, address: u64, call: &Inst) -> Result<Symbol, Fault> {
@@ -137,12 +188,15 @@ impl<'a> Run<'_, 'a> {
         let index = address.wrapping_sub(self.interpreter.code_base()) / CODE_STRIDE;
         let symbol = Symbol::new(index as usize);
         let is_callable = addresses.get(symbol) == Some(&address)
-            && module.declarations.signature_of(symbol)
-                == module.declarations.callee_signature(call);
+            && (module
+                .declarations
+                .callee_signature(call)
+                .zip(module.declarations.signature_of(symbol)))
+            .is_some_and(|(stated, actual)| stated.can_call(actual));
         is_callable.then_some(symbol).ok_or(Fault::Misuse("no function of this signature is there"))
     }
 
-    fn enter(&mut self, symbol: Symbol) -> Result<(), Stop> {
+    fn enter(&mut self, symbol: Symbol, called_as: Option<&Signature>) -> Result<(), Stop> {
         let Some(function) = self.interpreter.module.function(symbol) else {
             return self.call_host(symbol);
         };
@@ -155,7 +209,18 @@ impl<'a> Run<'_, 'a> {
             let address = self.allocate(slot.bytes.into(), slot.align)?;
             self.values.push(address);
         }
-        self.frames.push(Frame { symbol, function, at: Value::NONE, base, mark });
+        let signature = function.signature();
+        for (position, param) in called_as.unwrap_or(signature).params.iter().enumerate() {
+            self.pass_copy(self.read_struct(Some(param), position)?, position)?;
+        }
+        let mut variadic = 0;
+        if signature.variadic_from.is_some() {
+            let cells =
+                self.passed[signature.params.len()..].iter().flat_map(|bits| bits.to_le_bytes());
+            variadic = self.allocate_with(&Vec::from_iter(cells), CELL_BYTES.into())? as u64;
+        }
+        let (at, fixed_end) = (Value::NONE, self.interpreter.memory.mark());
+        self.frames.push(Frame { symbol, function, at, base, mark, fixed_end, variadic });
         let entry = Function::ENTRY;
         self.receive(function.params(entry).iter().copied(), function.first_inst(entry));
         Ok(())
@@ -211,12 +276,18 @@ impl<'a> Run<'_, 'a> {
             Opcode::StackAlloc => self.allocate(operands[0] as u64, 16)?,
             Opcode::StackSave => memory.mark() as u128,
             Opcode::StackRestore => {
-                let own = frame.mark + function.slots().len()..=memory.mark();
+                let own = frame.fixed_end..=memory.mark();
                 let mark = usize::try_from(operands[0]).ok().filter(|mark| own.contains(mark));
                 memory.release(mark.ok_or(Fault::Misuse("this is no live mark of this call"))?);
                 0
             }
             Opcode::Fence => 0,
+            Opcode::VaStart => memory
+                .write(operands[0] as u64, 8, frame.variadic.into())
+                .map(|()| 0)
+                .ok_or(OUTSIDE)?,
+            Opcode::VaArg | Opcode::VaStruct => self.next_variadic(operands[0] as u64)?,
+            Opcode::VaPass => operands[0],
             Opcode::MemCopy | Opcode::MemFill => {
                 self.copy_or_fill(inst.op, operands).map(|()| 0)?
             }

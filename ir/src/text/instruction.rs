@@ -205,6 +205,11 @@ impl Body<'_, '_> {
         match inst.op.info().immediate {
             Immediate::Access => self.access(inst, offset),
             Immediate::Checks => self.checks(inst),
+            Immediate::Aggregate => {
+                self.tokens.expect(",")?;
+                let aggregate = items::aggregate(self.tokens)?;
+                Ok(inst.with_aggregate(self.declarations.add_aggregate(aggregate)))
+            }
             Immediate::LaneIndex => {
                 self.tokens.expect(",")?;
                 self.tokens.expect("lane")?;
@@ -275,6 +280,7 @@ impl Body<'_, '_> {
     fn arguments(
         &mut self,
         close: Option<&str>,
+        is_variadic: bool,
         expected: impl Fn(&Self, usize) -> Option<Type>,
     ) -> Parsed<Vec<Value>> {
         let mut values = Vec::new();
@@ -282,7 +288,8 @@ impl Body<'_, '_> {
         while has_more {
             let operand = self.operand()?;
             // Any type will do for one too many, which the verifier reports.
-            values.push(self.settle(operand, expected(self, values.len()).or(Some(Type::I128)))?);
+            let surplus = (!is_variadic).then_some(Type::I128);
+            values.push(self.settle(operand, expected(self, values.len()).or(surplus))?);
             has_more = self.tokens.eat(",") && self.tokens.peek() != ")";
         }
         close.map_or(Ok(()), |close| self.tokens.expect(close))?;
@@ -293,7 +300,7 @@ impl Body<'_, '_> {
         let expected = |body: &Self, at| {
             body.function.signature().results.get(at).map(|p: &crate::Param| p.ty)
         };
-        let results = self.arguments(None, expected)?;
+        let results = self.arguments(None, false, expected)?;
         Ok(self.function.add_with_list(inst, results, []))
     }
 
@@ -310,11 +317,12 @@ impl Body<'_, '_> {
             let callee = self.operand()?;
             address = Some(self.settle(callee, Some(self.tokens.pointer))?);
         }
-        if self.declarations.callee_signature(&inst).is_none() {
+        let Some(callee) = self.declarations.callee_signature(&inst) else {
             return self.tokens.reject("this is data, not a function");
-        }
+        };
+        let is_variadic = callee.variadic_from.is_some();
         self.tokens.expect("(")?;
-        let args = self.arguments(Some(")"), |body, at| {
+        let args = self.arguments(Some(")"), is_variadic, |body, at| {
             Some(body.declarations.callee_signature(&inst)?.params.get(at)?.ty)
         })?;
         let results = match self.declarations.callee_signature(&inst) {
@@ -332,7 +340,7 @@ impl Body<'_, '_> {
         }
         let expected =
             |body: &Self, at: usize| Some(body.function.ty(*body.function.params(block).get(at)?));
-        Ok((block, self.arguments(Some(")"), expected)?))
+        Ok((block, self.arguments(Some(")"), false, expected)?))
     }
 
     fn with_edges(&mut self, inst: Inst, edges: &[Destination]) -> Inst {

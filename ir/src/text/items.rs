@@ -6,8 +6,8 @@ use super::tokens::{Class, Parsed, Tokens};
 use super::{VERSION, body};
 use crate::limits::{MAX_INNER_ZEROS, MAX_SIGNATURE_VALUES};
 use crate::{
-    Convention, Data, DataAddress, Declarations, Extension, Linkage, Module, Param, Signature,
-    Symbol, SymbolKind, verify,
+    Aggregate, Convention, Data, DataAddress, Declarations, Extension, Linkage, Module, Param,
+    Signature, Symbol, SymbolKind, verify,
 };
 
 /// The alignment of a slot or data object that states none.
@@ -117,6 +117,10 @@ pub(super) fn signature(
     let start = tokens.at;
     tokens.expect("(")?;
     tokens.list(")", |tokens| {
+        if signature.variadic_from.is_none() && tokens.eat("...") {
+            signature.variadic_from = Some(signature.params.len() as u32);
+            return Ok(());
+        }
         names.push((tokens.class() == Class::Value).then_some(tokens.at));
         if tokens.class() == Class::Value {
             tokens.step();
@@ -135,13 +139,36 @@ pub(super) fn signature(
 }
 
 fn param(tokens: &mut Tokens<'_>, params: &mut Vec<Param>) -> Parsed<()> {
-    let ty = tokens.ty()?;
+    let param = match tokens.peek() {
+        "struct" | "union" => Param::by_value(aggregate(tokens)?, tokens.pointer),
+        _ => {
+            let ty = tokens.ty()?;
+            Param::extended(ty, tokens.eat_named(Extension::from_name).unwrap_or(Extension::None))
+        }
+    };
     if params.len() == MAX_SIGNATURE_VALUES {
         return tokens.reject(format!("a list of types is at most {MAX_SIGNATURE_VALUES} long"));
     }
-    let extension = tokens.eat_named(Extension::from_name).unwrap_or(Extension::None);
-    params.push(Param::extended(ty, extension));
+    params.push(param);
     Ok(())
+}
+
+/// `struct size align alignment [offset: type, ...]`, or `union` likewise.
+pub(super) fn aggregate(tokens: &mut Tokens<'_>) -> Parsed<Aggregate> {
+    let has_union = tokens.eat("union");
+    if !has_union {
+        tokens.expect("struct")?;
+    }
+    let bytes = tokens.number("a size")?;
+    tokens.expect("align")?;
+    let (align, mut fields) = (tokens.number("an alignment")?, Vec::new());
+    tokens.expect("[")?;
+    tokens.list("]", |tokens| {
+        let offset = tokens.number("an offset")?;
+        tokens.expect(":")?;
+        tokens.ty().map(|ty| fields.push((offset, ty)))
+    })?;
+    Ok(Aggregate { has_union, ..Aggregate::new(bytes, align, fields) })
 }
 
 pub(super) fn symbol(tokens: &mut Tokens<'_>, declarations: &Declarations) -> Parsed<Symbol> {

@@ -59,9 +59,10 @@ pub(super) fn convention(convention: Convention) -> impl Display {
 fn param(param: &Param, name: Option<usize>) -> impl Display {
     fmt::from_fn(move |f| {
         name.map_or(Ok(()), |number| write!(f, "%{number}: "))?;
-        match param.extension {
-            Extension::None => param.ty.fmt(f),
-            extension => write!(f, "{} {extension}", param.ty),
+        match (&param.aggregate, param.extension) {
+            (Some(aggregate), _) => aggregate.fmt(f),
+            (_, Extension::None) => param.ty.fmt(f),
+            (_, extension) => write!(f, "{} {extension}", param.ty),
         }
     })
 }
@@ -71,7 +72,12 @@ pub(super) fn types(signature: &Signature, has_names: bool) -> impl Display {
     fmt::from_fn(move |f| {
         let params = signature.params.iter().enumerate();
         f.write_char('(')?;
-        join(f, ", ", params.map(|(at, each)| param(each, has_names.then_some(at))))?;
+        let params = params.map(|(at, each)| param(each, has_names.then_some(at)).to_string());
+        let mut params = Vec::from_iter(params);
+        if let Some(named) = signature.variadic_from {
+            params.insert(params.len().min(named as usize), "...".into());
+        }
+        f.write_str(&params.join(", "))?;
         let (open, close) = match signature.results.len() {
             0 => (")", ""),
             1 => (") -> ", ""),

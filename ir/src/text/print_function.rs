@@ -183,6 +183,10 @@ impl InstText<'_> {
         let separator = if inst.args().is_empty() { " " } else { ", " };
         match inst.op.info().immediate {
             Immediate::Access => self.access(f, inst),
+            Immediate::Aggregate => match self.declarations.aggregate(inst.aggregate()) {
+                Some(aggregate) => write!(f, ", {aggregate}"),
+                None => write!(f, ", {}", inst.aggregate()),
+            },
             Immediate::LaneIndex => write!(f, ", lane {}", inst.lane()),
             Immediate::Trap => write!(f, "{separator}{}", inst.trap.map_or(0, TrapCode::number)),
             Immediate::Checks => {

@@ -7,11 +7,13 @@ mod operation;
 
 use std::fmt;
 
-use crate::limits::{MAX_ALIGN, MAX_DATA_BYTES, MAX_FRAME_BYTES, MAX_SIGNATURE_VALUES};
+use crate::limits::{
+    MAX_AGGREGATE_BYTES, MAX_ALIGN, MAX_DATA_BYTES, MAX_FRAME_BYTES, MAX_SIGNATURE_VALUES,
+};
 use crate::text::{InstText, Names};
 use crate::{
-    Block, Convention, Data, Declarations, Entity, Extension, Function, Immediate, Linkage, Module,
-    ModuleSource, Signature, Symbol, SymbolKind, Table, Type, Value,
+    Aggregate, Block, Convention, Data, Declarations, Entity, Extension, Function, Immediate,
+    Linkage, Module, ModuleSource, Signature, Symbol, SymbolKind, Table, Type, Value,
 };
 
 /// Nothing, or the cause of an error.
@@ -102,7 +104,7 @@ pub fn verify_function(
     declarations: &Declarations,
 ) -> Result<(), VerifyError> {
     pointer(declarations.pointer())?;
-    signature(function.signature())?;
+    own_signature(function.signature(), declarations.pointer())?;
     slots(function)?;
     flow::verify(function, declarations).map_err(|error| error.describe(function, declarations))
 }
@@ -190,7 +192,15 @@ pub(crate) fn signature(signature: &Signature) -> Checked {
         *convention != Convention::C || results.len() <= 1,
         "the `c` convention has at most one result; `fast` has any number"
     );
+    require!(
+        *convention == Convention::C || signature.is_plain(),
+        "only the `c` convention passes structs or variadic arguments"
+    );
+    let named = signature.variadic_from.map_or(params.len(), |named| named as usize);
+    require!(named <= params.len(), "the `...` stands past the last parameter");
+    params[named..].iter().try_for_each(|param| variadic_type(param.ty))?;
     for param in params.iter().chain(results) {
+        param.aggregate.as_deref().map_or(Ok(()), aggregate)?;
         require!(param.ty != Type::Void, "a parameter or result cannot be void");
         require!(
             param.extension == Extension::None || param.ty.is_int(),
@@ -199,6 +209,51 @@ pub(crate) fn signature(signature: &Signature) -> Checked {
             param.ty
         );
     }
+    Ok(())
+}
+
+fn aggregate(aggregate: &Aggregate) -> Checked {
+    let &Aggregate { bytes, align, ref fields, .. } = aggregate;
+    require!(
+        (1..=MAX_AGGREGATE_BYTES).contains(&bytes),
+        "a struct passed by value has 1 to {MAX_AGGREGATE_BYTES} bytes, not {bytes}"
+    );
+    require!(
+        align.is_power_of_two() && align <= 16 && bytes.is_multiple_of(align),
+        "a struct's alignment is a power of two up to 16 that divides its size"
+    );
+    for &(offset, ty) in fields {
+        let is_within = u64::from(offset) + u64::from(ty.bytes()) <= bytes.into();
+        require!(
+            ty != Type::Void && is_within,
+            "the field `{offset}: {ty}` is not within its struct"
+        );
+    }
+    Ok(())
+}
+
+/// C widens the others.
+fn variadic_type(ty: Type) -> Checked {
+    require!(
+        !matches!(ty, Type::Void | Type::I8 | Type::I16 | Type::F32),
+        "a variadic argument cannot be {ty}: widen it to i32 or f64"
+    );
+    Ok(())
+}
+
+/// What the signature of a function's own body must also be.
+fn own_signature(own: &Signature, pointer: Type) -> Checked {
+    signature(own)?;
+    addresses_are(own, pointer)?;
+    let ends_there = own.variadic_from.is_none_or(|named| named as usize == own.params.len());
+    require!(ends_there, "a function has no parameters after its `...`");
+    Ok(())
+}
+
+fn addresses_are(signature: &Signature, pointer: Type) -> Checked {
+    let mut all = signature.params.iter().chain(&signature.results);
+    let are_pointers = all.all(|param| param.aggregate.is_none() || param.ty == pointer);
+    require!(are_pointers, "a struct is passed by its address, which is {pointer}");
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! The rules about one instruction, whose operands are known to exist.
 
-use super::{Checked, require, signature};
+use super::{Checked, addresses_are, aggregate, require, signature, variadic_type};
 use crate::{
     AccessKind, Convention, Declarations, Effect, Entity, Function, Immediate, Inst, Kind, Opcode,
     Param, Shape, Type, Value,
@@ -37,6 +37,14 @@ pub(super) fn verify(function: &Function, declarations: &Declarations, value: Va
         Immediate::Symbol => {
             let is_declared = inst.symbol().index() < declarations.symbols().len();
             require!(is_declared, "the symbol is not declared");
+        }
+        Immediate::Aggregate => match declarations.aggregate(inst.aggregate()) {
+            Some(declared) => aggregate(declared)?,
+            None => return Err("the struct is not declared".into()),
+        },
+        _ if inst.op == Opcode::VaArg => variadic_type(inst.ty)?,
+        _ if inst.op == Opcode::VaStart => {
+            require!(function.signature().variadic_from.is_some(), "this function has no `...`");
         }
         Immediate::Slot => {
             require!(function.slots().get(inst.slot()).is_some(), "there is no such slot");
@@ -204,6 +212,11 @@ fn call_or_return(function: &Function, declarations: &Declarations, value: Value
         let (address, pointer) = (args.split_off_first(), declarations.pointer());
         let is_pointer = address.is_some_and(|&address| function.ty(address) == pointer);
         require!(is_pointer, "the address must be {pointer}");
+    }
+    addresses_are(callee, declarations.pointer())?;
+    if callee.variadic_from.is_some() {
+        let further = args.split_off(callee.params.len()..).unwrap_or_default();
+        further.iter().try_for_each(|&arg| variadic_type(function.ty(arg)))?;
     }
     values_match(function, "argument", args, types(&callee.params))?;
     if inst.op.is_terminator() {

@@ -1,10 +1,12 @@
 //! The registers, and the calling conventions: System V, cdecl, and `fast` on each.
 
-use farrier_machine::ir::Convention;
+use farrier_machine::ir::{Aggregate, Convention, Type};
 use farrier_machine::regalloc::{Class, ClassInfo, Reg, RegisterFile, Units};
-use farrier_machine::{CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, WideRule};
+use farrier_machine::{
+    Bank, CRules, CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, VaList, WideRule,
+};
 
-use crate::encoder::{self, R11, RBP, RCX, Size};
+use crate::encoder::{self, R11, RAX, RBP, RCX, Size};
 
 const GENERAL_BANK: u8 = 0;
 const XMM_BANK: u8 = 1;
@@ -86,4 +88,45 @@ pub(super) fn convention(word: Size, convention: Convention) -> CallingConventio
         leaves_upper_half: is_c && word == Size::Qword,
         tail_target: general(boundary_scratch(word)),
     }
+}
+
+pub(super) fn c_rules(word: Size) -> CRules {
+    let is_64 = word == Size::Qword;
+    let saved_registers = VaList::Banks {
+        stack_field: 8,
+        integers: Bank { counter_field: 0, area_field: 16, limit: 48 },
+        floats: Bank { counter_field: 4, area_field: 16, limit: 176 },
+    };
+    CRules {
+        returns_result_pointer: true,
+        pops_result_pointer: !is_64,
+        float_count: is_64.then_some(general(RAX)),
+        va_list: if is_64 { saved_registers } else { VaList::Pointer },
+        ..CRules::default()
+    }
+}
+
+/// System V passes a struct of up to 16 bytes as two halves: each in a vector register if it holds
+/// only floats, else in a general one.
+pub(super) fn eightbytes(aggregate: &Aggregate) -> Option<Vec<(u32, Type)>> {
+    let fields = &aggregate.fields;
+    if aggregate.bytes > 16 || fields.iter().any(|&(offset, ty)| offset % ty.bytes() != 0) {
+        return None;
+    }
+    let within = |half: u32| {
+        let overlaps =
+            move |&&(offset, ty): &&(u32, Type)| offset < half + 8 && offset + ty.bytes() > half;
+        fields.iter().filter(overlaps).map(|field| field.1)
+    };
+    let is_one_vector = within(8).all(|ty| ty == Type::V128) && !within(0).any(Type::is_int);
+    if is_one_vector && within(8).next().is_some() {
+        return Some(vec![(0, Type::V128)]);
+    }
+    let halves = [0, 8].into_iter().filter(|&half| within(half).next().is_some());
+    let ty = |half| match aggregate.bytes - half {
+        _ if within(half).any(Type::is_int) => Type::I64,
+        4 => Type::F32,
+        _ => Type::F64,
+    };
+    Some(halves.map(|half| (half, ty(half))).collect())
 }

@@ -7,10 +7,13 @@ mod lower;
 mod platform;
 
 use farrier_machine::ir::{
-    self, Access, AccessKind, AddressMode, Convention, Function, IntCond, Opcode, Type, Value,
+    self, Access, AccessKind, AddressMode, Aggregate, Convention, Function, IntCond, Opcode, Type,
+    Value,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile, Subset};
-use farrier_machine::{CallingConvention, Features, INT, Isa, Platform, Target, backend};
+use farrier_machine::{
+    CRules, CallingConvention, Features, INT, Isa, Platform, Role, Target, Transport, backend,
+};
 
 use crate::encoder::{RBP, RSP, Size};
 
@@ -140,6 +143,16 @@ impl Isa for X86 {
     #[inline]
     fn convention(&self, convention: Convention) -> &CallingConvention {
         if convention == Convention::Fast { &self.fast } else { &self.c }
+    }
+
+    fn c_rules(&self) -> CRules {
+        abi::c_rules(self.word)
+    }
+
+    fn classify(&self, aggregate: &Aggregate, _: Role) -> Transport {
+        abi::eightbytes(aggregate)
+            .filter(|_| self.is_64())
+            .map_or(Transport::Memory, Transport::Registers)
     }
 
     fn platform(&self) -> Platform {

@@ -100,6 +100,10 @@ impl<'a> Expander<'a> {
         }
         match inst.op {
             op if is_always_structural(op) || op == Switch || op == Trunc => None,
+            VaArg | VaStruct | VaPass => {
+                self.buffers.has_met_va_args = true;
+                None
+            }
             Select => self.select_of_low_halves(inst),
             High | Concat => self.halves_within_register(inst),
             Load | LoadSigned | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr

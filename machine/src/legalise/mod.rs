@@ -43,6 +43,8 @@ pub struct Legaliser {
     loops: Vec<Value>,
     /// For a slot that is more aligned than the stack, the larger one that takes its place.
     padded_slots: Table<Slot, Slot>,
+    /// It has left instructions that read variadic arguments, which depend on the convention.
+    pub(crate) has_met_va_args: bool,
 }
 
 impl Legaliser {
@@ -101,7 +103,7 @@ fn is_plainly_legal<T: TargetInfo + ?Sized>(
         Load | LoadSigned => fits(inst.ty) && inst.access().kind != AccessKind::Atomic,
         Store => fits(operand(1)) && inst.access().kind != AccessKind::Atomic,
         Trunc | Select => fits(operand(usize::from(inst.op == Select))),
-        High | Concat | Switch | MemCopy | MemFill => false,
+        High | Concat | Switch | MemCopy | MemFill | VaArg | VaStruct | VaPass => false,
         Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows
         | Sitof | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
         op if is_always_structural(op) => true,
@@ -112,7 +114,7 @@ fn is_plainly_legal<T: TargetInfo + ?Sized>(
 #[inline(always)]
 fn is_always_structural(op: Opcode) -> bool {
     use Opcode::*;
-    matches!(op, SymbolAddr | TrapIf | Fence | StackAlloc | StackSave | StackRestore)
+    matches!(op, SymbolAddr | TrapIf | Fence | StackAlloc | StackSave | StackRestore | VaStart)
         || matches!(op, Call | CallIndirect | TailCall | TailCallIndirect)
         || matches!(op, Jump | Branch | Return | Trap)
 }

@@ -77,6 +77,14 @@ impl<I: Isa> Lower<'_, I> {
         }
     }
 
+    /// The address that a register holds.
+    pub(super) fn pointed_at(&self, pointer: VReg) -> Address {
+        match self.constant_in(pointer) {
+            Some(Constant::Frame(area, offset)) => Address::in_frame(area, offset),
+            _ => Address::at(pointer, 0),
+        }
+    }
+
     /// The address of new room in the frame.
     pub fn scratch_memory(&mut self, ty: Type) -> Address {
         Address::in_frame(Area::Slots, self.reserve(ty.bytes(), ty.bytes().min(I::STACK_ALIGN)))
@@ -185,6 +193,19 @@ impl<I: Lowering> Lower<'_, I> {
         }
     }
 
+    /// Copies exactly `bytes` between two places that do not overlap.
+    pub(super) fn copy_bytes(&mut self, to: Address, from: Address, bytes: u32) {
+        let (word, mut done) = (self.isa.pointer(), 0);
+        while done < bytes {
+            let size = word.bytes().min(1 << (bytes - done).ilog2());
+            let (mut access, chunk) = (Access::of(word).aligned(1), self.temp(word));
+            access.bytes = size as u8;
+            I::load(self, chunk, word, false, from.plus(done), access);
+            I::store(self, chunk, word, to.plus(done), access);
+            done += size;
+        }
+    }
+
     /// Gives `to` the bits of `from`, by way of the frame. The two types have one size.
     pub fn reinterpret(&mut self, to: (ValueRegs, Type), from: (ValueRegs, Type)) {
         let address = self.scratch_memory(from.1);
@@ -199,7 +220,7 @@ impl<I: Lowering> Lower<'_, I> {
 }
 
 /// An access to a whole value in the frame.
-pub(super) fn frame_access<I: Isa>(ty: Type) -> Access {
+fn frame_access<I: Isa>(ty: Type) -> Access {
     Access::of(ty).aligned(ty.bytes().min(I::STACK_ALIGN) as u8)
 }
 

@@ -7,8 +7,10 @@
 mod calls;
 mod control;
 mod memory;
+mod passing;
 mod patterns;
 mod values;
+mod variadic;
 
 use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Table, Type, Value};
 use farrier_passes::{Loops, Selection};
@@ -79,6 +81,8 @@ pub struct Lower<'a, I: Isa> {
     may_fold: bool,
     /// Where the caller wants the results that fit no register.
     result_area: Option<VReg>,
+    /// Where, among the slots, variadic arguments that came in registers are kept.
+    saved_arguments: Option<i32>,
 }
 
 /// Fills `code`, and says how the function returns.
@@ -98,7 +102,7 @@ pub(crate) fn lower<I: Lowering>(
     buffers.edge_args.clear();
     buffers.shared.clear();
     buffers.slot_offsets.reset(function.slots().len(), None);
-    buffers.own_layout.compute(isa, &parts, function.signature());
+    buffers.own_layout.compute(isa, &parts, function.signature(), []);
     code.needs.incoming_bytes = buffers.own_layout.stack_bytes;
 
     let (current, may_fold, result_area) = (Value::NONE, true, None);
@@ -114,14 +118,16 @@ pub(crate) fn lower<I: Lowering>(
         current,
         may_fold,
         result_area,
+        saved_arguments: None,
     };
     cx.result_area = cx.buffers.own_layout.result_area.map(|_| cx.temp(isa.pointer()));
+    cx.place_struct_params();
     cx.survey(order);
     for &block in order.iter().rev() {
         cx.lower_block(block);
     }
     cx.hand_over(order);
-    cx.buffers.own_layout.returning(function.signature())
+    cx.buffers.own_layout.returning
 }
 
 impl<I: Isa> Lower<'_, I> {
@@ -242,6 +248,7 @@ impl<I: Lowering> Lower<'_, I> {
             Opcode::Call | Opcode::CallIndirect | Opcode::TailCall | Opcode::TailCallIndirect => {
                 self.lower_call(value);
             }
+            Opcode::VaStart => self.lower_va_start(inst.arg(0)),
             Opcode::MemCopy => self.call_library(&"memmove", inst.args(), None),
             Opcode::MemFill => self.call_library(&"memset", inst.args(), None),
             op if may_need_helper(op) && !self.isa.is_native(self.function, inst) => {

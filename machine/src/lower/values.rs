@@ -89,12 +89,29 @@ impl<I: Isa> Lower<'_, I> {
                     [self.add_constant(Constant::Frame(Area::Slots, offset))],
                 ))
             }
+            Opcode::Call | Opcode::CallIndirect if inst.ty == self.isa.pointer() => {
+                let result = self.declarations.callee_signature(inst)?.results.first()?;
+                let offset = self.reserve_struct(result.aggregate.as_ref()?.bytes);
+                self.point_at(value, Area::Slots, offset);
+                None
+            }
             Opcode::StackAlloc | Opcode::StackRestore => {
                 self.code.needs.has_frame_pointer = true;
                 None
             }
             _ => None,
         }
+    }
+
+    /// Makes `value` an address in the frame.
+    pub(super) fn point_at(&mut self, value: Value, area: Area, offset: i32) {
+        let address = self.add_constant(Constant::Frame(area, offset));
+        self.buffers.values[value].regs = ValueRegs::from_iter([address]);
+    }
+
+    /// Takes room for a struct, padded so that whole registers can be stored over its end.
+    pub(super) fn reserve_struct(&mut self, bytes: u32) -> i32 {
+        self.reserve(bytes.next_multiple_of(16), I::STACK_ALIGN)
     }
 
     fn share(&mut self, value: Value, regs: ValueRegs) {

@@ -1,0 +1,88 @@
+//! C structs and unions, as far as passing them by value needs to know them.
+
+use std::fmt;
+
+use crate::{TargetInfo, Type};
+
+/// The shape of a C object: its size, its alignment, and the scalars in it with all nesting removed.
+///
+/// Build one as C would lay it out, from [`Self::scalar`] up, or state any layout with [`Self::new`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Aggregate {
+    /// The size, with padding. It is not 0.
+    pub bytes: u32,
+    /// The alignment: a power of two up to 16.
+    pub align: u32,
+    /// Each scalar's offset and type, in order. Empty if it is too large for any ABI to ask.
+    pub fields: Vec<(u32, Type)>,
+    /// Whether it is a union or has one within, which some ABIs treat apart.
+    pub has_union: bool,
+}
+
+impl Aggregate {
+    /// No ABI looks into an aggregate larger than this.
+    const MAX_INSPECTED_BYTES: u32 = 64;
+
+    /// A struct with this layout.
+    pub fn new(bytes: u32, align: u32, fields: impl IntoIterator<Item = (u32, Type)>) -> Self {
+        let mut fields = match bytes {
+            0..=Self::MAX_INSPECTED_BYTES => Vec::from_iter(fields),
+            _ => Vec::new(),
+        };
+        fields.sort_unstable();
+        fields.dedup();
+        Self { bytes, align, fields, has_union: false }
+    }
+
+    /// One scalar, aligned as the target's C aligns it within a struct.
+    pub fn scalar(ty: Type, target: &dyn TargetInfo) -> Self {
+        Self::new(ty.bytes(), target.c_align(ty), [(0, ty)])
+    }
+
+    /// A struct of these members, and the offset of each.
+    pub fn of_struct(members: &[Self]) -> (Self, Vec<u32>) {
+        let mut end = 0u32;
+        let place = |member: &Self| {
+            let offset = end.checked_next_multiple_of(member.align).unwrap_or(u32::MAX);
+            end = offset.saturating_add(member.bytes);
+            offset
+        };
+        let offsets = Vec::from_iter(members.iter().map(place));
+        (Self::holding(end, offsets.iter().copied().zip(members)), offsets)
+    }
+
+    /// A union of these members.
+    pub fn of_union(members: &[Self]) -> Self {
+        let largest = members.iter().map(|member| member.bytes).max().unwrap_or(0);
+        Self { has_union: true, ..Self::holding(largest, members.iter().map(|member| (0, member))) }
+    }
+
+    /// An array of `count` of these.
+    pub fn array(&self, count: u32) -> Self {
+        let inspected = 0..count.min(Self::MAX_INSPECTED_BYTES);
+        let elements = inspected.map(|index| (index.saturating_mul(self.bytes), self));
+        Self::holding(self.bytes.saturating_mul(count), elements)
+    }
+
+    /// Sizes saturate, for the verifier to refuse.
+    fn holding<'a>(end: u32, members: impl Iterator<Item = (u32, &'a Self)> + Clone) -> Self {
+        let align = members.clone().map(|(_, member)| member.align).max().unwrap_or(1);
+        let has_union = members.clone().any(|(_, member)| member.has_union);
+        let fields = members.flat_map(|(start, member)| {
+            member.fields.iter().map(move |&(offset, ty)| (start.saturating_add(offset), ty))
+        });
+        let bytes = end.checked_next_multiple_of(align).unwrap_or(u32::MAX);
+        Self { has_union, ..Self::new(bytes, align, fields) }
+    }
+}
+
+/// As in the text form: `struct 16 align 8 [0: f64, 8: i32]`.
+impl fmt::Display for Aggregate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let word = if self.has_union { "union" } else { "struct" };
+        let fields =
+            Vec::from_iter(self.fields.iter().map(|(offset, ty)| format!("{offset}: {ty}")));
+        write!(f, "{word} {} align {} [{}]", self.bytes, self.align, fields.join(", "))
+    }
+}

@@ -1,0 +1,90 @@
+//! The words in which an ISA says how C passes structs and variadic arguments.
+
+use farrier_ir::{Aggregate, Type};
+use farrier_regalloc::Reg;
+
+use crate::WideRule;
+
+/// What a struct is passed as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Role {
+    /// A result, not an argument.
+    pub is_result: bool,
+    /// False where only integer registers may be used: for some variadic calls, or as the second try
+    /// of a convention whose floats overflow to integers.
+    pub may_use_floats: bool,
+}
+
+/// How a struct travels.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Transport {
+    /// The value at each offset in a register of its type's class, floats in consecutive ones. If
+    /// they do not all fit, none is used.
+    Registers(Vec<(u32, Type)>),
+    /// As a wide integer of its size and alignment would.
+    Integers,
+    /// On the stack. A result is written through a hidden pointer.
+    Memory,
+    /// As a pointer to a copy. A result is written through a hidden pointer.
+    Reference,
+}
+
+/// What the `c` convention adds to its [`CallingConvention`](crate::CallingConvention).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CRules {
+    /// Carries the hidden pointer to a result. Without one, that is the first argument.
+    pub result_pointer: Option<Reg>,
+    /// The callee also returns that pointer.
+    pub returns_result_pointer: bool,
+    /// The callee takes that pointer off the stack.
+    pub pops_result_pointer: bool,
+    /// A struct that is passed as integers may start in registers and end on the stack, if nothing
+    /// is there yet, whatever the rule for wide integers.
+    pub splits_structs: bool,
+    /// A variadic function uses no float register for its named parameters or its result.
+    pub named_floats_as_integers: bool,
+    /// Nor for the arguments after its `...`.
+    pub unnamed_floats_as_integers: bool,
+    /// Another rule for wide integers after the `...`.
+    pub unnamed_wide: Option<WideRule>,
+    /// Tells a variadic callee how many float registers hold arguments.
+    pub float_count: Option<Reg>,
+    /// The layout of `va_list`.
+    pub va_list: VaList,
+}
+
+/// The layout of `va_list`. Fields go by their offsets.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum VaList {
+    /// A pointer to the next argument. Those in registers are saved just below those on the stack.
+    #[default]
+    Pointer,
+    /// A struct that keeps the two kinds of registers apart from the stack.
+    Banks {
+        /// Points to the next argument on the stack.
+        stack_field: i32,
+        /// The integer registers, saved in a word each.
+        integers: Bank,
+        /// The float registers, saved just after them in 16 bytes each.
+        floats: Bank,
+    },
+}
+
+/// One kind of saved registers in a `va_list`. The next is at the area plus the counter.
+#[derive(Clone, Copy, Debug)]
+pub struct Bank {
+    /// Holds the counter, a signed 32-bit number.
+    pub counter_field: i32,
+    /// Points to the area.
+    pub area_field: i32,
+    /// The counter once all the registers have been taken.
+    pub limit: i32,
+}
+
+/// The fields of a struct that is nothing but one to four floats or vectors of one type.
+pub fn homogeneous_floats(aggregate: &Aggregate) -> Option<Vec<(u32, Type)>> {
+    let (fields, ty) = (&aggregate.fields, aggregate.fields.first()?.1);
+    let is_array = (0..).zip(fields).all(|(index, &field)| field == (index * ty.bytes(), ty));
+    let fills_it = fields.len() as u32 * ty.bytes() == aggregate.bytes;
+    (!ty.is_int() && is_array && fills_it && fields.len() <= 4).then(|| fields.clone())
+}

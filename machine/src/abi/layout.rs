@@ -1,0 +1,286 @@
+//! Where arguments and results go. Callers and callees both ask here, so they cannot disagree.
+
+use farrier_ir::{Aggregate, Convention, Param, Signature, Type};
+use farrier_regalloc::{Reg, Units};
+
+use super::{CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, WideRule};
+use crate::value_regs::{MAX_PARTS, PartsTable};
+use crate::{INT, Isa};
+
+/// Where one register's worth of a value is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    Reg(Reg),
+    /// An offset among the stack arguments, or in the memory for results.
+    Memory(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum How {
+    Scalar,
+    /// A struct, by a row of [`Layout::spreads`].
+    Spread(u16),
+    /// A struct, by a pointer to a copy. For a result, that is [`Layout::result_area`].
+    Reference,
+}
+
+/// How one argument or result is passed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Passing {
+    pub(crate) how: How,
+    /// The type that a scalar's bits travel as.
+    pub(crate) ty: Type,
+    /// One for each register that this type takes.
+    pub(crate) places: [Place; MAX_PARTS],
+}
+
+/// A struct in registers, on the stack, or both.
+#[derive(Debug)]
+pub(crate) struct Spread {
+    pub(crate) bytes: u32,
+    /// Each register, with the offset and type of what it holds. The last may reach past the end.
+    pub(crate) registers: Vec<(u32, Type, Reg)>,
+    /// The struct's bytes from the first offset on are among the stack arguments, at the second.
+    pub(crate) rest: Option<(u32, u32)>,
+}
+
+/// What the arguments take, and so where further ones would go.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Taken {
+    pub(crate) integers: usize,
+    pub(crate) floats: u32,
+    pub(crate) bytes: u32,
+    units: Units,
+}
+
+/// The places of all arguments and results of one call.
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub(crate) params: Vec<Passing>,
+    pub(crate) results: Vec<Passing>,
+    pub(crate) spreads: Vec<Spread>,
+    /// The hidden argument, and the size of the memory that it points to.
+    pub(crate) result_area: Option<(Passing, u32)>,
+    pub(crate) taken: Taken,
+    /// A multiple of the stack's alignment.
+    pub(crate) stack_bytes: u32,
+    pub(crate) returning: Returning,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        let (params, results, spreads, result_area, taken, stack_bytes) = Default::default();
+        let returning = Returning { convention: Convention::C, result: Type::Void, pops: 0 };
+        Self { params, results, spreads, result_area, taken, stack_bytes, returning }
+    }
+}
+
+impl Layout {
+    /// `further` are the types of variadic arguments that the signature does not list.
+    pub(crate) fn compute<I: Isa>(
+        &mut self,
+        isa: &I,
+        parts: &PartsTable,
+        signature: &Signature,
+        further: impl IntoIterator<Item = Type>,
+    ) {
+        let (rules, c) = (isa.convention(signature.convention), isa.c_rules());
+        let named = signature.variadic_from.map(|named| named as usize);
+        let may_use_floats = !(named.is_some() && c.named_floats_as_integers);
+        self.spreads.clear();
+        let mut assigner = Assigner {
+            isa,
+            parts,
+            rules,
+            c,
+            registers: &rules.results,
+            role: Role { is_result: true, may_use_floats },
+            wide: rules.wide,
+            taken: Taken::default(),
+            spreads: &mut self.spreads,
+        };
+        self.results.clear();
+        self.results.extend(signature.results.iter().map(|result| assigner.assign(result)));
+        let overflow = std::mem::take(&mut assigner.taken).bytes;
+        (assigner.registers, assigner.role.is_result) = (&rules.arguments, false);
+
+        let in_memory = self.results.first().is_some_and(|result| result.how == How::Reference);
+        self.result_area = in_memory.then(|| (assigner.result_pointer(), 0));
+        let (listed, unnamed) = signature.params.split_at(named.unwrap_or(signature.params.len()));
+        self.params.clear();
+        self.params.extend(listed.iter().map(|param| assigner.assign(param)));
+        if overflow > 0 {
+            self.result_area = Some((assigner.scalar(isa.pointer()), overflow));
+        }
+        if named.is_some() {
+            assigner.role.may_use_floats = !c.unnamed_floats_as_integers;
+            assigner.wide = c.unnamed_wide.unwrap_or(rules.wide);
+            self.params.extend(unnamed.iter().map(|param| assigner.assign(param)));
+            self.params.extend(further.into_iter().map(|ty| assigner.scalar(ty)));
+        }
+
+        self.taken = assigner.taken;
+        self.stack_bytes = self.taken.bytes.next_multiple_of(I::STACK_ALIGN);
+        self.returning = Returning {
+            convention: signature.convention,
+            result: signature.results.first().map_or(Type::Void, |result| result.ty),
+            pops: match signature.convention {
+                Convention::Fast => self.stack_bytes,
+                _ if in_memory && c.pops_result_pointer => isa.pointer().bytes(),
+                _ => 0,
+            },
+        };
+    }
+}
+
+/// Hands out registers and memory to one list of values.
+struct Assigner<'a, I> {
+    isa: &'a I,
+    parts: &'a PartsTable,
+    rules: &'a CallingConvention,
+    c: CRules,
+    registers: &'a PassingRegisters,
+    role: Role,
+    wide: WideRule,
+    taken: Taken,
+    spreads: &'a mut Vec<Spread>,
+}
+
+impl<'a, I: Isa> Assigner<'a, I> {
+    #[inline]
+    fn assign(&mut self, param: &Param) -> Passing {
+        match &param.aggregate {
+            Some(aggregate) => self.aggregate(aggregate, self.role),
+            None => self.scalar(param.ty),
+        }
+    }
+
+    fn result_pointer(&mut self) -> Passing {
+        let ty = self.isa.pointer();
+        match self.c.result_pointer {
+            Some(reg) => self.place(ty, &[reg]),
+            None => self.scalar(ty),
+        }
+    }
+
+    #[inline]
+    fn scalar(&mut self, mut ty: Type) -> Passing {
+        if self.isa.class(self.parts.get(ty).ty) != INT {
+            if self.role.may_use_floats {
+                if let Some(&[reg]) = self.take_floats(ty, 1) {
+                    return self.place(ty, &[reg]);
+                }
+                let integers_left = self.taken.integers < self.registers.integers.len();
+                if !(integers_left && self.rules.floats_overflow_to_integers) {
+                    return self.place(ty, &[]);
+                }
+            }
+            ty = Type::int_of_bytes(ty.bytes()).unwrap_or(ty);
+        }
+        let count = usize::from(self.parts.get(ty).count);
+        let registers = self.take_integers(count, count > 1, self.wide == WideRule::Split);
+        self.place(ty, registers)
+    }
+
+    /// Takes consecutive registers for floats or vectors of one class, all or none.
+    fn take_floats(&mut self, ty: Type, count: usize) -> Option<&'a [Reg]> {
+        let (file, class) = (self.isa.registers(false), self.isa.class(ty));
+        let mut classes = self.registers.others.chunk_by(|a, b| a.class() == b.class());
+        let of_class = classes.find(|regs| regs[0].class() == class)?;
+        let is_free = |reg: &Reg| !file.units(*reg).overlaps(self.taken.units);
+        let run = of_class.windows(count).find(|run| run.iter().all(is_free));
+        // Under this rule, once a value has gone to memory, no later one takes a register.
+        let closed = (self.rules.wide == WideRule::EvenPair).then_some(of_class);
+        for &reg in run.or(closed).unwrap_or_default() {
+            self.taken.units = self.taken.units | file.units(reg);
+            self.taken.floats += 1;
+        }
+        run
+    }
+
+    /// Takes the registers for `count` words: all, none, or if it `may_split`, those that are left.
+    #[inline]
+    fn take_integers(&mut self, count: usize, is_aligned: bool, may_split: bool) -> &'a [Reg] {
+        let (all, next) = (&self.registers.integers, &mut self.taken.integers);
+        if is_aligned && self.wide == WideRule::EvenPair {
+            *next = next.next_multiple_of(2).min(all.len());
+        }
+        let left = &all[*next..];
+        let used = if left.len() >= count || may_split { count.min(left.len()) } else { 0 };
+        *next += if used < count && self.wide != WideRule::Whole { left.len() } else { used };
+        &left[..used]
+    }
+
+    #[inline]
+    fn take_memory(&mut self, bytes: u32, align: u32) -> u32 {
+        let offset = self.taken.bytes.next_multiple_of(align);
+        self.taken.bytes = offset + bytes.next_multiple_of(self.isa.pointer().bytes());
+        offset
+    }
+
+    /// Puts a value's first parts in `registers`, and the rest in memory.
+    #[inline]
+    fn place(&mut self, ty: Type, registers: &[Reg]) -> Passing {
+        let parts = self.parts.get(ty);
+        let mut places = [Place::Memory(0); MAX_PARTS];
+        for (part, place) in places.iter_mut().enumerate().take(parts.count.into()) {
+            *place = registers.get(part).map(|&reg| Place::Reg(reg)).unwrap_or_else(|| {
+                let own = self.rules.stack_align::<I>(ty.bytes(), ty == Type::V128);
+                Place::Memory(self.take_memory(parts.ty.bytes(), if part == 0 { own } else { 1 }))
+            });
+        }
+        Passing { how: How::Scalar, ty, places }
+    }
+
+    fn aggregate(&mut self, aggregate: &Aggregate, role: Role) -> Passing {
+        let (word, bytes) = (self.isa.pointer(), aggregate.bytes);
+        let unplaced = |how| Passing { how, ty: word, places: [Place::Memory(0); MAX_PARTS] };
+        let (registers, passed) = match self.isa.classify(aggregate, role) {
+            Transport::Memory | Transport::Reference if role.is_result => {
+                return unplaced(How::Reference);
+            }
+            Transport::Reference => return Passing { how: How::Reference, ..self.scalar(word) },
+            Transport::Memory => (Vec::new(), 0),
+            Transport::Registers(fields) => match self.take_for_fields(&fields) {
+                Some(registers) => (registers, bytes),
+                None if self.rules.floats_overflow_to_integers && role.may_use_floats => {
+                    return self.aggregate(aggregate, Role { may_use_floats: false, ..role });
+                }
+                None => (Vec::new(), 0),
+            },
+            Transport::Integers => {
+                let may_split = self.rules.wide == WideRule::Split
+                    || (self.c.splits_structs && self.taken.bytes == 0);
+                let count = bytes.div_ceil(word.bytes()) as usize;
+                let taken = self.take_integers(count, aggregate.align > word.bytes(), may_split);
+                let registers = (0..).zip(taken).map(|(at, &reg)| (at * word.bytes(), word, reg));
+                (registers.collect(), taken.len() as u32 * word.bytes())
+            }
+        };
+        let align = if passed == 0 { stack_align::<I>(self.rules, aggregate) } else { 1 };
+        let rest = (passed < bytes).then(|| (passed, self.take_memory(bytes - passed, align)));
+        self.spreads.push(Spread { bytes, registers, rest });
+        unplaced(How::Spread(self.spreads.len() as u16 - 1))
+    }
+
+    fn take_for_fields(&mut self, fields: &[(u32, Type)]) -> Option<Vec<(u32, Type, Reg)>> {
+        let floats = Vec::from_iter(fields.iter().map(|field| field.1).filter(|ty| !ty.is_int()));
+        let integers = fields.len() - floats.len();
+        if self.taken.integers + integers > self.registers.integers.len() {
+            return None;
+        }
+        let floats =
+            floats.first().map_or(Some(&[][..]), |&ty| self.take_floats(ty, floats.len()))?;
+        let (mut floats, mut integers) =
+            (floats.iter(), self.take_integers(integers, false, false).iter());
+        let with_register = |&(offset, ty): &(u32, Type)| {
+            Some((offset, ty, *if ty.is_int() { integers.next() } else { floats.next() }?))
+        };
+        fields.iter().map(with_register).collect()
+    }
+}
+
+/// The alignment of a struct among the stack arguments.
+pub(super) fn stack_align<I: Isa>(rules: &CallingConvention, aggregate: &Aggregate) -> u32 {
+    rules.stack_align::<I>(aggregate.align, aggregate.align == 16)
+}

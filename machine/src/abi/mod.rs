@@ -1,0 +1,74 @@
+//! Calling conventions, as rules that an ISA states and shared code follows.
+
+mod c_rules;
+mod layout;
+mod va_arg;
+
+pub use c_rules::{Bank, CRules, Role, Transport, VaList, homogeneous_floats};
+use farrier_ir::{Convention, Type};
+use farrier_regalloc::{Reg, Units};
+pub(crate) use layout::{How, Layout, Passing, Place, Spread};
+pub(crate) use va_arg::{FLOAT_SAVE_BYTES, expand_va_args};
+
+/// How an integer that takes several registers is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WideRule {
+    /// In the registers that are left, and the rest on the stack.
+    Split,
+    /// All in registers or all on the stack. Later arguments may take the registers that it left.
+    Whole,
+    /// All in registers, starting at an even one, or else on the stack with all later integers.
+    EvenPair,
+}
+
+/// The registers of a list of arguments or results, in the order in which they are taken.
+#[derive(Clone, Debug, Default)]
+pub struct PassingRegisters {
+    /// For integers.
+    pub integers: Vec<Reg>,
+    /// For the other classes, class by class. A value takes the first of its class that overlaps none taken, which
+    /// also fills the gaps that wider registers left.
+    pub others: Vec<Reg>,
+}
+
+/// The rules of one calling convention on one target.
+#[derive(Clone, Debug)]
+pub struct CallingConvention {
+    /// The registers for arguments. The rest go on the stack.
+    pub arguments: PassingRegisters,
+    /// The registers for results. The rest go to memory, whose address is a last, hidden argument.
+    pub results: PassingRegisters,
+    /// The registers that a callee must keep, in the order of saving.
+    pub preserved: Vec<Reg>,
+    /// The units that a call destroys.
+    pub clobbers: Units,
+    /// How wide integers are passed.
+    pub wide: WideRule,
+    /// Whether a float for which no float register is left is passed as an integer.
+    pub floats_overflow_to_integers: bool,
+    /// The most alignment that a scalar gets on the stack.
+    pub max_stack_align: u32,
+    /// Whether the upper half of a 64-bit register that passes an `i32` is undefined.
+    pub leaves_upper_half: bool,
+    /// Holds the address of an indirect tail call: neither an argument nor preserved.
+    pub tail_target: Reg,
+}
+
+impl CallingConvention {
+    /// The alignment on the stack of something whose own is `align`.
+    pub(crate) fn stack_align<I: crate::Isa>(&self, align: u32, has_vector: bool) -> u32 {
+        align.min(if has_vector { I::STACK_ALIGN } else { self.max_stack_align })
+    }
+}
+
+/// What a return does, as both sides of a call see it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Returning {
+    /// The convention.
+    pub convention: Convention,
+    /// The type of the first result.
+    pub result: Type,
+    /// The bytes of arguments that the callee takes off the stack.
+    pub pops: u32,
+}

@@ -1,0 +1,234 @@
+//! Puts values where a [`Layout`] says, and takes them from there. Arguments and results alike are
+//! *sent* by one side and *received* by the other.
+
+use farrier_ir::{Access, Extension, Function, Param, Type, Value};
+use farrier_regalloc::{Operand, Reg, VReg};
+use smallvec::SmallVec;
+
+use super::Lower;
+use crate::abi::{How, Layout, Passing, Place, Spread};
+use crate::{Address, Area, Constant, Lowering, ValueRegs};
+
+/// Work on an incoming value that must wait for the instruction that defines it.
+pub(super) enum Afterwards {
+    Load { to: VReg, ty: Type, offset: u32 },
+    Store { from: VReg, ty: Type, to: Address },
+    Copy { to: Address, offset: u32, bytes: u32 },
+    ClearUpperHalf { to: VReg, from: VReg },
+    Reinterpret { to: (ValueRegs, Type), from: (ValueRegs, Type) },
+}
+
+pub(super) type Pending = SmallVec<[Afterwards; 4]>;
+
+/// Nothing on the stack is less aligned than this.
+const WORD_ALIGN: u8 = 4;
+
+impl<I: Lowering> Lower<'_, I> {
+    /// Gives each struct parameter its place: among the stack arguments if all of it is there and
+    /// aligned, else in a slot.
+    pub(super) fn place_struct_params(&mut self) {
+        let (function, declared) = (self.function, &self.function.signature().params);
+        for (at, (&param, declared)) in
+            function.params(Function::ENTRY).iter().zip(declared).enumerate()
+        {
+            let layout = &self.buffers.own_layout;
+            if let (How::Spread(row), Some(aggregate)) =
+                (layout.params[at].how, &declared.aggregate)
+            {
+                let (area, offset) = match layout.spreads[usize::from(row)].rest {
+                    Some((0, offset)) if offset % aggregate.align == 0 => {
+                        (Area::Incoming, offset as i32)
+                    }
+                    _ => (Area::Slots, self.reserve_struct(aggregate.bytes)),
+                };
+                self.point_at(param, area, offset);
+            }
+        }
+    }
+
+    /// Keeps a definition that only instructions yet to be committed read.
+    pub(super) fn mark_used(&mut self, regs: &[VReg]) {
+        regs.iter().for_each(|reg| self.code.vregs[reg.index()].is_used = true);
+    }
+
+    /// There may be more values than `params`, if they are variadic.
+    #[inline]
+    pub(super) fn send_all(
+        &mut self,
+        values: &[Value],
+        params: &[Param],
+        passings: &[Passing],
+        layout: &Layout,
+        memory: Address,
+    ) {
+        for (at, (&value, passing)) in values.iter().zip(passings).enumerate() {
+            let (mut regs, ty) = (self.regs(value), self.function.ty(value));
+            match (passing.how, params.get(at)) {
+                (How::Spread(row), _) => {
+                    self.send_struct(regs.first(), &layout.spreads[usize::from(row)], memory);
+                    continue;
+                }
+                (_, Some(Param { aggregate: Some(aggregate), .. })) => {
+                    regs = ValueRegs::from_iter([self.padded_copy(regs.first(), aggregate.bytes)]);
+                }
+                (_, Some(&Param { extension, .. }))
+                    if ty.bytes() < 4 && extension != Extension::None =>
+                {
+                    let narrow = std::mem::replace(&mut regs, self.temps(Type::I32));
+                    I::extend(self, regs.first(), narrow.first(), ty, extension == Extension::Sign);
+                }
+                _ if passing.ty != ty => {
+                    let own = std::mem::replace(&mut regs, self.temps(passing.ty));
+                    self.reinterpret((regs, passing.ty), (own, ty));
+                }
+                _ => {}
+            }
+            self.send_regs(regs, passing, memory);
+        }
+    }
+
+    #[inline]
+    pub(super) fn send_regs(&mut self, regs: ValueRegs, passing: &Passing, memory: Address) {
+        for (&reg, place) in regs.iter().zip(passing.places) {
+            match place {
+                Place::Reg(to) => self.buffers.gathered.push(Operand::read(reg).fixed(to)),
+                Place::Memory(offset) => {
+                    // An integer fills its word, as some ABIs ask.
+                    let ty = self.parts.get(passing.ty).ty;
+                    let ty = if ty.is_int() { self.isa.pointer() } else { ty };
+                    I::store(
+                        self,
+                        reg,
+                        ty,
+                        memory.plus(offset),
+                        Access::of(ty).aligned(WORD_ALIGN),
+                    );
+                }
+            }
+        }
+    }
+
+    /// A pointer to a new copy of a struct.
+    fn padded_copy(&mut self, pointer: VReg, bytes: u32) -> VReg {
+        let offset = self.reserve_struct(bytes);
+        self.copy_bytes(Address::in_frame(Area::Slots, offset), self.pointed_at(pointer), bytes);
+        self.add_constant(Constant::Frame(Area::Slots, offset))
+    }
+
+    fn send_struct(&mut self, mut pointer: VReg, spread: &Spread, memory: Address) {
+        if spread.registers.iter().any(|&(offset, ty, _)| offset + ty.bytes() > spread.bytes) {
+            pointer = self.padded_copy(pointer, spread.bytes);
+        }
+        let from = self.pointed_at(pointer);
+        if let Some((passed, offset)) = spread.rest {
+            self.copy_bytes(memory.plus(offset), from.plus(passed), spread.bytes - passed);
+        }
+        for &(offset, ty, to) in &spread.registers {
+            let held = self.parts.get(ty).ty;
+            let reg = self.temp(held);
+            I::load(self, reg, held, false, from.plus(offset), Access::of(ty).aligned(1));
+            self.buffers.gathered.push(Operand::read(reg).fixed(to));
+        }
+    }
+
+    #[inline]
+    pub(super) fn receive(
+        &mut self,
+        value: Value,
+        passing: &Passing,
+        layout: &Layout,
+        pending: &mut Pending,
+    ) {
+        if let How::Spread(row) = passing.how {
+            return self.receive_struct(value, &layout.spreads[usize::from(row)], pending);
+        }
+        if !self.is_needed(value) {
+            return;
+        }
+        let (regs, ty) = (self.regs(value), self.function.ty(value));
+        let is_dirty = self.isa.convention(layout.returning.convention).leaves_upper_half
+            && self.parts.get(ty).ty == Type::I32
+            && matches!(passing.places[0], Place::Reg(_));
+        if !is_dirty && passing.ty == ty {
+            return self.receive_regs(regs, passing, pending);
+        }
+        let raw = self.temps(passing.ty);
+        self.mark_used(&raw);
+        self.receive_regs(raw, passing, pending);
+        pending.push(if is_dirty {
+            Afterwards::ClearUpperHalf { to: regs.first(), from: raw.first() }
+        } else {
+            Afterwards::Reinterpret { to: (regs, ty), from: (raw, passing.ty) }
+        });
+    }
+
+    #[inline]
+    pub(super) fn receive_regs(
+        &mut self,
+        regs: ValueRegs,
+        passing: &Passing,
+        pending: &mut Pending,
+    ) {
+        let ty = self.parts.get(passing.ty).ty;
+        for (&to, place) in regs.iter().zip(passing.places) {
+            match place {
+                _ if !self.is_used(to) => {}
+                Place::Reg(from) => self.buffers.gathered.push(Operand::write(to).fixed(from)),
+                Place::Memory(offset) => pending.push(Afterwards::Load { to, ty, offset }),
+            }
+        }
+    }
+
+    /// The value is already the address of the struct's place in the frame.
+    fn receive_struct(&mut self, value: Value, spread: &Spread, pending: &mut Pending) {
+        let pointer = self.reg(value);
+        let place = self.pointed_at(pointer);
+        for &(offset, ty, from) in &spread.registers {
+            self.receive_into(place.plus(offset), ty, from, pending);
+        }
+        if let Some((passed, offset)) = spread.rest
+            && place != Address::in_frame(Area::Incoming, offset as i32)
+        {
+            pending.push(Afterwards::Copy {
+                to: place.plus(passed),
+                offset,
+                bytes: spread.bytes - passed,
+            });
+        }
+    }
+
+    /// Stores a register that arrives.
+    pub(super) fn receive_into(&mut self, to: Address, ty: Type, reg: Reg, pending: &mut Pending) {
+        let from = self.temp(self.parts.get(ty).ty);
+        self.buffers.gathered.push(Operand::write(from).fixed(reg));
+        pending.push(Afterwards::Store { from, ty, to });
+    }
+
+    #[inline]
+    pub(super) fn finish_receiving(&mut self, pending: Pending, memory: Address) {
+        for work in pending {
+            match work {
+                Afterwards::Load { to, ty, offset } => {
+                    I::load(
+                        self,
+                        to,
+                        ty,
+                        false,
+                        memory.plus(offset),
+                        Access::of(ty).aligned(WORD_ALIGN),
+                    );
+                }
+                Afterwards::Store { from, ty, to } => {
+                    I::store(self, from, self.parts.get(ty).ty, to, Access::of(ty).aligned(1));
+                }
+                Afterwards::Copy { to, offset, bytes } => {
+                    self.copy_bytes(to, memory.plus(offset), bytes)
+                }
+                Afterwards::ClearUpperHalf { to, from } => {
+                    I::extend(self, to, from, Type::I32, false)
+                }
+                Afterwards::Reinterpret { to, from } => self.reinterpret(to, from),
+            }
+        }
+    }
+}
