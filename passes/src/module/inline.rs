@@ -203,7 +203,9 @@ impl<'a, 'm> Job<'a, 'm> {
 
     fn admit(&self, symbol: Symbol, limit: u32, budget: &mut Budget) -> Option<Callee<'a>> {
         let callee = self.nodes[symbol].finished.get().filter(|callee| callee.size <= limit)?;
-        if !self.declarations.declaration(symbol).linkage.is_final() {
+        // Structs and variadic arguments are copied and placed by the call itself.
+        let is_plain = callee.body.signature().is_plain();
+        if !(is_plain && self.declarations.declaration(symbol).linkage.is_final()) {
             return None;
         }
         *budget = Budget {

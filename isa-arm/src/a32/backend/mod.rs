@@ -9,10 +9,13 @@ mod inst;
 mod lower;
 mod platform;
 
-use farrier_machine::ir::{Access, AddressMode, Convention, Function, Inst, Opcode, Type};
+use farrier_machine::ir::{
+    Access, AddressMode, Aggregate, Convention, Function, Inst, Opcode, Type,
+};
 use farrier_machine::regalloc::{Class, Reg, RegisterFile, Subset};
 use farrier_machine::{
-    CallingConvention, FLOAT, Features, INT, Isa, Platform, Target, VECTOR, backend,
+    CRules, CallingConvention, FLOAT, Features, INT, Isa, Platform, Role, Target, Transport,
+    VECTOR, backend, homogeneous_floats,
 };
 
 use abi::{SINGLE, core};
@@ -96,6 +99,23 @@ impl Isa for Arm32 {
     #[inline]
     fn convention(&self, convention: Convention) -> &CallingConvention {
         if convention == Convention::Fast { &self.fast } else { &self.c }
+    }
+
+    fn c_rules(&self) -> CRules {
+        CRules {
+            splits_structs: true,
+            named_floats_as_integers: true,
+            unnamed_floats_as_integers: true,
+            ..CRules::default()
+        }
+    }
+
+    fn classify(&self, aggregate: &Aggregate, role: Role) -> Transport {
+        match homogeneous_floats(aggregate).filter(|_| role.may_use_floats) {
+            Some(fields) => Transport::Registers(fields),
+            None if role.is_result && aggregate.bytes > 4 => Transport::Memory,
+            None => Transport::Integers,
+        }
     }
 
     fn platform(&self) -> Platform {
