@@ -193,9 +193,18 @@ impl Toolchain {
 
     /// The instructions of an object, with their bytes and relocations.
     pub fn disassemble(&self, object: &[u8]) -> Result<String> {
+        self.listing(object, "--disassemble")
+    }
+
+    /// The same for one function of the object.
+    pub fn disassemble_function(&self, object: &[u8], name: &str) -> Result<String> {
+        self.listing(object, &format!("--disassemble={name}"))
+    }
+
+    fn listing(&self, object: &[u8], what: &str) -> Result<String> {
         let mut command = self.objdump()?;
         let folder = Scratch::new()?;
-        command.current_dir(folder.0.path()).args(["--disassemble", "--reloc", "--wide"]);
+        command.current_dir(folder.0.path()).args([what, "--reloc", "--wide"]);
         if matches!(self.target.name(), "x86_64" | "i686") {
             command.args(["-M", "intel", "--insn-width=10"]);
         }

@@ -24,6 +24,8 @@ pub(super) enum Command {
     /// Run WebAssembly test scripts
     #[cfg(feature = "wasm")]
     Wast(Wast),
+    /// Show one function through every pass, as a web page
+    Explain(Explain),
     /// List the passes and their options
     Passes,
     /// Print a preset, as the start of your own pipeline
@@ -79,6 +81,20 @@ pub(super) struct Wast {
     /// The C compiler that builds a foreign target's runner
     #[arg(long, value_name = "PROGRAM")]
     pub(super) linker: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) settings: Settings,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Explain {
+    /// A .wasm, .wat or .fir file
+    pub(super) file: PathBuf,
+    /// The page to write; - is standard output
+    #[arg(short, long, value_name = "PAGE")]
+    pub(super) output: PathBuf,
+    /// The function to show [default: main, or else the first]
+    #[arg(long, value_name = "NAME")]
+    pub(super) function: Option<String>,
     #[command(flatten)]
     pub(super) settings: Settings,
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod compile;
+mod explain;
 mod input;
 mod interrupt;
 mod output;
@@ -39,6 +40,7 @@ fn dispatch(registry: &Registry) -> Result<u8, Failure> {
         Command::Compile(command) => compile::batch(&command, registry),
         #[cfg(feature = "wasm")]
         Command::Wast(command) => webassembly::scripts(&command, registry),
+        Command::Explain(command) => explain::explain(&command, registry),
         Command::Passes => Output::Standard.print(registry).map(|()| 0),
         Command::Pipeline { preset } => {
             Output::Standard.print(Pipeline::preset_text(&preset)?).map(|()| 0)

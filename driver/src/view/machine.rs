@@ -1,5 +1,6 @@
 //! Machine instructions of any target in running order, with the allocator's edits among them.
 
+use farrier_ir::{Declarations, Entity, Symbol};
 use farrier_machine::Listing;
 use farrier_regalloc::{Block, Edge, Edit, Inst, Location, VReg};
 
@@ -39,7 +40,7 @@ pub(super) fn place_name(listing: &Listing<'_>, location: Location) -> String {
 }
 
 impl Row {
-    pub(super) fn text(self, listing: &Listing<'_>) -> String {
+    pub(super) fn text(self, listing: &Listing<'_>, declarations: &Declarations) -> String {
         let Listing { function, register_name: name, .. } = listing;
         let list = |values: &[VReg]| match values {
             [] => String::new(),
@@ -53,7 +54,7 @@ impl Row {
                 let coldness = if function.is_cold(block) { " cold" } else { "" };
                 format!("b{block}{}{coldness}:", list(function.params(block)))
             }
-            Self::Inst(inst) => inst_text(listing, inst),
+            Self::Inst(inst) => inst_text(listing, declarations, inst),
             Self::Edge(edge) => {
                 format!("  to b{}{}", function.edge_target(edge), list(function.edge_args(edge)))
             }
@@ -69,7 +70,7 @@ impl Row {
     }
 }
 
-fn inst_text(listing: &Listing<'_>, inst: Inst) -> String {
+fn inst_text(listing: &Listing<'_>, declarations: &Declarations, inst: Inst) -> String {
     let locations = listing.allocation.locations(listing.function, inst);
     let operands = |is_def: bool| {
         let operands = listing.function.operands(inst).iter().zip(locations);
@@ -80,7 +81,28 @@ fn inst_text(listing: &Listing<'_>, inst: Inst) -> String {
         });
         texts.collect::<Vec<_>>().join(", ")
     };
-    let (results, name) = (operands(true), &listing.insts[inst as usize]);
+    let (results, text) = (operands(true), &listing.insts[inst as usize]);
+    let (name, details) = text.split_at(text.find(['(', ' ']).unwrap_or(text.len()));
     let equals = if results.is_empty() { "" } else { " = " };
-    format!("    {results}{equals}{name} {}", operands(false)).trim_end().to_owned()
+    let start = format!("    {results}{equals}{name} {}", operands(false));
+    format!("{start:48} {}", tidy(details.trim(), declarations)).trim_end().to_owned()
+}
+
+/// Makes an instruction's `Debug` form readable: no fields that are unset, and symbols by name.
+fn tidy(details: &str, declarations: &Declarations) -> String {
+    let mut text = String::new();
+    let mut words = details.split_inclusive([' ', '(', ')']).peekable();
+    while let Some(word) = words.next() {
+        let is_unset = |next: &&str| matches!(*next, "None, " | "None " | "false, " | "false ");
+        if word.ends_with(": ") && words.next_if(is_unset).is_some() {
+            continue;
+        }
+        let (stem, end) = word.split_at(word.trim_end_matches([' ', ',', ')']).len());
+        let number = stem.strip_prefix("symbol").and_then(|number| number.parse().ok());
+        match number.filter(|&number| number < declarations.symbols().len()).map(Symbol::new) {
+            Some(symbol) => text += &format!("@{}{end}", declarations.name(symbol).escape_debug()),
+            None => text += word,
+        }
+    }
+    text.replace(", }", " }").replace(" { }", "")
 }

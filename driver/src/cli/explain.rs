@@ -1,0 +1,45 @@
+//! `farrier explain`.
+
+use farrier_ir::ModuleSource;
+use farrier_machine::Referent;
+
+use super::arguments::Explain;
+use super::interrupt::Shield;
+use super::{Failure, Input, Output, Session, compile, input};
+use crate::error::unknown;
+use crate::view::Explanation;
+use crate::{Object, Registry};
+
+pub(super) fn explain(command: &Explain, registry: &Registry) -> Result<u8, Failure> {
+    let Explain { file, output, function, settings } = command;
+    let session = Session::new(settings, "", registry)?;
+    let output = Output::new(output);
+    compile::refuse_clashes(std::slice::from_ref(file), std::slice::from_ref(&output))?;
+    let contents = input::read(file)?;
+    let input = Input::parse(file, &contents, &session)?;
+    let name = choose(input.source(), function.as_deref()).map_err(Failure::with(file))?;
+    let mut page = Explanation::new(name, session.compiler.target(), registry);
+    let compiled = session.compiler.compile_observed(input.source(), Some(&mut page));
+    let compiled = compiled.map_err(Failure::with(file))?;
+    let referent = compiled.declarations().find(name).map(Referent::Symbol);
+    if compiled.functions().iter().any(|function| Some(function.referent) == referent) {
+        let object = Object::new(&compiled).map_err(Failure::with(file))?.to_bytes();
+        let _shield = Shield::raise().ok_or_else(String::new)?;
+        let listing = session.toolchain(None).disassemble_function(&object, name);
+        page.add_assembly(&listing.unwrap_or_else(|error| error.to_string()));
+    } else {
+        page.add_assembly("There is none: a module pass removed the function.");
+    }
+    output.print(page).map(|()| 0)
+}
+
+/// The function that was named; else `main`; else the first.
+fn choose<'a>(source: &'a dyn ModuleSource, wanted: Option<&str>) -> Result<&'a str, String> {
+    let name = |index| source.declarations().name(source.function_symbol(index));
+    let mut names = (0..source.function_count()).map(name);
+    let found = names.clone().find(|&name| name == wanted.unwrap_or("main"));
+    match wanted {
+        Some(wanted) => found.ok_or_else(|| unknown("function", wanted, names)),
+        None => found.or(names.next()).ok_or_else(|| "there is no function to explain".into()),
+    }
+}
