@@ -7,6 +7,7 @@ use farrier_ir::{Block, Case, Edge, Inst, InstBuilder, Opcode, Type, Value};
 use wasmparser::{BlockType, BrTable, ValType};
 
 use super::Translator;
+use super::locals::Stretch;
 use crate::trap::Trap;
 
 const NO_EDGE: u32 = u32::MAX;
@@ -15,9 +16,12 @@ const NO_EDGE: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
     ty: BlockType,
-    is_loop: bool,
+    /// For a loop, where the loop around it starts.
+    outer_loop: Option<Stretch>,
     /// Where a branch to it goes, if there has been one.
     label: Block,
+    /// Where the first such branch is, or the `if` itself.
+    first_source: Stretch,
     /// The number of values that such a branch carries.
     arity: u32,
     /// The operands that lie below it.
@@ -54,8 +58,9 @@ impl<'a> Translator<'a> {
     fn new_frame(&self, ty: BlockType, params: usize) -> Frame {
         Frame {
             ty,
-            is_loop: false,
+            outer_loop: None,
             label: Block::NONE,
+            first_source: Stretch::MAX,
             arity: self.results(&ty).len() as u32,
             height: (self.stacks.operands.len() - params) as u32,
             otherwise: Edge::NONE,
@@ -82,21 +87,25 @@ impl<'a> Translator<'a> {
         let Frame { ty, mut label, arity, .. } = *self.frame(depth);
         if label == Block::NONE {
             label = self.block_with(self.results(&ty));
-            self.frame(depth).label = label;
+            let here = self.stacks.locals.current();
+            let frame = self.frame(depth);
+            (frame.label, frame.first_source) = (label, frame.first_source.min(here));
         }
         (label, self.stacks.operands.len().saturating_sub(arity as usize))
     }
 
-    /// Goes on in a block whose parameters take the place of the operands above `height`.
-    fn enter(&mut self, block: Block, height: u32) {
+    /// Goes on at a frame's label, whose parameters take the place of the frame's operands.
+    fn enter(&mut self, Frame { label: block, height, first_source, .. }: Frame) {
         self.builder.switch_to(block);
+        self.stacks.locals.begin_stretch(first_source);
         self.stacks.operands.truncate(height as usize);
         self.stacks.operands.extend_from_slice(self.builder.function().params(block));
         (self.is_reachable, self.entering_edge) = (true, Edge::NONE);
     }
 
-    /// Goes on in a new block that only `edge` leads to.
-    fn follow(&mut self, edge: Edge) {
+    /// Goes on in a new block that only `edge` leads to, from `source`.
+    fn follow(&mut self, edge: Edge, source: Stretch) {
+        self.stacks.locals.begin_stretch(source);
         let block = self.builder.add_block();
         self.builder.function().redirect(edge, block, &[]);
         self.builder.switch_to(block);
@@ -148,16 +157,17 @@ impl<'a> Translator<'a> {
             return;
         }
         let params = self.params(ty);
-        let (frame, label) = (self.new_frame(ty, params.len()), self.block_with(params));
-        self.stacks.frames.push(Frame {
-            is_loop: true,
-            label,
+        let frame = Frame {
+            outer_loop: Some(self.stacks.locals.loop_start),
+            label: self.block_with(params),
             arity: params.len() as u32,
-            ..frame
-        });
+            ..self.new_frame(ty, params.len())
+        };
+        self.stacks.frames.push(frame);
         // The block before a loop stays even if it is empty: invariant code goes there.
-        self.builder.jump(label, &self.stacks.operands[frame.height as usize..]);
-        self.enter(label, frame.height);
+        self.builder.jump(frame.label, &self.stacks.operands[frame.height as usize..]);
+        self.enter(frame);
+        self.stacks.locals.loop_start = self.stacks.locals.current();
     }
 
     pub(super) fn visit_if(&mut self, ty: BlockType) {
@@ -166,9 +176,10 @@ impl<'a> Translator<'a> {
         }
         let (taken, otherwise) = self.branch();
         let frame = self.new_frame(ty, self.params(ty).len());
-        self.stacks.frames.push(Frame { otherwise, ..frame });
+        let first_source = self.stacks.locals.current();
+        self.stacks.frames.push(Frame { otherwise, first_source, ..frame });
         self.stacks.operands.extend_from_within(frame.height as usize..);
-        self.follow(taken);
+        self.follow(taken, first_source);
     }
 
     pub(super) fn visit_else(&mut self) {
@@ -179,10 +190,10 @@ impl<'a> Translator<'a> {
             let label = self.label(0);
             self.jump(label);
         }
-        let Frame { ty, height, otherwise, .. } = *self.frame(0);
+        let Frame { ty, height, otherwise, first_source, .. } = *self.frame(0);
         self.frame(0).otherwise = Edge::NONE;
         self.stacks.operands.truncate(height as usize + self.params(ty).len());
-        self.follow(otherwise);
+        self.follow(otherwise, first_source);
     }
 
     pub(super) fn visit_end(&mut self) {
@@ -196,12 +207,14 @@ impl<'a> Translator<'a> {
             let params = &self.stacks.operands[height as usize..][..arity as usize];
             self.builder.function().redirect(otherwise, label, params);
         }
-        let Frame { is_loop, label, .. } = *self.frame(0);
-        if !is_loop && label != Block::NONE {
+        let frame = *self.frame(0);
+        if let Some(outer_loop) = frame.outer_loop {
+            self.stacks.locals.loop_start = outer_loop;
+        } else if frame.label != Block::NONE {
             if self.is_reachable {
-                self.jump((label, self.stacks.operands.len() - arity as usize));
+                self.jump((frame.label, self.stacks.operands.len() - arity as usize));
             }
-            self.enter(label, height);
+            self.enter(frame);
         }
         if self.stacks.frames.len() == 1 && self.is_reachable {
             self.visit_return();
@@ -218,7 +231,7 @@ impl<'a> Translator<'a> {
         let (taken, otherwise) = self.branch();
         let (label, first) = self.label(depth);
         self.builder.function().redirect(taken, label, &self.stacks.operands[first..]);
-        self.follow(otherwise);
+        self.follow(otherwise, self.stacks.locals.current());
     }
 
     pub(super) fn visit_br_table(&mut self, table: BrTable<'_>) {

@@ -24,6 +24,7 @@ mod bulk;
 mod calls;
 mod control;
 mod instance;
+mod locals;
 mod memory;
 mod scalar;
 mod vector;
@@ -44,6 +45,7 @@ use crate::sections::FEATURES;
 struct Stacks {
     operands: Vec<Value>,
     frames: Vec<control::Frame>,
+    locals: locals::Locals,
     /// The arguments of a call.
     args: Vec<Value>,
     /// The distinct depths of a `br_table`, and its cases.
@@ -74,7 +76,7 @@ struct Translator<'a> {
     is_reachable: bool,
     /// The constructs that were opened in unreachable code, and so have no frame.
     skipped_frames: u32,
-    /// The one edge to the current block, as long as the block has mentioned no local.
+    /// The one edge to the current block, as long as the block has no part in SSA construction.
     entering_edge: Edge,
     /// The latest `i32.eqz`, unless a local may hold it.
     negation: Value,
@@ -125,15 +127,21 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Locals are the builder's variables, under the same numbers.
     fn begin(&mut self, ty: u32) {
+        self.stacks.locals.reset();
         for position in 1..self.builder.function().signature().params.len() {
             let param = self.builder.param(position);
             let ty = self.ty(param);
-            let local = self.builder.add_variable(ty);
-            self.builder.set(local, param);
+            self.add_local(ty);
+            self.assign(position as u32 - 1, param);
         }
         self.open_body(ty);
+    }
+
+    /// Locals are the builder's variables, under the same numbers.
+    fn add_local(&mut self, ty: Type) {
+        self.builder.add_variable(ty);
+        self.stacks.locals.add();
     }
 
     #[inline]
@@ -187,21 +195,31 @@ impl<'a> Translator<'a> {
 
     #[inline]
     fn get_local(&mut self, index: u32) {
-        let value = self.builder.get(Variable::new(index as usize));
+        let value = self.stacks.locals.known(index).unwrap_or_else(|| self.look_up(index));
         self.push(value);
+    }
+
+    fn look_up(&mut self, index: u32) -> Value {
+        let value = self.builder.get(Variable::new(index as usize));
+        self.stacks.locals.mention(index, value);
         self.entering_edge = Edge::NONE;
+        value
     }
 
     #[inline]
     fn set_local(&mut self, index: u32) {
-        self.tee_local(index);
-        self.pop();
+        let value = self.pop();
+        self.assign(index, value);
     }
 
     #[inline]
     fn tee_local(&mut self, index: u32) {
-        let value = self.stacks.operands[self.stacks.operands.len() - 1];
+        self.assign(index, self.stacks.operands[self.stacks.operands.len() - 1]);
+    }
+
+    fn assign(&mut self, index: u32, value: Value) {
         self.builder.set(Variable::new(index as usize), value);
+        self.stacks.locals.mention(index, value);
         (self.entering_edge, self.negation) = (Edge::NONE, Value::NONE);
     }
 

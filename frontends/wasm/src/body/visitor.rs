@@ -25,7 +25,7 @@ pub(super) fn read_body<'a>(
         validator.define_locals(offset, count, ty)?;
         let ty = translator.module.layout.value_type(ty);
         for _ in 0..count {
-            translator.builder.add_variable(ty);
+            translator.add_local(ty);
         }
     }
     let mut visitor = Visitor { validator, translator, offset: 0 };
