@@ -75,7 +75,7 @@ impl Cfg {
         self.order.reverse();
     }
 
-    #[inline]
+    #[inline(always)]
     fn discover(&mut self, function: &Function, block: Block, parent: u32) {
         self.nodes[block].discovery = self.search.len() as u32;
         self.search.push((block, parent));

@@ -241,6 +241,14 @@ impl Inst {
         }
     }
 
+    /// A quick hash of all but the type, shape and trap code. Its upper bits are the best mixed.
+    #[inline]
+    pub fn fingerprint(&self) -> u64 {
+        const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
+        let head = u64::from(self.args[0].0) << 8 | self.op as u64;
+        (head.wrapping_mul(MIX) ^ self.spare()).wrapping_add(self.immediate << 12).wrapping_mul(MIX)
+    }
+
     /// Whether it has a trap code.
     #[inline]
     pub fn may_trap(&self) -> bool {

@@ -13,6 +13,7 @@ pub mod module;
 mod pass;
 pub mod select;
 mod selection;
+mod target;
 mod walk;
 
 pub use analysis::{Analyses, Definitions, Loops, Uses};
@@ -40,6 +41,7 @@ pub fn register_builtin(registrar: &mut impl Registrar) {
     registrar.function_pass::<function::PromoteSlots>();
     registrar.function_pass::<function::RotateLoops>();
     registrar.function_pass::<function::Sccp>();
+    registrar.function_pass::<function::ShareAddresses>();
     registrar.function_pass::<function::Simplify>();
     registrar.function_pass::<function::SimplifyCfg>();
     registrar.function_pass::<function::ThreadJumps>();

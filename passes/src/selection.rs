@@ -55,14 +55,22 @@ impl Selection {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn access_mut(&mut self, access: Value) -> &mut (Option<Address>, Option<Fold>) {
-        self.rows.grow(access.index() + 1, Row::Nothing);
+        if access.index() >= self.rows.len() {
+            self.make_room(access);
+        }
         if let Row::Access(at) = self.rows[access] {
             return &mut self.accesses[at as usize];
         }
         self.rows[access] = Row::Access(self.accesses.len() as u32);
         self.accesses.push_mut((None, None))
+    }
+
+    /// Accesses mostly come by rising number, so the rows grow well ahead of them.
+    #[cold]
+    fn make_room(&mut self, access: Value) {
+        self.rows.grow(access.index() + 64, Row::Nothing);
     }
 
     /// The folded address of a load or store.

@@ -1,6 +1,6 @@
 //! Ways to go over instructions and to take them apart, shared by the passes.
 
-use farrier_ir::{Block, Entity, Function, Opcode, Value};
+use farrier_ir::{Block, Entity, Function, Inst, Opcode, Value};
 
 /// A place in a block that borrows nothing. The instruction just given may be changed, moved or
 /// removed, and others may be put before it.
@@ -20,11 +20,21 @@ impl Walk {
     }
 }
 
-/// Every value so far, by number: the quickest way to find a rare opcode. Some stand in no block,
-/// or in one that cannot be reached.
-#[inline]
-pub(crate) fn all_values(function: &Function) -> impl DoubleEndedIterator<Item = Value> + use<> {
-    (0..function.value_count()).map(Value::new)
+/// Goes through all values by number, which is the quickest way to find an opcode. Some of them
+/// stand in no block, or in one that cannot be reached.
+#[derive(Default)]
+pub(crate) struct Scan(usize);
+
+impl Scan {
+    #[inline]
+    pub(crate) fn next(
+        &mut self,
+        function: &Function,
+        accept: impl Fn(&Inst) -> bool,
+    ) -> Option<Value> {
+        self.0 += function.table()[self.0..].iter().position(accept)? + 1;
+        Some(Value::new(self.0 - 1))
+    }
 }
 
 /// Takes `value` apart as `op x, constant`.

@@ -15,9 +15,12 @@ static uint8_t *map_inaccessible(void *address, size_t bytes) {
     return start == MAP_FAILED ? NULL : start;
 }
 
+/* With no maximum, a memory stops 1 MiB short of 4 GiB. Compiled code counts on that to add small
+ * constants to an index that has been in bounds. */
 static uint64_t maximum_bytes(const struct memory *memory) {
     const struct limits *limits = &memory->info->limits;
-    return limits->has_maximum ? (uint64_t)limits->maximum * WASM_PAGE_BYTES : UINT64_C(1) << 32;
+    uint64_t pages = limits->minimum > 65520 ? 65536 : 65520;
+    return (limits->has_maximum ? limits->maximum : pages) * WASM_PAGE_BYTES;
 }
 
 #if UINTPTR_MAX > UINT32_MAX

@@ -158,6 +158,12 @@ impl Function {
         self.insts.len()
     }
 
+    /// The instruction of every value, by number.
+    #[inline]
+    pub fn table(&self) -> &[Inst] {
+        self.insts.rows()
+    }
+
     /// The type of a value.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {
@@ -279,7 +285,7 @@ impl Function {
     }
 
     /// Like [`Self::resolve`], and shortens the chain of replacements for the next time.
-    #[inline]
+    #[inline(never)]
     fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
         let root = self.resolve(value);
         while value != root {
@@ -291,18 +297,29 @@ impl Function {
     #[inline]
     fn resolve_list(&mut self, list: Range<usize>) {
         for at in list {
-            self.lists[at] = self.resolve_and_shorten(self.lists[at]);
+            let value = self.lists[at];
+            if self.insts[value].op == Opcode::Alias {
+                self.lists[at] = self.resolve_and_shorten(value);
+            }
         }
     }
 
     /// Resolves the operands and edge arguments of one instruction.
-    #[inline]
+    #[inline(always)]
     pub fn resolve_uses(&mut self, value: Value) {
-        let op = self.insts[value].op;
-        for at in 0..op.arity() {
-            self.insts[value].args[at] = self.resolve_and_shorten(self.insts[value].args[at]);
+        let Inst { op, args, .. } = self.insts[value];
+        for (at, &arg) in args[..op.arity()].iter().enumerate() {
+            if self.insts[arg].op == Opcode::Alias {
+                self.insts[value].args[at] = self.resolve_and_shorten(arg);
+            }
         }
-        if op.has_list() {
+        if op.has_list() || op.is_terminator() {
+            self.resolve_lists(value);
+        }
+    }
+
+    fn resolve_lists(&mut self, value: Value) {
+        if self.insts[value].op.has_list() {
             self.resolve_list(Run::unpack(self.insts[value].spare()).range());
         }
         for edge in self.edges(value) {

@@ -5,7 +5,7 @@
 use farrier_ir::Opcode::{Sdiv, Srem, Udiv, Urem};
 use farrier_ir::{Cursor, Function, InstBuilder, IntCond, Opcode, Operations, Type, Value};
 
-use crate::walk::all_values;
+use crate::walk::Scan;
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 define_pass! {
@@ -16,9 +16,11 @@ define_pass! {
 impl FunctionPass for DivideByConstant {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
         let mut has_changed = false;
-        for value in all_values(function) {
-            if matches!(function[value].op, Udiv | Urem | Sdiv | Srem)
-                && let Some(block) = function.block_of(value)
+        let mut scan = Scan::default();
+        while let Some(value) =
+            scan.next(function, |inst| matches!(inst.op, Udiv | Urem | Sdiv | Srem))
+        {
+            if let Some(block) = function.block_of(value)
                 && context.analyses.cfg(function).is_reachable(block)
                 && let Some(divisor) = function.as_constant(function[value].arg(1))
             {

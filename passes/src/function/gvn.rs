@@ -4,11 +4,9 @@
 //! for good, so it is overwritten. Sharing a value keeps it in a register, which costs more than
 //! working a cheap one out again: those are shared only over a short stretch with no call.
 
-use std::hash::BuildHasher;
+use farrier_ir::{Block, Dominators, Function, Inst, Opcode, Value};
 
-use farrier_ir::{Block, Dominators, Function, Inst, Opcode, Table, Value};
-use rustc_hash::FxBuildHasher;
-
+use super::stretch::Stretches;
 use crate::walk::{Walk, is_call};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
@@ -23,15 +21,13 @@ define_pass! {
     }
     buffers {
         entries: Vec<Entry>,
-        /// The stretch in which each block ends.
-        stretches: Table<Block, u32>,
+        stretches: Stretches,
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     value: Value,
-    /// A tree of code with no call and no merge in it.
     stretch: u32,
 }
 
@@ -56,17 +52,13 @@ impl FunctionPass for Gvn {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
         let cfg = context.analyses.cfg(function);
         let dominators = context.analyses.dominators(function);
-        let size = (2 * function.value_count()).next_power_of_two();
+        let size = function.value_count().next_power_of_two().max(2);
         self.entries.clear();
         self.entries.resize(size, Entry { value: Value::NONE, stretch: 0 });
-        self.stretches.reset(function.block_count(), 0);
-        let (mut has_changed, mut stretches) = (false, 0);
+        self.stretches.reset(function);
+        let mut has_changed = false;
         for &block in dominators.preorder() {
-            stretches += 1;
-            let mut stretch = match cfg.predecessors(block) {
-                [only] => self.stretches[only.block],
-                _ => stretches,
-            };
+            let mut stretch = self.stretches.enter(cfg, block);
             let mut walk = Walk::from_start(function, block);
             while let Some(value) = walk.next(function) {
                 if has_changed {
@@ -79,11 +71,9 @@ impl FunctionPass for Gvn {
                         has_changed = true;
                     }
                 } else if is_call(function[value].op) {
-                    stretches += 1;
-                    stretch = stretches;
+                    stretch = self.stretches.restart(block);
                 }
             }
-            self.stretches[block] = stretch;
         }
         function.assume_resolved();
         Outcome::Values.when(has_changed)
@@ -100,9 +90,9 @@ impl Gvn {
         new: Entry,
     ) -> Option<Value> {
         let inst = &function[new.value];
-        let (hash, mask) = (FxBuildHasher.hash_one(inst) as usize, self.entries.len() - 1);
+        let (hash, mask) = (inst.fingerprint() >> 32, self.entries.len() - 1);
         for probe in 0..MAX_PROBES {
-            let entry = &mut self.entries[hash.wrapping_add(probe) & mask];
+            let entry = &mut self.entries[(hash as usize).wrapping_add(probe) & mask];
             if let Some(old) = entry.value.some() {
                 if function[old] != *inst {
                     continue;

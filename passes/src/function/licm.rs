@@ -7,12 +7,12 @@
 //! division, is hoisted only from the start of the header, where it is sure to run first.
 
 use farrier_ir::{
-    Access, AccessKind, AddressMode, Block, Effect, Function, IndexMode, Inst, Opcode, Table,
-    TargetInfo, Type, Value,
+    AccessKind, Block, Effect, Function, Inst, Opcode, Table, TargetInfo, Type, Value,
 };
 
 use super::forward_loads::find_changes;
 use crate::alias::{Classes, is_plain_load};
+use crate::target::has_index;
 use crate::walk::{is_call, terminator};
 use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
 
@@ -200,14 +200,10 @@ impl Licm {
 
 /// Whether an operation usually merges with its user, so that hoisting it only costs a register.
 fn is_free(target: &dyn TargetInfo, inst: &Inst) -> bool {
-    let has_index = |is_narrow| {
-        let mode = AddressMode { index: Some(IndexMode { shift: 0, is_narrow }), offset: 4 };
-        target.has_address_mode(mode, Type::I32, Access::of(Type::I32))
-    };
     match inst.op {
         Opcode::Icmp | Opcode::Fcmp | Opcode::SlotAddr | Opcode::Trunc => true,
-        Opcode::Uext => inst.ty == target.pointer() && has_index(true),
-        Opcode::Iadd => inst.ty == target.pointer() && has_index(false),
+        Opcode::Uext => inst.ty == target.pointer() && has_index(target, true, 4),
+        Opcode::Iadd => inst.ty == target.pointer() && has_index(target, false, 4),
         _ => false,
     }
 }

@@ -14,8 +14,10 @@ mod licm;
 mod promote_slots;
 mod rotate_loops;
 mod sccp;
+mod share_addresses;
 mod simplify;
 mod simplify_cfg;
+mod stretch;
 mod thread_jumps;
 
 use farrier_ir::{Block, Cfg, Function};
@@ -33,6 +35,7 @@ pub use licm::Licm;
 pub use promote_slots::PromoteSlots;
 pub use rotate_loops::RotateLoops;
 pub use sccp::Sccp;
+pub use share_addresses::ShareAddresses;
 pub use simplify::Simplify;
 pub use simplify_cfg::SimplifyCfg;
 pub use thread_jumps::ThreadJumps;

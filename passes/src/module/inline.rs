@@ -15,7 +15,6 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::splice::{Callee, Site, Splicer};
-use crate::walk::all_values;
 use crate::{Analyses, ModuleContext, ModulePass, define_pass};
 
 /// The stack slots that one function may gain, since a recursion pays for them at every depth.
@@ -93,7 +92,7 @@ fn call_graph<'a>(module: &Module) -> Table<Symbol, Node<'a>> {
         nodes[address.symbol].mentions += 1;
     }
     for (caller, function) in module.functions() {
-        for inst in all_values(function).map(|value| &function[value]) {
+        for inst in function.table() {
             if matches!(inst.op, Opcode::Call | Opcode::TailCall | Opcode::SymbolAddr)
                 && inst.symbol().index() < nodes.len()
             {

@@ -4,12 +4,12 @@
 //! that the target accepts wins. Arithmetic at the pointer's width wraps just as an address does.
 //! Narrower arithmetic under an extension does not, so it is folded only if it cannot overflow.
 
-use farrier_ir::Opcode::{Iadd, Load, LoadSigned, Shl, Store, Uext};
-use farrier_ir::{AddressMode, Function, IndexMode, Type, Value};
+use farrier_ir::Opcode::{Iadd, Load, LoadSigned, Param, Shl, Store, Uext};
+use farrier_ir::{AddressMode, Function, IndexMode, Inst, Type, Value};
 
 use crate::bits::possible_bits;
-use crate::walk::{all_values, operand_of, shifted, with_constant};
-use crate::{Address, Context, SelectPass, Selection, Uses, define_pass};
+use crate::walk::{Scan, operand_of, shifted, with_constant};
+use crate::{Address, Context, SelectPass, Selection, define_pass};
 
 /// How many operations one address may absorb.
 const MAX_STEPS: usize = 6;
@@ -30,30 +30,20 @@ impl SelectPass for FoldAddresses {
         selection: &mut Selection,
     ) -> bool {
         let cfg = context.analyses.cfg(function);
-        let folder = Folder { function, uses: context.analyses.uses(function) };
-        let mut has_found = false;
-        for value in all_values(function) {
+        let folder = Folder { function, context };
+        let (mut scan, mut has_found) = (Scan::default(), false);
+        while let Some(value) =
+            scan.next(function, |inst| matches!(inst.op, Load | LoadSigned | Store))
+        {
             let inst = &function[value];
-            if !matches!(inst.op, Load | LoadSigned | Store)
-                || !function.block_of(value).is_some_and(|block| cfg.is_reachable(block))
+            if !function.block_of(value).is_some_and(|block| cfg.is_reachable(block))
+                || function[inst.arg(0)].op != Iadd
             {
                 continue;
             }
-            let access = inst.access();
             let moved = if inst.op == Store { inst.arg(1) } else { value };
             let ty = selection.held_as(moved).unwrap_or(function.ty(moved));
-            let mut address = Address { base: inst.arg(0), index: None, offset: access.offset };
-            let mut best = None;
-            for _ in 0..MAX_STEPS {
-                let Some(next) = folder.step(address) else { break };
-                address = next;
-                let index = address.index.map(|(_, mode)| mode);
-                let mode = AddressMode { index, offset: address.offset };
-                if context.target.has_address_mode(mode, ty, access) {
-                    best = Some(address);
-                }
-            }
-            if let Some(address) = best {
+            if let Some(address) = folder.fold(inst, ty) {
                 selection.set_address(value, address);
                 has_found = true;
             }
@@ -64,15 +54,33 @@ impl SelectPass for FoldAddresses {
 
 struct Folder<'a> {
     function: &'a Function,
-    uses: &'a Uses,
+    context: &'a Context<'a>,
 }
 
 impl Folder<'_> {
+    /// The form of an access's address that absorbs the most, of those that the target has.
+    #[inline]
+    fn fold(&self, inst: &Inst, ty: Type) -> Option<Address> {
+        let access = inst.access();
+        let mut address = Address { base: inst.arg(0), index: None, offset: access.offset };
+        let (mut forms, mut count) = ([address; MAX_STEPS], 0);
+        while count < MAX_STEPS
+            && let Some(next) = self.step(address)
+        {
+            (address, forms[count]) = (next, next);
+            count += 1;
+        }
+        forms[..count].iter().copied().rfind(|&Address { index, offset, .. }| {
+            let mode = AddressMode { index: index.map(|(_, mode)| mode), offset };
+            self.context.target.has_address_mode(mode, ty, access)
+        })
+    }
+
     /// The address with one more operation absorbed.
     #[inline]
     fn step(&self, address: Address) -> Option<Address> {
         if let Some((base, constant)) = with_constant(self.function, address.base, Iadd) {
-            let offset = self.add_offset(address, self.function.ty(base).signed(constant))?;
+            let offset = self.add_offset(address, constant as i64)?;
             return Some(Address { base, offset, ..address });
         }
         match address.index {
@@ -83,8 +91,8 @@ impl Folder<'_> {
     }
 
     #[inline]
-    fn add_offset(&self, address: Address, more: i128) -> Option<i32> {
-        let sum = i128::from(address.offset) + more;
+    fn add_offset(&self, address: Address, more: i64) -> Option<i32> {
+        let sum = i64::from(address.offset).wrapping_add(more);
         if self.function.ty(address.base) == Type::I32 {
             Some(sum as i32)
         } else {
@@ -104,9 +112,13 @@ impl Folder<'_> {
             std::mem::swap(&mut base, &mut index);
         }
         // A sum that is used in other blocks takes one register there, and its parts would take
-        // two, unless one of them lives on anyway.
-        let is_local = |value| self.uses.is_local(function, value);
-        if !is_local(address.base) && is_local(base) && is_local(index) {
+        // two, unless one of them lives on anyway. A parameter mostly does.
+        let is_local = |value| self.context.analyses.uses(function).is_local(function, value);
+        if function[base].op != Param
+            && !is_local(address.base)
+            && is_local(base)
+            && is_local(index)
+        {
             return None;
         }
         let index = Some((index, IndexMode { shift: 0, is_narrow: false }));
@@ -121,7 +133,7 @@ impl Folder<'_> {
             return (function.ty(narrow) == Type::I32).then_some(Address { index, ..address });
         }
         if let Some((x, constant)) = with_constant(function, index, Iadd) {
-            let offset = self.add_offset(address, function.ty(x).signed(constant) << mode.shift)?;
+            let offset = self.add_offset(address, (constant as i64) << mode.shift)?;
             return Some(Address { index: Some((x, mode)), offset, ..address });
         }
         let (x, count) = shifted(function, index, Shl)?;
@@ -137,7 +149,7 @@ impl Folder<'_> {
             if !fits(possible_bits(function, x) + constant) {
                 return None;
             }
-            let offset = self.add_offset(address, (constant as i128) << mode.shift)?;
+            let offset = self.add_offset(address, (constant as i64) << mode.shift)?;
             return Some(Address { index: Some((x, mode)), offset, ..address });
         }
         let (x, count) = shifted(function, index, Shl)?;

@@ -6,7 +6,7 @@
 
 use farrier_ir::{Effect, Function, Inst, Opcode, Value};
 
-use crate::walk::{all_values, is_call};
+use crate::walk::Scan;
 use crate::{Context, Fold, SelectPass, Selection, define_pass};
 
 define_pass! {
@@ -28,18 +28,19 @@ impl SelectPass for FoldLoads {
             return false;
         }
         let uses = context.analyses.uses(function);
-        let has_one_use = |value| uses.count(value) == 1 && uses.is_local(function, value);
         let mut has_found = false;
-        for load in all_values(function) {
+        let mut scan = Scan::default();
+        while let Some(load) =
+            scan.next(function, |inst| matches!(inst.op, Opcode::Load | Opcode::LoadSigned))
+        {
             let inst = &function[load];
-            if matches!(inst.op, Opcode::Load | Opcode::LoadSigned)
-                && has_one_use(load)
+            if uses.count(load) == 1
+                && uses.is_local(function, load)
                 && let Some(user) = self.next_user(function, inst, load)
-                && !is_call(function[user].op)
                 && !function[user].op.has_list()
                 && context.target.can_fold_load(function, user, load)
             {
-                let may_wait = function[user].op.effect() == Effect::Pure && has_one_use(user);
+                let may_wait = function[user].op.effect() == Effect::Pure && uses.count(user) == 1;
                 let outer = if may_wait { self.next_user(function, inst, user) } else { None };
                 selection.set_fold(load, Fold { user, outer });
                 has_found = true;
@@ -51,7 +52,7 @@ impl SelectPass for FoldLoads {
 
 impl FoldLoads {
     /// The next instruction that has `value` as an operand, if `load` may wait from one to the other.
-    #[inline]
+    #[inline(always)]
     fn next_user(&self, function: &Function, load: &Inst, value: Value) -> Option<Value> {
         let mut next = value;
         for _ in 0..=self.window {

@@ -5,9 +5,8 @@
 //! web takes the type on the other side of its bitcast, which then moves nothing. A free `i64` that
 //! would take two integer registers takes one float register.
 
-use farrier_ir::{AccessKind, AddressMode, Function, Opcode, Table, TargetInfo, Type, Value};
+use farrier_ir::{AccessKind, AddressMode, Function, Inst, Opcode, Table, TargetInfo, Type, Value};
 
-use crate::walk::all_values;
 use crate::{Context, SelectPass, Selection, define_pass};
 
 define_pass! {
@@ -39,11 +38,11 @@ impl SelectPass for InferClasses {
         selection: &mut Selection,
     ) -> bool {
         let has_pairs = context.target.pointer() == Type::I32;
-        let is_of_interest = |value| match function[value].op {
-            Opcode::Load => has_pairs && function.ty(value) == Type::I64,
+        let is_of_interest = |inst: &Inst| match inst.op {
+            Opcode::Load => inst.ty == Type::I64 && has_pairs,
             op => op == Opcode::Bitcast,
         };
-        if !all_values(function).any(is_of_interest) {
+        if !function.table().iter().any(is_of_interest) {
             return false;
         }
         self.find_webs(function, context, selection);

@@ -19,6 +19,17 @@ impl Module<'_> {
         self.sections.memory.map_or(0, |memory| memory.initial * PAGE_BYTES)
     }
 
+    /// Whether the memory always ends [`Access::HEADROOM`] short of 4 GiB. The runtime sees to
+    /// that for one with no maximum, unless it starts larger.
+    #[inline]
+    fn leaves_headroom(&self) -> bool {
+        self.sections.memory.is_some_and(|memory| {
+            let own = (!self.sections.imports_memory).then_some(memory.initial);
+            let most = (1 << 32) - u64::from(Access::HEADROOM);
+            memory.maximum.or(own).is_some_and(|pages| pages * PAGE_BYTES <= most)
+        })
+    }
+
     #[inline]
     pub(super) fn memory_base(&self, b: &mut impl InstBuilder, context: Value) -> Value {
         if !self.sections.imports_memory {
@@ -62,6 +73,7 @@ impl Translator<'_> {
             let is_aligned = place % i32::from(bytes) == 0;
             return (base, access.at(place).aligned(if is_aligned { bytes } else { 1 }));
         }
+        access.is_confined = module.leaves_headroom();
         let wide_index = self.widen(index);
         let mut address = self.builder.iadd(base, wide_index);
         if module.options.bounds_checks {

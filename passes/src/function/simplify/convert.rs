@@ -17,6 +17,7 @@ impl Rules<'_> {
         match (inst.op, inner.op) {
             (_, Uext) | (Sext, Sext) => self.becomes(inner.op, inner.args()),
             (_, Trunc) => self.extend_low_part(inst.op, inner),
+            (Uext, Load) if self.widens_freely && inner.ty == Type::I32 => None,
             (_, Load) | (Sext, LoadSigned) => {
                 self.extensions.push(self.value);
                 None

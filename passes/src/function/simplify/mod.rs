@@ -17,6 +17,7 @@ use farrier_ir::{
     Block, Cursor, Declarations, Effect, Function, Inst, Opcode, Type, Value, evaluate,
 };
 
+use crate::target::has_index;
 use crate::walk::Walk;
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
@@ -42,6 +43,7 @@ impl FunctionPass for Simplify {
             value: Value::NONE,
             swapped: &mut self.swapped,
             extensions: &mut self.extensions,
+            widens_freely: has_index(context.target, true, 0),
             has_changed: false,
             has_replaced: false,
         };
@@ -68,6 +70,7 @@ impl FunctionPass for Simplify {
 }
 
 /// What a rule makes of an instruction.
+#[derive(Clone, Copy)]
 enum Rewrite {
     /// It becomes this one, and the rules run again.
     To(Inst),
@@ -84,12 +87,14 @@ struct Rules<'a> {
     value: Value,
     swapped: &'a mut Vec<Block>,
     extensions: &'a mut Vec<Value>,
+    /// Whether an address takes an `i32` as it is, so that most widening needs no instruction.
+    widens_freely: bool,
     has_changed: bool,
     has_replaced: bool,
 }
 
 impl Rules<'_> {
-    #[inline]
+    #[inline(always)]
     fn simplify(&mut self, value: Value) {
         if self.has_replaced {
             self.function.resolve_uses(value);
@@ -97,19 +102,28 @@ impl Rules<'_> {
         self.value = value;
         for _ in 0..MAX_STEPS {
             let Some(rewrite) = self.rewrite() else { return };
-            self.has_changed = true;
-            match rewrite {
-                Rewrite::To(inst) => self.function[value] = inst,
-                Rewrite::Same(other) => {
-                    self.has_replaced = true;
-                    return self.function.replace(value, other);
-                }
-                Rewrite::Remove => return self.function.remove(value),
+            if !self.apply(rewrite) {
+                return;
             }
         }
     }
 
-    #[inline]
+    /// Says whether the instruction is still there.
+    #[cold]
+    fn apply(&mut self, rewrite: Rewrite) -> bool {
+        self.has_changed = true;
+        match rewrite {
+            Rewrite::To(inst) => self.function[self.value] = inst,
+            Rewrite::Same(other) => {
+                self.has_replaced = true;
+                self.function.replace(self.value, other);
+            }
+            Rewrite::Remove => self.function.remove(self.value),
+        }
+        matches!(rewrite, Rewrite::To(_))
+    }
+
+    #[inline(always)]
     fn rewrite(&mut self) -> Option<Rewrite> {
         use Opcode::*;
         let inst = self.function[self.value];
@@ -141,6 +155,7 @@ impl Rules<'_> {
     }
 
     /// Folds an operation on constants, or moves a constant to the right.
+    #[cold]
     fn with_constant_first(&mut self, inst: Inst) -> Option<Rewrite> {
         if !matches!(inst.op.effect(), Effect::Pure | Effect::Partial) {
             return None;
