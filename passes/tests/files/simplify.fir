@@ -23,7 +23,7 @@ done(%result: i32):
     ret %result
 }
 
-; The last two extensions stay: one load has another use, and the other is volatile.
+; Three extensions stay: one is free on this machine, one load has another use, and one is volatile.
 fast function @accesses(%p: ptr, %x: i64) -> (i64, i64, i32, i64, i32, i64) {
     %byte = load.i8 %p
     %low = trunc.i32 %x
@@ -93,13 +93,14 @@ b1(%3: i32):
 export fast function @accesses(%0: i64, %1: i64) -> (i64, i64, i32, i64, i32, i64) {
     %2 = load_signed.i64 %0, bytes 1
     store %0+8, %1, bytes 2
-    %3 = load.i64 %0+4, bytes 4
-    %4 = load_signed.i32 %0+16, bytes 2
-    %5 = load.i32 %0+20
-    %6 = sext.i64 %5
-    %7 = load.i8 %0+24, volatile
-    %8 = uext.i64 %7
-    ret %2, %3, %4, %6, %5, %8
+    %3 = load.i32 %0+4
+    %4 = uext.i64 %3
+    %5 = load_signed.i32 %0+16, bytes 2
+    %6 = load.i32 %0+20
+    %7 = sext.i64 %6
+    %8 = load.i8 %0+24, volatile
+    %9 = uext.i64 %8
+    ret %2, %4, %5, %7, %6, %9
 }
 
 export fast function @byte_swap(%0: i32) -> (i32, i32) {
