@@ -2,9 +2,10 @@
 //!
 //! The lifetimes in a bundle never overlap, so its values share one spill slot and one home.
 
-use super::NONE;
+use super::flow::Flow;
 use super::lifetimes::{Lifetimes, Range};
 use super::values::{Affinity, Value, Values};
+use super::{NONE, refill};
 use crate::VReg;
 
 /// How many ranges may be moved or compared, per affinity, before joining stops.
@@ -18,6 +19,8 @@ pub(crate) struct Bundles {
     order: Vec<u64>,
     /// The values that have given up their lead, in order.
     members: Vec<VReg>,
+    /// For each bundle, how often an instruction defines one of its values.
+    changes: Vec<f32>,
 }
 
 /// A key that sorts by descending weight, then by index, and keeps the index in its low half.
@@ -63,9 +66,14 @@ impl Bundles {
         self.joined.get(leader.bundle as usize).map_or_else(|| lifetimes.of(leader), Vec::as_slice)
     }
 
+    /// How often an instruction gives the bundle new contents, if it has several values.
+    pub(crate) fn changes(&self, leader: &Value) -> Option<f32> {
+        self.changes.get(leader.bundle as usize).copied()
+    }
+
     /// Sets each value's leader, and gathers the bundle's weight and wishes in the leader.
     #[inline(never)]
-    pub(crate) fn compute(&mut self, values: &mut Values, lifetimes: &Lifetimes) {
+    pub(crate) fn compute(&mut self, flow: &Flow, values: &mut Values, lifetimes: &Lifetimes) {
         self.used = 0;
         let mut order = std::mem::take(&mut self.order);
         order.clear();
@@ -79,6 +87,7 @@ impl Bundles {
         if !order.is_empty() {
             order.sort_unstable();
             self.join_all(&order, values, lifetimes);
+            self.settle_members(flow, values);
         }
         self.order = order;
     }
@@ -100,9 +109,19 @@ impl Bundles {
                 values[leader].weight -= frequency;
             }
         }
+    }
+
+    fn settle_members(&mut self, flow: &Flow, values: &mut Values) {
+        refill(&mut self.changes, self.used, f32::NAN);
+        let changes =
+            |value: &Value| if value.is_param { 0.0 } else { flow.block(value.block).frequency };
         // A value's leader was joined to its own leader later, if at all.
         while let Some(member) = self.members.pop() {
-            values[member].leader = values[values[member].leader].leader;
+            let leader = values[values[member].leader].leader;
+            values[member].leader = leader;
+            let sum = &mut self.changes[values[leader].bundle as usize];
+            *sum = changes(&values[member])
+                + if sum.is_nan() { changes(&values[leader]) } else { *sum };
         }
     }
 

@@ -69,7 +69,7 @@ impl Facts {
 
         homes.clear();
         if options.optimise {
-            bundles.compute(values, lifetimes);
+            bundles.compute(flow, values, lifetimes);
             homes.compute(function, bins, clobbers, values, lifetimes, bundles);
             pressure.compute(function, flow, values, lifetimes);
         }

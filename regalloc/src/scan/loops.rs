@@ -218,8 +218,19 @@ impl Scan<'_> {
         (best != 0).then(|| Bin::last(class, prefer(best, unclaimed)))
     }
 
+    /// A parameter that seldom changes and is often evicted is stored where it changes.
+    fn admit_to_loop(&mut self, candidate: &Candidate, bin: Bin, demand: &Demand) {
+        self.admit(candidate, bin);
+        let (values, tracked) = (&self.facts.values, &mut self.tracked[candidate.value.index()]);
+        if candidate.is_param && !self.facts.clobbers.preserved.contains(bin) {
+            let changes = self.facts.bundles.changes(&values[tracked.leader]);
+            tracked.is_stored =
+                changes.is_some_and(|changes| changes < demand.calls.min(self.frequency) / 2.0);
+        }
+    }
+
     fn employ(&mut self, worker: &Candidate, bin: Bin, demand: &Demand) {
-        self.admit(worker, bin);
+        self.admit_to_loop(worker, bin, demand);
         let tracked = &mut self.tracked[worker.value.index()];
         tracked.is_carefree = false;
         if !worker.is_param {
@@ -238,7 +249,7 @@ impl Scan<'_> {
             let is_wanted = !tracked.is_constant || tracked.looped_until > self.now();
             if tracked.bins != 0
                 || !is_wanted
-                || passenger.bin.is_none() && passenger.is_stored
+                || passenger.bin.is_none() && passenger.unstored == 0.0
                 || self.held[class].count_ones() as i32 >= demand.full_room[class] - 1
             {
                 continue;
@@ -246,7 +257,7 @@ impl Scan<'_> {
             let usable = self.usable_in_loop(passenger, demand);
             let choices = [self.home(passenger.value), passenger.bin];
             if let Some(bin) = choices.into_iter().flatten().find(|bin| usable & bin.bit() != 0) {
-                self.admit(passenger, bin);
+                self.admit_to_loop(passenger, bin, demand);
             }
         }
     }

@@ -11,6 +11,8 @@ use crate::{Edge, VReg};
 
 /// A constant that no loop counts on is kept if no more than this share of the edges lack it.
 const CONSTANT_TOLERANCE: f32 = 0.125;
+/// A parameter starts out stored if less than this share of the edges must store it for that.
+const UNSTORED_TOLERANCE: f32 = 0.4;
 /// A load on an edge costs more than one in a block, since it may bring a jump with it.
 const EDGE_COST: f32 = 1.25;
 
@@ -24,8 +26,8 @@ pub(super) struct Candidate {
     agreed: f32,
     /// The frequency of the other edges on which a bin would cost no load.
     elsewhere: f32,
-    /// Every edge has it in its slot.
-    pub(super) is_stored: bool,
+    /// The frequency of the edges that do not have it in its slot.
+    pub(super) unstored: f32,
     pub(super) is_param: bool,
     /// At a loop's header: the frequency of its uses in the loop.
     pub(super) weight: f32,
@@ -34,20 +36,12 @@ pub(super) struct Candidate {
 impl Candidate {
     #[inline]
     pub(super) fn new(value: VReg, is_param: bool) -> Self {
-        Self {
-            value,
-            bin: None,
-            agreed: 0.0,
-            elsewhere: 0.0,
-            is_stored: true,
-            is_param,
-            weight: 0.0,
-        }
+        Self { value, bin: None, agreed: 0.0, elsewhere: 0.0, unstored: 0.0, is_param, weight: 0.0 }
     }
 
     #[inline]
     fn count(&mut self, bin: Bin, is_stored: bool, frequency: f32) {
-        self.is_stored &= is_stored;
+        self.unstored += if is_stored { 0.0 } else { frequency };
         if *self.bin.get_or_insert(bin) == bin {
             self.agreed += frequency;
         } else {
@@ -135,7 +129,7 @@ impl Scan<'_> {
                 self.ballot.candidates.push(Candidate {
                     bin: Some(bin),
                     agreed,
-                    is_stored,
+                    unstored: if is_stored { 0.0 } else { agreed },
                     ..candidate
                 });
             }
@@ -196,7 +190,7 @@ impl Scan<'_> {
                 param.count(resident.bin, resident.is_stored && shares_slot, frequency);
             } else if !shares_slot {
                 param.elsewhere += frequency;
-                param.is_stored = false;
+                param.unstored += frequency;
             }
         }
     }
@@ -255,10 +249,12 @@ impl Scan<'_> {
         if candidate.is_param {
             // An edge that has not voted yet would have to store.
             let all_voted = !self.facts.flow.block(self.block).is_reentered(self.block);
-            self.define(candidate.value, bin, candidate.is_stored && all_voted);
+            let is_stored =
+                all_voted && candidate.unstored < self.ballot.total * UNSTORED_TOLERANCE;
+            self.define(candidate.value, bin, is_stored);
         } else {
             self.put(candidate.value, bin);
-            self.tracked[candidate.value.index()].is_stored = candidate.is_stored;
+            self.tracked[candidate.value.index()].is_stored = candidate.unstored == 0.0;
         }
     }
 }
