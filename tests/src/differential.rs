@@ -1,63 +1,100 @@
 //! Generated modules, compiled and run, against the interpreter.
 
+use std::time::Duration;
+
+use farrier::{Error, Object, Target};
 use fastrand::Rng;
 
-use crate::generate::{Profile, generate};
-use crate::{Case, Failure, Machine, parse_pipeline, random_pipeline, reduce};
+use crate::generate::{Profile, distort, generate};
+use crate::{Case, Failure, Machine, Outcome, Variant, Variants, reduce};
+
+/// What came of one seed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// This many functions were compiled, and nothing went wrong.
+    Passed(usize),
+    /// The reference could not run it.
+    Useless,
+    /// The report, which is itself a test where that is possible.
+    Failed(String),
+}
 
 /// What to try on each seed.
 #[derive(Clone, Debug)]
 pub struct Differential {
     /// What modules may contain.
     pub profile: Profile,
-    /// Each is `random`, or what [`parse_pipeline`] reads. A random one comes with random features.
-    pub pipelines: Vec<String>,
+    /// How they are compiled.
+    pub variants: Variants,
     /// Whether a failing case is shrunk.
     pub reduces: bool,
 }
 
-impl Differential {
-    /// The number of functions that were compiled. The error is a file test that shows the failure.
-    pub fn try_seed(&self, machine: &mut Machine, seed: u64) -> Result<usize, String> {
-        let case = generate(seed, self.profile, machine.target().pointer());
-        let expected =
-            case.interpret().map_err(|stop| format!("seed {seed} is no test: {stop}"))?;
-        let random = &mut Rng::with_seed(!seed);
-        for name in &self.pipelines {
-            let text = if name == "random" { random_pipeline(random) } else { name.clone() };
-            machine.choose_features(|_| name != "random" || random.u8(..4) > 0);
-            let pipeline = parse_pipeline(&text).map_err(|error| format!("{text}: {error}"))?;
-            if let Err(failure) = machine.check(&case, &pipeline, &expected) {
-                let (case, failure) = if self.reduces {
-                    shrink(machine, &text, case, failure)
-                } else {
-                    (case, failure)
-                };
-                let (failure, target) =
-                    (failure.to_string().replace('\n', "\n; "), machine.target());
-                return Err(format!(
-                    "; Seed {seed}: {failure}\n; targets: {target}\n; pipeline: {text}\n{case}"
-                ));
-            }
-        }
-        Ok(case.module.functions().len() * self.pipelines.len())
-    }
+fn report(seed: u64, variant: &Variant, failure: &Failure, case: &Case) -> Verdict {
+    let (Variant { target, name, .. }, failure) =
+        (variant, failure.to_string().replace('\n', "\n; "));
+    Verdict::Failed(format!(
+        "; Seed {seed}: {failure}\n; targets: {target}\n; pipeline: {name}\n{case}"
+    ))
 }
 
-/// A smaller case that fails in the same way, and how it fails.
-fn shrink(
-    machine: &mut Machine,
-    pipeline: &str,
-    case: Case,
-    mut failure: Failure,
-) -> (Case, Failure) {
-    let pipeline = parse_pipeline(pipeline).expect("it has just been read");
-    machine.set_timeout(std::time::Duration::from_secs(1));
-    let small = reduce(&case, |candidate| {
-        let Ok(expected) = candidate.interpret() else { return false };
-        let found = machine.check(candidate, &pipeline, &expected).err();
-        found.filter(|found| found.is_like(&failure)).map(|found| failure = found).is_some()
-    });
-    machine.set_timeout(Machine::TIMEOUT);
-    (small, failure)
+impl Differential {
+    /// Runs the seed's case. The error is for a pipeline that does not load.
+    pub fn try_seed(&self, machine: &mut Machine, seed: u64) -> Result<Verdict, Error> {
+        let case = generate(seed, self.profile, machine.target().pointer());
+        let expected =
+            case.interpret().unwrap_or_else(|stop| panic!("seed {seed} is no test: {stop}"));
+        let variants = self.variants.of(machine.target(), seed)?;
+        for variant in &variants {
+            let check = |machine: &mut Machine, case: &Case, expected: &[Outcome]| {
+                machine.with_target(&variant.target, |machine| {
+                    machine.check(case, &variant.pipeline, expected).err()
+                })
+            };
+            let Some(failure) = check(machine, &case, &expected) else { continue };
+            machine.set_timeout(Duration::from_secs(1));
+            let (case, failure) = self.shrink(case, failure, |candidate| {
+                check(machine, candidate, &candidate.interpret().ok()?)
+            });
+            machine.set_timeout(Machine::TIMEOUT);
+            return Ok(report(seed, variant, &failure, &case));
+        }
+        Ok(Verdict::Passed(case.module.functions().len() * variants.len()))
+    }
+
+    /// Compiles a [distorted](distort) module to an object, and does not run it.
+    pub fn try_distorted(&self, target: &Target, seed: u64) -> Result<Verdict, Error> {
+        let mut case = Case { calls: Vec::new(), ..generate(seed, self.profile, target.pointer()) };
+        distort(&mut case.module, &mut Rng::with_seed(seed));
+        let variants = self.variants.of(target, seed)?;
+        for variant in &variants {
+            let compiler = variant.compiler();
+            let attempt = |case: &Case| match compiler
+                .compile(&case.module)
+                .and_then(|code| Object::new(&code))
+            {
+                Ok(_) | Err(Error::Limit(_)) => None,
+                Err(error) => Some(Failure::Refused(error.to_string())),
+            };
+            if let Some(failure) = attempt(&case) {
+                let (case, failure) = self.shrink(case, failure, attempt);
+                return Ok(report(seed, variant, &failure, &case));
+            }
+        }
+        Ok(Verdict::Passed(case.module.functions().len() * variants.len()))
+    }
+
+    /// A smaller case that fails in the same way, and how it fails.
+    fn shrink(
+        &self,
+        case: Case,
+        mut failure: Failure,
+        mut attempt: impl FnMut(&Case) -> Option<Failure>,
+    ) -> (Case, Failure) {
+        let still_fails = |candidate: &Case| {
+            let found = attempt(candidate).filter(|found| found.is_like(&failure));
+            found.map(|found| failure = found).is_some()
+        };
+        (if self.reduces { reduce(&case, still_fails) } else { case }, failure)
+    }
 }

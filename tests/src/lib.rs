@@ -11,10 +11,10 @@ mod reduce;
 mod skip;
 
 pub use case::{Call, Case, Outcome};
-pub use differential::Differential;
+pub use differential::{Differential, Verdict};
 pub use file_test::FileTests;
 pub use machine::{Failure, Machine, Program, on_each_machine, or_skip, parse_target, targets};
 pub use operations::Batch;
-pub use pipelines::{parse_pipeline, random_pipeline};
+pub use pipelines::{Variant, Variants, parse_pipeline, random_pipeline};
 pub use reduce::reduce;
 pub use skip::{skip, skip_for_tool};

@@ -153,12 +153,12 @@ impl Machine {
         &self.target
     }
 
-    /// From now on, compiles with those of the runner's features that `keep` accepts.
-    pub fn choose_features(&mut self, mut keep: impl FnMut(&str) -> bool) {
-        let full = self.toolchain.target();
-        let dropped: Vec<_> =
-            full.features().filter(|name| !keep(name)).map(|name| format!("-{name}")).collect();
-        self.target = full.with_features(&dropped.join(",")).expect("its own features");
+    /// Lends itself to `test`, compiling for a target that has some of this one's features.
+    pub fn with_target<T>(&mut self, target: &Target, test: impl FnOnce(&mut Self) -> T) -> T {
+        let own = std::mem::replace(&mut self.target, target.clone());
+        let result = test(self);
+        self.target = own;
+        result
     }
 
     /// Sets how long a call may take before it counts as a crash.

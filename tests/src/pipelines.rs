@@ -1,7 +1,48 @@
 //! Pipelines that fit on one line, and random ones.
 
-use farrier::{Error, PassInfo, Phase, Pipeline, Registry};
+use farrier::{Compiler, Error, PassInfo, Phase, Pipeline, Registry, Target};
 use fastrand::Rng;
+
+/// The ways in which each seed is compiled: each is `random`, or what [`parse_pipeline`] reads.
+#[derive(Clone, Debug)]
+pub struct Variants(pub Vec<String>);
+
+/// One way to compile.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    /// The target. A random pipeline comes with a random subset of its features.
+    pub target: Target,
+    /// The pipeline, as [`parse_pipeline`] reads it.
+    pub name: String,
+    /// The pipeline.
+    pub pipeline: Pipeline,
+}
+
+impl Variants {
+    /// The variants of a seed.
+    pub fn of(&self, target: &Target, seed: u64) -> Result<Vec<Variant>, Error> {
+        let random = &mut Rng::with_seed(!seed);
+        let variant = |name: &String| {
+            let is_random = name == "random";
+            let name = if is_random { random_pipeline(random) } else { name.clone() };
+            let dropped = target.features().filter(|_| is_random && random.u8(..4) == 0);
+            let changes: String = dropped.map(|feature| format!("-{feature},")).collect();
+            Ok(Variant {
+                target: target.with_features(&changes)?,
+                pipeline: parse_pipeline(&name)?,
+                name,
+            })
+        };
+        self.0.iter().map(variant).collect()
+    }
+}
+
+impl Variant {
+    /// Its compiler, which verifies every stage.
+    pub fn compiler(&self) -> Compiler {
+        Compiler::new(self.target.clone(), self.pipeline.clone()).with_verification(true)
+    }
+}
 
 /// A preset's name, the path of a `.ron` file, or the fields of a pipeline, as in
 /// `function: [Gvn], select: [FoldLoads]`.

@@ -6,6 +6,7 @@
 
 mod calls;
 mod constants;
+mod distort;
 mod expression;
 mod flow;
 mod forms;
@@ -14,6 +15,7 @@ mod profile;
 mod writer;
 
 pub use constants::{edge_values, random_lanes, random_value, shuffle_mask};
+pub use distort::distort;
 pub use expression::canonical_nans;
 pub use forms::Form;
 pub use profile::{Feature, Profile};

@@ -2,21 +2,33 @@
 
 use farrier::Pipeline;
 use farrier_tests::generate::Profile;
-use farrier_tests::{Batch, Differential, on_each_machine, or_skip};
+use farrier_tests::{Batch, Differential, Machine, Variants, Verdict, on_each_machine, or_skip};
+
+/// Each machine has seeds of its own.
+fn search(
+    count: u64,
+    attempt: impl Fn(&Differential, &mut Machine, u64) -> farrier::Result<Verdict> + Sync,
+) {
+    let variants =
+        Variants(Pipeline::presets().chain(["random", "random"]).map(Into::into).collect());
+    let test = Differential { profile: Profile::ALL, variants, reduces: true };
+    on_each_machine(|machine| {
+        let first = machine.target().to_string().bytes().map(u64::from).sum::<u64>() * 100;
+        (first..first + count).try_for_each(|seed| match attempt(&test, machine, seed).unwrap() {
+            Verdict::Failed(report) => Err(format!("\n{report}")),
+            _ => Ok(()),
+        })
+    });
+}
 
 #[test]
 fn generated_modules_with_presets_and_random_pipelines() {
-    let names = Pipeline::presets().chain(["random", "random"]);
-    let test = Differential {
-        profile: Profile::ALL,
-        pipelines: names.map(Into::into).collect(),
-        reduces: true,
-    };
-    on_each_machine(|machine| {
-        // Each machine has seeds of its own.
-        let first = machine.target().to_string().bytes().map(u64::from).sum::<u64>() * 100;
-        (first..first + 12).try_for_each(|seed| test.try_seed(machine, seed).map(drop))
-    });
+    search(12, Differential::try_seed);
+}
+
+#[test]
+fn what_the_verifier_accepts_compiles() {
+    search(4, |test, machine, seed| test.try_distorted(machine.target(), seed));
 }
 
 #[test]

@@ -1,5 +1,10 @@
 //! Looks for wrong code, for as long as it is told to.
 
+mod csmith;
+#[cfg(feature = "wasm-smith")]
+mod smith;
+
+use std::error::Error;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,22 +13,22 @@ use clap::{Args, Parser};
 use farrier::Target;
 use farrier_tests::generate::{Profile, generate};
 use farrier_tests::{
-    Batch, Differential, FileTests, Machine, parse_pipeline, parse_target, targets,
+    Batch, Differential, FileTests, Machine, Variants, Verdict, parse_pipeline, parse_target,
+    targets,
 };
 
 #[derive(Parser)]
 #[command(about)]
 enum Command {
     /// Compares generated IR modules, compiled, with the interpreter, and prints a reduced case
-    Ir {
-        #[command(flatten)]
-        scope: Scope,
-        #[command(flatten)]
-        seeds: Seeds,
-        /// Prints the whole failing case
-        #[arg(long)]
-        no_reduce: bool,
-    },
+    Ir(Search),
+    /// Compiles IR that is as odd as the verifier allows, and does not run it
+    Odd(Search),
+    /// Compares wasm-smith's modules with wasmi, and prints a script that fails
+    #[cfg(feature = "wasm-smith")]
+    Wasm(Search),
+    /// Compares Csmith's programs, built to WebAssembly by clang, with GCC's build
+    Csmith(Search),
     /// Runs every operation on every type, and prints the first difference of each
     Operations {
         #[command(flatten)]
@@ -59,13 +64,18 @@ struct Scope {
 }
 
 #[derive(Args)]
-struct Seeds {
+struct Search {
+    #[command(flatten)]
+    scope: Scope,
     /// FIRST..END, or one seed
     #[arg(long, default_value = "0..100", value_parser = parse_seeds)]
     seeds: Range<u64>,
     /// Goes on after a failure
     #[arg(long)]
     keep_going: bool,
+    /// Prints the whole of a failing IR case
+    #[arg(long)]
+    no_reduce: bool,
 }
 
 fn parse_seeds(text: &str) -> Result<Range<u64>, std::num::ParseIntError> {
@@ -76,7 +86,7 @@ fn parse_seeds(text: &str) -> Result<Range<u64>, std::num::ParseIntError> {
 }
 
 /// The number of failures, or why the search could not be made.
-type Found = Result<usize, Box<dyn std::error::Error>>;
+type Found = Result<usize, Box<dyn Error>>;
 
 impl Scope {
     fn targets(&self) -> Vec<Target> {
@@ -95,30 +105,32 @@ impl Scope {
     }
 }
 
-impl Seeds {
-    /// `attempt` gives the number of functions that a seed has compiled.
-    fn search(
+impl Search {
+    fn run(
         &self,
-        machine: &mut Machine,
-        attempt: impl Fn(&mut Machine, u64) -> Result<usize, String>,
+        mut attempt: impl FnMut(&Differential, &mut Machine, u64) -> Result<Verdict, Box<dyn Error>>,
     ) -> Found {
-        let (target, mut passed, mut functions, mut failed) = (machine.target().clone(), 0, 0, 0);
-        for seed in self.seeds.clone() {
-            match attempt(machine, seed) {
-                Ok(count) => (passed, functions) = (passed + 1, functions + count),
-                Err(report) => {
-                    println!("{report}");
-                    failed += 1;
-                    if !self.keep_going {
-                        break;
+        let variants = Variants(self.scope.pipeline.clone());
+        let test = Differential { profile: self.scope.profile, variants, reduces: !self.no_reduce };
+        self.scope.each_machine(|machine| {
+            let (mut passed, mut functions, mut failed) = (0, 0, 0);
+            for seed in self.seeds.clone() {
+                match attempt(&test, machine, seed)? {
+                    Verdict::Passed(count) => (passed, functions) = (passed + 1, functions + count),
+                    Verdict::Useless => {}
+                    Verdict::Failed(report) => {
+                        println!("{report}");
+                        failed += 1;
                     }
                 }
+                if failed > 0 && !self.keep_going {
+                    break;
+                }
             }
-        }
-        eprintln!(
-            "{target}: {passed} seeds passed with {functions} functions compiled, {failed} failed"
-        );
-        Ok(failed)
+            let target = machine.target();
+            eprintln!("{target}: {passed} seeds passed with {functions} functions compiled, {failed} failed");
+            Ok(failed)
+        })
     }
 }
 
@@ -145,16 +157,15 @@ fn operations(scope: &Scope, only: &str, machine: &mut Machine) -> Found {
 
 fn run(command: Command) -> Found {
     match command {
-        Command::Ir { scope, seeds, no_reduce } => {
-            let test = Differential {
-                profile: scope.profile,
-                pipelines: scope.pipeline.clone(),
-                reduces: !no_reduce,
-            };
-            scope.each_machine(|machine| {
-                seeds.search(machine, |machine, seed| test.try_seed(machine, seed))
-            })
+        Command::Ir(search) => search.run(|test, machine, seed| Ok(test.try_seed(machine, seed)?)),
+        Command::Odd(search) => {
+            search.run(|test, machine, seed| Ok(test.try_distorted(machine.target(), seed)?))
         }
+        #[cfg(feature = "wasm-smith")]
+        Command::Wasm(search) => search
+            .run(|test, machine, seed| smith::try_seed(machine.target(), &test.variants, seed)),
+        Command::Csmith(search) => search
+            .run(|test, machine, seed| csmith::try_seed(machine.target(), &test.variants, seed)),
         Command::Operations { scope, only } => {
             scope.each_machine(|machine| operations(&scope, &only, machine))
         }
