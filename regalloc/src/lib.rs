@@ -29,3 +29,7 @@ pub use function::{Block, Edge, Function, Inst};
 pub use operand::{Constraint, Operand, VReg};
 pub use registers::{Class, ClassInfo, Reg, RegisterFile, Subset, Units};
 pub use validate::validate;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -208,7 +208,7 @@ impl<'a> Scan<'a> {
 
     /// How often a load is spared, from here, by having the value in `bin`: it must be used before
     /// a call destroys it.
-    pub(super) fn benefit(&mut self, value: VReg, bin: Bin) -> f32 {
+    pub(super) fn loads_spared(&mut self, value: VReg, bin: Bin) -> f32 {
         let (start, frequency) = (self.now(), self.frequency);
         let (clobbers, tracked) = (&self.facts.clobbers, self.tracked[value.index()]);
         let is_preserved = clobbers.preserved.contains(bin);
@@ -217,14 +217,14 @@ impl<'a> Scan<'a> {
                 if is_preserved { 0.0 } else { clobbers.calls_within(Range { start, end }) };
             frequency - calls
         };
-        let mut benefit = 0.0;
+        let mut spared = 0.0;
         for usage in self.uses_ahead(value).take(USE_LOOKAHEAD) {
-            benefit += usage.frequency.min(surviving(usage.end - 1)).max(0.0);
+            spared += usage.frequency.min(surviving(usage.end - 1)).max(0.0);
         }
         if tracked.looped_until > start {
-            benefit = benefit.max(surviving(tracked.looped_until)).max(frequency / 2.0);
+            spared += surviving(tracked.looped_until).max(frequency / 2.0);
         }
-        benefit.min(frequency)
+        spared
     }
 
     /// A free bin for a value that must leave its own, if moving beats memory: the early second
@@ -244,7 +244,7 @@ impl<'a> Scan<'a> {
         }
         if safe != 0 && self.lives_on(value) {
             let bin = self.choose_free(value, safe, 0);
-            if !tracked.is_stored || self.benefit(value, bin) >= self.frequency / 2.0 {
+            if !tracked.is_stored || self.loads_spared(value, bin) >= self.frequency / 2.0 {
                 return Some(bin);
             }
         }

@@ -2,8 +2,9 @@
 
 use super::instruction::Operands;
 use super::{Locks, Scan};
-use crate::bins::{Bin, BinSet, CLASSES};
-use crate::{Constraint, Operand, VReg};
+use crate::analysis::values::demands;
+use crate::bins::{Bin, BinSet};
+use crate::{Constraint, Operand};
 
 impl Scan<'_> {
     fn fixed_bin(&self, operand: Operand) -> Option<Bin> {
@@ -15,31 +16,26 @@ impl Scan<'_> {
 
     /// Locks the bins of all fixed operands and fills those of the uses. Fails if two conflict.
     #[inline]
-    pub(super) fn place_fixed(&mut self, operands: Operands) -> Option<()> {
-        let exclusive = self.lock_fixed_defs(operands)?;
-        let mut pending = std::mem::take(self.pending);
-        pending.clear();
-        let is_locked = self.lock_fixed_uses(operands, &mut pending);
-        let clashes = |set: BinSet| {
-            CLASSES
-                .iter()
-                .any(|&class| self.bins.blocked(&set, class) & self.locks.early[class] != 0)
-        };
-        let is_possible = is_locked && !exclusive.is_some_and(clashes);
-        if is_possible {
-            self.locks.early =
-                exclusive.map_or(self.locks.early, |set| set.union(self.locks.early));
-            self.shuffle(&mut pending);
-            exclusive.inspect(|set| set.for_each(|bin| self.vacate(bin)));
+    pub(super) fn place_fixed(&mut self, operands: Operands, demands: u8) -> Option<()> {
+        self.lock_fixed_defs(operands)?;
+        self.lock_fixed_uses(operands)?;
+        if demands & demands::EARLY_DEF != 0 {
+            for (_, def) in operands.defs().filter(|(_, def)| !def.is_late()) {
+                let Some(bin) = self.fixed_bin(def) else { continue };
+                if self.bins.clashes(&self.locks.early, bin) {
+                    return None;
+                }
+                self.locks.early.insert(bin);
+                self.vacate(bin);
+            }
         }
-        *self.pending = pending;
-        is_possible.then_some(())
+        self.shuffle();
+        Some(())
     }
 
-    /// Returns the bins of the early ones, if there are any.
     #[inline]
-    fn lock_fixed_defs(&mut self, operands: Operands) -> Option<Option<BinSet>> {
-        let (mut defined, mut exclusive) = (BinSet::default(), None::<BinSet>);
+    fn lock_fixed_defs(&mut self, operands: Operands) -> Option<()> {
+        let mut defined = BinSet::default();
         for &def in operands.list {
             let source = match def.constraint() {
                 _ if !def.is_def() => continue,
@@ -53,48 +49,41 @@ impl Scan<'_> {
             defined.insert(bin);
             self.locks.has_fixed_def = true;
             self.locks.clobber(*self.bins.overlaps(bin));
-            if !def.is_late() {
-                exclusive.get_or_insert_default().insert(bin);
-            }
         }
-        Some(exclusive)
+        Some(())
     }
 
-    /// Lists the uses that are not in place yet.
+    /// Leaves those that are not in place yet pending.
     #[inline]
-    fn lock_fixed_uses(&mut self, operands: Operands, pending: &mut Vec<(VReg, Bin)>) -> bool {
+    fn lock_fixed_uses(&mut self, operands: Operands) -> Option<()> {
+        self.pending.clear();
         for (index, operand) in operands.iter() {
             let Some(bin) = self.fixed_bin(operand).filter(|_| !operand.is_def()) else { continue };
-            let is_in_place = self.held.contains(bin) && self.holder(bin) == operand.value();
             if operand.is_late() && self.locks.destroyed.contains(bin) {
-                return false;
-            } else if !self.bins.clashes(&self.locks.early, bin) {
-                if !is_in_place {
-                    pending.push((operand.value(), bin));
-                }
-            } else if !(is_in_place
-                && self.locks.early.contains(bin)
-                && pending.iter().all(|other| other.1 != bin)
-                || pending.contains(&(operand.value(), bin)))
-            {
-                return false;
+                return None;
+            }
+            if self.bins.clashes(&self.locks.early, bin) {
+                let earlier = &operands.list[..index - operands.first];
+                earlier.iter().find(|other| other.early() == operand.early())?;
+            } else if !self.held.contains(bin) || self.holder(bin) != operand.value() {
+                self.pending.push((operand.value(), bin));
             }
             self.read_from(index, operand, bin);
         }
-        true
+        Some(())
     }
 
-    /// Fills first the bins whose contents are not waiting for a move of their own.
+    /// Fills the pending bins, first those whose contents are not waiting for a move of their own.
     #[inline]
-    fn shuffle(&mut self, pending: &mut Vec<(VReg, Bin)>) {
-        while !pending.is_empty() {
+    fn shuffle(&mut self) {
+        while !self.pending.is_empty() {
             let is_awaited = |bin: Bin| {
                 self.held.contains(bin)
                     && !self.tracked[self.holder(bin).index()].has_copies()
-                    && pending.iter().any(|&(value, _)| value == self.holder(bin))
+                    && self.pending.iter().any(|&(value, _)| value == self.holder(bin))
             };
-            let next = pending.iter().position(|&(_, bin)| !is_awaited(bin)).unwrap_or(0);
-            let (value, bin) = pending.swap_remove(next);
+            let next = self.pending.iter().position(|&(_, bin)| !is_awaited(bin)).unwrap_or(0);
+            let (value, bin) = self.pending.swap_remove(next);
             self.vacate(bin);
             self.fill(value, bin);
         }

@@ -70,7 +70,7 @@ impl Scan<'_> {
     #[inline]
     pub(super) fn attempt(&mut self, operands: Operands, demands: u8) -> Option<()> {
         if demands & demands::FIXED != 0 {
-            self.place_fixed(operands)?;
+            self.place_fixed(operands, demands)?;
         }
         if demands & demands::ONLY_FIXED == 0 {
             self.place_uses(operands, demands)?;
@@ -236,12 +236,7 @@ impl Scan<'_> {
             return false;
         }
         let bin = self.choose_free(value, free, 0);
-        self.inst += 1;
-        let cursor = self.tracked[value.index()].next_use;
-        let benefit = self.benefit(value, bin);
-        self.tracked[value.index()].next_use = cursor;
-        self.inst -= 1;
-        benefit >= self.frequency
+        self.loads_spared(value, bin) >= 2.0 * self.frequency
     }
 
     fn leave_in_slot(&mut self, index: usize, value: VReg) {

@@ -239,7 +239,8 @@ impl Scan<'_> {
         }
         missing < 1e-6
             || missing < 0.5 && self.home(value) == Some(bin)
-            || self.benefit(value, bin) > missing * self.frequency * EDGE_COST
+            || self.loads_spared(value, bin).min(self.frequency)
+                > missing * self.frequency * EDGE_COST
     }
 
     /// Starts the block with a candidate in a free bin.
