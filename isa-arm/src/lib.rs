@@ -1,9 +1,10 @@
 //! farrier's AArch64 and ARM32 back ends and encoders.
 //!
-//! The top level holds what the two instruction sets share: conditions, and the immediates of the
-//! float and vector units.
+//! The top level holds what the two instruction sets share: conditions, and the immediates and
+//! shuffles of the float and vector units.
 
 pub mod a32;
+pub mod a64;
 mod condition;
 mod immediate;
 #[cfg(feature = "backend")]
@@ -14,4 +15,4 @@ pub use immediate::{FloatImmediate, VectorImmediate};
 
 /// The CPUs that this crate generates code for.
 #[cfg(feature = "backend")]
-pub const TARGETS: &[farrier_machine::Target] = &[a32::backend::TARGET];
+pub const TARGETS: &[farrier_machine::Target] = &[a64::TARGET, a32::backend::TARGET];

@@ -92,7 +92,8 @@ static void release(struct memory *memory) {
 #endif
 
 static bool make_accessible(uint8_t *start, size_t bytes) {
-    return mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0;
+    /* qemu refuses to protect an empty range. */
+    return bytes == 0 || mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0;
 }
 
 /* The limits come first, so that a thread which sees the length can use all of it. */

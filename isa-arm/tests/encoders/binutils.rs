@@ -28,8 +28,9 @@ impl Sheet {
             let mut command = Command::new(format!("{triple}-{tool}"));
             match command.args(args.split(' ')).current_dir(&folder).output() {
                 Err(error) if error.kind() == ErrorKind::NotFound => {
-                    // Not `eprintln!`, which the test runner hides.
                     let notice = format!("skipped: install binutils-{triple}\n");
+                    assert!(std::env::var_os("FARRIER_REQUIRE_TOOLS").is_none(), "{notice}");
+                    // Not `eprintln!`, which the test runner hides.
                     return std::io::stderr().write_all(notice.as_bytes()).unwrap();
                 }
                 output => {

@@ -1,5 +1,5 @@
 //! The encoders, against the GNU assembler.
 
 mod a32;
-#[allow(dead_code)]
+mod a64;
 mod binutils;

@@ -165,6 +165,12 @@ impl<I: Isa> Emitter<'_, I> {
         self.unwind(Unwind::Frame { register, offset: depth as i32 });
     }
 
+    /// Tells unwinders to go by another register, which points at this [depth](Frame).
+    pub fn note_base(&mut self, base: Reg, depth: u32) {
+        let register = self.isa.dwarf_number(base);
+        self.unwind(Unwind::Frame { register, offset: depth as i32 });
+    }
+
     /// Tells unwinders that a register has been saved at this [depth](Frame).
     pub fn note_saved(&mut self, reg: Reg, depth: u32) {
         let register = self.isa.dwarf_number(reg);
@@ -248,8 +254,7 @@ impl<I: Encoding> Emitter<'_, I> {
         I::prologue(self);
         if self.frame.has_frame_pointer {
             I::copy(self, I::FRAME_POINTER, I::STACK_POINTER);
-            let (register, offset) = (self.isa.dwarf_number(I::FRAME_POINTER), self.frame.depth());
-            self.unwind(Unwind::Frame { register, offset: offset as i32 });
+            self.note_base(I::FRAME_POINTER, self.frame.depth());
         }
     }
 

@@ -25,6 +25,14 @@ pub struct Destination {
     pub(crate) is_negated: bool,
 }
 
+impl Destination {
+    /// Out of line, to trap with this code.
+    #[inline]
+    pub fn trap(code: TrapCode) -> Self {
+        Self { trap: Some(code), is_negated: false }
+    }
+}
+
 /// Bounds the look through `icmp eq x, 0` and its kin, each of which may have many uses.
 const MAX_NEGATIONS: usize = 4;
 

@@ -148,6 +148,20 @@ impl<I: Isa> Lower<'_, I> {
             (self.address(value), self.inst(value).access())
         })
     }
+
+    /// Like [`Self::fold_load`], but with no pass: for a load of this size that is not atomic, and
+    /// stands just before the current instruction, its only use.
+    pub fn take_previous_load(&mut self, value: Value, bytes: u32) -> Option<(Address, Access)> {
+        let access = self.absorb(value, Opcode::Load)?.access();
+        let is_possible = u32::from(access.bytes) == bytes
+            && access.kind != AccessKind::Atomic
+            && self.function.previous_inst(self.current) == Some(value)
+            && !self.is_needed(value);
+        is_possible.then(|| {
+            self.settle(value);
+            (self.address(value), access)
+        })
+    }
 }
 
 impl<I: Lowering> Lower<'_, I> {

@@ -20,13 +20,19 @@ impl<'a, I: Isa> Lower<'a, I> {
         is_int.then(|| inst.ty.signed(inst.bits()) as i64)
     }
 
-    /// The instruction that gives a value, if it is an `op` that is worth doing as part of the
-    /// current one: nothing else uses it, and it stands in the same block.
+    /// Whether a value is worth making as part of the current instruction: nothing else uses it,
+    /// and it stands in the same block.
+    #[inline]
+    pub fn is_absorbable(&self, value: Value) -> bool {
+        self.has_one_use(value)
+            && self.function.block_of(value) == self.function.block_of(self.current)
+    }
+
+    /// The instruction that gives a value, if it is an [absorbable](Self::is_absorbable) `op`.
     #[inline]
     pub fn absorb(&self, value: Value, op: Opcode) -> Option<&'a Inst> {
         let inst = self.inst(value);
-        let is_local = || self.function.block_of(value) == self.function.block_of(self.current);
-        (inst.op == op && self.has_one_use(value) && is_local()).then_some(inst)
+        (inst.op == op && self.is_absorbable(value)).then_some(inst)
     }
 
     /// Whether the current instruction is in a loop, ahead of which its constants can be made.

@@ -1,0 +1,146 @@
+//! Saving registers and moving the stack pointer.
+//!
+//! No access to the stack is more than a page below an earlier one, so none jumps a guard page.
+
+use farrier_machine::INT;
+use farrier_machine::regalloc::Reg;
+use smallvec::SmallVec;
+
+use super::{Out, put, sure, values};
+use crate::Cond;
+use crate::a64::asm::*;
+use crate::a64::registers::{SCRATCH, SP};
+
+const PAGE: u32 = 4096;
+
+/// How much stack may be taken without touching it. A caller's and its callee's share, with the
+/// saved registers, stay within a page.
+const MAX_UNTOUCHED: u32 = 1024;
+
+/// One store or load of saved registers.
+#[derive(Clone, Copy)]
+struct Group {
+    /// From the bottom of the save area.
+    offset: i32,
+    first: Reg,
+    second: Option<Reg>,
+}
+
+fn groups(saved: &[Reg]) -> SmallVec<[Group; 12]> {
+    let (mut groups, mut offset) = (SmallVec::new(), 0);
+    for is_integer in [true, false] {
+        let mut regs = saved.iter().copied().filter(|reg| (reg.class() == INT) == is_integer);
+        while let Some(first) = regs.next() {
+            let second = regs.next();
+            groups.push(Group { offset, first, second });
+            offset += if second.is_some() { 16 } else { 8 };
+        }
+    }
+    groups
+}
+
+impl Group {
+    /// The lowest group also takes or frees the whole area.
+    fn transfer(self, e: &mut Out<'_>, is_store: bool) {
+        let Self { offset, first, second } = self;
+        let bytes = e.frame.save_bytes as i32;
+        let (when, by) =
+            if is_store { (Writeback::Before, -bytes) } else { (Writeback::After, bytes) };
+        let (one, two) = match (first.class() == INT, is_store) {
+            (true, true) => (Transfer::StrX, Pair::StpX),
+            (true, false) => (Transfer::LdrX, Pair::LdpX),
+            (false, true) => (Transfer::StrD, Pair::StpD),
+            (false, false) => (Transfer::LdrD, Pair::LdpD),
+        };
+        let word = match (second, offset) {
+            (Some(second), 0) => sure(two.moving(when, by)).encode(first, Sp, second),
+            (Some(second), _) => sure(two.offset(offset)).encode(first, Sp, second),
+            (None, 0) => sure(one.moving(when, by)).encode(first, Sp),
+            (None, _) => sure(one.offset(offset)).encode(first, Sp),
+        };
+        put(e, word);
+    }
+}
+
+pub(super) fn prologue(e: &mut Out<'_>) {
+    let frame = e.frame;
+    let (groups, bottom) = (groups(&frame.saved), frame.entry_depth + frame.save_bytes);
+    for group in &groups {
+        group.transfer(e, true);
+        if group.offset == 0 {
+            e.note_depth(bottom);
+        }
+    }
+    for &Group { offset, first, second } in &groups {
+        let depth = bottom - offset as u32;
+        e.note_saved(first, depth);
+        if let Some(second) = second {
+            e.note_saved(second, depth - 8);
+        }
+    }
+    if frame.local_bytes > 0 {
+        descend(e, frame.local_bytes, Some(frame.depth()));
+    }
+}
+
+pub(super) fn epilogue(e: &mut Out<'_>) {
+    let frame = e.frame;
+    if frame.local_bytes > 0 {
+        // Two steps would leave a moment that no rule describes.
+        let is_one_step = Sum::Add.immediate(Width::X, frame.local_bytes.into()).is_some();
+        values::sum(e, if is_one_step { SP } else { SCRATCH }, SP, frame.local_bytes.into());
+        if !is_one_step {
+            values::sum(e, SP, SCRATCH, 0);
+        }
+        e.note_depth(frame.entry_depth + frame.save_bytes);
+    }
+    if !frame.saved.is_empty() {
+        groups(&frame.saved).iter().rev().for_each(|group| group.transfer(e, false));
+        e.note_depth(frame.entry_depth);
+    }
+}
+
+fn touch(e: &mut Out<'_>) {
+    put(e, sure(Transfer::LdrX.offset(0)).encode(Zero, Sp));
+}
+
+fn take_page(e: &mut Out<'_>) {
+    values::sum(e, SP, SP, -i64::from(PAGE));
+    touch(e);
+}
+
+/// Lowers the stack pointer, and tells unwinders if given the depth that this leads to.
+pub(super) fn descend(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
+    let rest = bytes % PAGE;
+    if bytes >= PAGE {
+        values::sum(e, SCRATCH, SP, -i64::from(bytes - rest));
+        if let Some(depth) = depth {
+            e.note_base(SCRATCH, depth - rest);
+        }
+        take_page(e);
+        put(e, Compare::Cmp.extended(Width::X, Extend::NONE).encode(Sp, SCRATCH));
+        put(e, sure(branch_if(Cond::Ne, -12)).encode());
+    }
+    values::sum(e, SP, SP, -i64::from(rest));
+    if let Some(depth) = depth {
+        e.note_depth(depth);
+    }
+    if rest > MAX_UNTOUCHED {
+        touch(e);
+    }
+}
+
+/// `stack_alloc`. The outgoing arguments move down, and the new room begins above them.
+pub(super) fn allocate(e: &mut Out<'_>) {
+    let [to, bytes] = e.regs();
+    values::sum(e, SCRATCH, bytes, 0);
+    put(e, sure(Compare::Cmp.immediate(Width::X, PAGE.into())).encode(SCRATCH));
+    put(e, sure(branch_if(Cond::Lo, 20)).encode());
+    take_page(e);
+    values::sum(e, SCRATCH, SCRATCH, -i64::from(PAGE));
+    put(e, sure(Jump::B.op(-20)).encode());
+    put(e, Sum::Sub.extended(Width::X, Extend::NONE).encode(SCRATCH, Sp, SCRATCH));
+    put(e, sure(Logic::And.immediate(Width::X, !15)).encode(Sp, SCRATCH));
+    touch(e);
+    values::sum(e, to, SP, e.frame.outgoing_bytes.into());
+}

@@ -1,0 +1,99 @@
+//! Instructions that refer to a label. Each has one short form, and one long one that spans any
+//! function.
+
+use farrier_machine::LabelUse;
+use farrier_machine::regalloc::Reg;
+
+use super::sure;
+use crate::Cond;
+use crate::a64::asm::*;
+use crate::a64::inst::Part;
+use crate::a64::registers::SCRATCH;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Reference {
+    Jump,
+    If(Cond),
+    On {
+        reg: Reg,
+        part: Part,
+        if_zero: bool,
+    },
+    /// Puts the label's address in a register.
+    Address(Reg),
+    /// Loads what is at the label.
+    Literal(Literal, Reg),
+}
+
+impl Reference {
+    /// The one instruction, or the branch on the opposite condition.
+    #[inline]
+    fn short(self, distance: i64, is_negated: bool) -> u32 {
+        match self {
+            Self::Jump => sure(Jump::B.op(distance)).encode(),
+            Self::If(cond) => sure(branch_if(cond.negated_if(is_negated), distance)).encode(),
+            Self::On { reg, part, if_zero } => {
+                let op = match (part, if_zero != is_negated) {
+                    (Part::Whole(width), true) => OnZero::Cbz.op(width, distance),
+                    (Part::Whole(width), false) => OnZero::Cbnz.op(width, distance),
+                    (Part::Bit(bit), true) => OnBit::Tbz.op(bit, distance),
+                    (Part::Bit(bit), false) => OnBit::Tbnz.op(bit, distance),
+                };
+                sure(op).encode(reg)
+            }
+            Self::Address(to) => sure(Relative::Adr.op(distance)).encode(to),
+            Self::Literal(load, to) => sure(load.op(distance)).encode(to),
+        }
+    }
+}
+
+/// Makes an address without knowing which page the code will be in.
+fn far_address(to: Reg, distance: i64) -> [u32; 3] {
+    let op = if distance < 0 { Sum::Sub } else { Sum::Add };
+    let step = (distance / 2 / 0x1000).clamp(-0xfff, 0xfff) * 0x1000;
+    let advance = sure(op.immediate(Width::X, step.unsigned_abs())).encode(to, to);
+    [Reference::Address(to).short(distance - 2 * step, false), advance, advance]
+}
+
+impl LabelUse for Reference {
+    #[inline]
+    fn size(self, distance: i32) -> u32 {
+        let (reach, long) = match self {
+            Self::Jump => return 4,
+            Self::On { part: Part::Bit(_), .. } => (32 << 10, 8),
+            Self::If(_) | Self::On { .. } => (1 << 20, 8),
+            Self::Address(_) => (1 << 20, 12),
+            Self::Literal(..) => (1 << 20, 16),
+        };
+        if distance.unsigned_abs() < reach { 4 } else { long }
+    }
+
+    #[inline]
+    fn encode(self, size: u32, distance: i32, out: &mut Vec<u8>) {
+        let distance = i64::from(distance);
+        let mut put = |word: u32| out.extend_from_slice(&word.to_le_bytes());
+        match self {
+            _ if size == 4 => put(self.short(distance, false)),
+            Self::Address(to) => far_address(to, distance).into_iter().for_each(put),
+            Self::Literal(load, to) => {
+                far_address(SCRATCH, distance).into_iter().for_each(&mut put);
+                let load = match load {
+                    Literal::LdrX => Transfer::LdrX,
+                    Literal::LdrS => Transfer::LdrS,
+                    Literal::LdrD => Transfer::LdrD,
+                    Literal::LdrQ => Transfer::LdrQ,
+                };
+                put(sure(load.offset(0)).encode(to, SCRATCH));
+            }
+            _ => {
+                put(self.short(8, true));
+                put(Self::Jump.short(distance - 4, false));
+            }
+        }
+    }
+
+    fn pad(bytes: u32, out: &mut Vec<u8>) {
+        let nop = System::Nop.op().encode().to_le_bytes();
+        out.extend(nop.into_iter().cycle().take(bytes as usize));
+    }
+}

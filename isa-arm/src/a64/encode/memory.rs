@@ -1,0 +1,133 @@
+//! Accesses at any address, and the loops of atomic updates. Acquiring loads and releasing stores
+//! are sequentially consistent among themselves, so none needs a barrier.
+
+use farrier_machine::ir::{IndexMode, Opcode, TrapCode};
+use farrier_machine::regalloc::Reg;
+use farrier_machine::{Memory, RealAddress};
+
+use super::{Out, put, sure, values};
+use crate::Cond;
+use crate::a64::asm::*;
+use crate::a64::registers::{SCRATCH, SECOND_SCRATCH, number};
+
+#[inline]
+pub(super) fn transfer(
+    e: &mut Out<'_>,
+    op: Transfer,
+    data: Reg,
+    at: RealAddress,
+    trap: Option<TrapCode>,
+) {
+    let word = match at.index {
+        None => op.offset(at.offset).map(|op| op.encode(data, at.base)),
+        // An `i32` is kept widened with zeros, so a narrow index needs no other form.
+        Some((index, mode)) if at.offset == 0 => {
+            op.indexed(Index::Lsl, mode.shift).map(|op| op.encode(data, at.base, index))
+        }
+        Some(_) => None,
+    };
+    let word = word.unwrap_or_else(|| distant_transfer(e, op, data, at));
+    e.may_trap(trap);
+    put(e, word);
+}
+
+/// Works out part of the address, and gives the access that does the rest.
+fn distant_transfer(e: &mut Out<'_>, op: Transfer, data: Reg, at: RealAddress) -> u32 {
+    let base = add_index(e, at);
+    if let Some(op) = op.offset(at.offset) {
+        return op.encode(data, base);
+    }
+    let low = at.offset & 0xfff;
+    match op.offset(low) {
+        Some(op) if at.offset.unsigned_abs() < 0xff_f000 => {
+            values::sum(e, SCRATCH, base, (at.offset - low).into());
+            op.encode(data, SCRATCH)
+        }
+        _ => {
+            values::integer(e, SECOND_SCRATCH, i64::from(at.offset) as u64);
+            sure(op.indexed(Index::Lsl, 0)).encode(data, base, SECOND_SCRATCH)
+        }
+    }
+}
+
+/// A register with the base plus the index.
+fn add_index(e: &mut Out<'_>, at: RealAddress) -> Reg {
+    let Some((index, IndexMode { shift, .. })) = at.index else { return at.base };
+    let add = Sum::Add.extended(Width::X, Extend { shift, ..Extend::NONE });
+    put(e, add.encode(SCRATCH, at.base, index));
+    SCRATCH
+}
+
+/// Takes the address operands, and gives a register with the whole address.
+fn whole_address(e: &mut Out<'_>, memory: &Memory) -> Reg {
+    let at = e.address(memory);
+    let base = add_index(e, at);
+    if at.offset == 0 {
+        return base;
+    }
+    values::sum(e, SCRATCH, base, at.offset.into());
+    SCRATCH
+}
+
+pub(super) fn at_base(e: &mut Out<'_>, op: Template, is_tied: bool, memory: &Memory) {
+    let data = e.reg();
+    if is_tied {
+        e.reg();
+    }
+    let registers = [data, whole_address(e, memory)];
+    e.may_trap(memory.trap);
+    put(e, op.fill(|field| number(registers[field], op.takes_zero(field))));
+}
+
+fn width(size: Size) -> Width {
+    if size == Size::D { Width::X } else { Width::W }
+}
+
+pub(super) fn update(e: &mut Out<'_>, op: Opcode, size: Size, memory: &Memory) {
+    let [old, new, operand] = e.regs();
+    let (address, width) = (whole_address(e, memory), width(size));
+    let start = load_exclusive(e, size, old, address, memory);
+    let combine = match op {
+        Opcode::AtomicAdd => Sum::Add.shifted(width, Shift::NONE),
+        Opcode::AtomicSub => Sum::Sub.shifted(width, Shift::NONE),
+        Opcode::AtomicAnd => Logic::And.shifted(width, Shift::NONE),
+        Opcode::AtomicOr => Logic::Orr.shifted(width, Shift::NONE),
+        Opcode::AtomicXor => Logic::Eor.shifted(width, Shift::NONE),
+        _ => return store_exclusive(e, size, operand, address, memory, start),
+    };
+    put(e, combine.encode(new, old, operand));
+    store_exclusive(e, size, new, address, memory, start);
+}
+
+pub(super) fn compare_and_swap(e: &mut Out<'_>, size: Size, memory: &Memory) {
+    let [old, expected, new] = e.regs();
+    let address = whole_address(e, memory);
+    let start = load_exclusive(e, size, old, address, memory);
+    let low_bytes = Extend { from: size, ..Extend::NONE };
+    put(e, Compare::Cmp.extended(width(size), low_bytes).encode(old, expected));
+    put(e, sure(branch_if(Cond::Ne, 12)).encode());
+    store_exclusive(e, size, new, address, memory, start);
+}
+
+/// Opens a loop, and gives its offset.
+fn load_exclusive(e: &mut Out<'_>, size: Size, to: Reg, address: Reg, memory: &Memory) -> i64 {
+    let start = e.bytes.len() as i64;
+    e.may_trap(memory.trap);
+    put(e, Ordered::Ldaxr.op(size).encode(to, address));
+    start
+}
+
+/// Closes the loop at `start`, in two instructions.
+fn store_exclusive(
+    e: &mut Out<'_>,
+    size: Size,
+    from: Reg,
+    address: Reg,
+    memory: &Memory,
+    start: i64,
+) {
+    e.may_trap(memory.trap);
+    put(e, stlxr(size).encode(from, address, SECOND_SCRATCH));
+    let retry = OnZero::Cbnz.op(Width::W, start - e.bytes.len() as i64);
+    put(e, sure(retry).encode(SECOND_SCRATCH));
+}

@@ -1,0 +1,182 @@
+//! From machine instructions on real registers to words.
+
+mod frame;
+mod labels;
+mod memory;
+mod symbols;
+mod values;
+
+use farrier_machine::regalloc::Reg;
+use farrier_machine::{
+    Callee, Constant, Emitter, Encoding, FLOAT, INT, JumpTable, Label, RealAddress, Returning,
+};
+
+pub(super) use labels::Reference;
+pub(super) use symbols::PLATFORM;
+
+use super::asm::*;
+use super::inst::{Flags, Inst};
+use super::isa::Aarch64;
+use super::registers::{LINK, SCRATCH, SECOND_SCRATCH, SP, number};
+use crate::Cond;
+
+type Out<'a> = Emitter<'a, Aarch64>;
+
+#[inline]
+fn put(e: &mut Out<'_>, word: u32) {
+    e.bytes.extend_from_slice(&word.to_le_bytes());
+}
+
+/// An instruction whose immediates are in range by construction.
+#[inline]
+#[track_caller]
+pub(super) fn sure<T>(op: Option<T>) -> T {
+    op.expect("the immediate is in range")
+}
+
+/// Emits a template with the next operands.
+#[inline]
+fn fill(e: &mut Out<'_>, template: Template) {
+    let word = template.fill(|field| number(e.reg(), template.takes_zero(field)));
+    put(e, word);
+}
+
+#[inline]
+fn set_flags(e: &mut Out<'_>, Flags(first, second): Flags) {
+    fill(e, first);
+    if let Some(second) = second {
+        fill(e, second);
+    }
+}
+
+fn switch(e: &mut Out<'_>, len: u32) {
+    let (index, JumpTable { start, default }) = (e.reg(), e.jump_table());
+    let compare = match Compare::Cmp.immediate(Width::W, len.into()) {
+        Some(op) => op.encode(index),
+        None => {
+            values::integer(e, SCRATCH, len.into());
+            Compare::Cmp.shifted(Width::W, Shift::NONE).encode(index, SCRATCH)
+        }
+    };
+    put(e, compare);
+    e.refer(Reference::If(Cond::Hs), default);
+    e.refer(Reference::Address(SCRATCH), start);
+    put(e, sure(Transfer::LdrswX.indexed(Index::Uxtw, 2)).encode(SECOND_SCRATCH, SCRATCH, index));
+    put(e, Sum::Add.shifted(Width::X, Shift::NONE).encode(SCRATCH, SCRATCH, SECOND_SCRATCH));
+    put(e, Indirect::Br.op().encode(SCRATCH));
+}
+
+/// Moves a whole register to or from the frame. `ops` has the instruction for each class.
+#[inline]
+fn frame_transfer(e: &mut Out<'_>, ops: [Transfer; 3], data: Reg, base: Reg, offset: i32) {
+    let at = RealAddress { base, index: None, offset };
+    memory::transfer(e, ops[usize::from(data.class().0)], data, at, None);
+}
+
+impl Encoding for Aarch64 {
+    #[inline]
+    fn encode(e: &mut Out<'_>, inst: &Inst) {
+        match *inst {
+            Inst::Plain(template) => fill(e, template),
+            Inst::Flagged(flags, template) => {
+                set_flags(e, flags);
+                fill(e, template);
+            }
+            Inst::BranchIf(flags, cond, destination) => {
+                set_flags(e, flags);
+                let (label, is_negated) = e.destination(destination);
+                e.refer(Reference::If(cond.negated_if(is_negated)), label);
+            }
+            Inst::BranchOn { part, if_zero, destination } => {
+                let (reg, (label, is_negated)) = (e.reg(), e.destination(destination));
+                e.refer(Reference::On { reg, part, if_zero: if_zero != is_negated }, label);
+            }
+            Inst::Switch { len } => switch(e, len),
+            Inst::Transfer(op, ref memory) => {
+                let (data, at) = (e.reg(), e.address(memory));
+                memory::transfer(e, op, data, at, memory.trap);
+            }
+            Inst::AtBase { op, is_tied, ref memory } => memory::at_base(e, op, is_tied, memory),
+            Inst::Update(op, size, ref memory) => memory::update(e, op, size, memory),
+            Inst::CompareAndSwap(size, ref memory) => memory::compare_and_swap(e, size, memory),
+            Inst::SymbolAddr(symbol, lookup) => symbols::address(e, symbol, lookup),
+            Inst::StackAlloc => frame::allocate(e),
+        }
+    }
+
+    #[inline]
+    fn copy(e: &mut Out<'_>, to: Reg, from: Reg) {
+        let word = match to.class() {
+            INT if to == SP || from == SP => sure(Sum::Add.immediate(Width::X, 0)).encode(to, from),
+            INT => Logic::Orr.shifted(Width::X, Shift::NONE).encode(to, Zero, from),
+            FLOAT => FloatUnary::Fmov.op(Precision::Double).encode(to, from),
+            _ => Bytewise::Orr.op().encode(to, from, from),
+        };
+        put(e, word);
+    }
+
+    #[inline]
+    fn spill(e: &mut Out<'_>, from: Reg, base: Reg, offset: i32) {
+        frame_transfer(e, [Transfer::StrX, Transfer::StrD, Transfer::StrQ], from, base, offset);
+    }
+
+    #[inline]
+    fn reload(e: &mut Out<'_>, to: Reg, base: Reg, offset: i32) {
+        frame_transfer(e, [Transfer::LdrX, Transfer::LdrD, Transfer::LdrQ], to, base, offset);
+    }
+
+    #[inline]
+    fn constant(e: &mut Out<'_>, to: Reg, constant: Constant) {
+        match constant {
+            Constant::Int(value) => values::integer(e, to, value as u64),
+            Constant::Float(ty, bits) => values::float(e, to, ty, bits),
+            Constant::Frame(area, offset) => {
+                let (base, offset) = e.frame.locate(area, offset);
+                values::sum(e, to, base, offset.into());
+            }
+        }
+    }
+
+    #[inline]
+    fn jump(e: &mut Out<'_>, label: Label) {
+        e.refer(Reference::Jump, label);
+    }
+
+    fn trap(e: &mut Out<'_>) {
+        put(e, System::Udf.op().encode());
+    }
+
+    #[inline]
+    fn save_area_bytes(&self, saved: &[Reg]) -> u32 {
+        (8 * saved.len() as u32).next_multiple_of(16)
+    }
+
+    fn prologue(e: &mut Out<'_>) {
+        frame::prologue(e);
+    }
+
+    fn epilogue(e: &mut Out<'_>) {
+        frame::epilogue(e);
+    }
+
+    fn move_stack(e: &mut Out<'_>, bytes: i32, _: bool) {
+        match bytes {
+            ..0 => frame::descend(e, bytes.unsigned_abs(), None),
+            _ => values::sum(e, SP, SP, bytes.into()),
+        }
+    }
+
+    #[inline]
+    fn call(e: &mut Out<'_>, callee: Callee<Reg>, _: Returning) {
+        symbols::call(e, callee, false);
+    }
+
+    fn tail_call(e: &mut Out<'_>, callee: Callee<Reg>) {
+        symbols::call(e, callee, true);
+    }
+
+    fn ret(e: &mut Out<'_>, returning: Returning) {
+        values::sum(e, SP, SP, returning.pops.into());
+        put(e, Indirect::Ret.op().encode(LINK));
+    }
+}

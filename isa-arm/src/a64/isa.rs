@@ -1,0 +1,141 @@
+//! The facts that shared code asks for.
+
+use farrier_machine::ir::{
+    self, Access, AccessKind, AddressMode, Convention, Function, Opcode, Type,
+};
+use farrier_machine::regalloc::{Reg, RegisterFile};
+use farrier_machine::{
+    Bank, CRules, CallingConvention, FLOAT, Features, INT, Isa, Platform, Role, Target, Transport,
+    VaList, backend, homogeneous_floats,
+};
+
+use super::encode::{self, Reference};
+use super::inst::Inst;
+use super::lower::transfer;
+use super::registers::{self, FP, LINK, SP, ZERO};
+
+pub(crate) const TARGET: Target = Target {
+    name: "aarch64",
+    features: &[],
+    host_features: Features::default,
+    backend: |_| {
+        backend(Aarch64 {
+            files: [false, true].map(registers::file),
+            conventions: [Convention::C, Convention::Fast].map(registers::convention),
+        })
+    },
+};
+
+pub(super) struct Aarch64 {
+    files: [RegisterFile; 2],
+    conventions: [CallingConvention; 2],
+}
+
+impl Isa for Aarch64 {
+    type Inst = Inst;
+    type LabelUse = Reference;
+    type State = ();
+
+    const WIDENING: Opcode = Opcode::Uext;
+    const ZERO: Option<Reg> = Some(ZERO);
+    const STACK_POINTER: Reg = SP;
+    const FRAME_POINTER: Reg = FP;
+    const LINK: Option<Reg> = Some(LINK);
+    const STACK_ALIGN: u32 = 16;
+
+    #[inline]
+    fn pointer(&self) -> Type {
+        Type::I64
+    }
+
+    #[inline]
+    fn has_vectors(&self) -> bool {
+        true
+    }
+
+    #[inline]
+    fn registers(&self, reserves_frame_pointer: bool) -> &RegisterFile {
+        &self.files[usize::from(reserves_frame_pointer)]
+    }
+
+    #[inline]
+    fn convention(&self, convention: Convention) -> &CallingConvention {
+        &self.conventions[usize::from(convention == Convention::Fast)]
+    }
+
+    fn c_rules(&self) -> CRules {
+        let bank = |area_field, counter_field| Bank { counter_field, area_field, limit: 0 };
+        CRules {
+            result_pointer: Some(Reg::new(INT, 8)),
+            va_list: VaList::Banks { stack_field: 0, integers: bank(8, 24), floats: bank(16, 28) },
+            ..CRules::default()
+        }
+    }
+
+    fn classify(&self, aggregate: &ir::Aggregate, _: Role) -> Transport {
+        match homogeneous_floats(aggregate) {
+            Some(fields) => Transport::Registers(fields),
+            None if aggregate.bytes <= 16 => Transport::Integers,
+            None => Transport::Reference,
+        }
+    }
+
+    fn platform(&self) -> Platform {
+        encode::PLATFORM
+    }
+
+    #[inline]
+    fn alignment(&self) -> (u32, u32) {
+        (4, 1)
+    }
+
+    fn register_name(reg: Reg) -> String {
+        match reg {
+            ZERO => "xzr".to_owned(),
+            SP => "sp".to_owned(),
+            _ if reg.class() == INT => format!("x{}", reg.number()),
+            _ if reg.class() == FLOAT => format!("d{}", reg.number()),
+            _ => format!("q{}", reg.number()),
+        }
+    }
+
+    #[inline]
+    fn dwarf_number(&self, reg: Reg) -> u16 {
+        u16::from(reg.number() % 32) + if reg.class() == INT { 0 } else { 64 }
+    }
+
+    #[inline]
+    fn is_native(&self, function: &Function, inst: &ir::Inst) -> bool {
+        use Opcode::*;
+        let is_constant = |position| function.as_constant(inst.arg(position)).is_some();
+        let has_wide_operand = || function.ty(inst.arg(0)) == Type::I128;
+        match inst.op {
+            Iadd | Isub | Icmp => true,
+            _ if inst.ty == Type::I128 => false,
+            Umulhi | Smulhi => inst.ty == Type::I64,
+            Rotl => is_constant(1),
+            Fshl | Fshr => is_constant(2),
+            UmulOverflows | SmulOverflows => false,
+            UaddOverflows | SaddOverflows | SsubOverflows | Sitof | Uitof | Bitcast => {
+                !has_wide_operand()
+            }
+            Ftosi | Ftoui => !inst.may_trap(),
+            _ => true,
+        }
+    }
+
+    #[inline]
+    fn has_cheap_select(&self, ty: Type) -> bool {
+        ty != Type::V128
+    }
+
+    #[inline]
+    fn has_address_mode(&self, mode: AddressMode, ty: Type, access: Access) -> bool {
+        let op = transfer(ty, access.bytes, false);
+        match mode.index {
+            _ if access.kind == AccessKind::Atomic => mode.index.is_none() && mode.offset == 0,
+            Some(index) => mode.offset == 0 && (index.shift == 0 || index.shift == op.scale()),
+            None => op.offset(mode.offset).is_some(),
+        }
+    }
+}

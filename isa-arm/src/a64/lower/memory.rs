@@ -1,0 +1,110 @@
+//! Loads, stores and atomic updates.
+
+use farrier_machine::ir::{Access, AccessKind, Opcode, Type, Value};
+use farrier_machine::regalloc::{Operand, VReg};
+use farrier_machine::{Address, Constant};
+
+use super::put::Input;
+use super::{Cx, size};
+use crate::a64::asm::{LaneTransfer, Ordered, Template, Transfer};
+use crate::a64::inst::Inst;
+use crate::a64::registers::ZERO;
+
+/// The store, or the load that widens with zeros, of some bytes of a register of type `ty`.
+#[inline]
+pub(in crate::a64) fn transfer(ty: Type, bytes: u8, is_store: bool) -> Transfer {
+    use Transfer::*;
+    const INTEGERS: &[[Transfer; 2]] =
+        &[[LdrbW, StrbW], [LdrhW, StrhW], [LdrW, StrW], [LdrX, StrX]];
+    const OTHERS: &[[Transfer; 2]] =
+        &[[LdrB, StrB], [LdrH, StrH], [LdrS, StrS], [LdrD, StrD], [LdrQ, StrQ]];
+    let table = if ty.is_int() { INTEGERS } else { OTHERS };
+    table[bytes.trailing_zeros() as usize][usize::from(is_store)]
+}
+
+#[inline]
+pub(super) fn load(cx: &mut Cx<'_>, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
+    let operands = [Operand::write(to)];
+    if access.kind == AccessKind::Atomic {
+        return at_base(cx, Ordered::Ldar.op(size(access.bytes.into())), &operands, at, access);
+    }
+    let op = match (signed, access.bytes, ty) {
+        (true, 1, Type::I32) => Transfer::LdrsbW,
+        (true, 2, Type::I32) => Transfer::LdrshW,
+        (true, 1, _) => Transfer::LdrsbX,
+        (true, 2, _) => Transfer::LdrshX,
+        (true, 4, Type::I64) => Transfer::LdrswX,
+        _ => transfer(ty, access.bytes, false),
+    };
+    cx.emit_access(|memory| Inst::Transfer(op, memory), &operands, at, access.trap);
+}
+
+#[inline]
+pub(super) fn store(cx: &mut Cx<'_>, from: VReg, ty: Type, at: Address, access: Access) {
+    let zero = Operand::non_allocatable(ZERO);
+    let (ty, data) = match cx.constant_in(from) {
+        Some(Constant::Float(_, 0)) if access.bytes <= 8 => (Type::I64, zero),
+        _ => (ty, cx.read_or_zero(from)),
+    };
+    if access.kind == AccessKind::Atomic {
+        return at_base(cx, Ordered::Stlr.op(size(access.bytes.into())), &[data], at, access);
+    }
+    // The lower half may be written before the upper one faults, so the last byte is tried first.
+    if access.bytes == 16 && access.align < 16 && access.trap.is_some() {
+        let probe = |memory| Inst::Transfer(Transfer::LdrbW, memory);
+        cx.emit_access(probe, &[zero], at.plus(15), access.trap);
+    }
+    let op = transfer(ty, access.bytes, true);
+    cx.emit_access(|memory| Inst::Transfer(op, memory), &[data], at, access.trap);
+}
+
+/// An access by an instruction that has no address modes. A second operand is a tied input.
+pub(super) fn at_base(
+    cx: &mut Cx<'_>,
+    op: impl Into<Template>,
+    operands: &[Operand],
+    at: Address,
+    access: Access,
+) {
+    let (op, is_tied) = (op.into(), operands.len() > 1);
+    cx.emit_access(|memory| Inst::AtBase { op, is_tied, memory }, operands, at, access.trap);
+}
+
+/// Stores a lane straight from its vector, if that is what the store's value is.
+#[inline]
+pub(super) fn store_lane(cx: &mut Cx<'_>, value: Value) -> bool {
+    let Some(extract) = cx.absorb(cx.inst(value).arg(1), Opcode::Extract) else { return false };
+    let (access, bytes) = (cx.inst(value).access(), extract.shape.lane().bytes());
+    if u32::from(access.bytes) != bytes || access.kind == AccessKind::Atomic {
+        return false;
+    }
+    let (vector, at) = (cx.reg(extract.arg(0)), cx.address(value));
+    match extract.lane() {
+        0 => store(cx, vector, Type::V128, at, access),
+        lane => at_base(
+            cx,
+            LaneTransfer::St1.op(size(bytes), lane),
+            &[Operand::read(vector)],
+            at,
+            access,
+        ),
+    }
+    true
+}
+
+/// The loop writes the old value while it may still need its inputs.
+pub(super) fn atomic(cx: &mut Cx<'_>, to: VReg, value: Value) {
+    let (inst, at) = (cx.inst(value), cx.address(value));
+    let (old, size) = (Operand::write(to).early(), size(inst.access().bytes.into()));
+    let input = |cx: &mut Cx<'_>, position| {
+        let reg = inst.arg(position).reg(cx);
+        cx.read_or_zero(reg)
+    };
+    if inst.op == Opcode::AtomicCas {
+        let operands = [old, input(cx, 1), input(cx, 2)];
+        cx.emit_access(|memory| Inst::CompareAndSwap(size, memory), &operands, at, inst.trap);
+    } else {
+        let operands = [old, cx.scratch(Type::I64), input(cx, 1)];
+        cx.emit_access(|memory| Inst::Update(inst.op, size, memory), &operands, at, inst.trap);
+    }
+}

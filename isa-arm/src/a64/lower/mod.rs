@@ -1,0 +1,143 @@
+//! Instruction selection.
+
+mod bitfield;
+mod condition;
+mod float;
+mod integer;
+mod lanes;
+mod memory;
+mod put;
+mod vector;
+
+use farrier_machine::ir::{Access, Opcode, SymbolKind, Type, Value};
+use farrier_machine::regalloc::{Operand, VReg};
+use farrier_machine::{Address, Destination, Lower, Lowering, Test};
+
+pub(super) use memory::transfer;
+use put::Put;
+
+use super::asm::{Bitfield, Precision, Size, Sum, System, Width};
+use super::encode::sure;
+use super::inst::{Inst, Lookup};
+use super::isa::Aarch64;
+use super::registers::SP;
+
+type Cx<'a> = Lower<'a, Aarch64>;
+
+/// The width of the register that holds a type's lowest bits.
+#[inline]
+fn width(ty: Type) -> Width {
+    if ty.bytes() > 4 { Width::X } else { Width::W }
+}
+
+#[inline]
+fn precision(ty: Type) -> Precision {
+    if ty.bytes() > 4 { Precision::Double } else { Precision::Single }
+}
+
+#[inline]
+fn size(bytes: u32) -> Size {
+    Size::ALL[bytes.trailing_zeros() as usize]
+}
+
+impl Lowering for Aarch64 {
+    #[inline]
+    fn lower(cx: &mut Cx<'_>, value: Value) {
+        use Opcode::*;
+        let inst = cx.inst(value);
+        if inst.ty == Type::Void {
+            return effect(cx, value);
+        }
+        let to = cx.reg(value);
+        match inst.op {
+            Iadd | Isub if inst.ty == Type::I128 => integer::wide_sum(cx, value),
+            Iadd | Isub => integer::sum(cx, to, inst),
+            Imul => integer::product(cx, to, inst),
+            And | Or | Xor => integer::logic(cx, to, inst),
+            Shl | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr => integer::shift(cx, to, inst),
+            Udiv | Urem | Sdiv | Srem => integer::division(cx, to, inst),
+            Umulhi | Smulhi | Clz | Ctz | Popcnt | Bswap => integer::other(cx, to, inst),
+            Uext | Sext | Trunc => bitfield::lower(cx, to, inst),
+            Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows | AnyTrue | AllTrue => {
+                condition::of_value(cx, value).materialise(cx, to);
+            }
+            Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fceil
+            | Ffloor | Ftrunc | Fnearest => float::arithmetic(cx, to, inst),
+            Bitcast | Fconvert | Sitof | Uitof | Ftosi | Ftoui | FtosiSat | FtouiSat => {
+                float::conversion(cx, to, value);
+            }
+            AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => {
+                memory::atomic(cx, to, value);
+            }
+            SymbolAddr => {
+                let declaration = cx.declarations.declaration(inst.symbol());
+                let lookup = match declaration.kind {
+                    SymbolKind::ThreadLocal => Lookup::ThreadLocal,
+                    _ if declaration.linkage.is_final() => Lookup::Direct,
+                    _ => Lookup::Table,
+                };
+                cx.emit(Inst::SymbolAddr(inst.symbol(), lookup), &[Operand::write(to)]);
+            }
+            StackAlloc => {
+                let bytes = cx.read(inst.arg(0));
+                cx.emit(Inst::StackAlloc, &[Operand::write(to), bytes]);
+            }
+            StackSave => copy_stack_pointer(cx, Operand::write(to), Operand::non_allocatable(SP)),
+            Splat | Extract | ExtractSigned | Insert | Shuffle | Bitmask => {
+                lanes::lower(cx, to, inst)
+            }
+            _ => vector::lower(cx, to, inst),
+        }
+    }
+
+    #[inline]
+    fn lower_fused_store(cx: &mut Cx<'_>, store: Value) -> bool {
+        memory::store_lane(cx, store)
+    }
+
+    #[inline]
+    fn load(cx: &mut Cx<'_>, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
+        memory::load(cx, to, ty, signed, at, access);
+    }
+
+    #[inline]
+    fn store(cx: &mut Cx<'_>, from: VReg, ty: Type, at: Address, access: Access) {
+        memory::store(cx, from, ty, at, access);
+    }
+
+    fn extend(cx: &mut Cx<'_>, to: VReg, from: VReg, ty: Type, signed: bool) {
+        if ty == Type::I32 {
+            return bitfield::low_word(cx, to, from);
+        }
+        let op = if signed { Bitfield::Sbfm } else { Bitfield::Ubfm };
+        cx.put(op.extract(Width::W, 0, ty.bits() as u8), to, [from]);
+    }
+
+    #[inline]
+    fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg) {
+        condition::of_test(cx, test).select(cx, to, ty, yes, no);
+    }
+
+    #[inline]
+    fn branch(cx: &mut Cx<'_>, test: Test, destination: Destination) {
+        condition::branch(cx, test, destination);
+    }
+
+    fn switch(cx: &mut Cx<'_>, index: VReg, len: u32) {
+        cx.emit(Inst::Switch { len }, &[Operand::read(index)]);
+    }
+}
+
+/// The instructions with no result.
+fn effect(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    if inst.op == Opcode::Fence {
+        return cx.emit(Inst::Plain(System::DmbIsh.op().into()), &[]);
+    }
+    let mark = cx.read(inst.arg(0));
+    copy_stack_pointer(cx, Operand::non_allocatable(SP), mark);
+}
+
+fn copy_stack_pointer(cx: &mut Cx<'_>, to: Operand, from: Operand) {
+    cx.emit(Inst::Plain(sure(Sum::Add.immediate(Width::X, 0)).into()), &[to, from]);
+}

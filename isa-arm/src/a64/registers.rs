@@ -1,0 +1,86 @@
+//! The registers, and the calling conventions.
+//!
+//! `x16` and `x17` are never allocated: any one machine instruction may use them. A vector register
+//! is two units, because a callee keeps only the lower halves of `v8` to `v15`.
+
+use farrier_machine::ir::Convention;
+use farrier_machine::regalloc::{Class, ClassInfo, Reg, RegisterFile, Units};
+use farrier_machine::{CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, WideRule};
+
+use super::asm::{Data, OrSp, OrZero, V};
+
+/// Holds an address.
+pub(super) const SCRATCH: Reg = Reg::new(INT, 16);
+/// Holds an offset or a result that is needed at once.
+pub(super) const SECOND_SCRATCH: Reg = Reg::new(INT, 17);
+pub(super) const FP: Reg = Reg::new(INT, 29);
+pub(super) const LINK: Reg = Reg::new(INT, 30);
+pub(super) const ZERO: Reg = Reg::new(INT, 31);
+/// Encoded as 31, too.
+pub(super) const SP: Reg = Reg::new(INT, 63);
+
+/// A register's five bits, for a field in which 31 is zero or is not.
+#[inline]
+pub(super) fn number(reg: Reg, takes_zero: bool) -> u8 {
+    debug_assert_ne!(reg, if takes_zero { SP } else { ZERO });
+    reg.number() % 32
+}
+
+macro_rules! fields {
+    ($($field:ident $takes_zero:literal),*) => {$(
+        impl From<Reg> for $field {
+            #[inline]
+            fn from(reg: Reg) -> Self {
+                Self(number(reg, $takes_zero))
+            }
+        }
+    )*};
+}
+
+fields!(OrZero true, OrSp false, Data true, V false);
+
+const INTEGER_BANK: u8 = 0;
+const VECTOR_BANK: u8 = 1;
+
+/// `x19` to `x29`.
+const PRESERVED_INTEGERS: u64 = 0x3ff8_0000;
+/// The lower halves of `v8` to `v15`.
+const PRESERVED_HALVES: u64 = 0x5555_0000;
+
+pub(super) fn file(reserves_frame_pointer: bool) -> RegisterFile {
+    let integers = (0..16).chain(18..31).filter(|&at| !reserves_frame_pointer || at != FP.number());
+    let vectors = |slot_bytes, halves: u64| {
+        let numbers = (0..8).chain(16..32).chain(8..16);
+        let registers = numbers.map(|at| (at, halves << (2 * at))).collect();
+        ClassInfo { bank: VECTOR_BANK, slot_bytes, registers }
+    };
+    let registers = integers.map(|at| (at, 1 << at)).collect();
+    let integers = ClassInfo { bank: INTEGER_BANK, slot_bytes: 8, registers };
+    // Calls destroy the link register, but a function that makes none must save it to use it.
+    let costly = units(PRESERVED_INTEGERS | 1 << LINK.number(), PRESERVED_HALVES);
+    RegisterFile::new(vec![integers, vectors(8, 0b01), vectors(16, 0b11)], costly)
+}
+
+fn units(integers: u64, halves: u64) -> Units {
+    Units::in_bank(INTEGER_BANK, integers) | Units::in_bank(VECTOR_BANK, halves)
+}
+
+pub(super) fn convention(convention: Convention) -> CallingConvention {
+    let list =
+        |class: Class, numbers: std::ops::Range<u8>| numbers.map(move |at| Reg::new(class, at));
+    let passing = PassingRegisters {
+        integers: list(INT, 0..8).collect(),
+        others: list(FLOAT, 0..8).chain(list(VECTOR, 0..8)).collect(),
+    };
+    CallingConvention {
+        arguments: passing.clone(),
+        results: passing,
+        preserved: list(INT, 19..30).chain(list(FLOAT, 8..16)).collect(),
+        clobbers: units(!PRESERVED_INTEGERS & 0x7fff_ffff, !PRESERVED_HALVES),
+        wide: WideRule::EvenPair,
+        floats_overflow_to_integers: false,
+        max_stack_align: 16,
+        leaves_upper_half: convention == Convention::C,
+        tail_target: Reg::new(INT, 9),
+    }
+}
