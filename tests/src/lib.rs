@@ -1,5 +1,6 @@
 //! What farrier's cross-crate tests and fuzzers share. `tests/README.md` says how to run them.
 
+mod c_abi;
 mod case;
 mod differential;
 mod file_test;
@@ -10,6 +11,7 @@ mod pipelines;
 mod reduce;
 mod skip;
 
+pub use c_abi::check_c_abi;
 pub use case::{Call, Case, Outcome};
 pub use differential::{Differential, Verdict};
 pub use file_test::FileTests;

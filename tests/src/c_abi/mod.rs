@@ -21,7 +21,11 @@ struct Prototype {
 }
 
 /// What the program printed about each signature of these seeds that went wrong.
-pub fn check_c_abi(target: &Target, pipeline: &Pipeline, seeds: Range<u64>) -> Result<String, Error> {
+pub fn check_c_abi(
+    target: &Target,
+    pipeline: &Pipeline,
+    seeds: Range<u64>,
+) -> Result<String, Error> {
     let (mut c, mut ir) = (String::from(include_str!("harness.c")), String::from(IR_PRELUDE));
     let mut types = Types { target, rng: Rng::new(), definitions: String::new() };
     let prototypes = Vec::from_iter(seeds.map(|seed| Prototype::new(seed, &mut types)));
@@ -42,7 +46,15 @@ pub fn check_c_abi(target: &Target, pipeline: &Pipeline, seeds: Range<u64>) -> R
         std::fs::write(folder.path().join(name), bytes).expect("a file");
     }
     let mut cc = toolchain.c_compiler()?;
-    cc.current_dir(&folder).args(["-O1", "-w", "-fno-strict-aliasing", "theirs.c", "ours.o", "-o", "test"]);
+    cc.current_dir(&folder).args([
+        "-O1",
+        "-w",
+        "-fno-strict-aliasing",
+        "theirs.c",
+        "ours.o",
+        "-o",
+        "test",
+    ]);
     Toolchain::output(cc)?;
     let ran = toolchain.runner(&folder.path().join("test"))?.output().expect("a program");
     let printed = String::from_utf8_lossy(&ran.stdout);
@@ -84,16 +96,27 @@ impl Prototype {
     }
 
     fn c_head(&self, name: &str) -> String {
-        let mut params = Vec::from_iter(self.cells()[0].iter().map(|(cell, ty)| format!("{} p{cell}", ty.name)));
+        let mut params =
+            Vec::from_iter(self.cells()[0].iter().map(|(cell, ty)| format!("{} p{cell}", ty.name)));
         params.extend(self.named.map(|_| "...".into()));
         let params = if params.is_empty() { "void".into() } else { params.join(", ") };
-        format!("{} {name}{}({params})", self.result.as_ref().map_or("void", |ty| &ty.name), self.seed)
+        format!(
+            "{} {name}{}({params})",
+            self.result.as_ref().map_or("void", |ty| &ty.name),
+            self.seed
+        )
     }
 
     fn c_functions(&self) -> String {
         let (seed, [named, unnamed]) = (self.seed, self.cells());
-        let out = |cell, ty: &CType| format!("OUT({}, {cell})", if is_widened(ty) { "long long" } else { &ty.name });
-        let mut text = format!("{};\nvoid ir_caller{seed}(void);\n{} {{\n", self.c_head("ir_callee"), self.c_head("c_callee"));
+        let out = |cell, ty: &CType| {
+            format!("OUT({}, {cell})", if is_widened(ty) { "long long" } else { &ty.name })
+        };
+        let mut text = format!(
+            "{};\nvoid ir_caller{seed}(void);\n{} {{\n",
+            self.c_head("ir_callee"),
+            self.c_head("c_callee")
+        );
         for &(cell, ty) in &named {
             _ = writeln!(text, "{} = p{cell};", out(cell, ty));
         }
@@ -108,8 +131,13 @@ impl Prototype {
             _ = writeln!(text, "return IN({}, 0);", ty.name);
             target = out(0, ty) + " = ";
         }
-        let args = Vec::from_iter((1..).zip(&self.params).map(|(cell, ty)| format!("IN({}, {cell})", ty.name)));
-        text + &format!("}}\nstatic void c_caller{seed}(void) {{ {target}ir_callee{seed}({}); }}\n", args.join(", "))
+        let args = Vec::from_iter(
+            (1..).zip(&self.params).map(|(cell, ty)| format!("IN({}, {cell})", ty.name)),
+        );
+        text + &format!(
+            "}}\nstatic void c_caller{seed}(void) {{ {target}ir_callee{seed}({}); }}\n",
+            args.join(", ")
+        )
     }
 
     /// The parameters and result as IR text, with names for a definition, and else all that a call passes.
@@ -125,16 +153,24 @@ impl Prototype {
 
     /// It keeps many values across a call of its own, so that it needs every preserved register.
     fn ir_callee(&self) -> String {
-        let mut text = format!("function @ir_callee{}{} {{\n{IR_CELLS}", self.seed, self.ir_types(true, false));
+        let mut text = format!(
+            "function @ir_callee{}{} {{\n{IR_CELLS}",
+            self.seed,
+            self.ir_types(true, false)
+        );
         let kept = || {
             let kinds = [("ptr", "integers"), ("f64", "floats")];
             kinds.into_iter().flat_map(|kind| (0..8).map(move |at| (kind.0, kind.1, at)))
         };
         text += "%integers = symbol_addr @kept_integers\n%floats = symbol_addr @kept_floats\n";
         if self.seed.is_multiple_of(2) {
-            kept().for_each(|(ty, base, at)| _ = writeln!(text, "%{base}{at} = load.{ty} %{base}+{}, volatile", 8 * at));
+            kept().for_each(|(ty, base, at)| {
+                _ = writeln!(text, "%{base}{at} = load.{ty} %{base}+{}, volatile", 8 * at)
+            });
             text += "call @nothing()\n";
-            kept().for_each(|(_, base, at)| _ = writeln!(text, "store %{base}+{}, %{base}{at}, volatile", 8 * at));
+            kept().for_each(|(_, base, at)| {
+                _ = writeln!(text, "store %{base}+{}, %{base}{at}, volatile", 8 * at)
+            });
         }
         if self.named.is_some() {
             text += "$list = slot 32, align 8\n%list = slot_addr $list\nva_start %list\n";
@@ -154,7 +190,8 @@ impl Prototype {
         let mut text = format!("function @c_callee{seed}{}\n", self.ir_types(false, false));
         text += &format!("function @ir_caller{seed}() {{\n{IR_CELLS}");
         (1..).zip(&self.params).for_each(|(cell, ty)| text += &ir_read(cell, ty));
-        let args = Vec::from_iter((1..=self.params.len()).map(|cell| format!("%p{cell}"))).join(", ");
+        let args =
+            Vec::from_iter((1..=self.params.len()).map(|cell| format!("%p{cell}"))).join(", ");
         let result = if self.result.is_some() { "%p0 = " } else { "" };
         text += &if self.cells()[1].iter().all(|(_, ty)| ty.scalar.is_some()) {
             format!("{result}call @c_callee{seed}({args})\n")
@@ -205,6 +242,9 @@ fn ir_write(cell: u32, ty: &CType) -> String {
             format!("%w{cell} = {op}.i64 %p{cell}\nstore %out+{offset}, %w{cell}\n")
         }
         Some(_) => format!("store %out+{offset}, %p{cell}\n"),
-        None => format!("%o{cell} = iadd %out, {offset}\nmem_copy %o{cell}, %p{cell}, {}\n", ty.shape.bytes),
+        None => format!(
+            "%o{cell} = iadd %out, {offset}\nmem_copy %o{cell}, %p{cell}, {}\n",
+            ty.shape.bytes
+        ),
     }
 }

@@ -82,10 +82,17 @@ impl Types<'_> {
             Type::V128 => matches!(self.target.name(), "x86_64" | "aarch64"),
             _ => true,
         };
-        let rows = SCALARS[first..].iter().filter(|row| exists(row.1) && row.1.is_int() != wants_float);
+        let rows =
+            SCALARS[first..].iter().filter(|row| exists(row.1) && row.1.is_int() != wants_float);
         let &(name, ty, extension) = self.rng.choice(Vec::from_iter(rows)).expect("a scalar");
-        let (scalar, shape) = (Scalar { ty, extension }, Aggregate::scalar(ty, self.target.backend()));
-        CType { name: name.into(), scalar: Some(scalar), shape, contents: Vec::from_iter(Some(0..ty.bytes())) }
+        let (scalar, shape) =
+            (Scalar { ty, extension }, Aggregate::scalar(ty, self.target.backend()));
+        CType {
+            name: name.into(),
+            scalar: Some(scalar),
+            shape,
+            contents: Vec::from_iter(Some(0..ty.bytes())),
+        }
     }
 
     fn aggregate(&mut self, float_share: u8, depth: u32) -> CType {
@@ -112,7 +119,8 @@ impl Types<'_> {
             false => Aggregate::of_struct(&shapes),
         };
         let name = format!("t{}", self.definitions.len());
-        let (keyword, packed) = (["struct", "union"][usize::from(is_union)], ["", "PACKED"][usize::from(is_packed)]);
+        let (keyword, packed) =
+            (["struct", "union"][usize::from(is_union)], ["", "PACKED"][usize::from(is_packed)]);
         _ = writeln!(self.definitions, "typedef {keyword} {packed} {{ {text}}} {name};");
         _ = writeln!(self.definitions, "LAID_OUT({name}, {}, {});", shape.bytes, shape.align);
         CType { name, scalar: None, shape, contents: moved(offsets.into_iter().zip(&members)) }

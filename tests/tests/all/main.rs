@@ -1,5 +1,6 @@
 //! Every cross-crate test, in one program so that they link once. Each module is one topic.
 
+mod c_abi;
 mod differential;
 mod files;
 mod generator;

@@ -37,6 +37,13 @@ enum Command {
         #[arg(long, default_value = "")]
         only: String,
     },
+    /// Passes random signatures both ways between compiled IR and the target's C compiler
+    Abi {
+        #[command(flatten)]
+        scope: Scope,
+        #[command(flatten)]
+        seeds: Seeds,
+    },
     /// Runs file tests
     File { paths: Vec<PathBuf> },
     /// Prints the case of a seed, as a file test
@@ -155,6 +162,22 @@ fn operations(scope: &Scope, only: &str, machine: &mut Machine) -> Found {
     Ok(failed)
 }
 
+/// The pipelines take turns, a batch of seeds each.
+fn abi(scope: &Scope, seeds: Range<u64>, target: &Target) -> Found {
+    const BATCH: u64 = 250;
+    let pipelines = scope.pipeline.iter().filter(|&name| name != "random").cycle();
+    for (first, name) in seeds.clone().step_by(BATCH as usize).zip(pipelines) {
+        let batch = first..seeds.end.min(first + BATCH);
+        let wrong = farrier_tests::check_c_abi(target, &parse_pipeline(name)?, batch)?;
+        if !wrong.is_empty() {
+            println!("{target} with {name}:\n{wrong}");
+            return Ok(1);
+        }
+    }
+    eprintln!("{target}: {} signatures agree", seeds.count());
+    Ok(0)
+}
+
 fn run(command: Command) -> Found {
     match command {
         Command::Ir(search) => search.run(|test, machine, seed| Ok(test.try_seed(machine, seed)?)),
@@ -168,6 +191,9 @@ fn run(command: Command) -> Found {
             .run(|test, machine, seed| csmith::try_seed(machine.target(), &test.variants, seed)),
         Command::Operations { scope, only } => {
             scope.each_machine(|machine| operations(&scope, &only, machine))
+        }
+        Command::Abi { scope, seeds } => {
+            scope.targets().iter().map(|target| abi(&scope, seeds.seeds.clone(), target)).sum()
         }
         Command::File { paths } => {
             let mut tests = FileTests::default();
