@@ -38,12 +38,7 @@ enum Command {
         only: String,
     },
     /// Passes random signatures both ways between compiled IR and the target's C compiler
-    Abi {
-        #[command(flatten)]
-        scope: Scope,
-        #[command(flatten)]
-        seeds: Seeds,
-    },
+    Abi(Search),
     /// Runs file tests
     File { paths: Vec<PathBuf> },
     /// Prints the case of a seed, as a file test
@@ -192,8 +187,8 @@ fn run(command: Command) -> Found {
         Command::Operations { scope, only } => {
             scope.each_machine(|machine| operations(&scope, &only, machine))
         }
-        Command::Abi { scope, seeds } => {
-            scope.targets().iter().map(|target| abi(&scope, seeds.seeds.clone(), target)).sum()
+        Command::Abi(Search { scope, seeds, .. }) => {
+            scope.targets().iter().map(|target| abi(&scope, seeds.clone(), target)).sum()
         }
         Command::File { paths } => {
             let mut tests = FileTests::default();
