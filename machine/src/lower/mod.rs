@@ -96,6 +96,7 @@ pub(crate) fn lower<I: Lowering>(
     let Input { function, declarations, selection, loops } = input;
     let order = loops.order();
     code.clear();
+    buffers.values.reset(function.value_count(), ValueState::FRESH);
     buffers.operands.clear();
     buffers.blocks.clear();
     buffers.edges.clear();

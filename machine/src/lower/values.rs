@@ -25,13 +25,15 @@ pub(super) struct ValueState {
     is_widened: bool,
 }
 
+impl ValueState {
+    pub(super) const FRESH: Self =
+        Self { regs: ValueRegs::EMPTY, uses: 0, is_settled: false, is_widened: false };
+}
+
 impl<I: Isa> Lower<'_, I> {
     /// Numbers the blocks, counts uses, and settles the values that need no instruction.
     pub(super) fn survey(&mut self, order: &[Block]) {
         let function = self.function;
-        let fresh =
-            ValueState { regs: ValueRegs::EMPTY, uses: 0, is_settled: false, is_widened: false };
-        self.buffers.values.reset(function.value_count(), fresh);
         self.buffers.numbers.reset(function.block_count(), 0);
         for (number, &block) in order.iter().enumerate() {
             self.buffers.numbers[block] = number as u32;
