@@ -16,6 +16,8 @@ use crate::error::{Error, Result, unknown};
 const TARGETS: &[&[machine::Target]] = &[
     #[cfg(feature = "x86")]
     farrier_isa_x86::TARGETS,
+    #[cfg(feature = "arm")]
+    farrier_isa_arm::TARGETS,
 ];
 
 /// This machine's name among the targets.

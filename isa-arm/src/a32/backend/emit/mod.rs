@@ -38,7 +38,7 @@ trait Assemble {
             self.put(a32::mov(to, from));
         }
         while left != 0 {
-            let shift = left.trailing_zeros() & !1;
+            let shift = if left < 0x100 { 0 } else { left.trailing_zeros() & !1 };
             self.put(a32::alu(op, to, from, Shifter::byte((left >> shift) as u8, shift)));
             (from, left) = (to, left & !(0xff << shift));
         }
