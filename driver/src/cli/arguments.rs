@@ -63,6 +63,9 @@ pub(super) struct Compile {
     /// The folder for the outputs, each named after its input
     #[arg(long, value_name = "DIR")]
     pub(super) out_dir: Option<PathBuf>,
+    /// The symbol by which C finds a WebAssembly module [default: farrier_module]
+    #[arg(long, value_name = "NAME")]
+    pub(super) descriptor: Option<String>,
     /// The C compiler that links executables
     #[arg(long, value_name = "PROGRAM")]
     pub(super) linker: Option<PathBuf>,

@@ -18,7 +18,11 @@ use super::{Failure, Input, Output, Session, Watch, input, program};
 use crate::{Error, Object, Observer, Registry, Result, Toolchain, view};
 
 pub(super) fn batch(command: &Compile, registry: &Registry) -> Result<u8, Failure> {
-    let session = Session::new(&command.settings, "", registry)?;
+    if command.descriptor.is_some() && command.emit == Emit::Exe {
+        return Err(Failure::usage("--descriptor is for objects, not executables".into()));
+    }
+    let mut session = Session::new(&command.settings, "", registry)?;
+    session.descriptor.clone_from(&command.descriptor);
     let mut watch = Watch::new(&command.watching, registry)?;
     let outputs = outputs(command)?;
     let batch = Batch {

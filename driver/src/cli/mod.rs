@@ -67,7 +67,7 @@ fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {
     match &input {
         Input::Ir(_) => program::run(&compiled, &args),
         #[cfg(feature = "wasm")]
-        Input::WebAssembly(module) => crate::wasm::run(module, &compiled, &args),
+        Input::WebAssembly(module) => webassembly::run(module, &compiled, &args),
     }
     .map_err(Failure::with(file))
 }

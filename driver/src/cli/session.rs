@@ -14,6 +14,7 @@ pub(super) struct Session {
     pub(super) compiler: Compiler,
     #[cfg(feature = "wasm")]
     pub(super) bounds_checks: bool,
+    pub(super) descriptor: Option<String>,
     /// make's leave for each thread but the first.
     tokens: Vec<Acquired>,
 }
@@ -51,6 +52,7 @@ impl Session {
             compiler,
             #[cfg(feature = "wasm")]
             bounds_checks: settings.bounds_checks,
+            descriptor: None,
             tokens,
         })
     }

@@ -1,5 +1,6 @@
 //! The command's dealings with WebAssembly: its text form, and `farrier wast`.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
@@ -7,7 +8,7 @@ use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIter
 use super::arguments::Wast;
 use super::{Failure, Output, Session, input, note};
 use crate::wasm::{self, Module, ParseError, Report, Script};
-use crate::{Registry, Result};
+use crate::{Compiled, Registry, Result};
 
 pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u8>, Failure> {
     let refuse = |error: wast::Error| {
@@ -22,12 +23,16 @@ pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u8>, Failure> {
 pub(super) fn parse<'a>(binary: &'a [u8], session: &Session) -> Result<Module<'a>, ParseError> {
     let mut options = wasm::options(session.compiler.target());
     options.bounds_checks = session.bounds_checks;
+    if let Some(name) = &session.descriptor {
+        options.descriptor.clone_from(name);
+    }
     Module::parse(binary, &options)
 }
 
 /// Runs the scripts side by side, and reports them in order.
 pub(super) fn scripts(command: &Wast, registry: &Registry) -> Result<u8, Failure> {
     let session = Session::new(&command.settings, "", registry)?;
+    limit_stack();
     let toolchain = session.toolchain(command.linker.as_deref());
     let script =
         Script::new(&session.compiler, &toolchain).with_bounds_checks(session.bounds_checks);
@@ -53,4 +58,23 @@ pub(super) fn scripts(command: &Wast, registry: &Registry) -> Result<u8, Failure
     }
     Output::Standard.print(format_args!("{passed} passed, {failed} failed\n"))?;
     Ok(u8::from(failed > 0))
+}
+
+/// Scripts recurse until the stack ends, and the main thread's may have no end.
+fn limit_stack() {
+    const MAX_BYTES: libc::rlim_t = 8 << 20;
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both calls are given a valid structure.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_STACK, &mut limit) == 0 && limit.rlim_cur > MAX_BYTES {
+            libc::setrlimit(libc::RLIMIT_STACK, &libc::rlimit { rlim_cur: MAX_BYTES, ..limit });
+        }
+    }
+}
+
+/// Runs a WASI command. As an executable would be, it is ended by writing to a closed pipe.
+pub(super) fn run(module: &Module<'_>, compiled: &Compiled<'_>, args: &[OsString]) -> Result<u8> {
+    // SAFETY: it installs no handler.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    wasm::run(module, compiled, args)
 }

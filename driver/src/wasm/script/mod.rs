@@ -4,7 +4,6 @@ mod store;
 mod values;
 
 use std::fmt::Display;
-use std::thread;
 
 use farrier_ir::{BuilderBuffers, Function, ModuleSource};
 use wast::lexer::Lexer;
@@ -15,8 +14,6 @@ use super::{Module, Options};
 use crate::{Compiler, Error, Host, Result, Toolchain};
 use store::Store;
 use values::Value;
-
-const STACK_BYTES: usize = 8 << 20;
 
 /// How a script went.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -82,21 +79,8 @@ impl<'a> Script<'a> {
     }
 
     /// Runs a script to its end. It is an error if it does not parse, or if there is no host.
+    /// Code that runs in this process does so on this thread's stack, which scripts may exhaust.
     pub fn run(&self, file: &str, text: &str) -> Result<Report> {
-        // Scripts recurse without end, and only a main thread's stack may have none either. A
-        // pool's thread must not block here: the compiler may need it.
-        if rayon::current_thread_index().is_some() {
-            return self.run_here(file, text);
-        }
-        thread::scope(|scope| {
-            let thread = thread::Builder::new().stack_size(STACK_BYTES);
-            let thread = thread.spawn_scoped(scope, || self.run_here(file, text));
-            let outcome = thread.map_err(|cause| Error::Runner(cause.to_string()))?.join();
-            outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    }
-
-    fn run_here(&self, file: &str, text: &str) -> Result<Report> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut places = Places { file, text, offset: 0, line: 1 };
         let mut refuse = |error: wast::Error| {

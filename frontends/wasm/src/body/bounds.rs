@@ -15,7 +15,6 @@ use farrier_ir::{
 
 use crate::layout::LIMITS;
 use crate::module::Module;
-use crate::sections::PAGE_BYTES;
 use crate::trap::Trap;
 
 /// How many earlier checks of the same index are looked at.
@@ -137,9 +136,8 @@ fn split(function: &Function, index: Value) -> (Value, u32) {
 
 /// Whether adding `distance` to an index that is in bounds stays below 2^32.
 fn cannot_wrap(module: &Module<'_>, distance: u64) -> bool {
-    let declared = module.sections.memory.and_then(|memory| memory.maximum);
-    let possible = if module.layout.pointer == Type::I32 { MAX_NARROW_MEMORY } else { 1 << 32 };
-    declared.map_or(possible, |pages| possible.min(pages * PAGE_BYTES)) + distance <= 1 << 32
+    let possible = if module.layout.pointer == Type::I32 { MAX_NARROW_MEMORY } else { u64::MAX };
+    module.maximum_bytes().min(possible) + distance <= 1 << 32
 }
 
 /// Whether `last` follows `first` closely in its block, with no write and no other trap between.

@@ -98,6 +98,7 @@ impl<'a> Translator<'a> {
     fn enter(&mut self, Frame { label: block, height, first_source, .. }: Frame) {
         self.builder.switch_to(block);
         self.stacks.locals.begin_stretch(first_source);
+        self.forget_addresses();
         self.stacks.operands.truncate(height as usize);
         self.stacks.operands.extend_from_slice(self.builder.function().params(block));
         (self.is_reachable, self.entering_edge) = (true, Edge::NONE);
@@ -193,6 +194,7 @@ impl<'a> Translator<'a> {
         let Frame { ty, height, otherwise, first_source, .. } = *self.frame(0);
         self.frame(0).otherwise = Edge::NONE;
         self.stacks.operands.truncate(height as usize + self.params(ty).len());
+        self.forget_addresses();
         self.follow(otherwise, first_source);
     }
 

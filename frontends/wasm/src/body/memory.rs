@@ -1,7 +1,9 @@
 //! Loads, stores and atomic operations. [`Translator::locate`] is the one place that turns an index
 //! and an offset into an address, and sees to it that the access is checked.
 
-use farrier_ir::{Access, AccessKind, InstBuilder, IntCond, Opcode, Operations, Type, Value};
+use farrier_ir::{
+    Access, AccessKind, Entity, InstBuilder, IntCond, Opcode, Operations, Type, Value,
+};
 use wasmparser::MemArg;
 
 use super::Translator;
@@ -12,6 +14,13 @@ use crate::sections::PAGE_BYTES;
 use crate::symbols::Builtin;
 use crate::trap::Trap;
 
+const RECENT_ADDRESSES: usize = 8;
+
+/// Indices with their addresses.
+pub(super) type Addresses = [(Value, Value); RECENT_ADDRESSES];
+
+pub(super) const NO_ADDRESSES: Addresses = [(Value::NONE, Value::NONE); RECENT_ADDRESSES];
+
 impl Module<'_> {
     /// The length that the memory has at least.
     #[inline]
@@ -19,15 +28,17 @@ impl Module<'_> {
         self.sections.memory.map_or(0, |memory| memory.initial * PAGE_BYTES)
     }
 
-    /// Whether the memory always ends [`Access::HEADROOM`] short of 4 GiB. The runtime sees to
-    /// that for one with no maximum, unless it starts larger.
+    /// The length that the memory has at most. The runtime keeps one that states no maximum
+    /// [`Access::HEADROOM`] short of 4 GiB, unless it starts larger.
     #[inline]
-    fn leaves_headroom(&self) -> bool {
-        self.sections.memory.is_some_and(|memory| {
-            let own = (!self.sections.imports_memory).then_some(memory.initial);
-            let most = (1 << 32) - u64::from(Access::HEADROOM);
-            memory.maximum.or(own).is_some_and(|pages| pages * PAGE_BYTES <= most)
-        })
+    pub(super) fn maximum_bytes(&self) -> u64 {
+        const ALL: u64 = 1 << 32;
+        const USUAL: u64 = ALL - Access::HEADROOM as u64;
+        match self.sections.memory.and_then(|memory| memory.maximum) {
+            Some(pages) => pages * PAGE_BYTES,
+            None if self.sections.imports_memory || self.minimum_bytes() > USUAL => ALL,
+            None => USUAL,
+        }
     }
 
     #[inline]
@@ -73,13 +84,13 @@ impl Translator<'_> {
             let is_aligned = place % i32::from(bytes) == 0;
             return (base, access.at(place).aligned(if is_aligned { bytes } else { 1 }));
         }
-        access.is_confined = module.leaves_headroom();
-        let wide_index = self.widen(index);
-        let mut address = self.builder.iadd(base, wide_index);
+        access.is_confined = module.maximum_bytes() + u64::from(Access::HEADROOM) <= 1 << 32;
+        let mut address;
         if module.options.bounds_checks {
-            let extent = offset + u64::from(bytes);
-            self.stacks.checks.push(Check::new(address, base, index, extent));
+            address = self.add_index(base, index);
+            self.stacks.checks.push(Check::new(address, base, index, offset + u64::from(bytes)));
         } else {
+            address = self.shared_address(base, index);
             access.trap = Some(Trap::MemoryOutOfBounds.into());
         }
         match i32::try_from(offset) {
@@ -90,6 +101,26 @@ impl Translator<'_> {
             }
         }
         (address, access)
+    }
+
+    fn add_index(&mut self, base: Value, index: Value) -> Value {
+        let index = self.widen(index);
+        self.builder.iadd(base, index)
+    }
+
+    /// Half of all accesses have the index of a recent one. Not to repeat its address spares every
+    /// later stage two instructions.
+    fn shared_address(&mut self, base: Value, index: Value) -> Value {
+        let row = index.index() % RECENT_ADDRESSES;
+        if self.recent_addresses[row].0 != index {
+            self.recent_addresses[row] = (index, self.add_index(base, index));
+        }
+        self.recent_addresses[row].1
+    }
+
+    /// After a merge they may not exist, and after a call they are not worth a register.
+    pub(super) fn forget_addresses(&mut self) {
+        self.recent_addresses = NO_ADDRESSES;
     }
 
     /// Pops an index, and reads as many bytes as the operator's natural alignment says.

@@ -80,6 +80,7 @@ struct Translator<'a> {
     entering_edge: Edge,
     /// The latest `i32.eqz`, unless a local may hold it.
     negation: Value,
+    recent_addresses: memory::Addresses,
 }
 
 /// Writes the body of function `index` into `function`, which has been reset.
@@ -124,6 +125,7 @@ impl<'a> Translator<'a> {
             skipped_frames: 0,
             entering_edge: Edge::NONE,
             negation: Value::NONE,
+            recent_addresses: memory::NO_ADDRESSES,
         }
     }
 

@@ -12,9 +12,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use farrier::wasm::{self, Module};
-use farrier::{Compiler, Error, Host, Object, Pipeline, Target, Toolchain};
+use farrier::{Compiler, Host, Object, Pipeline, Target, Toolchain};
 use farrier_ir::Type;
-use farrier_tests::{skip, skip_for_tool};
+use farrier_tests::{or_skip, skip};
 
 /// One way to compile and run.
 struct Setup {
@@ -33,21 +33,15 @@ impl Setup {
 
     /// The default pipeline on each target's baseline.
     fn each_target() -> Vec<Self> {
-        targets().map(|target| Self::new(&target, "O2", false)).collect()
+        targets().filter(is_baseline).map(|target| Self::new(&target, "O2", false)).collect()
     }
 
     fn all() -> Vec<Self> {
         let mut setups = Vec::new();
-        for baseline in targets() {
-            let features: Vec<_> =
-                baseline.optional_features().iter().map(|name| format!("+{name}")).collect();
-            let richest = (!features.is_empty())
-                .then(|| baseline.with_features(&features.join(",")).unwrap());
-            for target in [&baseline].into_iter().chain(&richest) {
-                setups.extend(["O0", "O2"].map(|preset| Self::new(target, preset, false)));
-            }
-            if baseline.pointer() == Type::I64 {
-                setups.push(Self::new(&baseline, "O2", true));
+        for target in targets() {
+            setups.extend(["O0", "O2"].map(|preset| Self::new(&target, preset, false)));
+            if is_baseline(&target) && target.pointer() == Type::I64 {
+                setups.push(Self::new(&target, "O2", true));
             }
         }
         setups
@@ -74,13 +68,12 @@ impl fmt::Display for Setup {
 
 /// The targets whose tools are installed.
 fn targets() -> impl Iterator<Item = Target> {
-    Target::all().filter(|target| match Host::spawn(&Toolchain::new(target)) {
-        Err(error @ Error::MissingTool { .. }) => {
-            skip_for_tool(format!("WebAssembly on {target}"), error);
-            false
-        }
-        outcome => outcome.map(|_| true).unwrap(),
-    })
+    let can_run = |target: &Target| or_skip(target, Host::spawn(&Toolchain::new(target))).is_some();
+    farrier_tests::targets().into_iter().filter(can_run)
+}
+
+fn is_baseline(target: &Target) -> bool {
+    target.features().next().is_none()
 }
 
 fn in_repository(path: &str) -> PathBuf {

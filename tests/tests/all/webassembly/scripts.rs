@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use farrier::rayon::prelude::*;
 use farrier::wasm::{Report, Script};
-use farrier::{Host, Target};
+use farrier::{Host, Target, Toolchain};
+use farrier_tests::or_skip;
 use pretty_assertions::assert_eq;
 
 use super::{Setup, files_in, in_repository, shared};
@@ -18,8 +19,12 @@ fn script(setup: &Setup) -> Script<'_> {
 
 /// Runs the scripts in runners, so that wrong code cannot take the tests down with it. Gives the
 /// number of assertions, which all hold.
-fn run_all(setup: &Setup, paths: &[PathBuf]) -> usize {
-    let script = script(setup).with_host(Host::spawn);
+fn run_all(
+    setup: &Setup,
+    host: fn(&Toolchain) -> farrier::Result<Host>,
+    paths: &[PathBuf],
+) -> usize {
+    let script = script(setup).with_host(host);
     let run =
         |path: &PathBuf| script.run(&path.to_string_lossy(), &fs::read_to_string(path).unwrap());
     let reports: Vec<Report> = paths.par_iter().map(run).collect::<Result<_, _>>().unwrap();
@@ -30,11 +35,15 @@ fn run_all(setup: &Setup, paths: &[PathBuf]) -> usize {
     reports.iter().map(|report| report.passed).sum()
 }
 
+fn count_assertions(paths: &[PathBuf]) -> usize {
+    paths.iter().map(|path| fs::read_to_string(path).unwrap().matches("(assert_").count()).sum()
+}
+
 fn run_suite(folder: &str, assertions: usize) {
     let Some(folder) = shared(folder) else { return };
     let paths = files_in(&folder, "wast");
     for setup in Setup::all() {
-        assert_eq!(run_all(&setup, &paths), assertions, "{setup}");
+        assert_eq!(run_all(&setup, Host::spawn, &paths), assertions, "{setup}");
     }
 }
 
@@ -56,10 +65,20 @@ fn the_proposals_pass() {
 #[test]
 fn our_cases_pass() {
     let paths = files_in(&in_repository("tests/cases"), "wast");
-    let count = |path| fs::read_to_string(path).unwrap().matches("(assert_").count();
-    let assertions: usize = paths.iter().map(count).sum();
+    let assertions = count_assertions(&paths);
     for setup in Setup::all() {
-        assert_eq!(run_all(&setup, &paths), assertions, "{setup}");
+        assert_eq!(run_all(&setup, Host::spawn, &paths), assertions, "{setup}");
+    }
+}
+
+/// A baseline must not rely on what the machine that runs the tests happens to have.
+#[test]
+fn our_cases_pass_on_the_oldest_cpus() {
+    let paths = files_in(&in_repository("tests/cases"), "wast");
+    for setup in Setup::each_target().iter().filter(|setup| setup.compiler.target().runs_here()) {
+        if or_skip(setup.compiler.target(), Host::emulate(&setup.toolchain)).is_some() {
+            assert_eq!(run_all(setup, Host::emulate, &paths), count_assertions(&paths), "{setup}");
+        }
     }
 }
 

@@ -1,0 +1,80 @@
+//! `farrier run` and the WebAssembly options, as a user meets them. Executables and scripts are
+//! tested on every target by the workspace's `tests`.
+#![cfg(all(feature = "wasm", feature = "cli"))]
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+use pretty_assertions::assert_eq;
+
+fn farrier(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_farrier"));
+    command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).args(args);
+    command
+}
+
+/// The exit status, the standard output and the standard error.
+fn outcome(command: &mut Command) -> (i32, String, String) {
+    let output = command.output().unwrap();
+    let [out, error] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    (output.status.code().unwrap(), out, error)
+}
+
+#[test]
+fn the_example_counts_primes() {
+    let expected = (0, "664579 primes below ten million\n".into(), String::new());
+    assert_eq!(outcome(&mut farrier(&["run", "driver/examples/primes.wat"])), expected);
+}
+
+#[test]
+fn a_program_gets_its_arguments_environment_and_input_and_gives_its_status() {
+    let input = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&input, "input").unwrap();
+    let mut command = farrier(&["run", "tests/programs/wasi.wat", "--", "-O0", "two"]);
+    command.env_clear().env("KEY", "value").stdin(File::open(&input).unwrap());
+    assert_eq!(outcome(&mut command), (42, "-O0\0two\0KEY=value\0input".into(), String::new()));
+}
+
+#[test]
+fn a_trap_gives_a_message_and_134() {
+    let program = tempfile::Builder::new().suffix(".wat").tempfile().unwrap();
+    let path = program.path().to_str().unwrap();
+    for (body, cause) in [
+        ("(i32.store (i32.const 65533) (i32.const 0))", "out of bounds memory access"),
+        ("(call 0) (call 0)", "call stack exhausted"),
+    ] {
+        fs::write(path, format!(r#"(module (memory 1) (func (export "_start") {body}))"#)).unwrap();
+        for option in ["-O0", "--bounds-checks"] {
+            let expected = (134, String::new(), format!("{path}: trap: {cause}\n"));
+            assert_eq!(outcome(&mut farrier(&["run", option, path])), expected);
+        }
+    }
+}
+
+#[test]
+fn the_descriptor_takes_the_name_that_it_is_given() {
+    let args = ["compile", "driver/examples/primes.wat", "--descriptor", "sieve", "--emit"];
+    let (status, ir, _) = outcome(farrier(&args).arg("ir"));
+    assert!(
+        status == 0 && ir.contains("readonly data @sieve ") && !ir.contains("@farrier_module"),
+        "{ir}"
+    );
+    assert_eq!(outcome(farrier(&args).arg("exe")).0, 2);
+}
+
+#[test]
+fn the_corpus_prints_what_is_expected() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus");
+    if !folder.is_dir() {
+        // The harness would hide `eprintln!`.
+        return writeln!(std::io::stderr(), "skipped ../shared/corpus: it is absent").unwrap();
+    }
+    for name in ["bz2", "kernels", "kernels-simd", "lua", "sqlite", "zlib", "zstd"] {
+        let program = folder.join(name);
+        let expected = fs::read_to_string(program.with_extension("expected")).unwrap();
+        let got = outcome(farrier(&["run"]).arg(program.with_extension("wasm")));
+        assert_eq!(got, (0, expected, String::new()), "{name}");
+    }
+}
