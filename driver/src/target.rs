@@ -18,6 +18,8 @@ const TARGETS: &[&[machine::Target]] = &[
     farrier_isa_x86::TARGETS,
     #[cfg(feature = "arm")]
     farrier_isa_arm::TARGETS,
+    #[cfg(feature = "riscv")]
+    farrier_isa_riscv::TARGETS,
 ];
 
 /// This machine's name among the targets.

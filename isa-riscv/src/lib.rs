@@ -1,1 +1,10 @@
-//! farrier's RV64 and RV32 back ends and encoder.
+//! farrier's back ends for RV64GC and RV32GC, which are one piece of code, and their encoder.
+//!
+//! [`encode`] stands alone. The `backend` feature, on by default, adds `TARGETS`.
+
+#[cfg(feature = "backend")]
+mod backend;
+pub mod encode;
+
+#[cfg(feature = "backend")]
+pub use backend::TARGETS;

@@ -51,9 +51,6 @@ struct Gap<L> {
 pub struct Buffer<L> {
     /// The bytes so far. Only append to them.
     pub bytes: Vec<u8>,
-    /// What the ISA knows of the CPU's hidden state at this point, in a form of its own. Binding a
-    /// label makes it 0, which must mean that nothing is known.
-    pub known_state: u32,
     /// Each label's offset, and the number of gaps before it.
     labels: Vec<(u32, u32)>,
     gaps: Vec<Gap<L>>,
@@ -72,19 +69,7 @@ impl<L> Default for Buffer<L> {
     fn default() -> Self {
         let (bytes, labels, gaps, shifts, distances, align) = Default::default();
         let (relocations, traps, unwind, lines) = Default::default();
-        Self {
-            bytes,
-            known_state: 0,
-            labels,
-            gaps,
-            shifts,
-            distances,
-            align,
-            relocations,
-            traps,
-            unwind,
-            lines,
-        }
+        Self { bytes, labels, gaps, shifts, distances, align, relocations, traps, unwind, lines }
     }
 }
 
@@ -92,7 +77,6 @@ impl<L: LabelUse> Buffer<L> {
     /// Starts a function of this alignment, with the first `labels` labels made.
     pub(crate) fn reset(&mut self, labels: u32, align: u32) {
         self.bytes.clear();
-        self.known_state = 0;
         self.labels.clear();
         self.labels.resize(labels as usize, (0, 0));
         self.gaps.clear();
@@ -120,7 +104,6 @@ impl<L: LabelUse> Buffer<L> {
     #[inline]
     pub fn bind(&mut self, label: Label) {
         self.labels[label.0 as usize] = (self.offset(), self.gaps.len() as u32);
-        self.known_state = 0;
     }
 
     /// A new label, bound here.

@@ -1,0 +1,327 @@
+//! Encoding of machine instructions. `t0` and `t1` are free within one, but `t1` does not survive
+//! a taken branch to a label, whose long form needs it.
+
+mod frame;
+mod reference;
+mod sequences;
+mod vector;
+
+use farrier_machine::ir::{TrapCode, Type};
+use farrier_machine::regalloc::Reg;
+use farrier_machine::{Callee, Constant, Encoding, FLOAT, INT, Label, Memory, Reach};
+use farrier_machine::{Referent, Returning};
+pub(super) use reference::Reference;
+
+use super::RiscV;
+use super::inst::Inst;
+use super::platform::relocation_kind;
+use crate::encode::{Imm12, Op, Recipe, Register, Word};
+
+type Emitter<'a> = farrier_machine::Emitter<'a, RiscV>;
+
+const ZERO: Register = Register::ZERO;
+const SP: Register = Register::SP;
+const T0: Register = Register::T0;
+const T1: Register = Register::T1;
+
+/// A longer recipe costs more than a load from the pool.
+const MAX_RECIPE: usize = 3;
+
+#[inline]
+fn register(reg: Reg) -> Register {
+    Register::new(reg.number()).expect("every bank has 32 registers")
+}
+
+/// The steps that all encodings are made of.
+trait Assemble {
+    fn put(&mut self, word: Word);
+    /// The next few operands.
+    fn take<const N: usize>(&mut self) -> [Register; N];
+    /// The registers of an address, as a base and an offset of any size.
+    fn take_address(&mut self, memory: &Memory) -> (Register, i32);
+    /// An operation with a number that is known to fit.
+    fn with(&mut self, op: Op, to: Register, from: Register, immediate: i32);
+    /// Adds any number that a frame can need. It may use `t1`.
+    fn add(&mut self, to: Register, from: Register, addend: i32);
+    /// The same place as a base and an immediate. It may use `t1`.
+    fn reach(&mut self, place: (Register, i32)) -> (Register, Imm12);
+}
+
+impl Assemble for Emitter<'_> {
+    #[inline]
+    fn put(&mut self, word: Word) {
+        word.append(self.isa.width, &mut self.bytes);
+    }
+
+    #[inline]
+    fn take<const N: usize>(&mut self) -> [Register; N] {
+        std::array::from_fn(|_| register(self.reg()))
+    }
+
+    #[inline]
+    fn take_address(&mut self, memory: &Memory) -> (Register, i32) {
+        let address = self.address(memory);
+        (register(address.base), address.offset)
+    }
+
+    #[inline]
+    fn with(&mut self, op: Op, to: Register, from: Register, immediate: i32) {
+        let immediate = Imm12::new(immediate.into()).expect("the caller knows that it fits");
+        self.put(op.immediate(to, from, immediate));
+    }
+
+    fn add(&mut self, to: Register, from: Register, addend: i32) {
+        let (base, low) = self.reach((from, addend));
+        if base != to || low != Imm12::ZERO {
+            self.put(Op::Addi.immediate(to, base, low));
+        }
+    }
+
+    #[inline]
+    fn reach(&mut self, (base, offset): (Register, i32)) -> (Register, Imm12) {
+        let (high, low) = Imm12::split(offset.into());
+        if high == 0 {
+            return (base, low);
+        }
+        integer(self, T1, high);
+        self.put(Op::Add.registers(T1, T1, base));
+        (T1, low)
+    }
+}
+
+#[inline]
+fn load(e: &mut Emitter, op: Op, to: Register, place: (Register, i32), trap: Option<TrapCode>) {
+    let (base, offset) = e.reach(place);
+    e.may_trap(trap);
+    e.put(op.immediate(to, base, offset));
+}
+
+#[inline]
+fn store(e: &mut Emitter, op: Op, from: Register, place: (Register, i32), trap: Option<TrapCode>) {
+    let (base, offset) = e.reach(place);
+    e.may_trap(trap);
+    e.put(op.store(from, base, offset));
+}
+
+/// The load and the store of a whole scalar register.
+#[inline]
+fn whole_access(isa: &RiscV, reg: Reg) -> (Op, Op) {
+    match reg.class() {
+        FLOAT => (Op::Fld, Op::Fsd),
+        _ if isa.is_64() => (Op::Ld, Op::Sd),
+        _ => (Op::Lw, Op::Sw),
+    }
+}
+
+fn integer(e: &mut Emitter, to: Register, value: i64) {
+    if let Some(small) = Imm12::new(value) {
+        return e.put(Op::Addi.immediate(to, ZERO, small));
+    }
+    let recipe = Recipe::new(e.isa.width, value);
+    if recipe.words(to).len() <= MAX_RECIPE {
+        return recipe.words(to).for_each(|word| e.put(word));
+    }
+    let label = e.pooled(8, (value as u64).into());
+    e.refer(Reference::Relative { op: Op::Ld, to, through: to }, label);
+}
+
+/// Whether some bits reach another bank sooner through an integer register than from the pool.
+fn is_cheap_integer(e: &Emitter, value: i64, bits: u32) -> bool {
+    bits <= e.isa.bits().into() && Recipe::new(e.isa.width, value).words(T1).len() < MAX_RECIPE
+}
+
+fn float(e: &mut Emitter, to: Register, ty: Type, bits: u64) {
+    let (contents, transfer, load) = match ty {
+        Type::F32 => ((bits as i32).into(), Op::FmvWX, Op::Flw),
+        _ if bits == 0 => (0, Op::FcvtDW, Op::Fld),
+        _ => (bits as i64, Op::FmvDX, Op::Fld),
+    };
+    if bits == 0 {
+        e.put(transfer.unary(to, ZERO));
+    } else if is_cheap_integer(e, contents, ty.bits()) {
+        integer(e, T1, contents);
+        e.put(transfer.unary(to, T1));
+    } else {
+        let label = e.pooled(ty.bytes(), bits.into());
+        e.refer(Reference::Relative { op: load, to, through: T1 }, label);
+    }
+}
+
+/// `auipc`, and then `op` with the rest of the distance to a symbol.
+fn relocated(e: &mut Emitter, target: (Reach, Referent), op: Op, to: Register, through: Register) {
+    let kind = relocation_kind(e.isa, target.0);
+    e.relocate(kind, target.1);
+    Reference::append_pair(op, to, through, 0, &mut e.bytes);
+}
+
+fn symbol_address(e: &mut Emitter, reach: Reach, referent: Referent) {
+    let to = e.reg();
+    let op = if reach == Reach::Direct { Op::Addi } else { whole_access(e.isa, to).0 };
+    let to = register(to);
+    relocated(e, (reach, referent), op, to, to);
+    if reach == Reach::ThreadLocal {
+        e.put(Op::Add.registers(to, to, Register::TP));
+    }
+}
+
+fn jump_and_link(e: &mut Emitter, link: Register, callee: Callee<Reg>) {
+    match callee {
+        Callee::Near(referent) | Callee::Far(referent) => {
+            let through = if link == ZERO { T1 } else { link };
+            relocated(e, (Reach::Call, referent), Op::Jalr, link, through);
+        }
+        Callee::Indirect(address) => e.with(Op::Jalr, link, register(address), 0),
+    }
+}
+
+/// The instructions that are seldom just one word.
+#[inline(never)]
+fn encode_sequence(e: &mut Emitter, inst: &Inst) {
+    match *inst {
+        Inst::Address(ref memory) => {
+            let ([to], (base, offset)) = (e.take(), e.take_address(memory));
+            e.add(to, base, offset);
+        }
+        Inst::Symbol(reach, symbol) => symbol_address(e, reach, Referent::Symbol(symbol)),
+        Inst::Switch => sequences::switch(e),
+        Inst::Select(op, choices) => sequences::select(e, op, choices),
+        Inst::CheckDivision { zero, overflow, bits } => {
+            sequences::check_division(e, zero, overflow, bits)
+        }
+        Inst::Extreme(op, precision) => sequences::extreme(e, op, precision),
+        Inst::Round(rounding, precision) => sequences::round(e, rounding, precision),
+        Inst::MaskedUpdate(op, trap) => sequences::masked_update(e, op, trap),
+        Inst::CompareExchange { is_double, is_masked, trap } => {
+            sequences::compare_exchange(e, is_double, is_masked, trap);
+        }
+        Inst::StackAlloc => frame::allocate(e),
+        Inst::Vector(ref inst) => vector::operation(e, inst),
+        Inst::VectorLoad(lanes, ref memory) => vector::load(e, lanes, memory),
+        Inst::VectorStore(lanes, ref memory) => vector::store(e, lanes, memory),
+        _ => unreachable!("{inst:?} is encoded by the caller"),
+    }
+}
+
+impl Encoding for RiscV {
+    #[inline]
+    fn encode(e: &mut Emitter, inst: &Inst) {
+        let word = match *inst {
+            Inst::Alone(op) => op.alone(),
+            Inst::Unary(op) => {
+                let [to, from] = e.take();
+                op.unary(to, from)
+            }
+            Inst::Binary(op) => {
+                let [to, first, second] = e.take();
+                op.registers(to, first, second)
+            }
+            Inst::Immediate(op, immediate) => {
+                let [to, from] = e.take();
+                op.immediate(to, from, immediate)
+            }
+            Inst::Shift(op, count) => {
+                let [to, from] = e.take();
+                op.shift(e.isa.width, to, from, count).expect("lowering masks counts")
+            }
+            Inst::Load(op, ref memory) => {
+                let ([to], place) = (e.take(), e.take_address(memory));
+                return load(e, op, to, place, memory.trap);
+            }
+            Inst::Store(op, ref memory) => {
+                let ([from], place) = (e.take(), e.take_address(memory));
+                return store(e, op, from, place, memory.trap);
+            }
+            Inst::Branch(op, destination) => {
+                let (compared, (label, is_negated)) = (e.take(), e.destination(destination));
+                let op = if is_negated { op.negated() } else { op };
+                return e.refer(Reference::branch(op, compared), label);
+            }
+            Inst::Atomic(op, trap) => {
+                let [to, operand, address] = e.take();
+                e.may_trap(trap);
+                op.registers(to, address, operand)
+            }
+            Inst::StackSave => Op::Addi.unary(register(e.reg()), SP),
+            Inst::StackRestore => Op::Addi.unary(SP, register(e.reg())),
+            _ => return encode_sequence(e, inst),
+        };
+        e.put(word);
+    }
+
+    #[inline]
+    fn copy(e: &mut Emitter, to: Reg, from: Reg) {
+        let (class, to, from) = (to.class(), register(to), register(from));
+        match class {
+            INT => e.put(Op::Addi.unary(to, from)),
+            FLOAT => e.put(Op::FsgnjD.registers(to, from, from)),
+            _ => vector::copy(e, to, from),
+        }
+    }
+
+    fn spill(e: &mut Emitter, from: Reg, base: Reg, offset: i32) {
+        let place = (register(base), offset);
+        match from.class() {
+            INT | FLOAT => store(e, whole_access(e.isa, from).1, register(from), place, None),
+            _ => vector::spill(e, register(from), place),
+        }
+    }
+
+    fn reload(e: &mut Emitter, to: Reg, base: Reg, offset: i32) {
+        let place = (register(base), offset);
+        match to.class() {
+            INT | FLOAT => load(e, whole_access(e.isa, to).0, register(to), place, None),
+            _ => vector::reload(e, register(to), place),
+        }
+    }
+
+    fn constant(e: &mut Emitter, to: Reg, constant: Constant) {
+        let to = register(to);
+        match constant {
+            Constant::Int(value) => integer(e, to, value),
+            Constant::Float(Type::V128, bits) => vector::constant(e, to, bits),
+            Constant::Float(ty, bits) => float(e, to, ty, bits as u64),
+            Constant::Frame(area, offset) => {
+                let (base, offset) = e.frame.locate(area, offset);
+                e.add(to, register(base), offset);
+            }
+        }
+    }
+
+    #[inline]
+    fn jump(e: &mut Emitter, label: Label) {
+        e.refer(Reference::Jump, label);
+    }
+
+    fn trap(e: &mut Emitter) {
+        e.bytes.extend_from_slice(&[0, 0]);
+    }
+
+    fn save_area_bytes(&self, saved: &[Reg]) -> u32 {
+        frame::saves(self, saved).last().map_or(0, |(_, depth)| depth.next_multiple_of(16))
+    }
+
+    fn prologue(e: &mut Emitter) {
+        frame::prologue(e);
+    }
+
+    fn epilogue(e: &mut Emitter) {
+        frame::epilogue(e);
+    }
+
+    fn move_stack(e: &mut Emitter, bytes: i32, _: bool) {
+        frame::move_stack(e, bytes);
+    }
+
+    fn call(e: &mut Emitter, callee: Callee<Reg>, _: Returning) {
+        jump_and_link(e, Register::RA, callee);
+    }
+
+    fn tail_call(e: &mut Emitter, callee: Callee<Reg>) {
+        jump_and_link(e, ZERO, callee);
+    }
+
+    fn ret(e: &mut Emitter, returning: Returning) {
+        frame::move_stack(e, returning.pops as i32);
+        e.with(Op::Jalr, ZERO, Register::RA, 0);
+    }
+}

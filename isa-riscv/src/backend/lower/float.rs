@@ -1,0 +1,103 @@
+//! Scalar floats.
+
+use farrier_machine::ir::{Opcode, Type, Value};
+use farrier_machine::regalloc::{Operand, VReg};
+
+use super::Lower;
+use super::build::{Build, NEW, ZERO};
+use crate::backend::inst::{Inst, Precision};
+use crate::encode::{Op, Rounding};
+
+#[inline]
+pub(super) fn precision(ty: Type) -> Precision {
+    if ty == Type::F32 { Precision::Single } else { Precision::Double }
+}
+
+pub(super) fn arithmetic(cx: &mut Lower, value: Value) {
+    let (inst, to) = (cx.inst(value), cx.reg(value));
+    let (single, double) = match inst.op {
+        Opcode::Fadd => (Op::FaddS, Op::FaddD),
+        Opcode::Fsub => (Op::FsubS, Op::FsubD),
+        Opcode::Fmul => (Op::FmulS, Op::FmulD),
+        Opcode::Fdiv => (Op::FdivS, Op::FdivD),
+        Opcode::Fcopysign => (Op::FsgnjS, Op::FsgnjD),
+        Opcode::Fneg => (Op::FsgnjnS, Op::FsgnjnD),
+        Opcode::Fabs => (Op::FsgnjxS, Op::FsgnjxD),
+        Opcode::Fsqrt => (Op::FsqrtS, Op::FsqrtD),
+        _ => (Op::FcvtSD, Op::FcvtDS),
+    };
+    let (op, x) = (precision(inst.ty).pick(single, double), cx.reg(inst.arg(0)));
+    if matches!(inst.op, Opcode::Fsqrt | Opcode::Fconvert) {
+        cx.unary(op, to, x);
+    } else {
+        let y = inst.args().get(1).map_or(x, |&y| cx.reg(y));
+        cx.binary(op, to, x, y);
+    }
+}
+
+pub(super) fn extreme(cx: &mut Lower, value: Value) {
+    let (inst, precision) = (cx.inst(value), precision(cx.inst(value).ty));
+    let op = match inst.op {
+        Opcode::Fmin => precision.pick(Op::FminS, Op::FminD),
+        _ => precision.pick(Op::FmaxS, Op::FmaxD),
+    };
+    let operands = [cx.write(value).early(), cx.read(inst.arg(0)), cx.read(inst.arg(1))];
+    cx.emit(Inst::Extreme(op, precision), &operands);
+}
+
+/// The direction of a scalar or vector rounding.
+pub(super) fn rounding(op: Opcode) -> Rounding {
+    match op {
+        Opcode::Fceil | Opcode::Vfceil => Rounding::Up,
+        Opcode::Ffloor | Opcode::Vffloor => Rounding::Down,
+        Opcode::Ftrunc | Opcode::Vftrunc => Rounding::TowardZero,
+        _ => Rounding::Nearest,
+    }
+}
+
+/// The least float from which on all are whole numbers.
+pub(super) fn whole_limit(cx: &mut Lower, ty: Type) -> VReg {
+    let bits = match ty {
+        Type::F32 => f32::EPSILON.recip().to_bits().into(),
+        _ => f64::EPSILON.recip().to_bits().into(),
+    };
+    cx.shared_constant(ty, bits)
+}
+
+pub(super) fn round(cx: &mut Lower, value: Value) {
+    let inst = cx.inst(value);
+    let limit = Operand::read(whole_limit(cx, inst.ty));
+    let operands = [cx.write(value).early(), cx.read(inst.arg(0)), limit];
+    cx.emit(Inst::Round(rounding(inst.op), precision(inst.ty)), &operands);
+}
+
+pub(super) fn from_integer(cx: &mut Lower, value: Value) {
+    let (inst, to) = (cx.inst(value), cx.reg(value));
+    let (single, double) = match (inst.op, cx.function.ty(inst.arg(0))) {
+        (Opcode::Sitof, Type::I32) => (Op::FcvtSW, Op::FcvtDW),
+        (Opcode::Sitof, _) => (Op::FcvtSL, Op::FcvtDL),
+        (_, Type::I32) => (Op::FcvtSWu, Op::FcvtDWu),
+        _ => (Op::FcvtSLu, Op::FcvtDLu),
+    };
+    let x = cx.low_reg(inst.arg(0));
+    cx.unary(precision(inst.ty).pick(single, double), to, x);
+}
+
+/// The hardware saturates, but takes a NaN to the greatest integer.
+pub(super) fn to_integer(cx: &mut Lower, value: Value) {
+    let (inst, to) = (cx.inst(value), cx.reg(value));
+    let (single, double) = match (inst.op, inst.ty) {
+        (Opcode::Ftosi | Opcode::FtosiSat, Type::I32) => (Op::FcvtWS, Op::FcvtWD),
+        (Opcode::Ftosi | Opcode::FtosiSat, _) => (Op::FcvtLS, Op::FcvtLD),
+        (_, Type::I32) => (Op::FcvtWuS, Op::FcvtWuD),
+        _ => (Op::FcvtLuS, Op::FcvtLuD),
+    };
+    let (precision, x) = (precision(cx.function.ty(inst.arg(0))), cx.reg(inst.arg(0)));
+    let saturates = matches!(inst.op, Opcode::FtosiSat | Opcode::FtouiSat);
+    let clamped = cx.unary(precision.pick(single, double), if saturates { NEW } else { to }, x);
+    if saturates {
+        let is_number = cx.binary(precision.pick(Op::FeqS, Op::FeqD), NEW, x, x);
+        let mask = cx.binary(Op::Sub, NEW, ZERO, is_number);
+        cx.binary(Op::And, to, clamped, mask);
+    }
+}

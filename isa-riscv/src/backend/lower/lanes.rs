@@ -1,0 +1,249 @@
+//! Vector operations that move data between lanes, or between lanes and scalars or memory.
+//!
+//! A register may be longer than 128 bits, and what lies past the current lanes is garbage.
+
+use farrier_machine::Address;
+use farrier_machine::ir::{self, Access, Opcode, Shape, Type, Value};
+use farrier_machine::regalloc::{Operand, VReg};
+
+use super::Lower;
+use super::build::{Build, NEW};
+use super::compare::zero_truth;
+use super::convert::keep_field;
+use super::step::{MASK, Step, merge, splat, step};
+use crate::backend::inst::Inst;
+use crate::encode::{Lanes, Rounding, Source, VectorOp as V};
+
+const ZEROS: Source<VReg> = Source::Immediate(0);
+
+/// The integer shape with lanes of this size.
+fn shape_of(bytes: u32) -> Shape {
+    [Shape::I8x16, Shape::I16x8, Shape::I32x4, Shape::I64x2][bytes.ilog2() as usize]
+}
+
+/// A lane must be aligned, so an access of unknown alignment goes by bytes.
+fn accessed_lanes(access: Access) -> Lanes {
+    let bytes = u32::from(access.align.min(4));
+    Lanes::new(bytes, u32::from(access.bytes) / bytes).expect("a vector access has 4 to 16 bytes")
+}
+
+pub(super) fn load(cx: &mut Lower, to: VReg, at: Address, access: Access) {
+    let loaded = if access.bytes == 16 { to } else { cx.temp(Type::V128) };
+    let inst = |memory| Inst::VectorLoad(accessed_lanes(access), memory);
+    cx.emit_access(inst, &[Operand::write(loaded)], at, access.trap);
+    if loaded != to {
+        clear_from(cx, access.bytes / 4, loaded).emit(cx, to);
+    }
+}
+
+pub(super) fn store(cx: &mut Lower, from: VReg, at: Address, access: Access) {
+    let inst = |memory| Inst::VectorStore(accessed_lanes(access), memory);
+    cx.emit_access(inst, &[Operand::read(from)], at, access.trap);
+}
+
+/// Makes the mask choose the lanes whose bits are set.
+fn choose(cx: &mut Lower, shape: Shape, lanes: u16) {
+    let bits = (lanes as i16).into();
+    let source = V::Merge.immediate(bits).unwrap_or_else(|| Source::Scalar(cx.number(bits)));
+    splat(shape_of(shape.lane().bytes().max(2)), source).emit_mask(cx);
+}
+
+/// Clears all but the first few 32-bit lanes.
+fn clear_from(cx: &mut Lower, words: u8, x: VReg) -> Step {
+    choose(cx, Shape::I32x4, u16::MAX << words);
+    merge(Shape::I32x4, ZEROS, x)
+}
+
+/// The shape in which a lane meets scalar registers, and how many of them it takes.
+fn scalar_parts(cx: &Lower, shape: Shape) -> (Shape, u8) {
+    if shape == Shape::I64x2 && !cx.isa.is_64() { (Shape::I32x4, 2) } else { (shape, 1) }
+}
+
+pub(super) fn lower(cx: &mut Lower, value: Value) {
+    use Opcode::*;
+    let (inst, to) = (cx.inst(value), cx.reg(value));
+    let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
+    let last = match inst.op {
+        Extract | ExtractSigned => return extract(cx, value),
+        Insert => return insert(cx, to, inst),
+        AnyTrue | AllTrue | Bitmask => return reduce(cx, to, inst),
+        Splat => {
+            let (shape, parts) = (scalar_parts(cx, shape).0, cx.regs(inst.arg(0)));
+            parts[1..].iter().fold(splat(shape, Source::Scalar(x)), |lows, &high| {
+                let lows = lows.emit(cx, NEW);
+                choose(cx, shape, 0b1010);
+                merge(shape, Source::Scalar(high), lows)
+            })
+        }
+        Swizzle => {
+            let (shape, numbers) = (Shape::I8x16, cx.reg(inst.arg(1)));
+            let gathered = step(V::Gather, shape, x, Source::Vector(numbers)).apart().emit(cx, NEW);
+            step(V::Sgtu, shape, numbers, Source::Immediate(15)).emit_mask(cx);
+            merge(shape, ZEROS, gathered)
+        }
+        Shuffle => shuffle(cx, inst),
+        VsextLow | VuextLow | VsextHigh | VuextHigh => {
+            let first = if matches!(inst.op, VsextLow | VuextLow) { 0 } else { shape.lanes() / 2 };
+            let op = if matches!(inst.op, VsextLow | VsextHigh) { V::Sext } else { V::Zext };
+            step(op, shape, from_lane(cx, shape, x, first), Source::Nothing).apart()
+        }
+        Vsnarrow | Vunarrow => narrow(cx, inst),
+        VftosiSat | VftouiSat => to_integers(cx, inst),
+        _ => convert(cx, inst),
+    };
+    last.emit(cx, to);
+}
+
+/// A vector that starts with this lane of `x`.
+fn from_lane(cx: &mut Lower, shape: Shape, x: VReg, lane: u32) -> VReg {
+    if lane == 0 {
+        x
+    } else {
+        step(V::SlideDown, shape, x, Source::Immediate(lane as i8)).emit(cx, NEW)
+    }
+}
+
+fn extract(cx: &mut Lower, value: Value) {
+    let (inst, parts) = (cx.inst(value), cx.regs(value));
+    let ((shape, count), x) = (scalar_parts(cx, inst.shape), cx.reg(inst.arg(0)));
+    let op = if shape.lane().is_float() { V::ToFloat } else { V::ToInteger };
+    for (lane, &to) in (inst.lane() * count..).zip(&*parts) {
+        let first = step(op, shape, from_lane(cx, shape, x, lane.into()), Source::Nothing);
+        if inst.op == Opcode::Extract && shape.lane().bytes() < 4 {
+            let signed = cx.temp(Type::I32);
+            first.emit(cx, signed);
+            keep_field(cx, to, signed, 0, shape.lane().bits() as u8);
+        } else {
+            first.emit(cx, to);
+        }
+    }
+}
+
+fn insert(cx: &mut Lower, to: VReg, inst: &ir::Inst) {
+    let ((shape, count), mut so_far) = (scalar_parts(cx, inst.shape), cx.reg(inst.arg(0)));
+    for (part, &reg) in (0..).zip(&*cx.regs(inst.arg(1))) {
+        choose(cx, shape, 1 << (inst.lane() * count + part));
+        so_far = merge(shape, Source::Scalar(reg), so_far)
+            .emit(cx, if part + 1 == count { to } else { NEW });
+    }
+}
+
+fn reduce(cx: &mut Lower, to: VReg, inst: &ir::Inst) {
+    let (shape, x, found) = (inst.shape, cx.reg(inst.arg(0)), cx.temp(Type::I32));
+    if inst.op == Opcode::Bitmask {
+        step(V::Sle, shape, x, Source::Immediate(-1)).emit_mask(cx);
+        let holds_all = shape_of(shape.lane().bytes().max(2));
+        step(V::ToInteger, holds_all, MASK, Source::Nothing).emit(cx, found);
+        keep_field(cx, to, found, 0, shape.lanes() as u8);
+    } else {
+        let is_all = inst.op == Opcode::AllTrue;
+        step(if is_all { V::Seq } else { V::Sne }, shape, x, ZEROS).emit_mask(cx);
+        step(V::Count, shape, MASK, Source::Nothing).emit(cx, found);
+        zero_truth(cx, to, found, is_all);
+    }
+}
+
+/// The lanes of `low` up to `lane`, and then those of `high` from its first.
+fn join(shape: Shape, low: VReg, lane: u32, high: VReg) -> Step {
+    step(V::SlideUp, shape, high, Source::Immediate(lane as i8)).apart().over(low)
+}
+
+fn narrow(cx: &mut Lower, inst: &ir::Inst) -> Step {
+    let (shape, is_signed) = (inst.shape, inst.op == Opcode::Vsnarrow);
+    let mut halves = [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))];
+    if !is_signed {
+        let (wide, zero) = (shape_of(2 * shape.lane().bytes()), Source::Scalar(cx.number(0)));
+        halves = halves.map(|x| step(V::Max, wide, x, zero).emit(cx, NEW));
+    }
+    let op = if is_signed { V::Clip } else { V::Clipu };
+    let [low, high] = halves.map(|x| step(op, shape, x, ZEROS).half().emit(cx, NEW));
+    join(shape, low, shape.lanes() / 2, high)
+}
+
+fn convert(cx: &mut Lower, inst: &ir::Inst) -> Step {
+    let x = cx.reg(inst.arg(0));
+    let on_words = |op| step(op, Shape::I32x4, x, Source::Nothing);
+    match (inst.op, inst.shape) {
+        (Opcode::Vsitof, Shape::F32x4) => on_words(V::FromSigned),
+        (Opcode::Vuitof, Shape::F32x4) => on_words(V::FromUnsigned),
+        (_, Shape::F32x4) => {
+            let low = on_words(V::Narrow).half().emit(cx, NEW);
+            clear_from(cx, 2, low)
+        }
+        (Opcode::Vsitof, _) => on_words(V::WidenSigned).half().apart(),
+        (Opcode::Vuitof, _) => on_words(V::WidenUnsigned).half().apart(),
+        _ => on_words(V::Widen).half().apart(),
+    }
+}
+
+/// The mode is set, because the instructions that always round toward zero crash qemu 7.
+fn to_integers(cx: &mut Lower, inst: &ir::Inst) -> Step {
+    let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
+    step(V::Fne, shape, x, Source::Vector(x)).emit_mask(cx);
+    let numbers = merge(shape, ZEROS, x).emit(cx, NEW);
+    let cut = |op| step(op, Shape::I32x4, numbers, Source::Nothing).rounded(Rounding::TowardZero);
+    let (whole, narrowing) = match inst.op {
+        Opcode::VftosiSat => (V::ToSigned, V::NarrowToSigned),
+        _ => (V::ToUnsigned, V::NarrowToUnsigned),
+    };
+    if shape == Shape::F32x4 {
+        return cut(whole);
+    }
+    let low = cut(narrowing).half().emit(cx, NEW);
+    clear_from(cx, 2, low)
+}
+
+/// The widest shape whose lanes a pattern of bytes keeps whole, and the numbers of those lanes.
+fn widest_lanes(bytes: [u8; 16]) -> (Shape, Vec<u8>) {
+    let keeps = |size: u8| {
+        let is_lane = |lane: &[u8]| lane[0].is_multiple_of(size) && is_run(lane);
+        bytes.chunks(size.into()).all(is_lane)
+    };
+    let size = [8, 4, 2].into_iter().find(|&size| keeps(size)).unwrap_or(1);
+    (shape_of(size.into()), bytes.iter().step_by(size.into()).map(|byte| byte / size).collect())
+}
+
+fn is_run(numbers: &[u8]) -> bool {
+    numbers.windows(2).all(|pair| pair[0] + 1 == pair[1])
+}
+
+/// A bit for each lane that comes from the second input.
+fn from_second(numbers: &[u8]) -> u16 {
+    numbers.iter().rev().fold(0, |bits, &n| bits << 1 | u16::from(usize::from(n) >= numbers.len()))
+}
+
+fn shuffle(cx: &mut Lower, inst: &ir::Inst) -> Step {
+    let inputs = [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))];
+    let kept = if inputs[0] == inputs[1] { 15 } else { 31 };
+    let bytes = cx.inst(inst.arg(2)).bits().to_le_bytes().map(|byte| byte & kept);
+    let (shape, numbers) = widest_lanes(bytes);
+    let count = numbers.len() as u8;
+    let input = |number: u8| inputs[usize::from(number / count)];
+    let (first, last) = (numbers[0], numbers[numbers.len() - 1]);
+
+    if numbers.iter().all(|&number| number == first) {
+        return step(V::Gather, shape, input(first), Source::Immediate((first % count) as i8))
+            .apart();
+    }
+    if (0..).zip(&numbers).all(|(lane, number)| number % count == lane) {
+        choose(cx, shape, from_second(&numbers));
+        return merge(shape, Source::Vector(inputs[1]), inputs[0]);
+    }
+    // A run of lanes from anywhere in one input, and then a run from the start of one.
+    let tail = last % count + 1;
+    let (head, rest) = numbers.split_at((count - tail).into());
+    if is_run(head) && is_run(rest) && first % count <= tail {
+        let low = from_lane(cx, shape, input(first), (first % count).into());
+        return join(shape, low, head.len() as u32, input(last));
+    }
+    let within = cx.shared_constant(Type::V128, u128::from_le_bytes(bytes.map(|byte| byte & 15)));
+    let gather = |x| step(V::Gather, Shape::I8x16, x, Source::Vector(within)).apart();
+    match from_second(&bytes) {
+        0 | u16::MAX => gather(input(first)),
+        chosen => {
+            let others = gather(inputs[0]).emit(cx, NEW);
+            choose(cx, Shape::I8x16, chosen);
+            gather(inputs[1]).masked().over(others)
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Instruction selection: what is native, and where each operation is lowered.
+
+mod build;
+mod compare;
+mod convert;
+mod float;
+mod integer;
+mod lanes;
+mod memory;
+mod step;
+mod vector;
+
+pub(super) use convert::is_needless_conversion;
+use farrier_machine::ir::{self, Access, Function, Opcode, SymbolKind, Type, Value};
+use farrier_machine::regalloc::{Operand, VReg};
+use farrier_machine::{Address, Destination, Isa, Lowering, Reach, Test};
+
+use super::RiscV;
+use super::inst::Inst;
+use crate::encode::Op;
+
+type Lower<'a> = farrier_machine::Lower<'a, RiscV>;
+
+#[inline]
+pub(super) fn is_native(isa: &RiscV, function: &Function, inst: &ir::Inst) -> bool {
+    use Opcode::*;
+    let fits = |ty| ty == Type::I32 || ty == isa.pointer();
+    match inst.op {
+        Iadd | Isub | Imul | And | Or | Xor | Shl | Ushr | Sshr => fits(inst.ty),
+        Udiv | Urem | Sdiv | Srem | Uext | Sext | FtosiSat | FtouiSat => fits(inst.ty),
+        Icmp | Sitof | Uitof => fits(function.ty(inst.arg(0))),
+        Umulhi | Smulhi => inst.ty == isa.pointer(),
+        Rotl | Rotr | Clz | Ctz | Popcnt | Bswap => isa.has_zbb && fits(inst.ty),
+        Fshl | Fshr | UaddOverflows | SaddOverflows | SsubOverflows => false,
+        UmulOverflows | SmulOverflows => false,
+        Ftosi | Ftoui => fits(inst.ty) && !inst.may_trap(),
+        Fceil | Ffloor | Ftrunc | Fnearest => inst.ty == Type::F32 || isa.is_64(),
+        AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => {
+            inst.ty.bytes() == inst.access().bytes.max(4).into()
+        }
+        Vandnot | Viabs | Vpopcnt | Vdot | VsaddPairs | VuaddPairs => false,
+        op if (Splat..=VftouiSat).contains(&op) => isa.has_v,
+        _ => true,
+    }
+}
+
+fn symbol_address(cx: &mut Lower, value: Value) {
+    let symbol = cx.inst(value).symbol();
+    let declaration = cx.declarations.declaration(symbol);
+    let reach = match declaration.kind {
+        SymbolKind::ThreadLocal => Reach::ThreadLocal,
+        _ if declaration.linkage.is_final() => Reach::Direct,
+        _ => Reach::Table,
+    };
+    let to = cx.write(value);
+    cx.emit(Inst::Symbol(reach, symbol), &[to]);
+}
+
+fn stack(cx: &mut Lower, value: Value) {
+    let inst = cx.inst(value);
+    let (machine, operands): (_, &[Operand]) = match inst.op {
+        Opcode::StackAlloc => (Inst::StackAlloc, &[cx.write(value), cx.read(inst.arg(0))]),
+        Opcode::StackSave => (Inst::StackSave, &[cx.write(value)]),
+        _ => (Inst::StackRestore, &[cx.read(inst.arg(0))]),
+    };
+    cx.emit(machine, operands);
+}
+
+impl Lowering for RiscV {
+    #[inline]
+    fn lower(cx: &mut Lower, value: Value) {
+        use Opcode::*;
+        match cx.inst(value).op {
+            Iadd => integer::sum(cx, value),
+            Isub | Imul | Umulhi | Smulhi => integer::arithmetic(cx, value),
+            And | Or | Xor => integer::logic(cx, value),
+            Shl | Ushr | Sshr | Rotl | Rotr => integer::shift(cx, value),
+            Udiv | Urem | Sdiv | Srem => integer::division(cx, value),
+            Clz | Ctz | Popcnt | Bswap => integer::unary(cx, value),
+            Icmp | Fcmp => compare::truth(cx, value),
+            Uext | Sext => convert::extension(cx, value),
+            Trunc => convert::truncation(cx, value),
+            Bitcast => convert::bitcast(cx, value),
+            Fadd | Fsub | Fmul | Fdiv | Fcopysign | Fneg | Fabs | Fsqrt | Fconvert => {
+                float::arithmetic(cx, value);
+            }
+            Fmin | Fmax => float::extreme(cx, value),
+            Fceil | Ffloor | Ftrunc | Fnearest => float::round(cx, value),
+            Sitof | Uitof => float::from_integer(cx, value),
+            Ftosi | Ftoui | FtosiSat | FtouiSat => float::to_integer(cx, value),
+            Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
+            | AtomicSwap | AtomicCas => memory::atomic(cx, value),
+            Fence => cx.emit(Inst::Alone(Op::Fence), &[]),
+            SymbolAddr => symbol_address(cx, value),
+            StackAlloc | StackSave | StackRestore => stack(cx, value),
+            _ => vector::lower(cx, value),
+        }
+    }
+
+    #[inline]
+    fn load(cx: &mut Lower, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
+        memory::load(cx, to, ty, signed, at, access);
+    }
+
+    #[inline]
+    fn store(cx: &mut Lower, from: VReg, ty: Type, at: Address, access: Access) {
+        memory::store(cx, from, ty, at, access);
+    }
+
+    fn extend(cx: &mut Lower, to: VReg, from: VReg, ty: Type, signed: bool) {
+        convert::extend(cx, to, from, ty.bits() as u8, signed || ty == Type::I32);
+    }
+
+    fn select(cx: &mut Lower, to: VReg, _: Type, test: Test, yes: VReg, no: VReg) {
+        compare::select(cx, to, test, [yes, no]);
+    }
+
+    #[inline]
+    fn branch(cx: &mut Lower, test: Test, destination: Destination) {
+        let (op, compared) = compare::branch_for(cx, test);
+        cx.emit(Inst::Branch(op, destination), &compared);
+    }
+
+    fn switch(cx: &mut Lower, index: VReg, len: u32) {
+        let len = cx.constant(Type::I32, len.into());
+        cx.emit(Inst::Switch, &[Operand::read(index), Operand::read(len)]);
+    }
+}

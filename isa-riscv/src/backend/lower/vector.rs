@@ -1,0 +1,176 @@
+//! Vector operations that work lane by lane.
+
+use farrier_machine::ir::{self, FloatCond, IntCond, Opcode, Shape, Type, Value};
+use farrier_machine::regalloc::VReg;
+
+use super::build::NEW;
+use super::float::{rounding, whole_limit};
+use super::step::{Step, merge, step};
+use super::{Lower, lanes};
+use crate::backend::inst::Inst;
+use crate::encode::{Op, Rounding, Source, VectorOp as V};
+
+/// The cheapest source for `op` that gives a value: an immediate or a scalar if it is a splat.
+fn source(cx: &mut Lower, op: V, shape: Shape, value: Value) -> Source<VReg> {
+    let (inst, lane) = (cx.inst(value), shape.lane());
+    let fits_register = lane.is_float() || lane.bits() <= cx.isa.bits().into();
+    if inst.op == Opcode::Const && inst.bits().rotate_left(lane.bits()) == inst.bits() {
+        let number = lane.signed(inst.bits());
+        match op.immediate(number as i64) {
+            Some(immediate) => return immediate,
+            _ if fits_register => {
+                return Source::Scalar(cx.shared_constant(shape.scalar(), number as u128));
+            }
+            _ => {}
+        }
+    }
+    match cx.absorb(value, Opcode::Splat) {
+        Some(splat) if splat.shape == shape && fits_register => {
+            Source::Scalar(cx.reg(splat.arg(0)))
+        }
+        _ => Source::Vector(cx.reg(value)),
+    }
+}
+
+fn binary_op(op: Opcode) -> Option<V> {
+    use Opcode::*;
+    Some(match op {
+        Viadd => V::Add,
+        Visub => V::Sub,
+        Vimul => V::Mul,
+        VsaddSat => V::Sadd,
+        VuaddSat => V::Saddu,
+        VssubSat => V::Ssub,
+        VusubSat => V::Ssubu,
+        Vsmin => V::Min,
+        Vumin => V::Minu,
+        Vsmax => V::Max,
+        Vumax => V::Maxu,
+        Vuavg => V::Aaddu,
+        Vq15mul => V::Smul,
+        Vfadd => V::Fadd,
+        Vfsub => V::Fsub,
+        Vfmul => V::Fmul,
+        Vfdiv => V::Fdiv,
+        _ => return None,
+    })
+}
+
+pub(super) fn lower(cx: &mut Lower, value: Value) {
+    let to = cx.reg(value);
+    match last_step(cx, cx.inst(value)) {
+        Some(step) => _ = step.emit(cx, to),
+        None => lanes::lower(cx, value),
+    }
+}
+
+/// Emits all but the last instruction of an operation that works lane by lane.
+fn last_step(cx: &mut Lower, inst: &ir::Inst) -> Option<Step> {
+    use Opcode::*;
+    if let Some(op) = binary_op(inst.op) {
+        return Some(binary(cx, op, inst));
+    }
+    let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
+    let second = |cx: &mut Lower| Source::Vector(cx.reg(inst.arg(1)));
+    Some(match inst.op {
+        Vnot => step(V::Xor, shape, x, Source::Immediate(-1)).bitwise(),
+        Vand => step(V::And, shape, x, second(cx)).bitwise(),
+        Vor => step(V::Or, shape, x, second(cx)).bitwise(),
+        Vxor => step(V::Xor, shape, x, second(cx)).bitwise(),
+        Bitselect => bitselect(cx, inst),
+        Vicmp | Vfcmp => {
+            compare(cx, inst);
+            merge(shape, Source::Immediate(-1), cx.shared_constant(Type::V128, 0))
+        }
+        Vshl => shift(cx, V::Sll, inst),
+        Vushr => shift(cx, V::Srl, inst),
+        Vsshr => shift(cx, V::Sra, inst),
+        Vineg => step(V::Rsub, shape, x, Source::Immediate(0)),
+        Vfneg => step(V::Fsgnjn, shape, x, Source::Vector(x)),
+        Vfabs => step(V::Fsgnjx, shape, x, Source::Vector(x)),
+        Vfsqrt => step(V::Fsqrt, shape, x, Source::Nothing),
+        Vfmin | Vfmax => extreme(cx, inst),
+        Vfpmin | Vfpmax => {
+            let y = cx.reg(inst.arg(1));
+            let (less, more) = if inst.op == Vfpmin { (y, x) } else { (x, y) };
+            step(V::Flt, shape, less, Source::Vector(more)).emit_mask(cx);
+            merge(shape, Source::Vector(y), x)
+        }
+        Vfceil | Vffloor | Vftrunc | Vfnearest => round(cx, shape, x, rounding(inst.op)),
+        _ => return None,
+    })
+}
+
+fn binary(cx: &mut Lower, op: V, inst: &ir::Inst) -> Step {
+    let (mut x, mut y) = (inst.arg(0), inst.arg(1));
+    if inst.op.info().is_commutative() && matches!(cx.inst(x).op, Opcode::Const | Opcode::Splat) {
+        (x, y) = (y, x);
+    }
+    if matches!(op, V::Aaddu | V::Smul) {
+        cx.emit(Inst::Alone(Op::RoundHalvesUp), &[]);
+    }
+    step(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y))
+}
+
+fn shift(cx: &mut Lower, op: V, inst: &ir::Inst) -> Step {
+    let (lane, count) = (inst.shape.lane(), inst.arg(1));
+    let small = cx.constant_count(count, lane).and_then(|count| op.immediate(count.into()));
+    let count = small.unwrap_or_else(|| Source::Scalar(cx.reg(cx.shift_count(count, lane))));
+    step(op, inst.shape, cx.reg(inst.arg(0)), count)
+}
+
+/// Puts the result of a comparison in the mask.
+fn compare(cx: &mut Lower, inst: &ir::Inst) {
+    let (op, is_swapped) = match inst.op {
+        Opcode::Vicmp => match inst.int_cond() {
+            IntCond::Eq => (V::Seq, false),
+            IntCond::Ne => (V::Sne, false),
+            cond @ (IntCond::Slt | IntCond::Sgt) => (V::Slt, cond == IntCond::Sgt),
+            cond @ (IntCond::Sle | IntCond::Sge) => (V::Sle, cond == IntCond::Sge),
+            cond @ (IntCond::Ult | IntCond::Ugt) => (V::Sltu, cond == IntCond::Ugt),
+            cond @ (IntCond::Ule | IntCond::Uge) => (V::Sleu, cond == IntCond::Uge),
+        },
+        _ => match inst.float_cond() {
+            FloatCond::Eq => (V::Feq, false),
+            FloatCond::Ne => (V::Fne, false),
+            cond @ (FloatCond::Lt | FloatCond::Gt) => (V::Flt, cond == FloatCond::Gt),
+            cond @ (FloatCond::Le | FloatCond::Ge) => (V::Fle, cond == FloatCond::Ge),
+        },
+    };
+    let (x, y) = (inst.arg(is_swapped.into()), inst.arg((!is_swapped).into()));
+    step(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y)).emit_mask(cx);
+}
+
+fn bitselect(cx: &mut Lower, inst: &ir::Inst) -> Step {
+    let (chooser, shape) = (inst.arg(0), inst.shape);
+    let (yes, no) = (cx.reg(inst.arg(1)), cx.reg(inst.arg(2)));
+    if let Some(test) = cx.absorb(chooser, Opcode::Vicmp).or(cx.absorb(chooser, Opcode::Vfcmp)) {
+        compare(cx, test);
+        return merge(test.shape, Source::Vector(yes), no);
+    }
+    let differences = step(V::Xor, shape, yes, Source::Vector(no)).bitwise().emit(cx, NEW);
+    let chooser = Source::Vector(cx.reg(chooser));
+    let changes = step(V::And, shape, differences, chooser).bitwise().emit(cx, NEW);
+    step(V::Xor, shape, changes, Source::Vector(no)).bitwise()
+}
+
+/// The hardware's minimum and maximum pass over a NaN, so a sum takes their place in such lanes.
+fn extreme(cx: &mut Lower, inst: &ir::Inst) -> Step {
+    let (shape, x, y) = (inst.shape, cx.reg(inst.arg(0)), cx.reg(inst.arg(1)));
+    let op = if inst.op == Opcode::Vfmin { V::Fmin } else { V::Fmax };
+    [x, y].into_iter().fold(step(op, shape, x, Source::Vector(y)), |so_far, input| {
+        let so_far = so_far.emit(cx, NEW);
+        step(V::Fne, shape, input, Source::Vector(input)).emit_mask(cx);
+        step(V::Fadd, shape, input, Source::Vector(input)).masked().over(so_far)
+    })
+}
+
+/// As for scalars, small numbers go through integers, and a minimum makes the other lanes quiet.
+fn round(cx: &mut Lower, shape: Shape, x: VReg, rounding: Rounding) -> Step {
+    let size = step(V::Fsgnjx, shape, x, Source::Vector(x)).emit(cx, NEW);
+    step(V::Flt, shape, size, Source::Scalar(whole_limit(cx, shape.lane()))).emit_mask(cx);
+    let integers = step(V::ToSigned, shape, x, Source::Nothing).rounded(rounding).emit(cx, NEW);
+    let rounded = step(V::FromSigned, shape, integers, Source::Nothing).emit(cx, NEW);
+    let quiet = step(V::Fmin, shape, x, Source::Vector(x)).emit(cx, NEW);
+    step(V::Fsgnj, shape, rounded, Source::Vector(x)).masked().over(quiet)
+}

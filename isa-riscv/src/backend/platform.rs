@@ -1,0 +1,127 @@
+//! The ELF psABI, and the ways in which code refers to a symbol: always `auipc` and then one whole
+//! instruction with the low twelve bits.
+
+use farrier_machine::{ElfRelocation, ElfSymbol, Platform, Reach, RelocKind};
+
+use super::RiscV;
+use crate::encode::Imm12;
+
+const EM_RISCV: u16 = 243;
+const EF_RISCV_RVC: u32 = 1;
+const EF_RISCV_FLOAT_ABI_DOUBLE: u32 = 4;
+const SHT_RISCV_ATTRIBUTES: u32 = 0x7000_0003;
+
+const R_RISCV_32: u32 = 1;
+const R_RISCV_64: u32 = 2;
+const R_RISCV_CALL_PLT: u32 = 19;
+const R_RISCV_GOT_HI20: u32 = 20;
+const R_RISCV_TLS_GOT_HI20: u32 = 21;
+const R_RISCV_PCREL_HI20: u32 = 23;
+const R_RISCV_PCREL_LO12_I: u32 = 24;
+const R_RISCV_32_PCREL: u32 = 57;
+
+/// `auipc t1, 0; ld t1, 16(t1); jr t1`, and padding.
+const FAR_JUMP: &[u8] = &[0x17, 0x03, 0, 0, 0x03, 0x33, 0x03, 0x01, 0x02, 0x83, 0, 0, 0, 0, 0, 0];
+
+pub(super) fn describe(isa: &RiscV) -> Platform {
+    Platform {
+        elf_machine: EM_RISCV,
+        elf_flags: EF_RISCV_RVC | EF_RISCV_FLOAT_ABI_DOUBLE,
+        elf_has_addends: true,
+        elf_pointer: if isa.is_64() { R_RISCV_64 } else { R_RISCV_32 },
+        elf_absolute32: R_RISCV_32,
+        elf_relative32: R_RISCV_32_PCREL,
+        elf_attributes: Some((".riscv.attributes", SHT_RISCV_ATTRIBUTES, attributes(isa))),
+        mapping_symbols: Some(("$x", "$d")),
+        padding: &[0, 0],
+        far_jump: if isa.is_64() { FAR_JUMP } else { &[] },
+        dwarf_stack_pointer: 2,
+        dwarf_return_address: 1,
+        return_address_bytes: 0,
+    }
+}
+
+/// The stack's alignment and the extensions, which also tell a disassembler what to decode.
+fn attributes(isa: &RiscV) -> Vec<u8> {
+    let mut arch = format!("rv{}i2p1_m2p0_a2p1_f2p2_d2p2_c2p0", isa.bits());
+    for (is_on, extension) in [
+        (isa.has_v, "_v1p0"),
+        (true, "_zicsr2p0"),
+        (isa.has_zba, "_zba1p0"),
+        (isa.has_zbb, "_zbb1p0"),
+        (isa.has_zbs, "_zbs1p0"),
+    ] {
+        arch.extend(is_on.then_some(extension));
+    }
+    let (file_tag, stack_align_tag, arch_tag) = (1, 4, 5);
+    let tags = [&[stack_align_tag, 16, arch_tag], arch.as_bytes(), &[0]].concat();
+    let file = [&[file_tag][..], &(5 + tags.len() as u32).to_le_bytes(), &tags].concat();
+    [&b"A"[..], &(10 + file.len() as u32).to_le_bytes(), b"riscv\0", &file].concat()
+}
+
+const fn relocation(offset: u8, kind: u32, symbol: ElfSymbol) -> ElfRelocation {
+    ElfRelocation { offset, kind, addend: 0, symbol }
+}
+
+const fn pair(high: u32) -> [ElfRelocation; 2] {
+    [
+        relocation(0, high, ElfSymbol::Referent),
+        relocation(4, R_RISCV_PCREL_LO12_I, ElfSymbol::Place),
+    ]
+}
+
+/// The relocations of one width. On RV32 distances wrap, so everything is in range.
+struct Kinds<const WRAPS: bool>;
+
+impl<const WRAPS: bool> Kinds<WRAPS> {
+    const CALL: RelocKind =
+        Self::kind(Reach::Call, &[relocation(0, R_RISCV_CALL_PLT, ElfSymbol::Referent)]);
+    const DIRECT: RelocKind = Self::kind(Reach::Direct, &pair(R_RISCV_PCREL_HI20));
+    const TABLE: RelocKind = Self::kind(Reach::Table, &pair(R_RISCV_GOT_HI20));
+    const THREAD_LOCAL: RelocKind = Self::kind(Reach::ThreadLocal, &pair(R_RISCV_TLS_GOT_HI20));
+
+    const fn kind(reach: Reach, elf: &'static [ElfRelocation]) -> RelocKind {
+        RelocKind { reach, elf, patch: Self::patch }
+    }
+
+    fn of(reach: Reach) -> &'static RelocKind {
+        match reach {
+            Reach::Call => &Self::CALL,
+            Reach::Direct => &Self::DIRECT,
+            Reach::Table => &Self::TABLE,
+            Reach::ThreadLocal => &Self::THREAD_LOCAL,
+        }
+    }
+
+    fn patch(code: &mut [u8], place: u64, address: u64) -> bool {
+        let (high, low) = Imm12::split(address.wrapping_sub(place) as i64);
+        let is_in_range = WRAPS || i32::try_from(high).is_ok();
+        let Some(words) = code.first_chunk_mut().filter(|_| is_in_range) else { return false };
+        let fields = u64::from(high as u32) | (low.get() as u64) << 52;
+        *words = (u64::from_le_bytes(*words) & 0x000f_ffff_0000_0fff | fields).to_le_bytes();
+        true
+    }
+}
+
+pub(super) fn relocation_kind(isa: &RiscV, reach: Reach) -> &'static RelocKind {
+    if isa.is_64() { Kinds::<false>::of(reach) } else { Kinds::<true>::of(reach) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Kinds;
+
+    const CALL: [u8; 8] = [0x97, 0, 0, 0, 0xe7, 0x80, 0, 0];
+
+    #[test]
+    fn a_patch_out_of_range_changes_nothing() {
+        let (place, mut code) = (1 << 32, CALL);
+        assert!(!Kinds::<false>::patch(&mut code, place, place + 0x7fff_f800));
+        assert!(!Kinds::<false>::patch(&mut code, place, place - 0x8000_0802));
+        assert_eq!(code, CALL);
+        assert!(Kinds::<false>::patch(&mut code, place, place + 0x7fff_f7fe));
+        assert_eq!(code, [0x97, 0xf0, 0xff, 0x7f, 0xe7, 0x80, 0xe0, 0x7f]);
+        assert!(Kinds::<true>::patch(&mut code, 0, 0x7fff_f800));
+        assert_eq!(code, [0x97, 0, 0, 0x80, 0xe7, 0x80, 0, 0x80]);
+    }
+}

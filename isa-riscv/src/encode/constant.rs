@@ -1,0 +1,80 @@
+//! Short sequences that put any integer in a register, with no other register and no memory.
+
+use super::{Imm12, Op, Register, Width, Word, fits};
+
+/// What the least regular 64-bit value takes, and one more for a candidate that loses.
+const MAX_STEPS: usize = 9;
+
+/// The instructions that make one integer. Each but the first reads the one before it.
+#[derive(Clone, Copy, Debug)]
+pub struct Recipe {
+    steps: [(Op, i32); MAX_STEPS],
+    len: usize,
+}
+
+impl Recipe {
+    /// The recipe for `value`. RV32 keeps its low 32 bits.
+    pub fn new(width: Width, value: i64) -> Self {
+        if width == Width::Rv32 {
+            return Self::word(Op::Addi, value as i32);
+        }
+        let mut best = Self::by_digits(value);
+        if best.len <= 2 && fits(value, 32) {
+            return best;
+        }
+        let (above, below) = (value.leading_zeros(), value.trailing_zeros());
+        let raised = value << above;
+        for (start, op, count) in [
+            (value >> below, Op::Slli, below),
+            (raised | !(-1 << above), Op::Srli, above),
+            (raised, Op::Srli, above),
+        ] {
+            let candidate = Self::by_digits(start).then(op, count as i32);
+            if candidate.len < best.len {
+                best = candidate;
+            }
+        }
+        best
+    }
+
+    /// Its instructions, which write only `to`.
+    pub fn words(&self, to: Register) -> impl ExactSizeIterator<Item = Word> {
+        self.steps[..self.len].iter().enumerate().map(move |(at, &(op, value))| match op {
+            Op::Lui => Word(op as u32 | to.at(7) | value as u32),
+            _ => op.immediate(to, if at == 0 { Register::ZERO } else { to }, Imm12(value as i16)),
+        })
+    }
+
+    fn first(op: Op, value: i32) -> Self {
+        Self { steps: [(op, value); MAX_STEPS], len: 1 }
+    }
+
+    fn then(mut self, op: Op, value: i32) -> Self {
+        if value != 0 {
+            self.steps[self.len] = (op, value);
+            self.len += 1;
+        }
+        self
+    }
+
+    fn word(add: Op, value: i32) -> Self {
+        match Imm12::split(value.into()) {
+            (0, _) => Self::first(Op::Addi, value),
+            (high, low) => Self::first(Op::Lui, high as i32).then(add, low.0.into()),
+        }
+    }
+
+    /// Takes twelve bits at a time from the bottom, and skips runs of zeros.
+    fn by_digits(value: i64) -> Self {
+        if let Ok(word) = i32::try_from(value) {
+            return Self::word(Op::Addiw, word);
+        }
+        let (high, low) = Imm12::split(value);
+        let mut count = high.trailing_zeros();
+        // `lui` supplies twelve of the zeros for nothing.
+        if !fits(high >> count, 12) && fits(high >> (count - 12), 32) {
+            count -= 12;
+        }
+        Self::by_digits(high >> count).then(Op::Slli, count as i32).then(Op::Addi, low.0.into())
+    }
+}
