@@ -88,20 +88,26 @@ impl Writer<'_> {
         }
     }
 
+    fn tail_call(&mut self, callee: usize) {
+        let args = self.arguments(callee, true);
+        match self.indirection(callee) {
+            Some((signature, address)) => self.b.tail_call_indirect(signature, address, &args),
+            None => self.b.tail_call(self.plan.callees[callee].symbol, &args),
+        }
+    }
+
     /// Ends the function on this path. Every `stride`th variable is observed.
     pub(super) fn leave(&mut self, stride: usize) {
-        self.kept.clone().into_iter().step_by(stride).for_each(|value| self.observe(value));
-        self.epilogue(stride);
+        if !self.own.is_tiny {
+            self.kept.clone().into_iter().step_by(stride).for_each(|value| self.observe(value));
+            self.epilogue(stride);
+        }
         let (own, callee) = (&self.own.signature, self.random.usize(..self.plan.callees.len()));
         let theirs = &self.plan.callees[callee].signature;
         let are_fast = own.convention == Convention::Fast && theirs.convention == Convention::Fast;
         if are_fast && own.results == theirs.results && self.has(Feature::TailCalls) {
             let otherwise = (!self.afford(callee)).then(|| self.spend_budget());
-            let args = self.arguments(callee, true);
-            match self.indirection(callee) {
-                Some((signature, address)) => self.b.tail_call_indirect(signature, address, &args),
-                None => self.b.tail_call(self.plan.callees[callee].symbol, &args),
-            }
+            self.scope(|writer| writer.tail_call(callee));
             let Some(otherwise) = otherwise else { return };
             self.b.switch_to(otherwise);
         }

@@ -142,6 +142,9 @@ impl Writer<'_> {
 
     /// An `i32` that is zero about as often as not.
     pub(super) fn condition(&mut self, depth: u32) -> Value {
+        if let Some(&(x, y)) = self.compared.iter().rev().take(2).nth(self.random.usize(..5)) {
+            return self.related_condition(x, y);
+        }
         let (ty, cond) = (self.any_type(), self.pick(IntCond::ALL));
         let x = self.expression(ty, depth.saturating_sub(1));
         let y = if self.one_in(2) { self.constant(ty) } else { self.leaf(ty) };
@@ -178,8 +181,40 @@ impl Writer<'_> {
                 let op = self.pick(&tests);
                 self.b.insert(Inst::new(op, Type::I32, &[x, y]))
             }
-            _ => self.b.icmp(cond, x, y),
+            _ => {
+                self.compared.push((x, y));
+                self.b.icmp(cond, x, y)
+            }
         }
+    }
+
+    /// A comparison that an earlier one of `x` and `y` settles, or very nearly.
+    fn related_condition(&mut self, x: Value, y: Value) -> Value {
+        let (ty, step, cond) = (self.ty(x), self.random.i64(-2..=2), self.pick(IntCond::ALL));
+        let (x, y) = match (self.random.u8(..4), self.b.function().as_constant(y)) {
+            (0, _) => (y, x),
+            (1, _) => (self.with_constant(Opcode::Iadd, x, step), y),
+            (_, Some(bits)) => (x, self.b.constant(ty, bits.wrapping_add_signed(step.into()))),
+            _ => (x, y),
+        };
+        self.b.icmp(cond, x, y)
+    }
+
+    /// A reversal of bytes, from shifts and masks. One byte is sometimes out of place.
+    fn reversed_bytes(&mut self, x: Value) -> Value {
+        let ty = self.ty(x);
+        let (mut sum, last) = (self.b.iconst(ty, 0), i64::from(ty.bytes()) - 1);
+        for from in 0..=last {
+            let to = if self.one_in(12) { from } else { last - from };
+            let shift = if to > from { Opcode::Shl } else { Opcode::Ushr };
+            let (moved, mask) = (
+                self.with_constant(shift, x, 8 * (to - from).abs()),
+                self.b.constant(ty, 0xff << (8 * to)),
+            );
+            let byte = self.b.and(moved, mask);
+            sum = if from == 0 { byte } else { self.b.or(sum, byte) };
+        }
+        sum
     }
 
     /// A shape that rewrites and instruction patterns look for, and that chance seldom makes.
@@ -190,6 +225,7 @@ impl Writer<'_> {
             (self.random.i64(..).rem_euclid(ty.bits().into()), i64::from(ty.bits()));
         let (shift, join) = (self.pick(&[Shl, Ushr, Sshr]), self.pick(&[Iadd, Isub, And, Or, Xor]));
         let (left, right) = match self.random.u8(..10) {
+            _ if self.one_in(30) => return self.reversed_bytes(x),
             0 => (x, self.with_constant(shift, y, count)),
             1 => (self.with_constant(Shl, x, count), self.with_constant(Ushr, x, width - count)),
             2 => (x, self.with_constant(Xor, y, -1)),

@@ -24,19 +24,40 @@ impl Writer<'_> {
         self.frequency = if has_cycles { BACKWARD_JUMPS / 2 } else { 1 };
         for (index, &block) in blocks.iter().enumerate() {
             self.b.switch_to(block);
-            self.statements(length);
-            match (&blocks[index + 1..], self.random.u8(..8)) {
-                ([], _) => self.leave(1),
-                (later, 0..3) if has_cycles => self.go_back(fuel, &blocks[..=index], later[0]),
-                (later, 3) => {
-                    let (exit, is_early) = (self.b.add_block(), self.rare_condition());
-                    self.b.branch(is_early, (exit, &[]), (later[0], &[]));
-                    self.b.switch_to(exit);
-                    self.leave(3);
-                }
-                (later, _) => self.go_forward(later),
-            }
+            self.scope(|writer| writer.graph_block(length, fuel, blocks.split_at(index + 1)));
         }
+    }
+
+    fn graph_block(&mut self, length: u32, fuel: Variable, (so_far, later): (&[Block], &[Block])) {
+        let (has_cycles, kept) = (self.has(Feature::Irreducible), self.kept.len());
+        (0..self.random.u32(..=length)).for_each(|_| self.statement());
+        self.kept.split_off(kept).into_iter().for_each(|value| self.observe(value));
+        match (later, self.random.u8(..8)) {
+            ([], _) => self.leave(1),
+            (later, 0..3) if has_cycles => self.go_back(fuel, so_far, later[0]),
+            (later, 3) => {
+                let (exit, is_early) = (self.b.add_block(), self.rare_condition());
+                self.b.branch(is_early, (exit, &[]), (later[0], &[]));
+                self.b.switch_to(exit);
+                self.leave(3);
+            }
+            (later, _) => self.go_forward(later),
+        }
+    }
+
+    /// A statement at most, and perhaps a second return.
+    pub(super) fn tiny_body(&mut self) {
+        if self.one_in(3) {
+            self.statement();
+        }
+        if self.one_in(2) {
+            let (early, late) = (self.b.add_block(), self.b.add_block());
+            self.branch(early, late);
+            self.b.switch_to(early);
+            self.scope(|writer| writer.leave(1));
+            self.b.switch_to(late);
+        }
+        self.leave(1);
     }
 
     fn go_forward(&mut self, later: &[Block]) {
@@ -176,7 +197,7 @@ impl Writer<'_> {
             self.b.branch(has_more, (body, &[]), (exit, &[]));
             self.b.switch_to(body);
         }
-        self.loop_body(counter, exit);
+        self.loop_body(counter, end, exit);
         let next = self.with_constant(Opcode::Iadd, counter, step);
         if tests_first {
             self.b.jump(head, &[next]);
@@ -188,10 +209,12 @@ impl Writer<'_> {
         self.consume(counter);
     }
 
-    fn loop_body(&mut self, counter: Value, exit: Block) {
+    fn loop_body(&mut self, counter: Value, end: Value, exit: Block) {
         self.frequency *= 3;
         self.kept.push(counter);
+        self.compared.push((counter, end));
         self.statements(4);
+        self.compared.pop();
         self.kept.pop();
         self.frequency /= 3;
         if self.one_in(4) {

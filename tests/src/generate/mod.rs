@@ -4,6 +4,7 @@
 //! NaN reach a result. What it computes goes into a hash, which its `digest` function reports
 //! along with all writable data.
 
+mod address;
 mod calls;
 mod constants;
 mod distort;
@@ -43,6 +44,8 @@ struct Callee {
     signature: Signature,
     /// The parameter that points to a region, if one does.
     region: Option<usize>,
+    /// Whether it is small enough to be inlined.
+    is_tiny: bool,
     /// Roughly the statements that a call runs, once the body is written.
     cost: Option<u32>,
 }
@@ -162,7 +165,9 @@ fn declare_functions(
             (_, 1) => (Convention::Fast, params(random, &[1, 3, 12])),
             _ => (Convention::Fast, shared_results.clone()),
         };
-        let mut signature = Signature::new(convention, params(random, &[3, 6, 12, 24]), results);
+        let is_tiny = index > 0 && random.u8(..4) == 0;
+        let most: &[usize] = if is_tiny { &[2] } else { &[3, 6, 12, 24] };
+        let mut signature = Signature::new(convention, params(random, most), results);
         let extra = random.usize(..=signature.params.len());
         signature.params.insert(extra, pointer.into());
         let region = (index > 0 && random.bool()).then_some(extra);
@@ -171,7 +176,7 @@ fn declare_functions(
             _ => (format!("f{index}"), pick(random, &[Linkage::Local, Linkage::Export])),
         };
         let symbol = module.declarations.declare_function(&name, linkage, signature.clone());
-        Callee { symbol: symbol.expect("a new name"), signature, region, cost: None }
+        Callee { symbol: symbol.expect("a new name"), signature, region, is_tiny, cost: None }
     };
     (0..count).map(&mut declare).collect()
 }

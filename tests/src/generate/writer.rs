@@ -5,6 +5,7 @@ use farrier_ir::{
 };
 use fastrand::Rng;
 
+use super::address::Spot;
 use super::memory::Region;
 use super::{Callee, Feature, Plan, STATE_BUDGET, STATE_HASH, pick, random_value};
 
@@ -18,6 +19,9 @@ pub(super) struct Writer<'a> {
     /// Values that dominate this point. Each is observed when its scope ends.
     pub(super) kept: Vec<Value>,
     pub(super) regions: Vec<Region>,
+    /// Addresses, and the operands of integer comparisons, that dominate this point.
+    pub(super) spots: Vec<Spot>,
+    pub(super) compared: Vec<(Value, Value)>,
     /// How often this point may run in one call, and the sum of that over all statements so far.
     pub(super) frequency: u32,
     pub(super) cost: u32,
@@ -42,7 +46,7 @@ pub(super) fn write<'a>(
     index: usize,
 ) -> u32 {
     let (hash, own) = (b.add_variable(plan.pointer), &plan.callees[index]);
-    let (variables, kept, regions) = Default::default();
+    let (variables, kept, regions, spots, compared) = Default::default();
     let mut writer = Writer {
         b,
         random,
@@ -52,6 +56,8 @@ pub(super) fn write<'a>(
         variables,
         kept,
         regions,
+        spots,
+        compared,
         frequency: 1,
         cost: 0,
         nesting: 0,
@@ -61,7 +67,11 @@ pub(super) fn write<'a>(
         writer.b.store(state, budget, Access::of(Type::I32).at(STATE_BUDGET));
     }
     writer.prologue();
-    writer.graph();
+    if own.is_tiny {
+        writer.tiny_body()
+    } else {
+        writer.graph()
+    }
     writer.b.finish();
     writer.cost
 }
@@ -117,7 +127,7 @@ impl Writer<'_> {
                 if self.one_in(3) { self.observe(param) } else { self.add_variable(param) }
             }
         }
-        for _ in 0..self.pick(&[1, 2, 4, 4, 8, 16, 40]) {
+        for _ in 0..if self.own.is_tiny { 0 } else { self.pick(&[1, 2, 4, 4, 8, 16, 40]) } {
             let ty = self.any_type();
             let value = if self.one_in(2) { self.load(ty) } else { self.expression(ty, 1) };
             self.add_variable(value);
@@ -193,10 +203,13 @@ impl Writer<'_> {
     /// Runs `write`, and then observes and forgets the values that it kept.
     pub(super) fn scope(&mut self, write: impl FnOnce(&mut Self)) {
         let (kept, regions) = (self.kept.len(), self.regions.len());
+        let (spots, compared) = (self.spots.len(), self.compared.len());
         self.nesting += 1;
         write(self);
         self.nesting -= 1;
         self.regions.truncate(regions);
+        self.spots.truncate(spots);
+        self.compared.truncate(compared);
         self.kept.split_off(kept).into_iter().for_each(|value| self.observe(value));
     }
 

@@ -1,0 +1,129 @@
+//! Addresses within regions, in every shape that a target or a pass might fold.
+
+use farrier_ir::{Access, AccessKind, AliasClass, InstBuilder, Opcode, Operations, Type, Value};
+
+use super::memory::{FIELDS, Region};
+use super::writer::Writer;
+use super::{Feature, REGION_BYTES};
+
+/// An address in the lower half of a region, which later accesses may use again.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Spot {
+    region: Region,
+    /// It lies `detour` bytes before the spot.
+    address: Value,
+    detour: i32,
+    align: u32,
+    /// The base and the `i32` index, if the address is the sum of the one and the other widened.
+    parts: Option<(Value, Value)>,
+}
+
+impl Writer<'_> {
+    /// A multiple of `align` below half a region.
+    pub(super) fn index(&mut self, align: u32) -> Value {
+        let (pointer, shift) =
+            (self.plan.pointer, self.random.i64(0..=4).max(align.ilog2().into()));
+        let ty = if self.one_in(2) { Type::I32 } else { pointer };
+        let any = match self.variable_of(ty) {
+            Some(variable) if self.one_in(2) => self.b.get(variable),
+            _ => self.entropy(ty),
+        };
+        let mut index =
+            self.with_constant(Opcode::And, any, i64::from(REGION_BYTES / 2 - 1) >> shift);
+        if self.one_in(6) {
+            // The sum wraps, so it must not be widened before it is made.
+            let below_zero = self.with_constant(Opcode::Or, index, -32);
+            index = self.with_constant(Opcode::Iadd, below_zero, 32);
+        }
+        let is_widened_first = self.one_in(2);
+        index = if is_widened_first { self.resize(index, pointer) } else { index };
+        index = match self.one_in(4) {
+            true => self.with_constant(Opcode::Imul, index, 1 << shift),
+            false if shift == 0 => index,
+            false => self.with_constant(Opcode::Shl, index, shift),
+        };
+        self.resize(index, pointer)
+    }
+
+    fn new_spot(&mut self, region: Region, align: u32) -> Spot {
+        let address = self.base(region);
+        let mut spot = Spot { region, address, detour: 0, align: 16, parts: None };
+        if region.field_bytes.is_some() {
+            return spot;
+        }
+        if self.one_in(2) {
+            let index = self.index(align);
+            let (x, y) = self.pick(&[(address, index), (address, index), (index, address)]);
+            let widened = self.b.function()[index];
+            spot.parts =
+                (widened.op == Opcode::Uext && x == address).then(|| (address, widened.arg(0)));
+            (spot.address, spot.align) = (self.b.iadd(x, y), align);
+        }
+        if self.one_in(4) {
+            let size = 1 << self.pick(&[2, 4, 7, 8, 10, 11, 12, 15, 20, 30]);
+            (spot.detour, spot.parts) = (self.pick(&[size, -size, size - 1, size + 8]), None);
+            spot.address = self.with_constant(Opcode::Iadd, spot.address, (-spot.detour).into());
+        }
+        self.spots.push(spot);
+        spot
+    }
+
+    /// Often one that was used just before, so that accesses meet.
+    fn spot(&mut self, access: Access, is_written: bool) -> Spot {
+        let fits = |spot: &&Spot| {
+            (spot.region.is_writable || !is_written) && spot.align >= access.align.into()
+        };
+        let recent: Vec<_> = self.spots.iter().rev().filter(fits).take(2).copied().collect();
+        if !recent.is_empty() && self.one_in(2) {
+            return self.pick(&recent);
+        }
+        let region = self.region(Some(access.bytes.into()), is_written);
+        self.new_spot(region, access.align.into())
+    }
+
+    /// An address, and an access of `size`.
+    pub(super) fn place(
+        &mut self,
+        size: Type,
+        is_written: bool,
+        is_atomic: bool,
+    ) -> (Value, Access) {
+        let mut access = Access::of(size);
+        if !is_atomic && self.one_in(2) {
+            access.align = 1 << self.random.u32(..=size.bytes().ilog2());
+        }
+        let Spot { region, mut address, detour, parts, .. } = self.spot(access, is_written);
+        access.kind = match self.random.u8(..12) {
+            _ if is_atomic => AccessKind::Atomic,
+            0 => AccessKind::Volatile,
+            1..6 if !region.is_writable => AccessKind::ReadOnly,
+            _ => AccessKind::Plain,
+        };
+        if let Some(bytes) = region.field_bytes {
+            return (address, access.at((self.random.u32(..FIELDS) * bytes) as i32));
+        }
+        access.class = self.pick(&[region.class, region.class, AliasClass::ANY]);
+        let step = self.pick(&[16, size.bytes().max(8), access.align.into()]);
+        let offset = (self.random.u32(..=REGION_BYTES / 2 - size.bytes()) / step * step) as i32;
+        access.offset = detour + offset;
+        if let Some((base, index)) = parts.filter(|_| self.one_in(2)) {
+            let moved = self.with_constant(Opcode::Iadd, index, offset.into());
+            let widened = self.b.uext(self.plan.pointer, moved);
+            (address, access.offset) = (self.b.iadd(base, widened), 0);
+        }
+        access.is_confined = parts.is_some() && !self.one_in(4);
+        self.perhaps_trapping(address, access)
+    }
+
+    fn perhaps_trapping(&mut self, mut address: Value, mut access: Access) -> (Value, Access) {
+        if self.has(Feature::Traps) && self.one_in(3) {
+            access.trap = Some(self.trap_code());
+            if self.dares() {
+                let unmapped = self.b.iconst(self.plan.pointer, 64 - i64::from(access.offset));
+                let is_stray = self.rare_condition();
+                (address, access.is_confined) = (self.b.select(is_stray, unmapped, address), false);
+            }
+        }
+        (address, access)
+    }
+}
