@@ -27,7 +27,10 @@ fn modules_are_defined_and_use_every_operation() {
             }
         }
     }
-    assert_eq!(unused, [Opcode::Const, Opcode::Param, Opcode::Extra, Opcode::Alias].into());
+    // The first stand in no block, and the tests against C compilers have the others.
+    let unplaced = [Opcode::Const, Opcode::Param, Opcode::Extra, Opcode::Alias];
+    let variadic = [Opcode::VaStart, Opcode::VaArg, Opcode::VaStruct, Opcode::VaPass];
+    assert_eq!(unused, unplaced.into_iter().chain(variadic).collect());
     assert!(trapped > 0 && returned > 4 * trapped, "{returned} returned, {trapped} trapped");
 }
 

@@ -130,6 +130,9 @@ impl Search {
                 }
             }
             let target = machine.target();
+            if passed + failed == 0 {
+                return Err(format!("no seed gave a test for {target}").into());
+            }
             eprintln!("{target}: {passed} seeds passed with {functions} functions compiled, {failed} failed");
             Ok(failed)
         })
