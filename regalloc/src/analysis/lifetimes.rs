@@ -26,6 +26,9 @@ impl Range {
     }
 }
 
+/// Ends every search for a later range.
+const NEVER: Range = Range { start: Position::MAX, end: Position::MAX };
+
 /// One block's sets, for the group of values in hand.
 #[derive(Clone, Copy, Debug, Default)]
 struct Sets {
@@ -37,8 +40,8 @@ struct Sets {
 
 #[derive(Debug, Default)]
 pub(crate) struct Lifetimes {
-    /// Those of the global values.
-    ranges: Vec<Range>,
+    /// Those of the global values. [`NEVER`] stands first, and after each value's.
+    pub(crate) ranges: Vec<Range>,
     /// Indexed by block, counting from the first of the group's window.
     sets: Vec<Sets>,
     /// Disjoint stretches of blocks that a jump backward can repeat, in descending order.
@@ -73,7 +76,7 @@ impl Lifetimes {
         values: &mut Values,
         effort: u32,
     ) {
-        self.ranges.clear();
+        refill(&mut self.ranges, 1, NEVER);
         self.cycles.clear();
         self.budget = function.inst_count() as usize * effort as usize;
 
@@ -238,8 +241,9 @@ impl Lifetimes {
             let first = end;
             end += std::mem::replace(next, first);
             values[value].rows = (first, end);
+            end += 1;
         }
-        self.ranges.resize(end as usize, Range::default());
+        self.ranges.resize(end as usize, NEVER);
         for &(bit, range) in &self.found {
             self.ranges[next[usize::from(bit)] as usize] = range;
             next[usize::from(bit)] += 1;

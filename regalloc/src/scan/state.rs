@@ -18,8 +18,8 @@ pub(super) struct Tracked {
     /// A use that is not after its next one.
     pub(super) next_use: u32,
     pub(super) leader: VReg,
-    /// How many of its ranges lie behind.
-    ranges_passed: u32,
+    /// The row of its first range that is not known to lie behind.
+    range_row: u32,
     /// The end of the last loop whose header keeps it in a bin for the loop's own sake.
     pub(super) looped_until: Position,
     pub(super) class: Class,
@@ -41,7 +41,7 @@ impl Tracked {
             until: value.range.end,
             next_use: value.first_use,
             leader: value.leader,
-            ranges_passed: 0,
+            range_row: value.rows.0,
             looped_until: 0,
             class: value.class,
             is_constant: value.is_constant,
@@ -68,20 +68,16 @@ impl Scan<'_> {
     /// Moves on to the value's range around this moment, if there is one.
     #[inline]
     fn find_range(&mut self, value: VReg) -> bool {
-        let position = self.now();
-        let (tracked, ranges) =
-            (&mut self.tracked[value.index()], self.facts.lifetimes.of(&self.facts.values[value]));
-        while let Some(range) = ranges.get(tracked.ranges_passed as usize) {
-            if range.start > position {
-                break;
-            }
-            if range.end > position {
-                tracked.until = range.end;
-                return true;
-            }
-            tracked.ranges_passed += 1;
+        let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
+        let tracked = &mut self.tracked[value.index()];
+        while ranges[tracked.range_row as usize].end <= now {
+            tracked.range_row += 1;
         }
-        false
+        let range = ranges[tracked.range_row as usize];
+        if range.start <= now {
+            tracked.until = range.end;
+        }
+        range.start <= now
     }
 
     /// Whether a value in a bin is still needed after the instruction in hand.
