@@ -1,4 +1,4 @@
-//! A fast optimising code generator for x86, ARM and RISC-V, in 32 and 64 bits.
+#![doc = include_str!("../README.md")]
 
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -29,3 +29,10 @@ pub use toolchain::Toolchain;
 pub use {farrier_ir as ir, farrier_machine as machine, farrier_passes as passes, rayon};
 
 pub use self::object::Object;
+
+/// Runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tutorial.md")]
+#[doc = include_str!("../../docs/jit.md")]
+#[doc = include_str!("../../docs/pipelines.md")]
+struct Manual;

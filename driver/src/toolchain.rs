@@ -36,7 +36,7 @@ const TOOLS: &[Tools] = &[
         libc: Some("i386"),
         c_flags: &["-msse4.1", "-mfpmath=sse"],
         qemu: "qemu-i386",
-        cpu: "Penryn",
+        cpu: "Penryn,-lm,-syscall",
     },
     Tools {
         target: "aarch64",

@@ -8,12 +8,15 @@ use farrier_machine::Referent;
 use rustc_hash::FxHashMap;
 
 use super::memory::{Pages, page_bytes};
+use crate::link::Part;
 use crate::{Compiled, Error, Image, Resolver, Result};
 
 /// A module that is linked and ready to run. Dropping it frees its code and data.
 #[derive(Debug)]
 pub struct Loaded {
     pages: Pages,
+    /// The address of each part.
+    pub(super) parts: [u64; Part::COUNT],
     offsets: FxHashMap<Symbol, usize>,
     traps: Box<[(u32, TrapCode)]>,
 }
@@ -37,7 +40,8 @@ impl Loaded {
             Referent::Symbol(symbol) => Some((symbol, image.offset_of(place))),
             _ => None,
         });
-        Ok(Self { pages, offsets: offsets.collect(), traps: compiled.traps().collect() })
+        let parts = image.starts.map(|start| pages.base() as u64 + start as u64);
+        Ok(Self { pages, parts, offsets: offsets.collect(), traps: compiled.traps().collect() })
     }
 
     /// The start of the code.

@@ -109,7 +109,7 @@ impl Jit {
         }
         let resident = Arc::new(Resident {
             _frames: unwind.then(|| Frames::register(compiled, text)).transpose()?,
-            _debug_object: gdb.then(|| DebugObject::register(compiled, text)).transpose()?,
+            _debug_object: gdb.then(|| DebugObject::register(compiled, &loaded)).transpose()?,
             loaded,
             imported,
         });

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 
 use crate::compiler::lock;
 use crate::object::frames_in_memory;
-use crate::{Compiled, Error, Object, Result};
+use crate::{Compiled, Error, Loaded, Object, Result};
 
 unsafe extern "C" {
     fn __register_frame(frames: *const u8);
@@ -116,8 +116,8 @@ unsafe impl Send for DebugObject {}
 unsafe impl Sync for DebugObject {}
 
 impl DebugObject {
-    pub(super) fn register(compiled: &Compiled<'_>, text: u64) -> Result<Self> {
-        let bytes = Object::new(compiled)?.loaded_at(text).to_bytes();
+    pub(super) fn register(compiled: &Compiled<'_>, loaded: &Loaded) -> Result<Self> {
+        let bytes = Object::at(compiled, Some(loaded.parts))?.to_bytes();
         let (object, object_bytes) = (bytes.as_ptr(), bytes.len() as u64);
         let entry = Entry { next: null_mut(), previous: null_mut(), object, object_bytes };
         let entry = Box::into_raw(Box::new(entry));

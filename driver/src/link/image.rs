@@ -21,7 +21,7 @@ pub type Resolver<'a> = dyn FnMut(&str) -> Option<u64> + 'a;
 #[derive(Debug)]
 pub struct Image<'a> {
     compiled: &'a Compiled<'a>,
-    starts: [usize; Part::COUNT],
+    pub(crate) starts: [usize; Part::COUNT],
     /// Each with the number of its far jump, if it is called.
     imports: IndexMap<Referent, Option<usize>, FxBuildHasher>,
     /// What the pointer table points to.

@@ -24,36 +24,41 @@ use crate::{Compiled, Result};
 #[derive(Debug)]
 pub struct Object {
     elf: Elf,
-    text: SectionId,
 }
 
 impl Object {
     /// Makes the object of a module.
     pub fn new(compiled: &Compiled<'_>) -> Result<Self> {
-        let platform = compiled.target().platform();
+        Self::at(compiled, None)
+    }
+
+    /// With the address of each part, it describes a module in memory to a debugger.
+    pub(crate) fn at(compiled: &Compiled<'_>, parts: Option<[u64; Part::COUNT]>) -> Result<Self> {
+        let (platform, no_flags) = (compiled.target().platform(), abi::SectionFlags(0));
         let mut elf = Elf::new(platform, compiled.target().pointer_bytes() == 8);
         let sections = Sections(Part::ALL.map(|part| add_part(&mut elf, compiled, part)));
         let text = sections.of(Part::Text);
         let mut symbols = Symbols::define(&mut elf, compiled, sections);
         relocate_code(&mut elf, compiled, text, &mut symbols)?;
         relocate_data(&mut elf, compiled, sections, &mut symbols)?;
-        dwarf::add_frames(&mut elf, compiled, text)?;
+        if let Some(addresses) = parts {
+            for (section, address) in sections.0.into_iter().zip(addresses) {
+                section.into_iter().for_each(|it| elf.section(it).header.sh_addr = address);
+            }
+            let frames = frames_in_memory(compiled, addresses[Part::Text as usize])?;
+            elf.add_section(".eh_frame", (abi::SHT_PROGBITS, no_flags), 1, frames);
+        } else {
+            dwarf::add_frames(&mut elf, compiled, text)?;
+        }
         dwarf::add_lines(&mut elf, compiled, text)?;
         if platform.elf_machine == abi::EM_ARM.0 {
             exidx::add(&mut elf, compiled, text);
         }
-        let no_flags = abi::SectionFlags(0);
         if let Some((name, kind, bytes)) = &platform.elf_attributes {
             elf.add_section(name, (abi::SectionType(*kind), no_flags), 1, bytes.clone());
         }
         elf.add_section(".note.GNU-stack", (abi::SHT_PROGBITS, no_flags), 1, Vec::new());
-        Ok(Self { elf, text })
-    }
-
-    /// Says where the code already is, for a debugger.
-    pub(crate) fn loaded_at(mut self, text: u64) -> Self {
-        self.elf.section(self.text).header.sh_addr = text;
-        self
+        Ok(Self { elf })
     }
 
     /// Writes the file.

@@ -1,0 +1,66 @@
+//! A compiler for a small language with structs, loops and calls to C.
+//!
+//! ```sh
+//! cargo run --example tiny -- driver/examples/tiny/orbit.tiny                # just in time
+//! cargo run --example tiny -- driver/examples/tiny/orbit.tiny orbit          # ahead of time
+//! cargo run --example tiny -- driver/examples/tiny/orbit.tiny orbit aarch64  # for another CPU
+//! ```
+//!
+//! It parses, checks and writes IR in one pass, so names are declared before their use. A struct
+//! lives in the frame that makes it, and is passed by address; to and from C, by value.
+//! Either way of compiling lets gdb show source lines.
+
+mod expression;
+mod items;
+mod statement;
+mod tokens;
+
+use std::error::Error;
+use std::path::Path;
+use std::process::ExitCode;
+
+use farrier::ir::Module;
+use farrier::{Compiler, Jit, JitOptions, Object, Pipeline, Target, Toolchain};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match &args[..] {
+        [file] => run(file),
+        [file, output] => build(file, output, Target::host()),
+        [file, output, target] => build(file, output, Target::parse(target)),
+        _ => Err("usage: tiny FILE [EXECUTABLE [TARGET]]".into()),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn translate(file: &str, target: &Target) -> Result<Module> {
+    let text = std::fs::read_to_string(file).map_err(|cause| format!("{file}: {cause}"))?;
+    items::translate(file, &text, target.backend())
+}
+
+fn run(file: &str) -> Result<ExitCode> {
+    let mut options = JitOptions::default();
+    options.gdb = true;
+    let jit = Jit::native()?.with_options(options);
+    let module = translate(file, jit.target())?;
+    let unit = jit.add(&module)?;
+    let main = module.declarations.find("main").and_then(|main| unit.address(main));
+    let main = main.ok_or("there is no `main`")?;
+    // SAFETY: the front end has checked that `main` has this type, and `unit` outlives the call.
+    let main: extern "C" fn() -> i32 = unsafe { std::mem::transmute(main) };
+    Ok(ExitCode::from(main() as u8))
+}
+
+fn build(file: &str, output: &str, target: farrier::Result<Target>) -> Result<ExitCode> {
+    let target = target?;
+    let module = translate(file, &target)?;
+    let toolchain = Toolchain::new(&target);
+    let compiled = Compiler::new(target, Pipeline::default()).compile(&module)?;
+    toolchain.link(&[&Object::new(&compiled)?.to_bytes()], &[], Path::new(output))?;
+    Ok(ExitCode::SUCCESS)
+}
