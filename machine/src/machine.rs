@@ -171,7 +171,8 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
 
         let loops = analyses.loops(function);
         let Shared { isa, parts, .. } = &*self.machine.0;
-        let input = Input { function, declarations, selection, loops };
+        let input =
+            Input { function, declarations, selection, loops, uses: analyses.uses(function) };
         let returning = lower(isa, *parts, input, &mut self.lowering, &mut self.code);
         lap("lower");
         self.allocate(options)?;

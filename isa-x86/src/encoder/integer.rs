@@ -114,19 +114,19 @@ const NOPS: [&[u8]; 9] = [
 
 impl Assembler<'_> {
     /// An instruction whose two operands have one size.
-    #[inline]
+    #[inline(always)]
     fn pair(&mut self, opcode: Opcode, size: Size, reg: Reg, rm: Rm) {
         self.legacy(opcode, size, reg.byte_rex(size) | rm.byte_rex(size), reg.number(), rm);
     }
 
     /// An instruction whose ModRM byte holds part of the opcode.
-    #[inline]
+    #[inline(always)]
     fn digit(&mut self, opcode: Opcode, digit: u8, size: Size, rm: Rm) {
         self.legacy(opcode, size, rm.byte_rex(size), digit, rm);
     }
 
     /// An instruction whose opcode holds the register.
-    #[inline]
+    #[inline(always)]
     fn short(&mut self, opcode: Opcode, size: Size, reg: Reg) {
         self.head(Opcode { byte: opcode.byte | reg.low(), ..opcode }, size, reg.number() >> 3);
     }
@@ -164,7 +164,7 @@ impl Assembler<'_> {
     pub fn reg_rm(&mut self, op: RegRm, size: Size, reg: Reg, rm: impl Into<Rm>) {
         let counting = |byte| Opcode { prefix: 0xf3, map: Map::X0F, byte };
         let (opcode, source_size) = match op {
-            RegRm::Mov => (Opcode::base(0x8a).sized(size), size),
+            RegRm::Mov => return self.mov(size, reg, rm),
             RegRm::MovzxByte => (Opcode::x0f(0xb6), Size::Byte),
             RegRm::MovzxWord => (Opcode::x0f(0xb7), Size::Word),
             RegRm::MovsxByte => (Opcode::x0f(0xbe), Size::Byte),
@@ -181,6 +181,12 @@ impl Assembler<'_> {
         };
         let rm = rm.into();
         self.legacy(opcode, size, reg.byte_rex(size) | rm.byte_rex(source_size), reg.number(), rm);
+    }
+
+    /// `mov reg, rm`: the commonest instruction, without the choice of [`Self::reg_rm`].
+    #[inline]
+    pub fn mov(&mut self, size: Size, reg: Reg, rm: impl Into<Rm>) {
+        self.pair(Opcode::base(0x8a).sized(size), size, reg, rm.into());
     }
 
     /// `op rm, reg`.

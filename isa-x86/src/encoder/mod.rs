@@ -47,6 +47,19 @@ impl Opcode {
         Self { prefix: 0, map: Map::X0F, byte }
     }
 
+    /// With its prefixes. `rex` holds the bits R, X and B, and 0x40 if a byte register needs it.
+    #[inline(always)]
+    const fn bytes(self, size: Size, rex: u8) -> Bytes {
+        let rex = rex | (matches!(size, Size::Qword) as u8) << 3;
+        Bytes::of(self.byte)
+            .after_if(matches!(self.map, Map::X38), 0x38)
+            .after_if(matches!(self.map, Map::X3A), 0x3a)
+            .after_if(!matches!(self.map, Map::Base), 0x0f)
+            .after_if(rex != 0, 0x40 | rex)
+            .after_if(self.prefix != 0, self.prefix)
+            .after_if(matches!(size, Size::Word), 0x66)
+    }
+
     /// Of two adjacent opcodes, the even one is for bytes.
     #[inline]
     const fn sized(self, size: Size) -> Self {
@@ -87,31 +100,24 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Prefixes and opcode. `rex` holds the bits R, X and B, and 0x40 if a byte register needs it.
-    #[inline]
+    /// Appends the bytes with one store of a fixed size, which is much quicker than one for each.
+    #[inline(always)]
+    fn append(&mut self, Bytes { bits, len }: Bytes) {
+        let end = self.code.len() + len as usize;
+        self.code.extend_from_slice(&bits.to_le_bytes());
+        self.code.truncate(end);
+    }
+
+    /// An instruction with no ModRM byte.
+    #[inline(always)]
     fn head(&mut self, opcode: Opcode, size: Size, rex: u8) {
-        if size == Size::Word {
-            self.byte(0x66);
-        }
-        if opcode.prefix != 0 {
-            self.byte(opcode.prefix);
-        }
-        let rex = rex | u8::from(size == Size::Qword) << 3;
-        if rex != 0 {
-            self.byte(0x40 | rex);
-        }
-        match opcode.map {
-            Map::Base => self.byte(opcode.byte),
-            Map::X0F => self.code.extend_from_slice(&[0x0f, opcode.byte]),
-            Map::X38 => self.code.extend_from_slice(&[0x0f, 0x38, opcode.byte]),
-            Map::X3A => self.code.extend_from_slice(&[0x0f, 0x3a, opcode.byte]),
-        }
+        self.append(opcode.bytes(size, rex));
     }
 
     /// An instruction with a ModRM byte, whose middle field is `field`.
+    #[inline(always)]
     fn legacy(&mut self, opcode: Opcode, size: Size, byte_rex: u8, field: u8, rm: Rm) {
-        self.head(opcode, size, byte_rex | field >> 3 << 2 | rm.rex());
-        self.modrm(field, rm);
+        self.with_operand(opcode.bytes(size, byte_rex | field >> 3 << 2 | rm.rex()), field, rm);
     }
 
     /// A 128-bit or scalar VEX instruction.
@@ -124,47 +130,67 @@ impl<'a> Assembler<'a> {
         };
         let tail = (!extra.number() & 15) << 3 | prefix;
         let inverted = !(field >> 3 << 2 | rm.rex()) << 5;
-        if opcode.map == Map::X0F && !is_wide && rm.rex() == 0 {
-            self.code.extend_from_slice(&[0xc5, inverted & 0x80 | tail, opcode.byte]);
+        let head = if opcode.map == Map::X0F && !is_wide && rm.rex() == 0 {
+            Bytes::of(0xc5).then(inverted & 0x80 | tail)
         } else {
-            let last = u8::from(is_wide) << 7 | tail;
-            self.code.extend_from_slice(&[0xc4, inverted | opcode.map as u8, last, opcode.byte]);
-        }
-        self.modrm(field, rm);
+            Bytes::of(0xc4).then(inverted | opcode.map as u8).then(u8::from(is_wide) << 7 | tail)
+        };
+        self.with_operand(head.then(opcode.byte), field, rm);
     }
 
-    #[inline]
-    fn modrm(&mut self, field: u8, rm: Rm) {
+    #[inline(always)]
+    fn with_operand(&mut self, head: Bytes, field: u8, rm: Rm) {
         let field = (field & 7) << 3;
         match rm {
-            Rm::Reg(reg) => self.byte(0xc0 | field | reg.low()),
-            Rm::Mem(mem) => self.memory(field, mem),
-            Rm::Displacement => self.byte(field | 5),
+            Rm::Reg(reg) => self.append(head.then(0xc0 | field | reg.low())),
+            Rm::Mem(mem) => self.with_memory(head, field, mem),
+            Rm::Displacement => self.append(head.then(field | 5)),
         }
     }
 
-    #[inline]
-    fn memory(&mut self, field: u8, Mem { base, index, offset }: Mem) {
-        let scaled = index.map(|(index, shift)| shift << 6 | index.low() << 3);
-        let Some(base) = base else {
-            self.code.extend_from_slice(&[field | 4, scaled.unwrap_or(0x20) | 5]);
-            return self.dword(offset);
+    fn with_memory(&mut self, head: Bytes, field: u8, Mem { base, index, offset }: Mem) {
+        // With no displacement, base 5 means no base; with no SIB byte, base 4 means that there is one.
+        let (mode, len, base) = match (base.map(Reg::low), i8::try_from(offset)) {
+            (None, _) => (0, 4, None),
+            (base, Ok(0)) if base != Some(5) => (0, 0, base),
+            (base, Ok(_)) => (0x40, 1, base),
+            (base, Err(_)) => (0x80, 4, base),
         };
-        // With no displacement, base 5 means something else; so does base 4 with no SIB byte.
-        let mode = match i8::try_from(offset) {
-            Ok(0) if base.low() != 5 => 0,
-            Ok(_) => 0x40,
-            Err(_) => 0x80,
-        };
-        if scaled.is_some() || base.low() == 4 {
-            self.code.extend_from_slice(&[mode | field | 4, scaled.unwrap_or(0x20) | base.low()]);
+        self.append(match (base, index) {
+            (Some(base), None) if base != 4 => head.then(mode | field | base),
+            _ => {
+                let scaled = index.map_or(0x20, |(index, shift)| shift << 6 | index.low() << 3);
+                head.then(mode | field | 4).then(scaled | base.unwrap_or(5))
+            }
+        });
+        self.append(Bytes { bits: offset as u64, len });
+    }
+}
+
+/// Up to eight bytes of an instruction: all that comes before a displacement.
+#[derive(Clone, Copy)]
+struct Bytes {
+    bits: u64,
+    len: u32,
+}
+
+impl Bytes {
+    #[inline(always)]
+    const fn of(byte: u8) -> Self {
+        Self { bits: byte as u64, len: 1 }
+    }
+
+    #[inline(always)]
+    const fn then(self, byte: u8) -> Self {
+        Self { bits: self.bits | (byte as u64) << (8 * self.len), len: self.len + 1 }
+    }
+
+    #[inline(always)]
+    const fn after_if(self, is_present: bool, byte: u8) -> Self {
+        if is_present {
+            Self { bits: self.bits << 8 | byte as u64, len: self.len + 1 }
         } else {
-            self.byte(mode | field | base.low());
-        }
-        match mode {
-            0 => {}
-            0x40 => self.byte(offset as u8),
-            _ => self.dword(offset),
+            self
         }
     }
 }

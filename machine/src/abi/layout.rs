@@ -1,7 +1,10 @@
 //! Where arguments and results go. Callers and callees both ask here, so they cannot disagree.
 
+use std::sync::Arc;
+
 use farrier_ir::{Aggregate, Convention, Param, Signature, Type};
 use farrier_regalloc::{Reg, Units};
+use rustc_hash::FxHashMap;
 
 use super::{CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, WideRule};
 use crate::value_regs::{MAX_PARTS, PartsTable};
@@ -67,27 +70,39 @@ pub(crate) struct Layout {
     pub(crate) returning: Returning,
 }
 
-impl Default for Layout {
-    fn default() -> Self {
-        let (params, results, spreads, result_area, taken, stack_bytes) = Default::default();
-        let returning = Returning { convention: Convention::C, result: Type::Void, pops: 0 };
-        Self { params, results, spreads, result_area, taken, stack_bytes, returning }
+/// The layouts met so far. Programs have few signatures and many calls.
+#[derive(Debug, Default)]
+pub(crate) struct Layouts(FxHashMap<Signature, Arc<Layout>>);
+
+impl Layouts {
+    /// Keeps a thread that lives long from holding on to every signature.
+    const MAX_KEPT: usize = 1024;
+
+    #[inline]
+    pub(crate) fn get(
+        &mut self,
+        isa: &impl Isa,
+        parts: &PartsTable,
+        signature: &Signature,
+    ) -> Arc<Layout> {
+        if let Some(layout) = self.0.get(signature) {
+            return Arc::clone(layout);
+        }
+        if self.0.len() == Self::MAX_KEPT {
+            self.0.clear();
+        }
+        let layout = Arc::new(Layout::new(isa, parts, signature));
+        self.0.insert(signature.clone(), Arc::clone(&layout));
+        layout
     }
 }
 
 impl Layout {
-    /// `further` are the types of variadic arguments that the signature does not list.
-    pub(crate) fn compute<I: Isa>(
-        &mut self,
-        isa: &I,
-        parts: &PartsTable,
-        signature: &Signature,
-        further: impl IntoIterator<Item = Type>,
-    ) {
+    #[cold]
+    fn new<I: Isa>(isa: &I, parts: &PartsTable, signature: &Signature) -> Self {
         let (rules, c) = (isa.convention(signature.convention), isa.c_rules());
         let named = signature.variadic_from.map(|named| named as usize);
         let may_use_floats = !(named.is_some() && c.named_floats_as_integers);
-        self.spreads.clear();
         let mut assigner = Assigner {
             isa,
             parts,
@@ -97,39 +112,36 @@ impl Layout {
             role: Role { is_result: true, may_use_floats },
             wide: rules.wide,
             taken: Taken::default(),
-            spreads: &mut self.spreads,
+            spreads: Vec::new(),
         };
-        self.results.clear();
-        self.results.extend(signature.results.iter().map(|result| assigner.assign(result)));
+        let results =
+            Vec::from_iter(signature.results.iter().map(|result| assigner.assign(result)));
         let overflow = std::mem::take(&mut assigner.taken).bytes;
         (assigner.registers, assigner.role.is_result) = (&rules.arguments, false);
 
-        let in_memory = self.results.first().is_some_and(|result| result.how == How::Reference);
-        self.result_area = in_memory.then(|| (assigner.result_pointer(), 0));
+        let in_memory = results.first().is_some_and(|result| result.how == How::Reference);
+        let mut result_area = in_memory.then(|| (assigner.result_pointer(), 0));
         let (listed, unnamed) = signature.params.split_at(named.unwrap_or(signature.params.len()));
-        self.params.clear();
-        self.params.extend(listed.iter().map(|param| assigner.assign(param)));
+        let mut params = Vec::from_iter(listed.iter().map(|param| assigner.assign(param)));
         if overflow > 0 {
-            self.result_area = Some((assigner.scalar(isa.pointer()), overflow));
+            result_area = Some((assigner.scalar(isa.pointer()), overflow));
         }
-        if named.is_some() {
-            assigner.role.may_use_floats = !c.unnamed_floats_as_integers;
-            assigner.wide = c.unnamed_wide.unwrap_or(rules.wide);
-            self.params.extend(unnamed.iter().map(|param| assigner.assign(param)));
-            self.params.extend(further.into_iter().map(|ty| assigner.scalar(ty)));
-        }
+        assigner.role.may_use_floats = !c.unnamed_floats_as_integers;
+        assigner.wide = c.unnamed_wide.unwrap_or(rules.wide);
+        params.extend(unnamed.iter().map(|param| assigner.assign(param)));
 
-        self.taken = assigner.taken;
-        self.stack_bytes = self.taken.bytes.next_multiple_of(I::STACK_ALIGN);
-        self.returning = Returning {
+        let Assigner { taken, spreads, .. } = assigner;
+        let stack_bytes = taken.bytes.next_multiple_of(I::STACK_ALIGN);
+        let returning = Returning {
             convention: signature.convention,
             result: signature.results.first().map_or(Type::Void, |result| result.ty),
             pops: match signature.convention {
-                Convention::Fast => self.stack_bytes,
+                Convention::Fast => stack_bytes,
                 _ if in_memory && c.pops_result_pointer => isa.pointer().bytes(),
                 _ => 0,
             },
         };
+        Self { params, results, spreads, result_area, taken, stack_bytes, returning }
     }
 }
 
@@ -143,11 +155,10 @@ struct Assigner<'a, I> {
     role: Role,
     wide: WideRule,
     taken: Taken,
-    spreads: &'a mut Vec<Spread>,
+    spreads: Vec<Spread>,
 }
 
 impl<'a, I: Isa> Assigner<'a, I> {
-    #[inline]
     fn assign(&mut self, param: &Param) -> Passing {
         match &param.aggregate {
             Some(aggregate) => self.aggregate(aggregate, self.role),
@@ -163,7 +174,6 @@ impl<'a, I: Isa> Assigner<'a, I> {
         }
     }
 
-    #[inline]
     fn scalar(&mut self, mut ty: Type) -> Passing {
         if self.isa.class(self.parts.get(ty).ty) != INT {
             if self.role.may_use_floats {
@@ -199,7 +209,6 @@ impl<'a, I: Isa> Assigner<'a, I> {
     }
 
     /// Takes the registers for `count` words: all, none, or if it `may_split`, those that are left.
-    #[inline]
     fn take_integers(&mut self, count: usize, is_aligned: bool, may_split: bool) -> &'a [Reg] {
         let (all, next) = (&self.registers.integers, &mut self.taken.integers);
         if is_aligned && self.wide == WideRule::EvenPair {
@@ -211,7 +220,6 @@ impl<'a, I: Isa> Assigner<'a, I> {
         &left[..used]
     }
 
-    #[inline]
     fn take_memory(&mut self, bytes: u32, align: u32) -> u32 {
         let offset = self.taken.bytes.next_multiple_of(align);
         self.taken.bytes = offset + bytes.next_multiple_of(self.isa.pointer().bytes());
@@ -219,7 +227,6 @@ impl<'a, I: Isa> Assigner<'a, I> {
     }
 
     /// Puts a value's first parts in `registers`, and the rest in memory.
-    #[inline]
     fn place(&mut self, ty: Type, registers: &[Reg]) -> Passing {
         let parts = self.parts.get(ty);
         let mut places = [Place::Memory(0); MAX_PARTS];

@@ -149,15 +149,18 @@ impl<I: Encoding> Walk<'_, I> {
             self.edge_edits(plan.entry);
         }
         let (insts, edges) = (code.function.insts(block), code.function.edges(block));
-        let mut edits = allocation.edits()[plan.edits as usize..].iter().peekable();
-        let mut onward = None;
-        for inst in insts.clone() {
-            let machine = &code.insts[inst as usize];
+        let mut edits = &allocation.edits()[plan.edits as usize..];
+        let (last, mut onward) = (insts.end - 1, None);
+        let machine_insts = &code.insts[insts.start as usize..insts.end as usize];
+        for (inst, machine) in insts.zip(machine_insts) {
             self.locate(machine.origin);
-            while let Some(&(_, edit)) = edits.next_if(|edit| edit.0 == inst) {
-                self.e.edit(edit);
+            while let [(before, edit), rest @ ..] = edits
+                && *before == inst
+            {
+                self.e.edit(*edit);
+                edits = rest;
             }
-            if inst + 1 == insts.end && !edges.is_empty() {
+            if inst == last && !edges.is_empty() {
                 onward = self.prepare_exit(block, machine.origin, next);
             }
             self.e.operands = allocation.locations(&code.function, inst);

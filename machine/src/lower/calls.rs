@@ -4,8 +4,9 @@
 //! that travel in memory are stored before it or loaded after it, by ordinary instructions.
 
 use std::mem::take;
+use std::sync::Arc;
 
-use farrier_ir::{Convention, Function, Opcode, Signature, Type, Value};
+use farrier_ir::{Convention, Function, Opcode, Param, Signature, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
@@ -16,22 +17,21 @@ use crate::{Address, Area, Callee, Constant, Helper, Lowering, Referent, ValueRe
 
 impl<I: Lowering> Lower<'_, I> {
     pub(super) fn receive_arguments(&mut self) {
-        let layout = take(&mut self.buffers.own_layout);
+        let layout = self.layout;
         let mut pending = Pending::new();
         for (&param, passing) in self.function.params(Function::ENTRY).iter().zip(&layout.params) {
-            self.receive(param, passing, &layout, &mut pending);
+            self.receive(param, passing, layout, &mut pending);
         }
         if let (Some(pointer), Some((passing, _))) = (self.result_area, &layout.result_area) {
             self.receive_regs(ValueRegs::from_iter([pointer]), passing, &mut pending);
         }
-        self.save_variadic_registers(&layout, &mut pending);
+        self.save_variadic_registers(layout, &mut pending);
         self.emit_gathered(Op::Arguments);
         self.finish_receiving(pending, Address::in_frame(Area::Incoming, 0));
-        self.buffers.own_layout = layout;
     }
 
     pub(super) fn lower_return(&mut self, value: Value) {
-        let layout = take(&mut self.buffers.own_layout);
+        let layout = self.layout;
         let (values, declared) = (self.function.args(value), &self.function.signature().results);
         let area = self.result_area.unwrap_or(VReg::NONE);
         match (layout.results.first(), declared.first().and_then(|first| first.aggregate.as_ref()))
@@ -44,10 +44,9 @@ impl<I: Lowering> Lower<'_, I> {
                     self.buffers.gathered.push(Operand::read(area).fixed(first));
                 }
             }
-            _ => self.send_all(values, declared, &layout.results, &layout, Address::at(area, 0)),
+            _ => self.send_all(values, declared, &layout.results, layout, Address::at(area, 0)),
         }
         self.emit_gathered(Op::Return);
-        self.buffers.own_layout = layout;
     }
 
     pub(super) fn lower_call(&mut self, value: Value) {
@@ -101,7 +100,7 @@ impl<I: Lowering> Lower<'_, I> {
             self.mark_used(&regs);
             self.receive_regs(regs, passing, &mut pending);
         }
-        self.finish_call(site, layout, pending, 0);
+        self.finish_call(site, &layout, pending, 0);
     }
 
     fn call(
@@ -132,18 +131,17 @@ impl<I: Lowering> Lower<'_, I> {
             });
             self.send_regs(ValueRegs::from_iter([pointer]), passing, outgoing);
         }
-        self.finish_call(site, layout, pending, area);
+        self.finish_call(site, &layout, pending, area);
     }
 
     /// `area` is where, among the slots, the results that fit no register arrive.
     #[inline]
-    fn finish_call(&mut self, site: u32, layout: Layout, pending: Pending, area: i32) {
+    fn finish_call(&mut self, site: u32, layout: &Layout, pending: Pending, area: i32) {
         self.emit_gathered(Op::Call(site));
         self.finish_receiving(pending, Address::in_frame(Area::Slots, area));
         let needs = &mut self.code.needs;
         needs.makes_calls = true;
         needs.outgoing_bytes = needs.outgoing_bytes.max(layout.stack_bytes);
-        self.buffers.callee_layout = layout;
     }
 
     /// The callee's stack arguments end where this function's own did, and overwrite them: those
@@ -161,7 +159,6 @@ impl<I: Lowering> Lower<'_, I> {
             self.send_regs(ValueRegs::from_iter([pointer]), passing, incoming);
         }
         self.emit_gathered(Op::TailCall(site));
-        self.buffers.callee_layout = layout;
     }
 
     #[inline]
@@ -171,10 +168,15 @@ impl<I: Lowering> Lower<'_, I> {
         signature: &Signature,
         args: &[Value],
         operand: impl FnOnce(VReg) -> Operand,
-    ) -> (Layout, u32) {
-        let mut layout = take(&mut self.buffers.callee_layout);
-        let further = args.iter().skip(signature.params.len()).map(|&arg| self.function.ty(arg));
-        layout.compute(self.isa, &self.parts, signature, further);
+    ) -> (Arc<Layout>, u32) {
+        let layout = match args.get(signature.params.len()..) {
+            Some(further @ [_, ..]) => {
+                let mut whole = signature.clone();
+                whole.params.extend(further.iter().map(|&arg| Param::from(self.function.ty(arg))));
+                self.buffers.layouts.get(self.isa, &self.parts, &whole)
+            }
+            _ => self.buffers.layouts.get(self.isa, &self.parts, signature),
+        };
         let callee = callee.map(|address| self.buffers.gathered.push(operand(address)));
         self.code.calls.push(CallSite { callee, returning: layout.returning });
         (layout, self.code.calls.len() as u32 - 1)

@@ -1,6 +1,6 @@
 //! Conditions, terminators, and the values that edges carry.
 
-use farrier_ir::{Block, Edge, FloatCond, IntCond, Opcode, TrapCode, Value};
+use farrier_ir::{Block, Edge, FloatCond, Function, IntCond, Opcode, TrapCode, Value};
 
 use super::Lower;
 use crate::vcode::Op;
@@ -65,16 +65,21 @@ impl<I: Isa> Lower<'_, I> {
         (Test::NonZero(condition), is_negated)
     }
 
+    #[inline]
+    fn is_copy(&self, param: Value) -> bool {
+        self.selection.copy_source(param).is_some()
+    }
+
     /// Passes the registers that the target reads. A loop's header has not been lowered yet, so
     /// it is taken to read them all.
     #[inline]
     fn lower_edge(&mut self, from: Block, edge: Edge) {
         let (function, target) = (self.function, self.function.target(edge));
-        let number = self.buffers.numbers[target];
-        let is_backward = number <= self.buffers.numbers[from];
+        let number = self.loops.position(target);
+        let is_backward = number <= self.loops.position(from);
         let start = self.buffers.edge_args.len() as u32;
         for (&param, &arg) in function.params(target).iter().zip(function.edge_args(edge)) {
-            if self.is_settled(param) || !(is_backward || self.is_needed(param)) {
+            if self.is_copy(param) || !(is_backward || self.is_needed(param)) {
                 continue;
             }
             let (params, args) = (self.regs(param), self.regs_as(arg, self.ty(param)));
@@ -93,10 +98,9 @@ impl<I: Isa> Lower<'_, I> {
     #[inline]
     pub(super) fn begin_block(&mut self, block: Block) {
         let start = self.buffers.edge_args.len();
-        let params =
-            if self.buffers.numbers[block] == 0 { &[] } else { self.function.params(block) };
+        let params = if block == Function::ENTRY { &[] } else { self.function.params(block) };
         for &param in params {
-            if !self.is_settled(param) && self.is_needed(param) {
+            if !self.is_copy(param) && self.is_needed(param) {
                 let regs = self.regs(param);
                 let used = regs.iter().filter(|reg| self.code.vregs[reg.index()].is_used);
                 self.buffers.edge_args.extend(used);

@@ -9,20 +9,21 @@ mod control;
 mod memory;
 mod passing;
 mod patterns;
+mod renaming;
 mod values;
 mod variadic;
 
 use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Table, Type, Value};
-use farrier_passes::{Loops, Selection};
+use farrier_passes::{Loops, Selection, Uses};
 use farrier_regalloc::{Operand, VReg};
 
 pub use control::{Destination, Test};
 pub use memory::{Address, Base, Memory};
 use values::ValueState;
 
-use crate::abi::Layout;
+use crate::abi::{Layout, Layouts};
 use crate::value_regs::PartsTable;
-use crate::vcode::{MachineInst, Op, VCode};
+use crate::vcode::{MachineInst, Op, VCode, VRegInfo};
 use crate::{Helper, Isa, Lowering, Returning};
 
 /// Where a block's rows begin. Since blocks are lowered last to first, that is also where those of
@@ -37,8 +38,6 @@ struct LoweredBlock {
 #[derive(Debug, Default)]
 pub(crate) struct LowerBuffers {
     values: Table<Value, ValueState>,
-    /// Each block's place in the layout.
-    numbers: Table<Block, u32>,
     slot_offsets: Table<Slot, Option<i32>>,
     operands: Vec<Operand>,
     /// The operands of a call, gathered while the instructions before it are emitted.
@@ -49,8 +48,7 @@ pub(crate) struct LowerBuffers {
     edge_args: Vec<VReg>,
     /// The constants that were asked for as shared.
     shared: Vec<(u128, Type, VReg)>,
-    own_layout: Layout,
-    callee_layout: Layout,
+    layouts: Layouts,
 }
 
 /// What lowering reads.
@@ -60,6 +58,7 @@ pub(crate) struct Input<'a> {
     pub(crate) declarations: &'a Declarations,
     pub(crate) selection: &'a Selection,
     pub(crate) loops: &'a Loops,
+    pub(crate) uses: &'a Uses,
 }
 
 /// The context in which an ISA selects instructions.
@@ -72,6 +71,9 @@ pub struct Lower<'a, I: Isa> {
     pub declarations: &'a Declarations,
     selection: &'a Selection,
     loops: &'a Loops,
+    uses: &'a Uses,
+    /// How the function itself is called.
+    layout: &'a Layout,
     parts: PartsTable,
     buffers: &'a mut LowerBuffers,
     code: &'a mut VCode<I::Inst>,
@@ -93,42 +95,51 @@ pub(crate) fn lower<I: Lowering>(
     buffers: &mut LowerBuffers,
     code: &mut VCode<I::Inst>,
 ) -> Returning {
-    let Input { function, declarations, selection, loops } = input;
-    let order = loops.order();
-    code.clear();
-    buffers.values.reset(function.value_count(), ValueState::FRESH);
-    buffers.operands.clear();
-    buffers.blocks.clear();
-    buffers.edges.clear();
-    buffers.edge_args.clear();
-    buffers.shared.clear();
-    buffers.slot_offsets.reset(function.slots().len(), None);
-    buffers.own_layout.compute(isa, &parts, function.signature(), []);
-    code.needs.incoming_bytes = buffers.own_layout.stack_bytes;
-
-    let (current, may_fold, result_area) = (Value::NONE, true, None);
-    let mut cx = Lower {
-        isa,
-        function,
-        declarations,
-        selection,
-        loops,
-        parts,
-        buffers,
-        code,
-        current,
-        may_fold,
-        result_area,
-        saved_arguments: None,
-    };
-    cx.result_area = cx.buffers.own_layout.result_area.map(|_| cx.temp(isa.pointer()));
-    cx.place_struct_params();
-    cx.survey(order);
-    for &block in order.iter().rev() {
-        cx.lower_block(block);
+    let layout = buffers.layouts.get(isa, &parts, input.function.signature());
+    // Few functions move the stack pointer, so one that turns out to is simply lowered again.
+    for has_frame_pointer in [false, true] {
+        buffers.reset(input.function);
+        code.clear();
+        code.needs.incoming_bytes = layout.stack_bytes;
+        code.needs.has_frame_pointer = has_frame_pointer;
+        let Input { function, declarations, selection, loops, uses } = input;
+        let mut cx = Lower {
+            isa,
+            function,
+            declarations,
+            selection,
+            loops,
+            uses,
+            layout: &layout,
+            parts,
+            buffers,
+            code,
+            current: Value::NONE,
+            may_fold: true,
+            result_area: None,
+            saved_arguments: None,
+        };
+        cx.result_area = layout.result_area.map(|_| cx.temp(isa.pointer()));
+        cx.place_struct_params();
+        loops.order().iter().rev().for_each(|&block| cx.lower_block(block));
+        if cx.code.needs.has_frame_pointer == has_frame_pointer {
+            cx.hand_over(loops.order());
+            break;
+        }
     }
-    cx.hand_over(order);
-    cx.buffers.own_layout.returning
+    layout.returning
+}
+
+impl LowerBuffers {
+    fn reset(&mut self, function: &Function) {
+        self.values.reset(function.value_count(), ValueState::FRESH);
+        self.slot_offsets.reset(function.slots().len(), None);
+        self.operands.clear();
+        self.blocks.clear();
+        self.edges.clear();
+        self.edge_args.clear();
+        self.shared.clear();
+    }
 }
 
 impl<I: Isa> Lower<'_, I> {
@@ -157,32 +168,35 @@ impl<I: Isa> Lower<'_, I> {
     }
 
     /// Turns round the instructions emitted since `start`, drops dead ones, and marks what the
-    /// others read.
-    #[inline]
+    /// others read. Definitions are marked too: harmless, as nothing before them can read them.
+    #[inline(always)]
     fn commit(&mut self, start: usize, may_drop: bool) {
-        let VCode { insts, vregs, .. } = &mut *self.code;
-        insts[start..].reverse();
-        let mut kept = start;
-        for at in start..insts.len() {
-            let (first, end) = insts[at].operands;
-            let operands = &self.buffers.operands[first as usize..end as usize];
-            let mut defs = operands.iter().filter(|operand| operand.is_def()).peekable();
-            if may_drop
-                && defs.peek().is_some()
-                && !defs.any(|def| vregs[def.value().index()].is_used)
-            {
-                continue;
-            }
+        let (VCode { insts, vregs, .. }, all) = (&mut *self.code, &self.buffers.operands);
+        let operands =
+            |inst: &MachineInst<_>| &all[inst.operands.0 as usize..inst.operands.1 as usize];
+        let mark = |vregs: &mut [VRegInfo], operands: &[Operand]| {
             for operand in operands {
-                // A definition is marked too: harmless, as nothing before it can read it.
                 if let Some(info) = vregs.get_mut(operand.value().index()) {
                     info.is_used = true;
                 }
             }
-            if kept != at {
+        };
+        if let [only] = &insts[start..] {
+            return mark(vregs, operands(only));
+        }
+        insts[start..].reverse();
+        let mut kept = start;
+        for at in start..insts.len() {
+            let operands = operands(&insts[at]);
+            let mut defs = operands.iter().filter(|operand| operand.is_def()).peekable();
+            if !may_drop
+                || defs.peek().is_none()
+                || defs.any(|def| vregs[def.value().index()].is_used)
+            {
+                mark(vregs, operands);
                 insts[kept] = insts[at];
+                kept += 1;
             }
-            kept += 1;
         }
         insts.truncate(kept);
     }
@@ -250,6 +264,10 @@ impl<I: Lowering> Lower<'_, I> {
                 self.lower_call(value);
             }
             Opcode::VaStart => self.lower_va_start(inst.arg(0)),
+            Opcode::StackAlloc | Opcode::StackRestore => {
+                self.code.needs.has_frame_pointer = true;
+                I::lower(self, value);
+            }
             Opcode::MemCopy => self.call_library(&"memmove", inst.args(), None),
             Opcode::MemFill => self.call_library(&"memset", inst.args(), None),
             op if may_need_helper(op) && !self.isa.is_native(self.function, inst) => {

@@ -31,7 +31,7 @@ impl<I: Lowering> Lower<'_, I> {
         for (at, (&param, declared)) in
             function.params(Function::ENTRY).iter().zip(declared).enumerate()
         {
-            let layout = &self.buffers.own_layout;
+            let layout = self.layout;
             if let (How::Spread(row), Some(aggregate)) =
                 (layout.params[at].how, &declared.aggregate)
             {

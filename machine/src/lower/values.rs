@@ -1,9 +1,9 @@
 //! The registers of each value.
 //!
-//! Values that only rename others (halves, free extensions, copies, addresses of slots) share
-//! registers with them and get no instruction. Constants have registers but no definition.
+//! A value gets them when a use first asks, so one that has none is not needed. Constants and
+//! addresses in the frame have registers but no definition.
 
-use farrier_ir::{Block, Opcode, Slot, Type, Value};
+use farrier_ir::{Inst, Opcode, Slot, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
@@ -17,8 +17,6 @@ const RECENT_CONSTANTS: usize = 8;
 pub(super) struct ValueState {
     /// Empty until somebody asks.
     regs: ValueRegs,
-    /// Saturating.
-    uses: u8,
     /// It needs no instruction of its own.
     is_settled: bool,
     /// It is a load that fills a whole register for the extension that is its only use.
@@ -27,84 +25,10 @@ pub(super) struct ValueState {
 
 impl ValueState {
     pub(super) const FRESH: Self =
-        Self { regs: ValueRegs::EMPTY, uses: 0, is_settled: false, is_widened: false };
+        Self { regs: ValueRegs::EMPTY, is_settled: false, is_widened: false };
 }
 
 impl<I: Isa> Lower<'_, I> {
-    /// Numbers the blocks, counts uses, and settles the values that need no instruction.
-    pub(super) fn survey(&mut self, order: &[Block]) {
-        let function = self.function;
-        self.buffers.numbers.reset(function.block_count(), 0);
-        for (number, &block) in order.iter().enumerate() {
-            self.buffers.numbers[block] = number as u32;
-            for &param in function.params(block) {
-                if let Some(source) = self.selection.copy_source(param) {
-                    let regs = self.regs_as(source, self.ty(param));
-                    self.share(param, regs);
-                }
-            }
-            for value in function.insts(block) {
-                function.for_each_use(value, |used| {
-                    let uses = &mut self.buffers.values[used].uses;
-                    *uses = uses.saturating_add(1);
-                });
-                if let Some(regs) = self.renamed(value) {
-                    self.share(value, regs);
-                }
-            }
-        }
-    }
-
-    /// The registers that `value` is only another name for.
-    #[inline]
-    fn renamed(&mut self, value: Value) -> Option<ValueRegs> {
-        let inst = &self.function[value];
-        let source = |cx: &Self| cx.parts.get(cx.ty(inst.arg(0)));
-        let own = |cx: &Self| cx.parts.get(cx.ty(value));
-        match inst.op {
-            Opcode::Trunc | Opcode::Bitcast if source(self).ty == own(self).ty => {
-                let count = own(self).count.into();
-                Some(self.regs(inst.arg(0))[..count].iter().copied().collect())
-            }
-            Opcode::High => {
-                let count = own(self).count.into();
-                Some(self.regs(inst.arg(0))[count..].iter().copied().collect())
-            }
-            Opcode::Concat => {
-                let (low, high) = (self.regs(inst.arg(0)), self.regs(inst.arg(1)));
-                Some(low.iter().chain(&*high).copied().collect())
-            }
-            op if op == I::WIDENING
-                && inst.ty == self.isa.pointer()
-                && self.function.ty(inst.arg(0)) == Type::I32 =>
-            {
-                Some(self.regs(inst.arg(0)))
-            }
-            Opcode::Uext | Opcode::Sext | Opcode::Trunc
-                if self.isa.is_needless_conversion(self.function, inst) =>
-            {
-                Some(ValueRegs::from_iter([self.reg(inst.arg(0))]))
-            }
-            Opcode::SlotAddr => {
-                let offset = self.slot_offset(inst.slot());
-                Some(ValueRegs::from_iter(
-                    [self.add_constant(Constant::Frame(Area::Slots, offset))],
-                ))
-            }
-            Opcode::Call | Opcode::CallIndirect if inst.ty == self.isa.pointer() => {
-                let result = self.declarations.callee_signature(inst)?.results.first()?;
-                let offset = self.reserve_struct(result.aggregate.as_ref()?.bytes);
-                self.point_at(value, Area::Slots, offset);
-                None
-            }
-            Opcode::StackAlloc | Opcode::StackRestore => {
-                self.code.needs.has_frame_pointer = true;
-                None
-            }
-            _ => None,
-        }
-    }
-
     /// Makes `value` an address in the frame.
     pub(super) fn point_at(&mut self, value: Value, area: Area, offset: i32) {
         let address = self.add_constant(Constant::Frame(area, offset));
@@ -116,7 +40,7 @@ impl<I: Isa> Lower<'_, I> {
         self.reserve(bytes.next_multiple_of(16), I::STACK_ALIGN)
     }
 
-    fn share(&mut self, value: Value, regs: ValueRegs) {
+    pub(super) fn share(&mut self, value: Value, regs: ValueRegs) {
         self.buffers.values[value].regs = regs;
         self.settle(value);
     }
@@ -147,7 +71,7 @@ impl<I: Isa> Lower<'_, I> {
     /// Whether exactly one operand or edge argument in the function names this value.
     #[inline]
     pub fn has_one_use(&self, value: Value) -> bool {
-        self.buffers.values[value].uses == 1
+        self.uses.count(value) == 1
     }
 
     /// If `load` is a load that only the current `uext` uses, makes it give the extension's result
@@ -176,21 +100,50 @@ impl<I: Isa> Lower<'_, I> {
         self.selection.held_as(value).unwrap_or_else(|| self.function.ty(value))
     }
 
+    #[inline]
+    pub(super) fn has_regs(&self, value: Value) -> bool {
+        !self.buffers.values[value].regs.is_empty()
+    }
+
     /// The registers of a value.
     #[inline]
     pub fn regs(&mut self, value: Value) -> ValueRegs {
-        if self.buffers.values[value].regs.is_empty() {
+        if !self.has_regs(value) {
             self.assign_regs(value);
         }
         self.buffers.values[value].regs
     }
 
+    #[inline(never)]
     fn assign_regs(&mut self, value: Value) {
-        let ty = self.ty(value);
-        self.buffers.values[value].regs = match self.function.as_constant(value) {
-            Some(bits) => self.constant_regs(ty, bits),
-            None => self.temps(ty),
-        };
+        let inst = self.inst(value);
+        match inst.op {
+            Opcode::Const => {
+                self.buffers.values[value].regs = self.constant_regs(inst.ty, inst.bits())
+            }
+            Opcode::SlotAddr => {
+                let offset = self.slot_offset(inst.slot());
+                self.point_at(value, Area::Slots, offset);
+                self.settle(value);
+            }
+            Opcode::Call | Opcode::CallIndirect if let Some(bytes) = self.struct_result(inst) => {
+                let offset = self.reserve_struct(bytes);
+                self.point_at(value, Area::Slots, offset);
+            }
+            _ if self.is_renaming(value) => self.assign_renamed(value),
+            _ => {
+                let parts = self.parts.get(self.ty(value));
+                for _ in 0..parts.count {
+                    let reg = self.temp(parts.ty);
+                    self.buffers.values[value].regs.push(reg);
+                }
+            }
+        }
+    }
+
+    /// The size of the struct that a call returns.
+    fn struct_result(&self, call: &Inst) -> Option<u32> {
+        Some(self.declarations.callee_signature(call)?.results.first()?.aggregate.as_ref()?.bytes)
     }
 
     /// The registers of a value that is held as `ty`, or of a constant that can be.
@@ -207,7 +160,10 @@ impl<I: Isa> Lower<'_, I> {
     /// The first, and usually only, register of a value.
     #[inline]
     pub fn reg(&mut self, value: Value) -> VReg {
-        self.regs(value).first()
+        if !self.has_regs(value) {
+            self.assign_regs(value);
+        }
+        self.buffers.values[value].regs.first()
     }
 
     /// A use of a value in a register.

@@ -16,8 +16,7 @@ impl<'a, I: Lowering> Lower<'a, I> {
     }
 
     pub(super) fn lower_va_start(&mut self, list: Value) {
-        let (word, taken, list) =
-            (self.isa.pointer(), self.buffers.own_layout.taken, self.reg(list));
+        let (word, taken, list) = (self.isa.pointer(), self.layout.taken, self.reg(list));
         let (integers, floats) = self.argument_registers();
         let integer_bytes = (integers.len() as u32 * word.bytes()) as i32;
         let integers_left = integer_bytes - (taken.integers as u32 * word.bytes()) as i32;

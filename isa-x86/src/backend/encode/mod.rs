@@ -118,7 +118,7 @@ fn reads<'a>(e: &'a mut Out<'_>, source: &Source) -> Assembler<'a> {
 fn mov(e: &mut Out<'_>, size: Size, to: Reg, from: impl Into<Rm>) {
     let from = from.into();
     if from != Rm::Reg(to) {
-        asm(e).reg_rm(RegRm::Mov, size, to, from);
+        asm(e).mov(size, to, from);
     }
 }
 
