@@ -15,4 +15,4 @@ pub use immediate::{FloatImmediate, VectorImmediate};
 
 /// The CPUs that this crate generates code for.
 #[cfg(feature = "backend")]
-pub const TARGETS: &[farrier_machine::Target] = &[a64::TARGET, a32::backend::TARGET];
+pub const TARGETS: &[farrier_machine::Target] = &[a64::backend::TARGET, a32::backend::TARGET];

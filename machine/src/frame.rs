@@ -13,6 +13,9 @@
 //!
 //! The stack pointer stands still unless the function allocates stack dynamically. Only then is
 //! there a frame pointer, and it keeps the stack pointer's first value.
+//!
+//! A small frame with no outgoing arguments may have its saved registers at the bottom instead: see
+//! [`Encoding::MAX_ONE_STEP_FRAME`].
 
 use farrier_regalloc::{Allocation, Reg};
 use smallvec::SmallVec;
@@ -66,6 +69,7 @@ pub struct Frame {
     pub(crate) has_frame_pointer: bool,
     /// How much the room for incoming arguments grows on entry.
     pub(crate) growth: u32,
+    spills_offset: u32,
     slots_offset: u32,
     stack_pointer: Reg,
     base: Reg,
@@ -104,16 +108,21 @@ impl Frame {
         let above = entry_depth + save_bytes;
         let needs_alignment = contents > 0 || makes_calls || has_frame_pointer;
         let align = if needs_alignment { I::STACK_ALIGN } else { 1 };
+        let local_bytes = (above + contents).next_multiple_of(align) - above;
+        let is_one_step = save_bytes + local_bytes <= I::MAX_ONE_STEP_FRAME
+            && (save_bytes > 0 && outgoing_bytes == 0 && !has_frame_pointer);
+        let (below, among_saves) = if is_one_step { (save_bytes, local_bytes) } else { (0, 0) };
         Ok(Self {
             saved,
             entry_depth,
-            save_bytes,
-            local_bytes: (above + contents).next_multiple_of(align) - above,
+            save_bytes: save_bytes + among_saves,
+            local_bytes: local_bytes - among_saves,
             outgoing_bytes,
             makes_calls,
             has_frame_pointer,
             growth,
-            slots_offset: slots_offset as u32,
+            spills_offset: below + outgoing_bytes,
+            slots_offset: below + slots_offset as u32,
             stack_pointer: I::STACK_POINTER,
             base: if has_frame_pointer { I::FRAME_POINTER } else { I::STACK_POINTER },
         })
@@ -131,7 +140,7 @@ impl Frame {
         let (base, start) = match area {
             Area::Incoming => (self.base, self.depth()),
             Area::Slots => (self.base, self.slots_offset),
-            Area::Spills => (self.base, self.outgoing_bytes),
+            Area::Spills => (self.base, self.spills_offset),
             Area::Outgoing => (self.stack_pointer, 0),
         };
         (base, offset.wrapping_add(start as i32))

@@ -157,6 +157,11 @@ pub trait Lowering: Isa {
 
 /// Encoding: from machine instructions on real registers to bytes.
 pub trait Encoding: Isa {
+    /// Up to this size, the instruction that saves the lowest register can take the whole frame.
+    /// The slots then count towards [`Frame::save_bytes`](crate::Frame::save_bytes), above the
+    /// registers, whose own room must keep the stack aligned.
+    const MAX_ONE_STEP_FRAME: u32 = 0;
+
     /// Encodes an instruction, taking its operands from `e` in the order that lowering gave them.
     fn encode(e: &mut Emitter<'_, Self>, inst: &Self::Inst);
 

@@ -68,7 +68,7 @@ pub(crate) fn emit<I: Encoding>(
         taken,
         table,
     };
-    let mut walk = Walk { e, function, loops, blocks };
+    let mut walk = Walk { e, function, loops, blocks, fallen: None };
     walk.locate(code.insts[0].origin);
     walk.e.enter();
     for at in 0..walk.blocks.sequence.len() {
@@ -135,6 +135,8 @@ struct Walk<'a, I: Encoding> {
     function: &'a Function,
     loops: &'a Loops,
     blocks: &'a mut Blocks,
+    /// The edge along which the last block ran into the next.
+    fallen: Option<Edge>,
 }
 
 impl<I: Encoding> Walk<'_, I> {
@@ -144,7 +146,11 @@ impl<I: Encoding> Walk<'_, I> {
         if plan.is_entered_backward {
             self.align_loop(block);
         }
-        self.begin(Label(block));
+        if plan.entries == 1 && self.fallen == Some(plan.entry) {
+            self.e.bind(Label(block));
+        } else {
+            self.begin(Label(block));
+        }
         if plan.entries == 1 {
             self.edge_edits(plan.entry);
         }
@@ -166,8 +172,8 @@ impl<I: Encoding> Walk<'_, I> {
             self.e.operands = allocation.locations(&code.function, inst);
             self.e.op(&machine.op);
         }
-        let falls_through = onward.is_some_and(|edge| self.follow(edge, next));
-        if !falls_through {
+        self.fallen = onward.filter(|&edge| self.follow(edge, next));
+        if self.fallen.is_none() {
             while let Some((label, edge)) = self.blocks.stubs.pop() {
                 self.begin(label);
                 self.follow(edge, next.filter(|_| self.blocks.stubs.is_empty()));

@@ -41,6 +41,14 @@ impl<'a, I: Isa> Lower<'a, I> {
         self.function.block_of(self.current).is_some_and(|block| self.loops.depth(block) > 0)
     }
 
+    /// Whether it is in a loop that holds no other, where registers are likely to be left for that.
+    #[inline]
+    pub fn is_in_innermost_loop(&self) -> bool {
+        let block = self.function.block_of(self.current);
+        let header = block.and_then(|block| self.loops.header(block));
+        header.is_some_and(|header| self.loops.is_innermost(header))
+    }
+
     /// The operands of a commutative instruction, with a constant last.
     #[inline]
     pub fn constant_last(&self, inst: &Inst) -> (Value, Value) {

@@ -79,6 +79,11 @@ impl<D: Field, N: Field, M: Field, A: Field> From<Op<D, N, M, A>> for Template {
 
 #[cfg_attr(not(feature = "backend"), expect(dead_code))]
 impl Template {
+    #[inline]
+    pub(crate) fn has_destination(self) -> bool {
+        self.present & 1 != 0
+    }
+
     /// Whether a field may hold the zero register. `Rd` is field 0.
     #[inline]
     pub(crate) fn takes_zero(self, field: usize) -> bool {

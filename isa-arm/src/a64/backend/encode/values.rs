@@ -5,7 +5,7 @@ use farrier_machine::regalloc::Reg;
 
 use super::{Out, Reference, put, sure};
 use crate::a64::asm::*;
-use crate::a64::registers::SECOND_SCRATCH;
+use crate::a64::backend::registers::{SCRATCH, SECOND_SCRATCH};
 use crate::{FloatImmediate, VectorImmediate};
 
 /// Makes an integer with two instructions at most. A load is no larger than three would be.
@@ -59,6 +59,7 @@ pub(super) fn float(e: &mut Out<'_>, to: Reg, ty: Type, bits: u128) {
 fn pooled(e: &mut Out<'_>, to: Reg, load: Literal, bytes: u32, bits: u128) {
     let label = e.pooled(bytes, bits);
     e.refer(Reference::Literal(load, to), label);
+    [to, SCRATCH].into_iter().for_each(|reg| e.state.note_write(reg.number().into()));
 }
 
 /// Adds a constant to a register. Either may be the stack pointer.

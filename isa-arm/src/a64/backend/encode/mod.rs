@@ -3,6 +3,7 @@
 mod frame;
 mod labels;
 mod memory;
+mod recent;
 mod symbols;
 mod values;
 
@@ -12,18 +13,22 @@ use farrier_machine::{
 };
 
 pub(super) use labels::Reference;
+pub(super) use recent::Recent;
+use recent::{Product, put_once};
 pub(super) use symbols::PLATFORM;
 
-use super::asm::*;
+use super::Aarch64;
 use super::inst::{Flags, Inst};
-use super::isa::Aarch64;
 use super::registers::{LINK, SCRATCH, SECOND_SCRATCH, SP, number};
 use crate::Cond;
+use crate::a64::asm::*;
 
 type Out<'a> = Emitter<'a, Aarch64>;
 
+/// Emits an instruction. Whatever register it writes is taken to be in its lowest field.
 #[inline]
 fn put(e: &mut Out<'_>, word: u32) {
+    e.state.note_write(word);
     e.bytes.extend_from_slice(&word.to_le_bytes());
 }
 
@@ -34,19 +39,27 @@ pub(super) fn sure<T>(op: Option<T>) -> T {
     op.expect("the immediate is in range")
 }
 
-/// Emits a template with the next operands.
+/// A template with the next operands.
+#[inline]
+fn filled(e: &mut Out<'_>, template: Template) -> u32 {
+    template.fill(|field| number(e.reg(), template.takes_zero(field)))
+}
+
 #[inline]
 fn fill(e: &mut Out<'_>, template: Template) {
-    let word = template.fill(|field| number(e.reg(), template.takes_zero(field)));
+    let word = filled(e, template);
     put(e, word);
 }
 
 #[inline]
 fn set_flags(e: &mut Out<'_>, Flags(first, second): Flags) {
-    fill(e, first);
-    if let Some(second) = second {
-        fill(e, second);
+    let word = filled(e, first);
+    if second.is_none() && !first.has_destination() {
+        return put_once(e, Product::Flags, word);
     }
+    put(e, word);
+    second.into_iter().for_each(|second| fill(e, second));
+    e.state.forget_flags();
 }
 
 fn switch(e: &mut Out<'_>, len: u32) {
@@ -74,6 +87,8 @@ fn frame_transfer(e: &mut Out<'_>, ops: [Transfer; 3], data: Reg, base: Reg, off
 }
 
 impl Encoding for Aarch64 {
+    const MAX_ONE_STEP_FRAME: u32 = 240;
+
     #[inline]
     fn encode(e: &mut Out<'_>, inst: &Inst) {
         match *inst {

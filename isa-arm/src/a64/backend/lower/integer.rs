@@ -4,12 +4,12 @@ use farrier_machine::Destination;
 use farrier_machine::ir::{self, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::bitfield::{Modifier, Run, shifted};
+use super::bitfield::{Modifier, Run, shifted, with_scaled_field};
 use super::put::{Input, NOTHING, Put};
 use super::{Cx, condition, precision, sure, width};
 use crate::Cond;
 use crate::a64::asm::*;
-use crate::a64::inst::{Flags, Inst, Part};
+use crate::a64::backend::inst::{Flags, Inst, Part};
 
 #[inline]
 pub(super) fn sum(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
@@ -21,8 +21,11 @@ pub(super) fn sum(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
         if let Some(op) = op.immediate(width, size) {
             return cx.put(op, to, [x]);
         }
-        // Two steps beat a constant that takes two itself.
-        if let Some(first) = op.immediate(width, size & !0xfff).filter(|_| size > 0xffff) {
+        // Two steps beat a constant that takes two itself, unless it is made ahead of a loop.
+        if let Some(first) = op.immediate(width, size & !0xfff)
+            && size > 0xffff
+            && !cx.is_in_innermost_loop()
+        {
             let partial = cx.make(first, inst.ty, [x]);
             return cx.put(sure(op.immediate(width, size & 0xfff)), to, [partial]);
         }
@@ -32,6 +35,11 @@ pub(super) fn sum(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
     }
     let op = if is_add { Sum::Add } else { Sum::Sub };
     let (inputs, modifier, _) = Modifier::choose(cx, x, y, is_add);
+    if modifier.is_none()
+        && let Some((inputs, shift)) = with_scaled_field(cx, x, y, is_add)
+    {
+        return cx.put(op.shifted(width, shift), to, inputs);
+    }
     cx.put(modifier.form(|by| op.shifted(width, by), |by| op.extended(width, by)), to, inputs);
 }
 
@@ -57,14 +65,14 @@ fn accumulate(cx: &mut Cx<'_>, to: VReg, sum: &ir::Inst, rest: Value, term: Valu
 pub(super) fn wide_sum(cx: &mut Cx<'_>, value: Value) {
     let inst = cx.inst(value);
     let (to, x, y) = (cx.regs(value), cx.regs(inst.arg(0)), cx.regs(inst.arg(1)));
-    let (low, high) = match inst.op {
-        Opcode::Iadd => (Binary::Adds, Binary::Adc),
-        _ => (Binary::Subs, Binary::Sbc),
+    let (alone, low, high) = match inst.op {
+        Opcode::Iadd => (Sum::Add, Binary::Adds, Binary::Adc),
+        _ => (Sum::Sub, Binary::Subs, Binary::Sbc),
     };
-    let (low, high) = (low.op(Width::X), high.op(Width::X));
     if !cx.is_used(to[1]) {
-        return cx.put(low, to[0], [x[0], y[0]]);
+        return cx.put(alone.shifted(Width::X, Shift::NONE), to[0], [x[0], y[0]]);
     }
+    let (low, high) = (low.op(Width::X), high.op(Width::X));
     let [x_low, y_low, x_high, y_high] = [x[0], y[0], x[1], y[1]].map(|reg| cx.read_or_zero(reg));
     let operands =
         [Operand::write(to[0]).early(), x_low, y_low, Operand::write(to[1]), x_high, y_high];

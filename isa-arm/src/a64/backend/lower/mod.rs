@@ -16,11 +16,11 @@ use farrier_machine::{Address, Destination, Lower, Lowering, Test};
 pub(super) use memory::transfer;
 use put::Put;
 
-use super::asm::{Bitfield, Precision, Size, Sum, System, Width};
+use super::Aarch64;
 use super::encode::sure;
 use super::inst::{Inst, Lookup};
-use super::isa::Aarch64;
 use super::registers::SP;
+use crate::a64::asm::{Bitfield, Precision, Size, Sum, System, Width};
 
 type Cx<'a> = Lower<'a, Aarch64>;
 
@@ -92,6 +92,7 @@ impl Lowering for Aarch64 {
 
     #[inline]
     fn lower_fused_store(cx: &mut Cx<'_>, store: Value) -> bool {
+        memory::probe(cx, store);
         memory::store_lane(cx, store)
     }
 

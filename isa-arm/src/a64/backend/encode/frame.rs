@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{Out, put, sure, values};
 use crate::Cond;
 use crate::a64::asm::*;
-use crate::a64::registers::{SCRATCH, SP};
+use crate::a64::backend::registers::{SCRATCH, SP};
 
 const PAGE: u32 = 4096;
 
@@ -136,6 +136,7 @@ pub(super) fn allocate(e: &mut Out<'_>) {
     values::sum(e, SCRATCH, bytes, 0);
     put(e, sure(Compare::Cmp.immediate(Width::X, PAGE.into())).encode(SCRATCH));
     put(e, sure(branch_if(Cond::Lo, 20)).encode());
+    e.state.forget_flags();
     take_page(e);
     values::sum(e, SCRATCH, SCRATCH, -i64::from(PAGE));
     put(e, sure(Jump::B.op(-20)).encode());

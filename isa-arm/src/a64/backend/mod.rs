@@ -1,4 +1,9 @@
-//! The facts that shared code asks for.
+//! The AArch64 back end, and the facts about it that shared code asks for.
+
+mod encode;
+mod inst;
+mod lower;
+mod registers;
 
 use farrier_machine::ir::{
     self, Access, AccessKind, AddressMode, Convention, Function, Opcode, Type,
@@ -9,10 +14,10 @@ use farrier_machine::{
     VaList, backend, homogeneous_floats,
 };
 
-use super::encode::{self, Reference};
-use super::inst::Inst;
-use super::lower::transfer;
-use super::registers::{self, FP, LINK, SP, ZERO};
+use encode::{Recent, Reference};
+use inst::Inst;
+use lower::transfer;
+use registers::{FP, LINK, SP, ZERO};
 
 pub(crate) const TARGET: Target = Target {
     name: "aarch64",
@@ -26,7 +31,7 @@ pub(crate) const TARGET: Target = Target {
     },
 };
 
-pub(super) struct Aarch64 {
+struct Aarch64 {
     files: [RegisterFile; 2],
     conventions: [CallingConvention; 2],
 }
@@ -34,7 +39,7 @@ pub(super) struct Aarch64 {
 impl Isa for Aarch64 {
     type Inst = Inst;
     type LabelUse = Reference;
-    type State = ();
+    type State = Recent;
 
     const WIDENING: Opcode = Opcode::Uext;
     const ZERO: Option<Reg> = Some(ZERO);

@@ -4,8 +4,8 @@
 use farrier_machine::ir::{Opcode, Symbol};
 use farrier_machine::{Destination, Memory};
 
-use super::asm::{Size, Template, Transfer, Width};
 use crate::Cond;
+use crate::a64::asm::{Size, Template, Transfer, Width};
 
 /// One or two instructions that set the flags.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +29,7 @@ pub(crate) enum Lookup {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Inst {
+    /// It leaves the flags alone.
     Plain(Template),
     /// An instruction that reads the flags, after those that set them.
     Flagged(Flags, Template),

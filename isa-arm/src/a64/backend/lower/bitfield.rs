@@ -137,6 +137,27 @@ pub(super) fn shifted(cx: &Cx<'_>, value: Value, may_rotate: bool) -> Option<(Va
     cx.is_absorbable(value).then(|| (inst.arg(0), shift))
 }
 
+/// Where one of two operands is a run that is moved from and to a position above 0: moves it down
+/// to 0, and gives it last, with the shift that is left for the current instruction.
+#[inline]
+pub(super) fn with_scaled_field(
+    cx: &mut Cx<'_>,
+    x: Value,
+    y: Value,
+    may_swap: bool,
+) -> Option<([VReg; 2], Shift)> {
+    let field = |value| {
+        let outer = Run::of_one(cx, cx.absorb(value, Opcode::And)?)?;
+        let run = outer.after(Run::of_one(cx, cx.inst(outer.source))?)?;
+        (run.from > 0 && run.to > 0 && cx.is_absorbable(outer.source)).then_some(run)
+    };
+    let (other, run) =
+        field(y).map(|run| (x, run)).or_else(|| Some((y, field(x).filter(|_| may_swap)?)))?;
+    let ty = cx.function.ty(other);
+    let low = cx.temp(ty);
+    Run { to: 0, ..run }.put(cx, low, ty).then(|| ([other.reg(cx), low], Shift::Lsl(run.to)))
+}
+
 /// What a sum or comparison does to its last operand.
 #[derive(Clone, Copy)]
 pub(super) enum Modifier {
@@ -180,6 +201,11 @@ impl Modifier {
         } else {
             ([x, y], Self::Shifted(Shift::NONE), false)
         }
+    }
+
+    #[inline]
+    pub(super) fn is_none(self) -> bool {
+        matches!(self, Self::Shifted(Shift::NONE))
     }
 
     /// The one of an instruction's two forms that has this modifier.

@@ -6,8 +6,8 @@ use farrier_machine::{Callee, ElfRelocation, ElfSymbol, Platform, Reach, Referen
 
 use super::{Out, put, sure};
 use crate::a64::asm::*;
-use crate::a64::inst::Lookup;
-use crate::a64::registers::SCRATCH;
+use crate::a64::backend::inst::Lookup;
+use crate::a64::backend::registers::SCRATCH;
 
 const EM_AARCH64: u16 = 183;
 
@@ -24,7 +24,7 @@ const LD64_GOT_LO12_NC: u32 = 312;
 const TLSIE_ADR_GOTTPREL_PAGE21: u32 = 541;
 const TLSIE_LD64_GOTTPREL_LO12_NC: u32 = 542;
 
-pub(in crate::a64) const PLATFORM: Platform = Platform {
+pub(crate) const PLATFORM: Platform = Platform {
     elf_machine: EM_AARCH64,
     elf_flags: 0,
     elf_has_addends: true,

@@ -5,8 +5,8 @@ use farrier_machine::regalloc::{Operand, VReg};
 
 use super::Cx;
 use crate::a64::asm::Template;
-use crate::a64::inst::Inst;
-use crate::a64::registers::ZERO;
+use crate::a64::backend::inst::Inst;
+use crate::a64::backend::registers::ZERO;
 
 /// As an input, the zero register.
 pub(super) const NOTHING: VReg = VReg::NONE;

@@ -1,18 +1,23 @@
 //! Loads, stores and atomic updates.
 
-use farrier_machine::ir::{Access, AccessKind, Opcode, Type, Value};
+use std::iter::successors;
+
+use farrier_machine::ir::{Access, AccessKind, Effect, IndexMode, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Constant};
+use farrier_machine::{Address, Base, Constant};
 
 use super::put::Input;
 use super::{Cx, size};
 use crate::a64::asm::{LaneTransfer, Ordered, Template, Transfer};
-use crate::a64::inst::Inst;
-use crate::a64::registers::ZERO;
+use crate::a64::backend::inst::Inst;
+use crate::a64::backend::registers::ZERO;
+
+/// How many instructions back an earlier access to the same bytes is looked for.
+const PROBE_WINDOW: usize = 24;
 
 /// The store, or the load that widens with zeros, of some bytes of a register of type `ty`.
 #[inline]
-pub(in crate::a64) fn transfer(ty: Type, bytes: u8, is_store: bool) -> Transfer {
+pub(crate) fn transfer(ty: Type, bytes: u8, is_store: bool) -> Transfer {
     use Transfer::*;
     const INTEGERS: &[[Transfer; 2]] =
         &[[LdrbW, StrbW], [LdrhW, StrhW], [LdrW, StrW], [LdrX, StrX]];
@@ -36,26 +41,59 @@ pub(super) fn load(cx: &mut Cx<'_>, to: VReg, ty: Type, signed: bool, at: Addres
         (true, 4, Type::I64) => Transfer::LdrswX,
         _ => transfer(ty, access.bytes, false),
     };
-    cx.emit_access(|memory| Inst::Transfer(op, memory), &operands, at, access.trap);
+    emit(cx, op, operands[0], at, access);
 }
 
 #[inline]
 pub(super) fn store(cx: &mut Cx<'_>, from: VReg, ty: Type, at: Address, access: Access) {
-    let zero = Operand::non_allocatable(ZERO);
     let (ty, data) = match cx.constant_in(from) {
-        Some(Constant::Float(_, 0)) if access.bytes <= 8 => (Type::I64, zero),
+        Some(Constant::Float(_, 0)) if access.bytes <= 8 => {
+            (Type::I64, Operand::non_allocatable(ZERO))
+        }
         _ => (ty, cx.read_or_zero(from)),
     };
     if access.kind == AccessKind::Atomic {
         return at_base(cx, Ordered::Stlr.op(size(access.bytes.into())), &[data], at, access);
     }
-    // The lower half may be written before the upper one faults, so the last byte is tried first.
-    if access.bytes == 16 && access.align < 16 && access.trap.is_some() {
-        let probe = |memory| Inst::Transfer(Transfer::LdrbW, memory);
-        cx.emit_access(probe, &[zero], at.plus(15), access.trap);
+    emit(cx, transfer(ty, access.bytes, true), data, at, access);
+}
+
+#[inline]
+fn emit(cx: &mut Cx<'_>, op: Transfer, data: Operand, mut at: Address, access: Access) {
+    // As an index, an offset that is out of range can be made ahead of the loop.
+    if op.offset(at.offset).is_none()
+        && matches!(at, Address { base: Base::Reg(_), index: None, .. })
+        && cx.is_in_innermost_loop()
+    {
+        let offset = cx.shared_constant(Type::I64, at.offset as u128);
+        at = Address {
+            index: Some((offset, IndexMode { shift: 0, is_narrow: false })),
+            offset: 0,
+            ..at
+        };
     }
-    let op = transfer(ty, access.bytes, true);
     cx.emit_access(|memory| Inst::Transfer(op, memory), &[data], at, access.trap);
+}
+
+/// A store of a vector may write its lower half before the upper one faults, so a load goes first.
+#[inline]
+pub(super) fn probe(cx: &mut Cx<'_>, store: Value) {
+    let access = cx.inst(store).access();
+    let may_tear = access.bytes == 16 && access.align < 16 && access.trap.is_some();
+    if may_tear && cx.ty(cx.inst(store).arg(1)) == Type::V128 && !was_accessed(cx, store) {
+        let (unused, at) = (cx.temp(Type::V128), cx.address(store));
+        emit(cx, Transfer::LdrQ, Operand::write(unused), at, access);
+    }
+}
+
+/// Whether an access shortly before this one would have faulted in its place.
+fn was_accessed(cx: &Cx<'_>, store: Value) -> bool {
+    let earlier = successors(Some(store), |&value| cx.function.previous_inst(value));
+    let earlier = earlier.skip(1).take(PROBE_WINDOW).map(|value| (value, cx.inst(value)));
+    earlier
+        .take_while(|(_, inst)| inst.op == Opcode::Store || inst.op.effect() != Effect::Write)
+        .filter(|(_, inst)| matches!(inst.op, Opcode::Load | Opcode::Store) && inst.may_trap())
+        .any(|(value, inst)| inst.access().bytes == 16 && cx.is_same_address(value, store))
 }
 
 /// An access by an instruction that has no address modes. A second operand is a tied input.

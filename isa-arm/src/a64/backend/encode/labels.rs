@@ -7,8 +7,8 @@ use farrier_machine::regalloc::Reg;
 use super::sure;
 use crate::Cond;
 use crate::a64::asm::*;
-use crate::a64::inst::Part;
-use crate::a64::registers::SCRATCH;
+use crate::a64::backend::inst::Part;
+use crate::a64::backend::registers::SCRATCH;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Reference {
@@ -95,5 +95,79 @@ impl LabelUse for Reference {
     fn pad(bytes: u32, out: &mut Vec<u8>) {
         let nop = System::Nop.op().encode().to_le_bytes();
         out.extend(nop.into_iter().cycle().take(bytes as usize));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::a64::backend::registers::LINK;
+
+    /// Where the instructions lead, as the CPU would work it out.
+    fn follow(words: &[u32]) -> i64 {
+        let field = |word: u32, from: u32, bits: u32| {
+            i64::from((word >> from << (32 - bits)) as i32 >> (32 - bits))
+        };
+        let (mut reached, mut skip) = (0, None);
+        for (at, &word) in (0..).step_by(4).zip(words) {
+            match word >> 24 {
+                0x14..=0x17 => reached = at + 4 * field(word, 0, 26),
+                0x36 | 0x37 | 0xb6 | 0xb7 => skip = Some(4 * field(word, 5, 14)),
+                0x54 | 0x34 | 0x35 | 0xb4 | 0xb5 => skip = Some(4 * field(word, 5, 19)),
+                0x10 | 0x58 => reached = 4 * field(word, 5, 19),
+                0x91 => reached += i64::from(word >> 10 & 0xfff) << 12,
+                0xd1 => reached -= i64::from(word >> 10 & 0xfff) << 12,
+                _ => assert_eq!(word, 0xf940_021e, "ldr x30, [x16]"),
+            }
+        }
+        match (skip, words.len()) {
+            (Some(target), 1) => target,
+            _ => {
+                assert!(skip.is_none_or(|skip| skip == 8));
+                reached
+            }
+        }
+    }
+
+    fn words(reference: Reference, size: u32, distance: i32) -> Vec<u32> {
+        let mut bytes = Vec::new();
+        reference.encode(size, distance, &mut bytes);
+        assert_eq!(bytes.len(), size as usize);
+        bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    }
+
+    #[test]
+    fn every_form_reaches_its_label() {
+        let on = |part| Reference::On { reg: LINK, part, if_zero: true };
+        let branches =
+            [Reference::Jump, Reference::If(Cond::Lt), on(Part::Whole(Width::X)), on(Part::Bit(3))];
+        let data = [Reference::Address(LINK), Reference::Literal(Literal::LdrX, LINK)];
+        for reference in branches.into_iter().chain(data) {
+            for limit in [8, 32 << 10, 1 << 20, (32 << 20) - 4] {
+                for distance in
+                    [limit - 4, limit, limit + 4].into_iter().flat_map(|far| [far, -far])
+                {
+                    for size in [reference.size(distance), reference.size(32 << 20)] {
+                        assert_eq!(
+                            follow(&words(reference, size, distance)),
+                            distance.into(),
+                            "{reference:?}"
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_long_branch_skips_on_the_opposite_condition() {
+        let on = |part, if_zero| Reference::On { reg: LINK, part, if_zero };
+        let pairs =
+            [Part::Whole(Width::W), Part::Bit(63)].map(|part| (on(part, true), on(part, false)));
+        for (long, short) in
+            pairs.into_iter().chain([(Reference::If(Cond::Hi), Reference::If(Cond::Ls))])
+        {
+            assert_eq!(words(long, 8, 1 << 21)[..1], words(short, 4, 8));
+        }
     }
 }

@@ -5,10 +5,11 @@ use farrier_machine::ir::{IndexMode, Opcode, TrapCode};
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Memory, RealAddress};
 
+use super::recent::{Product, join_pair, put_once};
 use super::{Out, put, sure, values};
 use crate::Cond;
 use crate::a64::asm::*;
-use crate::a64::registers::{SCRATCH, SECOND_SCRATCH, number};
+use crate::a64::backend::registers::{SCRATCH, SECOND_SCRATCH, SP, number};
 
 #[inline]
 pub(super) fn transfer(
@@ -26,7 +27,12 @@ pub(super) fn transfer(
         }
         Some(_) => None,
     };
-    let word = word.unwrap_or_else(|| distant_transfer(e, op, data, at));
+    let may_pair = at.base == SP && at.index.is_none() && trap.is_none();
+    let word = match word {
+        Some(_) if may_pair && join_pair(e, op, data, at.offset) => return,
+        Some(word) => word,
+        None => distant_transfer(e, op, data, at),
+    };
     e.may_trap(trap);
     put(e, word);
 }
@@ -38,9 +44,10 @@ fn distant_transfer(e: &mut Out<'_>, op: Transfer, data: Reg, at: RealAddress) -
         return op.encode(data, base);
     }
     let low = at.offset & 0xfff;
-    match op.offset(low) {
-        Some(op) if at.offset.unsigned_abs() < 0xff_f000 => {
-            values::sum(e, SCRATCH, base, (at.offset - low).into());
+    let sum = if at.offset < 0 { Sum::Sub } else { Sum::Add };
+    match (sum.immediate(Width::X, (at.offset - low).unsigned_abs().into()), op.offset(low)) {
+        (Some(sum), Some(op)) => {
+            put_once(e, Product::Address, sum.encode(SCRATCH, base));
             op.encode(data, SCRATCH)
         }
         _ => {
@@ -54,7 +61,7 @@ fn distant_transfer(e: &mut Out<'_>, op: Transfer, data: Reg, at: RealAddress) -
 fn add_index(e: &mut Out<'_>, at: RealAddress) -> Reg {
     let Some((index, IndexMode { shift, .. })) = at.index else { return at.base };
     let add = Sum::Add.extended(Width::X, Extend { shift, ..Extend::NONE });
-    put(e, add.encode(SCRATCH, at.base, index));
+    put_once(e, Product::Address, add.encode(SCRATCH, at.base, index));
     SCRATCH
 }
 
@@ -106,6 +113,7 @@ pub(super) fn compare_and_swap(e: &mut Out<'_>, size: Size, memory: &Memory) {
     let low_bytes = Extend { from: size, ..Extend::NONE };
     put(e, Compare::Cmp.extended(width(size), low_bytes).encode(old, expected));
     put(e, sure(branch_if(Cond::Ne, 12)).encode());
+    e.state.forget_flags();
     store_exclusive(e, size, new, address, memory, start);
 }
 
