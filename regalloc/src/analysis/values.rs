@@ -129,6 +129,11 @@ impl IndexMut<VReg> for Values {
 }
 
 impl Values {
+    #[inline]
+    pub(crate) fn has_clobbers(&self, inst: Inst) -> bool {
+        self.demands[inst as usize] & demands::CLOBBERS != 0
+    }
+
     /// The use at `index` and the later uses of the same value.
     #[inline]
     pub(crate) fn uses_from(&self, mut index: u32) -> impl Iterator<Item = &Use> {

@@ -1,5 +1,6 @@
 //! Finds what differs between the two ends of each edge, as an unordered set of transfers.
 
+use crate::analysis::flow::Incoming;
 use crate::analysis::{Facts, NONE, early, grow};
 use crate::bins::Bin;
 use crate::draft::{Draft, Resident};
@@ -16,6 +17,7 @@ pub(super) enum End {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Transfer {
     pub(super) edge: Edge,
+    pub(super) source: Block,
     /// The value as the edge's source knows it.
     pub(super) value: VReg,
     pub(super) from: End,
@@ -38,6 +40,7 @@ pub(super) struct Edges {
 struct Comparison<'a> {
     facts: &'a Facts,
     edge: Edge,
+    source: Block,
     target: Block,
     exit: &'a [Resident],
     entry: &'a [Resident],
@@ -55,10 +58,11 @@ impl Edges {
         for &target in &draft.merges {
             let (params, entry) = (function.params(target), draft.entry(target));
             self.locate_params(params, entry, facts);
-            for incoming in facts.flow.incoming(target) {
-                let (edge, exit) = (incoming.edge, draft.exit(incoming.source));
+            for &Incoming { edge, source } in facts.flow.incoming(target) {
+                let exit = draft.exit(source);
                 let (args, transfers) = (function.edge_args(edge), &mut self.transfers);
-                let mut comparison = Comparison { facts, edge, target, exit, entry, transfers };
+                let mut comparison =
+                    Comparison { facts, edge, source, target, exit, entry, transfers };
                 comparison.compare_bins(args, &self.positions);
                 for &position in &self.in_memory {
                     comparison.pass_in_memory(args[position as usize], params[position as usize]);
@@ -157,11 +161,25 @@ impl Comparison<'_> {
     #[inline(never)]
     fn transfer(&mut self, value: VReg, to: End) {
         let from = find(self.exit, value).map_or(End::Memory(value), |left| End::Bin(left.bin));
-        self.transfers.push(Transfer { edge: self.edge, value, from, to, is_spill: false });
+        self.transfers.push(Transfer {
+            edge: self.edge,
+            source: self.source,
+            value,
+            from,
+            to,
+            is_spill: false,
+        });
     }
 
     fn spill(&mut self, &Resident { value, bin, .. }: &Resident) {
         let (from, to) = (End::Bin(bin), End::Memory(value));
-        self.transfers.push(Transfer { edge: self.edge, value, from, to, is_spill: true });
+        self.transfers.push(Transfer {
+            edge: self.edge,
+            source: self.source,
+            value,
+            from,
+            to,
+            is_spill: true,
+        });
     }
 }

@@ -6,14 +6,16 @@
 //! store for a rare call off the hot path, and the store of a loop's invariant out of the loop.
 
 mod edges;
+mod hoist;
 mod moves;
 mod slots;
 
-use crate::analysis::{Facts, refill};
+use crate::analysis::{Facts, Position, early, refill};
 use crate::bins::{BinSet, Bins};
 use crate::draft::{Draft, Step};
-use crate::{Allocation, Edit, Function, Inst, Location, Options, Reg};
-use edges::{Edges, End};
+use crate::{Allocation, Edit, Function, Location, Options};
+use edges::{Edges, End, Transfer};
+use hoist::Branch;
 use moves::{Move, Place, Sequencer};
 use slots::Slots;
 
@@ -25,8 +27,11 @@ pub(crate) struct Resolver {
     edges: Edges,
     slots: Slots,
     sequencer: Sequencer,
-    /// The stores that follow definitions, each before the instruction given.
-    first_stores: Vec<(Inst, Reg, u32)>,
+    /// The stores that follow definitions, and the edits taken off edges. One at an instruction's
+    /// early position goes ahead of the scan's steps for it, and one at its late position after them.
+    extras: Vec<(Position, Edit)>,
+    /// By block: it has absorbed the edits of one of its edges.
+    has_absorbed: Vec<bool>,
 }
 
 impl Resolver {
@@ -46,9 +51,10 @@ impl Resolver {
         for &(index, value) in &draft.slot_operands {
             out.locations[index as usize] = Location::Slot(self.slots.of(value, facts));
         }
-        self.write_block_edits(bins, facts, draft, out);
+
         self.sequencer.start(self.slots.bytes, draft.written);
         self.write_edge_edits(function, bins, facts, draft, out);
+        self.write_block_edits(bins, facts, draft, out);
         out.spill_bytes = self.sequencer.spill_bytes;
         out.written = facts.clobbers.units;
         self.sequencer.written.for_each(|bin| out.written = out.written | bins.units(bin));
@@ -63,7 +69,7 @@ impl Resolver {
         draft: &mut Draft,
         out: &Allocation,
     ) {
-        self.first_stores.clear();
+        self.extras.clear();
         for &value in &draft.spilled {
             let (defined, scattered) =
                 (&facts.values[value], draft.spills[value.index()].store_frequency);
@@ -79,26 +85,32 @@ impl Resolver {
                 let position = function.operands(next - 1).iter().position(|o| o.value() == value);
                 position.map(|position| out.locations(function, next - 1)[position])
             };
-            if let Some(Location::Reg(reg)) = birthplace {
-                self.first_stores.push((next, reg, self.slots.of(value, facts)));
+            if let Some(Location::Reg(from)) = birthplace {
+                self.extras
+                    .push((early(next), Edit::Store { from, to: self.slots.of(value, facts) }));
             }
             draft.spills[value.index()].store_frequency = 0.0;
         }
-        self.first_stores
-            .sort_unstable_by_key(|&(inst, _, slot)| u64::from(inst) << 32 | u64::from(slot));
     }
 
-    fn write_block_edits(&self, bins: &Bins, facts: &Facts, draft: &Draft, out: &mut Allocation) {
+    fn write_block_edits(
+        &mut self,
+        bins: &Bins,
+        facts: &Facts,
+        draft: &Draft,
+        out: &mut Allocation,
+    ) {
+        self.extras.sort_by_key(|&(position, _)| position);
         let slot = |value| self.slots.of(value, facts);
-        let first_store = |&(inst, from, to): &(Inst, Reg, u32)| (inst, Edit::Store { from, to });
-        let mut first_stores = self.first_stores.as_slice();
+        let placed = |&(position, edit): &(Position, Edit)| (position / 2, edit);
+        let mut extras = self.extras.as_slice();
         out.edits.clear();
         for &(inst, step) in &draft.steps {
-            while let [store, later @ ..] = first_stores
-                && store.0 <= inst
+            while let [extra, later @ ..] = extras
+                && extra.0 <= early(inst)
             {
-                out.edits.push(first_store(store));
-                first_stores = later;
+                out.edits.push(placed(extra));
+                extras = later;
             }
             let edit = match step {
                 Step::Move(from, to) => Edit::Move { from: bins.reg(from), to: bins.reg(to) },
@@ -111,7 +123,7 @@ impl Resolver {
             };
             out.edits.push((inst, edit));
         }
-        out.edits.extend(first_stores.iter().map(first_store));
+        out.edits.extend(extras.iter().map(placed));
     }
 
     fn write_edge_edits(
@@ -123,6 +135,7 @@ impl Resolver {
         out: &mut Allocation,
     ) {
         out.edge_edits.clear();
+        refill(&mut self.has_absorbed, function.block_count() as usize, false);
         refill(&mut out.edge_ranges, function.edge_count() as usize, (0, 0));
         let place = |end: End| match end {
             End::Bin(bin) => Place::Bin(bin),
@@ -136,7 +149,7 @@ impl Resolver {
                 to: place(transfer.to),
                 class: facts.values[transfer.value].class,
             });
-            let edge = transfers[0].edge;
+            let Transfer { edge, source: block, .. } = transfers[0];
             let occupied = || {
                 let mut occupied = BinSet::default();
                 draft.entry(function.edge_target(edge)).iter().for_each(|r| occupied.insert(r.bin));
@@ -144,6 +157,18 @@ impl Resolver {
             };
             let start = out.edge_edits.len() as u32;
             self.sequencer.sequence(moves, occupied, bins, &mut out.edge_edits);
+            let edits = &out.edge_edits[start as usize..];
+            let keeps_slots = transfers.iter().all(|t| t.is_spill || matches!(t.to, End::Bin(_)));
+            if keeps_slots
+                && !edits.is_empty()
+                && !self.has_absorbed[block as usize]
+                && (Branch { function, bins, facts, draft, block }).can_absorb(edge, edits, out)
+            {
+                self.has_absorbed[block as usize] = true;
+                let position = early(facts.flow.block(block).end) - 1;
+                self.extras
+                    .extend(out.edge_edits.drain(start as usize..).map(|edit| (position, edit)));
+            }
             out.edge_ranges[edge as usize] = (start, out.edge_edits.len() as u32);
         }
     }
