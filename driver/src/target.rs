@@ -1,7 +1,7 @@
 //! The list of targets, and choosing one with its features.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use farrier_ir::Type;
 use farrier_machine::{self as machine, Backend, Features, Platform};
@@ -34,13 +34,14 @@ const HOST: &str = match std::env::consts::ARCH.as_bytes() {
 pub struct Target {
     cpu: &'static machine::Target,
     features: Features,
-    backend: Arc<dyn Backend>,
+    /// Made on first use: many targets are only a step toward one with other features.
+    backend: Arc<OnceLock<Box<dyn Backend>>>,
 }
 
 impl Target {
     /// A target from an ISA crate, also one that this crate does not know.
     pub fn new(cpu: &'static machine::Target, features: Features) -> Self {
-        Self { cpu, features, backend: (cpu.backend)(features).into() }
+        Self { cpu, features, backend: Arc::default() }
     }
 
     /// Every target that is built in, each at its baseline.
@@ -107,7 +108,7 @@ impl Target {
 
     /// The type of addresses.
     pub fn pointer(&self) -> Type {
-        self.backend.pointer()
+        self.backend().pointer()
     }
 
     /// The features that [`Self::with_features`] knows.
@@ -149,11 +150,11 @@ impl Target {
 
     /// The back end, which also answers what passes ask of a target.
     pub fn backend(&self) -> &dyn Backend {
-        &*self.backend
+        &**self.backend.get_or_init(|| (self.cpu.backend)(self.features))
     }
 
     pub(crate) fn platform(&self) -> &Platform {
-        self.backend.platform()
+        self.backend().platform()
     }
 
     pub(crate) fn pointer_bytes(&self) -> usize {

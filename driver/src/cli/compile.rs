@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::{env, fs};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use rustc_hash::FxHashMap;
 
 use super::arguments::{Compile, Emit};
 use super::interrupt::Shield;
+use super::output::refuse_clashes;
 use super::{Failure, Input, Output, Session, Watch, input, program};
 use crate::{Error, Object, Observer, Registry, Result, Toolchain, view};
 
@@ -83,24 +83,6 @@ fn outputs(command: &Compile) -> Result<Vec<Output>, Failure> {
     };
     let outputs: Vec<_> = files.iter().map(output_of).collect();
     refuse_clashes(files, &outputs).map(|()| outputs)
-}
-
-pub(super) fn refuse_clashes(files: &[PathBuf], outputs: &[Output]) -> Result<(), Failure> {
-    let mut writers = FxHashMap::default();
-    for (file, output) in files.iter().zip(outputs) {
-        if let Some(written) = output.file()
-            && let Some(first) = writers.insert(written.clone(), file)
-        {
-            let (first, second, written) = (first.display(), file.display(), written.display());
-            return Err(Failure::usage(format!("{first} and {second} would both write {written}")));
-        }
-    }
-    let is_written =
-        |file: &&PathBuf| file.canonicalize().is_ok_and(|it| writers.contains_key(&it));
-    match files.iter().find(is_written) {
-        Some(file) => Err(Failure::usage(format!("{} would be overwritten", file.display()))),
-        None => Ok(()),
-    }
 }
 
 struct Batch<'a> {

@@ -5,7 +5,7 @@ use farrier_machine::Referent;
 
 use super::arguments::Explain;
 use super::interrupt::Shield;
-use super::{Failure, Input, Output, Session, compile, input};
+use super::{Failure, Input, Output, Session, input, output};
 use crate::error::unknown;
 use crate::view::Explanation;
 use crate::{Object, Registry};
@@ -14,7 +14,7 @@ pub(super) fn explain(command: &Explain, registry: &Registry) -> Result<u8, Fail
     let Explain { file, output, function, settings } = command;
     let session = Session::new(settings, "", registry)?;
     let output = Output::new(output);
-    compile::refuse_clashes(std::slice::from_ref(file), std::slice::from_ref(&output))?;
+    output::refuse_clashes(std::slice::from_ref(file), std::slice::from_ref(&output))?;
     let contents = input::read(file)?;
     let input = Input::parse(file, &contents, &session)?;
     let name = choose(input.source(), function.as_deref()).map_err(Failure::with(file))?;

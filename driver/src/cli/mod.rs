@@ -3,6 +3,8 @@
 mod arguments;
 mod compile;
 mod explain;
+#[cfg(target_env = "gnu")]
+mod heap;
 mod input;
 mod interrupt;
 mod output;
@@ -28,8 +30,11 @@ use crate::{Error, Pipeline, Registry};
 
 /// Runs the command on this process's arguments, with the passes of `registry`.
 ///
-/// Call it first thing in `main`: it takes over the file descriptors of make's jobserver.
+/// Call it first thing in `main`: it tunes the allocator, and takes over the file descriptors of
+/// make's jobserver.
 pub fn main(registry: &Registry) -> ExitCode {
+    #[cfg(target_env = "gnu")]
+    heap::prepare();
     ExitCode::from(dispatch(registry).unwrap_or_else(|failure| failure.report()))
 }
 

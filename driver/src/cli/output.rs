@@ -6,6 +6,9 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
 use super::Failure;
 use super::interrupt::Shield;
 
@@ -18,14 +21,6 @@ pub(super) enum Output {
 impl Output {
     pub(super) fn new(path: &Path) -> Self {
         if path == Path::new("-") { Self::Standard } else { Self::Path(path.into()) }
-    }
-
-    /// The file that writing would replace, under a name that no other file has.
-    pub(super) fn file(&self) -> Option<PathBuf> {
-        let Self::Path(path) = self else { return None };
-        let path = regular_file(path)?;
-        let resolved = || Some(folder_of(&path).canonicalize().ok()?.join(path.file_name()?));
-        resolved().or(Some(path))
     }
 
     pub(super) fn print(&self, text: impl Display) -> Result<(), Failure> {
@@ -51,6 +46,30 @@ impl Output {
             io::ErrorKind::BrokenPipe | io::ErrorKind::Interrupted => String::new().into(),
             _ => format!("cannot write {}: {cause}", name.display()).into(),
         })
+    }
+}
+
+/// Refuses two inputs that would write one file, and an output that is an input.
+pub(super) fn refuse_clashes(inputs: &[PathBuf], outputs: &[Output]) -> Result<(), Failure> {
+    let mut folders = FxHashMap::default();
+    let mut only_name = |path: &Path| {
+        let path = regular_file(path)?;
+        let folder = folders.entry(folder_of(&path).to_owned());
+        let folder = folder.or_insert_with_key(|folder| folder.canonicalize().ok());
+        Some(folder.as_ref()?.join(path.file_name()?))
+    };
+    let mut writers = FxHashMap::default();
+    for (input, output) in inputs.iter().zip(outputs) {
+        if let Output::Path(path) = output
+            && let Some(first) = only_name(path).and_then(|name| writers.insert(name, input))
+        {
+            let (first, second, path) = (first.display(), input.display(), path.display());
+            return Err(Failure::usage(format!("{first} and {second} would both write {path}")));
+        }
+    }
+    match inputs.iter().find(|input| only_name(input).is_some_and(|it| writers.contains_key(&it))) {
+        Some(input) => Err(Failure::usage(format!("{} would be overwritten", input.display()))),
+        None => Ok(()),
     }
 }
 
@@ -92,5 +111,10 @@ fn write_path(
     // The error would name the draft, which the user never asked for.
     let mut draft = draft.map_err(|error| io::Error::from(error.kind()))?;
     write(draft.as_file_mut())?;
+    // When a rename replaces a file, ext4 starts writing to disk, and that takes milliseconds.
+    // After an exchange the draft is the old file, and goes when it is dropped.
+    if renameat_with(CWD, draft.path(), CWD, &path, RenameFlags::EXCHANGE).is_ok() {
+        return Ok(());
+    }
     draft.persist(&path).map(drop).map_err(|failure| failure.error)
 }

@@ -108,7 +108,7 @@ impl Jit {
             tools::write_perf_map(compiled, text)?;
         }
         let resident = Arc::new(Resident {
-            _frames: unwind.then(|| Frames::register(compiled, text)).transpose()?,
+            _frames: unwind.then(|| Frames::register(compiled, text)),
             _debug_object: gdb.then(|| DebugObject::register(compiled, &loaded)).transpose()?,
             loaded,
             imported,

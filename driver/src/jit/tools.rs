@@ -25,13 +25,13 @@ impl Frames {
     /// The unwinder of 32-bit ARM takes tables from the dynamic loader alone.
     const CAN_REGISTER: bool = !cfg!(target_arch = "arm");
 
-    pub(super) fn register(compiled: &Compiled<'_>, text: u64) -> Result<Self> {
-        let frames = Self(frames_in_memory(compiled, text)?);
+    pub(super) fn register(compiled: &Compiled<'_>, text: u64) -> Self {
+        let frames = Self(frames_in_memory(compiled, text));
         if Self::CAN_REGISTER {
             // SAFETY: the table is well formed, has its end mark, and stays until it is taken back.
             unsafe { __register_frame(frames.0.as_ptr()) };
         }
-        Ok(frames)
+        frames
     }
 }
 

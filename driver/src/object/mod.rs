@@ -3,9 +3,10 @@
 //! A module's functions share one section, so calls between them are patched here and leave no
 //! relocation. Sections and symbols keep source order: the bytes depend on nothing but the module.
 
-mod dwarf;
 mod elf;
 mod exidx;
+mod frames;
+mod lines;
 mod symbols;
 
 use std::io::{self, Write};
@@ -13,8 +14,8 @@ use std::io::{self, Write};
 use farrier_machine::{ElfSymbol, Reach, Referent};
 use object::elf as abi;
 
-pub(crate) use self::dwarf::frames_in_memory;
 use self::elf::{Elf, Relocation, SectionId};
+pub(crate) use self::frames::frames_in_memory;
 use self::symbols::Symbols;
 use crate::link::{Part, traps};
 use crate::{Compiled, Result};
@@ -45,12 +46,12 @@ impl Object {
             for (section, address) in sections.0.into_iter().zip(addresses) {
                 section.into_iter().for_each(|it| elf.section(it).header.sh_addr = address);
             }
-            let frames = frames_in_memory(compiled, addresses[Part::Text as usize])?;
+            let frames = frames_in_memory(compiled, addresses[Part::Text as usize]);
             elf.add_section(".eh_frame", (abi::SHT_PROGBITS, no_flags), 1, frames);
         } else {
-            dwarf::add_frames(&mut elf, compiled, text)?;
+            frames::add(&mut elf, compiled, text);
         }
-        dwarf::add_lines(&mut elf, compiled, text)?;
+        lines::add(&mut elf, compiled, text)?;
         if platform.elf_machine == abi::EM_ARM.0 {
             exidx::add(&mut elf, compiled, text);
         }

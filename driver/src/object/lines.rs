@@ -1,12 +1,10 @@
-//! DWARF: call-frame information for unwinders, and line tables for debuggers.
+//! DWARF line tables, with just enough other entries for a debugger to find them.
 
-use farrier_machine::Unwind;
 use gimli::write::{
-    Address, AttributeValue, CallFrameInstruction, CommonInformationEntry, DwarfUnit, EhFrame,
-    EndianVec, FrameDescriptionEntry, FrameTable, LineProgram, LineString, RelocateWriter,
+    Address, AttributeValue, DwarfUnit, EndianVec, LineProgram, LineString, RelocateWriter,
     RelocationTarget, Sections,
 };
-use gimli::{DwEhPe, Encoding, Format, LittleEndian, Register};
+use gimli::{Encoding, Format, LittleEndian};
 use object::elf as abi;
 
 use super::elf::{Elf, Relocation, SectionId};
@@ -45,80 +43,10 @@ fn in_text(offset: u32) -> Address {
     Address::Symbol { symbol: 0, addend: offset.into() }
 }
 
-fn encoding(compiled: &Compiled<'_>, version: u16) -> Encoding {
-    let address_size = compiled.target().pointer_bytes() as u8;
-    Encoding { format: Format::Dwarf32, version, address_size }
-}
-
-fn refused(cause: gimli::write::Error) -> Error {
-    Error::Limit(format!("cannot write unwind or line tables: {cause}"))
-}
-
-fn frames(
-    compiled: &Compiled<'_>,
-    pointers: DwEhPe,
-    address: impl Fn(u32) -> Address,
-) -> Result<Contents> {
-    let platform = compiled.target().platform();
-    let return_address = Register(platform.dwarf_return_address);
-    let pushed = i32::from(platform.return_address_bytes);
-    let mut common = CommonInformationEntry::new(encoding(compiled, 1), 1, -4, return_address);
-    common.fde_address_encoding = pointers;
-    let stack_pointer = Register(platform.dwarf_stack_pointer);
-    common.add_instruction(CallFrameInstruction::Cfa(stack_pointer, pushed));
-    if pushed != 0 {
-        common.add_instruction(CallFrameInstruction::Offset(return_address, -pushed));
-    }
-    let mut table = FrameTable::default();
-    let common = table.add_cie(common);
-    for CompiledFunction { offset, code, .. } in compiled.functions() {
-        let mut entry = FrameDescriptionEntry::new(address(*offset), code.bytes.len() as u32);
-        for &(offset, step) in &code.unwind {
-            entry.add_instruction(offset, instruction(step));
-        }
-        table.add_fde(common, entry);
-    }
-    let mut section = EhFrame(Contents::new());
-    table.write_eh_frame(&mut section).map_err(refused)?;
-    Ok(section.0)
-}
-
-fn instruction(step: Unwind) -> CallFrameInstruction {
-    use CallFrameInstruction::{Cfa, Offset, RememberState, RestoreState};
-    match step {
-        Unwind::Frame { register, offset } => Cfa(Register(register), offset),
-        Unwind::Saved { register, offset } => Offset(Register(register), offset),
-        Unwind::Remember => RememberState,
-        Unwind::Restore => RestoreState,
-    }
-}
-
-/// An `.eh_frame`, with its end mark, for code whose text starts at `text`. It may stand anywhere.
-pub(crate) fn frames_in_memory(compiled: &Compiled<'_>, text: u64) -> Result<Vec<u8>> {
-    let address = |offset| Address::Constant(text + u64::from(offset));
-    let mut bytes = frames(compiled, gimli::DW_EH_PE_absptr, address)?.bytes.into_vec();
-    bytes.extend([0; 4]);
-    Ok(bytes)
-}
-
-pub(super) fn add_frames(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) -> Result<()> {
-    if compiled.functions().is_empty() {
-        return Ok(());
-    }
-    let contents = frames(compiled, gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4, in_text)?;
-    let (kind, align) = ((abi::SHT_PROGBITS, abi::SHF_ALLOC), compiled.target().pointer_bytes());
-    let section = elf.add_section(".eh_frame", kind, align, contents.bytes.into_vec());
-    let (kind, symbol) = (compiled.target().platform().elf_relative32, elf.start_of(text));
-    for relocation in contents.relocations {
-        let (offset, addend) = (relocation.offset as u32, relocation.addend as i32);
-        elf.relocate_data(section, Relocation { offset, kind, symbol, addend });
-    }
-    Ok(())
-}
-
 /// One unit, named after the first source file, with its lines and an entry for each function.
 fn unit(compiled: &Compiled<'_>) -> DwarfUnit {
-    let encoding = encoding(compiled, 4);
+    let address_size = compiled.target().pointer_bytes() as u8;
+    let encoding = Encoding { format: Format::Dwarf32, version: 4, address_size };
     // DWARF has no empty file name, and ends names with a zero byte.
     let spell = |path: &str| if path.is_empty() { "?".into() } else { path.replace('\0', "?") };
     let paths: Vec<String> = compiled.declarations().files().map(spell).collect();
@@ -159,12 +87,13 @@ fn unit(compiled: &Compiled<'_>) -> DwarfUnit {
     dwarf
 }
 
-pub(super) fn add_lines(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) -> Result<()> {
+pub(super) fn add(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) -> Result<()> {
     let has_lines = compiled.functions().iter().any(|function| !function.code.lines.is_empty());
     if !has_lines || compiled.declarations().files().len() == 0 {
         return Ok(());
     }
     let mut sections = Sections::new(Contents::new());
+    let refused = |cause| Error::Limit(format!("cannot write the line tables: {cause}"));
     unit(compiled).write(&mut sections).map_err(refused)?;
     let mut added = Vec::new();
     sections.for_each_mut(|id, Contents { bytes, relocations }| -> Result<()> {
