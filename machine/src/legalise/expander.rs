@@ -33,6 +33,8 @@ pub(super) struct Expander<'a> {
     /// Sixteen bytes that an expansion may use while it runs.
     pub(super) scratch: Option<Slot>,
     pub(super) has_aliases: bool,
+    /// The halves of a whole have been used in its place.
+    pub(super) has_split: bool,
     pub(super) outcome: Outcome,
 }
 
@@ -58,6 +60,7 @@ impl<'a> Expander<'a> {
             last: Value::NONE,
             scratch: None,
             has_aliases: false,
+            has_split: false,
             outcome: Outcome::Unchanged,
         }
     }

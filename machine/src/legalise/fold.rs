@@ -122,6 +122,7 @@ impl Expander<'_> {
         use Opcode::*;
         let x = inst.arg(0);
         let inner = self.function[x];
+        self.has_split |= inner.op == Concat;
         Some(match (inst.op, inner.op) {
             (Trunc, Concat) => self.resize(Uext, inst.ty, inner.arg(0)),
             // An extension to `i16` is itself done by cutting a wider one.

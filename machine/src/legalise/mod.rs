@@ -10,8 +10,8 @@
 //!   extension.
 //! - An unchecked division or conversion that a [`Helper`] does.
 //!
-//! No optimisation follows, so expansions are folded as they are written. What they leave unused
-//! is for lowering to drop. The cost is one walk.
+//! No optimisation follows, so expansions are folded as they are written. The cost is one walk,
+//! and a second if wide values were split.
 
 mod convert;
 mod divide;
@@ -29,7 +29,7 @@ mod vector;
 mod wide;
 
 use farrier_ir::{
-    AccessKind, Declarations, Function, Inst, Opcode, Slot, Table, TargetInfo, Type, Value,
+    AccessKind, Block, Declarations, Function, Inst, Opcode, Slot, Table, TargetInfo, Type, Value,
 };
 use farrier_passes::Analyses;
 
@@ -43,6 +43,7 @@ pub struct Legaliser {
     loops: Vec<Value>,
     /// For a slot that is more aligned than the stack, the larger one that takes its place.
     padded_slots: Table<Slot, Slot>,
+    is_used: Table<Value, bool>,
     /// It has left instructions that read variadic arguments, which depend on the convention.
     pub(crate) has_met_va_args: bool,
 }
@@ -76,9 +77,28 @@ impl Legaliser {
         }
         expander.function.assume_resolved();
         expander.build_atomic_loops();
-        let outcome = expander.outcome;
+        let (outcome, has_split) = (expander.outcome, expander.has_split);
         function.resolve_aliases();
         analyses.update(outcome);
+        if has_split {
+            self.remove_unused(function, analyses.cfg(function).order());
+        }
+    }
+
+    /// An unused whole would count as a second use of its halves, and keep them from being fused.
+    fn remove_unused(&mut self, function: &mut Function, order: &[Block]) {
+        self.is_used.reset(function.value_count(), false);
+        for &block in order.iter().rev() {
+            let mut previous = function.last_inst(block);
+            while let Some(value) = previous {
+                previous = function.previous_inst(value);
+                if self.is_used[value] || !function[value].is_removable() {
+                    function.for_each_use(value, |used| self.is_used[used] = true);
+                } else {
+                    function.remove(value);
+                }
+            }
+        }
     }
 }
 
@@ -104,8 +124,11 @@ fn is_plainly_legal<T: TargetInfo + ?Sized>(
         Store => fits(operand(1)) && inst.access().kind != AccessKind::Atomic,
         Trunc | Select => fits(operand(usize::from(inst.op == Select))),
         High | Concat | Switch | MemCopy | MemFill | VaArg | VaStruct | VaPass => false,
-        Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows
-        | Sitof | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
+        // Everything else is built from these, so every target has them.
+        Iadd | Isub | Imul | And | Or | Xor | Shl | Ushr | Sshr => is_plain(inst.ty),
+        Icmp => is_plain(operand(0)),
+        UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows | Sitof
+        | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
         op if is_always_structural(op) => true,
         _ => is_plain(inst.ty) && target.is_native(function, inst),
     }

@@ -1,6 +1,7 @@
 //! Ways to look through an operand that every ISA wants.
 
 use farrier_ir::{Inst, Opcode, Type, Value};
+use farrier_regalloc::Operand;
 
 use super::Lower;
 use crate::Isa;
@@ -75,6 +76,26 @@ impl<'a, I: Isa> Lower<'a, I> {
     #[inline]
     pub fn constant_count(&self, count: Value, ty: Type) -> Option<u8> {
         self.int(count).map(|count| count as u8 & (ty.bits() - 1) as u8)
+    }
+
+    /// Whether a needed upper half of the same product directly follows this `imul`. A CPU that
+    /// makes both at once then emits nothing here, and defines [`Self::low_product`] there.
+    pub fn is_low_product(&self, value: Value) -> bool {
+        let (low, high) = (self.inst(value), self.function.next_inst(value));
+        high.is_some_and(|high| {
+            let inst = self.inst(high);
+            matches!((low.op, inst.op), (Opcode::Imul, Opcode::Umulhi | Opcode::Smulhi))
+                && inst.args() == low.args()
+                && self.is_needed(high)
+        })
+    }
+
+    /// The definition of the lower half that goes with this `umulhi` or `smulhi`.
+    pub fn low_product(&mut self, high: Value) -> Operand {
+        match self.function.previous_inst(high).filter(|&low| self.is_low_product(low)) {
+            Some(low) => self.write(low),
+            None => Operand::write(self.temp(self.function.ty(high))),
+        }
     }
 
     /// The operand of a bitwise not.

@@ -75,3 +75,13 @@ function @divide(%x: i32, %y: i32) -> i32 {
     %quotient = sdiv %x, %y
     ret %quotient
 }
+
+; Both halves share the comparison.
+; targets: armv7
+; function: wide_choice
+; count: 1 cmp
+function @wide_choice(%x: i64, %at: ptr, %flag: i32) -> i64 {
+    %y = load.i64 %at, volatile
+    %chosen = select %flag, %y, %x
+    ret %chosen
+}

@@ -63,7 +63,7 @@ impl Arm32 {
 impl Isa for Arm32 {
     type Inst = inst::Inst;
     type LabelUse = emit::LabelUse;
-    type State = ();
+    type State = emit::Flags;
 
     const WIDENING: Opcode = Opcode::Uext;
     const ZERO: Option<Reg> = None;

@@ -27,6 +27,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
             in_place(cx, Inst::Unary(Unary::Not, size), to, inst.arg(0));
         }
         Opcode::Xor => commutative(cx, Some(Alu::Xor), to, size, inst),
+        Opcode::Imul if cx.is_low_product(value) => {}
         Opcode::Imul => multiply(cx, to, size, inst),
         Opcode::Shl => shift(cx, Shift::Shl, Some(Bmi::Shlx), to, inst),
         Opcode::Ushr => shift(cx, Shift::Shr, Some(Bmi::Shrx), to, inst),
@@ -42,7 +43,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
             let from = Input::Operand(cx.read(inst.arg(0)).or_slot());
             extend(cx, to, Size::Dword, from, Size::Dword, false);
         }
-        Opcode::Umulhi | Opcode::Smulhi => multiply_high(cx, to, size, inst),
+        Opcode::Umulhi | Opcode::Smulhi => multiply_high(cx, to, size, value),
         Opcode::Fshl | Opcode::Fshr => funnel(cx, to, size, inst),
         Opcode::Clz | Opcode::Ctz | Opcode::Popcnt => count(cx, to, size, inst),
         Opcode::Bswap => in_place(cx, Inst::ByteSwap(size), to, inst.arg(0)),
@@ -242,12 +243,13 @@ fn multiply(cx: &mut Cx<'_>, to: VReg, size: Size, inst: &ir::Inst) {
     }
 }
 
-fn multiply_high(cx: &mut Cx<'_>, to: VReg, size: Size, inst: &ir::Inst) {
+fn multiply_high(cx: &mut Cx<'_>, to: VReg, size: Size, value: Value) {
+    let inst = cx.inst(value);
     let op = if inst.op == Opcode::Smulhi { Unary::Imul } else { Unary::Mul };
     let (y, x) = cx.constant_last(inst);
     let operands = [
         fixed(Operand::write(to), RDX),
-        fixed(Operand::write(cx.temp(inst.ty)), RAX),
+        fixed(cx.low_product(value), RAX),
         fixed(read_low(cx, x), RAX),
         read_low(cx, y).or_slot(),
     ];

@@ -65,32 +65,47 @@ pub(super) fn chain(e: &mut Out<'_>, low: Step, high: Step) {
     e.add_constant(low_to, held, 0);
 }
 
+/// The instructions that set the flags, and where the code ended when those were last current.
+/// The halves of a wide choice then share one comparison.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Flags {
+    words: [Option<Word>; 2],
+    end: usize,
+}
+
+/// Gives the masks of the core registers that the flags depend on.
 #[inline]
-pub(super) fn set_flags(e: &mut Out<'_>, check: Check) {
-    let test = |e: &mut Out<'_>, step| Filled::take(e, step).with_flags_to(Gpr::IP);
+pub(super) fn set_flags(e: &mut Out<'_>, check: Check) -> u16 {
+    let mut reads = 0;
+    let mut test = |step| {
+        let step = Filled::take(e, step);
+        reads |= step.reads;
+        step.with_flags_to(Gpr::IP)
+    };
     let (first, second) = match check {
-        Check::One(step) => {
-            let only = test(e, step);
-            return e.put(only);
-        }
-        Check::IfEqual(first, second) => (test(e, first), test(e, second).when(Cond::Eq)),
-        Check::Chained(first, second) => (test(e, first), test(e, second)),
+        Check::One(step) => (test(step), None),
+        Check::IfEqual(first, second) => (test(first), Some(test(second).when(Cond::Eq))),
+        Check::Chained(first, second) => (test(first), Some(test(second))),
         Check::Float => {
             let [x, y] = e.fprs();
-            (a32::float_unary(FloatUnary::Vcmp, x, y), a32::VMRS)
+            (a32::float_unary(FloatUnary::Vcmp, x, y), Some(a32::VMRS))
         }
         Check::FloatWithZero => {
             let [x] = e.fprs();
-            (a32::compare_with_zero(x), a32::VMRS)
+            (a32::compare_with_zero(x), Some(a32::VMRS))
         }
     };
-    e.put(first);
-    e.put(second);
+    let words = [Some(first), second];
+    if e.state.end != e.bytes.len() || e.state.words != words {
+        words.into_iter().flatten().for_each(|word| e.put(word));
+    }
+    e.state = Flags { words, end: 0 };
+    reads
 }
 
 pub(super) fn choose(e: &mut Out<'_>, check: Check, cond: Cond, steps: [Step; 2]) {
     let [to] = e.gprs();
-    set_flags(e, check);
+    let compared = set_flags(e, check);
     let [yes, no] = steps.map(|step| Filled::take(e, step));
     let (first, second, cond) =
         if yes.reads(to) { (yes, no, cond.negated()) } else { (no, yes, cond) };
@@ -101,6 +116,9 @@ pub(super) fn choose(e: &mut Out<'_>, check: Check, cond: Cond, steps: [Step; 2]
     }
     if is_needed(second) {
         e.put(second.to(to).when(cond));
+    }
+    if compared & to.mask() == 0 {
+        e.state.end = e.bytes.len();
     }
 }
 

@@ -51,3 +51,38 @@ impl farrier_machine::LabelUse for LabelUse {
         out.extend(a32::NOP.0.to_le_bytes().into_iter().cycle().take(bytes as usize));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use farrier_machine::LabelUse as _;
+
+    use super::*;
+    use crate::a32::Width;
+
+    /// The distance that the additions and the load reach together.
+    fn reached(how: LabelUse, size: u32, distance: i32) -> u32 {
+        let mut code = Vec::new();
+        how.encode(size, distance, &mut code);
+        assert_eq!(code.len(), size as usize);
+        let words = code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+        let added = |word: u32| match word >> 24 {
+            0xe2 => (word & 0xff).rotate_right(word >> 7 & 30),
+            _ => 4 * (word & 0xff),
+        };
+        AHEAD as u32 + words.map(added).sum::<u32>()
+    }
+
+    #[test]
+    fn data_is_reached_on_both_sides_of_every_limit() {
+        for how in [LabelUse::Address, LabelUse::Literal(Fpr::new(Width::D, 17))] {
+            for (distance, least) in
+                [(8, 4), (1028, 4), (1032, 8), (0x4_0004, 8), (0x4_0008, 12), (32 << 20, 12)]
+            {
+                assert_eq!(how.size(distance), least);
+                for size in (least..=12).step_by(4) {
+                    assert_eq!(reached(how, size, distance), distance as u32);
+                }
+            }
+        }
+    }
+}

@@ -11,6 +11,7 @@ use farrier_machine::{
     Callee, Constant, Emitter, Encoding, INT, Label, RealAddress, RelocKind, Returning,
 };
 
+pub(super) use integer::Flags;
 pub(super) use labels::LabelUse;
 
 use super::inst::{Inst, fpr, gpr};

@@ -47,10 +47,15 @@ pub(super) fn check(cx: &mut Cx<'_>, test: Test, operands: &mut Operands) -> (Ch
 /// The operation on the operands of `value` whose flags tell whether it is not 0.
 fn flags_of(cx: &Cx<'_>, value: Value) -> Option<(Alu, Cond)> {
     let op = cx.inst(value).op;
+    let is_immediate = |bits: i64| Alu::Tst.with_constant(bits as u32).is_some();
     let logic = match op {
         Opcode::UaddOverflows => return Some((Alu::Cmn, Cond::Hs)),
         Opcode::SaddOverflows => return Some((Alu::Cmn, Cond::Vs)),
         Opcode::SsubOverflows => return Some((Alu::Cmp, Cond::Vs)),
+        // It costs no more than a comparison with 0, whatever else uses the value.
+        Opcode::And if cx.int(cx.inst(value).arg(1)).is_some_and(is_immediate) => {
+            return Some((Alu::Tst, Cond::Ne));
+        }
         Opcode::And => Alu::Tst,
         Opcode::Xor => Alu::Teq,
         Opcode::Or => Alu::Orr,

@@ -17,7 +17,7 @@ pub(super) fn sum(cx: &mut Cx<'_>, value: Value) {
             continue;
         }
         if let Some(product) = cx.absorb(term, Opcode::Imul)
-            && long_product(cx, term).is_none()
+            && !cx.is_low_product(term)
         {
             let args = [product.arg(0), product.arg(1), sum];
             return plain(cx, Inst::MultiplyAdd { subtracts }, value, &args);
@@ -131,7 +131,8 @@ fn funnel(cx: &mut Cx<'_>, is_left: bool, to: VReg, [x, fill]: [VReg; 2], count:
     let (toward, away) = directions(is_left);
     let kept = temporary(cx, Alu::Mov, VReg::NONE, Source::ShiftedBy(x, toward, count));
     let rest = temporary(cx, Alu::Rsb, count, Source::Constant(32));
-    steps::emit(cx, Alu::Orr, to, kept, Source::ShiftedBy(fill, away, rest));
+    let join = if cx.int_in(x) == Some(0) { Alu::Mov } else { Alu::Orr };
+    steps::emit(cx, join, to, kept, Source::ShiftedBy(fill, away, rest));
 }
 
 pub(super) fn funnel_shift(cx: &mut Cx<'_>, value: Value) {
@@ -154,15 +155,8 @@ pub(super) fn wide_shift(cx: &mut Cx<'_>, value: Value) {
     steps::emit(cx, Alu::Mov, to[source], VReg::NONE, Source::ShiftedBy(x[source], toward, count));
 }
 
-/// The needed upper half that directly follows a product, and so makes the lower half too.
-fn long_product(cx: &Cx<'_>, low: Value) -> Option<Value> {
-    let high = cx.function.next_inst(low)?;
-    let is_high = matches!(cx.inst(high).op, Opcode::Umulhi | Opcode::Smulhi);
-    (is_high && cx.inst(high).args() == cx.inst(low).args() && cx.is_needed(high)).then_some(high)
-}
-
 pub(super) fn product(cx: &mut Cx<'_>, value: Value) {
-    if long_product(cx, value).is_some() {
+    if cx.is_low_product(value) {
         return;
     }
     let (x, y) = cx.constant_last(cx.inst(value));
@@ -179,12 +173,8 @@ pub(super) fn product(cx: &mut Cx<'_>, value: Value) {
 
 pub(super) fn high_product(cx: &mut Cx<'_>, value: Value) {
     let inst = cx.inst(value);
-    let is_low = |&low: &Value| cx.inst(low).op == Opcode::Imul && long_product(cx, low).is_some();
-    let low = match cx.function.previous_inst(value).filter(is_low) {
-        Some(low) => cx.write(low),
-        None => Operand::write(cx.temp(Type::I32)),
-    };
-    let operands = [low, cx.write(value), cx.read(inst.arg(0)), cx.read(inst.arg(1))];
+    let operands =
+        [cx.low_product(value), cx.write(value), cx.read(inst.arg(0)), cx.read(inst.arg(1))];
     cx.emit(Inst::MultiplyLong { is_signed: inst.op == Opcode::Smulhi }, &operands);
 }
 
