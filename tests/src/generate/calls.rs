@@ -7,6 +7,7 @@ use farrier_ir::{
     Access, AccessKind, Convention, InstBuilder, Opcode, SigId, SymbolKind, Type, Value,
 };
 
+use super::expression::with_one_nan;
 use super::writer::Writer;
 use super::{Feature, STATE_BUDGET};
 
@@ -88,6 +89,13 @@ impl Writer<'_> {
         }
     }
 
+    fn result(&mut self, ty: Type) -> Value {
+        let value = self.leaf(ty);
+        // A platform's convention may quiet a NaN on the way.
+        let is_at_risk = ty.is_float() && self.own.signature.convention == Convention::C;
+        if is_at_risk { with_one_nan(&mut self.b, value) } else { value }
+    }
+
     fn tail_call(&mut self, callee: usize) {
         let args = self.arguments(callee, true);
         match self.indirection(callee) {
@@ -111,7 +119,7 @@ impl Writer<'_> {
             let Some(otherwise) = otherwise else { return };
             self.b.switch_to(otherwise);
         }
-        let results: Vec<_> = own.results.iter().map(|result| self.leaf(result.ty)).collect();
+        let results: Vec<_> = own.results.iter().map(|result| self.result(result.ty)).collect();
         self.b.ret(&results);
     }
 }

@@ -10,15 +10,20 @@ use super::{Feature, Form, shuffle_mask};
 /// The result of an instruction, with one fixed NaN in place of any that it is free to choose.
 pub fn canonical_nans(b: &mut impl InstBuilder, value: Value) -> Value {
     let inst = b.function()[value];
-    if inst.arbitrary_nan_type().is_none() {
-        return value;
+    match inst.arbitrary_nan_type() {
+        None => value,
+        Some(ty) if ty == inst.ty => with_one_nan(b, value),
+        Some(_) => {
+            let is_nan = b.vfcmp(inst.shape, FloatCond::Ne, value, value);
+            b.vor(value, is_nan)
+        }
     }
-    let nan = b.constant(inst.ty, u128::MAX);
-    if inst.ty == Type::V128 {
-        let is_nan = b.vfcmp(inst.shape, FloatCond::Ne, value, value);
-        return b.vor(value, is_nan);
-    }
-    let is_nan = b.fcmp(FloatCond::Ne, value, value);
+}
+
+/// A scalar float, with all bits set if it is a NaN.
+pub(super) fn with_one_nan(b: &mut impl InstBuilder, value: Value) -> Value {
+    let ty = b.function().ty(value);
+    let (is_nan, nan) = (b.fcmp(FloatCond::Ne, value, value), b.constant(ty, u128::MAX));
     b.select(is_nan, nan, value)
 }
 

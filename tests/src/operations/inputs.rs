@@ -71,6 +71,7 @@ pub(super) fn varied_uses(random: &mut Rng, form: &Form) -> Vec<Use> {
     let mut settings = vec![Setting::Plain, Setting::OperandsLive];
     settings.extend((form.operands.len() > 1).then_some(Setting::OneValue));
     settings.extend(form.types().any(has_room_above).then_some(Setting::JunkAbove));
+    settings.extend((0..form.operands.len()).map(Setting::AtPageEnd));
     if form.inst.ty == Type::I32 {
         settings.extend([Setting::Branch, Setting::Select]);
     }

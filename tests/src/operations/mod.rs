@@ -58,7 +58,8 @@ impl Batch {
     }
 
     fn module(&self, pointer: Type) -> Module {
-        let (mut module, mut buffers) = (Module::new(pointer), BuilderBuffers::default());
+        let mut module = farrier_ir::parse(uses::PRELUDE, pointer).expect("a valid text");
+        let mut buffers = BuilderBuffers::default();
         let signature = Signature::new(Convention::C, [pointer], []);
         for (number, trial) in self.0.iter().enumerate() {
             let mut function = Function::new(&signature);

@@ -11,6 +11,29 @@ use crate::generate::Form;
 
 const CELL_BYTES: i32 = 16;
 
+/// What every batch's module starts with. The imports are the runner's.
+pub(super) const PRELUDE: &str = "
+    function @host_page_bytes() -> ptr
+    function @host_map(ptr) -> ptr
+    function @munmap(ptr, ptr) -> i32
+    local data @known_end = [zeros 8]
+    local function @page_end() -> ptr {
+        %place = symbol_addr @known_end
+        %known = load.ptr %place
+        %is_first = icmp eq %known, 0
+        branch %is_first, map, done(%known)
+    map:
+        %page = call @host_page_bytes()
+        %both = iadd %page, %page
+        %start = call @host_map(%both)
+        %end = iadd %start, %page
+        call @munmap(%end, %page)
+        store %place, %end
+        jump done(%end)
+    done(%result: ptr):
+        ret %result
+    }";
+
 /// What surrounds the operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Setting {
@@ -22,6 +45,8 @@ pub(super) enum Setting {
     OneValue,
     /// Narrow integers are cut from `i64`s with junk above, and the result is widened again.
     JunkAbove,
+    /// This operand is loaded from the last bytes before an unmapped page.
+    AtPageEnd(usize),
     /// The result decides a branch.
     Branch,
     /// The result decides a select.
@@ -82,6 +107,10 @@ impl Use {
                     let wide = b.load(Type::I64, row, cell(Type::I64, position));
                     b.trunc(ty, wide)
                 }
+                _ if self.setting == Setting::AtPageEnd(position) => {
+                    let value = b.load(ty, row, cell(ty, position));
+                    self.by_way_of_page_end(b, value)
+                }
                 _ => b.load(ty, row, cell(ty, position)),
             });
         }
@@ -94,6 +123,16 @@ impl Use {
             let ty = b.function().ty(output);
             b.store(row, output, cell(ty, at));
         }
+    }
+
+    fn by_way_of_page_end(&self, b: &mut Builder<'_>, value: Value) -> Value {
+        let (ty, page_end) = (b.function().ty(value), b.declarations().find("page_end"));
+        let end = b.call(page_end.expect("the prelude defines it"), &[]);
+        let access = Access::of(ty).at(-(ty.bytes() as i32));
+        b.store(end, value, access);
+        // The fence keeps the load from being answered by the store.
+        b.fence();
+        b.load(ty, end, access.trapping(TrapCode::new(3).filter(|_| self.is_checked)))
     }
 
     fn consume(&self, b: &mut Builder<'_>, result: Value) -> Value {

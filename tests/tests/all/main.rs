@@ -2,6 +2,7 @@
 
 mod c_abi;
 mod differential;
+mod distances;
 mod files;
 mod generator;
 mod legalise;

@@ -7,6 +7,7 @@ mod commands;
 mod embedding;
 mod host;
 mod scripts;
+mod shapes;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
