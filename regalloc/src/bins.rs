@@ -5,6 +5,7 @@
 //! look-up that is skipped for a class whose registers overlap nothing.
 
 use std::ops::{Index, IndexMut};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::registers::MAX_CLASSES;
 use crate::{Class, ClassInfo, Reg, Subset, Units};
@@ -131,11 +132,15 @@ impl BinSet {
     }
 
     /// Visits the bins in ascending order.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn for_each(self, mut visit: impl FnMut(Bin)) {
-        for class in CLASSES {
-            for bin in bins_in(class, self[class]) {
-                visit(bin);
+        for bin in bins_in(Class(0), self.0[0]) {
+            visit(bin);
+        }
+        // Most code has values of only the first class.
+        if self.0[1] | self.0[2] | self.0[3] != 0 {
+            for &class in &CLASSES[1..] {
+                bins_in(class, self[class]).for_each(&mut visit);
             }
         }
     }
@@ -144,6 +149,8 @@ impl BinSet {
 /// The tables that a register file implies.
 #[derive(Clone, Debug)]
 pub(crate) struct Bins {
+    /// Differs between any two register files that are not clones, and is never 0.
+    pub(crate) identity: u64,
     pub(crate) all: BinSet,
     /// The bins whose first use costs a save.
     pub(crate) callee_saved: BinSet,
@@ -164,7 +171,9 @@ pub(crate) struct Bins {
 impl Bins {
     pub(crate) fn new(classes: &[ClassInfo], callee_saved: Units) -> Self {
         assert!(classes.len() <= MAX_CLASSES, "a register file has at most four classes");
+        static CREATED: AtomicU64 = AtomicU64::new(1);
         let mut bins = Self {
+            identity: CREATED.fetch_add(1, Ordering::Relaxed),
             all: BinSet::default(),
             callee_saved: BinSet::default(),
             slot_bytes: PerClass::default(),

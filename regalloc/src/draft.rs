@@ -2,6 +2,7 @@
 //! block boundaries, and the stores that might be needed.
 
 use crate::analysis::grow;
+use crate::analysis::values::Values;
 use crate::bins::{Bin, BinSet};
 use crate::{Block, Function, Inst, VReg};
 
@@ -15,15 +16,13 @@ pub(crate) enum Step {
     Store(Bin, VReg),
 }
 
-/// A value in a bin at a block's boundary. Every live value without one is in its slot.
+/// A value in its one bin at a block's boundary. Every live value without one is in its slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Resident {
     pub(crate) value: VReg,
     pub(crate) bin: Bin,
     /// Its slot holds it too, or it is a constant.
     pub(crate) is_stored: bool,
-    /// A later bin holds the value too, and speaks for it: homes are mostly late in their class.
-    pub(crate) is_copy: bool,
 }
 
 /// A value's dealings with memory.
@@ -90,6 +89,15 @@ impl Draft {
     pub(crate) fn need_slot(&mut self, value: VReg) {
         if !std::mem::replace(&mut self.spills[value.index()].has_slot, true) {
             self.spilled.push(value);
+        }
+    }
+
+    pub(crate) fn give_slots_to_fetched(&mut self, values: &Values) {
+        for row in 0..self.steps.len() {
+            match self.steps[row].1 {
+                Step::Fetch(value, _) if !values[value].is_constant => self.need_slot(value),
+                _ => {}
+            }
         }
     }
 

@@ -26,32 +26,43 @@ pub(crate) struct Clobbers {
     /// For each instruction, the summed frequency of the calls before it. Empty without calls.
     calls_before: Vec<f64>,
     translated: Vec<(Units, Clobber)>,
+    /// The register file that `translated` is for.
+    translated_for: u64,
 }
 
 impl Clobbers {
     pub(crate) fn compute(&mut self, function: &Function, bins: &Bins) {
         self.list.clear();
-        self.translated.clear();
+        if std::mem::replace(&mut self.translated_for, bins.identity) != bins.identity {
+            self.translated.clear();
+        }
         self.preserved = bins.all;
         self.units = Units::default();
-        for &(inst, units) in &function.clobbers {
-            let known = self.translated.iter().find(|(known, _)| *known == units);
-            let clobber = known.map(|&(_, clobber)| clobber);
-            let clobber = clobber.unwrap_or_else(|| self.translate(units, bins));
-            self.list.push(Clobber { inst, ..clobber });
+        let mut previous: Option<(&Units, Clobber)> = None;
+        for (inst, units) in &function.clobbers {
+            let clobber = match previous {
+                Some((same, clobber)) if same == units => clobber,
+                _ => self.add_kind(*units, bins),
+            };
+            previous = Some((units, clobber));
+            self.list.push(Clobber { inst: *inst, ..clobber });
         }
     }
 
-    fn translate(&mut self, units: Units, bins: &Bins) -> Clobber {
-        let destroyed = bins.touching(units);
-        let is_call = 2 * destroyed.len() >= bins.all.without(bins.callee_saved).len();
-        if is_call {
-            self.preserved = self.preserved.without(destroyed);
+    fn add_kind(&mut self, units: Units, bins: &Bins) -> Clobber {
+        let known = self.translated.iter().find(|(known, _)| *known == units);
+        let clobber = known.map(|&(_, clobber)| clobber).unwrap_or_else(|| {
+            let destroyed = bins.touching(units);
+            let is_call = 2 * destroyed.len() >= bins.all.without(bins.callee_saved).len();
+            let clobber = Clobber { inst: 0, bins: destroyed, is_call };
+            self.translated.truncate(REMEMBERED - 1);
+            self.translated.push((units, clobber));
+            clobber
+        });
+        if clobber.is_call {
+            self.preserved = self.preserved.without(clobber.bins);
         }
         self.units = self.units | units;
-        let clobber = Clobber { inst: 0, bins: destroyed, is_call };
-        self.translated.truncate(REMEMBERED - 1);
-        self.translated.push((units, clobber));
         clobber
     }
 

@@ -8,7 +8,7 @@ use super::grow;
 use crate::{Block, Edge, Error, Function, Inst};
 
 /// How often a loop is taken to run each time it is entered.
-const TRIPS: f32 = 8.0;
+pub(crate) const TRIPS: f32 = 8.0;
 /// The odds of an edge into a cold block, against an ordinary edge.
 const COLD_ODDS: f32 = 1.0 / 1024.0;
 /// The odds of an edge into a block that calls.
@@ -97,11 +97,22 @@ impl Flow {
     }
 
     #[inline(never)]
-    pub(crate) fn compute(&mut self, function: &Function, calls: &Clobbers) -> Result<(), Error> {
+    pub(crate) fn compute(
+        &mut self,
+        function: &Function,
+        calls: &Clobbers,
+        optimise: bool,
+    ) -> Result<(), Error> {
         self.list_blocks(function, calls);
         self.link_edges(function)?;
-        self.find_loops(function);
-        self.estimate_frequencies(function);
+        self.retreats.sort_unstable_by(|a, b| b.cmp(a));
+        self.retreats.dedup_by_key(|&mut (header, _)| header);
+        if optimise {
+            self.find_loops(function);
+            self.estimate_frequencies(function);
+        } else {
+            self.guess_frequencies();
+        }
         Ok(())
     }
 
@@ -159,9 +170,16 @@ impl Flow {
         Ok(())
     }
 
+    /// Goes by each block's odds alone, and knows no loops.
+    fn guess_frequencies(&mut self) {
+        self.edge_frequencies.clear();
+        for facts in &mut self.blocks {
+            facts.frequency = facts.odds;
+            facts.edges().for_each(|_| self.edge_frequencies.push(facts.odds));
+        }
+    }
+
     fn find_loops(&mut self, function: &Function) {
-        self.retreats.sort_unstable_by(|a, b| b.cmp(a));
-        self.retreats.dedup_by_key(|&mut (header, _)| header);
         let mut loops = std::mem::take(&mut self.loops);
         let headers = self.retreats.iter().map(|&(header, _)| header);
         let sources = |block| self.incoming(block).iter().map(|edge| edge.source);

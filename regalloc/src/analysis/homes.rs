@@ -14,8 +14,10 @@ use crate::{Class, Constraint, Function, Inst, VReg};
 
 /// How many instructions may be looked at, per instruction, before packing stops.
 const EFFORT: usize = 256;
+/// A lifetime of one range no longer than this needs no home, even if it leaves its block.
+const BRIEF: Position = 32;
 /// The loads and stores, per entry to the function, that make a callee-saved register pay.
-const SAVE_COST: f32 = 1.0;
+const SAVE_COST: f32 = 2.0;
 
 /// A mask folded in half, which makes the rows quicker to scan. In a class of more than 32
 /// registers, two bins share a bit, and one's holes are the other's.
@@ -101,8 +103,11 @@ impl Homes {
         let mut in_use = PerClass::<bool>::default();
         for (index, value) in values.list.iter_mut().enumerate() {
             in_use[value.class] = true;
-            let is_long =
-                value.is_global || value.bundle != NONE || clobbers.calls_within(value.range) > 0.0;
+            let is_brief =
+                value.rows.1 - value.rows.0 <= 1 && value.range.end - value.range.start <= BRIEF;
+            let is_long = value.is_global && !is_brief
+                || value.bundle != NONE
+                || clobbers.calls_within(value.range) > 0.0;
             if is_long && value.leader.index() == index && !value.is_constant {
                 value.is_carefree = false;
                 self.order.push(heaviest_first(value.weight, index as u32));

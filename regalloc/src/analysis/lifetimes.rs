@@ -48,6 +48,7 @@ pub(crate) struct Lifetimes {
     cycles: Vec<(Block, Block)>,
     /// The group's ranges, each with its value's bit, in the order in which they end.
     found: Vec<(u8, Range)>,
+    order: Vec<u64>,
     budget: usize,
 }
 
@@ -81,9 +82,20 @@ impl Lifetimes {
         self.budget = function.inst_count() as usize * effort as usize;
 
         let mut globals = std::mem::take(&mut values.globals);
-        if globals.len() > 64 || !flow.retreats.is_empty() {
-            globals.sort_unstable_by_key(|&value| values[value].range.start);
+        // One group can have the whole function for its window, and needs no rough lifetimes.
+        if globals.is_empty()
+            || globals.len() <= 64
+                && self.find_exactly(&globals, 0, function.block_count() - 1, flow, values)
+        {
+            values.globals = globals;
+            return;
         }
+        self.order.clear();
+        self.order.extend(
+            globals.iter().map(|&value| u64::from(values[value].block) << 32 | u64::from(value.0)),
+        );
+        self.order.sort_unstable();
+        globals.iter_mut().zip(&self.order).for_each(|(value, &key)| *value = VReg(key as u32));
         let mut retreats = flow.retreats.as_slice();
         for group in globals.rchunks(64) {
             let (mut first, mut last) = (Block::MAX, 0);
@@ -91,12 +103,26 @@ impl Lifetimes {
                 let reach = self.stretch(value, flow, values, &mut retreats);
                 (first, last) = (first.min(values[value].block), last.max(reach));
             }
-            if self.solve(group, first, last, flow, values) {
-                self.find_ranges(group, first, flow, values);
-                self.keep_ranges(group, values);
-            }
+            self.find_exactly(group, first, last, flow, values);
         }
         values.globals = globals;
+    }
+
+    /// Returns false, and changes no lifetime, if the budget runs out.
+    fn find_exactly(
+        &mut self,
+        group: &[VReg],
+        first: Block,
+        last: Block,
+        flow: &Flow,
+        values: &mut Values,
+    ) -> bool {
+        let is_solved = self.solve(group, first, last, flow, values);
+        if is_solved {
+            self.find_ranges(group, first, flow, values);
+            self.keep_ranges(group, values);
+        }
+        is_solved
     }
 
     /// Gives a value its rough lifetime, and returns the last block of that. Values must come in

@@ -62,7 +62,7 @@ impl Facts {
     ) -> Result<(), Error> {
         let Self { clobbers, flow, values, lifetimes, bundles, homes, pressure } = self;
         clobbers.compute(function, bins);
-        flow.compute(function, clobbers)?;
+        flow.compute(function, clobbers, options.optimise)?;
         clobbers.weigh_calls(function, flow);
         values.compute(function, bins, flow)?;
         lifetimes.compute(function, flow, values, options.liveness_effort);

@@ -11,6 +11,8 @@ use crate::{Block, Function};
 pub(crate) struct BlockPressure {
     pub(crate) at_entry: PerClass<i32>,
     pub(crate) peak: PerClass<i32>,
+    /// For a header, the peak of its whole loop, without the cold blocks.
+    pub(crate) loop_peak: PerClass<i32>,
 }
 
 #[derive(Debug, Default)]
@@ -54,7 +56,16 @@ impl Pressure {
                 live = std::array::from_fn(|class| live[class] + change.0[class]);
                 peak.0 = std::array::from_fn(|class| peak.0[class].max(live[class]));
             }
-            BlockPressure { at_entry, peak }
+            BlockPressure { at_entry, peak, loop_peak: peak }
         }));
+        for block in (0..function.block_count()).rev() {
+            let (header, inner) = (flow.loops.of(block).enclosing, self.of(block).loop_peak);
+            if let Some(outer) =
+                self.blocks.get_mut(header as usize).filter(|_| !function.is_cold(block))
+            {
+                outer.loop_peak.0 =
+                    std::array::from_fn(|class| outer.loop_peak.0[class].max(inner.0[class]));
+            }
+        }
     }
 }

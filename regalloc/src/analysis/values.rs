@@ -16,7 +16,7 @@ pub(crate) mod demands {
     pub(crate) const CLOBBERS: u8 = 8;
     /// Late uses, restricted sets, slots, or several definitions.
     pub(crate) const OTHER: u8 = 16;
-    /// Every operand is fixed.
+    /// It has operands, and every one is fixed.
     pub(crate) const ONLY_FIXED: u8 = 64;
     /// A combination that only the search handles.
     pub(crate) const SEARCH: u8 = 32;

@@ -132,7 +132,7 @@ impl Comparison<'_> {
     /// Stores a value that does not simply stay where it is, if the target counts on its slot.
     #[inline(always)]
     fn leave(&mut self, left: &Resident) {
-        if !left.is_stored && !left.is_copy && self.facts.values[left.value].is_global {
+        if !left.is_stored && self.facts.values[left.value].is_global {
             self.store_if_needed(left);
         }
     }

@@ -46,6 +46,7 @@ impl Resolver {
         out: &mut Allocation,
     ) {
         self.edges.compute(function, facts, draft);
+        draft.give_slots_to_fetched(&facts.values);
         self.slots.assign(&draft.spilled, bins, facts, options.coalesce_slots);
         self.place_stores(function, bins, facts, draft, out);
         for &(index, value) in &draft.slot_operands {

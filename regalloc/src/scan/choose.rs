@@ -233,7 +233,7 @@ impl<'a> Scan<'a> {
         let tracked = self.tracked[value.index()];
         let class = tracked.class;
         let free = self.free(class) & self.outside(&self.locks.early, class);
-        if free == 0 || tracked.is_constant {
+        if free == 0 {
             return None;
         }
         let usable = if self.optimise { free & self.paid_for(class) } else { free };

@@ -6,7 +6,7 @@
 
 use super::{Locks, Scan};
 use crate::analysis::values::demands;
-use crate::bins::{Bin, Mask, prefer};
+use crate::bins::{Bin, BinSet, Mask, prefer};
 use crate::{Constraint, Error, Location, Operand, VReg};
 
 /// An instruction's operands, and where their locations start.
@@ -50,15 +50,23 @@ impl Scan<'_> {
         operands: Operands,
         demands: u8,
     ) -> Result<(), Error> {
-        let has_clobbers = demands & demands::CLOBBERS != 0;
-        let clobber = has_clobbers.then(|| &self.facts.clobbers.list[self.clobbers_passed]);
-        self.locks = Locks::default();
-        if let Some(clobber) = clobber {
+        let mut clobbers = BinSet::default();
+        if demands & demands::CLOBBERS != 0 {
+            clobbers = self.facts.clobbers.list[self.clobbers_passed].bins;
             self.clobbers_passed += 1;
-            self.locks.clobber(clobber.bins);
         }
-        if demands & demands::SEARCH != 0 || self.attempt(operands, demands).is_none() {
-            self.search_and_retry(operands, clobber.map(|clobber| clobber.bins))?;
+        let unlocked = Locks {
+            destroyed: clobbers,
+            has_destroyed: demands & demands::CLOBBERS != 0,
+            ..Locks::default()
+        };
+        self.locks = unlocked;
+        let is_call = demands & !(demands::FIXED | demands::CLOBBERS) == demands::ONLY_FIXED;
+        if !(is_call && self.try_call(operands)) {
+            self.locks = unlocked;
+            if demands & demands::SEARCH != 0 || self.attempt(operands, demands).is_none() {
+                self.search_and_retry(operands, clobbers)?;
+            }
         }
         if self.locks.has_fixed_def && self.optimise {
             self.send_results_home(operands);
@@ -72,9 +80,7 @@ impl Scan<'_> {
         if demands & demands::FIXED != 0 {
             self.place_fixed(operands, demands)?;
         }
-        if demands & demands::ONLY_FIXED == 0 {
-            self.place_uses(operands, demands)?;
-        }
+        self.place_uses(operands, demands)?;
         self.locks.are_uses_placed = true;
         for operand in operands.list {
             if self

@@ -7,15 +7,16 @@
 use super::Scan;
 use super::choose::REMAKE_COST;
 use super::merge::Candidate;
+use crate::analysis::flow::TRIPS;
 use crate::analysis::lifetimes::Range;
 use crate::analysis::{Position, early, grow};
 use crate::bins::{Bin, BinSet, CLASSES, Mask, PerClass, prefer};
 use crate::{Block, VReg};
 
-/// Loops with more levels than this inside are plain merges, which keeps the work linear.
-const MAX_HEIGHT: u32 = 6;
+/// The uses in an inner loop longer than this are not weighed, which keeps the work linear.
+const MAX_INNER_POSITIONS: Position = 256;
 /// A block rarer than this, against the header, may evict what the loop keeps in bins.
-const HOT_SHARE: f32 = 0.25;
+const HOT_SHARE: f32 = 0.5;
 /// The bins that are never given out at a header.
 const RESERVE: i32 = 2;
 
@@ -30,6 +31,8 @@ pub(super) struct Nest {
     /// By leader: the frequency of its uses in the loop in hand. All zero between loops.
     weights: Vec<f32>,
     weighed: Vec<VReg>,
+    /// The parts of the loop in hand, each with the factor that its uses count by.
+    parts: Vec<(Range, f32)>,
 }
 
 #[derive(Debug)]
@@ -69,13 +72,11 @@ impl Scan<'_> {
         }
     }
 
-    /// Seats the ballot's candidates, unless the loop is too deep to look into.
+    /// Seats the ballot's candidates.
     #[inline(never)]
-    pub(super) fn enter_loop(&mut self) -> bool {
+    pub(super) fn enter_loop(&mut self) {
         let header = self.facts.flow.loops.of(self.block);
-        if header.height > MAX_HEIGHT {
-            return false;
-        }
+
         let demand = self.measure_loop(header.last);
         self.weigh_candidates(demand.span);
         let (outer_carried, outer_homes) = (self.nest.carried, self.nest.former_homes.len());
@@ -94,31 +95,45 @@ impl Scan<'_> {
             self.nest.former_homes.push((tracked.leader, former));
         }
         self.ballot.candidates = candidates;
-        true
     }
 
-    fn measure_loop(&self, last: Block) -> Demand {
+    /// An inner loop counts as one block that runs once, since its own header can load and evict.
+    fn measure_loop(&mut self, last: Block) -> Demand {
         let (flow, pressure) = (&self.facts.flow, &self.facts.pressure);
-        let at_header = pressure.of(self.block).at_entry;
-        let (mut hot, mut all) = (at_header, at_header);
-        let (mut mean, mut total) = (PerClass::<f32>::default(), 0.0);
-        for block in (self.block..=last).filter(|&block| !self.function.is_cold(block)) {
-            let (frequency, peak) = (flow.block(block).frequency, pressure.of(block).peak);
-            let is_hot = frequency >= self.frequency * HOT_SHARE;
-            total += frequency;
-            for class in CLASSES {
-                all[class] = all[class].max(peak[class]);
-                hot[class] = hot[class].max(if is_hot { peak[class] } else { 0 });
-                mean[class] += frequency * peak[class] as f32;
+        let (at_header, all) =
+            (pressure.of(self.block).at_entry, pressure.of(self.block).loop_peak);
+        let (mut hot, mut mean, mut total) = (at_header, PerClass::<f32>::default(), 0.0);
+        let (mut block, mut start) = (self.block, self.now());
+        self.nest.parts.clear();
+        while block <= last {
+            let (mut frequency, mut peak) = (flow.block(block).frequency, pressure.of(block).peak);
+            let nesting = flow.loops.of(block);
+            if nesting.height > 0 && block != self.block {
+                let inner = Range {
+                    start: early(flow.block(block).start),
+                    end: early(flow.block(nesting.last).end),
+                };
+                self.nest.parts.push((Range { start, end: inner.start }, 1.0));
+                if inner.end - inner.start <= MAX_INNER_POSITIONS {
+                    self.nest.parts.push((inner, 1.0 / TRIPS));
+                }
+                (frequency, peak) = (frequency / TRIPS, pressure.of(block).loop_peak);
+                (block, start) = (nesting.last, inner.end);
             }
+            if frequency >= self.frequency * HOT_SHARE {
+                hot.0 = std::array::from_fn(|class| hot.0[class].max(peak.0[class]));
+            }
+            mean.0 = std::array::from_fn(|class| mean.0[class] + frequency * peak.0[class] as f32);
+            (block, total) = (block + 1, total + frequency);
         }
+        let span = Range { start: self.now(), end: early(flow.block(last).end) };
+        self.nest.parts.push((Range { start: start.min(span.end), end: span.end }, 1.0));
         let room = |peak: PerClass<i32>| {
             PerClass(CLASSES.map(|class| {
                 let peak = peak[class].max((mean[class] / total + 0.9) as i32);
                 self.bins.all[class].count_ones() as i32 - (peak - at_header[class])
             }))
         };
-        let span = Range { start: self.now(), end: early(flow.block(last).end) };
         let calls = self.facts.clobbers.calls_within(span);
         Demand { span, calls, hot_room: room(hot), full_room: room(all) }
     }
@@ -129,13 +144,18 @@ impl Scan<'_> {
         grow(&mut nest.weights, values.list.len(), 0.0);
         let uses = &values.uses[..values.use_count];
         let before = |position: Position| uses.partition_point(|usage| usage.end <= position);
-        for usage in &uses[before(span.start)..before(span.end)] {
-            let Some(value) = values.list.get(usage.value.index()) else { continue };
-            let weight = &mut nest.weights[value.leader.index()];
-            if *weight == 0.0 {
-                nest.weighed.push(usage.value);
+        for &(part, factor) in &nest.parts {
+            for usage in uses[before(part.start)..].iter().take_while(|usage| usage.end <= part.end)
+            {
+                let Some(value) = values.list.get(usage.value.index()) else { continue };
+                if value.is_global || !value.is_carefree {
+                    let weight = &mut nest.weights[value.leader.index()];
+                    if *weight == 0.0 {
+                        nest.weighed.push(usage.value);
+                    }
+                    *weight += usage.frequency * factor;
+                }
             }
-            *weight += usage.frequency;
         }
         let mut take_weight = |value: VReg| {
             let value = &values[value];

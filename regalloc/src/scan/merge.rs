@@ -64,8 +64,8 @@ impl Scan<'_> {
         self.release_all();
         let params = self.function.params(self.block);
         self.hold_ballot(params);
-        if self.optimise && self.facts.flow.loops.of(self.block).height > 0 && self.enter_loop() {
-            return;
+        if self.optimise && self.facts.flow.loops.of(self.block).height > 0 {
+            return self.enter_loop();
         }
         let candidates = std::mem::take(&mut self.ballot.candidates);
         let (params, others) = candidates.split_at(params.len());
@@ -123,8 +123,8 @@ impl Scan<'_> {
         self.vote_on_params(edge, source);
         let (start, end) = self.draft.exits[source as usize];
         for row in start as usize..end as usize {
-            let Resident { value, bin, is_stored, is_copy } = self.draft.residents[row];
-            if !is_copy && self.is_live(value) {
+            let Resident { value, bin, is_stored } = self.draft.residents[row];
+            if self.is_live(value) {
                 let candidate = Candidate::new(value, false);
                 self.ballot.candidates.push(Candidate {
                     bin: Some(bin),
@@ -145,15 +145,19 @@ impl Scan<'_> {
         let (start, end) = self.draft.exits[source as usize];
         let mut next = nominees.start;
         for row in start as usize..end as usize {
-            let Resident { value, bin, is_stored, is_copy } = self.draft.residents[row];
+            let Resident { value, bin, is_stored } = self.draft.residents[row];
             let candidates = &mut self.ballot.candidates[..nominees.end];
-            while candidates.get(next).is_some_and(|nominee| nominee.bin < Some(bin)) {
+            let lies_behind =
+                |nominee: &Candidate| nominee.value != value && nominee.bin < Some(bin);
+            while candidates.get(next).is_some_and(lies_behind) {
                 next += 1;
             }
-            match candidates.get_mut(next) {
-                _ if is_copy => {}
-                Some(nominee) if nominee.value == value => nominee.count(bin, is_stored, frequency),
-                _ => self.vote_apart(value, bin, is_stored, frequency, nominees.start),
+            if let Some(nominee) = candidates.get_mut(next).filter(|nominee| nominee.value == value)
+            {
+                nominee.count(bin, is_stored, frequency);
+                next += 1;
+            } else if self.is_live(value) {
+                self.vote_apart(value, bin, is_stored, frequency, nominees.start);
             }
         }
     }
@@ -162,9 +166,7 @@ impl Scan<'_> {
     fn vote_apart(&mut self, value: VReg, bin: Bin, is_stored: bool, frequency: f32, first: usize) {
         /// Bounds the search at a merge of thousands of edges.
         const MAX_CANDIDATES: usize = 256;
-        if !self.is_live(value) {
-            return;
-        }
+
         let candidates = &mut self.ballot.candidates;
         if let Some(known) = candidates[first..].iter_mut().find(|known| known.value == value) {
             known.count(bin, is_stored, frequency);
@@ -186,7 +188,7 @@ impl Scan<'_> {
         for (&arg, param) in args.iter().zip(&mut self.ballot.candidates) {
             let leader = |value: VReg| self.tracked[value.index()].leader;
             let shares_slot = leader(arg) == leader(param.value);
-            if let Some(resident) = residents.iter().rfind(|resident| resident.value == arg) {
+            if let Some(resident) = residents.iter().find(|resident| resident.value == arg) {
                 param.count(resident.bin, resident.is_stored && shares_slot, frequency);
             } else if !shares_slot {
                 param.elsewhere += frequency;
@@ -238,9 +240,11 @@ impl Scan<'_> {
             return missing < CONSTANT_TOLERANCE;
         }
         missing < 1e-6
+            || !self.optimise && missing < 0.5
             || missing < 0.5 && self.home(value) == Some(bin)
-            || self.loads_spared(value, bin).min(self.frequency)
-                > missing * self.frequency * EDGE_COST
+            || self.optimise
+                && self.loads_spared(value, bin).min(self.frequency)
+                    > missing * self.frequency * EDGE_COST
     }
 
     /// Starts the block with a candidate in a free bin.

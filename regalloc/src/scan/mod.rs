@@ -5,6 +5,7 @@
 //! stored on the path taken is evicted for free. Each block starts from its real predecessors, and
 //! whatever differs along an edge is left to [`resolve`](crate::resolve).
 
+mod call;
 mod choose;
 mod fixed;
 mod instruction;
@@ -76,6 +77,8 @@ pub(crate) struct Scan<'a> {
     prepaid: BinSet,
     /// The value in each bin of `held`.
     holders: &'a mut [VReg; 256],
+    /// Some value may be in several bins.
+    has_copies: bool,
     locks: Locks,
     /// The number of clobbers that lie behind.
     clobbers_passed: usize,
@@ -118,6 +121,7 @@ impl<'a> Scan<'a> {
             written: BinSet::default(),
             prepaid: bins.all.without(bins.callee_saved).union(facts.homes.used),
             holders: holders.get_or_insert([VReg::NONE; 256]),
+            has_copies: false,
             locks: Locks::default(),
             clobbers_passed: 0,
             block: 0,
@@ -174,6 +178,9 @@ impl<'a> Scan<'a> {
         let next = self.facts.flow.blocks().get(self.block as usize + 1);
         let falls_through = next.and_then(BlockFacts::sole_source) == Some(self.block);
         if facts.edges().len() > usize::from(falls_through) {
+            if std::mem::take(&mut self.has_copies) {
+                self.drop_copies();
+            }
             self.draft.exits[self.block as usize] = self.record_residents();
         }
     }

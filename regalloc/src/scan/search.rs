@@ -41,10 +41,10 @@ impl Scan<'_> {
     pub(super) fn search_and_retry(
         &mut self,
         operands: Operands,
-        clobbers: Option<BinSet>,
+        clobbers: BinSet,
     ) -> Result<(), Error> {
         let impossible = Error::Impossible { inst: self.inst };
-        let clobbers = clobbers.unwrap_or_default();
+
         operands.defs().for_each(|(_, def)| self.release(def.value()));
         while self.draft.slot_operands.pop_if(|(at, _)| *at as usize >= operands.first).is_some() {}
 

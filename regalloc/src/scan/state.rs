@@ -135,12 +135,10 @@ impl Scan<'_> {
     pub(super) fn fill(&mut self, value: VReg, bin: Bin) {
         let tracked = &mut self.tracked[value.index()];
         let step = if tracked.bins != 0 {
+            self.has_copies = true;
             Step::Move(Bin::first(tracked.class, tracked.bins), bin)
         } else {
             tracked.is_stored = true;
-            if !tracked.is_constant {
-                self.draft.need_slot(value);
-            }
             self.is_live(value);
             Step::Fetch(value, bin)
         };
@@ -158,16 +156,33 @@ impl Scan<'_> {
         }
     }
 
-    /// Empties a bin and keeps its value: in another bin if that pays, or else in memory.
-    fn displace(&mut self, bin: Bin) {
+    /// Copies the value in a bin to another if that pays, or else to memory.
+    #[inline(never)]
+    pub(super) fn rescue(&mut self, bin: Bin) {
         let value = self.holder(bin);
-        if !self.tracked[value.index()].has_copies() {
-            match self.refuge(value) {
-                Some(refuge) => self.fill(value, refuge),
-                None => self.store(bin),
-            }
+        match self.refuge(value) {
+            Some(refuge) => self.fill(value, refuge),
+            None => self.store(bin),
+        }
+    }
+
+    /// Empties a bin and keeps its value.
+    #[inline]
+    fn displace(&mut self, bin: Bin) {
+        let tracked = &self.tracked[self.holder(bin).index()];
+        if !tracked.has_copies() && !tracked.is_constant {
+            self.rescue(bin);
         }
         self.take(bin);
+    }
+
+    /// Leaves each value in one bin: the last, since homes are mostly late in their class.
+    pub(super) fn drop_copies(&mut self) {
+        self.held.for_each(|bin| {
+            if self.tracked[self.holder(bin).index()].has_copies() {
+                self.take(bin);
+            }
+        });
     }
 
     /// Displaces the values in these bins.
@@ -190,15 +205,13 @@ impl Scan<'_> {
         let (residents, tracked, holders) =
             (&mut self.draft.residents, &*self.tracked, &*self.holders);
         let start = self.draft.resident_count;
-        let blank =
-            Resident { value: VReg::NONE, bin: Bin::default(), is_stored: false, is_copy: false };
+        let blank = Resident { value: VReg::NONE, bin: Bin::default(), is_stored: false };
         grow(residents, start + 256, blank);
         let (rows, mut count) = (&mut residents[start..start + 256], 0);
         self.held.for_each(|bin| {
             let value = holders[bin.index()];
-            let Tracked { bins, is_stored, .. } = tracked[value.index()];
-            let is_copy = bins / 2 >= bin.bit();
-            rows[count % 256] = Resident { value, bin, is_stored, is_copy };
+            rows[count % 256] =
+                Resident { value, bin, is_stored: tracked[value.index()].is_stored };
             count += 1;
         });
         self.draft.resident_count += count;
@@ -217,7 +230,7 @@ impl Scan<'_> {
         self.release_all();
         let (start, end) = self.draft.exits[source as usize];
         for row in start as usize..end as usize {
-            let Resident { value, bin, is_stored, .. } = self.draft.residents[row];
+            let Resident { value, bin, is_stored } = self.draft.residents[row];
             if self.is_live(value) {
                 self.put(value, bin);
                 self.tracked[value.index()].is_stored = is_stored;
