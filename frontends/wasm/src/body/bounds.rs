@@ -8,11 +8,9 @@
 //! - a dominating check of the same index, give or take a constant, covers it; or
 //! - such a check can be widened to cover it, because nothing visible happens in between.
 
-use farrier_ir::{
-    Cfg, Cursor, Dominators, Effect, Function, InstBuilder, IntCond, Opcode, Operations, Table,
-    Type, Value,
-};
+use farrier_ir::{Cursor, Function, InstBuilder, IntCond, Opcode, Operations, Table, Type, Value};
 
+use super::stretches::{Stretch, Stretches};
 use crate::layout::LIMITS;
 use crate::module::Module;
 use crate::trap::Trap;
@@ -30,7 +28,8 @@ const NO_CHECK: u32 = u32::MAX;
 
 /// The demand that `index + extent` is at most the memory's length.
 #[derive(Clone, Copy)]
-pub(super) struct Check {
+struct Check {
+    stretch: Stretch,
     /// The check goes just before this instruction; none if it is not needed.
     before: Value,
     base: Value,
@@ -42,85 +41,89 @@ pub(super) struct Check {
     previous: u32,
 }
 
-impl Check {
-    pub(super) fn new(before: Value, base: Value, index: Value, extent: u64) -> Self {
-        Self { before, base, index, extent, displacement: 0, previous: NO_CHECK }
-    }
-}
-
 #[derive(Default)]
-pub(super) struct Buffers {
-    cfg: Cfg,
-    dominators: Dominators,
+pub(super) struct Checks {
+    /// In the source's order.
+    noted: Vec<Check>,
     /// The last check of each root that stays.
     latest: Table<Value, u32>,
 }
 
-impl Buffers {
-    /// Writes the checks that are needed, and empties the list, which is in the source's order.
-    pub(super) fn insert_checks(
+impl Checks {
+    pub(super) fn note(
+        &mut self,
+        stretch: Stretch,
+        before: Value,
+        base: Value,
+        index: Value,
+        extent: u64,
+    ) {
+        let (displacement, previous) = (0, NO_CHECK);
+        self.noted.push(Check { stretch, before, base, index, extent, displacement, previous });
+    }
+
+    /// Writes the checks that are needed, and forgets them all.
+    pub(super) fn insert(
         &mut self,
         module: &Module<'_>,
         function: &mut Function,
-        checks: &mut Vec<Check>,
+        stretches: &Stretches,
     ) {
-        if checks.is_empty() {
+        if self.noted.is_empty() {
             return;
         }
-        self.cfg.compute(function);
-        self.dominators.compute(&self.cfg);
         self.latest.reset(function.value_count(), NO_CHECK);
-        for position in 0..checks.len() {
-            let (earlier, [check, ..]) = checks.split_at_mut(position) else { break };
+        for position in 0..self.noted.len() {
+            let (earlier, [check, ..]) = self.noted.split_at_mut(position) else { break };
             check.index = function.resolve(check.index);
             let (root, displacement) = split(function, check.index);
             (check.displacement, check.previous) = (displacement, self.latest[root]);
             let reach = upper_bound(function, check.index, MAX_DEPTH) + check.extent;
-            if reach <= module.minimum_bytes() || self.absorb(module, function, earlier, check) {
+            if reach <= module.minimum_bytes()
+                || absorb(module, function, stretches, earlier, check)
+            {
                 check.before = Value::NONE;
             } else {
                 self.latest[root] = position as u32;
             }
         }
-        for check in checks.drain(..).filter(|check| check.before != Value::NONE) {
+        for check in self.noted.drain(..).filter(|check| check.before != Value::NONE) {
             let declarations = &module.symbols.declarations;
             write(module, &mut Cursor::before(check.before, function, declarations), check);
         }
     }
+}
 
-    /// Whether an earlier check covers `check`, or has now been widened to.
-    fn absorb(
-        &self,
-        module: &Module<'_>,
-        function: &Function,
-        earlier: &mut [Check],
-        check: &mut Check,
-    ) -> bool {
-        let block_of = |check: &Check| function.block_of(check.before).expect("it is in a block");
-        let block = block_of(check);
-        let mut next = check.previous;
-        for _ in 0..MAX_CANDIDATES {
-            let Some(candidate) = earlier.get_mut(next as usize) else { break };
-            if self.dominators.dominates(block_of(candidate), block) {
-                let distance = u64::from(check.displacement.wrapping_sub(candidate.displacement));
-                let extent = distance + check.extent;
-                if extent <= candidate.extent {
-                    return true;
-                }
-                if cannot_wrap(module, distance)
+/// Whether an earlier check covers `check`, or has now been widened to.
+fn absorb(
+    module: &Module<'_>,
+    function: &Function,
+    stretches: &Stretches,
+    earlier: &mut [Check],
+    check: &mut Check,
+) -> bool {
+    let mut next = check.previous;
+    for _ in 0..MAX_CANDIDATES {
+        let Some(candidate) = earlier.get_mut(next as usize) else { break };
+        if stretches.dominates(candidate.stretch, check.stretch) {
+            let distance = u64::from(check.displacement.wrapping_sub(candidate.displacement));
+            let extent = distance + check.extent;
+            let can_widen = || {
+                candidate.stretch == check.stretch
+                    && cannot_wrap(module, distance)
                     && is_quiet(function, candidate.before, check.before)
-                {
-                    candidate.extent = extent;
-                    return true;
-                }
-            } else if next == check.previous {
-                // Its part of the source is over.
-                check.previous = candidate.previous;
+            };
+            if extent <= candidate.extent || can_widen() {
+                candidate.extent = candidate.extent.max(extent);
+                return true;
             }
-            next = candidate.previous;
+        } else if next == check.previous {
+            // It dominates nothing later either.
+            check.previous = candidate.previous;
         }
-        false
+        next = candidate.previous;
     }
+    false
 }
 
 /// An index as a root and a constant that is added to it.
@@ -144,10 +147,7 @@ fn cannot_wrap(module: &Module<'_>, distance: u64) -> bool {
 fn is_quiet(function: &Function, first: Value, last: Value) -> bool {
     std::iter::successors(Some(first), |&value| function.next_inst(value))
         .take(MAX_DISTANCE)
-        .take_while(|&value| {
-            let inst = &function[value];
-            inst.is_removable() && inst.op.effect() != Effect::Write
-        })
+        .take_while(|&value| function[value].is_removable())
         .any(|value| value == last)
 }
 

@@ -7,7 +7,7 @@ use farrier_ir::{Block, Case, Edge, Inst, InstBuilder, Opcode, Type, Value};
 use wasmparser::{BlockType, BrTable, ValType};
 
 use super::Translator;
-use super::locals::Stretch;
+use super::stretches::Stretch;
 use crate::trap::Trap;
 
 const NO_EDGE: u32 = u32::MAX;
@@ -87,7 +87,7 @@ impl<'a> Translator<'a> {
         let Frame { ty, mut label, arity, .. } = *self.frame(depth);
         if label == Block::NONE {
             label = self.block_with(self.results(&ty));
-            let here = self.stacks.locals.current();
+            let here = self.stacks.stretches.current();
             let frame = self.frame(depth);
             (frame.label, frame.first_source) = (label, frame.first_source.min(here));
         }
@@ -97,7 +97,7 @@ impl<'a> Translator<'a> {
     /// Goes on at a frame's label, whose parameters take the place of the frame's operands.
     fn enter(&mut self, Frame { label: block, height, first_source, .. }: Frame) {
         self.builder.switch_to(block);
-        self.stacks.locals.begin_stretch(first_source);
+        self.stacks.stretches.begin(first_source);
         self.forget_addresses();
         self.stacks.operands.truncate(height as usize);
         self.stacks.operands.extend_from_slice(self.builder.function().params(block));
@@ -106,7 +106,7 @@ impl<'a> Translator<'a> {
 
     /// Goes on in a new block that only `edge` leads to, from `source`.
     fn follow(&mut self, edge: Edge, source: Stretch) {
-        self.stacks.locals.begin_stretch(source);
+        self.stacks.stretches.begin(source);
         let block = self.builder.add_block();
         self.builder.function().redirect(edge, block, &[]);
         self.builder.switch_to(block);
@@ -159,7 +159,7 @@ impl<'a> Translator<'a> {
         }
         let params = self.params(ty);
         let frame = Frame {
-            outer_loop: Some(self.stacks.locals.loop_start),
+            outer_loop: Some(self.loop_start),
             label: self.block_with(params),
             arity: params.len() as u32,
             ..self.new_frame(ty, params.len())
@@ -168,7 +168,7 @@ impl<'a> Translator<'a> {
         // The block before a loop stays even if it is empty: invariant code goes there.
         self.builder.jump(frame.label, &self.stacks.operands[frame.height as usize..]);
         self.enter(frame);
-        self.stacks.locals.loop_start = self.stacks.locals.current();
+        self.loop_start = self.stacks.stretches.current();
     }
 
     pub(super) fn visit_if(&mut self, ty: BlockType) {
@@ -177,7 +177,7 @@ impl<'a> Translator<'a> {
         }
         let (taken, otherwise) = self.branch();
         let frame = self.new_frame(ty, self.params(ty).len());
-        let first_source = self.stacks.locals.current();
+        let first_source = self.stacks.stretches.current();
         self.stacks.frames.push(Frame { otherwise, first_source, ..frame });
         self.stacks.operands.extend_from_within(frame.height as usize..);
         self.follow(taken, first_source);
@@ -211,7 +211,7 @@ impl<'a> Translator<'a> {
         }
         let frame = *self.frame(0);
         if let Some(outer_loop) = frame.outer_loop {
-            self.stacks.locals.loop_start = outer_loop;
+            self.loop_start = outer_loop;
         } else if frame.label != Block::NONE {
             if self.is_reachable {
                 self.jump((frame.label, self.stacks.operands.len() - arity as usize));
@@ -233,7 +233,7 @@ impl<'a> Translator<'a> {
         let (taken, otherwise) = self.branch();
         let (label, first) = self.label(depth);
         self.builder.function().redirect(taken, label, &self.stacks.operands[first..]);
-        self.follow(otherwise, self.stacks.locals.current());
+        self.follow(otherwise, self.stacks.stretches.current());
     }
 
     pub(super) fn visit_br_table(&mut self, table: BrTable<'_>) {

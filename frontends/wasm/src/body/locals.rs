@@ -1,66 +1,59 @@
-//! Knows the value of a local without the builder's help, where the source's structure shows it.
+//! Locals, which are the builder's variables under the same numbers.
 //!
-//! Locals are the builder's variables, and a read in a block that has not mentioned the local costs
-//! a placeholder and a place in SSA construction. Most need neither: the value is that of the
-//! local's last mention, if that dominates the read and is inside the innermost open loop.
+//! For the builder, a read in a block that has not mentioned the variable costs a placeholder and a
+//! part in SSA construction. Many reads need neither: the value is that of the local's last
+//! mention, if that dominates the read and is inside the innermost open loop.
 
-use farrier_ir::Value;
+use farrier_ir::{Edge, Entity, Type, Value, Variable};
 
-/// A block, numbered in the order of the source.
-pub(super) type Stretch = u32;
+use super::Translator;
+use super::stretches::{NOWHERE, Stretch};
 
-/// No mention is in this one.
-const NOWHERE: Stretch = 0;
+/// Where a local was last read or written, and its value there.
+#[derive(Clone, Copy)]
+pub(super) struct Mention(Stretch, Value);
 
-#[derive(Default)]
-pub(super) struct Locals {
-    last_mentions: Vec<(Stretch, Value)>,
-    /// Stretches that dominate the current one, which is the last.
-    path: Vec<Stretch>,
-    is_on_path: Vec<bool>,
-    current: Stretch,
-    /// The first stretch of the innermost open loop.
-    pub(super) loop_start: Stretch,
-}
-
-impl Locals {
-    /// Starts at the entry of a function with no locals yet.
-    pub(super) fn reset(&mut self) {
-        self.last_mentions.clear();
-        self.path.clear();
-        self.is_on_path.clear();
-        self.is_on_path.push(false);
-        self.loop_start = NOWHERE;
-        self.begin_stretch(NOWHERE);
-    }
-
-    pub(super) fn add(&mut self) {
-        self.last_mentions.push((NOWHERE, Value::NONE));
-    }
-
-    pub(super) fn current(&self) -> Stretch {
-        self.current
-    }
-
-    /// Enters a block. No forward edge to it leaves a stretch before `first_source`, so what has
-    /// stayed on the path since then dominates all its sources, and so the block.
-    pub(super) fn begin_stretch(&mut self, first_source: Stretch) {
-        while let Some(stretch) = self.path.pop_if(|stretch| *stretch > first_source) {
-            self.is_on_path[stretch as usize] = false;
-        }
-        self.current = self.is_on_path.len() as Stretch;
-        self.is_on_path.push(true);
-        self.path.push(self.current);
+impl Translator<'_> {
+    pub(super) fn add_local(&mut self, ty: Type) {
+        self.builder.add_variable(ty);
+        self.stacks.locals.push(Mention(NOWHERE, Value::NONE));
     }
 
     #[inline]
-    pub(super) fn known(&self, local: u32) -> Option<Value> {
-        let (stretch, value) = self.last_mentions[local as usize];
-        (stretch >= self.loop_start && self.is_on_path[stretch as usize]).then_some(value)
+    pub(super) fn get_local(&mut self, index: u32) {
+        let Mention(stretch, value) = self.stacks.locals[index as usize];
+        let stretches = &self.stacks.stretches;
+        let holds = stretch >= self.loop_start && stretches.dominates(stretch, stretches.current());
+        let value = if holds { value } else { self.look_up(index) };
+        self.push(value);
     }
 
     #[inline]
-    pub(super) fn mention(&mut self, local: u32, value: Value) {
-        self.last_mentions[local as usize] = (self.current, value);
+    pub(super) fn set_local(&mut self, index: u32) {
+        let value = self.pop();
+        self.assign(index, value);
+    }
+
+    #[inline]
+    pub(super) fn tee_local(&mut self, index: u32) {
+        self.assign(index, self.stacks.operands[self.stacks.operands.len() - 1]);
+    }
+
+    pub(super) fn assign(&mut self, index: u32, value: Value) {
+        self.builder.set(Variable::new(index as usize), value);
+        self.mention(index, value);
+        self.negation = Value::NONE;
+    }
+
+    fn look_up(&mut self, index: u32) -> Value {
+        let value = self.builder.get(Variable::new(index as usize));
+        self.mention(index, value);
+        value
+    }
+
+    #[inline]
+    fn mention(&mut self, index: u32, value: Value) {
+        self.stacks.locals[index as usize] = Mention(self.stacks.stretches.current(), value);
+        self.entering_edge = Edge::NONE;
     }
 }

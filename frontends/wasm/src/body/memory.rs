@@ -7,7 +7,6 @@ use farrier_ir::{
 use wasmparser::MemArg;
 
 use super::Translator;
-use super::bounds::Check;
 use crate::layout::{FIELDS, MEMORY, word};
 use crate::module::Module;
 use crate::sections::PAGE_BYTES;
@@ -88,7 +87,8 @@ impl Translator<'_> {
         let mut address;
         if module.options.bounds_checks {
             address = self.add_index(base, index);
-            self.stacks.checks.push(Check::new(address, base, index, offset + u64::from(bytes)));
+            let (stretch, extent) = (self.stacks.stretches.current(), offset + u64::from(bytes));
+            self.stacks.checks.note(stretch, address, base, index, extent);
         } else {
             address = self.shared_address(base, index);
             access.trap = Some(Trap::MemoryOutOfBounds.into());

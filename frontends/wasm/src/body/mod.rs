@@ -27,38 +27,39 @@ mod instance;
 mod locals;
 mod memory;
 mod scalar;
+mod stretches;
 mod vector;
 mod visitor;
 
 use std::cell::Cell;
 
 use farrier_ir::{
-    Builder, BuilderBuffers, Case, Edge, Entity, Function, Inst, InstBuilder, Opcode, Type, Value,
-    Variable,
+    Builder, BuilderBuffers, Case, Edge, Function, Inst, InstBuilder, Opcode, Type, Value,
 };
 use wasmparser::{FuncToValidate, FuncValidatorAllocations};
 
 use crate::module::Module;
 use crate::sections::FEATURES;
+use stretches::{Stretch, Stretches};
 
 #[derive(Default)]
 struct Stacks {
     operands: Vec<Value>,
     frames: Vec<control::Frame>,
-    locals: locals::Locals,
+    locals: Vec<locals::Mention>,
+    stretches: Stretches,
     /// The arguments of a call.
     args: Vec<Value>,
     /// The distinct depths of a `br_table`, and its cases.
     depths: Vec<u32>,
     cases: Vec<Case>,
-    checks: Vec<bounds::Check>,
+    checks: bounds::Checks,
 }
 
 #[derive(Default)]
 struct Buffers {
     validator: FuncValidatorAllocations,
     stacks: Stacks,
-    bounds: bounds::Buffers,
 }
 
 thread_local! {
@@ -80,6 +81,8 @@ struct Translator<'a> {
     entering_edge: Edge,
     /// The latest `i32.eqz`, unless a local may hold it.
     negation: Value,
+    /// The first stretch of the innermost open loop.
+    loop_start: Stretch,
     recent_addresses: memory::Addresses,
 }
 
@@ -105,7 +108,7 @@ pub(crate) fn translate(
     let Translator { builder, mut stacks, .. } = translator;
     buffers.validator = validator.into_allocations();
     builder.finish();
-    buffers.bounds.insert_checks(module, function, &mut stacks.checks);
+    stacks.checks.insert(module, function, &stacks.stretches);
 
     stacks.operands.clear();
     buffers.stacks = stacks;
@@ -125,12 +128,14 @@ impl<'a> Translator<'a> {
             skipped_frames: 0,
             entering_edge: Edge::NONE,
             negation: Value::NONE,
+            loop_start: stretches::NOWHERE,
             recent_addresses: memory::NO_ADDRESSES,
         }
     }
 
     fn begin(&mut self, ty: u32) {
-        self.stacks.locals.reset();
+        self.stacks.locals.clear();
+        self.stacks.stretches.reset();
         for position in 1..self.builder.function().signature().params.len() {
             let param = self.builder.param(position);
             let ty = self.ty(param);
@@ -138,12 +143,6 @@ impl<'a> Translator<'a> {
             self.assign(position as u32 - 1, param);
         }
         self.open_body(ty);
-    }
-
-    /// Locals are the builder's variables, under the same numbers.
-    fn add_local(&mut self, ty: Type) {
-        self.builder.add_variable(ty);
-        self.stacks.locals.add();
     }
 
     #[inline]
@@ -193,36 +192,6 @@ impl<'a> Translator<'a> {
             return value;
         }
         self.builder.insert(Inst::new(Opcode::Uext, Type::I64, &[value]))
-    }
-
-    #[inline]
-    fn get_local(&mut self, index: u32) {
-        let value = self.stacks.locals.known(index).unwrap_or_else(|| self.look_up(index));
-        self.push(value);
-    }
-
-    fn look_up(&mut self, index: u32) -> Value {
-        let value = self.builder.get(Variable::new(index as usize));
-        self.stacks.locals.mention(index, value);
-        self.entering_edge = Edge::NONE;
-        value
-    }
-
-    #[inline]
-    fn set_local(&mut self, index: u32) {
-        let value = self.pop();
-        self.assign(index, value);
-    }
-
-    #[inline]
-    fn tee_local(&mut self, index: u32) {
-        self.assign(index, self.stacks.operands[self.stacks.operands.len() - 1]);
-    }
-
-    fn assign(&mut self, index: u32, value: Value) {
-        self.builder.set(Variable::new(index as usize), value);
-        self.stacks.locals.mention(index, value);
-        (self.entering_edge, self.negation) = (Edge::NONE, Value::NONE);
     }
 
     /// Pops a condition, and says whether it is to be taken negated: so an `i32.eqz` costs nothing.
