@@ -11,6 +11,16 @@ pub struct BuilderBuffers {
     variables: Variables,
     cfg: Cfg,
     dominators: Dominators,
+    /// Whether those two are of the function that was last built.
+    has_flow: bool,
+}
+
+impl BuilderBuffers {
+    /// The graph and the dominators of the function that was last finished, if finishing it needed
+    /// them. They are given once, and may be swapped for others.
+    pub fn take_flow(&mut self) -> Option<(&mut Cfg, &mut Dominators)> {
+        std::mem::take(&mut self.has_flow).then_some((&mut self.cfg, &mut self.dominators))
+    }
 }
 
 /// Writes a function block by block, in any order, and turns mutable variables into SSA form.
@@ -33,6 +43,7 @@ impl<'a> Builder<'a> {
         buffers: &'a mut BuilderBuffers,
     ) -> Self {
         buffers.variables.clear();
+        buffers.has_flow = false;
         Self { function, declarations, buffers, block: Function::ENTRY, location: None }
     }
 
@@ -91,13 +102,14 @@ impl<'a> Builder<'a> {
 
     /// Completes the function: variables become block parameters where paths meet.
     pub fn finish(self) {
-        let BuilderBuffers { variables, cfg, dominators } = self.buffers;
-        if variables.has_open_reads() {
+        let BuilderBuffers { variables, cfg, dominators, has_flow } = self.buffers;
+        *has_flow = variables.has_open_reads();
+        if *has_flow {
             cfg.compute(self.function);
             dominators.compute(cfg);
             variables.resolve(self.function, cfg, dominators);
         }
-        self.function.resolve_aliases();
+        self.function.resolve_fresh_aliases();
     }
 }
 

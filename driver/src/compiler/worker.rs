@@ -52,6 +52,10 @@ impl Worker {
         stages.begin(name);
         let built = source.build_function(index, &mut self.function, &mut self.buffers);
         built.map_err(|cause| Error::Source { function: function.into(), cause })?;
+        match self.buffers.take_flow().filter(|_| source.keeps_built_flow()) {
+            Some((cfg, dominators)) => self.analyses.adopt(cfg, dominators),
+            None => self.analyses.invalidate(),
+        }
         if !source.is_always_valid() {
             let refuse = |cause: String| Error::Invalid(format!("in {function:?}: {cause}"));
             let declared = declarations.signature_of(source.function_symbol(index));
@@ -71,6 +75,7 @@ impl Worker {
         helper: Helper,
     ) -> Result<()> {
         stages.begin(Stage::BUILD);
+        self.analyses.invalidate();
         self.generator.build_helper(helper, &mut self.function, declarations);
         stages.end(declarations, Product::Function(&self.function), true).map(drop)
     }
@@ -89,7 +94,6 @@ impl Worker {
         declarations: &Declarations,
     ) -> Result<Arc<Plan>> {
         let plan = self.plan(stages);
-        self.analyses.invalidate();
         let target = stages.compiler.target.backend();
         let mut context = Context::new(declarations, target, &mut self.analyses);
         run_steps(plan.steps(Phase::Function), &mut |pass| match &pass.action {

@@ -135,6 +135,10 @@ impl ModuleSource for Module<'_> {
         true
     }
 
+    fn keeps_built_flow(&self) -> bool {
+        true
+    }
+
     fn build_function(
         &self,
         index: usize,

@@ -307,14 +307,20 @@ impl Function {
     /// Resolves the operands and edge arguments of one instruction.
     #[inline(always)]
     pub fn resolve_uses(&mut self, value: Value) {
+        let op = self.insts[value].op;
+        self.resolve_own_args(value);
+        if op.has_list() || op.is_terminator() {
+            self.resolve_lists(value);
+        }
+    }
+
+    #[inline]
+    fn resolve_own_args(&mut self, value: Value) {
         let Inst { op, args, .. } = self.insts[value];
         for (at, &arg) in args[..op.arity()].iter().enumerate() {
             if self.insts[arg].op == Opcode::Alias {
                 self.insts[value].args[at] = self.resolve_and_shorten(arg);
             }
-        }
-        if op.has_list() || op.is_terminator() {
-            self.resolve_lists(value);
         }
     }
 
@@ -337,6 +343,22 @@ impl Function {
             while let Some(value) = next {
                 self.resolve_uses(value);
                 next = self.next_inst(value);
+            }
+        }
+    }
+
+    /// The same for a function that has just been written. Its tables hold almost nothing that is
+    /// dead, so to sweep them is quicker than to follow the blocks.
+    pub(crate) fn resolve_fresh_aliases(&mut self) {
+        if !std::mem::take(&mut self.has_aliases) {
+            return;
+        }
+        for value in self.insts.keys() {
+            self.resolve_own_args(value);
+        }
+        for at in 0..self.lists.len() {
+            if self.insts[self.lists[at]].op == Opcode::Alias {
+                self.lists[at] = self.resolve_and_shorten(self.lists[at]);
             }
         }
     }
