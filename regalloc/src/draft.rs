@@ -2,7 +2,7 @@
 //! block boundaries, and the stores that might be needed.
 
 use crate::analysis::grow;
-use crate::analysis::values::Values;
+
 use crate::bins::{Bin, BinSet};
 use crate::{Block, Function, Inst, VReg};
 
@@ -10,8 +10,8 @@ use crate::{Block, Function, Inst, VReg};
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Step {
     Move(Bin, Bin),
-    /// Loads a value, or makes a constant.
-    Fetch(VReg, Bin),
+    Load(VReg, Bin),
+    Remake(VReg, Bin),
     /// Dropped if the value turns out to be stored once, at its definition.
     Store(Bin, VReg),
 }
@@ -92,13 +92,14 @@ impl Draft {
         }
     }
 
-    pub(crate) fn give_slots_to_fetched(&mut self, values: &Values) {
-        for row in 0..self.steps.len() {
-            match self.steps[row].1 {
-                Step::Fetch(value, _) if !values[value].is_constant => self.need_slot(value),
-                _ => {}
-            }
+    /// Loads a value, or makes a constant, before `inst`.
+    #[inline]
+    pub(crate) fn fetch(&mut self, inst: Inst, value: VReg, is_constant: bool, to: Bin) {
+        if is_constant {
+            return self.steps.push((inst, Step::Remake(value, to)));
         }
+        self.need_slot(value);
+        self.steps.push((inst, Step::Load(value, to)));
     }
 
     #[inline]

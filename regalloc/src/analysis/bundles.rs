@@ -8,7 +8,7 @@ use super::values::{Affinity, Value, Values};
 use super::{NONE, refill};
 use crate::VReg;
 
-/// How many ranges may be moved or compared, per affinity, before joining stops.
+/// How many ranges may be compared, or moved eight at a time, per affinity before joining stops.
 const EFFORT: usize = 512;
 
 #[derive(Debug, Default)]
@@ -45,18 +45,24 @@ fn overlap(few: &[Range], mut many: &[Range]) -> bool {
     })
 }
 
-/// Merges from the back, and returns how many ranges were written.
-fn merge(into: &mut Vec<Range>, ranges: &[Range]) -> usize {
-    let mut unmoved = into.len();
-    ranges.iter().for_each(|&range| into.push(range));
-    for (before, &range) in ranges.iter().enumerate().rev() {
-        while unmoved > 0 && into[unmoved - 1].start > range.start {
-            into[unmoved + before] = into[unmoved - 1];
-            unmoved -= 1;
+/// Adds a range that overlaps none, joined to those that it touches. Returns how many were moved.
+#[inline]
+fn insert(ranges: &mut Vec<Range>, new: Range) -> usize {
+    let place = match ranges.last() {
+        Some(last) if last.start > new.start => {
+            ranges.partition_point(|range| range.start < new.start)
         }
-        into[unmoved + before] = range;
+        _ => ranges.len(),
+    };
+    let follows = place > 0 && ranges[place - 1].end == new.start;
+    let precedes = ranges.get(place).is_some_and(|next| next.start == new.end);
+    match (follows, precedes) {
+        (true, true) => ranges[place - 1].end = ranges.remove(place).end,
+        (true, false) => ranges[place - 1].end = new.end,
+        (false, true) => ranges[place].start = new.start,
+        (false, false) => ranges.insert(place, new),
     }
-    into.len() - unmoved
+    if follows == precedes { ranges.len() - place } else { 0 }
 }
 
 impl Bundles {
@@ -145,8 +151,9 @@ impl Bundles {
         }
         let place = self.own_buffer(&mut values[leader], lifetimes);
         let mut ranges = std::mem::take(&mut self.joined[place]);
-        let written = merge(&mut ranges, self.ranges(&values[other], lifetimes));
-        *budget = budget.saturating_sub(written);
+        for &range in self.ranges(&values[other], lifetimes) {
+            *budget = budget.saturating_sub(insert(&mut ranges, range) / 8);
+        }
         self.joined[place] = ranges;
 
         self.members.push(other);
@@ -165,7 +172,7 @@ impl Bundles {
                 self.joined.push(Vec::new());
             }
             self.joined[self.used].clear();
-            self.joined[self.used].extend_from_slice(lifetimes.of(leader));
+            lifetimes.of(leader).iter().for_each(|&range| self.joined[self.used].push(range));
             (leader.bundle, leader.is_carefree) = (self.used as u32, false);
             self.used += 1;
         }

@@ -30,6 +30,8 @@ pub(crate) struct Resolver {
     /// The stores that follow definitions, and the edits taken off edges. One at an instruction's
     /// early position goes ahead of the scan's steps for it, and one at its late position after them.
     extras: Vec<(Position, Edit)>,
+    /// Each extra's position above its index.
+    order: Vec<u64>,
     /// By block: it has absorbed the edits of one of its edges.
     has_absorbed: Vec<bool>,
 }
@@ -46,7 +48,7 @@ impl Resolver {
         out: &mut Allocation,
     ) {
         self.edges.compute(function, facts, draft);
-        draft.give_slots_to_fetched(&facts.values);
+
         self.slots.assign(&draft.spilled, bins, facts, options.coalesce_slots);
         self.place_stores(function, bins, facts, draft, out);
         for &(index, value) in &draft.slot_operands {
@@ -101,30 +103,35 @@ impl Resolver {
         draft: &Draft,
         out: &mut Allocation,
     ) {
-        self.extras.sort_by_key(|&(position, _)| position);
+        self.order.clear();
+        self.order.extend(
+            self.extras
+                .iter()
+                .enumerate()
+                .map(|(index, extra)| u64::from(extra.0) << 32 | index as u64),
+        );
+        self.order.sort_unstable();
         let slot = |value| self.slots.of(value, facts);
-        let placed = |&(position, edit): &(Position, Edit)| (position / 2, edit);
-        let mut extras = self.extras.as_slice();
+        let extra = |&key: &u64| ((key >> 32) as Position / 2, self.extras[key as u32 as usize].1);
+        let mut order = self.order.as_slice();
         out.edits.clear();
-        for &(inst, step) in &draft.steps {
-            while let [extra, later @ ..] = extras
-                && extra.0 <= early(inst)
+        for &(inst, ref step) in &draft.steps {
+            while let [key, later @ ..] = order
+                && key >> 32 <= u64::from(early(inst))
             {
-                out.edits.push(placed(extra));
-                extras = later;
+                out.edits.push(extra(key));
+                order = later;
             }
-            let edit = match step {
+            let edit = match *step {
                 Step::Move(from, to) => Edit::Move { from: bins.reg(from), to: bins.reg(to) },
-                Step::Fetch(constant, to) if facts.values[constant].is_constant => {
-                    Edit::Remake { constant, to: bins.reg(to) }
-                }
-                Step::Fetch(value, to) => Edit::Load { from: slot(value), to: bins.reg(to) },
+                Step::Remake(constant, to) => Edit::Remake { constant, to: bins.reg(to) },
+                Step::Load(value, to) => Edit::Load { from: slot(value), to: bins.reg(to) },
                 Step::Store(_, value) if !draft.is_scattered(value) => continue,
                 Step::Store(from, value) => Edit::Store { from: bins.reg(from), to: slot(value) },
             };
             out.edits.push((inst, edit));
         }
-        out.edits.extend(extras.iter().map(placed));
+        out.edits.extend(order.iter().map(extra));
     }
 
     fn write_edge_edits(

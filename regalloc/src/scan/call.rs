@@ -4,22 +4,21 @@
 //! or a cycle of moves is left to [`instruction`](super::instruction).
 
 use super::Scan;
+use super::fixed::Pending;
 use super::instruction::Operands;
 use crate::bins::{Bin, BinSet};
 use crate::draft::Step;
-use crate::{Constraint, Location, VReg};
+use crate::{Constraint, Location};
 
 impl Scan<'_> {
     /// Returns whether the instruction is done. `locks` must hold its clobbers and nothing else.
     #[inline]
     pub(super) fn try_call(&mut self, operands: Operands) -> bool {
-        if self.claim_bins(operands).is_none() {
-            return false;
-        }
+        let Some(sources) = self.claim_bins(operands) else { return false };
         let doomed = self.held.intersection(self.locks.destroyed);
         self.locks.are_uses_placed = true;
         doomed.for_each(|bin| self.secure(bin));
-        if !self.pass_arguments() {
+        if !self.pass_arguments(sources) {
             return false;
         }
         doomed.for_each(|bin| self.take(bin));
@@ -38,9 +37,10 @@ impl Scan<'_> {
         true
     }
 
-    /// Locates the operands, and leaves pending the uses that are not in place.
+    /// Locates the operands, and leaves pending the uses that are not in place. Returns their bins.
     #[inline]
-    fn claim_bins(&mut self, operands: Operands) -> Option<()> {
+    fn claim_bins(&mut self, operands: Operands) -> Option<BinSet> {
+        let mut sources = BinSet::default();
         self.pending.clear();
         for (index, operand) in operands.iter() {
             let Constraint::Fixed(reg) = operand.constraint() else { return None };
@@ -57,12 +57,15 @@ impl Scan<'_> {
             } else if self.held.contains(bin) && self.holder(bin) == operand.value() {
                 continue;
             } else {
-                self.pending.push((operand.value(), bin));
+                let copies = self.tracked[operand.value().index()].bins;
+                let from = (copies != 0).then(|| Bin::last(bin.class(), copies));
+                from.inspect(|&from| sources.insert(from));
+                self.pending.push(Pending { value: operand.value(), from, to: bin });
             }
             self.written.insert(bin);
             self.locks.clobber(*self.bins.overlaps(bin));
         }
-        Some(())
+        Some(sources)
     }
 
     /// Sees that the value in a doomed bin outlives it, if it has to.
@@ -79,32 +82,29 @@ impl Scan<'_> {
     /// Fills each pending bin once nothing is left to read from it. Emits nothing, and returns
     /// false, if the moves form a cycle.
     #[inline]
-    fn pass_arguments(&mut self) -> bool {
-        let (inst, steps_before) = (self.inst, self.draft.steps.len());
-        let source = |value: VReg| {
-            let tracked = &self.tracked[value.index()];
-            (tracked.bins != 0).then(|| Bin::last(tracked.class, tracked.bins))
-        };
-        while !self.pending.is_empty() {
-            let mut unread = BinSet::default();
-            self.pending
-                .iter()
-                .filter_map(|&(value, _)| source(value))
-                .for_each(|bin| unread.insert(bin));
-            let count = self.pending.len();
-            self.pending.retain(|&(value, to)| {
-                let is_blocked = self.bins.clashes(&unread, to);
-                if !is_blocked {
-                    let step =
-                        source(value).map_or(Step::Fetch(value, to), |from| Step::Move(from, to));
-                    self.draft.steps.push((inst, step));
+    fn pass_arguments(&mut self, mut unread: BinSet) -> bool {
+        let steps_before = self.draft.steps.len();
+        let mut pending = self.pending.as_mut_slice();
+        while !pending.is_empty() {
+            let mut blocked = 0;
+            for index in 0..pending.len() {
+                let Pending { value, from, to } = pending[index];
+                if self.bins.clashes(&unread, to) {
+                    pending.swap(blocked, index);
+                    blocked += 1;
+                } else if let Some(from) = from {
+                    self.draft.steps.push((self.inst, Step::Move(from, to)));
+                } else {
+                    self.draft.fetch(self.inst, value, self.tracked[value.index()].is_constant, to);
                 }
-                is_blocked
-            });
-            if self.pending.len() == count {
+            }
+            if blocked == pending.len() {
                 self.draft.steps.truncate(steps_before);
                 return false;
             }
+            pending = &mut pending[..blocked];
+            unread = BinSet::default();
+            pending.iter().filter_map(|waiting| waiting.from).for_each(|from| unread.insert(from));
         }
         true
     }

@@ -4,7 +4,16 @@ use super::instruction::Operands;
 use super::{Locks, Scan};
 use crate::analysis::values::demands;
 use crate::bins::{Bin, BinSet};
-use crate::{Constraint, Operand};
+use crate::{Constraint, Operand, VReg};
+
+/// A fixed use that waits for its bin.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pending {
+    pub(super) value: VReg,
+    /// Where it is read from, if that is settled in advance and is not memory.
+    pub(super) from: Option<Bin>,
+    pub(super) to: Bin,
+}
 
 impl Scan<'_> {
     fn fixed_bin(&self, operand: Operand) -> Option<Bin> {
@@ -66,7 +75,7 @@ impl Scan<'_> {
                 let earlier = &operands.list[..index - operands.first];
                 earlier.iter().find(|other| other.early() == operand.early())?;
             } else if !self.held.contains(bin) || self.holder(bin) != operand.value() {
-                self.pending.push((operand.value(), bin));
+                self.pending.push(Pending { value: operand.value(), from: None, to: bin });
             }
             self.read_from(index, operand, bin);
         }
@@ -80,10 +89,10 @@ impl Scan<'_> {
             let is_awaited = |bin: Bin| {
                 self.held.contains(bin)
                     && !self.tracked[self.holder(bin).index()].has_copies()
-                    && self.pending.iter().any(|&(value, _)| value == self.holder(bin))
+                    && self.pending.iter().any(|other| other.value == self.holder(bin))
             };
-            let next = self.pending.iter().position(|&(_, bin)| !is_awaited(bin)).unwrap_or(0);
-            let (value, bin) = self.pending.swap_remove(next);
+            let next = self.pending.iter().position(|waiting| !is_awaited(waiting.to)).unwrap_or(0);
+            let Pending { value, to: bin, .. } = self.pending.swap_remove(next);
             self.vacate(bin);
             self.fill(value, bin);
         }

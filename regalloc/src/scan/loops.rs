@@ -15,6 +15,8 @@ use crate::{Block, VReg};
 
 /// The uses in an inner loop longer than this are not weighed, which keeps the work linear.
 const MAX_INNER_POSITIONS: Position = 256;
+/// How far into a loop, in positions, a bin's hole is examined.
+const HOLE_LOOKAHEAD: Position = 512;
 /// A block rarer than this, against the header, may evict what the loop keeps in bins.
 const HOT_SHARE: f32 = 0.5;
 /// The bins that are never given out at a header.
@@ -228,7 +230,8 @@ impl Scan<'_> {
         }
         // A home that is taken at the header and still free belongs to a value that lost its place.
         let (start, span) = (demand.span.start, demand.span);
-        let unclaimed = !homes.taken(class, span);
+        let unclaimed =
+            !homes.taken(class, Range { start, end: span.end.min(start + HOLE_LOOKAHEAD) });
         let forfeit = homes.taken(class, Range { start, end: start + 1 });
         best = prefer(best, unclaimed | forfeit);
         if demand.calls > 0.0 {

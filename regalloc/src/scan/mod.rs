@@ -32,7 +32,7 @@ pub(crate) struct Workspace {
     holders: Option<[VReg; 256]>,
     ballot: merge::Ballot,
     nest: loops::Nest,
-    pending: Vec<(VReg, Bin)>,
+    pending: Vec<fixed::Pending>,
 }
 
 /// The bins that the instruction in hand has claimed.
@@ -67,8 +67,8 @@ pub(crate) struct Scan<'a> {
     tracked: &'a mut [Tracked],
     ballot: &'a mut merge::Ballot,
     nest: &'a mut loops::Nest,
-    /// The fixed uses that wait for their bins.
-    pending: &'a mut Vec<(VReg, Bin)>,
+
+    pending: &'a mut Vec<fixed::Pending>,
     locations: &'a mut [Location],
 
     held: BinSet,

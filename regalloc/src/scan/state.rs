@@ -134,15 +134,15 @@ impl Scan<'_> {
     /// Brings a live value into a free bin: from another bin, from its slot, or made anew.
     pub(super) fn fill(&mut self, value: VReg, bin: Bin) {
         let tracked = &mut self.tracked[value.index()];
-        let step = if tracked.bins != 0 {
+        if tracked.bins != 0 {
             self.has_copies = true;
-            Step::Move(Bin::first(tracked.class, tracked.bins), bin)
+            let from = Bin::first(tracked.class, tracked.bins);
+            self.draft.steps.push((self.inst, Step::Move(from, bin)));
         } else {
             tracked.is_stored = true;
+            self.draft.fetch(self.inst, value, tracked.is_constant, bin);
             self.is_live(value);
-            Step::Fetch(value, bin)
-        };
-        self.draft.steps.push((self.inst, step));
+        }
         self.written.insert(bin);
         self.put(value, bin);
     }
