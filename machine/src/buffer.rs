@@ -264,3 +264,109 @@ impl<L: LabelUse> Buffer<L> {
         table
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A jump with three forms of tiny ranges, so that small functions need them all. Its bytes are
+    /// its size, then its distance, then zeros.
+    #[derive(Clone, Copy)]
+    struct Jump;
+
+    impl LabelUse for Jump {
+        fn size(self, distance: i32) -> u32 {
+            [(20, 5), (100, 9)]
+                .iter()
+                .find(|form| distance.abs() <= form.0)
+                .map_or(14, |form| form.1)
+        }
+
+        fn encode(self, size: u32, distance: i32, out: &mut Vec<u8>) {
+            assert!(self.size(distance) <= size, "{size} bytes do not span {distance}");
+            out.push(size as u8);
+            out.extend(distance.to_le_bytes());
+            Self::pad(size - 5, out);
+        }
+
+        fn pad(bytes: u32, out: &mut Vec<u8>) {
+            out.resize(out.len() + bytes as usize, 0);
+        }
+    }
+
+    /// Trap codes mark the places of labels (1) and jumps (2) for the test to find.
+    fn check(buffer: &mut Buffer<Jump>, targets: &[usize]) -> Code {
+        let end = buffer.here();
+        let code = buffer.finish(end).unwrap();
+        let marked =
+            |mark| code.traps.iter().filter(move |row| row.1.number() == mark).map(|row| row.0);
+        let labels = Vec::from_iter(marked(1));
+        assert_eq!(marked(2).count(), targets.len());
+        for (jump, &target) in marked(2).zip(targets) {
+            let distance =
+                i32::from_le_bytes(*code.bytes[jump as usize + 1..].first_chunk().unwrap());
+            assert_eq!(jump.wrapping_add_signed(distance), labels[target]);
+        }
+        code
+    }
+
+    fn bind(buffer: &mut Buffer<Jump>, label: usize) {
+        buffer.bind(Label(label as u32));
+        buffer.may_trap(TrapCode::new(1));
+    }
+
+    fn jump(buffer: &mut Buffer<Jump>, label: usize) -> usize {
+        buffer.may_trap(TrapCode::new(2));
+        buffer.refer(Jump, Label(label as u32));
+        label
+    }
+
+    #[test]
+    fn every_jump_reaches_its_label() {
+        let (mut rng, mut buffer) = (fastrand::Rng::with_seed(1), Buffer::default());
+        for count in 1..200 {
+            buffer.reset(count as u32, 4);
+            let mut targets = Vec::new();
+            for label in 0..count {
+                if rng.u8(..4) == 0 {
+                    buffer.align(8);
+                }
+                bind(&mut buffer, label);
+                Jump::pad(rng.u32(..6), &mut buffer.bytes);
+                targets.push(jump(
+                    &mut buffer,
+                    rng.usize(label.saturating_sub(9)..count.min(label + 9)),
+                ));
+            }
+            check(&mut buffer, &targets);
+        }
+    }
+
+    #[test]
+    fn near_jumps_stay_short() {
+        let mut buffer = Buffer::default();
+        buffer.reset(1, 1);
+        let target = jump(&mut buffer, 0);
+        Jump::pad(15, &mut buffer.bytes);
+        bind(&mut buffer, 0);
+        assert_eq!(check(&mut buffer, &[target]).bytes.len(), 20);
+    }
+
+    /// Each jump only just spans the next, so they grow one round at a time from the last.
+    #[test]
+    fn a_chain_of_growing_jumps_settles() {
+        let (count, mut buffer) = (10 * MAX_ROUNDS, Buffer::default());
+        buffer.reset(count as u32, 1);
+        let mut targets = Vec::new();
+        for label in 0..count {
+            targets.push(jump(&mut buffer, label));
+            if label > 0 {
+                bind(&mut buffer, label - 1);
+            }
+            Jump::pad(10, &mut buffer.bytes);
+        }
+        Jump::pad(50, &mut buffer.bytes);
+        bind(&mut buffer, count - 1);
+        check(&mut buffer, &targets);
+    }
+}

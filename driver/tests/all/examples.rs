@@ -41,6 +41,23 @@ fn a_pass_from_another_crate_gets_the_whole_command() {
 }
 
 #[test]
+fn one_text_calls_printf_on_every_target() {
+    on_each_target(|target| {
+        let folder = Folder::with(&[("printf.fir", include_str!("../../examples/printf.fir"))]);
+        let mut program = Toolchain::new(target).runner(&folder.path("printf"))?;
+        Toolchain::new(target).c_compiler()?;
+        folder
+            .farrier(&format!("compile printf.fir --emit exe -o printf --target {target}"))
+            .quietly();
+        assert_eq!(
+            folder.run(&mut program).quietly(),
+            "42 2.50 1099511627776\n-7 12.50 -1099511627776\n"
+        );
+        Ok(())
+    });
+}
+
+#[test]
 fn the_small_language_runs_just_in_time_and_on_every_target() {
     let Some(tiny) = example("tiny") else { return };
     let folder =

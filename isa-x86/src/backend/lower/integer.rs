@@ -246,7 +246,9 @@ fn multiply(cx: &mut Cx<'_>, to: VReg, size: Size, inst: &ir::Inst) {
 fn multiply_high(cx: &mut Cx<'_>, to: VReg, size: Size, value: Value) {
     let inst = cx.inst(value);
     let op = if inst.op == Opcode::Smulhi { Unary::Imul } else { Unary::Mul };
-    let (y, x) = cx.constant_last(inst);
+    let (x, y) = cx.constant_last(inst);
+    // A constant is made straight into `rax`.
+    let (x, y) = if cx.int(y).is_some() { (y, x) } else { (x, y) };
     let operands = [
         fixed(Operand::write(to), RDX),
         fixed(cx.low_product(value), RAX),
