@@ -3,6 +3,8 @@
 //! The float bank has a unit for every 32 bits, so an S register is one unit, a D register two and
 //! a Q register four. That is all that allocation, moves, saves and back-filling know of overlap.
 
+use std::ops::Range;
+
 use farrier_machine::ir::Convention;
 use farrier_machine::regalloc::{Class, ClassInfo, Reg, RegisterFile, Units};
 use farrier_machine::{CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, WideRule};
@@ -23,20 +25,21 @@ pub(super) fn register_file(reserves_frame_pointer: bool) -> RegisterFile {
     let cores = [0, 1, 2, 3, 4, 14, 5, 6, 7, 8, 9, 10, 11].into_iter();
     let cores = cores.filter(|&number| number != 11 || !reserves_frame_pointer);
     let registers = cores.map(|number| (number, 1 << number)).collect();
-    // The upper half of the bank has no S names, so wider values take it first.
-    let floats = |units: u8, end: u8| ClassInfo {
+    // Only the lower half of the bank has S names. Doubles keep out of it; vectors start in it,
+    // because VFP needs those names for their `f32` lanes.
+    let floats = |units: u8, order: &[Range<u8>]| ClassInfo {
         bank: FLOAT_BANK,
         slot_bytes: 4 * u32::from(units),
-        registers: (32..end)
-            .chain(0..32)
-            .step_by(units.into())
-            .map(|first| (first / units, ((1 << units) - 1) << first))
+        registers: (order.iter().cloned().flatten())
+            .map(|number| (number, ((1 << units) - 1) << (number * units)))
             .collect(),
     };
+    let (doubles, vectors) = (floats(2, &[16..32, 0..16]), floats(4, &[0..4, 8..16, 4..8]));
+    let singles = floats(1, &[0..16, 16..32]);
     let integers = ClassInfo { bank: CORE_BANK, slot_bytes: 4, registers };
     // Using the link register costs a save too.
     let saved = Units::in_bank(CORE_BANK, 0x4fe0) | Units::in_bank(FLOAT_BANK, PRESERVED_FLOATS);
-    RegisterFile::new(vec![integers, floats(2, 64), floats(4, 64), floats(1, 32)], saved)
+    RegisterFile::new(vec![integers, doubles, vectors, singles], saved)
 }
 
 /// `c` is the AAPCS with its VFP variant. `fast` leaves no gaps for pairs, and gives up `r4` to

@@ -1,12 +1,13 @@
 //! Integer arithmetic.
 
+use farrier_machine::Address;
 use farrier_machine::ir::{Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::steps::{self, Source, masked_count, prefers_second, shift_of, temporary};
 use super::{Cx, Operands, compute, computed, condition, plain};
 use crate::a32::backend::inst::Inst;
-use crate::a32::{Alu, Binary, Lane, Shift, Unary, VectorUnary};
+use crate::a32::{Alu, Binary, Lane, Shift, Shifter, Unary, VectorUnary};
 
 pub(super) fn sum(cx: &mut Cx<'_>, value: Value) {
     let inst = cx.inst(value);
@@ -26,10 +27,24 @@ pub(super) fn sum(cx: &mut Cx<'_>, value: Value) {
             return condition::step_by_one(cx, op, value, sum, term);
         }
     }
+    if let Some(term) = cx.int(y).map(|term| if subtracts { -term } else { term } as i32)
+        && is_two_steps(term)
+    {
+        let (to, sum) = (cx.write(value), Address::at(cx.reg(x), term));
+        return cx.emit_access(Inst::Address, &[to], sum, None);
+    }
     match prefers_second(cx, x, y) {
         true => steps::emit_values(cx, if subtracts { Alu::Rsb } else { op }, value, y, x),
         false => steps::emit_values(cx, op, value, x, y),
     }
+}
+
+/// Whether adding a constant a byte at a time takes two instructions, where making it would too.
+fn is_two_steps(term: i32) -> bool {
+    let size = term.unsigned_abs();
+    let rest = size & !0xffu32.unbounded_shl(size.trailing_zeros() & !1);
+    let is_short = u16::try_from(term).is_ok() || Alu::Add.with_constant(term as u32).is_some();
+    !is_short && Shifter::immediate(rest).is_some()
 }
 
 pub(super) fn wide_sum(cx: &mut Cx<'_>, value: Value) {
