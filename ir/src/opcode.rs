@@ -564,6 +564,34 @@ impl Opcode {
         self.effect() == Effect::Terminator
     }
 
+    /// The scalar operation that this vector operation does in each lane, if there is one.
+    pub fn in_each_lane(self) -> Option<Self> {
+        use Opcode::*;
+        Some(match self {
+            Vshl => Shl,
+            Vushr => Ushr,
+            Vsshr => Sshr,
+            Viadd => Iadd,
+            Visub => Isub,
+            Vimul => Imul,
+            Vpopcnt => Popcnt,
+            Vfadd => Fadd,
+            Vfsub => Fsub,
+            Vfmul => Fmul,
+            Vfdiv => Fdiv,
+            Vfmin => Fmin,
+            Vfmax => Fmax,
+            Vfneg => Fneg,
+            Vfabs => Fabs,
+            Vfsqrt => Fsqrt,
+            Vfceil => Fceil,
+            Vffloor => Ffloor,
+            Vftrunc => Ftrunc,
+            Vfnearest => Fnearest,
+            _ => return None,
+        })
+    }
+
     /// The number of operands held in the instruction itself.
     #[inline]
     pub(crate) fn arity(self) -> usize {

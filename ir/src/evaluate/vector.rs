@@ -92,20 +92,7 @@ fn float_lane(inst: &Inst, x: u128, y: u128) -> Option<u128> {
         Vfcmp => return Some(all_ones_if(float::compare(inst.float_cond(), ty, x, y))),
         Vfpmin => return Some(if float::compare(FloatCond::Lt, ty, y, x) { y } else { x }),
         Vfpmax => return Some(if float::compare(FloatCond::Lt, ty, x, y) { y } else { x }),
-        Vfadd => Fadd,
-        Vfsub => Fsub,
-        Vfmul => Fmul,
-        Vfdiv => Fdiv,
-        Vfmin => Fmin,
-        Vfmax => Fmax,
-        Vfneg => Fneg,
-        Vfabs => Fabs,
-        Vfsqrt => Fsqrt,
-        Vfceil => Fceil,
-        Vffloor => Ffloor,
-        Vftrunc => Ftrunc,
-        Vfnearest => Fnearest,
-        _ => return None,
+        op => op.in_each_lane()?,
     };
     Some(float::arithmetic(scalar, ty, x, y))
 }

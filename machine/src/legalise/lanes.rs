@@ -169,7 +169,10 @@ impl Expander<'_> {
                 let sign = self.sign(x);
                 return self.negate_by(x, sign);
             }
-            _ => return self.apply(scalar_of(op), &[x, y][..inst.args().len()]),
+            _ => {
+                let scalar = op.in_each_lane().expect("other operations have rules of their own");
+                return self.apply(scalar, &[x, y][..inst.args().len()]);
+            }
         };
         self.select(condition, yes, no)
     }
@@ -411,33 +414,5 @@ impl Expander<'_> {
                 .extend((0..ty.bits() / word.bits()).map(|part| self.word(previous.1, word, part)));
         }
         words
-    }
-}
-
-/// The operation that `op` does in each lane.
-fn scalar_of(op: Opcode) -> Opcode {
-    use Opcode::*;
-    match op {
-        Vshl => Shl,
-        Vushr => Ushr,
-        Vsshr => Sshr,
-        Viadd => Iadd,
-        Visub => Isub,
-        Vimul => Imul,
-        Vpopcnt => Popcnt,
-        Vfadd => Fadd,
-        Vfsub => Fsub,
-        Vfmul => Fmul,
-        Vfdiv => Fdiv,
-        Vfmin => Fmin,
-        Vfmax => Fmax,
-        Vfneg => Fneg,
-        Vfabs => Fabs,
-        Vfsqrt => Fsqrt,
-        Vfceil => Fceil,
-        Vffloor => Ffloor,
-        Vftrunc => Ftrunc,
-        Vfnearest => Fnearest,
-        _ => unreachable!("{op} has a rule of its own"),
     }
 }
