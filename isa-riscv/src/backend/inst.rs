@@ -11,6 +11,8 @@ pub(super) enum Inst {
     Alone(Op),
     /// Result, input.
     Unary(Op),
+    /// Result, input. A conversion that rounds toward zero.
+    Truncating(Op),
     /// Result, two inputs.
     Binary(Op),
     /// Result, input.

@@ -213,7 +213,7 @@ impl Op {
         Word(self as u32 | to.at(7) | from.at(15))
     }
 
-    /// A conversion from float to integer that rounds in some other way than toward zero.
+    /// A conversion that rounds in this way, whatever its own row says.
     pub const fn rounded(self, to: Register, from: Register, rounding: Rounding) -> Word {
         Word(self.unary(to, from).0 & !0x7000 | (rounding as u32) << 12)
     }

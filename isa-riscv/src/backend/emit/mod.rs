@@ -15,7 +15,7 @@ pub(super) use reference::Reference;
 use super::RiscV;
 use super::inst::Inst;
 use super::platform::relocation_kind;
-use crate::encode::{Imm12, Op, Recipe, Register, Word};
+use crate::encode::{Imm12, Op, Recipe, Register, Rounding, Word};
 
 type Emitter<'a> = farrier_machine::Emitter<'a, RiscV>;
 
@@ -210,6 +210,10 @@ impl Encoding for RiscV {
             Inst::Unary(op) => {
                 let [to, from] = e.take();
                 op.unary(to, from)
+            }
+            Inst::Truncating(op) => {
+                let [to, from] = e.take();
+                op.rounded(to, from, Rounding::TowardZero)
             }
             Inst::Binary(op) => {
                 let [to, first, second] = e.take();

@@ -2,7 +2,7 @@
 
 use farrier_machine::LabelUse;
 
-use super::{T1, ZERO};
+use super::{T0, T1, ZERO};
 use crate::encode::{Imm12, Op, Register, Width, Word, fits};
 
 /// Jumps and branches compress alike on both widths.
@@ -23,6 +23,11 @@ pub(in crate::backend) enum Reference {
         to: Register,
         through: Register,
     },
+    /// A jump through a table. The low bits of the table's address ride on the load and the jump.
+    Table {
+        scaled: Op,
+        index: Register,
+    },
 }
 
 impl Reference {
@@ -33,13 +38,16 @@ impl Reference {
     }
 
     pub(super) fn append_pair(op: Op, to: Register, through: Register, by: i32, out: &mut Vec<u8>) {
-        let (high, low) = Imm12::split(by.into());
-        Op::Auipc
-            .upper(through, high as i32)
-            .expect("the low bits are split off")
-            .append_whole(out);
+        let low = append_upper(through, by, out);
         op.immediate(to, through, low).append_whole(out);
     }
+}
+
+/// Appends an `auipc`, and gives what is left of the distance.
+fn append_upper(to: Register, distance: i32, out: &mut Vec<u8>) -> Imm12 {
+    let (high, low) = Imm12::split(distance.into());
+    Op::Auipc.upper(to, high as i32).expect("the low bits are split off").append_whole(out);
+    low
 }
 
 #[inline]
@@ -66,6 +74,8 @@ impl LabelUse for Reference {
             Self::Jump if reaches(12) => 2,
             Self::Jump if reaches(21) => 4,
             Self::Jump | Self::Relative { .. } => 8,
+            Self::Table { scaled: Op::Add, .. } => 16,
+            Self::Table { .. } => 18,
         }
     }
 
@@ -85,6 +95,13 @@ impl LabelUse for Reference {
             }
             Self::Jump => Self::append_pair(Op::Jalr, ZERO, T1, distance, out),
             Self::Relative { op, to, through } => Self::append_pair(op, to, through, distance, out),
+            Self::Table { scaled, index } => {
+                let low = append_upper(T1, distance, out);
+                scaled.registers(T0, index, T1).append(WIDTH, out);
+                Op::Lw.immediate(T0, T0, low).append_whole(out);
+                Op::Add.registers(T1, T1, T0).append(WIDTH, out);
+                Op::Jalr.immediate(ZERO, T1, low).append_whole(out);
+            }
         }
     }
 

@@ -38,16 +38,12 @@ pub(super) fn repeat_unless_zero(e: &mut Emitter, tested: Register, start: usize
 pub(super) fn switch(e: &mut Emitter) {
     let ([index, len], table) = (e.take(), e.jump_table());
     e.refer(Reference::branch(Op::Bgeu, [index, len]), table.default);
-    e.refer(Reference::Relative { op: Op::Addi, to: T1, through: T1 }, table.start);
     if e.isa.has_zba {
-        e.put(Op::Sh2add.registers(T0, index, T1));
+        e.refer(Reference::Table { scaled: Op::Sh2add, index }, table.start);
     } else {
         e.with(Op::Slli, T0, index, 2);
-        e.put(Op::Add.registers(T0, T0, T1));
+        e.refer(Reference::Table { scaled: Op::Add, index: T0 }, table.start);
     }
-    e.with(Op::Lw, T0, T0, 0);
-    e.put(Op::Add.registers(T1, T1, T0));
-    e.with(Op::Jalr, ZERO, T1, 0);
 }
 
 /// The result starts as one choice, for nothing if it has that one's register.

@@ -40,6 +40,7 @@ pub(super) fn narrow_source(cx: &Lower, value: Value) -> Option<Value> {
 }
 
 /// The `len` bits of `x` from `start` on, widened with zeros.
+/// A mask is one instruction where shifts are two, if it is made once for many uses.
 pub(super) fn keep_field(cx: &mut Lower, to: VReg, x: VReg, start: u8, len: u8) -> VReg {
     let (isa, mask) = (cx.isa, (u64::MAX >> (64 - len)) as i64);
     match (start, len) {
@@ -47,7 +48,7 @@ pub(super) fn keep_field(cx: &mut Lower, to: VReg, x: VReg, start: u8, len: u8) 
             cx.unary(if isa.is_64() { Op::ZextH64 } else { Op::ZextH32 }, to, x)
         }
         (0, 32) if isa.has_zba => cx.binary(Op::AddUw, to, x, ZERO),
-        (0, _) if len < 12 || cx.is_in_loop() => cx.with(Op::And, to, x, mask),
+        (0, _) if len < 12 || cx.is_in_loop() || len == 32 => cx.with(Op::And, to, x, mask),
         _ if start + len == isa.bits() => cx.shift(Op::Srli, to, x, start),
         _ => {
             let raised = cx.shift(Op::Slli, NEW, x, isa.bits() - start - len);

@@ -1,10 +1,12 @@
 //! Scalar floats.
 
+use farrier_machine::Test;
 use farrier_machine::ir::{Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::Lower;
 use super::build::{Build, NEW, ZERO};
+use super::compare::select;
 use crate::backend::inst::{Inst, Precision};
 use crate::encode::{Op, Rounding};
 
@@ -100,4 +102,29 @@ pub(super) fn to_integer(cx: &mut Lower, value: Value) {
         let mask = cx.binary(Op::Sub, NEW, ZERO, is_number);
         cx.binary(Op::And, to, clamped, mask);
     }
+}
+
+/// Without Zbb, the place of an integer's highest bit is read from its exponent as a float.
+pub(super) fn count_zeros(cx: &mut Lower, value: Value) {
+    const BIAS: i64 = f32::MAX_EXP as i64 - 1;
+    let (inst, to) = (cx.inst(value), cx.reg(value));
+    let (x, bits) = (inst.arg(0), i64::from(inst.ty.bits()));
+    let mut highest = cx.reg(x);
+    if inst.op == Opcode::Ctz {
+        let negated = cx.binary(Op::Sub, NEW, ZERO, highest);
+        highest = cx.binary(Op::And, NEW, negated, highest);
+    }
+    let op = if inst.ty == Type::I32 { Op::FcvtSWu } else { Op::FcvtSLu };
+    let float = cx.temp(Type::F32);
+    cx.define(Inst::Truncating(op), float, [highest]);
+    let float_bits = cx.unary(Op::FmvXW, NEW, float);
+    let exponent = cx.shift(Op::Srli, NEW, float_bits, f32::MANTISSA_DIGITS as u8 - 1);
+    let count = if inst.op == Opcode::Ctz {
+        cx.with(Op::Add, NEW, exponent, -BIAS)
+    } else {
+        let greatest = cx.number(BIAS + bits - 1);
+        cx.binary(Op::Sub, NEW, greatest, exponent)
+    };
+    let all = cx.number(bits);
+    select(cx, to, Test::NonZero(x), [count, all]);
 }

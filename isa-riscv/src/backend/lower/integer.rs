@@ -21,8 +21,13 @@ pub(super) fn absorb_shift(cx: &Lower, value: Value, op: Opcode) -> Option<(Valu
 pub(super) fn sum(cx: &mut Lower, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let ((x, y), op) = (cx.constant_last(inst), cx.isa.sized(inst.ty, Op::Add, Op::Addw));
-    if let Some(addend) = cx.int(y) {
-        let x = cx.low_reg(x);
+    if let Some(mut addend) = cx.int(y) {
+        let mut x = cx.low_reg(x);
+        // Two immediates beat the two instructions that would make the constant.
+        let first = addend.clamp(-2048, 2047);
+        if first != addend && Imm12::new(addend - first).is_some() && !cx.is_in_loop() {
+            (x, addend) = (cx.with(Op::Add, NEW, x, first), addend - first);
+        }
         cx.with(op, to, x, addend);
     } else if !(op == Op::Add && cx.isa.has_zba && indexed_sum(cx, to, value).is_some()) {
         let (x, y) = (cx.low_reg(x), cx.low_reg(y));

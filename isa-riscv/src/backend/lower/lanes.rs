@@ -236,14 +236,14 @@ fn shuffle(cx: &mut Lower, inst: &ir::Inst) -> Step {
         let low = from_lane(cx, shape, input(first), (first % count).into());
         return join(shape, low, head.len() as u32, input(last));
     }
-    let within = cx.shared_constant(Type::V128, u128::from_le_bytes(bytes.map(|byte| byte & 15)));
-    let gather = |x| step(V::Gather, Shape::I8x16, x, Source::Vector(within)).apart();
-    match from_second(&bytes) {
-        0 | u16::MAX => gather(input(first)),
-        chosen => {
-            let others = gather(inputs[0]).emit(cx, NEW);
-            choose(cx, Shape::I8x16, chosen);
-            gather(inputs[1]).masked().over(others)
-        }
+    let size = shape.lane().bits();
+    let within = numbers.iter().rev().fold(0, |bits, &n| bits << size | u128::from(n % count));
+    let within = cx.shared_constant(Type::V128, within);
+    let gather = |x| step(V::Gather, shape, x, Source::Vector(within)).apart();
+    if numbers.iter().all(|number| number / count == first / count) {
+        return gather(input(first));
     }
+    let others = gather(inputs[0]).emit(cx, NEW);
+    choose(cx, shape, from_second(&numbers));
+    gather(inputs[1]).masked().over(others)
 }
