@@ -2,9 +2,11 @@
 //!
 //! The table has no scopes. An entry whose block does not dominate the current one has been left
 //! for good, so it is overwritten. Sharing a value keeps it in a register, which costs more than
-//! working a cheap one out again: those are shared only over a short stretch with no call.
+//! working a cheap one out again: those are shared only over a short stretch with no call. That
+//! is not so on a target with no indexed addresses, where each sum takes instructions of its own.
 
-use farrier_ir::{Block, Dominators, Function, Inst, Opcode, Value};
+use farrier_ir::{Access, AddressMode, Block, Dominators, Function, IndexMode, Inst, Opcode};
+use farrier_ir::{Type, Value};
 
 use super::stretch::Stretches;
 use crate::walk::{Walk, is_call};
@@ -22,6 +24,7 @@ define_pass! {
     buffers {
         entries: Vec<Entry>,
         stretches: Stretches,
+        has_indexing: bool,
     }
 }
 
@@ -56,6 +59,8 @@ impl FunctionPass for Gvn {
         self.entries.clear();
         self.entries.resize(size, Entry { value: Value::NONE, stretch: 0 });
         self.stretches.reset(function);
+        let mode = AddressMode { index: Some(IndexMode { shift: 0, is_narrow: false }), offset: 0 };
+        self.has_indexing = context.target.has_address_mode(mode, Type::I32, Access::of(Type::I32));
         let mut has_changed = false;
         for &block in dominators.preorder() {
             let mut stretch = self.stretches.enter(cfg, block);
@@ -100,7 +105,7 @@ impl Gvn {
                 let home = function.block_of(old)?;
                 let is_near = match reach(inst) {
                     Reach::Block => home == block && entry.stretch == new.stretch,
-                    Reach::Stretch => entry.stretch == new.stretch,
+                    Reach::Stretch => entry.stretch == new.stretch || !self.has_indexing,
                     Reach::Anywhere => true,
                 };
                 if (is_near || self.share_all) && dominators.dominates(home, block) {
