@@ -103,6 +103,12 @@ impl Access {
         matches!(self.kind, AccessKind::Volatile | AccessKind::Atomic)
     }
 
+    /// The bit of a packed access that the volatile and atomic kinds have, and no others.
+    pub(crate) const PACKED_ORDERED: u64 = {
+        assert!(AccessKind::Volatile as u8 == 2 && AccessKind::Atomic as u8 == 3);
+        2 << 56
+    };
+
     /// Everything but the trap code, which an instruction keeps apart.
     #[inline]
     pub(crate) fn pack(self) -> u64 {

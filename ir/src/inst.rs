@@ -258,12 +258,12 @@ impl Inst {
     /// Whether it may go when its result is unused.
     #[inline]
     pub fn is_removable(&self) -> bool {
-        match self.op.effect() {
-            Effect::Pure => true,
-            Effect::Partial => !self.may_trap(),
-            Effect::Read => self.trap.is_none() && !self.access().is_ordered(),
-            Effect::Write | Effect::Terminator => false,
-        }
+        // Without branches: every walk asks, and the answer is hard to predict.
+        let effect = self.op.effect();
+        let hindering = [0, u64::MAX, Access::PACKED_ORDERED, 0, 0][effect as usize];
+        matches!(effect, Effect::Pure | Effect::Partial | Effect::Read)
+            & self.trap.is_none()
+            & (self.immediate & hindering == 0)
     }
 
     /// Whether an equal instruction that dominates it makes it needless, trap and all.
@@ -276,3 +276,6 @@ impl Inst {
         }
     }
 }
+
+// `is_removable` indexes by effect.
+const _: () = assert!(Effect::Partial as u8 == 1 && Effect::Read as u8 == 2);

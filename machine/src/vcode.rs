@@ -72,8 +72,8 @@ pub(crate) struct MachineInst<I> {
 pub(crate) struct VRegInfo {
     /// A row of `VCode::constants`, or past its end.
     pub(crate) constant: u32,
-    /// Whether an instruction that has been kept reads it.
-    pub(crate) is_used: bool,
+    /// How often the instructions and edges so far read it.
+    pub(crate) reads: u32,
 }
 
 /// Its blocks are the IR's, numbered in layout order.

@@ -39,10 +39,12 @@ struct Opcode {
 }
 
 impl Opcode {
+    #[inline]
     const fn base(byte: u8) -> Self {
         Self { prefix: 0, map: Map::Base, byte }
     }
 
+    #[inline]
     const fn x0f(byte: u8) -> Self {
         Self { prefix: 0, map: Map::X0F, byte }
     }
@@ -148,22 +150,18 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn with_memory(&mut self, head: Bytes, field: u8, Mem { base, index, offset }: Mem) {
-        // With no displacement, base 5 means no base; with no SIB byte, base 4 means that there is one.
-        let (mode, len, base) = match (base.map(Reg::low), i8::try_from(offset)) {
-            (None, _) => (0, 4, None),
-            (base, Ok(0)) if base != Some(5) => (0, 0, base),
-            (base, Ok(_)) => (0x40, 1, base),
-            (base, Err(_)) => (0x80, 4, base),
-        };
-        self.append(match (base, index) {
-            (Some(base), None) if base != 4 => head.then(mode | field | base),
-            _ => {
-                let scaled = index.map_or(0x20, |(index, shift)| shift << 6 | index.low() << 3);
-                head.then(mode | field | 4).then(scaled | base.unwrap_or(5))
-            }
-        });
-        self.append(Bytes { bits: offset as u64, len });
+    fn with_memory(&mut self, head: Bytes, field: u8, mem: Mem) {
+        // Base 5 needs a displacement, and base 4 a SIB byte.
+        let base = mem.sib & 7;
+        let is_long = i8::try_from(mem.offset).is_err();
+        let mode = u8::from((mem.offset != 0) | (base == 5)) + u8::from(is_long);
+        // Modes 0, 1 and 2 have 0, 1 and 4 bytes of displacement.
+        let (mode, len) = if mem.has_base { (mode << 6, mode * mode) } else { (0, 4) };
+        let has_sib = mem.index().is_some() | (base == 4) | !mem.has_base;
+        let Bytes { bits, len: most } =
+            head.then(mode | field | if has_sib { 4 } else { base }).then(mem.sib);
+        self.append(Bytes { bits, len: most - u32::from(!has_sib) });
+        self.append(Bytes { bits: mem.offset as u64, len: len.into() });
     }
 }
 

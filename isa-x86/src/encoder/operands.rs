@@ -66,22 +66,29 @@ impl Size {
 /// An address: base + (index << shift) + offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mem {
-    pub(super) base: Option<Reg>,
-    pub(super) index: Option<(Reg, u8)>,
     pub(super) offset: i32,
+    /// The SIB byte, whether or not it is needed.
+    pub(super) sib: u8,
+    /// The REX bits X and B.
+    rex: u8,
+    pub(super) has_base: bool,
 }
+
+/// As an index, 4 means none. As a base with no displacement, so does 5.
+const NO_INDEX: u8 = 4 << 3;
+const NO_BASE: u8 = 5;
 
 impl Mem {
     /// An offset from a register.
     #[inline]
     pub const fn at(base: Reg, offset: i32) -> Self {
-        Self { base: Some(base), index: None, offset }
+        Self { offset, sib: NO_INDEX | base.low(), rex: base.0 >> 3, has_base: true }
     }
 
     /// An address with no base.
     #[inline]
     pub const fn absolute(offset: i32) -> Self {
-        Self { base: None, index: None, offset }
+        Self { offset, sib: NO_INDEX | NO_BASE, rex: 0, has_base: false }
     }
 
     /// The same address with an index.
@@ -91,7 +98,18 @@ impl Mem {
     #[inline]
     pub const fn indexed(self, index: Reg, shift: u8) -> Self {
         assert!(index.0 != RSP.0 && shift <= 3);
-        Self { index: Some((index, shift)), ..self }
+        let sib = shift << 6 | index.low() << 3 | self.sib & 7;
+        Self { sib, rex: index.0 >> 3 << 1 | self.rex & 1, ..self }
+    }
+
+    #[inline]
+    fn base(self) -> Option<Reg> {
+        self.has_base.then_some(Reg((self.rex & 1) << 3 | self.sib & 7))
+    }
+
+    #[inline]
+    pub(super) fn index(self) -> Option<Reg> {
+        Some(Reg(self.rex >> 1 << 3 | self.sib >> 3 & 7)).filter(|&index| index != RSP)
     }
 }
 
@@ -113,9 +131,7 @@ impl Rm {
     pub fn mentions(self, reg: Reg) -> bool {
         match self {
             Self::Reg(own) => own == reg,
-            Self::Mem(mem) => {
-                mem.base == Some(reg) || mem.index.is_some_and(|index| index.0 == reg)
-            }
+            Self::Mem(mem) => mem.base() == Some(reg) || mem.index() == Some(reg),
             Self::Displacement => false,
         }
     }
@@ -125,9 +141,7 @@ impl Rm {
     pub(super) fn rex(self) -> u8 {
         match self {
             Self::Reg(reg) => reg.0 >> 3,
-            Self::Mem(Mem { base, index, .. }) => {
-                base.map_or(0, |base| base.0 >> 3) | index.map_or(0, |index| index.0.0 >> 3 << 1)
-            }
+            Self::Mem(mem) => mem.rex,
             Self::Displacement => 0,
         }
     }

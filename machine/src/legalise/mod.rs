@@ -70,7 +70,9 @@ impl Legaliser {
                 if expander.has_aliases {
                     expander.function.resolve_uses(value);
                 }
-                if !is_plainly_legal(expander.function, value, register, target) {
+                if !is_basic(expander.function, value, register)
+                    && !is_plainly_legal(expander.function, value, register, target)
+                {
                     expander.legalise(value);
                 }
             }
@@ -102,7 +104,51 @@ impl Legaliser {
     }
 }
 
-/// The quick test that nearly every instruction passes. [`Expander`] decides about the others.
+/// Everything else is built from these, so every target has them on `i32` and on whole registers.
+const BASIC: [bool; 256] = {
+    use Opcode::*;
+    let ops = [
+        Iadd,
+        Isub,
+        Imul,
+        And,
+        Or,
+        Xor,
+        Shl,
+        Ushr,
+        Sshr,
+        Icmp,
+        Uext,
+        Load,
+        LoadSigned,
+        Store,
+        TrapIf,
+        Call,
+        CallIndirect,
+        Jump,
+        Branch,
+        Return,
+    ];
+    let (mut table, mut at) = ([false; 256], 0);
+    while at < ops.len() {
+        table[ops[at] as usize] = true;
+        at += 1;
+    }
+    table
+};
+
+/// Passes most instructions with no branch on the opcode, which a CPU would often guess wrong.
+#[inline(always)]
+fn is_basic(function: &Function, value: Value, register: Type) -> bool {
+    let (inst, types) =
+        (&function[value], 1 << Type::Void as u8 | 1 << Type::I32 as u8 | 1u32 << register as u8);
+    let last_operand = function.ty(*inst.args().last().unwrap_or(&value));
+    BASIC[inst.op as usize]
+        & (types >> inst.ty as u8 & types >> last_operand as u8 & 1 != 0)
+        & (inst.access().kind != AccessKind::Atomic)
+}
+
+/// The quick test that most of the rest pass. [`Expander`] decides about the others.
 #[inline(always)]
 fn is_plainly_legal<T: TargetInfo + ?Sized>(
     function: &Function,
@@ -124,11 +170,8 @@ fn is_plainly_legal<T: TargetInfo + ?Sized>(
         Store => fits(operand(1)) && inst.access().kind != AccessKind::Atomic,
         Trunc | Select => fits(operand(usize::from(inst.op == Select))),
         High | Concat | Switch | MemCopy | MemFill | VaArg | VaStruct | VaPass => false,
-        // Everything else is built from these, so every target has them.
-        Iadd | Isub | Imul | And | Or | Xor | Shl | Ushr | Sshr => is_plain(inst.ty),
-        Icmp => is_plain(operand(0)),
-        UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows | Sitof
-        | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
+        Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows
+        | Sitof | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
         op if is_always_structural(op) => true,
         _ => is_plain(inst.ty) && target.is_native(function, inst),
     }

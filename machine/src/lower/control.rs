@@ -85,8 +85,8 @@ impl<I: Isa> Lower<'_, I> {
             let (params, args) = (self.regs(param), self.regs_as(arg, self.ty(param)));
             for (&param, &arg) in params.iter().zip(&*args) {
                 if is_backward || self.is_used(param) {
-                    self.code.vregs[param.index()].is_used = true;
-                    self.code.vregs[arg.index()].is_used = true;
+                    self.code.vregs[param.index()].reads += 1;
+                    self.code.vregs[arg.index()].reads += 1;
                     self.buffers.edge_args.push(arg);
                 }
             }
@@ -102,7 +102,7 @@ impl<I: Isa> Lower<'_, I> {
         for &param in params {
             if !self.is_copy(param) && self.is_needed(param) {
                 let regs = self.regs(param);
-                let used = regs.iter().filter(|reg| self.code.vregs[reg.index()].is_used);
+                let used = regs.iter().filter(|reg| self.code.vregs[reg.index()].reads > 0);
                 self.buffers.edge_args.extend(used);
             }
         }

@@ -23,7 +23,7 @@ use values::ValueState;
 
 use crate::abi::{Layout, Layouts};
 use crate::value_regs::PartsTable;
-use crate::vcode::{MachineInst, Op, VCode, VRegInfo};
+use crate::vcode::{MachineInst, Op, VCode};
 use crate::{Helper, Isa, Lowering, Returning};
 
 /// Where a block's rows begin. Since blocks are lowered last to first, that is also where those of
@@ -145,7 +145,7 @@ impl LowerBuffers {
 impl<I: Isa> Lower<'_, I> {
     /// Emits a machine instruction, after those already emitted for this IR instruction. If that
     /// one has no effect, it is dropped when it has definitions and none is read.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, inst: I::Inst, operands: &[Operand]) {
         self.emit_op(Op::Isa(inst), operands);
     }
@@ -153,52 +153,53 @@ impl<I: Isa> Lower<'_, I> {
     /// Gives the instruction just emitted one more operand.
     #[inline]
     pub fn add_operand(&mut self, operand: Operand) {
+        self.count_read(operand, 1);
         self.buffers.operands.push(operand);
         if let Some(last) = self.code.insts.last_mut() {
             last.operands.1 += 1;
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit_op(&mut self, op: Op<I::Inst>, operands: &[Operand]) {
         let start = self.buffers.operands.len() as u32;
+        operands.iter().for_each(|&operand| self.count_read(operand, 1));
         self.buffers.operands.extend_from_slice(operands);
         let operands = (start, start + operands.len() as u32);
         self.code.insts.push(MachineInst { op, origin: self.current, operands });
     }
 
-    /// Turns round the instructions emitted since `start`, drops dead ones, and marks what the
-    /// others read. Definitions are marked too: harmless, as nothing before them can read them.
     #[inline(always)]
+    fn count_read(&mut self, operand: Operand, change: i32) {
+        if !operand.is_def()
+            && let Some(info) = self.code.vregs.get_mut(operand.value().index())
+        {
+            info.reads = info.reads.wrapping_add_signed(change);
+        }
+    }
+
+    /// Turns round the instructions emitted since `start`, as all are kept last to first, and drops
+    /// the dead ones.
+    #[inline(never)]
     fn commit(&mut self, start: usize, may_drop: bool) {
-        let (VCode { insts, vregs, .. }, all) = (&mut *self.code, &self.buffers.operands);
-        let operands =
-            |inst: &MachineInst<_>| &all[inst.operands.0 as usize..inst.operands.1 as usize];
-        let mark = |vregs: &mut [VRegInfo], operands: &[Operand]| {
-            for operand in operands {
-                if let Some(info) = vregs.get_mut(operand.value().index()) {
-                    info.is_used = true;
-                }
-            }
-        };
-        if let [only] = &insts[start..] {
-            return mark(vregs, operands(only));
+        self.code.insts[start..].reverse();
+        if !may_drop {
+            return;
         }
-        insts[start..].reverse();
         let mut kept = start;
-        for at in start..insts.len() {
-            let operands = operands(&insts[at]);
-            let mut defs = operands.iter().filter(|operand| operand.is_def()).peekable();
-            if !may_drop
-                || defs.peek().is_none()
-                || defs.any(|def| vregs[def.value().index()].is_used)
-            {
-                mark(vregs, operands);
-                insts[kept] = insts[at];
+        for at in start..self.code.insts.len() {
+            let inst = self.code.insts[at];
+            let rows = inst.operands.0 as usize..inst.operands.1 as usize;
+            let mut defs =
+                self.buffers.operands[rows.clone()].iter().filter(|it| it.is_def()).peekable();
+            if defs.peek().is_none() || defs.any(|def| self.is_used(def.value())) {
+                self.code.insts[kept] = inst;
                 kept += 1;
+            } else {
+                rows.for_each(|row| self.count_read(self.buffers.operands[row], -1));
             }
         }
-        insts.truncate(kept);
+        self.code.insts.truncate(kept);
     }
 
     /// Gives the allocator the code, first block to last.
@@ -238,7 +239,9 @@ impl<I: Lowering> Lower<'_, I> {
             self.current = value;
             let start = self.code.insts.len();
             self.lower_inst(block, value);
-            self.commit(start, is_removable);
+            if self.code.insts.len() > start + 1 {
+                self.commit(start, is_removable);
+            }
         }
         if block == Function::ENTRY {
             let start = self.code.insts.len();

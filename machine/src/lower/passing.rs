@@ -46,9 +46,9 @@ impl<I: Lowering> Lower<'_, I> {
         }
     }
 
-    /// Keeps a definition that only instructions yet to be committed read.
+    /// Keeps a definition that only instructions yet to be emitted read.
     pub(super) fn mark_used(&mut self, regs: &[VReg]) {
-        regs.iter().for_each(|reg| self.code.vregs[reg.index()].is_used = true);
+        regs.iter().for_each(|reg| self.code.vregs[reg.index()].reads += 1);
     }
 
     /// There may be more values than `params`, if they are variadic.

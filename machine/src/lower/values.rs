@@ -65,7 +65,7 @@ impl<I: Isa> Lower<'_, I> {
     /// is being lowered.
     #[inline]
     pub fn is_used(&self, reg: VReg) -> bool {
-        self.code.vregs[reg.index()].is_used
+        self.code.vregs[reg.index()].reads > 0
     }
 
     /// Whether exactly one operand or edge argument in the function names this value.
@@ -191,7 +191,7 @@ impl<I: Isa> Lower<'_, I> {
     /// A new register for a type that fits one.
     #[inline]
     pub fn temp(&mut self, ty: Type) -> VReg {
-        self.code.vregs.push(VRegInfo { constant: u32::MAX, is_used: false });
+        self.code.vregs.push(VRegInfo { constant: u32::MAX, reads: 0 });
         self.code.function.add_value(self.isa.class(ty))
     }
 
@@ -241,7 +241,7 @@ impl<I: Isa> Lower<'_, I> {
         let class = if let Constant::Float(ty, _) = constant { self.isa.class(ty) } else { INT };
         let row = self.code.constants.len() as u32;
         self.code.constants.push(constant);
-        self.code.vregs.push(VRegInfo { constant: row, is_used: false });
+        self.code.vregs.push(VRegInfo { constant: row, reads: 0 });
         self.code.function.add_constant(class)
     }
 
