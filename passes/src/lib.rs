@@ -38,12 +38,15 @@ pub fn register_builtin(registrar: &mut impl Registrar) {
     registrar.function_pass::<function::KnownBits>();
     registrar.function_pass::<function::Layout>();
     registrar.function_pass::<function::Licm>();
+    registrar.function_pass::<function::MergeParams>();
     registrar.function_pass::<function::PromoteSlots>();
+    registrar.function_pass::<function::ReuseTested>();
     registrar.function_pass::<function::RotateLoops>();
     registrar.function_pass::<function::Sccp>();
     registrar.function_pass::<function::ShareAddresses>();
     registrar.function_pass::<function::Simplify>();
     registrar.function_pass::<function::SimplifyCfg>();
+    registrar.function_pass::<function::Sink>();
     registrar.function_pass::<function::ThreadJumps>();
     registrar.select_pass::<select::FoldAddresses>();
     registrar.select_pass::<select::FoldLoads>();

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::stages::Stages;
 use super::{Compiler, Product, Stage};
-use crate::pipeline::{Action, Phase, Plan, run_steps};
+use crate::pipeline::{Action, Phase, Plan, Subject, run_steps};
 use crate::{Error, Result};
 
 pub(super) struct Worker {
@@ -82,7 +82,8 @@ impl Worker {
 
     fn plan(&mut self, stages: &Stages<'_, '_>) -> Arc<Plan> {
         let Compiler { pipeline, target, .. } = stages.compiler;
-        let (target, function) = (target.name(), stages.function_name());
+        let (target, is_optimised) = (target.name(), self.function.is_optimised());
+        let function = Subject { name: stages.function_name(), is_optimised };
         let plan = self.plans.entry(pipeline.overrides(target, function).collect());
         Arc::clone(plan.or_insert_with(|| pipeline.plan(target, Some(function)).into()))
     }

@@ -55,6 +55,9 @@ impl<'a> Loader<'a> {
             let cause = "`functions` and `targets` belong in `overrides`; passes, in `function`";
             return Err(source.error(place, cause));
         }
+        if let Some(raw) = fields.optimised {
+            return Err(source.error(trimmed(raw), "`optimised` belongs in `overrides`"));
+        }
         let overrides = std::mem::take(&mut fields.overrides);
         if let Some(&extra) = overrides.get(MAX_OVERRIDES) {
             let cause = format!("a pipeline has at most {MAX_OVERRIDES} overrides");
@@ -79,13 +82,16 @@ impl<'a> Loader<'a> {
             let targets = targets.into_iter().map(|raw| self.target(raw));
             conditions.push(Condition::Targets(targets.collect::<Result<_>>()?));
         }
-        let is_by_function = fields.functions.is_some();
+        let is_by_function = fields.functions.is_some() || fields.optimised.is_some();
+        if let Some(raw) = fields.optimised.take() {
+            conditions.push(Condition::Optimised(source.read(trimmed(raw))?));
+        }
         if let Some(patterns) = fields.functions.take() {
             let patterns = patterns.into_iter().map(|raw| source.read(trimmed(raw)));
             conditions.push(Condition::Functions(patterns.collect::<Result<_>>()?));
         }
         if conditions.len() == outer.len() {
-            return refuse("an override needs `functions`, `targets` or both");
+            return refuse("an override needs `functions`, `targets` or `optimised`");
         }
         let layer = self.layer(fields, conditions)?;
         if is_by_function && layer.edits.iter().any(|edit| edit.phase() == Some(Phase::Module)) {

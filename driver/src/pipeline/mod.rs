@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use plan::Layer;
-pub(crate) use plan::{Plan, run_steps};
+pub(crate) use plan::{Plan, Subject, run_steps};
 pub(crate) use registry::Action;
 pub use registry::{PassInfo, Phase, Registry};
 
@@ -62,15 +62,19 @@ impl Pipeline {
         self.pass_count
     }
 
-    /// The overrides that a function's name brings in. Equal lists give equal plans.
-    pub(crate) fn overrides(&self, target: &str, function: &str) -> impl Iterator<Item = usize> {
+    /// The overrides that a function brings in. Equal lists give equal plans.
+    pub(crate) fn overrides(
+        &self,
+        target: &str,
+        function: Subject<'_>,
+    ) -> impl Iterator<Item = usize> {
         (0..self.layers.len()).filter(move |&at| {
             self.layers[at].is_by_function() && self.layers[at].applies(target, Some(function))
         })
     }
 
     /// The plan for a function or, with none, for the module.
-    pub(crate) fn plan(&self, target: &str, function: Option<&str>) -> Plan {
+    pub(crate) fn plan(&self, target: &str, function: Option<Subject<'_>>) -> Plan {
         let mut plan = Plan::default();
         let layers = self.layers.iter().filter(|layer| layer.applies(target, function));
         layers.flat_map(|layer| &layer.edits).for_each(|edit| plan.edit(edit));

@@ -118,6 +118,14 @@ pub(super) enum Condition {
     Targets(Vec<&'static str>),
     /// Patterns of names.
     Functions(Vec<String>),
+    Optimised(bool),
+}
+
+/// What conditions may ask of a function.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) is_optimised: bool,
 }
 
 /// Edits that are made where all the conditions hold.
@@ -129,16 +137,17 @@ pub(super) struct Layer {
 
 impl Layer {
     pub(super) fn is_by_function(&self) -> bool {
-        self.conditions.iter().any(|condition| matches!(condition, Condition::Functions(_)))
+        self.conditions.iter().any(|condition| !matches!(condition, Condition::Targets(_)))
     }
 
     /// With no function, the question is about the whole module.
-    pub(super) fn applies(&self, target: &str, function: Option<&str>) -> bool {
+    pub(super) fn applies(&self, target: &str, function: Option<Subject<'_>>) -> bool {
         self.conditions.iter().all(|condition| match condition {
             Condition::Targets(targets) => targets.contains(&target),
             Condition::Functions(patterns) => {
-                function.is_some_and(|name| patterns.iter().any(|pattern| matches(pattern, name)))
+                function.is_some_and(|it| patterns.iter().any(|pattern| matches(pattern, it.name)))
             }
+            Condition::Optimised(wanted) => function.is_some_and(|it| it.is_optimised == *wanted),
         })
     }
 }

@@ -19,6 +19,7 @@ pub(super) struct Fields<'a> {
     pub(super) version: Option<Raw<'a>>,
     pub(super) functions: Option<Vec<Raw<'a>>>,
     pub(super) targets: Option<Vec<Raw<'a>>>,
+    pub(super) optimised: Option<Raw<'a>>,
     pub(super) extends: Option<Raw<'a>>,
     pub(super) module: Option<Vec<Raw<'a>>>,
     pub(super) function: Option<Vec<Raw<'a>>>,

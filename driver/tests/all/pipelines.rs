@@ -151,7 +151,11 @@ fn each_mistake_gets_its_place_and_cause() {
         ("function: [Repeat(max: 17, passes: [Dce])]", "Repeat", "from 1 to 16"),
         (&nested(4, 1), "Repeat", "at most 3 deep"),
         (&nested(3, 16), "Gvn", "at most 4096 passes"),
-        ("overrides: [Override(add: [Dce])]", "Override", "needs `functions`, `targets` or both"),
+        (
+            "overrides: [Override(add: [Dce])]",
+            "Override",
+            "needs `functions`, `targets` or `optimised`",
+        ),
         ("overrides: [Override(targets: [arch64])]", "arch64", "did you mean `aarch64`?"),
         (
             "overrides: [Override(functions: [\"f\"], module: [])]",

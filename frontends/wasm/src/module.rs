@@ -147,6 +147,7 @@ impl ModuleSource for Module<'_> {
     ) -> Result<(), SourceError> {
         let (declarations, symbol) = (self.declarations(), self.function_symbol(index));
         function.reset(declarations.signature_of(symbol).expect("the symbol is a function's"));
+        function.set_optimised(true);
         if let Some((_, direction, signature)) = self.trampoline(index) {
             let mut builder = Builder::new(function, declarations, buffers);
             trampoline::build(self, direction, signature, &mut builder);

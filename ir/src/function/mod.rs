@@ -109,6 +109,7 @@ pub struct Function {
     locations: Table<Value, SourceLocation>,
     constants: FxHashMap<(Type, u64, u64), Value>,
     has_aliases: bool,
+    is_optimised: bool,
 }
 
 impl Function {
@@ -140,6 +141,7 @@ impl Function {
         // Clearing takes time by capacity, which one huge function must not charge to the rest.
         self.constants.shrink_to(1024);
         self.has_aliases = false;
+        self.is_optimised = false;
         let entry = self.add_block();
         for param in &signature.params {
             self.add_param(entry, param.ty);
@@ -150,6 +152,19 @@ impl Function {
     #[inline]
     pub fn signature(&self) -> &Signature {
         &self.signature
+    }
+
+    /// Whether its front end expects that another optimiser has been over it. This is only a hint,
+    /// by which a pipeline may leave out passes that would find nothing. The text form drops it.
+    #[inline]
+    pub fn is_optimised(&self) -> bool {
+        self.is_optimised
+    }
+
+    /// Sets [`Self::is_optimised`].
+    #[inline]
+    pub fn set_optimised(&mut self, is_optimised: bool) {
+        self.is_optimised = is_optimised;
     }
 
     /// The length of a table indexed by [`Value`].

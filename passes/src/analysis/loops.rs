@@ -6,10 +6,9 @@
 //! loop also has side entrances. Such an edge is charged, once, to the outermost loop that it
 //! enters, so the whole takes near-linear time on any graph and needs no dominators.
 
-use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use farrier_ir::{Block, Cfg, Function, Table};
+use farrier_ir::{Block, Cfg, Entity, Function, Table};
 
 #[derive(Clone, Copy, Debug)]
 struct Node {
@@ -64,8 +63,39 @@ pub struct Loops {
     /// By falling place of their sources in reverse postorder.
     side_entrances: Vec<SideEntrance>,
     work: Vec<Block>,
-    /// Blocks that may be laid out next: the deepest first, then by rank and number.
-    ready: BinaryHeap<(u32, Reverse<u32>, Reverse<Block>)>,
+    ready: Ready,
+}
+
+/// The blocks that may be laid out next: the deepest first, then by rank and number.
+#[derive(Clone, Debug, Default)]
+struct Ready {
+    /// The best since the last was taken, or 0. It mostly goes next, and so never enters the heap.
+    newest: u128,
+    heap: BinaryHeap<u128>,
+}
+
+impl Ready {
+    #[inline]
+    fn push(&mut self, depth: u32, rank: u32, block: Block) {
+        let place = u64::from(rank) << 32 | block.index() as u64;
+        let key = u128::from(depth) << 64 | u128::from(!place);
+        if self.newest != 0 {
+            self.heap.push(key.min(self.newest));
+        }
+        self.newest = key.max(self.newest);
+    }
+
+    #[inline]
+    fn pop(&mut self) -> Option<(u32, Block)> {
+        let key = match std::mem::take(&mut self.newest) {
+            0 => self.heap.pop()?,
+            newest => match self.heap.peek_mut() {
+                Some(mut best) if *best > newest => std::mem::replace(&mut *best, newest),
+                _ => newest,
+            },
+        };
+        Some(((key >> 64) as u32, Block::new(!key as u32 as usize)))
+    }
 }
 
 impl Loops {
@@ -148,8 +178,8 @@ impl Loops {
     fn lay_out(&mut self, function: &Function, cfg: &Cfg) {
         self.order.clear();
         self.headers.clear();
-        self.ready.push((0, Reverse(0), Reverse(Function::ENTRY)));
-        while let Some((outer_depth, _, Reverse(block))) = self.ready.pop() {
+        self.ready.push(0, 0, Function::ENTRY);
+        while let Some((outer_depth, block)) = self.ready.pop() {
             let node = &mut self.nodes[block];
             node.position = self.order.len() as u32;
             node.depth = outer_depth + u32::from(node.size != 0);
@@ -169,13 +199,13 @@ impl Loops {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn release(&mut self, function: &Function, block: Block) {
         let node = &mut self.nodes[block];
         node.waiting -= 1;
         if node.waiting == 0 {
             let depth = node.outer.some().map_or(0, |outer| self.nodes[outer].depth);
-            self.ready.push((depth, Reverse(function.rank(block)), Reverse(block)));
+            self.ready.push(depth, function.rank(block), block);
         }
     }
 

@@ -1,11 +1,12 @@
 //! Finds the cold blocks, and ranks them last. Other blocks keep the order that they were given.
 //!
 //! A block is cold if it is marked so, if every way on from it ends in a trap or a cold block, or
-//! if every way to it is cold. A loop never becomes cold by its exits.
+//! if every way to it is cold. A loop never becomes cold by its exits. A call that a branch goes
+//! around is mostly a slow path; even when it is not, a jump there and back adds little to it.
 
-use farrier_ir::{Block, Function, Opcode, Table};
+use farrier_ir::{Block, Cfg, Function, Opcode, Table, Value};
 
-use crate::walk::terminator;
+use crate::walk::{is_call, terminator};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// Below the rank of a block that has none yet.
@@ -13,7 +14,10 @@ const LAST_RANK: u32 = u32::MAX - 1;
 
 define_pass! {
     /// Marks the paths that end in a trap as cold, and moves cold blocks out of line.
-    Layout {}
+    Layout {
+        /// Also count a call that a branch goes around as cold, if nothing on the other way calls.
+        avoid_calls: bool = true,
+    }
     buffers {
         is_cold: Table<Block, bool>,
     }
@@ -31,6 +35,12 @@ impl FunctionPass for Layout {
                 || function[last].op == Opcode::Trap
                 || (edges.len() > 0 && edges.all(|edge| self.is_cold[function.target(edge)]));
             has_cold |= self.is_cold[block];
+            if self.avoid_calls
+                && function[last].op == Opcode::Branch
+                && let Some(detour) = detour(function, cfg, last)
+            {
+                (self.is_cold[detour], has_cold) = (true, true);
+            }
         }
         // Where every path is cold, none is colder than another.
         if !has_cold || self.is_cold[Function::ENTRY] {
@@ -48,4 +58,21 @@ impl FunctionPass for Layout {
         }
         Outcome::Layout.when(has_changed)
     }
+}
+
+/// The arm of a branch that calls and then joins the other arm, which does not call.
+#[inline]
+fn detour(function: &Function, cfg: &Cfg, branch: Value) -> Option<Block> {
+    let [a, b] = [0, 1].map(|position| function.target(function.edge(branch, position)));
+    let onward = |block| {
+        let last = terminator(function, block);
+        let is_arm = function[last].op == Opcode::Jump && cfg.predecessors(block).len() == 1;
+        is_arm.then(|| function.target(function.edge(last, 0)))
+    };
+    let calls = |block| function.insts(block).any(|value| is_call(function[value].op));
+    [(a, b), (b, a)].into_iter().find_map(|(arm, other)| {
+        let join = onward(arm)?;
+        let is_bypassed = join == other || (onward(other) == Some(join) && !calls(other));
+        (is_bypassed && calls(arm) && !function.is_cold(other)).then_some(arm)
+    })
 }

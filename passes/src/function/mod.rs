@@ -11,12 +11,15 @@ mod implied_checks;
 mod known_bits;
 mod layout;
 mod licm;
+mod merge_params;
 mod promote_slots;
+mod reuse_tested;
 mod rotate_loops;
 mod sccp;
 mod share_addresses;
 mod simplify;
 mod simplify_cfg;
+mod sink;
 mod stretch;
 mod thread_jumps;
 
@@ -32,12 +35,15 @@ pub use implied_checks::ImpliedChecks;
 pub use known_bits::KnownBits;
 pub use layout::Layout;
 pub use licm::Licm;
+pub use merge_params::MergeParams;
 pub use promote_slots::PromoteSlots;
+pub use reuse_tested::ReuseTested;
 pub use rotate_loops::RotateLoops;
 pub use sccp::Sccp;
 pub use share_addresses::ShareAddresses;
 pub use simplify::Simplify;
 pub use simplify_cfg::SimplifyCfg;
+pub use sink::Sink;
 pub use thread_jumps::ThreadJumps;
 
 /// Keeps the marked parameters of a block, and their arguments on the edges into it.

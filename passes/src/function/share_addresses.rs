@@ -6,7 +6,7 @@
 //! 2^32. That access is an anchor for the later ones in its stretch, which need no arithmetic.
 
 use farrier_ir::Opcode::{Iadd, Load, LoadSigned, Store, Uext};
-use farrier_ir::{Access, Block, Dominators, Function, Table, Type, Value};
+use farrier_ir::{Access, Block, Cfg, Function, Table, Type, Value};
 
 use super::stretch::Stretches;
 use crate::walk::{Walk, is_call, operand_of, with_constant};
@@ -47,18 +47,17 @@ impl FunctionPass for ShareAddresses {
             return Outcome::Unchanged;
         }
         let cfg = context.analyses.cfg(function);
-        let dominators = context.analyses.dominators(function);
         self.stretches.reset(function);
         self.anchors.clear();
         self.latest.reset(function.value_count(), NO_ANCHOR);
         let mut has_changed = false;
-        for &block in dominators.preorder() {
+        for &block in cfg.order() {
             let mut stretch = self.stretches.enter(cfg, block);
             let mut walk = Walk::from_start(function, block);
             while let Some(value) = walk.next(function) {
                 match function[value].op {
                     Load | LoadSigned | Store if function[value].access().is_confined => {
-                        has_changed |= self.visit(function, dominators, value, block, stretch);
+                        has_changed |= self.visit(function, cfg, value, block, stretch);
                     }
                     op if is_call(op) => stretch = self.stretches.restart(block),
                     _ => {}
@@ -75,7 +74,7 @@ impl ShareAddresses {
     fn visit(
         &mut self,
         function: &mut Function,
-        dominators: &Dominators,
+        cfg: &Cfg,
         value: Value,
         block: Block,
         stretch: u32,
@@ -88,7 +87,7 @@ impl ShareAddresses {
             let distance = displacement.wrapping_sub(anchor.displacement);
             if (anchor.stretch, anchor.base) == (stretch, base)
                 && distance <= Access::HEADROOM
-                && (anchor.block == block || dominators.dominates(anchor.block, block))
+                && (anchor.block == block || cfg.is_ancestor(anchor.block, block))
                 && let Some(offset) = access.offset.checked_add_unsigned(distance)
             {
                 let inst = &mut function[value];

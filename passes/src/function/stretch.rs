@@ -18,7 +18,7 @@ impl Stretches {
     }
 
     /// The stretch in which `block` starts. None is numbered 0.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(&mut self, cfg: &Cfg, block: Block) -> u32 {
         let [only] = cfg.predecessors(block) else { return self.restart(block) };
         self.ends[block] = self.ends[only.block];

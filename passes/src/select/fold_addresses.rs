@@ -1,14 +1,15 @@
 //! Moves the arithmetic that gives an address into the access, as far as the target's modes allow.
 //!
-//! An address is taken apart step by step into a base, an index and an offset, and the last form
-//! that the target accepts wins. Arithmetic at the pointer's width wraps just as an address does.
+//! An address is taken apart step by step into a base, an index and an offset, and the furthest
+//! form that the target accepts wins. Arithmetic at the pointer's width wraps just as an address does.
 //! Narrower arithmetic under an extension does not, so it is folded only if it cannot overflow.
 
 use farrier_ir::Opcode::{Iadd, Load, LoadSigned, Param, Shl, Store, Uext};
 use farrier_ir::{AddressMode, Function, IndexMode, Inst, Type, Value};
 
 use crate::bits::possible_bits;
-use crate::walk::{Scan, operand_of, shifted, with_constant};
+use crate::target::has_index;
+use crate::walk::{Scan, shifted, with_constant};
 use crate::{Address, Context, SelectPass, Selection, define_pass};
 
 /// How many operations one address may absorb.
@@ -30,7 +31,8 @@ impl SelectPass for FoldAddresses {
         selection: &mut Selection,
     ) -> bool {
         let cfg = context.analyses.cfg(function);
-        let folder = Folder { function, context };
+        let (pointer, has_index) = (context.target.pointer(), has_index(context.target, false, 0));
+        let folder = Folder { function, context, pointer, has_index };
         let (mut scan, mut has_found) = (Scan::default(), false);
         while let Some(value) =
             scan.next(function, |inst| matches!(inst.op, Load | LoadSigned | Store))
@@ -55,6 +57,8 @@ impl SelectPass for FoldAddresses {
 struct Folder<'a> {
     function: &'a Function,
     context: &'a Context<'a>,
+    pointer: Type,
+    has_index: bool,
 }
 
 impl Folder<'_> {
@@ -62,104 +66,88 @@ impl Folder<'_> {
     #[inline]
     fn fold(&self, inst: &Inst, ty: Type) -> Option<Address> {
         let access = inst.access();
-        let mut address = Address { base: inst.arg(0), index: None, offset: access.offset };
-        let (mut forms, mut count) = ([address; MAX_STEPS], 0);
-        while count < MAX_STEPS
-            && let Some(next) = self.step(address)
-        {
-            (address, forms[count]) = (next, next);
-            count += 1;
+        let mut limit = MAX_STEPS;
+        loop {
+            let mut address = Address { base: inst.arg(0), index: None, offset: access.offset };
+            let mut steps = 0;
+            while steps < limit && self.step(&mut address).is_some() {
+                steps += 1;
+            }
+            limit = steps.checked_sub(1)?;
+            let mode =
+                AddressMode { index: address.index.map(|(_, mode)| mode), offset: address.offset };
+            if self.context.target.has_address_mode(mode, ty, access) {
+                return Some(address);
+            }
         }
-        forms[..count].iter().copied().rfind(|&Address { index, offset, .. }| {
-            let mode = AddressMode { index: index.map(|(_, mode)| mode), offset };
-            self.context.target.has_address_mode(mode, ty, access)
-        })
     }
 
-    /// The address with one more operation absorbed.
-    #[inline]
-    fn step(&self, address: Address) -> Option<Address> {
+    /// Absorbs one more operation, if there is one.
+    #[inline(always)]
+    fn step(&self, address: &mut Address) -> Option<()> {
         if let Some((base, constant)) = with_constant(self.function, address.base, Iadd) {
-            let offset = self.add_offset(address, constant as i64)?;
-            return Some(Address { base, offset, ..address });
-        }
-        match address.index {
-            None => self.split_sum(address),
-            Some((index, mode)) if mode.is_narrow => self.step_narrow(address, index, mode),
-            Some((index, mode)) => self.step_index(address, index, mode),
-        }
-    }
-
-    #[inline]
-    fn add_offset(&self, address: Address, more: i64) -> Option<i32> {
-        let sum = i64::from(address.offset).wrapping_add(more);
-        if self.function.ty(address.base) == Type::I32 {
-            Some(sum as i32)
+            address.offset = self.add_offset(address.offset, constant as i64)?;
+            address.base = base;
+        } else if let Some((index, mode)) = &mut address.index {
+            self.step_index(index, mode, &mut address.offset)?;
         } else {
-            sum.try_into().ok()
+            let (base, index) = self.split_sum(address.base)?;
+            address.base = base;
+            address.index = Some((index, IndexMode { shift: 0, is_narrow: false }));
         }
+        Some(())
     }
 
     #[inline]
-    fn split_sum(&self, address: Address) -> Option<Address> {
-        let function = self.function;
-        let sum = &function[address.base];
-        if sum.op != Iadd {
+    fn add_offset(&self, offset: i32, more: i64) -> Option<i32> {
+        let sum = i64::from(offset).wrapping_add(more);
+        if self.pointer == Type::I32 { Some(sum as i32) } else { sum.try_into().ok() }
+    }
+
+    #[inline(always)]
+    fn split_sum(&self, value: Value) -> Option<(Value, Value)> {
+        let (function, sum) = (self.function, &self.function[value]);
+        if sum.op != Iadd || !self.has_index {
             return None;
         }
-        let (mut base, mut index) = (sum.arg(0), sum.arg(1));
-        if matches!(function[base].op, Shl | Uext) && !matches!(function[index].op, Shl | Uext) {
-            std::mem::swap(&mut base, &mut index);
-        }
+        let (base, index) = (sum.arg(0), sum.arg(1));
         // A sum that is used in other blocks takes one register there, and its parts would take
         // two, unless one of them lives on anyway. A parameter mostly does.
         let is_local = |value| self.context.analyses.uses(function).is_local(function, value);
-        if function[base].op != Param
-            && !is_local(address.base)
-            && is_local(base)
-            && is_local(index)
-        {
-            return None;
+        match function[base].op {
+            Param => Some((base, index)),
+            _ if !is_local(value) && is_local(base) && is_local(index) => None,
+            Shl | Uext if !matches!(function[index].op, Shl | Uext) => Some((index, base)),
+            _ => Some((base, index)),
         }
-        let index = Some((index, IndexMode { shift: 0, is_narrow: false }));
-        Some(Address { base, index, ..address })
     }
 
-    #[inline]
-    fn step_index(&self, address: Address, index: Value, mode: IndexMode) -> Option<Address> {
-        let function = self.function;
-        if let Some(narrow) = operand_of(function, index, Uext) {
-            let index = Some((narrow, IndexMode { is_narrow: true, ..mode }));
-            return (function.ty(narrow) == Type::I32).then_some(Address { index, ..address });
-        }
-        if let Some((x, constant)) = with_constant(function, index, Iadd) {
-            let offset = self.add_offset(address, (constant as i64) << mode.shift)?;
-            return Some(Address { index: Some((x, mode)), offset, ..address });
-        }
-        let (x, count) = shifted(function, index, Shl)?;
-        scaled(address, x, mode, count)
-    }
-
-    /// Like [`Self::step_index`], under an extension from 32 bits.
-    #[inline]
-    fn step_narrow(&self, address: Address, index: Value, mode: IndexMode) -> Option<Address> {
-        let function = self.function;
-        let fits = |bound: u128| bound <= u32::MAX.into();
-        if let Some((x, constant)) = with_constant(function, index, Iadd) {
-            if !fits(possible_bits(function, x) + constant) {
-                return None;
+    #[inline(always)]
+    fn step_index(&self, index: &mut Value, mode: &mut IndexMode, offset: &mut i32) -> Option<()> {
+        let (function, inst) = (self.function, &self.function[*index]);
+        let is_narrow = mode.is_narrow;
+        let may_wrap = |bound: &dyn Fn(u128) -> u128| {
+            is_narrow && bound(possible_bits(function, inst.arg(0))) > u32::MAX.into()
+        };
+        match inst.op {
+            Uext if !is_narrow && function.ty(inst.arg(0)) == Type::I32 => mode.is_narrow = true,
+            Iadd => {
+                let constant = function.as_constant(inst.arg(1))?;
+                if may_wrap(&|most| most + constant) {
+                    return None;
+                }
+                *offset = self.add_offset(*offset, (constant as i64) << mode.shift)?;
             }
-            let offset = self.add_offset(address, (constant as i64) << mode.shift)?;
-            return Some(Address { index: Some((x, mode)), offset, ..address });
+            Shl => {
+                let (_, count) = shifted(function, *index, Shl)?;
+                if u32::from(mode.shift) + count > MAX_SHIFT || may_wrap(&|most| most << count) {
+                    return None;
+                }
+                mode.shift += count as u8;
+            }
+            _ => return None,
         }
-        let (x, count) = shifted(function, index, Shl)?;
-        scaled(address, x, mode, count).filter(|_| fits(possible_bits(function, x) << count))
+        *index = inst.arg(0);
+        Some(())
     }
-}
-
-#[inline]
-fn scaled(address: Address, index: Value, mode: IndexMode, count: u32) -> Option<Address> {
-    let shift = u32::from(mode.shift) + count;
-    let index = Some((index, IndexMode { shift: shift as u8, ..mode }));
-    (shift <= MAX_SHIFT).then_some(Address { index, ..address })
 }

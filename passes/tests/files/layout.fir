@@ -14,6 +14,24 @@ loop(%i: i32):
     %next = iadd %i, 1
     branch %next, loop(%next), stop
 }
+
+; The first call is a detour. The other two are alternatives, and neither is colder.
+function @detour(%x: i32, %y: i32) {
+    branch %x, slow, join
+slow:
+    call @report(%x)
+    jump join
+join:
+    branch %y, left, right
+left:
+    call @report(1)
+    jump done
+right:
+    call @report(2)
+    jump done
+done:
+    ret
+}
 ; expected
 version 1
 
@@ -29,4 +47,21 @@ b2 cold:
     jump b3
 b3 cold:
     trap 1
+}
+
+export function @detour(%0: i32, %1: i32) {
+    branch %0, b5, b1
+b1:
+    branch %1, b2, b3
+b2:
+    call @report(1)
+    jump b4
+b3:
+    call @report(2)
+    jump b4
+b4:
+    ret
+b5 cold:
+    call @report(%0)
+    jump b1
 }
