@@ -1,4 +1,4 @@
-//! Analyses and optimisation passes over farrier's IR.
+#![doc = include_str!("../README.md")]
 //!
 //! There are three kinds of pass. A [`ModulePass`] sees all functions at once. A [`FunctionPass`]
 //! changes one function, and any sequence of them is right. A [`SelectPass`] changes nothing, and
