@@ -42,14 +42,14 @@ fast function @updated(%at: ptr, %x: v128) {
 function @other(ptr)
 
 ; function: small_frame
-; check: stp x{{\d+}}, x30, [sp, #-48]!
-; check: ldp x{{\d+}}, x30, [sp], #48
+; check: str x30, [sp, #-48]!
+; check: ldr x30, [sp], #48
 ; count: 0 {{(add|sub)\s+sp}}
-function @small_frame(%x: i64) -> i64 {
+function @small_frame() {
     $buffer = slot 32, align 8
     %buffer = slot_addr $buffer
     call @other(%buffer)
-    ret %x
+    ret
 }
 
 ; A callee keeps only half of a vector register, which is enough for a float.
@@ -59,10 +59,16 @@ function @small_frame(%x: i64) -> i64 {
 ; check: bl
 ; check: ldr q0, [sp
 ; function: halves
-; check: fmov d{{8|9|1[0-5]}}, d1
+; check: fmov d{{(8|9|1[0-5])}}, d1
 fast function @halves(%x: v128, %y: f64) -> (v128, f64) {
+    jump loop(%y)
+loop(%left: f64):
     call @other(0)
-    ret %x, %y
+    %less = fsub %left, %y
+    %more = fcmp gt %less, %y
+    branch %more, loop(%less), done
+done:
+    ret %x, %less
 }
 
 ; function: large_frame
