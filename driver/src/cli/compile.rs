@@ -121,7 +121,7 @@ impl Batch<'_> {
         observer: Option<&mut (dyn Observer + '_)>,
     ) -> Result<(), Failure> {
         let (compiler, emit) = (&self.session.compiler, self.command.emit);
-        let contents = input::read(file)?;
+        let contents = input::read(file, self.session)?;
         let input = Input::parse(file, &contents, self.session)?;
         if let Emit::Ir | Emit::Dot = emit {
             let module =

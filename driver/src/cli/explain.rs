@@ -15,7 +15,7 @@ pub(super) fn explain(command: &Explain, registry: &Registry) -> Result<u8, Fail
     let session = Session::new(settings, "", registry)?;
     let output = Output::new(output);
     output::refuse_clashes(std::slice::from_ref(file), std::slice::from_ref(&output))?;
-    let contents = input::read(file)?;
+    let contents = input::read(file, &session)?;
     let input = Input::parse(file, &contents, &session)?;
     let name = choose(input.source(), function.as_deref()).map_err(Failure::with(file))?;
     let mut page = Explanation::new(name, session.compiler.target(), registry);

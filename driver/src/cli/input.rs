@@ -7,9 +7,9 @@ use farrier_ir::{Module, ModuleSource};
 
 use super::{Failure, Session};
 
-/// A file's contents, with WebAssembly text made binary.
+/// What a file holds. A WebAssembly module borrows its binary, so that is kept apart.
 pub(super) enum Contents {
-    Ir(String),
+    Ir(Box<Module>),
     #[cfg(feature = "wasm")]
     WebAssembly(Vec<u8>),
 }
@@ -23,10 +23,14 @@ pub(super) fn read_text(path: &Path) -> Result<String, Failure> {
     Ok(text)
 }
 
-pub(super) fn read(path: &Path) -> Result<Contents, Failure> {
+pub(super) fn read(path: &Path, session: &Session) -> Result<Contents, Failure> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let refusal = match extension.to_str() {
-        Some("fir") => return read_text(path).map(Contents::Ir),
+        Some("fir") => {
+            let module = farrier_ir::parse(&read_text(path)?, session.compiler.target().pointer());
+            let refuse = |error| format!("{}:{error}", path.display());
+            return Ok(Contents::Ir(module.map_err(refuse)?.into()));
+        }
         #[cfg(feature = "wasm")]
         Some("wasm") => {
             return fs::read(path).map(Contents::WebAssembly).map_err(Failure::with(path));
@@ -47,21 +51,23 @@ pub(super) fn read(path: &Path) -> Result<Contents, Failure> {
 
 /// A module from any front end.
 pub(super) enum Input<'a> {
-    Ir(Box<Module>),
+    Ir(&'a Module),
     #[cfg(feature = "wasm")]
     WebAssembly(Box<farrier_wasm::Module<'a>>),
 }
 
 impl<'a> Input<'a> {
+    #[cfg_attr(
+        not(feature = "wasm"),
+        expect(unused_variables, reason = "they are for WebAssembly")
+    )]
     pub(super) fn parse(
         path: &Path,
         contents: &'a Contents,
         session: &Session,
     ) -> Result<Self, Failure> {
         match contents {
-            Contents::Ir(text) => farrier_ir::parse(text, session.compiler.target().pointer())
-                .map(|module| Self::Ir(module.into()))
-                .map_err(|error| format!("{}:{error}", path.display()).into()),
+            Contents::Ir(module) => Ok(Self::Ir(module)),
             #[cfg(feature = "wasm")]
             Contents::WebAssembly(binary) => super::webassembly::parse(binary, session)
                 .map(|module| Self::WebAssembly(module.into()))
@@ -71,7 +77,7 @@ impl<'a> Input<'a> {
 
     pub(super) fn source(&self) -> &dyn ModuleSource {
         match self {
-            Self::Ir(module) => &**module,
+            Self::Ir(module) => *module,
             #[cfg(feature = "wasm")]
             Self::WebAssembly(module) => &**module,
         }

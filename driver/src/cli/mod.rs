@@ -62,7 +62,7 @@ fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {
         return Err(format!("{}; {advice}", Error::Foreign(target.to_string())).into());
     }
     let mut watch = Watch::new(watching, registry)?;
-    let contents = input::read(file)?;
+    let contents = input::read(file, &session)?;
     let input = Input::parse(file, &contents, &session)?;
     let compiled = session.compiler.compile_observed(input.source(), watch.observer());
     watch.finish();

@@ -154,4 +154,7 @@ fn the_way_a_file_was_saved_changes_nothing() {
         (folder.read("a.o"), folder.read("b.o"))
     });
     assert!(outcomes[0] == outcomes[1]);
+    // A comment that ran past these line ends would swallow the module.
+    let returns_alone = Folder::with(&[("a.fir", &COLLATZ.replace('\n', "\r"))]);
+    assert_eq!(returns_alone.farrier("run a.fir").quietly(), STARS);
 }

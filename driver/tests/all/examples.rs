@@ -5,7 +5,7 @@ use std::process::Command;
 
 use farrier::Toolchain;
 
-use crate::skip::skip_for_tool;
+use crate::skip::skip;
 use crate::support::{COLLATZ, FARRIER, Folder, STARS, on_each_target};
 
 const ORBIT: &str = include_str!("../../examples/tiny/orbit.tiny");
@@ -23,7 +23,7 @@ const DISTANCES: &str = "  time  distance
 fn example(name: &str) -> Option<PathBuf> {
     let path = Path::new(FARRIER).with_file_name("examples").join(name);
     if !path.exists() {
-        skip_for_tool(format!("the example {name}"), "`cargo build --examples` makes it");
+        skip(format!("the example {name}"), "`cargo build --examples` makes it");
     }
     Some(path).filter(|path| path.exists())
 }

@@ -74,9 +74,11 @@ fn string_length(rest: &[u8]) -> Result<usize, &'static str> {
 /// The class and length of the token that `rest` starts with; no class for a blank or comment.
 fn scan(rest: &[u8]) -> Result<(Option<Class>, usize), &'static str> {
     let (class, length) = match rest {
-        [b' ' | b'\t' | b'\r', ..] => return Ok((None, 1)),
-        [b';', ..] => return Ok((None, rest.iter().take_while(|&&byte| byte != b'\n').count())),
-        [b'\n', ..] => (Class::LineEnd, 1),
+        [b' ' | b'\t', ..] | [b'\r', b'\n', ..] => return Ok((None, 1)),
+        [b';', ..] => {
+            return Ok((None, rest.iter().take_while(|it| !b"\r\n".contains(it)).count()));
+        }
+        [b'\n' | b'\r', ..] => (Class::LineEnd, 1),
         [b'"', ..] => (Class::String, string_length(rest)?),
         [b'@', b'"', ..] => (Class::Symbol, 1 + string_length(&rest[1..])?),
         [b'%' | b'$' | b'@', name @ ..] if name_length(name) == 0 => {
