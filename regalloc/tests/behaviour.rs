@@ -173,6 +173,20 @@ fn a_cold_call_leaves_the_hot_path_alone() {
 }
 
 #[test]
+fn a_constant_for_a_critical_edge_is_made_before_the_branch() {
+    let mut code = Builder::new(4, 4);
+    let (constant, param) = (code.function.add_constant(INT), code.function.add_value(INT));
+    code.branch(&[(2, &[constant]), (1, &[])], &[], false);
+    let other = code.define(&[]);
+    code.branch(&[(2, &[other])], &[param], false);
+    code.read(&[param]);
+
+    let allocation = code.allocate();
+    assert!(matches!(allocation.edits(), [(0, Edit::Remake { .. })]));
+    assert!((0..3).all(|edge| allocation.edge_edits(edge).is_empty()));
+}
+
+#[test]
 fn the_callee_saved_register_goes_to_the_value_that_gains_most() {
     let mut code = Builder::new(4, 3);
     let (rare, frequent) = (code.define(&[]), code.define(&[]));

@@ -78,7 +78,6 @@ impl Scan<'_> {
     #[inline(never)]
     pub(super) fn enter_loop(&mut self) {
         let header = self.facts.flow.loops.of(self.block);
-
         let demand = self.measure_loop(header.last);
         self.weigh_candidates(demand.span);
         let (outer_carried, outer_homes) = (self.nest.carried, self.nest.former_homes.len());

@@ -1,14 +1,15 @@
 //! Wasmtime with a choice of register allocator. See `race_allocators.py`, which builds it.
 //!
 //! `allocator-race ALLOCATOR PROGRAM.wasm ROUNDS [OBJECT]` compiles a WASI command and, unless
-//! ROUNDS is 0, runs it. The seconds spent allocating and running go to standard error.
+//! ROUNDS is 0, runs it. The CPU seconds spent allocating and running go to standard error.
 
 mod snapshot;
 mod wasi;
 
 use std::cell::RefCell;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cpu_time::ThreadTime;
 use farrier_regalloc::Options;
 use farrier_regalloc::regalloc2::Adapter;
 use regalloc2::{Algorithm, Ctx, Function, MachineEnv, RegAllocError, RegallocOptions};
@@ -54,7 +55,7 @@ fn allocate(
 ) -> Result<(), RegAllocError> {
     let function = Snapshot::new(function);
     CONTENDER.with_borrow_mut(|contender| {
-        let start = Instant::now();
+        let start = ThreadTime::now();
         contender.allocate(&function, environment, context);
         contender.spent += start.elapsed();
     });
@@ -81,7 +82,7 @@ fn main() -> Result<()> {
     if let [object] = object {
         std::fs::write(object, module.serialize()?)?;
     }
-    let start = Instant::now();
+    let start = ThreadTime::now();
     if rounds != "0" {
         wasi::run(&module, vec![program.clone(), rounds.clone()])?;
     }
