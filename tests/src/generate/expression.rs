@@ -33,7 +33,7 @@ impl Writer<'_> {
         if depth == 0 {
             return self.leaf(ty);
         }
-        if ty.is_int() && self.one_in(6) {
+        if ty.is_int() && self.one_in(3) {
             return self.idiom(ty, depth - 1);
         }
         let value = self.operation(ty, depth);
@@ -229,8 +229,8 @@ impl Writer<'_> {
         let (count, width) =
             (self.random.i64(..).rem_euclid(ty.bits().into()), i64::from(ty.bits()));
         let (shift, join) = (self.pick(&[Shl, Ushr, Sshr]), self.pick(&[Iadd, Isub, And, Or, Xor]));
-        let (left, right) = match self.random.u8(..10) {
-            _ if self.one_in(30) => return self.reversed_bytes(x),
+        let (left, right) = match self.random.u8(..13) {
+            _ if self.one_in(60) => return self.reversed_bytes(x),
             0 => (x, self.with_constant(shift, y, count)),
             1 => (self.with_constant(Shl, x, count), self.with_constant(Ushr, x, width - count)),
             2 => (x, self.with_constant(Xor, y, -1)),
@@ -246,12 +246,18 @@ impl Writer<'_> {
                 let mask = self.b.constant(ty, ty.mask() >> self.random.u32(..ty.bits()));
                 (self.with_constant(shift, x, count), mask)
             }
-            7 => {
-                let (raised, other) =
-                    (self.with_constant(Shl, x, count), self.random.i64(0..width));
-                let by = self.pick(&[count, other]);
-                return self.with_constant(shift, raised, by);
+            7 | 10 => {
+                let (first, other) = (self.pick(&[Shl, shift]), self.random.i64(0..width));
+                let (shifted, by) =
+                    (self.with_constant(first, x, count), self.pick(&[count, other]));
+                return self.with_constant(shift, shifted, by);
             }
+            11 => {
+                let (constant, first) =
+                    (self.constant(ty), self.pick(&[join, join, Imul, Iadd, And]));
+                (self.b.insert(Inst::new(first, ty, &[x, constant])), self.constant(ty))
+            }
+            12 => (x, self.load(ty)),
             8 => {
                 let by = self.leaf(Type::I32);
                 let mask = self.pick(&[width - 1, width / 2 - 1, 2 * width - 1]);

@@ -1,6 +1,8 @@
 //! Initialised regions of memory, and accesses that stay within them.
 
-use farrier_ir::{Access, AliasClass, InstBuilder, Opcode, Operations, Slot, Symbol, Type, Value};
+use farrier_ir::{
+    Access, AccessKind, AliasClass, InstBuilder, Opcode, Operations, Slot, Symbol, Type, Value,
+};
 
 use super::writer::Writer;
 use super::{Feature, REGION_BYTES, canonical_nans};
@@ -136,11 +138,28 @@ impl Writer<'_> {
         let size = self.access_size(ty);
         let may_be_atomic = self.has(Feature::Atomics) && ty.is_int() && ty.bytes() <= 8;
         let is_atomic = may_be_atomic && self.one_in(8);
-        let (address, access) = self.place(size, false, is_atomic);
-        match ty.is_int() && size != ty && !is_atomic && self.one_in(2) {
+        let is_overwritten = self.one_in(4);
+        let (address, access) = self.place(size, is_overwritten, is_atomic);
+        let value = match ty.is_int() && size != ty && !is_atomic && self.one_in(2) {
             true => self.b.load_signed(ty, address, access),
             false => self.b.load(ty, address, access),
+        };
+        if is_overwritten {
+            self.overwrite(address, access);
         }
+        value
+    }
+
+    /// Stores a constant to some or all of the bytes of an access.
+    fn overwrite(&mut self, address: Value, whole: Access) {
+        let ty = self.int_type(8);
+        let mut part = whole.of_kind(AccessKind::Plain);
+        part.bytes = whole.bytes.min(ty.bytes() as u8);
+        if self.one_in(3) {
+            part = part.at(whole.offset + i32::from(whole.bytes - part.bytes)).aligned(1);
+        }
+        let value = self.constant(ty);
+        self.b.store(address, value, part);
     }
 
     pub(super) fn store(&mut self, ty: Type) {
@@ -148,6 +167,21 @@ impl Writer<'_> {
         let value = if self.one_in(4) { self.constant(ty) } else { self.expression(ty, depth) };
         let (address, access) = self.place(size, true, false);
         self.b.store(address, value, access);
+        if self.one_in(2) {
+            // The first store is dead, unless what comes between can tell.
+            match self.random.u8(..4) {
+                0 => {
+                    let seen = self.load(ty);
+                    self.observe(seen);
+                }
+                1 | 2 if self.plan.is_reckless => {
+                    let (fails, code) = (self.rare_condition(), self.trap_code());
+                    self.b.trap_if(fails, code);
+                }
+                _ => {}
+            }
+            self.overwrite(address, access);
+        }
     }
 
     /// Loads, computes, and stores to the same place.

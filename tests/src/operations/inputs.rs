@@ -3,7 +3,7 @@
 use farrier_ir::{Kind, Opcode, Type};
 use fastrand::Rng;
 
-use super::uses::{Setting, Use, has_room_above};
+use super::uses::{Consumer, Setting, Use, has_room_above};
 use crate::generate::{Form, edge_values, random_lanes, random_value, shuffle_mask};
 
 /// The bits that are shifted, if the last operand is a count.
@@ -20,8 +20,8 @@ pub(super) fn random_operands(
 ) -> Vec<u128> {
     let mut operand = |ty: Type| {
         let bits = match (near, form.shape()) {
-            (Some((like, bits)), _) if like == ty && random.u8(..4) == 0 => {
-                bits.wrapping_add_signed(random.i128(-1..=1)) & ty.mask()
+            (Some((like, bits)), _) if like == ty && random.u8(..3) == 0 => {
+                bits.wrapping_add_signed([0, 0, 1, -1][random.usize(..4)]) & ty.mask()
             }
             (_, Some(shape)) if ty == Type::V128 && random.bool() => random_lanes(random, shape),
             _ if form.inst.op == Opcode::Select && random.u8(..3) == 0 => 0,
@@ -63,7 +63,7 @@ pub(super) fn thorough_operands(random: &mut Rng, form: &Form) -> Vec<Vec<u128>>
 
 pub(super) fn plain_use(random: &mut Rng, form: &Form) -> Use {
     let mask = (form.inst.op == Opcode::Shuffle).then(|| shuffle_mask(random));
-    Use { setting: Setting::Plain, is_checked: true, mask }
+    Use { setting: Setting::Plain, consumer: Consumer::Store, is_checked: true, mask }
 }
 
 /// Every setting that applies to a form.
@@ -72,9 +72,6 @@ pub(super) fn varied_uses(random: &mut Rng, form: &Form) -> Vec<Use> {
     settings.extend((form.operands.len() > 1).then_some(Setting::OneValue));
     settings.extend(form.types().any(has_room_above).then_some(Setting::JunkAbove));
     settings.extend((0..form.operands.len()).map(Setting::AtPageEnd));
-    if form.inst.ty == Type::I32 {
-        settings.extend([Setting::Branch, Setting::Select]);
-    }
     if form.inst.op == Opcode::Shuffle {
         settings = settings.repeat(80);
     }
@@ -90,6 +87,17 @@ pub(super) fn varied_uses(random: &mut Rng, form: &Form) -> Vec<Use> {
         constants.extend((0..more).map(|_| random_value(random, ty)));
         settings.extend(constants.into_iter().map(|bits| Setting::Constant(position, bits)));
     }
-    let make = |(at, setting)| Use { setting, is_checked: at % 2 == 1, ..plain_use(random, form) };
-    settings.into_iter().enumerate().map(make).collect()
+    // Targets have special branches for comparisons with particular constants.
+    let is_test = form.inst.op.info().result == Kind::I32;
+    let mut uses = Vec::new();
+    for (at, setting) in settings.into_iter().enumerate() {
+        let stored = Use { setting, is_checked: at % 2 == 1, ..plain_use(random, form) };
+        uses.push(stored);
+        if is_test || (form.inst.ty == Type::I32 && at % 4 == 0) {
+            uses.extend(
+                [Consumer::Branch, Consumer::Select].map(|consumer| Use { consumer, ..stored }),
+            );
+        }
+    }
+    uses
 }

@@ -14,7 +14,7 @@ use fastrand::Rng;
 
 use crate::generate::Form;
 use crate::{Failure, Machine, Program};
-use uses::{Setting, Use, VERDICTS, has_room_above};
+use uses::{Consumer, Setting, Use, VERDICTS, has_room_above};
 
 /// The rows of a function that has many uses.
 const ROWS: usize = 16;
@@ -94,7 +94,7 @@ fn cells(
         }
     }
     let expected = result.map(|result| {
-        let is_tested = matches!(each.setting, Setting::Branch | Setting::Select);
+        let is_tested = each.consumer != Consumer::Store;
         let output = if is_tested { VERDICTS[usize::from(result != 0)] } else { result };
         given.iter().copied().chain([output]).chain(operands).take(each.cells(form)).collect()
     });
@@ -152,7 +152,13 @@ impl Trial {
         let literal =
             |(&ty, &bits): (&Type, &u128)| Literal { ty, bits: bits & ty.mask() }.to_string();
         let operands: Vec<_> = self.form.operands.iter().zip(cells).map(literal).collect();
-        format!("{} of {}, in the setting {:x?}", self.form, operands.join(", "), each.setting)
+        format!(
+            "{} of {}, {:x?} into a {:?}",
+            self.form,
+            operands.join(", "),
+            each.setting,
+            each.consumer
+        )
     }
 
     fn check(&self, program: &mut Program<'_>, name: &str) -> Result<(), Failure> {

@@ -37,7 +37,7 @@ pub(super) const PRELUDE: &str = "
 /// What surrounds the operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Setting {
-    /// Operands straight from loads, and the result straight to a store.
+    /// Operands straight from loads.
     Plain,
     /// The operands are needed afterwards.
     OperandsLive,
@@ -47,17 +47,22 @@ pub(super) enum Setting {
     JunkAbove,
     /// This operand is loaded from the last bytes before an unmapped page.
     AtPageEnd(usize),
-    /// The result decides a branch.
-    Branch,
-    /// The result decides a select.
-    Select,
     /// This operand is this constant.
     Constant(usize, u128),
+}
+
+/// What becomes of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Consumer {
+    Store,
+    Branch,
+    Select,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Use {
     pub(super) setting: Setting,
+    pub(super) consumer: Consumer,
     pub(super) is_checked: bool,
     /// For a shuffle.
     pub(super) mask: Option<u128>,
@@ -137,12 +142,13 @@ impl Use {
 
     fn consume(&self, b: &mut Builder<'_>, result: Value) -> Value {
         let [no, yes] = VERDICTS.map(|verdict| b.constant(Type::I32, verdict));
-        match self.setting {
-            Setting::JunkAbove if has_room_above(b.function().ty(result)) => {
-                b.uext(Type::I64, result)
-            }
-            Setting::Select => b.select(result, yes, no),
-            Setting::Branch => {
+        let is_widened =
+            self.setting == Setting::JunkAbove && has_room_above(b.function().ty(result));
+        match self.consumer {
+            Consumer::Store if is_widened => b.uext(Type::I64, result),
+            Consumer::Store => result,
+            Consumer::Select => b.select(result, yes, no),
+            Consumer::Branch => {
                 let (taken, join) = (b.add_block(), b.add_block());
                 b.branch(result, (taken, &[]), (join, &[no]));
                 b.switch_to(taken);
@@ -150,7 +156,6 @@ impl Use {
                 b.switch_to(join);
                 b.add_param(join, Type::I32)
             }
-            _ => result,
         }
     }
 }
