@@ -84,7 +84,6 @@ pub struct Options {
 }
 
 /// Machine instructions with their operands and places, for people to look at.
-#[derive(Debug)]
 #[non_exhaustive]
 pub struct Listing<'a> {
     /// Each instruction's name and immediates.
@@ -94,7 +93,7 @@ pub struct Listing<'a> {
     /// The registers, slots and edits.
     pub allocation: &'a farrier_regalloc::Allocation,
     /// The hardware's name for a register.
-    pub register_name: fn(farrier_regalloc::Reg) -> String,
+    pub register_name: Box<dyn Fn(farrier_regalloc::Reg) -> String + 'a>,
 }
 
 /// Why a function could not be compiled.

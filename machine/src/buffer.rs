@@ -8,8 +8,8 @@ use farrier_ir::{SourceLocation, TrapCode};
 
 use crate::{Code, Error, Referent, RelocKind, Relocation, Unwind};
 
-/// The largest function: what the shortest unconditional jump of any target spans.
-pub(crate) const MAX_CODE_BYTES: u32 = 32 << 20;
+/// The largest function: well within the 32 MiB that the shortest-reaching plain jump spans.
+pub(crate) const MAX_CODE_BYTES: u32 = 30 << 20;
 
 /// After this many rounds of growing, every use takes the form that spans the whole function.
 const MAX_ROUNDS: usize = 12;

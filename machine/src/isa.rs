@@ -86,7 +86,7 @@ pub trait Isa: Sized + Send + Sync + 'static {
     fn alignment(&self) -> (u32, u32);
 
     /// The hardware's name for a register.
-    fn register_name(reg: Reg) -> String;
+    fn register_name(&self, reg: Reg) -> String;
 
     /// The DWARF number of a register.
     fn dwarf_number(&self, reg: Reg) -> u16;

@@ -200,7 +200,7 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
             insts: self.code.insts.iter().map(|inst| describe(&inst.op)).collect(),
             function: &self.code.function,
             allocation: &self.allocation,
-            register_name: I::register_name,
+            register_name: Box::new(|reg| self.machine.0.isa.register_name(reg)),
         }
     }
 }

@@ -161,7 +161,7 @@ impl Isa for RiscV {
         (4, 1)
     }
 
-    fn register_name(reg: Reg) -> String {
+    fn register_name(&self, reg: Reg) -> String {
         registers::name(reg)
     }
 

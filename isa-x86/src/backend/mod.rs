@@ -163,10 +163,10 @@ impl Isa for X86 {
         (16, 16)
     }
 
-    fn register_name(reg: Reg) -> String {
-        const NAMES: [&str; 8] = ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"];
+    fn register_name(&self, reg: Reg) -> String {
+        const NAMES: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
         match (reg.class(), NAMES.get(usize::from(reg.number()))) {
-            (INT, Some(&name)) => name.into(),
+            (INT, Some(name)) => format!("{}{name}", if self.is_64() { 'r' } else { 'e' }),
             (INT, None) => format!("r{}", reg.number()),
             _ => format!("xmm{}", reg.number()),
         }

@@ -126,7 +126,7 @@ impl Isa for Arm32 {
         (4, 1)
     }
 
-    fn register_name(reg: Reg) -> String {
+    fn register_name(&self, reg: Reg) -> String {
         if reg.class() == INT { gpr(reg).to_string() } else { fpr(reg).to_string() }
     }
 

@@ -94,7 +94,7 @@ impl Isa for Aarch64 {
         (4, 1)
     }
 
-    fn register_name(reg: Reg) -> String {
+    fn register_name(&self, reg: Reg) -> String {
         match reg {
             ZERO => "xzr".to_owned(),
             SP => "sp".to_owned(),
