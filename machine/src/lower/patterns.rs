@@ -1,10 +1,10 @@
 //! Ways to look through an operand that every ISA wants.
 
-use farrier_ir::{Inst, Opcode, Type, Value};
+use farrier_ir::{Inst, Opcode, Symbol, SymbolKind, Type, Value};
 use farrier_regalloc::Operand;
 
 use super::Lower;
-use crate::Isa;
+use crate::{Isa, Reach};
 
 impl<'a, I: Isa> Lower<'a, I> {
     /// The instruction that gives a value.
@@ -48,6 +48,18 @@ impl<'a, I: Isa> Lower<'a, I> {
         let block = self.function.block_of(self.current);
         let header = block.and_then(|block| self.loops.header(block));
         header.is_some_and(|header| self.loops.is_innermost(header))
+    }
+
+    /// The symbol of a `symbol_addr`, and how code gets at its address.
+    pub fn symbol(&self, value: Value) -> (Symbol, Reach) {
+        let symbol = self.inst(value).symbol();
+        let declaration = self.declarations.declaration(symbol);
+        let reach = match declaration.kind {
+            SymbolKind::ThreadLocal => Reach::ThreadLocal,
+            _ if declaration.linkage.is_final() => Reach::Direct,
+            _ => Reach::Table,
+        };
+        (symbol, reach)
     }
 
     /// The operands of a commutative instruction, with a constant last.

@@ -2,7 +2,7 @@
 //! An input that must share the destination's register is one more operand, after those.
 
 use farrier_machine::ir::{Opcode, Symbol};
-use farrier_machine::{Destination, Memory};
+use farrier_machine::{Destination, Memory, Reach};
 
 use crate::Cond;
 use crate::a64::asm::{Size, Template, Transfer, Width};
@@ -16,15 +16,6 @@ pub(crate) struct Flags(pub(super) Template, pub(super) Option<Template>);
 pub(crate) enum Part {
     Whole(Width),
     Bit(u8),
-}
-
-/// How code finds a symbol's address.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Lookup {
-    Direct,
-    Table,
-    /// By the initial-exec model.
-    ThreadLocal,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +48,7 @@ pub(crate) enum Inst {
     Update(Opcode, Size, Memory),
     /// Operands: the old value, the expected one, the new one, then the address.
     CompareAndSwap(Size, Memory),
-    SymbolAddr(Symbol, Lookup),
+    SymbolAddr(Symbol, Reach),
     /// Operands: the address, the size.
     StackAlloc,
 }

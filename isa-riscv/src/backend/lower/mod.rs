@@ -11,9 +11,9 @@ mod step;
 mod vector;
 
 pub(super) use convert::is_needless_conversion;
-use farrier_machine::ir::{self, Access, Function, Opcode, SymbolKind, Type, Value};
+use farrier_machine::ir::{self, Access, Function, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Isa, Lowering, Reach, Test};
+use farrier_machine::{Address, Destination, Isa, Lowering, Test};
 
 use super::RiscV;
 use super::inst::Inst;
@@ -46,13 +46,7 @@ pub(super) fn is_native(isa: &RiscV, function: &Function, inst: &ir::Inst) -> bo
 }
 
 fn symbol_address(cx: &mut Lower, value: Value) {
-    let symbol = cx.inst(value).symbol();
-    let declaration = cx.declarations.declaration(symbol);
-    let reach = match declaration.kind {
-        SymbolKind::ThreadLocal => Reach::ThreadLocal,
-        _ if declaration.linkage.is_final() => Reach::Direct,
-        _ => Reach::Table,
-    };
+    let (symbol, reach) = cx.symbol(value);
     let to = cx.write(value);
     cx.emit(Inst::Symbol(reach, symbol), &[to]);
 }

@@ -9,9 +9,9 @@ mod shuffle;
 mod sse;
 mod vector;
 
-use farrier_machine::ir::{Access, Function, Opcode, SymbolKind, Type, Value};
+use farrier_machine::ir::{Access, Function, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Reach, Test};
+use farrier_machine::{Address, Destination, Lower, Lowering, Test};
 pub(super) use memory::sse_load;
 pub(super) use vector::is_native as is_native_vector;
 
@@ -143,13 +143,7 @@ pub(super) fn can_fold_load(isa: &X86, function: &Function, user: Value, load: V
 }
 
 fn symbol_address(cx: &mut Cx<'_>, value: Value) {
-    let symbol = cx.inst(value).symbol();
-    let declaration = cx.declarations.declaration(symbol);
-    let reach = match declaration.kind {
-        SymbolKind::ThreadLocal => Reach::ThreadLocal,
-        _ if declaration.linkage.is_final() => Reach::Direct,
-        _ => Reach::Table,
-    };
+    let (symbol, reach) = cx.symbol(value);
     let to = cx.write(value);
     cx.emit(Inst::Address(symbol, reach), &[to]);
 }

@@ -3,9 +3,9 @@
 //! Atomics follow the usual mapping of sequential consistency: a barrier after a load, and one on
 //! each side of whatever writes.
 
-use farrier_machine::ir::{Access, AccessKind, AddressMode, Opcode, SymbolKind, Type, Value};
+use farrier_machine::ir::{Access, AccessKind, AddressMode, Opcode, Type, Value};
 use farrier_machine::regalloc::Operand;
-use farrier_machine::{Address, Base, Reach};
+use farrier_machine::{Address, Base};
 
 use super::{Cx, Operands, plain};
 use crate::a32::backend::abi::core;
@@ -154,12 +154,6 @@ fn expected_words(cx: &mut Cx<'_>, expected: Value, bytes: u8) -> Operands {
 }
 
 pub(super) fn symbol_address(cx: &mut Cx<'_>, value: Value) {
-    let symbol = cx.inst(value).symbol();
-    let declaration = cx.declarations.declaration(symbol);
-    let reach = match declaration.kind {
-        SymbolKind::ThreadLocal => Reach::ThreadLocal,
-        _ if declaration.linkage.is_final() => Reach::Direct,
-        _ => Reach::Table,
-    };
+    let (symbol, reach) = cx.symbol(value);
     plain(cx, Inst::SymbolAddress(symbol, reach), value, &[]);
 }

@@ -6,7 +6,6 @@ use farrier_machine::{Callee, ElfRelocation, ElfSymbol, Platform, Reach, Referen
 
 use super::{Out, put, sure};
 use crate::a64::asm::*;
-use crate::a64::backend::inst::Lookup;
 use crate::a64::backend::registers::SCRATCH;
 
 const EM_AARCH64: u16 = 183;
@@ -61,13 +60,13 @@ static JUMP: RelocKind = RelocKind {
 static DIRECT: RelocKind = RelocKind {
     reach: Reach::Direct,
     elf: &[at(0, ADR_PREL_PG_HI21), at(4, ADD_ABS_LO12_NC)],
-    patch: |code, place, address| patch_pair(code, Lookup::Direct, place, address),
+    patch: |code, place, address| patch_pair(code, Reach::Direct, place, address),
 };
 
 static TABLE: RelocKind = RelocKind {
     reach: Reach::Table,
     elf: &[at(0, ADR_GOT_PAGE), at(4, LD64_GOT_LO12_NC)],
-    patch: |code, place, address| patch_pair(code, Lookup::Table, place, address),
+    patch: |code, place, address| patch_pair(code, Reach::Table, place, address),
 };
 
 static THREAD_LOCAL: RelocKind = RelocKind {
@@ -82,28 +81,33 @@ fn patch_jump(code: &mut [u8], jump: Jump, place: u64, address: u64) -> bool {
     true
 }
 
-fn patch_pair(code: &mut [u8], lookup: Lookup, place: u64, address: u64) -> bool {
-    let Some(words) = pair(X::new(code[0] % 32), lookup, place, address) else { return false };
+fn patch_pair(code: &mut [u8], reach: Reach, place: u64, address: u64) -> bool {
+    let Some(words) = pair(X::new(code[0] % 32), reach, place, address) else { return false };
     code[..8].copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
     true
 }
 
 /// Finds the page of `address`, then adds the rest or loads from there.
-fn pair(to: X, lookup: Lookup, place: u64, address: u64) -> Option<[u32; 2]> {
+fn pair(to: X, reach: Reach, place: u64, address: u64) -> Option<[u32; 2]> {
     let rest = address & 0xfff;
     let page = Relative::Adrp.op((address - rest).wrapping_sub(place & !0xfff) as i64)?;
-    let second = match lookup {
-        Lookup::Direct => Sum::Add.immediate(Width::X, rest)?.encode(to, to),
+    let second = match reach {
+        Reach::Direct => Sum::Add.immediate(Width::X, rest)?.encode(to, to),
         _ => Transfer::LdrX.offset(rest as i32)?.encode(to, to),
     };
     Some([page.encode(to), second])
 }
 
-pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, lookup: Lookup) {
+pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, reach: Reach) {
     let to = X::new(e.reg().number());
-    e.relocate([&DIRECT, &TABLE, &THREAD_LOCAL][lookup as usize], Referent::Symbol(symbol));
-    sure(pair(to, lookup, 0, 0)).into_iter().for_each(|word| put(e, word));
-    if let Lookup::ThreadLocal = lookup {
+    let kind = match reach {
+        Reach::Direct | Reach::Call => &DIRECT,
+        Reach::Table => &TABLE,
+        Reach::ThreadLocal => &THREAD_LOCAL,
+    };
+    e.relocate(kind, Referent::Symbol(symbol));
+    sure(pair(to, reach, 0, 0)).into_iter().for_each(|word| put(e, word));
+    if reach == Reach::ThreadLocal {
         put(e, thread_pointer().encode(SCRATCH));
         put(e, Sum::Add.shifted(Width::X, Shift::NONE).encode(to, to, SCRATCH));
     }

@@ -9,7 +9,7 @@ mod memory;
 mod put;
 mod vector;
 
-use farrier_machine::ir::{Access, Opcode, SymbolKind, Type, Value};
+use farrier_machine::ir::{Access, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Destination, Lower, Lowering, Test};
 
@@ -18,7 +18,7 @@ use put::Put;
 
 use super::Aarch64;
 use super::encode::sure;
-use super::inst::{Inst, Lookup};
+use super::inst::Inst;
 use super::registers::SP;
 use crate::a64::asm::{Bitfield, Precision, Size, Sum, System, Width};
 
@@ -70,13 +70,8 @@ impl Lowering for Aarch64 {
                 memory::atomic(cx, to, value);
             }
             SymbolAddr => {
-                let declaration = cx.declarations.declaration(inst.symbol());
-                let lookup = match declaration.kind {
-                    SymbolKind::ThreadLocal => Lookup::ThreadLocal,
-                    _ if declaration.linkage.is_final() => Lookup::Direct,
-                    _ => Lookup::Table,
-                };
-                cx.emit(Inst::SymbolAddr(inst.symbol(), lookup), &[Operand::write(to)]);
+                let (symbol, reach) = cx.symbol(value);
+                cx.emit(Inst::SymbolAddr(symbol, reach), &[Operand::write(to)]);
             }
             StackAlloc => {
                 let bytes = cx.read(inst.arg(0));
