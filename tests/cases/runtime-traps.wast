@@ -14,7 +14,7 @@
   (func (export "truncate") (param f64) (result i32) (i32.trunc_f64_u (local.get 0)))
   (func $recurse (export "recurse") (call $recurse) (call $nothing))
   ;; The stack ends inside the runtime, which must not be left holding a lock.
-  (func $grow (export "recurse in the runtime") (drop (memory.grow (i32.const 0))) (call $grow) (call $nothing))
+  (func $grow (export "recurse in the runtime") (drop (memory.grow (i32.const -1))) (call $grow) (call $nothing))
   (func (export "grow") (result i32) (memory.grow (i32.const 1)))
   (func (export "wait") (result i32) (memory.atomic.wait32 (i32.const 0) (i32.const 0) (i64.const 0)))
   (func (export "notify") (param i32) (result i32) (memory.atomic.notify (local.get 0) (i32.const 1))))
@@ -72,3 +72,11 @@
 (assert_return (invoke "wait64" (i32.const 8) (i64.const 1)) (i32.const 1))
 (assert_trap (invoke "wait64" (i32.const 4) (i64.const 0)) "unaligned atomic")
 (assert_trap (invoke "wait32" (i32.const 65532) (i32.const 0)) "out of bounds memory access")
+
+;; A memory that takes the place of a freed one has none of its contents and none of its pages.
+(module (memory 1) (data (i32.const 0) "old")
+  (func (export "grow") (drop (memory.grow (i32.const 1))) (i32.store (i32.const 65536) (i32.const 1))))
+(invoke "grow")
+(module (memory 1) (func (export "read") (param i32) (result i32) (i32.load (local.get 0))))
+(assert_return (invoke "read" (i32.const 0)) (i32.const 0))
+(assert_trap (invoke "read" (i32.const 65536)) "out of bounds memory access")

@@ -25,17 +25,31 @@ static uint64_t maximum_bytes(const struct memory *memory) {
 
 #if UINTPTR_MAX > UINT32_MAX
 
+/* The addresses of the memory that was freed last, for the next one. Under an emulator it takes tens
+ * of milliseconds to reserve so many. */
+static uint8_t *spare;
+static size_t spare_bytes;
+
 /* Without bounds checks, all that an index, an offset and an access can reach is reserved. */
 static bool reserve(struct memory *memory, size_t field_bytes, uint64_t length) {
     (void)length;
     size_t reach = (UINT64_C(2) << 32) + WASM_PAGE_BYTES;
-    memory->room = memory->has_bounds_checks ? maximum_bytes(memory) : reach;
-    memory->start = map_inaccessible(NULL, field_bytes + memory->room);
+    size_t bytes = field_bytes + (memory->has_bounds_checks ? maximum_bytes(memory) : reach);
+    if (spare && spare_bytes >= bytes) {
+        memory->start = spare;
+        bytes = spare_bytes;
+        spare = NULL;
+    } else {
+        memory->start = map_inaccessible(NULL, bytes);
+    }
+    memory->room = bytes - field_bytes;
     return memory->start;
 }
 
-static void release(struct memory *memory) {
-    munmap(memory->start, memory->base + memory->room - memory->start);
+static void release(struct memory *memory, size_t length) {
+    if (spare) munmap(spare, spare_bytes);
+    spare = map_inaccessible(memory->start, memory->base + length - memory->start);
+    spare_bytes = memory->base + memory->room - memory->start;
 }
 
 #else
@@ -80,13 +94,12 @@ static bool reserve(struct memory *memory, size_t field_bytes, uint64_t length) 
     return true;
 }
 
-static void release(struct memory *memory) {
-    size_t bytes = memory->base + memory->room - memory->start;
-    map_inaccessible(memory->start, bytes);
+static void release(struct memory *memory, size_t length) {
+    map_inaccessible(memory->start, memory->base + length - memory->start);
     struct memory *below = &arena;
     while (below->next != memory) below = below->next;
     below->next = memory->next;
-    below->room += bytes;
+    below->room += memory->base + memory->room - memory->start;
 }
 
 #endif
@@ -117,7 +130,7 @@ static bool create_memory(struct memory *memory, const farrier_wasm_module *modu
         memory->base = memory->start + field_bytes;
         is_made = make_accessible(memory->start, field_bytes + length);
         if (is_made) set_length(memory, length);
-        else release(memory);
+        else release(memory, length);
     }
     pthread_mutex_unlock(&memories_lock);
     return is_made;
@@ -125,7 +138,7 @@ static bool create_memory(struct memory *memory, const farrier_wasm_module *modu
 
 static void free_memory(struct memory *memory) {
     pthread_mutex_lock(&memories_lock);
-    release(memory);
+    release(memory, memory_length(memory));
     pthread_mutex_unlock(&memories_lock);
 }
 

@@ -6,9 +6,14 @@ use std::process::{Command, Output};
 
 use farrier::rayon::prelude::*;
 use farrier::wasm;
+use farrier_tests::skip;
 use pretty_assertions::assert_eq;
 
 use super::{Setup, files_in, in_repository, shared};
+
+/// Every program in every setup takes minutes under qemu.
+const FULL: &str = "FARRIER_FULL_CORPUS";
+const QUICK: [&str; 2] = ["zlib.wasm", "kernels-simd.wasm"];
 
 fn run(
     setup: &Setup,
@@ -28,8 +33,16 @@ fn text(bytes: &[u8]) -> &str {
 #[test]
 fn the_corpus_prints_what_is_expected() {
     let Some(folder) = shared("corpus") else { return };
+    let is_full = std::env::var_os(FULL).is_some();
+    if !is_full {
+        skip("most of the corpus beyond O2 on the baselines", format!("{FULL} is not set"));
+    }
     for setup in Setup::all() {
-        files_in(&folder, "wasm").par_iter().for_each(|program| {
+        let mut programs = files_in(&folder, "wasm");
+        if !(is_full || setup.is_default()) {
+            programs.retain(|path| QUICK.iter().any(|name| path.ends_with(name)));
+        }
+        programs.par_iter().for_each(|program| {
             let output = run(&setup, program, |command| command);
             let expected = fs::read_to_string(program.with_extension("expected")).unwrap();
             let got = (text(&output.stdout), text(&output.stderr), output.status.code());

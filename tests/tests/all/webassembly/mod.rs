@@ -48,6 +48,10 @@ impl Setup {
         setups
     }
 
+    fn is_default(&self) -> bool {
+        is_baseline(self.compiler.target()) && self.preset == "O2" && !self.bounds_checks
+    }
+
     /// The object of a `.wasm` or `.wat` file.
     fn object(&self, path: &Path) -> Vec<u8> {
         let binary = wat::parse_file(path).unwrap();
