@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use crate::{Error, Result, Target};
@@ -271,13 +272,15 @@ fn zig_cc() -> Result<Command> {
     Ok(zig)
 }
 
-/// The program that `python3 -m ziglang` runs.
+/// The program that `python3 -m ziglang` runs. Python is slow to start, so it is asked once.
 fn zig_from_pip() -> Option<Command> {
-    let mut python = Command::new("python3");
-    // Python imports from its working folder first, which must not be the user's.
-    python.current_dir("/").args(["-c", "import ziglang; print(ziglang.__path__[0], end='')"]);
-    let package = String::from_utf8(Toolchain::output(python).ok()?).ok()?;
-    find(Path::new(&package).join("zig"), "").ok()
+    static PACKAGE: LazyLock<Option<String>> = LazyLock::new(|| {
+        let mut python = Command::new("python3");
+        // Python imports from its working folder first, which must not be the user's.
+        python.current_dir("/").args(["-c", "import ziglang; print(ziglang.__path__[0], end='')"]);
+        String::from_utf8(Toolchain::output(python).ok()?).ok()
+    });
+    find(Path::new(PACKAGE.as_ref()?).join("zig"), "").ok()
 }
 
 pub(crate) fn target_names() -> impl Iterator<Item = &'static str> {
