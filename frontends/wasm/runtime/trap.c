@@ -8,7 +8,9 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include "farrier_wasm.h"
 #include "trap.h"
@@ -145,6 +147,10 @@ static uintptr_t find_stack_end(void) {
     pthread_attr_t attributes;
     void *end = &attributes;
     size_t bytes;
+#ifndef __GLIBC__
+    /* musl probes the main thread's stack page by page, and under qemu never finds its end. */
+    if (syscall(SYS_gettid) == getpid()) return (uintptr_t)__builtin_frame_address(0);
+#endif
     if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
         pthread_attr_getstack(&attributes, &end, &bytes);
         pthread_attr_destroy(&attributes);
