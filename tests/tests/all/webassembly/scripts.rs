@@ -9,7 +9,7 @@ use farrier::{Host, Target, Toolchain};
 use farrier_tests::or_skip;
 use pretty_assertions::assert_eq;
 
-use super::{Setup, files_in, in_repository, shared};
+use super::{Setup, files_in, in_repository, is_baseline, shared, targets};
 
 const MESSAGES_SHOWN: usize = 10;
 
@@ -72,11 +72,13 @@ fn our_cases_pass() {
 }
 
 /// A baseline must not rely on what the machine that runs the tests happens to have.
+/// Accesses are checked in code because qemu, unlike an x86, tears a vector store that faults.
 #[test]
 fn our_cases_pass_on_the_oldest_cpus() {
     let paths = files_in(&in_repository("tests/cases"), "wast");
-    for setup in Setup::each_target().iter().filter(|setup| setup.compiler.target().runs_here()) {
-        if or_skip(setup.compiler.target(), Host::emulate(&setup.toolchain)).is_some() {
+    for target in targets().filter(|target| is_baseline(target) && target.runs_here()) {
+        let setup = &Setup::new(&target, "O2", true);
+        if or_skip(&target, Host::emulate(&setup.toolchain)).is_some() {
             assert_eq!(run_all(setup, Host::emulate, &paths), count_assertions(&paths), "{setup}");
         }
     }
