@@ -195,6 +195,8 @@ __attribute__((noinline)) static void ensure_stack(void) {
     enum { STEP = 2 << 10 };
     volatile char room[LIBRARY_STACK_BYTES];
     for (int at = sizeof room - STEP; at >= 0; at -= STEP) room[at] = 0;
+    /* Unless its address escapes, clang keeps only the bytes that are written. */
+    __asm__ volatile("" : : "r"(room));
 }
 
 static bool call_on_new_stack(void *(*body)(void *), void *argument) {
