@@ -84,7 +84,8 @@ fn gdb_sees_the_frames_and_lines_of_code_in_memory() {
     gdb.args(["-ex", "run", "-ex", "backtrace 4", "--args"]).arg(tiny).arg("orbit.tiny");
     let Some(ran) = folder.tool(&mut gdb) else { return };
     let frames: Vec<_> = ran.out.lines().filter(|line| line.starts_with('#')).skip(1).collect();
-    let expected = ["report () at orbit.tiny:16", "main () at orbit.tiny:28", "tiny::run"];
+    // Which of the host's functions comes next depends on inlining.
+    let expected = ["report () at orbit.tiny:16", "main () at orbit.tiny:28", " tiny::"];
     assert!(
         frames.len() == 3 && frames.iter().zip(expected).all(|(it, text)| it.contains(text)),
         "{ran:#?}"

@@ -78,7 +78,9 @@ impl<I: Isa> Lower<'_, I> {
     /// itself, in its own place. Nothing is then left to do.
     #[inline]
     pub fn widen_load(&mut self, load: Value) -> bool {
-        let is_possible = self.inst(load).op == Opcode::Load && self.has_one_use(load);
+        // A later instruction may have looked through the extension, and read the load itself.
+        let is_possible =
+            self.inst(load).op == Opcode::Load && self.has_one_use(load) && !self.has_regs(load);
         if is_possible {
             let regs = self.regs(self.current);
             let state = &mut self.buffers.values[load];
