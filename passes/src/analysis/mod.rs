@@ -1,6 +1,7 @@
 //! The analyses of one function, each computed when it is first asked for.
 
 mod definitions;
+mod liveness;
 mod loops;
 mod uses;
 
@@ -9,6 +10,7 @@ use std::cell::{Cell, OnceCell};
 use farrier_ir::{Block, Cfg, Dominators, Function};
 
 pub use definitions::Definitions;
+pub use liveness::Liveness;
 pub use loops::Loops;
 pub use uses::Uses;
 
@@ -48,6 +50,7 @@ pub struct Analyses {
     cfg: Cached<Cfg>,
     dominators: Cached<Dominators>,
     loops: Cached<Loops>,
+    liveness: Cached<Liveness>,
     uses: Cached<Uses>,
     definitions: Cached<Definitions>,
 }
@@ -61,6 +64,7 @@ impl Analyses {
     /// Drops the analyses that a change spoilt.
     pub fn update(&mut self, outcome: Outcome) {
         if outcome >= Outcome::Values {
+            self.liveness.invalidate();
             self.uses.invalidate();
             self.definitions.invalidate();
         }
@@ -101,6 +105,11 @@ impl Analyses {
     /// The loops, and the layout of blocks.
     pub fn loops(&self, function: &Function) -> &Loops {
         self.loops.get(|loops| loops.compute(function, self.cfg(function)))
+    }
+
+    /// Where each value may be live.
+    pub fn liveness(&self, function: &Function) -> &Liveness {
+        self.liveness.get(|liveness| liveness.compute(function, self.loops(function)))
     }
 
     /// How often each value is used, and whether only in its own block.

@@ -1,8 +1,8 @@
 //! The loop forest and the layout on random graphs, against their definitions.
 
 use farrier_ir::{
-    Block, Builder, BuilderBuffers, Convention, Declarations, Entity, Function, InstBuilder,
-    Signature, Type,
+    Block, Builder, BuilderBuffers, Convention, Declarations, Entity, Function, Inst, InstBuilder,
+    Opcode, Signature, Type,
 };
 use farrier_passes::Analyses;
 use fastrand::Rng;
@@ -85,4 +85,40 @@ fn a_deep_nest_with_many_side_entrances_takes_no_long_time() {
     let latches = (0..DEPTH).map(|at| [2 * DEPTH - 1 - at, 2 * DEPTH + at + 1]);
     let function = graph(&guards.chain(headers).chain(latches).collect::<Vec<_>>());
     assert_eq!(Analyses::default().loops(&function).depth(Block::new(2 * DEPTH)) as usize, DEPTH);
+}
+
+#[test]
+fn liveness_covers_every_path_to_a_use() {
+    let (mut random, mut analyses, mut dead) = (Rng::with_seed(8), Analyses::default(), 0);
+    for _ in 0..3000 {
+        let count = random.usize(1..12);
+        let targets = Vec::from_iter((0..count).map(|_| [(); 2].map(|()| random.usize(1..=count))));
+        let mut function = graph(&targets);
+        analyses.invalidate();
+        let (cfg, dominators) = (analyses.cfg(&function), analyses.dominators(&function));
+        let user = *random.choice(cfg.order()).unwrap();
+        let above = std::iter::successors(Some(user), |&block| dominators.parent(block));
+        let home = random.choice(Vec::from_iter(above)).unwrap();
+        let (value, terminator) =
+            (function.add_param(home, Type::I32), function.last_inst(user).unwrap());
+        let reader = function.add(Inst::new(Opcode::Clz, Type::I32, &[value]));
+        function.insert_before(terminator, reader);
+
+        let (mut live, mut waiting) = (Vec::new(), vec![user]);
+        while let Some(block) = waiting.pop() {
+            if block != home && !live.contains(&block) {
+                live.push(block);
+                waiting.extend(cfg.predecessors(block).iter().map(|from| from.block));
+            }
+        }
+        for &block in cfg.order() {
+            let may_be_live = analyses.liveness(&function).may_be_live_in(value, block);
+            assert!(may_be_live || !live.contains(&block), "{targets:?}: {home}, {user}, {block}");
+            assert!(!may_be_live || (home != user && block != home), "{targets:?}: {block}");
+            dead += usize::from(
+                !may_be_live && home != user && cfg.position(block) > cfg.position(user),
+            );
+        }
+    }
+    assert!(dead > 100, "ranges end");
 }
