@@ -4,7 +4,7 @@ use farrier_ir::{Access, AccessKind, AliasClass, InstBuilder, Opcode, Operations
 
 use super::memory::{FIELDS, Region};
 use super::writer::Writer;
-use super::{Feature, REGION_BYTES};
+use super::{Feature, REGION_BYTES, STATE_INDEX};
 
 /// An address in the lower half of a region, which later accesses may use again.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,12 @@ impl Writer<'_> {
             let below_zero = self.with_constant(Opcode::Or, index, -32);
             index = self.with_constant(Opcode::Iadd, below_zero, 32);
         }
+        if self.one_in(3) {
+            // WebAssembly's addresses are mostly such: scaled already, loaded, widened and added.
+            let scaled = self.with_constant(Opcode::Shl, index, shift);
+            let loaded = self.through_memory(scaled);
+            return self.resize(loaded, pointer);
+        }
         let is_widened_first = self.one_in(2);
         index = if is_widened_first { self.resize(index, pointer) } else { index };
         index = match self.one_in(4) {
@@ -43,6 +49,16 @@ impl Writer<'_> {
             false => self.with_constant(Opcode::Shl, index, shift),
         };
         self.resize(index, pointer)
+    }
+
+    /// A load that gives a value below 128 again.
+    fn through_memory(&mut self, small: Value) -> Value {
+        let (state, ty) = (self.b.symbol_addr(self.plan.state), self.ty(small));
+        let size = self.pick(&[ty, ty, ty, Type::I8, Type::I16]);
+        let kind = self.pick(&[AccessKind::Plain, AccessKind::Volatile]);
+        self.b.store(state, small, Access::of(ty).at(STATE_INDEX).of_kind(kind));
+        let loaded = self.b.load(ty, state, Access::of(size).at(STATE_INDEX).of_kind(kind));
+        self.reusable(loaded)
     }
 
     fn new_spot(&mut self, region: Region, align: u32) -> Spot {
@@ -62,7 +78,8 @@ impl Writer<'_> {
         if self.one_in(4) {
             let size = 1 << self.pick(&[2, 4, 7, 8, 10, 11, 12, 15, 20, 30]);
             (spot.detour, spot.parts) = (self.pick(&[size, -size, size - 1, size + 8]), None);
-            spot.address = self.with_constant(Opcode::Iadd, spot.address, (-spot.detour).into());
+            spot.address =
+                self.address_with_constant(Opcode::Iadd, spot.address, (-spot.detour).into());
         }
         self.spots.push(spot);
         spot

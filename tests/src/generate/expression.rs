@@ -30,14 +30,15 @@ pub(super) fn with_one_nan(b: &mut impl InstBuilder, value: Value) -> Value {
 impl Writer<'_> {
     /// A value of type `ty`, from at most `depth` levels of operations.
     pub(super) fn expression(&mut self, ty: Type, depth: u32) -> Value {
-        if depth == 0 {
-            return self.leaf(ty);
-        }
-        if ty.is_int() && self.one_in(3) {
-            return self.idiom(ty, depth - 1);
-        }
-        let value = self.operation(ty, depth);
-        canonical_nans(&mut self.b, value)
+        let value = match depth {
+            0 => self.leaf(ty),
+            _ if ty.is_int() && self.one_in(3) => self.idiom(ty, depth - 1),
+            _ => {
+                let value = self.operation(ty, depth);
+                canonical_nans(&mut self.b, value)
+            }
+        };
+        self.reusable(value)
     }
 
     /// Its NaNs may be arbitrary.
@@ -70,16 +71,28 @@ impl Writer<'_> {
     }
 
     pub(super) fn resize(&mut self, value: Value, ty: Type) -> Value {
-        match ty.bytes().cmp(&self.ty(value).bytes()) {
+        let resized = match ty.bytes().cmp(&self.ty(value).bytes()) {
             std::cmp::Ordering::Less => self.b.trunc(ty, value),
             std::cmp::Ordering::Equal => value,
             std::cmp::Ordering::Greater if self.one_in(3) => self.b.sext(ty, value),
             std::cmp::Ordering::Greater => self.b.uext(ty, value),
-        }
+        };
+        self.reusable(resized)
     }
 
     /// An operation of two with a constant on the right.
     pub(super) fn with_constant(&mut self, op: Opcode, value: Value, constant: i64) -> Value {
+        let result = self.address_with_constant(op, value, constant);
+        self.reusable(result)
+    }
+
+    /// The same, for a value that must not be observed.
+    pub(super) fn address_with_constant(
+        &mut self,
+        op: Opcode,
+        value: Value,
+        constant: i64,
+    ) -> Value {
         let inst = Inst::new(op, self.ty(value), &[]);
         let ty = op.info().operands[1].fixed(&inst, self.plan.pointer).unwrap_or(inst.ty);
         let constant = self.b.iconst(ty, constant);
@@ -147,6 +160,11 @@ impl Writer<'_> {
 
     /// An `i32` that is zero about as often as not.
     pub(super) fn condition(&mut self, depth: u32) -> Value {
+        let condition = self.new_condition(depth);
+        self.reusable(condition)
+    }
+
+    fn new_condition(&mut self, depth: u32) -> Value {
         if let Some(&(x, y)) = self.compared.iter().rev().take(2).nth(self.random.usize(..5)) {
             return self.related_condition(x, y);
         }
@@ -164,6 +182,7 @@ impl Writer<'_> {
             1 | 2 => {
                 let bit = self.b.constant(ty, 1 << self.random.u32(..ty.bits()));
                 let (masked, zero) = (self.b.and(x, bit), self.b.iconst(ty, 0));
+                self.reusable(masked);
                 if ty == Type::I32 && self.one_in(2) {
                     masked
                 } else {
@@ -228,8 +247,9 @@ impl Writer<'_> {
         let (x, y) = (self.expression(ty, depth), self.leaf(ty));
         let (count, width) =
             (self.random.i64(..).rem_euclid(ty.bits().into()), i64::from(ty.bits()));
-        let (shift, join) = (self.pick(&[Shl, Ushr, Sshr]), self.pick(&[Iadd, Isub, And, Or, Xor]));
-        let (left, right) = match self.random.u8(..13) {
+        let (shift, join) =
+            (self.pick(&[Shl, Ushr, Sshr]), self.pick(&[Iadd, Iadd, Isub, And, Or, Xor]));
+        let (left, right) = match self.random.u8(..16) {
             _ if self.one_in(60) => return self.reversed_bytes(x),
             0 => (x, self.with_constant(shift, y, count)),
             1 => (self.with_constant(Shl, x, count), self.with_constant(Ushr, x, width - count)),
@@ -258,6 +278,12 @@ impl Writer<'_> {
                 (self.b.insert(Inst::new(first, ty, &[x, constant])), self.constant(ty))
             }
             12 => (x, self.load(ty)),
+            13..16 => {
+                let narrow = self.int_type(8);
+                let inner = if self.one_in(3) { self.leaf(narrow) } else { self.load(narrow) };
+                let wide = self.resize(inner, ty);
+                (x, if self.one_in(2) { wide } else { self.with_constant(Shl, wide, count % 5) })
+            }
             8 => {
                 let by = self.leaf(Type::I32);
                 let mask = self.pick(&[width - 1, width / 2 - 1, 2 * width - 1]);
@@ -269,6 +295,7 @@ impl Writer<'_> {
                 return self.b.select(holds, x, y);
             }
         };
-        self.b.insert(Inst::new(join, ty, &[left, right]))
+        let operands = [left, right].map(|operand| self.reusable(operand));
+        self.b.insert(Inst::new(join, ty, &operands))
     }
 }

@@ -69,11 +69,11 @@ impl Writer<'_> {
         let align = if is_odd { self.pick(&[16, 32, 64, 256]) } else { 16 };
         let slot = self.b.function().add_slot(padding + REGION_BYTES, align);
         let start = self.b.slot_addr(slot);
-        let misalignment = self.with_constant(Opcode::And, start, i64::from(align) - 1);
+        let misalignment = self.address_with_constant(Opcode::And, start, i64::from(align) - 1);
         if is_odd {
             self.observe(misalignment);
         }
-        let address = self.with_constant(Opcode::Iadd, start, padding.into());
+        let address = self.address_with_constant(Opcode::Iadd, start, padding.into());
         self.initialise(
             address,
             if padding == 0 { Base::Slot(slot) } else { Base::Value(address) },
@@ -147,7 +147,7 @@ impl Writer<'_> {
         if is_overwritten {
             self.overwrite(address, access);
         }
-        value
+        self.reusable(value)
     }
 
     /// Stores a constant to some or all of the bytes of an access.
@@ -234,7 +234,7 @@ impl Writer<'_> {
         let [to, from] = [true, false].map(|is_written| {
             let (region, offset) = (self.region(None, is_written), self.random.i64(0..=half));
             let base = self.base(region);
-            self.with_constant(Opcode::Iadd, base, offset)
+            self.address_with_constant(Opcode::Iadd, base, offset)
         });
         let count = match self.one_in(2) {
             true => self.index(1),

@@ -33,9 +33,11 @@ use crate::{Call, Case};
 /// The size of every piece of memory that accesses pick from.
 const REGION_BYTES: u32 = 64;
 
-/// Offsets in the `state` object: the hash of finished calls, and the calls left that may recur.
+/// Offsets in the `state` object: the hash of finished calls, the calls left that may recur, and an
+/// index on its way through memory.
 const STATE_HASH: i32 = 0;
 const STATE_BUDGET: i32 = 8;
+const STATE_INDEX: i32 = 16;
 
 /// One of the module's functions.
 #[derive(Debug)]
@@ -61,6 +63,8 @@ struct Plan {
     forms: Vec<Vec<&'static [Form]>>,
     /// Whether checks may fail. In most modules they do not, since a trap hides what follows it.
     is_reckless: bool,
+    /// One in so many of the inner values of statements gets another use.
+    reuse_rarity: u32,
     state: Symbol,
     /// Two writable regions, and a read-only one.
     regions: [Symbol; 3],
@@ -122,7 +126,19 @@ impl Plan {
             data(["first", "second", "fixed"][at], kinds[at], Data::new(bytes, 16))
         });
         let is_reckless = profile.has(Feature::Traps) && random.u8(..4) == 0;
-        Self { profile, pointer, types, forms, is_reckless, state, regions, table, callees }
+        let reuse_rarity = pick(random, &[3, 8, 8, 30, 1000]);
+        Self {
+            profile,
+            pointer,
+            types,
+            forms,
+            is_reckless,
+            reuse_rarity,
+            state,
+            regions,
+            table,
+            callees,
+        }
     }
 }
 
