@@ -1,8 +1,10 @@
 //! Generated modules, compiled and run, against the interpreter.
 
+use std::ops::Add;
 use std::time::Duration;
 
 use farrier::{Error, Object, Target};
+use farrier_ir::Interpreter;
 use fastrand::Rng;
 
 use crate::generate::{Profile, distort, generate};
@@ -11,12 +13,53 @@ use crate::{Case, Failure, Machine, Outcome, Variant, Variants, reduce};
 /// What came of one seed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// This many functions were compiled, and nothing went wrong.
-    Passed(usize),
+    /// Nothing went wrong.
+    Passed(Tally),
     /// The reference could not run it.
     Useless,
     /// The report, which is itself a test where that is possible.
     Failed(String),
+}
+
+/// How much was tested. What is compiled in several ways counts once for each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Modules or programs.
+    pub modules: u64,
+    /// The functions in them.
+    pub functions: u64,
+    /// Calls from outside.
+    pub calls: u64,
+    /// The calls that trapped, as they should.
+    pub traps: u64,
+    /// The instructions that the reference ran, where it counts them.
+    pub steps: u64,
+}
+
+impl Tally {
+    /// One module that has this many functions.
+    pub fn of_module(functions: usize) -> Self {
+        Self { modules: 1, functions: functions as u64, ..Self::default() }
+    }
+
+    /// The same work, done `count` times.
+    pub fn times(self, count: usize) -> Self {
+        (0..count).fold(Self::default(), |sum, _| sum + self)
+    }
+}
+
+impl Add for Tally {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            modules: self.modules + other.modules,
+            functions: self.functions + other.functions,
+            calls: self.calls + other.calls,
+            traps: self.traps + other.traps,
+            steps: self.steps + other.steps,
+        }
+    }
 }
 
 /// What to try on each seed.
@@ -38,12 +81,18 @@ fn report(seed: u64, variant: &Variant, failure: &Failure, case: &Case) -> Verdi
     ))
 }
 
+/// `digest` is the same in every module, and does not count.
+fn tally_of(case: &Case) -> Tally {
+    Tally::of_module(case.module.functions().len() - 1)
+}
+
 impl Differential {
     /// Runs the seed's case. The error is for a pipeline that does not load.
     pub fn try_seed(&self, machine: &mut Machine, seed: u64) -> Result<Verdict, Error> {
         let case = generate(seed, self.profile, machine.target().pointer());
-        let expected =
-            case.interpret().unwrap_or_else(|stop| panic!("seed {seed} is no test: {stop}"));
+        let (expected, steps) = Interpreter::new(&case.module)
+            .and_then(|mut it| Ok((case.run_in(&mut it)?, Case::FUEL - it.fuel())))
+            .unwrap_or_else(|stop| panic!("seed {seed} is no test: {stop}"));
         let variants = self.variants.of(machine.target(), seed)?;
         for variant in &variants {
             let check = |machine: &mut Machine, case: &Case, expected: &[Outcome]| {
@@ -59,7 +108,9 @@ impl Differential {
             machine.set_timeout(Machine::TIMEOUT);
             return Ok(report(seed, variant, &failure, &case));
         }
-        Ok(Verdict::Passed(case.module.functions().len() * variants.len()))
+        let traps = expected.iter().filter(|outcome| outcome.is_err()).count() as u64;
+        let tally = Tally { calls: expected.len() as u64, traps, steps, ..tally_of(&case) };
+        Ok(Verdict::Passed(tally.times(variants.len())))
     }
 
     /// Compiles a [distorted](distort) module to an object, and does not run it.
@@ -81,7 +132,7 @@ impl Differential {
                 return Ok(report(seed, variant, &failure, &case));
             }
         }
-        Ok(Verdict::Passed(case.module.functions().len() * variants.len()))
+        Ok(Verdict::Passed(tally_of(&case).times(variants.len())))
     }
 
     /// A smaller case that fails in the same way, and how it fails.

@@ -13,7 +13,7 @@ mod skip;
 
 pub use c_abi::check_c_abi;
 pub use case::{Call, Case, Outcome};
-pub use differential::{Differential, Verdict};
+pub use differential::{Differential, Tally, Verdict};
 pub use file_test::FileTests;
 pub use machine::{Failure, Machine, Program, on_each_machine, or_skip, parse_target, targets};
 pub use operations::Batch;

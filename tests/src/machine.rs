@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use farrier::wasm::Script;
 use farrier::{Compiler, Error, Host, HostImage, Pipeline, Target, Toolchain, Trap};
 use farrier_ir::{
     Access, Builder, BuilderBuffers, Convention, Declarations, Function, InstBuilder, Linkage,
@@ -184,6 +185,17 @@ impl Machine {
         host.unload(image).map_err(crashed)?;
         self.host = Some(host);
         Ok(result)
+    }
+
+    /// Runs a WebAssembly script, and fails unless all of it holds.
+    pub fn run_script(&mut self, script: &Script<'_>, text: &str) -> Result<(), Failure> {
+        let mut host = self.host.take().map_or_else(|| self.spawn(), Ok).map_err(crashed)?;
+        let report = script.run_in(&mut host, "script", text).map_err(refused)?;
+        if let Some(message) = report.messages.into_iter().next() {
+            return Err(Failure::Wrong(message));
+        }
+        self.host = Some(host);
+        Ok(())
     }
 
     /// What each call of a case gives as compiled code.

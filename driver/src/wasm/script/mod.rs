@@ -81,6 +81,11 @@ impl<'a> Script<'a> {
     /// Runs a script to its end. It is an error if it does not parse, or if there is no host.
     /// Code that runs in this process does so on this thread's stack, which scripts may exhaust.
     pub fn run(&self, file: &str, text: &str) -> Result<Report> {
+        self.run_in(&mut (self.start_host)(self.toolchain)?, file, text)
+    }
+
+    /// As [`Self::run`], in a host that many scripts use in turn. If it dies, it is replaced.
+    pub fn run_in(&self, host: &mut Host, file: &str, text: &str) -> Result<Report> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut places = Places { file, text, offset: 0, line: 1 };
         let mut refuse = |error: wast::Error| {
@@ -92,7 +97,7 @@ impl<'a> Script<'a> {
         let script = wast::parser::parse::<Wast<'_>>(&buffer).map_err(refuse)?;
 
         let mut report = Report::default();
-        let mut store = Store::new(self)?;
+        let mut store = Store::new(self, host);
         for directive in script.directives {
             let span = directive.span();
             let failure = match self.follow(directive, &mut store) {

@@ -32,7 +32,7 @@ type Reference = Option<usize>;
 
 pub(super) struct Store<'a> {
     script: &'a Script<'a>,
-    host: Host,
+    host: &'a mut Host,
     instances: Vec<Instance>,
     latest: Option<Reference>,
     named: HashMap<String, Reference>,
@@ -41,15 +41,14 @@ pub(super) struct Store<'a> {
 }
 
 impl<'a> Store<'a> {
-    pub(super) fn new(script: &'a Script<'a>) -> Result<Self> {
-        let (host, (named, registered)) =
-            ((script.start_host)(script.toolchain)?, Default::default());
-        Ok(Self { script, host, instances: Vec::new(), latest: None, named, registered })
+    pub(super) fn new(script: &'a Script<'a>, host: &'a mut Host) -> Self {
+        let (named, registered) = Default::default();
+        Self { script, host, instances: Vec::new(), latest: None, named, registered }
     }
 
     /// Goes on with a new host, after the old one has died with all its instances.
     pub(super) fn restart(&mut self) -> Result<()> {
-        self.host = (self.script.start_host)(self.script.toolchain)?;
+        *self.host = (self.script.start_host)(self.script.toolchain)?;
         self.instances.clear();
         self.registered.clear();
         self.named.values_mut().chain(&mut self.latest).for_each(|reference| *reference = None);

@@ -1,5 +1,7 @@
 //! Looks for wrong code, for as long as it is told to.
 
+#[cfg(feature = "wasm-smith")]
+mod campaign;
 mod csmith;
 #[cfg(feature = "wasm-smith")]
 mod smith;
@@ -13,13 +15,16 @@ use clap::{Args, Parser};
 use farrier::Target;
 use farrier_tests::generate::{Profile, generate};
 use farrier_tests::{
-    Batch, Differential, FileTests, Machine, Variants, Verdict, parse_pipeline, parse_target,
-    targets,
+    Batch, Differential, FileTests, Machine, Tally, Variants, Verdict, parse_pipeline,
+    parse_target, targets,
 };
 
 #[derive(Parser)]
 #[command(about)]
 enum Command {
+    /// Runs `ir`, `wasm` and `csmith` on all targets and cores, and prints a table
+    #[cfg(feature = "wasm-smith")]
+    All(campaign::Campaign),
     /// Compares generated IR modules, compiled, with the interpreter, and prints a reduced case
     Ir(Search),
     /// Compiles IR that is as odd as the verifier allows, and does not run it
@@ -75,7 +80,7 @@ struct Search {
     /// Goes on after a failure
     #[arg(long)]
     keep_going: bool,
-    /// Prints the whole of a failing IR case
+    /// Prints the whole of a failing case
     #[arg(long)]
     no_reduce: bool,
 }
@@ -88,7 +93,16 @@ fn parse_seeds(text: &str) -> Result<Range<u64>, std::num::ParseIntError> {
 }
 
 /// The number of failures, or why the search could not be made.
-type Found = Result<usize, Box<dyn Error>>;
+type Found = Fallible<usize>;
+
+type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
+
+/// A fuzzer: it tries one seed.
+type Attempt = fn(&Differential, &mut Machine, u64) -> Fallible<Verdict>;
+
+fn try_ir(test: &Differential, machine: &mut Machine, seed: u64) -> Fallible<Verdict> {
+    Ok(test.try_seed(machine, seed)?)
+}
 
 impl Scope {
     fn targets(&self) -> Vec<Target> {
@@ -108,17 +122,14 @@ impl Scope {
 }
 
 impl Search {
-    fn run(
-        &self,
-        mut attempt: impl FnMut(&Differential, &mut Machine, u64) -> Result<Verdict, Box<dyn Error>>,
-    ) -> Found {
+    fn run(&self, attempt: Attempt) -> Found {
         let variants = Variants(self.scope.pipeline.clone());
         let test = Differential { profile: self.scope.profile, variants, reduces: !self.no_reduce };
         self.scope.each_machine(|machine| {
-            let (mut passed, mut functions, mut failed) = (0, 0, 0);
+            let (mut passed, mut failed) = (Tally::default(), 0);
             for seed in self.seeds.clone() {
                 match attempt(&test, machine, seed)? {
-                    Verdict::Passed(count) => (passed, functions) = (passed + 1, functions + count),
+                    Verdict::Passed(tally) => passed = passed + tally,
                     Verdict::Useless => {}
                     Verdict::Failed(report) => {
                         println!("{report}");
@@ -130,10 +141,14 @@ impl Search {
                 }
             }
             let target = machine.target();
-            if passed + failed == 0 {
+            let Tally { modules, functions, calls, traps, steps } = passed;
+            if modules == 0 && failed == 0 {
                 return Err(format!("no seed gave a test for {target}").into());
             }
-            eprintln!("{target}: {passed} seeds passed with {functions} functions compiled, {failed} failed");
+            eprintln!(
+                "{target}: {failed} failed, {modules} passed with {functions} functions, \
+                 {calls} calls, {traps} traps and {steps} steps"
+            );
             Ok(failed)
         })
     }
@@ -178,15 +193,15 @@ fn abi(scope: &Scope, seeds: Range<u64>, target: &Target) -> Found {
 
 fn run(command: Command) -> Found {
     match command {
-        Command::Ir(search) => search.run(|test, machine, seed| Ok(test.try_seed(machine, seed)?)),
+        #[cfg(feature = "wasm-smith")]
+        Command::All(campaign) => campaign.run(),
+        Command::Ir(search) => search.run(try_ir),
         Command::Odd(search) => {
             search.run(|test, machine, seed| Ok(test.try_distorted(machine.target(), seed)?))
         }
         #[cfg(feature = "wasm-smith")]
-        Command::Wasm(search) => search
-            .run(|test, machine, seed| smith::try_seed(machine.target(), &test.variants, seed)),
-        Command::Csmith(search) => search
-            .run(|test, machine, seed| csmith::try_seed(machine.target(), &test.variants, seed)),
+        Command::Wasm(search) => search.run(smith::try_seed),
+        Command::Csmith(search) => search.run(csmith::try_seed),
         Command::Operations { scope, only } => {
             scope.each_machine(|machine| operations(&scope, &only, machine))
         }

@@ -1,0 +1,169 @@
+//! Makes wasm-smith's code run.
+//!
+//! As it comes, most of it follows an exit that is always taken, most accesses are out of bounds,
+//! and most loops and recursions use up the module's fuel, after which every call traps at once.
+//! wasm-smith keeps the stack well typed after an exit, so one can be replaced by dropping its operands.
+
+use fastrand::Rng;
+use wasm_encoder::Instruction::{
+    self, GlobalGet, GlobalSet, I32And, I32Const, LocalGet, LocalSet, LocalTee, Select,
+};
+use wasm_encoder::{Encode, SectionId};
+use wasmparser::{BinaryReader, FrameKind, Operator, ValType};
+
+use super::FUEL;
+use super::code::{Code, Step, exchange};
+use crate::Fallible;
+
+/// The contents of a memory section: one memory, of one page that may grow to two.
+const MEMORY: &[u8] = &[1, 1, 1, 2];
+
+/// Most addresses and offsets are cut to these bits, so that loads meet stores.
+const NEAR: u32 = 63;
+
+/// A local of each of these types is added to each function.
+const SPARES: [ValType; 5] =
+    [ValType::I32, ValType::I64, ValType::F32, ValType::F64, ValType::V128];
+
+/// `fuel` is the global that falls with each call and each turn of a loop.
+pub(super) fn enliven(binary: &[u8], fuel: u32, random: &mut Rng) -> Fallible<Vec<u8>> {
+    let (mut code, mut spares) = (Code::read(binary)?, Vec::new());
+    code.replace_section(SectionId::Memory, MEMORY);
+    for body in &mut code.bodies {
+        let locals: Fallible<Vec<_>> = SPARES.iter().map(|&ty| body.add_local(ty)).collect();
+        spares.push(locals?);
+    }
+    Ok(code.rewritten(|function, steps, bytes| {
+        for (at, step) in steps.iter().enumerate() {
+            if is_out_of_fuel(steps, at, fuel) {
+                put([I32Const(FUEL as i32), GlobalSet(fuel)], bytes);
+            } else if hinders(function, steps, at, random) {
+                exchange(step.arity.0, results(steps, at, &code.bodies[function].results), bytes);
+                continue;
+            } else if let Operator::BrIf { relative_depth } = step.operator
+                && (goes_back(step, relative_depth) || random.bool())
+            {
+                // The condition is cleared, unless a bit of the fuel is set.
+                put(
+                    [I32Const(0), GlobalGet(fuel), I32Const(1 << random.u8(..3)), I32And, Select],
+                    bytes,
+                );
+            } else if is_charged(&steps[at..], fuel) {
+                put([I32Const(15), I32And], bytes);
+            } else if random.u8(..40) != 0
+                && access_nearby(step, &spares[function], bytes).is_some()
+            {
+                continue;
+            }
+            bytes.extend(step.bytes);
+            make_nans_canonical(&step.operator, &spares[function], bytes);
+        }
+    }))
+}
+
+fn put<const N: usize>(instructions: [Instruction; N], bytes: &mut Vec<u8>) {
+    instructions.iter().for_each(|instruction| instruction.encode(bytes));
+}
+
+fn spare(spares: &[u32], ty: Option<ValType>) -> u32 {
+    spares[SPARES.iter().position(|&other| Some(other) == ty).unwrap_or(0)]
+}
+
+/// If this is a load or a store, writes it with a small address and a small offset.
+fn access_nearby(step: &Step, spares: &[u32], bytes: &mut Vec<u8>) -> Option<()> {
+    let offset_at = match step.bytes {
+        [0x28..=0x3e, ..] => 2,
+        [0xfd, 0..=11 | 84..=93, ..] => 3,
+        _ => return None,
+    };
+    let (start, mut reader) =
+        (&step.bytes[..offset_at], BinaryReader::new(&step.bytes[offset_at..], 0));
+    let (offset, mask) = (reader.read_var_u32().ok()?, I32Const(NEAR as i32));
+    if step.arity.0 == 1 {
+        put([mask, I32And], bytes);
+    } else {
+        // Only dead code has an operand of no known type.
+        let value = spare(spares, Some((*step.stack.last()?)?));
+        put([LocalSet(value), mask, I32And, LocalGet(value)], bytes);
+    }
+    bytes.extend(start);
+    (offset & NEAR).encode(bytes);
+    bytes.extend(&step.bytes[offset_at + reader.current_position()..]);
+    Some(())
+}
+
+fn is_out_of_fuel(steps: &[Step], at: usize, fuel: u32) -> bool {
+    let is_fuel = |step: &Step| step.operator == Operator::GlobalGet { global_index: fuel };
+    steps[at].operator == Operator::Unreachable && at >= 3 && is_fuel(&steps[at - 3])
+}
+
+/// Whether this is the size of a bulk operation, which is about to be compared with the fuel.
+fn is_charged(steps: &[Step], fuel: u32) -> bool {
+    matches!(
+        steps.iter().map(|step| &step.operator).take(4).collect::<Vec<_>>()[..],
+        [Operator::LocalTee { .. }, _, &Operator::GlobalGet { global_index }, Operator::I32GeU] if global_index == fuel
+    )
+}
+
+/// The types that wasm-smith takes an instruction to leave. A tail call leaves the function's.
+fn results<'a>(
+    steps: &'a [Step],
+    at: usize,
+    returned: &'a [Option<ValType>],
+) -> &'a [Option<ValType>] {
+    match steps[at].operator {
+        Operator::ReturnCall { .. } | Operator::ReturnCallIndirect { .. } => returned,
+        _ => &steps[at + 1].stack[steps[at + 1].stack.len() - steps[at].arity.1..],
+    }
+}
+
+fn goes_back(step: &Step, depth: u32) -> bool {
+    step.frames[step.frames.len() - 1 - depth as usize].0 == FrameKind::Loop
+}
+
+/// Whether an instruction should go. Some of every kind stay.
+fn hinders(function: usize, steps: &[Step], at: usize, random: &mut Rng) -> bool {
+    let step = &steps[at];
+    let is_last = steps
+        .get(at + 1)
+        .is_none_or(|next| matches!(next.operator, Operator::End | Operator::Else));
+    let is_conditional =
+        step.frames.iter().any(|frame| matches!(frame.0, FrameKind::If | FrameKind::Else));
+    let one_in = match step.operator {
+        Operator::Call { function_index } if function_index as usize <= function => 50,
+        Operator::ReturnCall { function_index } if function_index as usize <= function => 50,
+        Operator::Br { relative_depth } if goes_back(step, relative_depth) => 50,
+        Operator::BrTable { ref targets }
+            if targets
+                .targets()
+                .flatten()
+                .chain([targets.default()])
+                .any(|depth| goes_back(step, depth)) =>
+        {
+            30
+        }
+        Operator::CallIndirect { .. } | Operator::ReturnCallIndirect { .. } => 4,
+        Operator::Br { .. } | Operator::BrTable { .. } | Operator::Return if is_last => 1,
+        Operator::Br { .. } | Operator::BrTable { .. } if is_conditional => 2,
+        Operator::Br { .. } | Operator::BrTable { .. } | Operator::Return => 8,
+        Operator::Unreachable if !is_last => 16,
+        _ => 1,
+    };
+    random.u8(..one_in) != 0
+}
+
+/// wasm-smith does this for all other operations that are free to choose a NaN.
+fn make_nans_canonical(operator: &Operator, spares: &[u32], bytes: &mut Vec<u8>) {
+    use Instruction::{
+        F32Const, F32Eq, F32x4Eq, F64Const, F64Eq, F64x2Eq, V128Bitselect, V128Const,
+    };
+    let (ty, nan, equals, select) = match operator {
+        Operator::F32DemoteF64 => (ValType::F32, F32Const(f32::NAN.into()), F32Eq, Select),
+        Operator::F64PromoteF32 => (ValType::F64, F64Const(f64::NAN.into()), F64Eq, Select),
+        Operator::F32x4DemoteF64x2Zero => (ValType::V128, V128Const(-1), F32x4Eq, V128Bitselect),
+        Operator::F64x2PromoteLowF32x4 => (ValType::V128, V128Const(-1), F64x2Eq, V128Bitselect),
+        _ => return,
+    };
+    let local = spare(spares, Some(ty));
+    put([LocalTee(local), nan, LocalGet(local), LocalGet(local), equals, select], bytes);
+}
