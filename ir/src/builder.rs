@@ -1,7 +1,7 @@
 //! The two places that instructions are written to: the end of a block, and before an instruction.
 
 use crate::{
-    Block, Cfg, Declarations, Dominators, Function, InstBuilder, SourceLocation, Type, Value,
+    Block, Cfg, Declarations, Dominators, Function, Inst, InstBuilder, SourceLocation, Type, Value,
     Variable, Variables,
 };
 
@@ -11,16 +11,6 @@ pub struct BuilderBuffers {
     variables: Variables,
     cfg: Cfg,
     dominators: Dominators,
-    /// Whether those two are of the function that was last built.
-    has_flow: bool,
-}
-
-impl BuilderBuffers {
-    /// The graph and the dominators of the function that was last finished, if finishing it needed
-    /// them. They are given once, and may be swapped for others.
-    pub fn take_flow(&mut self) -> Option<(&mut Cfg, &mut Dominators)> {
-        std::mem::take(&mut self.has_flow).then_some((&mut self.cfg, &mut self.dominators))
-    }
 }
 
 /// Writes a function block by block, in any order, and turns mutable variables into SSA form.
@@ -43,7 +33,6 @@ impl<'a> Builder<'a> {
         buffers: &'a mut BuilderBuffers,
     ) -> Self {
         buffers.variables.clear();
-        buffers.has_flow = false;
         Self { function, declarations, buffers, block: Function::ENTRY, location: None }
     }
 
@@ -102,9 +91,8 @@ impl<'a> Builder<'a> {
 
     /// Completes the function: variables become block parameters where paths meet.
     pub fn finish(self) {
-        let BuilderBuffers { variables, cfg, dominators, has_flow } = self.buffers;
-        *has_flow = variables.has_open_reads();
-        if *has_flow {
+        let BuilderBuffers { variables, cfg, dominators } = self.buffers;
+        if variables.has_open_reads() {
             cfg.compute(self.function);
             dominators.compute(cfg);
             variables.resolve(self.function, cfg, dominators);
@@ -130,6 +118,15 @@ impl InstBuilder for Builder<'_> {
         if let Some(location) = self.location {
             self.function.set_location(value, location);
         }
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, inst: Inst) -> Value {
+        let value = self.function.add_at_end(self.block, inst);
+        if let Some(location) = self.location {
+            self.function.set_location(value, location);
+        }
+        value
     }
 }
 

@@ -286,13 +286,6 @@ pub trait ModuleSource: Sync {
     fn is_always_valid(&self) -> bool {
         false
     }
-
-    /// Whether each body comes from a [`Builder`](crate::Builder) on the buffers that it is given,
-    /// and no edge changes afterwards. A compiler may then [take](BuilderBuffers::take_flow) what
-    /// the builder found out.
-    fn keeps_built_flow(&self) -> bool {
-        false
-    }
 }
 
 /// Declarations with their definitions, all in memory.

@@ -52,10 +52,7 @@ impl Worker {
         stages.begin(name);
         let built = source.build_function(index, &mut self.function, &mut self.buffers);
         built.map_err(|cause| Error::Source { function: function.into(), cause })?;
-        match self.buffers.take_flow().filter(|_| source.keeps_built_flow()) {
-            Some((cfg, dominators)) => self.analyses.adopt(cfg, dominators),
-            None => self.analyses.invalidate(),
-        }
+        self.analyses.invalidate();
         if !source.is_always_valid() {
             let refuse = |cause: String| Error::Invalid(format!("in {function:?}: {cause}"));
             let declared = declarations.signature_of(source.function_symbol(index));

@@ -135,10 +135,6 @@ impl ModuleSource for Module<'_> {
         true
     }
 
-    fn keeps_built_flow(&self) -> bool {
-        true
-    }
-
     fn build_function(
         &self,
         index: usize,
@@ -147,15 +143,16 @@ impl ModuleSource for Module<'_> {
     ) -> Result<(), SourceError> {
         let (declarations, symbol) = (self.declarations(), self.function_symbol(index));
         function.reset(declarations.signature_of(symbol).expect("the symbol is a function's"));
-        function.set_optimised(true);
         if let Some((_, direction, signature)) = self.trampoline(index) {
             let mut builder = Builder::new(function, declarations, buffers);
             trampoline::build(self, direction, signature, &mut builder);
             builder.finish();
-            return Ok(());
+        } else {
+            let index = self.sections.imported_functions + index as u32;
+            body::translate(self, index, function, buffers)
+                .map_err(|error| Error { function: Some(index), ..error.into() })?;
         }
-        let index = self.sections.imported_functions + index as u32;
-        body::translate(self, index, function, buffers)
-            .map_err(|error| Error { function: Some(index), ..error.into() }.into())
+        function.set_optimised(true);
+        Ok(())
     }
 }

@@ -114,8 +114,8 @@ impl Function {
 
     /// Adds arguments to an edge.
     #[inline]
-    pub fn extend_edge_args(&mut self, edge: Edge, args: &[Value]) {
-        self.edges[edge].args.extend(&mut self.lists, args.iter().copied());
+    pub fn extend_edge_args(&mut self, edge: Edge, args: impl IntoIterator<Item = Value>) {
+        self.edges[edge].args.extend(&mut self.lists, args);
     }
 
     /// Keeps the arguments whose positions `keep` accepts.

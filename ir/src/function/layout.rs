@@ -83,9 +83,16 @@ impl Function {
     #[inline]
     pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
         let param = self.add(Inst::new(Opcode::Param, ty, &[]));
+        self.attach_param(block, param);
+        param
+    }
+
+    /// Like [`Self::add_param`], for an [`Opcode::Param`] that was [added](Self::add) earlier and
+    /// stands in no block.
+    #[inline]
+    pub fn attach_param(&mut self, block: Block, param: Value) {
         self.places[param].block = block;
         self.blocks[block].params.extend(&mut self.lists, [param]);
-        param
     }
 
     /// Keeps the parameters whose positions `keep` accepts. The edges to the block need
@@ -152,6 +159,19 @@ impl Function {
     /// Puts an instruction that stands in no block at the end of one.
     #[inline]
     pub fn append(&mut self, block: Block, value: Value) {
+        self.places[value] = self.link_at_end(block, value);
+    }
+
+    /// [`Self::add`] and [`Self::append`] in one.
+    #[inline(always)]
+    pub(crate) fn add_at_end(&mut self, block: Block, inst: Inst) -> Value {
+        let value = self.insts.push(inst);
+        let place = self.link_at_end(block, value);
+        self.places.push(place)
+    }
+
+    #[inline(always)]
+    fn link_at_end(&mut self, block: Block, value: Value) -> Place {
         let data = &mut self.blocks[block];
         let previous = std::mem::replace(&mut data.last, value);
         match previous.some() {
@@ -159,7 +179,7 @@ impl Function {
             None if data.rank == UNRANKED => (data.first, data.rank) = (value, value.0),
             None => data.first = value,
         }
-        self.places[value] = Place { block, previous, next: Value::NONE };
+        Place { block, previous, next: Value::NONE }
     }
 
     /// Puts an instruction that stands in no block just before `next`.

@@ -93,6 +93,19 @@ pub struct SourceLocation {
     pub column: u32,
 }
 
+const RECENT_CONSTANTS: usize = 64;
+
+/// By its low bits, where a constant was last found. An entry is checked before use, so none is
+/// ever cleared.
+#[derive(Clone, Debug)]
+struct RecentConstants([Value; RECENT_CONSTANTS]);
+
+impl Default for RecentConstants {
+    fn default() -> Self {
+        Self([Value::NONE; RECENT_CONSTANTS])
+    }
+}
+
 /// The body of a function, in SSA form. Indexing it by a [`Value`] gives that value's [`Inst`].
 #[derive(Clone, Debug, Default)]
 pub struct Function {
@@ -108,6 +121,7 @@ pub struct Function {
     /// Only as long as the last value that has a location.
     locations: Table<Value, SourceLocation>,
     constants: FxHashMap<(Type, u64, u64), Value>,
+    recent_constants: RecentConstants,
     has_aliases: bool,
     is_optimised: bool,
 }
@@ -216,6 +230,16 @@ impl Function {
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
         let bits = bits & ty.mask();
+        let hint = (bits as usize ^ (bits as usize) >> 6 ^ ty as usize) % RECENT_CONSTANTS;
+        let recent = self.recent_constants.0[hint];
+        if self.insts.get(recent) != Some(&Inst::constant(ty, bits)) {
+            self.recent_constants.0[hint] = self.find_constant(ty, bits);
+        }
+        self.recent_constants.0[hint]
+    }
+
+    #[inline(never)]
+    fn find_constant(&mut self, ty: Type, bits: u128) -> Value {
         *self.constants.entry((ty, bits as u64, (bits >> 64) as u64)).or_insert_with(|| {
             self.places.push(Place::NOWHERE);
             self.insts.push(Inst::constant(ty, bits))
@@ -368,8 +392,16 @@ impl Function {
         if !std::mem::take(&mut self.has_aliases) {
             return;
         }
-        for value in self.insts.keys() {
-            self.resolve_own_args(value);
+        // Nothing is used before it is made.
+        let first = self.table().iter().position(|inst| inst.op == Opcode::Alias).unwrap_or(0);
+        for value in self.insts.keys().skip(first) {
+            // With no branch on the number of operands. What is no operand can only cause a look.
+            let table = self.table();
+            let is_alias =
+                |arg: &Value| table[arg.index().min(table.len() - 1)].op == Opcode::Alias;
+            if self.insts[value].args.iter().fold(false, |any, arg| any | is_alias(arg)) {
+                self.resolve_own_args(value);
+            }
         }
         for at in 0..self.lists.len() {
             if self.insts[self.lists[at]].op == Opcode::Alias {

@@ -176,7 +176,7 @@ impl Variables {
                 self.args.push(current);
             }
             if !self.args.is_empty() {
-                function.extend_edge_args(edge, &self.args);
+                function.extend_edge_args(edge, self.args.iter().copied());
             }
         }
     }

@@ -77,14 +77,6 @@ impl Analyses {
         }
     }
 
-    /// Starts again from a graph and dominators that are known already, and leaves spare memory in
-    /// their place.
-    pub fn adopt(&mut self, cfg: &mut Cfg, dominators: &mut Dominators) {
-        self.invalidate();
-        self.cfg.get(|spare| std::mem::swap(spare, cfg));
-        self.dominators.get(|spare| std::mem::swap(spare, dominators));
-    }
-
     /// Keeps the analyses true after [`Function::swap_edges`] on the branch that ends `block`.
     pub fn note_swapped_edges(&mut self, function: &Function, block: Block) {
         if let Some(cfg) = self.cfg.current.get_mut() {

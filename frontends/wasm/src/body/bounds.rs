@@ -62,6 +62,10 @@ impl Checks {
         self.noted.push(Check { stretch, before, base, index, extent, displacement, previous });
     }
 
+    pub(super) fn clear(&mut self) {
+        self.noted.clear();
+    }
+
     /// Writes the checks that are needed, and forgets them all.
     pub(super) fn insert(
         &mut self,

@@ -3,11 +3,11 @@
 //! A construct gets a block for its label only when something branches to it, and a block that
 //! would hold nothing but a jump is bypassed. Blocks are filled in the order of the source.
 
-use farrier_ir::{Block, Case, Edge, Inst, InstBuilder, Opcode, Type, Value};
+use farrier_ir::{Block, Case, Edge, Entity, Inst, InstBuilder, Opcode, Type, Value};
 use wasmparser::{BlockType, BrTable, ValType};
 
 use super::Translator;
-use super::stretches::Stretch;
+use super::stretches::{Sources, Stretch};
 use crate::trap::Trap;
 
 const NO_EDGE: u32 = u32::MAX;
@@ -16,10 +16,11 @@ const NO_EDGE: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
     ty: BlockType,
-    /// For a loop, where the loop around it starts.
-    outer_loop: Option<Stretch>,
+    is_loop: bool,
     /// Where a branch to it goes, if there has been one.
     label: Block,
+    /// The edges to that label.
+    sources: Sources,
     /// Where the first such branch is, or the `if` itself.
     first_source: Stretch,
     /// The number of values that such a branch carries.
@@ -58,8 +59,9 @@ impl<'a> Translator<'a> {
     fn new_frame(&self, ty: BlockType, params: usize) -> Frame {
         Frame {
             ty,
-            outer_loop: None,
+            is_loop: false,
             label: Block::NONE,
+            sources: Sources::EMPTY,
             first_source: Stretch::MAX,
             arity: self.results(&ty).len() as u32,
             height: (self.stacks.operands.len() - params) as u32,
@@ -68,6 +70,7 @@ impl<'a> Translator<'a> {
         }
     }
 
+    #[inline]
     fn frame(&mut self, depth: u32) -> &mut Frame {
         let frames = &mut self.stacks.frames;
         let position = frames.len() - 1 - depth as usize;
@@ -94,35 +97,34 @@ impl<'a> Translator<'a> {
         (label, self.stacks.operands.len().saturating_sub(arity as usize))
     }
 
-    /// Goes on at a frame's label, whose parameters take the place of the frame's operands.
-    fn enter(&mut self, Frame { label: block, height, first_source, .. }: Frame) {
+    /// Notes an edge from `source` to the label at this depth.
+    #[inline]
+    fn note_edge(&mut self, depth: u32, edge: Edge, source: Stretch) {
+        let rest = self.frame(depth).sources;
+        self.frame(depth).sources = self.stacks.stretches.add_source(rest, edge, source);
+    }
+
+    /// Goes on at the innermost frame's label, whose parameters take the place of the frame's operands.
+    fn enter(&mut self) {
+        let Frame { label: block, sources, first_source, height, .. } = *self.frame(0);
         self.builder.switch_to(block);
-        self.stacks.stretches.begin(first_source);
+        self.stacks.stretches.begin(block, sources, first_source);
         self.forget_addresses();
         self.stacks.operands.truncate(height as usize);
-        self.stacks.operands.extend_from_slice(self.builder.function().params(block));
+        for &param in self.builder.function().params(block) {
+            self.stacks.operands.push(param);
+        }
         (self.is_reachable, self.entering_edge) = (true, Edge::NONE);
     }
 
     /// Goes on in a new block that only `edge` leads to, from `source`.
     fn follow(&mut self, edge: Edge, source: Stretch) {
-        self.stacks.stretches.begin(source);
         let block = self.builder.add_block();
+        let sources = self.stacks.stretches.add_source(Sources::EMPTY, edge, source);
+        self.stacks.stretches.begin(block, sources, source);
         self.builder.function().redirect(edge, block, &[]);
         self.builder.switch_to(block);
         (self.is_reachable, self.entering_edge) = (true, edge);
-    }
-
-    /// Ends the block with a jump that carries the operands from `first` up.
-    fn jump(&mut self, (target, first): (Block, usize)) {
-        let (block, args) = (self.builder.block(), &self.stacks.operands[first..]);
-        let function = self.builder.function();
-        if self.entering_edge != Edge::NONE && function.first_inst(block).is_none() {
-            function.redirect(self.entering_edge, target, args);
-        } else {
-            self.builder.jump(target, args);
-        }
-        self.is_reachable = false;
     }
 
     /// Ends the block with a branch, and gives the edges for true and false. They have no targets.
@@ -159,16 +161,17 @@ impl<'a> Translator<'a> {
         }
         let params = self.params(ty);
         let frame = Frame {
-            outer_loop: Some(self.loop_start),
+            is_loop: true,
             label: self.block_with(params),
             arity: params.len() as u32,
             ..self.new_frame(ty, params.len())
         };
         self.stacks.frames.push(frame);
         // The block before a loop stays even if it is empty: invariant code goes there.
-        self.builder.jump(frame.label, &self.stacks.operands[frame.height as usize..]);
-        self.enter(frame);
-        self.loop_start = self.stacks.stretches.current();
+        self.entering_edge = Edge::NONE;
+        self.visit_br(0);
+        self.enter();
+        self.stacks.stretches.begin_loop();
     }
 
     pub(super) fn visit_if(&mut self, ty: BlockType) {
@@ -188,8 +191,7 @@ impl<'a> Translator<'a> {
             return;
         }
         if self.is_reachable {
-            let label = self.label(0);
-            self.jump(label);
+            self.visit_br(0);
         }
         let Frame { ty, height, otherwise, first_source, .. } = *self.frame(0);
         self.frame(0).otherwise = Edge::NONE;
@@ -203,20 +205,23 @@ impl<'a> Translator<'a> {
             self.skipped_frames -= 1;
             return;
         }
-        let Frame { height, arity, otherwise, .. } = *self.frame(0);
+        let Frame { is_loop, sources, first_source, height, arity, otherwise, .. } = *self.frame(0);
         if otherwise != Edge::NONE {
             let (label, _) = self.label(0);
             let params = &self.stacks.operands[height as usize..][..arity as usize];
             self.builder.function().redirect(otherwise, label, params);
+            self.note_edge(0, otherwise, first_source);
         }
-        let frame = *self.frame(0);
-        if let Some(outer_loop) = frame.outer_loop {
-            self.loop_start = outer_loop;
-        } else if frame.label != Block::NONE {
+        if is_loop {
+            let super::Stacks { ssa, stretches, .. } = &mut self.stacks;
+            let header = stretches.open_loop();
+            stretches.end_loop(sources);
+            ssa.end_loop(self.builder.function(), stretches, header);
+        } else if self.frame(0).label != Block::NONE {
             if self.is_reachable {
-                self.jump((frame.label, self.stacks.operands.len() - arity as usize));
+                self.visit_br(0);
             }
-            self.enter(frame);
+            self.enter();
         }
         if self.stacks.frames.len() == 1 && self.is_reachable {
             self.visit_return();
@@ -225,15 +230,26 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn visit_br(&mut self, depth: u32) {
-        let label = self.label(depth);
-        self.jump(label);
+        let ((target, first), block) = (self.label(depth), self.builder.block());
+        let (function, args) = (self.builder.function(), &self.stacks.operands[first..]);
+        let mut edge = self.entering_edge;
+        if edge != Edge::NONE && function.first_inst(block).is_none() {
+            function.redirect(edge, target, args);
+        } else {
+            edge = Edge::new(function.edge_count());
+            self.builder.jump(target, args);
+        }
+        self.note_edge(depth, edge, self.stacks.stretches.current());
+        self.is_reachable = false;
     }
 
     pub(super) fn visit_br_if(&mut self, depth: u32) {
         let (taken, otherwise) = self.branch();
         let (label, first) = self.label(depth);
         self.builder.function().redirect(taken, label, &self.stacks.operands[first..]);
-        self.follow(otherwise, self.stacks.stretches.current());
+        let here = self.stacks.stretches.current();
+        self.note_edge(depth, taken, here);
+        self.follow(otherwise, here);
     }
 
     pub(super) fn visit_br_table(&mut self, table: BrTable<'_>) {
@@ -259,7 +275,10 @@ impl<'a> Translator<'a> {
         let function = self.builder.function();
         let switch = function.with_edges(Inst::new(Opcode::Switch, Type::Void, &[index]), edges);
         let switch = function.with_cases(switch, cases.iter().copied());
-        self.builder.insert(switch);
+        let switch = self.builder.insert(switch);
+        for (position, edge) in self.builder.function().edges(switch).enumerate() {
+            self.note_edge(self.stacks.depths[position], edge, self.stacks.stretches.current());
+        }
         self.is_reachable = false;
     }
 

@@ -1,59 +1,79 @@
-//! Locals, which are the builder's variables under the same numbers.
-//!
-//! For the builder, a read in a block that has not mentioned the variable costs a placeholder and a
-//! part in SSA construction. Many reads need neither: the value is that of the local's last
-//! mention, if that dominates the read and is inside the innermost open loop.
+//! Locals: SSA values, or stack slots in a body for which those would be too many.
 
-use farrier_ir::{Edge, Entity, Type, Value, Variable};
+use farrier_ir::{Access, Entity, InstBuilder, Slot, Type, Value};
 
 use super::Translator;
-use super::stretches::{NOWHERE, Stretch};
 
-/// Where a local was last read or written, and its value there.
-#[derive(Clone, Copy)]
-pub(super) struct Mention(Stretch, Value);
+/// Where a body's locals are kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Home {
+    Values,
+    /// Each in the slot of its own number.
+    Slots,
+}
 
 impl Translator<'_> {
-    pub(super) fn add_local(&mut self, ty: Type) {
-        self.builder.add_variable(ty);
-        self.stacks.locals.push(Mention(NOWHERE, Value::NONE));
+    /// Adds locals that start with this value.
+    pub(super) fn add_locals(&mut self, count: u32, value: Value) {
+        let ty = self.ty(value);
+        for _ in 0..count {
+            match self.home {
+                Home::Values => self.stacks.ssa.add(value),
+                Home::Slots => {
+                    let slot = self.builder.function().add_slot(ty.bytes(), ty.bytes());
+                    self.stacks.slot_types.push(ty);
+                    self.store_local(slot.index() as u32, value);
+                }
+            }
+        }
     }
 
-    #[inline]
+    pub(super) fn add_zeroed_locals(&mut self, count: u32, ty: Type) {
+        let zero = self.builder.constant(ty, 0);
+        self.add_locals(count, zero);
+    }
+
+    #[inline(always)]
     pub(super) fn get_local(&mut self, index: u32) {
-        let Mention(stretch, value) = self.stacks.locals[index as usize];
-        let stretches = &self.stacks.stretches;
-        let holds = stretch >= self.loop_start && stretches.dominates(stretch, stretches.current());
-        let value = if holds { value } else { self.look_up(index) };
+        let super::Stacks { ssa, stretches, .. } = &mut self.stacks;
+        let value = match self.home {
+            Home::Values => ssa.get(self.builder.function(), stretches, index),
+            Home::Slots => self.load_local(index),
+        };
         self.push(value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_local(&mut self, index: u32) {
         let value = self.pop();
         self.assign(index, value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn tee_local(&mut self, index: u32) {
         self.assign(index, self.stacks.operands[self.stacks.operands.len() - 1]);
     }
 
-    pub(super) fn assign(&mut self, index: u32, value: Value) {
-        self.builder.set(Variable::new(index as usize), value);
-        self.mention(index, value);
+    #[inline(always)]
+    fn assign(&mut self, index: u32, value: Value) {
+        match self.home {
+            Home::Values => self.stacks.ssa.set(&self.stacks.stretches, index, value),
+            Home::Slots => self.store_local(index, value),
+        }
         self.negation = Value::NONE;
     }
 
-    fn look_up(&mut self, index: u32) -> Value {
-        let value = self.builder.get(Variable::new(index as usize));
-        self.mention(index, value);
-        value
+    #[cold]
+    fn load_local(&mut self, index: u32) -> Value {
+        let ty = self.stacks.slot_types[index as usize];
+        let address = self.builder.slot_addr(Slot::new(index as usize));
+        self.builder.load(ty, address, Access::of(ty))
     }
 
-    #[inline]
-    fn mention(&mut self, index: u32, value: Value) {
-        self.stacks.locals[index as usize] = Mention(self.stacks.stretches.current(), value);
-        self.entering_edge = Edge::NONE;
+    #[cold]
+    fn store_local(&mut self, index: u32, value: Value) {
+        let ty = self.ty(value);
+        let address = self.builder.slot_addr(Slot::new(index as usize));
+        self.builder.store(address, value, Access::of(ty));
     }
 }

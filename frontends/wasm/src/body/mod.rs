@@ -27,6 +27,7 @@ mod instance;
 mod locals;
 mod memory;
 mod scalar;
+mod ssa;
 mod stretches;
 mod vector;
 mod visitor;
@@ -40,13 +41,16 @@ use wasmparser::{FuncToValidate, FuncValidatorAllocations};
 
 use crate::module::Module;
 use crate::sections::FEATURES;
-use stretches::{Stretch, Stretches};
+use locals::Home;
+use stretches::Stretches;
 
 #[derive(Default)]
 struct Stacks {
     operands: Vec<Value>,
     frames: Vec<control::Frame>,
-    locals: Vec<locals::Mention>,
+    ssa: ssa::Ssa,
+    /// The types of the locals, if those are in slots.
+    slot_types: Vec<Type>,
     stretches: Stretches,
     /// The arguments of a call.
     args: Vec<Value>,
@@ -77,12 +81,11 @@ struct Translator<'a> {
     is_reachable: bool,
     /// The constructs that were opened in unreachable code, and so have no frame.
     skipped_frames: u32,
-    /// The one edge to the current block, as long as the block has no part in SSA construction.
+    /// The edge to the current block, if it can have no other.
     entering_edge: Edge,
     /// The latest `i32.eqz`, unless a local may hold it.
     negation: Value,
-    /// The first stretch of the innermost open loop.
-    loop_start: Stretch,
+    home: Home,
     recent_addresses: memory::Addresses,
 }
 
@@ -94,30 +97,37 @@ pub(crate) fn translate(
     builder_buffers: &mut BuilderBuffers,
 ) -> wasmparser::Result<()> {
     let mut buffers = BUFFERS.take().unwrap_or_default();
-    let sections = &module.sections;
+    let (sections, declarations) = (&module.sections, &module.symbols.declarations);
     let resources = sections.resources.as_ref().expect("a module with bodies has resources");
     let ty = sections.functions[index as usize];
-    let mut validator = FuncToValidate { resources, index, ty, features: FEATURES }
-        .into_validator(std::mem::take(&mut buffers.validator));
-
-    let builder = Builder::new(function, &module.symbols.declarations, builder_buffers);
-    let mut translator = Translator::new(module, builder, std::mem::take(&mut buffers.stacks));
-    translator.begin(ty);
     let body = &sections.bodies[(index - sections.imported_functions) as usize];
-    visitor::read_body(body.get_binary_reader(), &mut validator, &mut translator)?;
-    let Translator { builder, mut stacks, .. } = translator;
-    buffers.validator = validator.into_allocations();
-    builder.finish();
-    stacks.checks.insert(module, function, &stacks.stretches);
+    for home in [Home::Values, Home::Slots] {
+        let mut validator = FuncToValidate { resources, index, ty, features: FEATURES }
+            .into_validator(std::mem::take(&mut buffers.validator));
+        let builder = Builder::new(function, declarations, builder_buffers);
+        let stacks = std::mem::take(&mut buffers.stacks);
+        let mut translator = Translator::new(module, builder, stacks, home);
+        translator.begin(ty, body.as_bytes().len());
+        visitor::read_body(body, &mut validator, &mut translator)?;
+        let Translator { mut builder, stacks, .. } = translator;
+        (buffers.validator, buffers.stacks) = (validator.into_allocations(), stacks);
 
-    stacks.operands.clear();
-    buffers.stacks = stacks;
+        let Stacks { ssa, stretches, checks, .. } = &mut buffers.stacks;
+        if !ssa.has_given_up() {
+            ssa.finish(builder.function(), stretches);
+            builder.finish();
+            checks.insert(module, function, stretches);
+            break;
+        }
+        checks.clear();
+        function.reset(&function.signature().clone());
+    }
     BUFFERS.set(Some(buffers));
     Ok(())
 }
 
 impl<'a> Translator<'a> {
-    fn new(module: &'a Module<'a>, builder: Builder<'a>, stacks: Stacks) -> Self {
+    fn new(module: &'a Module<'a>, builder: Builder<'a>, stacks: Stacks, home: Home) -> Self {
         Self {
             module,
             context: builder.param(0),
@@ -128,19 +138,18 @@ impl<'a> Translator<'a> {
             skipped_frames: 0,
             entering_edge: Edge::NONE,
             negation: Value::NONE,
-            loop_start: stretches::NOWHERE,
+            home,
             recent_addresses: memory::NO_ADDRESSES,
         }
     }
 
-    fn begin(&mut self, ty: u32) {
-        self.stacks.locals.clear();
+    fn begin(&mut self, ty: u32, bytes: usize) {
+        self.stacks.operands.clear();
+        self.stacks.ssa.reset(bytes);
+        self.stacks.slot_types.clear();
         self.stacks.stretches.reset();
         for position in 1..self.builder.function().signature().params.len() {
-            let param = self.builder.param(position);
-            let ty = self.ty(param);
-            self.add_local(ty);
-            self.assign(position as u32 - 1, param);
+            self.add_locals(1, self.builder.param(position));
         }
         self.open_body(ty);
     }

@@ -1,11 +1,17 @@
 //! Decodes a body, and gives each operator first to the validator and then to the translator.
 
 use wasmparser::{
-    BinaryReader, FrameKind, FrameStack, FuncValidator, Result, ValidatorResources, VisitOperator,
+    FrameKind, FrameStack, FuncValidator, FunctionBody, Result, ValidatorResources, VisitOperator,
     VisitSimdOperator,
 };
 
 use super::Translator;
+
+// These are over half of all operators, and the reader's own dispatch would cost more than they do.
+const LOCAL_GET: u8 = 0x20;
+const LOCAL_SET: u8 = 0x21;
+const LOCAL_TEE: u8 = 0x22;
+const I32_CONST: u8 = 0x41;
 
 type Validator<'a> = FuncValidator<&'a ValidatorResources>;
 
@@ -16,28 +22,41 @@ struct Visitor<'v, 'a> {
 }
 
 pub(super) fn read_body<'a>(
-    mut reader: BinaryReader<'_>,
+    body: &FunctionBody<'_>,
     validator: &mut Validator<'a>,
     translator: &mut Translator<'a>,
 ) -> Result<()> {
+    let (bytes, mut reader) = (body.as_bytes(), body.get_binary_reader());
     for _ in 0..reader.read_var_u32()? {
         let (offset, count, ty) = (reader.original_position(), reader.read()?, reader.read()?);
         validator.define_locals(offset, count, ty)?;
-        let ty = translator.module.layout.value_type(ty);
-        for _ in 0..count {
-            translator.add_local(ty);
-        }
+        translator.add_zeroed_locals(count, translator.module.layout.value_type(ty));
     }
     let mut visitor = Visitor { validator, translator, offset: 0 };
-    while !reader.eof() {
+    while let Some(&opcode) = bytes.get(reader.current_position()) {
         visitor.offset = reader.original_position();
-        reader.visit_operator(&mut visitor)??;
+        let mut index = || reader.read_u8().and_then(|_| reader.read_var_u32());
+        match opcode {
+            LOCAL_GET => visitor.visit_local_get(index()?)?,
+            LOCAL_SET => visitor.visit_local_set(index()?)?,
+            LOCAL_TEE => visitor.visit_local_tee(index()?)?,
+            I32_CONST => {
+                reader.read_u8()?;
+                visitor.visit_i32_const(reader.read_var_i32()?)?;
+            }
+            _ => {
+                reader.visit_operator(&mut visitor)??;
+                if visitor.validator.control_stack_height() == 0 {
+                    break;
+                }
+            }
+        }
     }
     reader.finish_expression(&visitor)
 }
 
 impl FrameStack for Visitor<'_, '_> {
-    #[inline]
+    #[inline(always)]
     fn current_frame(&self) -> Option<FrameKind> {
         self.validator.get_control_frame(0).map(|frame| frame.kind)
     }
