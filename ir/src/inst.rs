@@ -103,6 +103,15 @@ impl Inst {
         self.args[position]
     }
 
+    /// One of [`Self::args`], or `absent` if there are not that many. It takes no branch.
+    ///
+    /// # Panics
+    /// If the position is above 2.
+    #[inline]
+    pub fn arg_or(&self, position: usize, absent: Value) -> Value {
+        std::hint::select_unpredictable(position < self.op.arity(), self.args[position], absent)
+    }
+
     /// Sets the lane shape.
     #[inline]
     pub fn with_shape(self, shape: Shape) -> Self {

@@ -46,23 +46,29 @@ struct Gap<L> {
     content: Content<L>,
 }
 
+/// A place in the code as it is emitted: an offset, and the number of gaps before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Mark {
+    offset: u32,
+    gaps: u32,
+}
+
 /// Machine code being written.
 #[derive(Debug)]
 pub struct Buffer<L> {
     /// The bytes so far. Only append to them.
     pub bytes: Vec<u8>,
-    /// Each label's offset, and the number of gaps before it.
-    labels: Vec<(u32, u32)>,
+    labels: Vec<Mark>,
     gaps: Vec<Gap<L>>,
     /// How far the code before each gap, and after the last, has moved.
     shifts: Vec<i32>,
     /// Words that hold the distance from the first label to the second.
     distances: Vec<(Label, u32, Label)>,
     align: u32,
-    relocations: Vec<Relocation>,
-    traps: Vec<(u32, TrapCode)>,
-    unwind: Vec<(u32, Unwind)>,
-    lines: Vec<(u32, SourceLocation)>,
+    relocations: Vec<(Mark, (&'static RelocKind, Referent))>,
+    traps: Vec<(Mark, TrapCode)>,
+    unwind: Vec<(Mark, Unwind)>,
+    lines: Vec<(Mark, SourceLocation)>,
 }
 
 impl<L> Default for Buffer<L> {
@@ -78,7 +84,7 @@ impl<L: LabelUse> Buffer<L> {
     pub(crate) fn reset(&mut self, labels: u32, align: u32) {
         self.bytes.clear();
         self.labels.clear();
-        self.labels.resize(labels as usize, (0, 0));
+        self.labels.resize(labels as usize, Mark::default());
         self.gaps.clear();
         self.distances.clear();
         self.align = align;
@@ -89,21 +95,21 @@ impl<L: LabelUse> Buffer<L> {
     }
 
     #[inline]
-    fn offset(&self) -> u32 {
-        self.bytes.len() as u32
+    fn mark(&self) -> Mark {
+        Mark { offset: self.bytes.len() as u32, gaps: self.gaps.len() as u32 }
     }
 
     /// A new label, to be bound once.
     #[inline]
     pub fn label(&mut self) -> Label {
-        self.labels.push((0, 0));
+        self.labels.push(Mark::default());
         Label(self.labels.len() as u32 - 1)
     }
 
     /// Puts a label here.
     #[inline]
     pub fn bind(&mut self, label: Label) {
-        self.labels[label.0 as usize] = (self.offset(), self.gaps.len() as u32);
+        self.labels[label.0 as usize] = self.mark();
     }
 
     /// A new label, bound here.
@@ -116,7 +122,7 @@ impl<L: LabelUse> Buffer<L> {
 
     #[inline]
     fn gap(&mut self, content: Content<L>, size: u32) {
-        self.gaps.push(Gap { offset: self.offset(), size, content });
+        self.gaps.push(Gap { offset: self.bytes.len() as u32, size, content });
         self.bytes.push(0);
     }
 
@@ -142,34 +148,38 @@ impl<L: LabelUse> Buffer<L> {
     /// Says that the next instructions refer to a symbol.
     #[inline]
     pub fn relocate(&mut self, kind: &'static RelocKind, referent: Referent) {
-        self.relocations.push(Relocation { offset: self.offset(), kind, referent });
+        self.relocations.push((self.mark(), (kind, referent)));
     }
 
     /// Says what a fault in the next instruction means, if anything.
     #[inline]
     pub fn may_trap(&mut self, code: Option<TrapCode>) {
         if let Some(code) = code {
-            self.traps.push((self.offset(), code));
+            self.traps.push((self.mark(), code));
         }
     }
 
     #[inline]
     pub(crate) fn unwind(&mut self, step: Unwind) {
-        self.unwind.push((self.offset(), step));
+        self.unwind.push((self.mark(), step));
     }
 
     pub(crate) fn set_location(&mut self, location: SourceLocation) {
-        let offset = self.offset();
-        self.lines.pop_if(|last| last.0 == offset);
+        let mark = self.mark();
+        self.lines.pop_if(|last| last.0 == mark);
         if self.lines.last().is_none_or(|last| last.1 != location) {
-            self.lines.push((offset, location));
+            self.lines.push((mark, location));
         }
     }
 
     #[inline]
+    fn moved(&self, Mark { offset, gaps }: Mark) -> u32 {
+        offset.wrapping_add_signed(self.shifts[gaps as usize])
+    }
+
+    #[inline]
     fn position(&self, label: Label) -> i32 {
-        let (offset, gaps) = self.labels[label.0 as usize];
-        offset as i32 + self.shifts[gaps as usize]
+        self.moved(self.labels[label.0 as usize]) as i32
     }
 
     /// Works out how far everything moves, and gives the code's size. Padding counts at its most
@@ -242,26 +252,19 @@ impl<L: LabelUse> Buffer<L> {
             bytes,
             inst_bytes: self.position(data) as u32,
             align: self.align,
-            relocations: self.moved(&self.relocations, |row| &mut row.offset),
-            traps: self.moved(&self.traps, |row| &mut row.0),
-            unwind: self.moved(&self.unwind, |row| &mut row.0),
-            lines: self.moved(&self.lines, |row| &mut row.0),
+            relocations: (self.final_rows(&self.relocations))
+                .map(|(offset, (kind, referent))| Relocation { offset, kind, referent })
+                .collect(),
+            traps: self.final_rows(&self.traps).collect(),
+            unwind: self.final_rows(&self.unwind).collect(),
+            lines: self.final_rows(&self.lines).collect(),
             ..Code::default()
         })
     }
 
     /// A table with its offsets moved as the code has.
-    fn moved<T: Copy>(&self, table: &[T], offset: impl Fn(&mut T) -> &mut u32) -> Vec<T> {
-        let mut table = table.to_vec();
-        let mut gaps = 0;
-        for row in &mut table {
-            let offset = offset(row);
-            while self.gaps.get(gaps).is_some_and(|gap| gap.offset < *offset) {
-                gaps += 1;
-            }
-            *offset = offset.wrapping_add_signed(self.shifts[gaps]);
-        }
-        table
+    fn final_rows<T: Copy>(&self, table: &[(Mark, T)]) -> impl Iterator<Item = (u32, T)> {
+        table.iter().map(|&(mark, row)| (self.moved(mark), row))
     }
 }
 

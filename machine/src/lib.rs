@@ -15,6 +15,7 @@ mod isa;
 mod legalise;
 mod lower;
 mod machine;
+mod opcode_set;
 mod platform;
 mod value_regs;
 mod vcode;

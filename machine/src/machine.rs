@@ -60,15 +60,8 @@ impl<I: Isa> TargetInfo for Machine<I> {
         self.0.isa.has_cheap_select(ty)
     }
 
-    /// A value in several registers needs the mode for its first part and for its last.
-    fn has_address_mode(&self, mode: AddressMode, ty: Type, mut access: Access) -> bool {
-        let part = self.0.parts.get(ty).ty;
-        let rest = u32::from(access.bytes).saturating_sub(part.bytes());
-        access.bytes -= rest as u8;
-        let reaches =
-            |offset| self.0.isa.has_address_mode(AddressMode { offset, ..mode }, part, access);
-        reaches(mode.offset)
-            && (rest == 0 || mode.offset.checked_add_unsigned(rest).is_some_and(reaches))
+    fn has_address_mode(&self, mode: AddressMode, ty: Type, access: Access) -> bool {
+        self.0.parts.has_address_mode(&self.0.isa, mode, ty, access)
     }
 
     fn has_memory_operands(&self) -> bool {

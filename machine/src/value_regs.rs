@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use farrier_ir::Type;
+use farrier_ir::{Access, AddressMode, Type};
 use farrier_regalloc::VReg;
 
 use crate::Isa;
@@ -88,5 +88,22 @@ impl PartsTable {
     #[inline]
     pub(crate) fn get(&self, ty: Type) -> Parts {
         self.0[ty as usize]
+    }
+
+    /// A value in several registers needs the mode for its first part and for its last.
+    #[inline]
+    pub(crate) fn has_address_mode(
+        &self,
+        isa: &impl Isa,
+        mode: AddressMode,
+        ty: Type,
+        mut access: Access,
+    ) -> bool {
+        let part = self.get(ty).ty;
+        let rest = u32::from(access.bytes).saturating_sub(part.bytes());
+        access.bytes -= rest as u8;
+        let reaches = |offset| isa.has_address_mode(AddressMode { offset, ..mode }, part, access);
+        reaches(mode.offset)
+            && (rest == 0 || mode.offset.checked_add_unsigned(rest).is_some_and(reaches))
     }
 }

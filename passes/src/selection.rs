@@ -1,7 +1,7 @@
 //! What the `select` passes found, for lowering to read. They run on legal IR that no longer
 //! changes, so nothing here goes stale. An empty table gives right code too.
 
-use farrier_ir::{Entity, IndexMode, Table, Type, Value};
+use farrier_ir::{AddressMode, Entity, Function, IndexMode, Inst, Opcode, Table, Type, Value};
 
 /// The parts of a memory access's address. They replace its address operand and its offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,33 @@ pub struct Address {
     pub index: Option<(Value, IndexMode)>,
     /// The whole constant part.
     pub offset: i32,
+}
+
+impl Address {
+    /// An access's address if it is a parameter plus an index, as WebAssembly's nearly all are. If the
+    /// target has that mode, lowering takes it with no pass.
+    #[inline]
+    pub fn evident(function: &Function, access: &Inst) -> Option<Self> {
+        let sum = &function[access.arg(0)];
+        if sum.op != Opcode::Iadd || function[sum.arg(0)].op != Opcode::Param {
+            return None;
+        }
+        let (index, is_narrow) = match &function[sum.arg(1)] {
+            wide if wide.op == Opcode::Uext && function.ty(wide.arg(0)) == Type::I32 => {
+                (wide.arg(0), true)
+            }
+            constant if constant.op == Opcode::Const => return None,
+            _ => (sum.arg(1), false),
+        };
+        let index = Some((index, IndexMode { shift: 0, is_narrow }));
+        Some(Self { base: sum.arg(0), index, offset: access.access().offset })
+    }
+
+    /// Its form, without the values.
+    #[inline]
+    pub fn mode(&self) -> AddressMode {
+        AddressMode { index: self.index.map(|(_, mode)| mode), offset: self.offset }
+    }
 }
 
 /// Where a load may happen in place of its own position, with no difference to be seen.
@@ -37,6 +64,7 @@ pub struct Selection {
     rows: Table<Value, Row>,
     accesses: Vec<(Option<Address>, Option<Fold>)>,
     types: Table<Value, Type>,
+    has_facts_on_registers: bool,
 }
 
 impl Selection {
@@ -45,6 +73,13 @@ impl Selection {
         self.rows.clear();
         self.accesses.clear();
         self.types.clear();
+        self.has_facts_on_registers = false;
+    }
+
+    /// Whether any value has a [`Self::copy_source`] or is [held as](Self::held_as) another type.
+    #[inline]
+    pub fn has_facts_on_registers(&self) -> bool {
+        self.has_facts_on_registers
     }
 
     #[inline]
@@ -111,6 +146,7 @@ impl Selection {
     pub fn set_copy_source(&mut self, param: Value, source: Value) {
         self.rows.grow(param.index() + 1, Row::Nothing);
         self.rows[param] = Row::Copy(source);
+        self.has_facts_on_registers = true;
     }
 
     /// The type, of the same size, whose registers hold a value in place of its own type's.
@@ -127,5 +163,6 @@ impl Selection {
     pub fn hold_as(&mut self, value: Value, ty: Type) {
         self.types.grow(value.index() + 1, Type::Void);
         self.types[value] = ty;
+        self.has_facts_on_registers = true;
     }
 }

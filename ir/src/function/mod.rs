@@ -193,6 +193,14 @@ impl Function {
         self.insts.rows()
     }
 
+    /// Every value by number, with its instruction and its block, which is [`Block::NONE`] for one
+    /// that stands in none.
+    #[inline]
+    pub fn rows(&self) -> impl Iterator<Item = (Value, &Inst, Block)> {
+        let rows = self.table().iter().zip(self.places.rows()).enumerate();
+        rows.map(|(at, (inst, place))| (Value::new(at), inst, place.block))
+    }
+
     /// The type of a value.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {

@@ -49,19 +49,6 @@ impl Opcode {
         Self { prefix: 0, map: Map::X0F, byte }
     }
 
-    /// With its prefixes. `rex` holds the bits R, X and B, and 0x40 if a byte register needs it.
-    #[inline(always)]
-    const fn bytes(self, size: Size, rex: u8) -> Bytes {
-        let rex = rex | (matches!(size, Size::Qword) as u8) << 3;
-        Bytes::of(self.byte)
-            .after_if(matches!(self.map, Map::X38), 0x38)
-            .after_if(matches!(self.map, Map::X3A), 0x3a)
-            .after_if(!matches!(self.map, Map::Base), 0x0f)
-            .after_if(rex != 0, 0x40 | rex)
-            .after_if(self.prefix != 0, self.prefix)
-            .after_if(matches!(size, Size::Word), 0x66)
-    }
-
     /// Of two adjacent opcodes, the even one is for bytes.
     #[inline]
     const fn sized(self, size: Size) -> Self {
@@ -102,24 +89,37 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Appends the bytes with one store of a fixed size, which is much quicker than one for each.
+    /// Appends an instruction, up to its immediate.
     #[inline(always)]
-    fn append(&mut self, Bytes { bits, len }: Bytes) {
-        let end = self.code.len() + len as usize;
-        self.code.extend_from_slice(&bits.to_le_bytes());
+    fn append(&mut self, write: impl FnOnce(&mut Room<'_>)) {
+        let start = self.code.len();
+        self.code.extend_from_slice(&[0; ROOM]);
+        let bytes = self.code.last_chunk_mut().expect("the room has just been made");
+        let mut room = Room { bytes, len: 0 };
+        write(&mut room);
+        let end = start + room.len;
         self.code.truncate(end);
     }
 
     /// An instruction with no ModRM byte.
     #[inline(always)]
     fn head(&mut self, opcode: Opcode, size: Size, rex: u8) {
-        self.append(opcode.bytes(size, rex));
+        self.append(
+            #[inline(always)]
+            |room| room.opcode(opcode, size, rex),
+        );
     }
 
     /// An instruction with a ModRM byte, whose middle field is `field`.
     #[inline(always)]
     fn legacy(&mut self, opcode: Opcode, size: Size, byte_rex: u8, field: u8, rm: Rm) {
-        self.with_operand(opcode.bytes(size, byte_rex | field >> 3 << 2 | rm.rex()), field, rm);
+        self.append(
+            #[inline(always)]
+            |room| {
+                room.opcode(opcode, size, byte_rex | field >> 3 << 2 | rm.rex());
+                room.operand(field, rm);
+            },
+        );
     }
 
     /// A 128-bit or scalar VEX instruction.
@@ -132,63 +132,78 @@ impl<'a> Assembler<'a> {
         };
         let tail = (!extra.number() & 15) << 3 | prefix;
         let inverted = !(field >> 3 << 2 | rm.rex()) << 5;
-        let head = if opcode.map == Map::X0F && !is_wide && rm.rex() == 0 {
-            Bytes::of(0xc5).then(inverted & 0x80 | tail)
-        } else {
-            Bytes::of(0xc4).then(inverted | opcode.map as u8).then(u8::from(is_wide) << 7 | tail)
-        };
-        self.with_operand(head.then(opcode.byte), field, rm);
+        self.append(|room| {
+            if opcode.map == Map::X0F && !is_wide && rm.rex() == 0 {
+                room.put([0xc5, inverted & 0x80 | tail, opcode.byte]);
+            } else {
+                let last = u8::from(is_wide) << 7 | tail;
+                room.put([0xc4, inverted | opcode.map as u8, last, opcode.byte]);
+            }
+            room.operand(field, rm);
+        });
+    }
+}
+
+/// No instruction is longer.
+const ROOM: usize = 16;
+
+/// The place of one instruction. A byte that may be absent is written anyway, and then perhaps
+/// overwritten, which is quicker than a branch.
+struct Room<'a> {
+    bytes: &'a mut [u8; ROOM],
+    len: usize,
+}
+
+impl Room<'_> {
+    #[inline(always)]
+    fn put<const N: usize>(&mut self, bytes: [u8; N]) {
+        self.put_first(N, bytes);
     }
 
     #[inline(always)]
-    fn with_operand(&mut self, head: Bytes, field: u8, rm: Rm) {
+    fn put_first<const N: usize>(&mut self, count: usize, bytes: [u8; N]) {
+        self.bytes[self.len..][..N].copy_from_slice(&bytes);
+        self.len += count;
+    }
+
+    #[inline(always)]
+    fn put_if(&mut self, is_present: bool, byte: u8) {
+        self.put_first(is_present.into(), [byte]);
+    }
+
+    /// With its prefixes. `rex` holds the bits R, X and B, and 0x40 if a byte register needs it.
+    #[inline(always)]
+    fn opcode(&mut self, Opcode { prefix, map, byte }: Opcode, size: Size, rex: u8) {
+        let rex = rex | u8::from(size == Size::Qword) << 3;
+        self.put_if(size == Size::Word, 0x66);
+        self.put_if(prefix != 0, prefix);
+        self.put_if(rex != 0, 0x40 | rex);
+        self.put_if(map != Map::Base, 0x0f);
+        self.put_if(matches!(map, Map::X38 | Map::X3A), if map == Map::X38 { 0x38 } else { 0x3a });
+        self.put([byte]);
+    }
+
+    #[inline(always)]
+    fn operand(&mut self, field: u8, rm: Rm) {
         let field = (field & 7) << 3;
         match rm {
-            Rm::Reg(reg) => self.append(head.then(0xc0 | field | reg.low())),
-            Rm::Mem(mem) => self.with_memory(head, field, mem),
-            Rm::Displacement => self.append(head.then(field | 5)),
+            Rm::Reg(reg) => self.put([0xc0 | field | reg.low()]),
+            Rm::Mem(mem) => self.memory(field, mem),
+            Rm::Displacement => self.put([field | 5]),
         }
     }
 
-    fn with_memory(&mut self, head: Bytes, field: u8, mem: Mem) {
+    #[inline(always)]
+    fn memory(&mut self, field: u8, mem: Mem) {
         // Base 5 needs a displacement, and base 4 a SIB byte.
         let base = mem.sib & 7;
         let is_long = i8::try_from(mem.offset).is_err();
         let mode = u8::from((mem.offset != 0) | (base == 5)) + u8::from(is_long);
         // Modes 0, 1 and 2 have 0, 1 and 4 bytes of displacement.
         let (mode, len) = if mem.has_base { (mode << 6, mode * mode) } else { (0, 4) };
-        let has_sib = mem.index().is_some() | (base == 4) | !mem.has_base;
-        let Bytes { bits, len: most } =
-            head.then(mode | field | if has_sib { 4 } else { base }).then(mem.sib);
-        self.append(Bytes { bits, len: most - u32::from(!has_sib) });
-        self.append(Bytes { bits: mem.offset as u64, len: len.into() });
-    }
-}
-
-/// Up to eight bytes of an instruction: all that comes before a displacement.
-#[derive(Clone, Copy)]
-struct Bytes {
-    bits: u64,
-    len: u32,
-}
-
-impl Bytes {
-    #[inline(always)]
-    const fn of(byte: u8) -> Self {
-        Self { bits: byte as u64, len: 1 }
-    }
-
-    #[inline(always)]
-    const fn then(self, byte: u8) -> Self {
-        Self { bits: self.bits | (byte as u64) << (8 * self.len), len: self.len + 1 }
-    }
-
-    #[inline(always)]
-    const fn after_if(self, is_present: bool, byte: u8) -> Self {
-        if is_present {
-            Self { bits: self.bits << 8 | byte as u64, len: self.len + 1 }
-        } else {
-            self
-        }
+        let has_sib = mem.has_index | (base == 4) | !mem.has_base;
+        self.put([mode | field | if has_sib { 4 } else { base }]);
+        self.put_if(has_sib, mem.sib);
+        self.put_first(len.into(), mem.offset.to_le_bytes());
     }
 }

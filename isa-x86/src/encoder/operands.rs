@@ -72,6 +72,7 @@ pub struct Mem {
     /// The REX bits X and B.
     rex: u8,
     pub(super) has_base: bool,
+    pub(super) has_index: bool,
 }
 
 /// As an index, 4 means none. As a base with no displacement, so does 5.
@@ -82,13 +83,19 @@ impl Mem {
     /// An offset from a register.
     #[inline]
     pub const fn at(base: Reg, offset: i32) -> Self {
-        Self { offset, sib: NO_INDEX | base.low(), rex: base.0 >> 3, has_base: true }
+        Self {
+            offset,
+            sib: NO_INDEX | base.low(),
+            rex: base.0 >> 3,
+            has_base: true,
+            has_index: false,
+        }
     }
 
     /// An address with no base.
     #[inline]
     pub const fn absolute(offset: i32) -> Self {
-        Self { offset, sib: NO_INDEX | NO_BASE, rex: 0, has_base: false }
+        Self { offset, sib: NO_INDEX | NO_BASE, rex: 0, has_base: false, has_index: false }
     }
 
     /// The same address with an index.
@@ -99,7 +106,7 @@ impl Mem {
     pub const fn indexed(self, index: Reg, shift: u8) -> Self {
         assert!(index.0 != RSP.0 && shift <= 3);
         let sib = shift << 6 | index.low() << 3 | self.sib & 7;
-        Self { sib, rex: index.0 >> 3 << 1 | self.rex & 1, ..self }
+        Self { sib, rex: index.0 >> 3 << 1 | self.rex & 1, has_index: true, ..self }
     }
 
     #[inline]
@@ -108,8 +115,8 @@ impl Mem {
     }
 
     #[inline]
-    pub(super) fn index(self) -> Option<Reg> {
-        Some(Reg(self.rex >> 1 << 3 | self.sib >> 3 & 7)).filter(|&index| index != RSP)
+    fn index(self) -> Option<Reg> {
+        self.has_index.then_some(Reg(self.rex >> 1 << 3 | self.sib >> 3 & 7))
     }
 }
 

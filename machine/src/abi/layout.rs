@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use farrier_ir::{Aggregate, Convention, Param, Signature, Type};
+use farrier_ir::{Aggregate, Convention, Extension, Param, Signature, Type};
 use farrier_regalloc::{Reg, Units};
 use rustc_hash::FxHashMap;
 
@@ -20,6 +20,9 @@ pub(crate) enum Place {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum How {
+    /// A scalar that is in registers as it stands.
+    Direct,
+    /// One that is in memory, or is widened or moved to another class first.
     Scalar,
     /// A struct, by a row of [`Layout::spreads`].
     Spread(u16),
@@ -162,7 +165,14 @@ impl<'a, I: Isa> Assigner<'a, I> {
     fn assign(&mut self, param: &Param) -> Passing {
         match &param.aggregate {
             Some(aggregate) => self.aggregate(aggregate, self.role),
-            None => self.scalar(param.ty),
+            None => {
+                let passing = self.scalar(param.ty);
+                let places = &passing.places[..self.parts.get(param.ty).count.into()];
+                let is_direct = passing.ty == param.ty
+                    && (param.ty.bytes() >= 4 || param.extension == Extension::None)
+                    && places.iter().all(|place| matches!(place, Place::Reg(_)));
+                Passing { how: if is_direct { How::Direct } else { How::Scalar }, ..passing }
+            }
         }
     }
 

@@ -10,8 +10,8 @@
 //!   extension.
 //! - An unchecked division or conversion that a [`Helper`] does.
 //!
-//! No optimisation follows, so expansions are folded as they are written. The cost is one walk,
-//! and a second if wide values were split.
+//! No optimisation follows, so expansions are folded as they are written. The cost is a sweep of
+//! the values, a walk of the blocks that need it, and one of all if wide values were split.
 
 mod convert;
 mod divide;
@@ -29,10 +29,12 @@ mod vector;
 mod wide;
 
 use farrier_ir::{
-    AccessKind, Block, Declarations, Function, Inst, Opcode, Slot, Table, TargetInfo, Type, Value,
+    AccessKind, Block, Cfg, Declarations, Entity, Function, Inst, Opcode, Slot, Table, TargetInfo,
+    Type, Value,
 };
 use farrier_passes::Analyses;
 
+use crate::opcode_set::OpcodeSet;
 use expander::Expander;
 pub use helper::{Helper, build_helper};
 
@@ -43,6 +45,7 @@ pub struct Legaliser {
     loops: Vec<Value>,
     /// For a slot that is more aligned than the stack, the larger one that takes its place.
     padded_slots: Table<Slot, Slot>,
+    has_work: Table<Block, bool>,
     is_used: Table<Value, bool>,
     /// It has left instructions that read variadic arguments, which depend on the convention.
     pub(crate) has_met_va_args: bool,
@@ -59,18 +62,24 @@ impl Legaliser {
     ) {
         function.resolve_aliases();
         // Definitions come before their uses, so operands are always legal already.
-        let order = analyses.cfg(function).order();
+        let cfg = analyses.cfg(function);
+        if !self.find_blocks(function, cfg, target) {
+            return;
+        }
         let is_native = |function: &Function, inst: &Inst| target.is_native(function, inst);
         let register = target.pointer();
         let mut expander = Expander::new(function, declarations, register, &is_native, self);
-        for &block in order {
+        for &block in cfg.order() {
+            if !(expander.has_aliases || expander.buffers.has_work[block]) {
+                continue;
+            }
             let mut next = expander.function.first_inst(block);
             while let Some(value) = next {
                 next = expander.function.next_inst(value);
                 if expander.has_aliases {
                     expander.function.resolve_uses(value);
                 }
-                if !is_basic(expander.function, value, register)
+                if !is_basic(expander.function, value, &expander.function[value], register)
                     && !is_plainly_legal(expander.function, value, register, target)
                 {
                     expander.legalise(value);
@@ -85,6 +94,26 @@ impl Legaliser {
         if has_split {
             self.remove_unused(function, analyses.cfg(function).order());
         }
+    }
+
+    /// Finds the blocks that may hold something illegal, and says if there are any.
+    fn find_blocks<T: TargetInfo + ?Sized>(
+        &mut self,
+        function: &Function,
+        cfg: &Cfg,
+        target: &T,
+    ) -> bool {
+        let (register, mut has_any) = (target.pointer(), false);
+        self.has_work.reset(function.block_count(), false);
+        for (value, inst, block) in function.rows() {
+            if !is_basic(function, value, inst, register)
+                && (block != Block::NONE && inst.op != Opcode::Param && cfg.is_reachable(block))
+                && !is_plainly_legal(function, value, register, target)
+            {
+                (self.has_work[block], has_any) = (true, true);
+            }
+        }
+        has_any
     }
 
     /// An unused whole would count as a second use of its halves, and keep them from being fused.
@@ -105,45 +134,22 @@ impl Legaliser {
 }
 
 /// Everything else is built from these, so every target has them on `i32` and on whole registers.
-const BASIC: [bool; 256] = {
+#[rustfmt::skip]
+static BASIC: OpcodeSet = {
     use Opcode::*;
-    let ops = [
-        Iadd,
-        Isub,
-        Imul,
-        And,
-        Or,
-        Xor,
-        Shl,
-        Ushr,
-        Sshr,
-        Icmp,
-        Uext,
-        Load,
-        LoadSigned,
-        Store,
-        TrapIf,
-        Call,
-        CallIndirect,
-        Jump,
-        Branch,
-        Return,
-    ];
-    let (mut table, mut at) = ([false; 256], 0);
-    while at < ops.len() {
-        table[ops[at] as usize] = true;
-        at += 1;
-    }
-    table
+    OpcodeSet::of(&[
+        Const, Param, Alias, Iadd, Isub, Imul, And, Or, Xor, Shl, Ushr, Sshr, Icmp, Uext,
+        Load, LoadSigned, Store, TrapIf, Call, CallIndirect, Jump, Branch, Return,
+    ])
 };
 
 /// Passes most instructions with no branch on the opcode, which a CPU would often guess wrong.
 #[inline(always)]
-fn is_basic(function: &Function, value: Value, register: Type) -> bool {
-    let (inst, types) =
-        (&function[value], 1 << Type::Void as u8 | 1 << Type::I32 as u8 | 1u32 << register as u8);
-    let last_operand = function.ty(*inst.args().last().unwrap_or(&value));
-    BASIC[inst.op as usize]
+fn is_basic(function: &Function, value: Value, inst: &Inst, register: Type) -> bool {
+    let types = 1 << Type::Void as u8 | 1 << Type::I32 as u8 | 1u32 << register as u8;
+    let last_operand = inst.arg_or(1, inst.arg_or(0, value));
+    let last_operand = function.table().get(last_operand.index()).map_or(Type::Void, |it| it.ty);
+    BASIC.contains(inst.op)
         & (types >> inst.ty as u8 & types >> last_operand as u8 & 1 != 0)
         & (inst.access().kind != AccessKind::Atomic)
 }

@@ -138,7 +138,9 @@ impl<I: Lowering> Lower<'_, I> {
     #[inline]
     fn finish_call(&mut self, site: u32, layout: &Layout, pending: Pending, area: i32) {
         self.emit_gathered(Op::Call(site));
-        self.finish_receiving(pending, Address::in_frame(Area::Slots, area));
+        if !pending.is_empty() {
+            self.finish_receiving(pending, Address::in_frame(Area::Slots, area));
+        }
         let needs = &mut self.code.needs;
         needs.makes_calls = true;
         needs.outgoing_bytes = needs.outgoing_bytes.max(layout.stack_bytes);

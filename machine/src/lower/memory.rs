@@ -122,10 +122,31 @@ impl<I: Isa> Lower<'_, I> {
 
     #[inline]
     fn folded_address(&self, access: Value) -> farrier_passes::Address {
-        self.selection.address(access).unwrap_or_else(|| {
-            let inst = self.inst(access);
-            farrier_passes::Address { base: inst.arg(0), index: None, offset: inst.access().offset }
-        })
+        if let Some(address) = self.selection.address(access) {
+            return address;
+        }
+        let inst = self.inst(access);
+        let moved = match inst.op {
+            Opcode::Load | Opcode::LoadSigned => Some(access),
+            Opcode::Store => Some(inst.arg(1)),
+            _ => None,
+        };
+        match moved.zip(farrier_passes::Address::evident(self.function, inst)) {
+            Some((moved, address))
+                if self.parts.has_address_mode(
+                    self.isa,
+                    address.mode(),
+                    self.ty(moved),
+                    inst.access(),
+                ) =>
+            {
+                address
+            }
+            _ => {
+                let (base, offset) = (inst.arg(0), inst.access().offset);
+                farrier_passes::Address { base, index: None, offset }
+            }
+        }
     }
 
     /// Whether `value` is a load that the current instruction may do itself.

@@ -3,7 +3,6 @@
 
 use farrier_ir::{Access, Extension, Function, Param, Type, Value};
 use farrier_regalloc::{Operand, Reg, VReg};
-use smallvec::SmallVec;
 
 use super::Lower;
 use crate::abi::{How, Layout, Passing, Place, Spread};
@@ -18,7 +17,8 @@ pub(super) enum Afterwards {
     Reinterpret { to: (ValueRegs, Type), from: (ValueRegs, Type) },
 }
 
-pub(super) type Pending = SmallVec<[Afterwards; 4]>;
+/// Mostly empty, and so not allocated.
+pub(super) type Pending = Vec<Afterwards>;
 
 /// Nothing on the stack is less aligned than this.
 const WORD_ALIGN: u8 = 4;
@@ -62,50 +62,63 @@ impl<I: Lowering> Lower<'_, I> {
         memory: Address,
     ) {
         for (at, (&value, passing)) in values.iter().zip(passings).enumerate() {
-            let (mut regs, ty) = (self.regs(value), self.function.ty(value));
-            match (passing.how, params.get(at)) {
-                (How::Spread(row), _) => {
-                    self.send_struct(regs.first(), &layout.spreads[usize::from(row)], memory);
-                    continue;
-                }
-                (_, Some(Param { aggregate: Some(aggregate), .. })) => {
-                    regs = ValueRegs::from_iter([self.padded_copy(regs.first(), aggregate.bytes)]);
-                }
-                (_, Some(&Param { extension, .. }))
-                    if ty.bytes() < 4 && extension != Extension::None =>
-                {
-                    let narrow = std::mem::replace(&mut regs, self.temps(Type::I32));
-                    I::extend(self, regs.first(), narrow.first(), ty, extension == Extension::Sign);
-                }
-                _ if passing.ty != ty => {
-                    let own = std::mem::replace(&mut regs, self.temps(passing.ty));
-                    self.reinterpret((regs, passing.ty), (own, ty));
-                }
-                _ => {}
+            if passing.how == How::Direct {
+                let regs = self.regs(value);
+                self.send_regs(regs, passing, memory);
+            } else {
+                self.convert_and_send(value, params.get(at), passing, layout, memory);
             }
-            self.send_regs(regs, passing, memory);
         }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn convert_and_send(
+        &mut self,
+        value: Value,
+        param: Option<&Param>,
+        passing: &Passing,
+        layout: &Layout,
+        memory: Address,
+    ) {
+        let (mut regs, ty) = (self.regs(value), self.function.ty(value));
+        match (passing.how, param) {
+            (How::Spread(row), _) => {
+                return self.send_struct(regs.first(), &layout.spreads[usize::from(row)], memory);
+            }
+            (_, Some(Param { aggregate: Some(aggregate), .. })) => {
+                regs = ValueRegs::from_iter([self.padded_copy(regs.first(), aggregate.bytes)]);
+            }
+            (_, Some(&Param { extension, .. }))
+                if ty.bytes() < 4 && extension != Extension::None =>
+            {
+                let narrow = std::mem::replace(&mut regs, self.temps(Type::I32));
+                I::extend(self, regs.first(), narrow.first(), ty, extension == Extension::Sign);
+            }
+            _ if passing.ty != ty => {
+                let own = std::mem::replace(&mut regs, self.temps(passing.ty));
+                self.reinterpret((regs, passing.ty), (own, ty));
+            }
+            _ => {}
+        }
+        self.send_regs(regs, passing, memory);
+    }
+
+    #[inline(always)]
     pub(super) fn send_regs(&mut self, regs: ValueRegs, passing: &Passing, memory: Address) {
-        for (&reg, place) in regs.iter().zip(passing.places) {
-            match place {
+        for (&reg, place) in regs.iter().zip(&passing.places) {
+            match *place {
                 Place::Reg(to) => self.buffers.gathered.push(Operand::read(reg).fixed(to)),
-                Place::Memory(offset) => {
-                    // An integer fills its word, as some ABIs ask.
-                    let ty = self.parts.get(passing.ty).ty;
-                    let ty = if ty.is_int() { self.isa.pointer() } else { ty };
-                    I::store(
-                        self,
-                        reg,
-                        ty,
-                        memory.plus(offset),
-                        Access::of(ty).aligned(WORD_ALIGN),
-                    );
-                }
+                Place::Memory(offset) => self.send_in_memory(reg, passing.ty, memory.plus(offset)),
             }
         }
+    }
+
+    #[inline(never)]
+    fn send_in_memory(&mut self, reg: VReg, whole: Type, to: Address) {
+        // An integer fills its word, as some ABIs ask.
+        let ty = self.parts.get(whole).ty;
+        let ty = if ty.is_int() { self.isa.pointer() } else { ty };
+        I::store(self, reg, ty, to, Access::of(ty).aligned(WORD_ALIGN));
     }
 
     /// A pointer to a new copy of a struct.
@@ -162,7 +175,7 @@ impl<I: Lowering> Lower<'_, I> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn receive_regs(
         &mut self,
         regs: ValueRegs,
@@ -170,8 +183,8 @@ impl<I: Lowering> Lower<'_, I> {
         pending: &mut Pending,
     ) {
         let ty = self.parts.get(passing.ty).ty;
-        for (&to, place) in regs.iter().zip(passing.places) {
-            match place {
+        for (&to, place) in regs.iter().zip(&passing.places) {
+            match *place {
                 _ if !self.is_used(to) => {}
                 Place::Reg(from) => self.buffers.gathered.push(Operand::write(to).fixed(from)),
                 Place::Memory(offset) => pending.push(Afterwards::Load { to, ty, offset }),
@@ -204,19 +217,13 @@ impl<I: Lowering> Lower<'_, I> {
         pending.push(Afterwards::Store { from, ty, to });
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn finish_receiving(&mut self, pending: Pending, memory: Address) {
         for work in pending {
             match work {
                 Afterwards::Load { to, ty, offset } => {
-                    I::load(
-                        self,
-                        to,
-                        ty,
-                        false,
-                        memory.plus(offset),
-                        Access::of(ty).aligned(WORD_ALIGN),
-                    );
+                    let access = Access::of(ty).aligned(WORD_ALIGN);
+                    I::load(self, to, ty, false, memory.plus(offset), access);
                 }
                 Afterwards::Store { from, ty, to } => {
                     I::store(self, from, self.parts.get(ty).ty, to, Access::of(ty).aligned(1));

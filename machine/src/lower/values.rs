@@ -7,11 +7,19 @@ use farrier_ir::{Inst, Opcode, Slot, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
+use crate::opcode_set::OpcodeSet;
+use crate::value_regs::Parts;
 use crate::vcode::VRegInfo;
 use crate::{Area, Constant, INT, Isa, ValueRegs};
 
 /// How far back a shared constant is looked for.
 const RECENT_CONSTANTS: usize = 8;
+
+/// The operations whose results may have other registers than new ones of their own.
+static MAY_BE_SPECIAL: OpcodeSet = {
+    use Opcode::*;
+    OpcodeSet::of(&[Const, SlotAddr, Call, CallIndirect, High, Concat, Trunc, Bitcast, Uext, Sext])
+};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ValueState {
@@ -58,7 +66,7 @@ impl<I: Isa> Lower<'_, I> {
     /// Whether any register of a value is read by an instruction lowered so far.
     #[inline]
     pub fn is_needed(&self, value: Value) -> bool {
-        self.buffers.values[value].regs.iter().any(|&reg| self.is_used(reg))
+        self.has_regs(value) && self.buffers.values[value].regs.iter().any(|&reg| self.is_used(reg))
     }
 
     /// Whether a register is read by an instruction lowered so far: by any, once its definition
@@ -118,6 +126,19 @@ impl<I: Isa> Lower<'_, I> {
 
     #[inline(never)]
     fn assign_regs(&mut self, value: Value) {
+        let inst = self.inst(value);
+        let is_ordinary =
+            !MAY_BE_SPECIAL.contains(inst.op) & !self.selection.has_facts_on_registers();
+        match self.parts.get(inst.ty) {
+            Parts { ty, count: 1 } if is_ordinary => {
+                self.buffers.values[value].regs = ValueRegs::from_iter([self.temp(ty)]);
+            }
+            _ => self.assign_any_regs(value),
+        }
+    }
+
+    #[inline(never)]
+    fn assign_any_regs(&mut self, value: Value) {
         let inst = self.inst(value);
         match inst.op {
             Opcode::Const => {
@@ -233,12 +254,16 @@ impl<I: Isa> Lower<'_, I> {
         reg
     }
 
-    fn constant_regs(&mut self, ty: Type, bits: u128) -> ValueRegs {
-        let parts = self.parts.get(ty);
-        let shifts = (0..parts.count).map(|part| u32::from(part) * parts.ty.bits());
-        shifts.map(|shift| self.constant(parts.ty, bits >> shift)).collect()
+    fn constant_regs(&mut self, ty: Type, mut bits: u128) -> ValueRegs {
+        let (parts, mut regs) = (self.parts.get(ty), ValueRegs::EMPTY);
+        for _ in 0..parts.count {
+            regs.push(self.constant(parts.ty, bits));
+            bits = bits.unbounded_shr(parts.ty.bits());
+        }
+        regs
     }
 
+    #[inline]
     pub(super) fn add_constant(&mut self, constant: Constant) -> VReg {
         let class = if let Constant::Float(ty, _) = constant { self.isa.class(ty) } else { INT };
         let row = self.code.constants.len() as u32;

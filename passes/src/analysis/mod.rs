@@ -2,6 +2,7 @@
 
 mod definitions;
 mod liveness;
+mod locality;
 mod loops;
 mod uses;
 
@@ -11,6 +12,7 @@ use farrier_ir::{Block, Cfg, Dominators, Function};
 
 pub use definitions::Definitions;
 pub use liveness::Liveness;
+pub use locality::Locality;
 pub use loops::Loops;
 pub use uses::Uses;
 
@@ -52,6 +54,7 @@ pub struct Analyses {
     loops: Cached<Loops>,
     liveness: Cached<Liveness>,
     uses: Cached<Uses>,
+    locality: Cached<Locality>,
     definitions: Cached<Definitions>,
 }
 
@@ -66,6 +69,7 @@ impl Analyses {
         if outcome >= Outcome::Values {
             self.liveness.invalidate();
             self.uses.invalidate();
+            self.locality.invalidate();
             self.definitions.invalidate();
         }
         if outcome >= Outcome::Layout {
@@ -104,9 +108,14 @@ impl Analyses {
         self.liveness.get(|liveness| liveness.compute(function, self.loops(function)))
     }
 
-    /// How often each value is used, and whether only in its own block.
+    /// How often each value is used.
     pub fn uses(&self, function: &Function) -> &Uses {
         self.uses.get(|uses| uses.compute(function, self.cfg(function)))
+    }
+
+    /// Which values are used only in their own block.
+    pub fn locality(&self, function: &Function) -> &Locality {
+        self.locality.get(|locality| locality.compute(function, self.cfg(function)))
     }
 
     /// Which block parameters have a single definition.

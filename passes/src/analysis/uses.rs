@@ -1,57 +1,48 @@
-//! Where each value is used, from one walk. With `definitions`, these are the facts about
+//! How often each value is used. With `locality` and `definitions`, these are the facts about
 //! variables: they are recomputed after a change, never maintained.
 
-use farrier_ir::{Block, Cfg, Function, Table, Value};
+use farrier_ir::{Cfg, Entity, Function, Table, Value};
 
-#[derive(Clone, Copy, Debug)]
-struct Row {
-    count: u32,
-    /// The block of every use; none if they are in several.
-    block: Block,
-}
-
-/// How often, and where, each value is an operand or an edge's argument in a reachable block.
+/// How often each value is an operand or an edge's argument in a reachable block.
 #[derive(Clone, Debug, Default)]
 pub struct Uses {
-    rows: Table<Value, Row>,
+    counts: Table<Value, u32>,
+    /// What a use in each block counts for, after a first row for those in none.
+    weights: Vec<u32>,
 }
 
 impl Uses {
+    /// Sweeps the table of values, with few branches: a CPU would often guess those of a walk wrong.
     pub(super) fn compute(&mut self, function: &Function, cfg: &Cfg) {
-        self.rows.reset(function.value_count(), Row { count: 0, block: Block::NONE });
-        for &block in cfg.order() {
-            for inst in function.insts(block) {
-                function.args(inst).iter().for_each(|&value| self.add(value, block));
+        self.counts.reset(function.value_count(), 0);
+        let counts = self.counts.rows_mut();
+        self.weights.clear();
+        self.weights.push(0);
+        self.weights.extend(function.blocks().map(|block| u32::from(cfg.is_reachable(block))));
+        for (value, inst, block) in function.rows() {
+            let weight = self.weights[(block.index() as u32).wrapping_add(1) as usize];
+            let mut add = |used: Value, weight| {
+                counts.get_mut(used.index()).into_iter().for_each(|count| *count += weight);
+            };
+            if inst.op.has_list() || inst.args().len() > 2 {
+                function.args(value).iter().for_each(|&used| add(used, weight));
+                continue;
             }
-            for edge in function.successors(block) {
-                function.edge_args(edge).iter().for_each(|&value| self.add(value, block));
+            for position in 0..2 {
+                let used = inst.arg_or(position, value);
+                add(used, weight & u32::from(used != value));
             }
         }
-    }
-
-    #[inline]
-    fn add(&mut self, value: Value, block: Block) {
-        let row = &mut self.rows[value];
-        row.block = if row.count == 0 || row.block == block { block } else { Block::NONE };
-        row.count += 1;
+        for &block in cfg.order().iter().filter(|&&block| !function.params(block).is_empty()) {
+            for from in cfg.predecessors(block) {
+                function.edge_args(from.edge).iter().for_each(|&used| self.counts[used] += 1);
+            }
+        }
     }
 
     /// The number of uses. A value that is newer than the analysis has none.
     #[inline]
     pub fn count(&self, value: Value) -> u32 {
-        self.rows.get(value).map_or(0, |row| row.count)
-    }
-
-    /// The block that holds all of a value's uses, if one does. An edge's arguments are used in
-    /// the block that it leaves.
-    #[inline]
-    pub fn only_block(&self, value: Value) -> Option<Block> {
-        self.rows.get(value)?.block.some()
-    }
-
-    /// Whether a value is used, and only in the block that defines it.
-    #[inline]
-    pub fn is_local(&self, function: &Function, value: Value) -> bool {
-        self.only_block(value).is_some_and(|block| function.block_of(value) == Some(block))
+        self.counts.get(value).copied().unwrap_or(0)
     }
 }

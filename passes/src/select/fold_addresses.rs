@@ -5,7 +5,7 @@
 //! Narrower arithmetic under an extension does not, so it is folded only if it cannot overflow.
 
 use farrier_ir::Opcode::{Iadd, Load, LoadSigned, Param, Shl, Store, Uext};
-use farrier_ir::{AddressMode, Function, IndexMode, Inst, Type, Value};
+use farrier_ir::{Function, IndexMode, Inst, Type, Value};
 
 use crate::bits::possible_bits;
 use crate::target::has_index;
@@ -39,7 +39,7 @@ impl SelectPass for FoldAddresses {
         {
             let inst = &function[value];
             if !function.block_of(value).is_some_and(|block| cfg.is_reachable(block))
-                || function[inst.arg(0)].op != Iadd
+                || !folder.may_gain(inst)
             {
                 continue;
             }
@@ -62,6 +62,15 @@ struct Folder<'a> {
 }
 
 impl Folder<'_> {
+    /// Whether there is more to absorb than lowering finds by itself.
+    #[inline]
+    fn may_gain(&self, inst: &Inst) -> bool {
+        match Address::evident(self.function, inst) {
+            Some(mut address) => self.has_index && self.step(&mut address).is_some(),
+            None => self.function[inst.arg(0)].op == Iadd,
+        }
+    }
+
     /// The form of an access's address that absorbs the most, of those that the target has.
     #[inline]
     fn fold(&self, inst: &Inst, ty: Type) -> Option<Address> {
@@ -74,9 +83,7 @@ impl Folder<'_> {
                 steps += 1;
             }
             limit = steps.checked_sub(1)?;
-            let mode =
-                AddressMode { index: address.index.map(|(_, mode)| mode), offset: address.offset };
-            if self.context.target.has_address_mode(mode, ty, access) {
+            if self.context.target.has_address_mode(address.mode(), ty, access) {
                 return Some(address);
             }
         }
@@ -113,10 +120,11 @@ impl Folder<'_> {
         let (base, index) = (sum.arg(0), sum.arg(1));
         // A sum that is used in other blocks takes one register there, and its parts would take
         // two, unless one of them lives on anyway. A parameter mostly does.
-        let is_local = |value| self.context.analyses.uses(function).is_local(function, value);
+        let is_local = |value| self.context.analyses.locality(function).is_local(value);
+        let is_shared = || self.context.analyses.uses(function).count(value) > 1;
         match function[base].op {
             Param => Some((base, index)),
-            _ if !is_local(value) && is_local(base) && is_local(index) => None,
+            _ if is_shared() && !is_local(value) && is_local(base) && is_local(index) => None,
             Shl | Uext if !matches!(function[index].op, Shl | Uext) => Some((index, base)),
             _ => Some((base, index)),
         }

@@ -35,7 +35,6 @@ impl SelectPass for FoldLoads {
         {
             let inst = &function[load];
             if uses.count(load) == 1
-                && uses.is_local(function, load)
                 && let Some(user) = self.next_user(function, inst, load)
                 && !function[user].op.has_list()
                 && context.target.can_fold_load(function, user, load)
