@@ -1,4 +1,4 @@
-//! farrier's AArch64 and ARM32 back ends and encoders.
+#![doc = include_str!("../README.md")]
 //!
 //! The top level holds what the two instruction sets share: conditions, and the immediates and
 //! shuffles of the float and vector units.

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::Command;
 
-use farrier_isa_riscv::encode::{
+use farrier_isa_riscv::encoder::{
     Imm12, Lanes, Op, Recipe, Register, Rounding, Source, VectorOp, Width, Word,
 };
 

@@ -2,8 +2,8 @@
 
 use std::array::from_fn;
 
-use farrier_isa_arm::a32::{
-    self, Alu, Binary, Exclusive, FloatBinary, FloatUnary, Fpr, Gpr, Lane, Shift, Shifter,
+use farrier_isa_arm::a32::encoder::{
+    self as a32, Alu, Binary, Exclusive, FloatBinary, FloatUnary, Fpr, Gpr, Lane, Shift, Shifter,
     Transfer, Unary, VectorBinary, VectorUnary, Width, Word,
 };
 use farrier_isa_arm::{Cond, FloatImmediate, VectorImmediate};

@@ -3,7 +3,7 @@
 use farrier_machine::ir::{Symbol, TrapCode};
 use farrier_machine::{Destination, Memory, Reach};
 
-use crate::encode::{Imm12, Lanes, Op, Rounding, Source, VectorOp};
+use crate::encoder::{Imm12, Lanes, Op, Rounding, Source, VectorOp};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Inst {

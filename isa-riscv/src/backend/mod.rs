@@ -3,11 +3,11 @@
 //! An `i32` is always sign-extended in its register, so 64-bit compares and logic serve it as they
 //! are, and an `f32` is always NaN-boxed. The encoder keeps `t0`, `t1` and `v0` for itself.
 
-mod emit;
+mod abi;
+mod encode;
 mod inst;
 mod lower;
 mod platform;
-mod registers;
 
 use farrier_machine::ir::{
     self, Access, AddressMode, Aggregate, Convention, Function, Opcode, Type,
@@ -16,7 +16,7 @@ use farrier_machine::regalloc::{Reg, RegisterFile};
 use farrier_machine::{CRules, CallingConvention, Features, Isa, Platform, Role, Target};
 use farrier_machine::{Transport, WideRule, backend};
 
-use crate::encode::{Imm12, Lanes, Op, Width};
+use crate::encoder::{Imm12, Lanes, Op, Width};
 
 /// RV64GC and RV32GC, each with V, Zba, Zbb and Zbs as optional features.
 pub const TARGETS: &[Target] = &[
@@ -69,9 +69,9 @@ impl RiscV {
             has_zba,
             has_zbb,
             has_zbs,
-            registers: [false, true].map(|is_framed| registers::file(width, is_framed)),
-            c: registers::convention(Convention::C),
-            fast: registers::convention(Convention::Fast),
+            registers: [false, true].map(|is_framed| abi::file(width, is_framed)),
+            c: abi::convention(Convention::C),
+            fast: abi::convention(Convention::Fast),
         }
     }
 
@@ -101,15 +101,15 @@ impl RiscV {
 
 impl Isa for RiscV {
     type Inst = inst::Inst;
-    type LabelUse = emit::Reference;
+    type LabelUse = encode::Reference;
     /// The vector lanes that are current.
     type State = Option<Lanes>;
 
     const WIDENING: Opcode = Opcode::Sext;
-    const ZERO: Option<Reg> = Some(registers::ZERO);
-    const STACK_POINTER: Reg = registers::SP;
-    const FRAME_POINTER: Reg = registers::FP;
-    const LINK: Option<Reg> = Some(registers::RA);
+    const ZERO: Option<Reg> = Some(abi::ZERO);
+    const STACK_POINTER: Reg = abi::SP;
+    const FRAME_POINTER: Reg = abi::FP;
+    const LINK: Option<Reg> = Some(abi::RA);
     const STACK_ALIGN: u32 = 16;
 
     #[inline]
@@ -162,7 +162,7 @@ impl Isa for RiscV {
     }
 
     fn register_name(&self, reg: Reg) -> String {
-        registers::name(reg)
+        abi::name(reg)
     }
 
     fn dwarf_number(&self, reg: Reg) -> u16 {

@@ -4,7 +4,7 @@
 use farrier_machine::{ElfRelocation, ElfSymbol, Platform, Reach, RelocKind};
 
 use super::RiscV;
-use crate::encode::Imm12;
+use crate::encoder::Imm12;
 
 const EM_RISCV: u16 = 243;
 const EF_RISCV_RVC: u32 = 1;

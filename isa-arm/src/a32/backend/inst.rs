@@ -5,7 +5,7 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{Destination, FLOAT, Memory, Reach, VECTOR};
 
 use crate::Cond;
-use crate::a32::{
+use crate::a32::encoder::{
     Alu, Binary, Exclusive, FloatBinary, FloatUnary, Fpr, Gpr, Lane, Shift, Shifter, Transfer,
     Unary, VectorBinary, VectorUnary, Width,
 };

@@ -4,7 +4,7 @@
 //! like any other that calls destroy. No float register is set aside.
 
 mod abi;
-mod emit;
+mod encode;
 mod inst;
 mod lower;
 mod platform;
@@ -62,8 +62,8 @@ impl Arm32 {
 
 impl Isa for Arm32 {
     type Inst = inst::Inst;
-    type LabelUse = emit::LabelUse;
-    type State = emit::Flags;
+    type LabelUse = encode::LabelUse;
+    type State = encode::Flags;
 
     const WIDENING: Opcode = Opcode::Uext;
     const ZERO: Option<Reg> = None;

@@ -2,7 +2,7 @@
 
 use farrier_machine::{ElfRelocation, ElfSymbol, Platform, Reach, RelocKind};
 
-use crate::a32::{self, Alu, Gpr, Transfer, Word};
+use crate::a32::encoder::{self as a32, Alu, Gpr, Transfer, Word};
 
 const R_ARM_ABS32: u32 = 2;
 const R_ARM_REL32: u32 = 3;

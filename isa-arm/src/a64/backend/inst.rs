@@ -5,7 +5,7 @@ use farrier_machine::ir::{Opcode, Symbol};
 use farrier_machine::{Destination, Memory, Reach};
 
 use crate::Cond;
-use crate::a64::asm::{Size, Template, Transfer, Width};
+use crate::a64::encoder::{Size, Template, Transfer, Width};
 
 /// One or two instructions that set the flags.
 #[derive(Clone, Copy, Debug)]

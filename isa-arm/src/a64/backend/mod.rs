@@ -1,9 +1,9 @@
 //! The AArch64 back end, and the facts about it that shared code asks for.
 
+mod abi;
 mod encode;
 mod inst;
 mod lower;
-mod registers;
 
 use farrier_machine::ir::{
     self, Access, AccessKind, AddressMode, Convention, Function, Opcode, Type,
@@ -14,10 +14,10 @@ use farrier_machine::{
     VaList, backend, homogeneous_floats,
 };
 
+use abi::{FP, LINK, SP, ZERO};
 use encode::{Recent, Reference};
 use inst::Inst;
 use lower::transfer;
-use registers::{FP, LINK, SP, ZERO};
 
 pub(crate) const TARGET: Target = Target {
     name: "aarch64",
@@ -25,8 +25,8 @@ pub(crate) const TARGET: Target = Target {
     host_features: Features::default,
     backend: |_| {
         backend(Aarch64 {
-            files: [false, true].map(registers::file),
-            conventions: [Convention::C, Convention::Fast].map(registers::convention),
+            files: [false, true].map(abi::file),
+            conventions: [Convention::C, Convention::Fast].map(abi::convention),
         })
     },
 };

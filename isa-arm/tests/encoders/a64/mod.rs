@@ -6,7 +6,7 @@ mod vector;
 
 use std::fmt::Debug;
 
-use farrier_isa_arm::a64::asm::*;
+use farrier_isa_arm::a64::encoder::*;
 
 use crate::binutils::Sheet;
 

@@ -4,10 +4,10 @@ use farrier_machine::Isa;
 use farrier_machine::ir::{Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::Lower;
+use super::Cx;
+use crate::backend::abi;
 use crate::backend::inst::Inst;
-use crate::backend::registers;
-use crate::encode::{Imm12, Op};
+use crate::encoder::{Imm12, Op};
 
 /// In place of a result: a new register.
 pub(super) const NEW: VReg = VReg::NONE;
@@ -66,10 +66,10 @@ fn immediate_form(op: Op) -> Op {
     }
 }
 
-impl Build for Lower<'_> {
+impl Build for Cx<'_> {
     #[inline]
     fn input(&self, reg: VReg) -> Operand {
-        if reg == ZERO { Operand::non_allocatable(registers::ZERO) } else { self.read_or_zero(reg) }
+        if reg == ZERO { Operand::non_allocatable(abi::ZERO) } else { self.read_or_zero(reg) }
     }
 
     #[inline]

@@ -4,15 +4,15 @@ use farrier_machine::Test;
 use farrier_machine::ir::{FloatCond, IntCond, Opcode, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::Lower;
+use super::Cx;
 use super::build::{Build, NEW, ZERO};
 use super::float::precision;
 use crate::backend::inst::Inst;
-use crate::encode::{Imm12, Op};
+use crate::encoder::{Imm12, Op};
 
 /// The branch that is taken when a test holds, and its operands.
 #[inline]
-pub(super) fn branch_for(cx: &mut Lower, test: Test) -> (Op, [Operand; 2]) {
+pub(super) fn branch_for(cx: &mut Cx, test: Test) -> (Op, [Operand; 2]) {
     let (op, x, y) = match test {
         Test::NonZero(x) => {
             let (op, x) = masked_bits(cx, x).unwrap_or_else(|| (Op::Bne, cx.reg(x)));
@@ -29,7 +29,7 @@ pub(super) fn branch_for(cx: &mut Lower, test: Test) -> (Op, [Operand; 2]) {
 
 /// A test of one bit, or of all below or above some place, shifts rather than makes a large mask.
 #[inline]
-fn masked_bits(cx: &mut Lower, value: Value) -> Option<(Op, VReg)> {
+fn masked_bits(cx: &mut Cx, value: Value) -> Option<(Op, VReg)> {
     let and = cx.absorb(value, Opcode::And)?;
     let mask = cx.int(and.arg(1)).filter(|&mask| Imm12::new(mask).is_none())?;
     let (above, below) = (mask.leading_zeros(), mask.trailing_zeros());
@@ -46,7 +46,7 @@ fn masked_bits(cx: &mut Lower, value: Value) -> Option<(Op, VReg)> {
 }
 
 #[inline]
-fn integer_branch(cx: &mut Lower, cond: IntCond, x: Value, y: Value) -> (Op, VReg, VReg) {
+fn integer_branch(cx: &mut Cx, cond: IntCond, x: Value, y: Value) -> (Op, VReg, VReg) {
     use IntCond::*;
     let x = cx.reg(x);
     let (cond, y) = match (cond, cx.int(y)) {
@@ -73,7 +73,7 @@ fn integer_branch(cx: &mut Lower, cond: IntCond, x: Value, y: Value) -> (Op, VRe
 }
 
 /// For `Ne` it gives the opposite.
-fn float_truth(cx: &mut Lower, to: VReg, cond: FloatCond, x: Value, y: Value) -> VReg {
+fn float_truth(cx: &mut Cx, to: VReg, cond: FloatCond, x: Value, y: Value) -> VReg {
     let (single, double) = match cond {
         FloatCond::Eq | FloatCond::Ne => (Op::FeqS, Op::FeqD),
         FloatCond::Lt | FloatCond::Gt => (Op::FltS, Op::FltD),
@@ -85,7 +85,7 @@ fn float_truth(cx: &mut Lower, to: VReg, cond: FloatCond, x: Value, y: Value) ->
     cx.binary(op, to, x, y)
 }
 
-pub(super) fn truth(cx: &mut Lower, value: Value) {
+pub(super) fn truth(cx: &mut Cx, value: Value) {
     let ((test, is_negated), to) = (cx.test(value), cx.reg(value));
     match test {
         Test::NonZero(x) => {
@@ -104,18 +104,18 @@ pub(super) fn truth(cx: &mut Lower, value: Value) {
 }
 
 /// Whether `x` is zero, or else whether it is not.
-pub(super) fn zero_truth(cx: &mut Lower, to: VReg, x: VReg, is_zero: bool) -> VReg {
+pub(super) fn zero_truth(cx: &mut Cx, to: VReg, x: VReg, is_zero: bool) -> VReg {
     if is_zero { cx.with(Op::Sltu, to, x, 1) } else { cx.binary(Op::Sltu, to, ZERO, x) }
 }
 
-fn flipped_if(cx: &mut Lower, to: VReg, flips: bool, truth: impl FnOnce(&mut Lower, VReg) -> VReg) {
+fn flipped_if(cx: &mut Cx, to: VReg, flips: bool, truth: impl FnOnce(&mut Cx, VReg) -> VReg) {
     let truth = truth(cx, if flips { NEW } else { to });
     if flips {
         cx.with(Op::Xor, to, truth, 1);
     }
 }
 
-fn integer_truth(cx: &mut Lower, to: VReg, cond: IntCond, x: Value, y: Value) {
+fn integer_truth(cx: &mut Cx, to: VReg, cond: IntCond, x: Value, y: Value) {
     use IntCond::*;
     let (x, y) = (cx.reg(x), cx.reg(y));
     let less = if cond.is_signed() { Op::Slt } else { Op::Sltu };
@@ -140,7 +140,7 @@ fn integer_truth(cx: &mut Lower, to: VReg, cond: IntCond, x: Value, y: Value) {
     }
 }
 
-pub(super) fn select(cx: &mut Lower, to: VReg, test: Test, choices: [VReg; 2]) {
+pub(super) fn select(cx: &mut Cx, to: VReg, test: Test, choices: [VReg; 2]) {
     if let Some(op) = extreme(cx, test, choices) {
         cx.binary(op, to, choices[0], choices[1]);
         return;
@@ -159,7 +159,7 @@ pub(super) fn select(cx: &mut Lower, to: VReg, test: Test, choices: [VReg; 2]) {
 }
 
 /// The minimum or maximum that a select is.
-fn extreme(cx: &mut Lower, test: Test, choices: [VReg; 2]) -> Option<Op> {
+fn extreme(cx: &mut Cx, test: Test, choices: [VReg; 2]) -> Option<Op> {
     use IntCond::*;
     let (Test::Int(cond, x, y), true) = (test, cx.isa.has_zbb) else { return None };
     let cond = match (cx.reg(x), cx.reg(y)) {

@@ -4,11 +4,11 @@ use farrier_machine::ir::{self, Function, Opcode, Type, Value};
 use farrier_machine::possible_bits;
 use farrier_machine::regalloc::VReg;
 
-use super::Lower;
+use super::Cx;
 use super::build::{Build, NEW, ZERO};
 use super::integer::{absorb_shift, low_word};
 use crate::backend::RiscV;
-use crate::encode::Op;
+use crate::encoder::Op;
 
 #[inline]
 pub(in crate::backend) fn is_needless_conversion(
@@ -33,7 +33,7 @@ pub(in crate::backend) fn is_needless_conversion(
 
 /// The `i32` that `value` widens with zeros, if that takes an instruction.
 #[inline]
-pub(super) fn narrow_source(cx: &Lower, value: Value) -> Option<Value> {
+pub(super) fn narrow_source(cx: &Cx, value: Value) -> Option<Value> {
     let inst = cx.inst(value);
     let widens_word = inst.op == Opcode::Uext && cx.function.ty(inst.arg(0)) == Type::I32;
     (widens_word && !is_needless_conversion(cx.isa, cx.function, inst)).then(|| inst.arg(0))
@@ -41,7 +41,7 @@ pub(super) fn narrow_source(cx: &Lower, value: Value) -> Option<Value> {
 
 /// The `len` bits of `x` from `start` on, widened with zeros.
 /// A mask is one instruction where shifts are two, if it is made once for many uses.
-pub(super) fn keep_field(cx: &mut Lower, to: VReg, x: VReg, start: u8, len: u8) -> VReg {
+pub(super) fn keep_field(cx: &mut Cx, to: VReg, x: VReg, start: u8, len: u8) -> VReg {
     let (isa, mask) = (cx.isa, (u64::MAX >> (64 - len)) as i64);
     match (start, len) {
         (0, 16) if isa.has_zbb => {
@@ -58,7 +58,7 @@ pub(super) fn keep_field(cx: &mut Lower, to: VReg, x: VReg, start: u8, len: u8) 
 }
 
 /// Fills the register from its low `bits`.
-pub(super) fn extend(cx: &mut Lower, to: VReg, x: VReg, bits: u8, signed: bool) -> VReg {
+pub(super) fn extend(cx: &mut Cx, to: VReg, x: VReg, bits: u8, signed: bool) -> VReg {
     match bits {
         _ if !signed => keep_field(cx, to, x, 0, bits),
         32 => cx.with(cx.isa.sized(Type::I32, Op::Add, Op::Addw), to, x, 0),
@@ -71,7 +71,7 @@ pub(super) fn extend(cx: &mut Lower, to: VReg, x: VReg, bits: u8, signed: bool) 
 }
 
 #[inline]
-pub(super) fn extension(cx: &mut Lower, value: Value) {
+pub(super) fn extension(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (x, signed) = (inst.arg(0), inst.op == Opcode::Sext);
     let bits = cx.function.ty(x).bits() as u8;
@@ -89,7 +89,7 @@ pub(super) fn extension(cx: &mut Lower, value: Value) {
 }
 
 /// From a 64-bit register. The operation before it may have a form that extends as well.
-pub(super) fn truncation(cx: &mut Lower, value: Value) {
+pub(super) fn truncation(cx: &mut Cx, value: Value) {
     let (wide, to) = (cx.inst(value).arg(0), cx.reg(value));
     if cx.function.ty(wide) == Type::I64 {
         if let Some((x, 32)) = absorb_shift(cx, wide, Opcode::Ushr) {
@@ -113,7 +113,7 @@ pub(super) fn truncation(cx: &mut Lower, value: Value) {
     extend(cx, to, x, 32, true);
 }
 
-pub(super) fn bitcast(cx: &mut Lower, value: Value) {
+pub(super) fn bitcast(cx: &mut Cx, value: Value) {
     let x = cx.inst(value).arg(0);
     let (to, from) = ((cx.regs(value), cx.ty(value)), (cx.regs(x), cx.ty(x)));
     let op = match from.1 {

@@ -4,18 +4,18 @@ use farrier_machine::Test;
 use farrier_machine::ir::{Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::Lower;
+use super::Cx;
 use super::build::{Build, NEW, ZERO};
 use super::compare::select;
 use crate::backend::inst::{Inst, Precision};
-use crate::encode::{Op, Rounding};
+use crate::encoder::{Op, Rounding};
 
 #[inline]
 pub(super) fn precision(ty: Type) -> Precision {
     if ty == Type::F32 { Precision::Single } else { Precision::Double }
 }
 
-pub(super) fn arithmetic(cx: &mut Lower, value: Value) {
+pub(super) fn arithmetic(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (single, double) = match inst.op {
         Opcode::Fadd => (Op::FaddS, Op::FaddD),
@@ -37,7 +37,7 @@ pub(super) fn arithmetic(cx: &mut Lower, value: Value) {
     }
 }
 
-pub(super) fn extreme(cx: &mut Lower, value: Value) {
+pub(super) fn extreme(cx: &mut Cx, value: Value) {
     let (inst, precision) = (cx.inst(value), precision(cx.inst(value).ty));
     let op = match inst.op {
         Opcode::Fmin => precision.pick(Op::FminS, Op::FminD),
@@ -58,7 +58,7 @@ pub(super) fn rounding(op: Opcode) -> Rounding {
 }
 
 /// The least float from which on all are whole numbers.
-pub(super) fn whole_limit(cx: &mut Lower, ty: Type) -> VReg {
+pub(super) fn whole_limit(cx: &mut Cx, ty: Type) -> VReg {
     let bits = match ty {
         Type::F32 => f32::EPSILON.recip().to_bits().into(),
         _ => f64::EPSILON.recip().to_bits().into(),
@@ -66,14 +66,14 @@ pub(super) fn whole_limit(cx: &mut Lower, ty: Type) -> VReg {
     cx.shared_constant(ty, bits)
 }
 
-pub(super) fn round(cx: &mut Lower, value: Value) {
+pub(super) fn round(cx: &mut Cx, value: Value) {
     let inst = cx.inst(value);
     let limit = Operand::read(whole_limit(cx, inst.ty));
     let operands = [cx.write(value).early(), cx.read(inst.arg(0)), limit];
     cx.emit(Inst::Round(rounding(inst.op), precision(inst.ty)), &operands);
 }
 
-pub(super) fn from_integer(cx: &mut Lower, value: Value) {
+pub(super) fn from_integer(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (single, double) = match (inst.op, cx.function.ty(inst.arg(0))) {
         (Opcode::Sitof, Type::I32) => (Op::FcvtSW, Op::FcvtDW),
@@ -86,7 +86,7 @@ pub(super) fn from_integer(cx: &mut Lower, value: Value) {
 }
 
 /// The hardware saturates, but takes a NaN to the greatest integer.
-pub(super) fn to_integer(cx: &mut Lower, value: Value) {
+pub(super) fn to_integer(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (single, double) = match (inst.op, inst.ty) {
         (Opcode::Ftosi | Opcode::FtosiSat, Type::I32) => (Op::FcvtWS, Op::FcvtWD),
@@ -105,7 +105,7 @@ pub(super) fn to_integer(cx: &mut Lower, value: Value) {
 }
 
 /// Without Zbb, the place of an integer's highest bit is read from its exponent as a float.
-pub(super) fn count_zeros(cx: &mut Lower, value: Value) {
+pub(super) fn count_zeros(cx: &mut Cx, value: Value) {
     const BIAS: i64 = f32::MAX_EXP as i64 - 1;
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (x, bits) = (inst.arg(0), i64::from(inst.ty.bits()));

@@ -4,21 +4,21 @@
 use farrier_machine::ir::{Opcode, Type, Value};
 use farrier_machine::regalloc::VReg;
 
-use super::Lower;
+use super::Cx;
 use super::build::{Build, NEW, ZERO};
 use super::convert::{keep_field, narrow_source};
 use crate::backend::inst::Inst;
-use crate::encode::{Imm12, Op};
+use crate::encoder::{Imm12, Op};
 
 /// The operand and the count of a shift by a constant that can become part of its user.
 #[inline]
-pub(super) fn absorb_shift(cx: &Lower, value: Value, op: Opcode) -> Option<(Value, u8)> {
+pub(super) fn absorb_shift(cx: &Cx, value: Value, op: Opcode) -> Option<(Value, u8)> {
     let shift = cx.absorb(value, op)?;
     Some((shift.arg(0), cx.constant_count(shift.arg(1), shift.ty)?))
 }
 
 #[inline]
-pub(super) fn sum(cx: &mut Lower, value: Value) {
+pub(super) fn sum(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let ((x, y), op) = (cx.constant_last(inst), cx.isa.sized(inst.ty, Op::Add, Op::Addw));
     if let Some(mut addend) = cx.int(y) {
@@ -36,7 +36,7 @@ pub(super) fn sum(cx: &mut Lower, value: Value) {
 }
 
 /// A sum at the register's whole width by Zba, if one term is scaled or extended.
-fn indexed_sum(cx: &mut Lower, to: VReg, sum: Value) -> Option<VReg> {
+fn indexed_sum(cx: &mut Cx, to: VReg, sum: Value) -> Option<VReg> {
     let inst = cx.inst(sum);
     [(inst.arg(1), inst.arg(0)), (inst.arg(0), inst.arg(1))].into_iter().find_map(
         |(index, base)| {
@@ -60,13 +60,13 @@ fn indexed_sum(cx: &mut Lower, to: VReg, sum: Value) -> Option<VReg> {
 
 /// A register whose low half is an `i32`. A scaled sum is one instruction if the rest may be wrong.
 #[inline]
-pub(super) fn low_word(cx: &mut Lower, value: Value) -> VReg {
+pub(super) fn low_word(cx: &mut Cx, value: Value) -> VReg {
     let is_sum = cx.isa.has_zba && cx.absorb(value, Opcode::Iadd).is_some();
     is_sum.then(|| indexed_sum(cx, NEW, value)).flatten().unwrap_or_else(|| cx.low_reg(value))
 }
 
 #[inline]
-pub(super) fn arithmetic(cx: &mut Lower, value: Value) {
+pub(super) fn arithmetic(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (x, y) = (cx.low_reg(inst.arg(0)), cx.low_reg(inst.arg(1)));
     let sized = |whole, half| cx.isa.sized(inst.ty, whole, half);
@@ -86,7 +86,7 @@ pub(super) fn arithmetic(cx: &mut Lower, value: Value) {
 }
 
 #[inline]
-pub(super) fn logic(cx: &mut Lower, value: Value) {
+pub(super) fn logic(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (x, y) = cx.constant_last(inst);
     let (op, with_inverse, on_one_bit) = match inst.op {
@@ -116,7 +116,7 @@ pub(super) fn logic(cx: &mut Lower, value: Value) {
 
 /// Keeps the low bits of `x`, which may be a shift, where there is a better way than the mask.
 #[inline]
-fn field(cx: &mut Lower, to: VReg, x: Value, mask: i64) -> Option<VReg> {
+fn field(cx: &mut Cx, to: VReg, x: Value, mask: i64) -> Option<VReg> {
     let len = (mask > 0 && mask & mask.wrapping_add(1) == 0).then(|| mask.count_ones() as u8)?;
     let ty = cx.function.ty(x);
     let inside = absorb_shift(cx, x, Opcode::Ushr).filter(|shift| shift.1 + len <= ty.bits() as u8);
@@ -132,7 +132,7 @@ fn field(cx: &mut Lower, to: VReg, x: Value, mask: i64) -> Option<VReg> {
 }
 
 #[inline]
-pub(super) fn shift(cx: &mut Lower, value: Value) {
+pub(super) fn shift(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (ty, x) = (inst.ty, inst.arg(0));
     let forms = match inst.op {
@@ -172,7 +172,7 @@ pub(super) fn shift(cx: &mut Lower, value: Value) {
 }
 
 /// An `i32` that is widened with zeros and then shifted left.
-fn scaled_word(cx: &mut Lower, to: VReg, narrow: Value, count: u8) -> VReg {
+fn scaled_word(cx: &mut Cx, to: VReg, narrow: Value, count: u8) -> VReg {
     let x = low_word(cx, narrow);
     if cx.isa.has_zba {
         return cx.shift(Op::SlliUw, to, x, count);
@@ -182,7 +182,7 @@ fn scaled_word(cx: &mut Lower, to: VReg, narrow: Value, count: u8) -> VReg {
 }
 
 /// The hardware never traps, and its remainder of MIN by -1 is 0.
-pub(super) fn division(cx: &mut Lower, value: Value) {
+pub(super) fn division(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (x, y) = (cx.reg(inst.arg(0)), cx.reg(inst.arg(1)));
     let may_be = |number| cx.int_in(y).is_none_or(|divisor| divisor == number);
@@ -201,7 +201,7 @@ pub(super) fn division(cx: &mut Lower, value: Value) {
     cx.binary(cx.isa.sized(inst.ty, whole, half), to, x, y);
 }
 
-pub(super) fn unary(cx: &mut Lower, value: Value) {
+pub(super) fn unary(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     // In qemu 7, `ctzw` of 0 goes on into the upper half.
     let x = if inst.op == Opcode::Ctz { cx.reg(inst.arg(0)) } else { cx.low_reg(inst.arg(0)) };

@@ -6,13 +6,13 @@ use farrier_machine::Address;
 use farrier_machine::ir::{self, Access, Opcode, Shape, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::Lower;
+use super::Cx;
 use super::build::{Build, NEW};
 use super::compare::zero_truth;
 use super::convert::keep_field;
 use super::step::{MASK, Step, merge, splat, step};
 use crate::backend::inst::Inst;
-use crate::encode::{Lanes, Rounding, Source, VectorOp as V};
+use crate::encoder::{Lanes, Rounding, Source, VectorOp as V};
 
 const ZEROS: Source<VReg> = Source::Immediate(0);
 
@@ -27,7 +27,7 @@ fn accessed_lanes(access: Access) -> Lanes {
     Lanes::new(bytes, u32::from(access.bytes) / bytes).expect("a vector access has 4 to 16 bytes")
 }
 
-pub(super) fn load(cx: &mut Lower, to: VReg, at: Address, access: Access) {
+pub(super) fn load(cx: &mut Cx, to: VReg, at: Address, access: Access) {
     let loaded = if access.bytes == 16 { to } else { cx.temp(Type::V128) };
     let inst = |memory| Inst::VectorLoad(accessed_lanes(access), memory);
     cx.emit_access(inst, &[Operand::write(loaded)], at, access.trap);
@@ -36,30 +36,30 @@ pub(super) fn load(cx: &mut Lower, to: VReg, at: Address, access: Access) {
     }
 }
 
-pub(super) fn store(cx: &mut Lower, from: VReg, at: Address, access: Access) {
+pub(super) fn store(cx: &mut Cx, from: VReg, at: Address, access: Access) {
     let inst = |memory| Inst::VectorStore(accessed_lanes(access), memory);
     cx.emit_access(inst, &[Operand::read(from)], at, access.trap);
 }
 
 /// Makes the mask choose the lanes whose bits are set.
-fn choose(cx: &mut Lower, shape: Shape, lanes: u16) {
+fn choose(cx: &mut Cx, shape: Shape, lanes: u16) {
     let bits = (lanes as i16).into();
     let source = V::Merge.immediate(bits).unwrap_or_else(|| Source::Scalar(cx.number(bits)));
     splat(shape_of(shape.lane().bytes().max(2)), source).emit_mask(cx);
 }
 
 /// Clears all but the first few 32-bit lanes.
-fn clear_from(cx: &mut Lower, words: u8, x: VReg) -> Step {
+fn clear_from(cx: &mut Cx, words: u8, x: VReg) -> Step {
     choose(cx, Shape::I32x4, u16::MAX << words);
     merge(Shape::I32x4, ZEROS, x)
 }
 
 /// The shape in which a lane meets scalar registers, and how many of them it takes.
-fn scalar_parts(cx: &Lower, shape: Shape) -> (Shape, u8) {
+fn scalar_parts(cx: &Cx, shape: Shape) -> (Shape, u8) {
     if shape == Shape::I64x2 && !cx.isa.is_64() { (Shape::I32x4, 2) } else { (shape, 1) }
 }
 
-pub(super) fn lower(cx: &mut Lower, value: Value) {
+pub(super) fn lower(cx: &mut Cx, value: Value) {
     use Opcode::*;
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
@@ -95,7 +95,7 @@ pub(super) fn lower(cx: &mut Lower, value: Value) {
 }
 
 /// A vector that starts with this lane of `x`.
-fn from_lane(cx: &mut Lower, shape: Shape, x: VReg, lane: u32) -> VReg {
+fn from_lane(cx: &mut Cx, shape: Shape, x: VReg, lane: u32) -> VReg {
     if lane == 0 {
         x
     } else {
@@ -103,7 +103,7 @@ fn from_lane(cx: &mut Lower, shape: Shape, x: VReg, lane: u32) -> VReg {
     }
 }
 
-fn extract(cx: &mut Lower, value: Value) {
+fn extract(cx: &mut Cx, value: Value) {
     let (inst, parts) = (cx.inst(value), cx.regs(value));
     let ((shape, count), x) = (scalar_parts(cx, inst.shape), cx.reg(inst.arg(0)));
     let op = if shape.lane().is_float() { V::ToFloat } else { V::ToInteger };
@@ -119,7 +119,7 @@ fn extract(cx: &mut Lower, value: Value) {
     }
 }
 
-fn insert(cx: &mut Lower, to: VReg, inst: &ir::Inst) {
+fn insert(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
     let ((shape, count), mut so_far) = (scalar_parts(cx, inst.shape), cx.reg(inst.arg(0)));
     for (part, &reg) in (0..).zip(&*cx.regs(inst.arg(1))) {
         choose(cx, shape, 1 << (inst.lane() * count + part));
@@ -128,7 +128,7 @@ fn insert(cx: &mut Lower, to: VReg, inst: &ir::Inst) {
     }
 }
 
-fn reduce(cx: &mut Lower, to: VReg, inst: &ir::Inst) {
+fn reduce(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
     let (shape, x, found) = (inst.shape, cx.reg(inst.arg(0)), cx.temp(Type::I32));
     if inst.op == Opcode::Bitmask {
         step(V::Sle, shape, x, Source::Immediate(-1)).emit_mask(cx);
@@ -148,7 +148,7 @@ fn join(shape: Shape, low: VReg, lane: u32, high: VReg) -> Step {
     step(V::SlideUp, shape, high, Source::Immediate(lane as i8)).apart().over(low)
 }
 
-fn narrow(cx: &mut Lower, inst: &ir::Inst) -> Step {
+fn narrow(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (shape, is_signed) = (inst.shape, inst.op == Opcode::Vsnarrow);
     let mut halves = [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))];
     if !is_signed {
@@ -160,7 +160,7 @@ fn narrow(cx: &mut Lower, inst: &ir::Inst) -> Step {
     join(shape, low, shape.lanes() / 2, high)
 }
 
-fn convert(cx: &mut Lower, inst: &ir::Inst) -> Step {
+fn convert(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let x = cx.reg(inst.arg(0));
     let on_words = |op| step(op, Shape::I32x4, x, Source::Nothing);
     match (inst.op, inst.shape) {
@@ -177,7 +177,7 @@ fn convert(cx: &mut Lower, inst: &ir::Inst) -> Step {
 }
 
 /// The mode is set, because the instructions that always round toward zero crash qemu 7.
-fn to_integers(cx: &mut Lower, inst: &ir::Inst) -> Step {
+fn to_integers(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
     step(V::Fne, shape, x, Source::Vector(x)).emit_mask(cx);
     let numbers = merge(shape, ZEROS, x).emit(cx, NEW);
@@ -212,7 +212,7 @@ fn from_second(numbers: &[u8]) -> u16 {
     numbers.iter().rev().fold(0, |bits, &n| bits << 1 | u16::from(usize::from(n) >= numbers.len()))
 }
 
-fn shuffle(cx: &mut Lower, inst: &ir::Inst) -> Step {
+fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let inputs = [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))];
     let kept = if inputs[0] == inputs[1] { 15 } else { 31 };
     let bytes = cx.inst(inst.arg(2)).bits().to_le_bytes().map(|byte| byte & kept);

@@ -6,16 +6,16 @@ use farrier_machine::{Address, Base, Constant, Isa, ValueRegs};
 
 use super::build::{Build, NEW, ZERO};
 use super::convert::keep_field;
-use super::{Lower, lanes};
+use super::{Cx, lanes};
 use crate::backend::inst::Inst;
-use crate::encode::{Imm12, Op};
+use crate::encoder::{Imm12, Op};
 
 /// The order that C's `__atomic` functions call sequentially consistent.
 const SEQ_CST: i64 = 5;
 
 /// The same address with an offset that fits. One in the frame is left to the encoder.
 #[inline]
-fn reachable(cx: &mut Lower, at: Address) -> Address {
+fn reachable(cx: &mut Cx, at: Address) -> Address {
     match (at.base, Imm12::split(at.offset.into())) {
         (Base::Reg(base), (high, low)) if high != 0 => {
             Address::at(cx.with(Op::Add, NEW, base, high), low.get() as i32)
@@ -25,14 +25,14 @@ fn reachable(cx: &mut Lower, at: Address) -> Address {
 }
 
 #[inline]
-fn fence(cx: &mut Lower, access: Access, op: Op) {
+fn fence(cx: &mut Cx, access: Access, op: Op) {
     if access.kind == AccessKind::Atomic {
         cx.emit(Inst::Alone(op), &[]);
     }
 }
 
 #[inline]
-pub(super) fn load(cx: &mut Lower, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
+pub(super) fn load(cx: &mut Cx, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
     let at = reachable(cx, at);
     let op = match (ty, access.bytes, signed) {
         (Type::V128, ..) => return lanes::load(cx, to, at, access),
@@ -52,7 +52,7 @@ pub(super) fn load(cx: &mut Lower, to: VReg, ty: Type, signed: bool, at: Address
 }
 
 #[inline]
-pub(super) fn store(cx: &mut Lower, mut from: VReg, mut ty: Type, at: Address, access: Access) {
+pub(super) fn store(cx: &mut Cx, mut from: VReg, mut ty: Type, at: Address, access: Access) {
     let at = reachable(cx, at);
     if matches!(cx.constant_in(from), Some(Constant::Float(_, 0)))
         && access.bytes <= cx.isa.bits() / 8
@@ -74,7 +74,7 @@ pub(super) fn store(cx: &mut Lower, mut from: VReg, mut ty: Type, at: Address, a
 }
 
 /// A whole address in one register.
-fn pointer(cx: &mut Lower, at: Address) -> VReg {
+fn pointer(cx: &mut Cx, at: Address) -> VReg {
     match at.base {
         Base::Reg(base) if at.offset == 0 => base,
         Base::Reg(base) => cx.with(Op::Add, NEW, base, at.offset.into()),
@@ -86,7 +86,7 @@ fn pointer(cx: &mut Lower, at: Address) -> VReg {
     }
 }
 
-pub(super) fn atomic(cx: &mut Lower, value: Value) {
+pub(super) fn atomic(cx: &mut Cx, value: Value) {
     let (inst, at) = (cx.inst(value), cx.address(value));
     let (address, bytes) = (pointer(cx, at), inst.access().bytes);
     if bytes > cx.isa.bits() / 8 {
@@ -119,21 +119,21 @@ fn update(op: Opcode, is_double: bool) -> Op {
 }
 
 /// A loop reads its inputs again after it has written its result.
-fn emit_loop(cx: &mut Lower, inst: Inst, to: VReg, inputs: &[VReg]) {
+fn emit_loop(cx: &mut Cx, inst: Inst, to: VReg, inputs: &[VReg]) {
     let inputs = inputs.iter().map(|&reg| cx.input(reg));
     let operands: Vec<_> = [Operand::write(to).early()].into_iter().chain(inputs).collect();
     cx.emit(inst, &operands);
 }
 
 /// An operation on one or two bytes is one on their whole word that keeps the other bytes.
-fn within_word(cx: &mut Lower, value: Value, address: VReg) {
+fn within_word(cx: &mut Cx, value: Value, address: VReg) {
     let (inst, bits) = (cx.inst(value), 8 * cx.inst(value).access().bytes);
     let word = cx.with(Op::And, NEW, address, -4);
     // Shifts of words take their counts modulo 32.
     let place = cx.shift(Op::Slli, NEW, address, 3);
     let raise =
-        |cx: &mut Lower, x| cx.binary(cx.isa.sized(Type::I32, Op::Sll, Op::Sllw), NEW, x, place);
-    let placed = |cx: &mut Lower, position| {
+        |cx: &mut Cx, x| cx.binary(cx.isa.sized(Type::I32, Op::Sll, Op::Sllw), NEW, x, place);
+    let placed = |cx: &mut Cx, position| {
         let x = cx.low_reg(inst.arg(position));
         let field = keep_field(cx, NEW, x, 0, bits);
         raise(cx, field)
@@ -173,7 +173,7 @@ fn within_word(cx: &mut Lower, value: Value, address: VReg) {
 }
 
 /// RV32 has no 64-bit atomic instruction.
-fn by_library(cx: &mut Lower, value: Value, address: VReg) {
+fn by_library(cx: &mut Cx, value: Value, address: VReg) {
     let inst = cx.inst(value);
     if inst.trap.is_some() {
         // A fault inside the library would have no trap code.

@@ -17,9 +17,9 @@ use farrier_machine::{Address, Destination, Isa, Lowering, Test};
 
 use super::RiscV;
 use super::inst::Inst;
-use crate::encode::Op;
+use crate::encoder::Op;
 
-type Lower<'a> = farrier_machine::Lower<'a, RiscV>;
+type Cx<'a> = farrier_machine::Lower<'a, RiscV>;
 
 #[inline]
 pub(super) fn is_native(isa: &RiscV, function: &Function, inst: &ir::Inst) -> bool {
@@ -45,13 +45,13 @@ pub(super) fn is_native(isa: &RiscV, function: &Function, inst: &ir::Inst) -> bo
     }
 }
 
-fn symbol_address(cx: &mut Lower, value: Value) {
+fn symbol_address(cx: &mut Cx, value: Value) {
     let (symbol, reach) = cx.symbol(value);
     let to = cx.write(value);
     cx.emit(Inst::Symbol(reach, symbol), &[to]);
 }
 
-fn stack(cx: &mut Lower, value: Value) {
+fn stack(cx: &mut Cx, value: Value) {
     let inst = cx.inst(value);
     let (machine, operands): (_, &[Operand]) = match inst.op {
         Opcode::StackAlloc => (Inst::StackAlloc, &[cx.write(value), cx.read(inst.arg(0))]),
@@ -63,7 +63,7 @@ fn stack(cx: &mut Lower, value: Value) {
 
 impl Lowering for RiscV {
     #[inline]
-    fn lower(cx: &mut Lower, value: Value) {
+    fn lower(cx: &mut Cx, value: Value) {
         use Opcode::*;
         match cx.inst(value).op {
             Iadd => integer::sum(cx, value),
@@ -94,30 +94,30 @@ impl Lowering for RiscV {
     }
 
     #[inline]
-    fn load(cx: &mut Lower, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
+    fn load(cx: &mut Cx, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
         memory::load(cx, to, ty, signed, at, access);
     }
 
     #[inline]
-    fn store(cx: &mut Lower, from: VReg, ty: Type, at: Address, access: Access) {
+    fn store(cx: &mut Cx, from: VReg, ty: Type, at: Address, access: Access) {
         memory::store(cx, from, ty, at, access);
     }
 
-    fn extend(cx: &mut Lower, to: VReg, from: VReg, ty: Type, signed: bool) {
+    fn extend(cx: &mut Cx, to: VReg, from: VReg, ty: Type, signed: bool) {
         convert::extend(cx, to, from, ty.bits() as u8, signed || ty == Type::I32);
     }
 
-    fn select(cx: &mut Lower, to: VReg, _: Type, test: Test, yes: VReg, no: VReg) {
+    fn select(cx: &mut Cx, to: VReg, _: Type, test: Test, yes: VReg, no: VReg) {
         compare::select(cx, to, test, [yes, no]);
     }
 
     #[inline]
-    fn branch(cx: &mut Lower, test: Test, destination: Destination) {
+    fn branch(cx: &mut Cx, test: Test, destination: Destination) {
         let (op, compared) = compare::branch_for(cx, test);
         cx.emit(Inst::Branch(op, destination), &compared);
     }
 
-    fn switch(cx: &mut Lower, index: VReg, len: u32) {
+    fn switch(cx: &mut Cx, index: VReg, len: u32) {
         let len = cx.constant(Type::I32, len.into());
         cx.emit(Inst::Switch, &[Operand::read(index), Operand::read(len)]);
     }

@@ -6,11 +6,11 @@
 use farrier_machine::ir::{Shape, Type};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::Lower;
+use super::Cx;
 use super::build::NEW;
+use crate::backend::abi::V0;
 use crate::backend::inst::{Inst, VectorInst};
-use crate::backend::registers::V0;
-use crate::encode::{Lanes, Rounding, Source, VectorOp};
+use crate::encoder::{Lanes, Rounding, Source, VectorOp};
 
 /// In place of an input: `v0`.
 pub(super) const MASK: VReg = VReg::NONE;
@@ -82,7 +82,7 @@ impl Step {
         Self { kept: Some(kept), ..self }
     }
 
-    pub(super) fn emit(self, cx: &mut Lower, to: VReg) -> VReg {
+    pub(super) fn emit(self, cx: &mut Cx, to: VReg) -> VReg {
         let to = if to == NEW { cx.temp(Type::V128) } else { to };
         let (inst, result, [first, last]) =
             (Inst::Vector(self.inst), Operand::write(to), self.inputs(cx));
@@ -94,12 +94,12 @@ impl Step {
     }
 
     /// Emits it with `v0` as its result.
-    pub(super) fn emit_mask(self, cx: &mut Lower) {
+    pub(super) fn emit_mask(self, cx: &mut Cx) {
         cx.emit(Inst::Vector(VectorInst { writes_mask: true, ..self.inst }), &self.inputs(cx));
     }
 
     /// `v0` also stands in for an input that is not there.
-    fn inputs(self, cx: &Lower) -> [Operand; 2] {
+    fn inputs(self, cx: &Cx) -> [Operand; 2] {
         let last = match self.source {
             Source::Vector(reg) | Source::Scalar(reg) => reg,
             _ => MASK,

@@ -6,12 +6,12 @@ use farrier_machine::regalloc::VReg;
 use super::build::NEW;
 use super::float::{rounding, whole_limit};
 use super::step::{Step, merge, step};
-use super::{Lower, lanes};
+use super::{Cx, lanes};
 use crate::backend::inst::Inst;
-use crate::encode::{Op, Rounding, Source, VectorOp as V};
+use crate::encoder::{Op, Rounding, Source, VectorOp as V};
 
 /// The cheapest source for `op` that gives a value: an immediate or a scalar if it is a splat.
-fn source(cx: &mut Lower, op: V, shape: Shape, value: Value) -> Source<VReg> {
+fn source(cx: &mut Cx, op: V, shape: Shape, value: Value) -> Source<VReg> {
     let (inst, lane) = (cx.inst(value), shape.lane());
     let fits_register = lane.is_float() || lane.bits() <= cx.isa.bits().into();
     if inst.op == Opcode::Const && inst.bits().rotate_left(lane.bits()) == inst.bits() {
@@ -56,7 +56,7 @@ fn binary_op(op: Opcode) -> Option<V> {
     })
 }
 
-pub(super) fn lower(cx: &mut Lower, value: Value) {
+pub(super) fn lower(cx: &mut Cx, value: Value) {
     let to = cx.reg(value);
     match last_step(cx, cx.inst(value)) {
         Some(step) => _ = step.emit(cx, to),
@@ -65,13 +65,13 @@ pub(super) fn lower(cx: &mut Lower, value: Value) {
 }
 
 /// Emits all but the last instruction of an operation that works lane by lane.
-fn last_step(cx: &mut Lower, inst: &ir::Inst) -> Option<Step> {
+fn last_step(cx: &mut Cx, inst: &ir::Inst) -> Option<Step> {
     use Opcode::*;
     if let Some(op) = binary_op(inst.op) {
         return Some(binary(cx, op, inst));
     }
     let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
-    let second = |cx: &mut Lower| Source::Vector(cx.reg(inst.arg(1)));
+    let second = |cx: &mut Cx| Source::Vector(cx.reg(inst.arg(1)));
     Some(match inst.op {
         Vnot => step(V::Xor, shape, x, Source::Immediate(-1)).bitwise(),
         Vand => step(V::And, shape, x, second(cx)).bitwise(),
@@ -101,7 +101,7 @@ fn last_step(cx: &mut Lower, inst: &ir::Inst) -> Option<Step> {
     })
 }
 
-fn binary(cx: &mut Lower, op: V, inst: &ir::Inst) -> Step {
+fn binary(cx: &mut Cx, op: V, inst: &ir::Inst) -> Step {
     let (mut x, mut y) = (inst.arg(0), inst.arg(1));
     if inst.op.info().is_commutative() && matches!(cx.inst(x).op, Opcode::Const | Opcode::Splat) {
         (x, y) = (y, x);
@@ -112,7 +112,7 @@ fn binary(cx: &mut Lower, op: V, inst: &ir::Inst) -> Step {
     step(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y))
 }
 
-fn shift(cx: &mut Lower, op: V, inst: &ir::Inst) -> Step {
+fn shift(cx: &mut Cx, op: V, inst: &ir::Inst) -> Step {
     let (lane, count) = (inst.shape.lane(), inst.arg(1));
     let small = cx.constant_count(count, lane).and_then(|count| op.immediate(count.into()));
     let count = small.unwrap_or_else(|| Source::Scalar(cx.reg(cx.shift_count(count, lane))));
@@ -120,7 +120,7 @@ fn shift(cx: &mut Lower, op: V, inst: &ir::Inst) -> Step {
 }
 
 /// Puts the result of a comparison in the mask.
-fn compare(cx: &mut Lower, inst: &ir::Inst) {
+fn compare(cx: &mut Cx, inst: &ir::Inst) {
     let (op, is_swapped) = match inst.op {
         Opcode::Vicmp => match inst.int_cond() {
             IntCond::Eq => (V::Seq, false),
@@ -141,7 +141,7 @@ fn compare(cx: &mut Lower, inst: &ir::Inst) {
     step(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y)).emit_mask(cx);
 }
 
-fn bitselect(cx: &mut Lower, inst: &ir::Inst) -> Step {
+fn bitselect(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (chooser, shape) = (inst.arg(0), inst.shape);
     let (yes, no) = (cx.reg(inst.arg(1)), cx.reg(inst.arg(2)));
     if let Some(test) = cx.absorb(chooser, Opcode::Vicmp).or(cx.absorb(chooser, Opcode::Vfcmp)) {
@@ -155,7 +155,7 @@ fn bitselect(cx: &mut Lower, inst: &ir::Inst) -> Step {
 }
 
 /// The hardware's minimum and maximum pass over a NaN, so a sum takes their place in such lanes.
-fn extreme(cx: &mut Lower, inst: &ir::Inst) -> Step {
+fn extreme(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (shape, x, y) = (inst.shape, cx.reg(inst.arg(0)), cx.reg(inst.arg(1)));
     let op = if inst.op == Opcode::Vfmin { V::Fmin } else { V::Fmax };
     [x, y].into_iter().fold(step(op, shape, x, Source::Vector(y)), |so_far, input| {
@@ -166,7 +166,7 @@ fn extreme(cx: &mut Lower, inst: &ir::Inst) -> Step {
 }
 
 /// As for scalars, small numbers go through integers, and a minimum makes the other lanes quiet.
-fn round(cx: &mut Lower, shape: Shape, x: VReg, rounding: Rounding) -> Step {
+fn round(cx: &mut Cx, shape: Shape, x: VReg, rounding: Rounding) -> Step {
     let size = step(V::Fsgnjx, shape, x, Source::Vector(x)).emit(cx, NEW);
     step(V::Flt, shape, size, Source::Scalar(whole_limit(cx, shape.lane()))).emit_mask(cx);
     let integers = step(V::ToSigned, shape, x, Source::Nothing).rounded(rounding).emit(cx, NEW);

@@ -7,8 +7,8 @@ use farrier_machine::regalloc::{Operand, VReg};
 use super::steps::{Source, moved, prefers_second, source, step};
 use super::{Cx, Operands};
 use crate::Cond;
-use crate::a32::Alu;
 use crate::a32::backend::inst::{Check, Inst};
+use crate::a32::encoder::Alu;
 
 /// What sets the flags for a test, and the condition under which it holds.
 #[inline]

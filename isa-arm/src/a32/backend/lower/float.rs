@@ -6,7 +6,7 @@ use farrier_machine::regalloc::Operand;
 
 use super::{Cx, Operands, compute, computed};
 use crate::a32::backend::inst::Inst;
-use crate::a32::{FloatBinary, FloatUnary, Width};
+use crate::a32::encoder::{FloatBinary, FloatUnary, Width};
 
 /// An operand that is a vector of this shape: VFP reaches single lanes only by their S names.
 pub(super) fn in_reach(cx: &Cx<'_>, vector: Operand, shape: Shape) -> Operand {

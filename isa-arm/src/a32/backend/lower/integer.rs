@@ -7,7 +7,7 @@ use farrier_machine::regalloc::{Operand, VReg};
 use super::steps::{self, Source, masked_count, prefers_second, shift_of, temporary};
 use super::{Cx, Operands, compute, computed, condition, plain};
 use crate::a32::backend::inst::Inst;
-use crate::a32::{Alu, Binary, Lane, Shift, Shifter, Unary, VectorUnary};
+use crate::a32::encoder::{Alu, Binary, Lane, Shift, Shifter, Unary, VectorUnary};
 
 pub(super) fn sum(cx: &mut Cx<'_>, value: Value) {
     let inst = cx.inst(value);

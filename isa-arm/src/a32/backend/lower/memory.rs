@@ -10,7 +10,7 @@ use farrier_machine::{Address, Base};
 use super::{Cx, Operands, plain};
 use crate::a32::backend::abi::core;
 use crate::a32::backend::inst::{Inst, Update};
-use crate::a32::{Alu, Exclusive, FLOAT_REACH, Transfer};
+use crate::a32::encoder::{Alu, Exclusive, FLOAT_REACH, Transfer};
 
 /// Whether `vldr` and `vstr` can do it.
 fn is_aligned(access: Access) -> bool {

@@ -133,7 +133,7 @@ impl Lowering for Arm32 {
     fn switch(cx: &mut Cx<'_>, index: VReg, len: u32) {
         let mut operands = Operands::from_slice(&[Operand::write(cx.temp(Type::I32))]);
         let bound = steps::Source::Constant(len);
-        let compare = steps::step(cx, crate::a32::Alu::Cmp, index, bound, &mut operands);
+        let compare = steps::step(cx, crate::a32::encoder::Alu::Cmp, index, bound, &mut operands);
         cx.emit(Inst::Switch(compare), &operands);
     }
 }

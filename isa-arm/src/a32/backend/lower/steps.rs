@@ -5,7 +5,7 @@ use farrier_machine::regalloc::{Operand, VReg};
 
 use super::{Cx, Operands};
 use crate::a32::backend::inst::{Inst, Second, Step};
-use crate::a32::{Alu, Shift};
+use crate::a32::encoder::{Alu, Shift};
 
 /// A second operand in virtual registers.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use super::float::in_reach;
 use super::steps::{Source, masked_count, temporary};
 use super::{Cx, Operands, compute, computed, plain};
 use crate::a32::backend::inst::Inst;
-use crate::a32::{Alu, Lane, VectorBinary, VectorUnary};
+use crate::a32::encoder::{Alu, Lane, VectorBinary, VectorUnary};
 use crate::shuffle::Pattern;
 
 const LANES: [Lane; 4] = [Lane::I8, Lane::I16, Lane::I32, Lane::I64];

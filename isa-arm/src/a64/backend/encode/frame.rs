@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::{Out, put, sure, values};
 use crate::Cond;
-use crate::a64::asm::*;
-use crate::a64::backend::registers::{SCRATCH, SP};
+use crate::a64::backend::abi::{SCRATCH, SP};
+use crate::a64::encoder::*;
 
 const PAGE: u32 = 4096;
 

@@ -6,9 +6,9 @@ use farrier_machine::regalloc::Reg;
 
 use super::sure;
 use crate::Cond;
-use crate::a64::asm::*;
+use crate::a64::backend::abi::SCRATCH;
 use crate::a64::backend::inst::Part;
-use crate::a64::backend::registers::SCRATCH;
+use crate::a64::encoder::*;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Reference {
@@ -101,7 +101,7 @@ impl LabelUse for Reference {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::a64::backend::registers::LINK;
+    use crate::a64::backend::abi::LINK;
 
     /// Where the instructions lead, as the CPU would work it out.
     fn follow(words: &[u32]) -> i64 {

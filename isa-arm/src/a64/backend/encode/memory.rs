@@ -8,8 +8,8 @@ use farrier_machine::{Memory, RealAddress};
 use super::recent::{Product, join_pair, put_once};
 use super::{Out, put, sure, values};
 use crate::Cond;
-use crate::a64::asm::*;
-use crate::a64::backend::registers::{SCRATCH, SECOND_SCRATCH, SP, number};
+use crate::a64::backend::abi::{SCRATCH, SECOND_SCRATCH, SP, number};
+use crate::a64::encoder::*;
 
 #[inline]
 pub(super) fn transfer(

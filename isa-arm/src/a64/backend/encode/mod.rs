@@ -18,10 +18,10 @@ use recent::{Product, put_once};
 pub(super) use symbols::PLATFORM;
 
 use super::Aarch64;
+use super::abi::{LINK, SCRATCH, SECOND_SCRATCH, SP, number};
 use super::inst::{Flags, Inst};
-use super::registers::{LINK, SCRATCH, SECOND_SCRATCH, SP, number};
 use crate::Cond;
-use crate::a64::asm::*;
+use crate::a64::encoder::*;
 
 type Out<'a> = Emitter<'a, Aarch64>;
 

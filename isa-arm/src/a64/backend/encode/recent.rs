@@ -3,8 +3,8 @@
 use farrier_machine::regalloc::Reg;
 
 use super::{Out, put};
-use crate::a64::asm::{Pair, Sp, Transfer};
-use crate::a64::backend::registers::SCRATCH;
+use crate::a64::backend::abi::SCRATCH;
+use crate::a64::encoder::{Pair, Sp, Transfer};
 
 /// What an instruction may be remembered for.
 #[derive(Clone, Copy)]

@@ -5,8 +5,8 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{Callee, ElfRelocation, ElfSymbol, Platform, Reach, Referent, RelocKind};
 
 use super::{Out, put, sure};
-use crate::a64::asm::*;
-use crate::a64::backend::registers::SCRATCH;
+use crate::a64::backend::abi::SCRATCH;
+use crate::a64::encoder::*;
 
 const EM_AARCH64: u16 = 183;
 

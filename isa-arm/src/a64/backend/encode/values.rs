@@ -4,8 +4,8 @@ use farrier_machine::ir::Type;
 use farrier_machine::regalloc::Reg;
 
 use super::{Out, Reference, put, sure};
-use crate::a64::asm::*;
-use crate::a64::backend::registers::{SCRATCH, SECOND_SCRATCH};
+use crate::a64::backend::abi::{SCRATCH, SECOND_SCRATCH};
+use crate::a64::encoder::*;
 use crate::{FloatImmediate, VectorImmediate};
 
 /// Makes an integer with two instructions at most. A load is no larger than three would be.

@@ -6,7 +6,7 @@ use farrier_machine::regalloc::VReg;
 
 use super::put::{Input, NOTHING, Put};
 use super::{Cx, size};
-use crate::a64::asm::{Bitfield, Extend, Logic, Shift, Template, Width};
+use crate::a64::encoder::{Bitfield, Extend, Logic, Shift, Template, Width};
 
 /// How many instructions below the first a run may absorb.
 const MAX_DEPTH: usize = 3;

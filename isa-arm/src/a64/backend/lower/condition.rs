@@ -9,8 +9,8 @@ use super::bitfield::{Modifier, Run, shifted};
 use super::put::{Input, NOTHING, Put};
 use super::{Cx, lanes, precision, sure, width};
 use crate::Cond;
-use crate::a64::asm::*;
 use crate::a64::backend::inst::{Flags, Inst, Part};
+use crate::a64::encoder::*;
 
 /// Instructions that set the flags, not emitted yet, and what to ask of the flags.
 pub(super) struct Condition {

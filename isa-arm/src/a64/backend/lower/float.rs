@@ -5,7 +5,7 @@ use farrier_machine::regalloc::VReg;
 
 use super::put::Put;
 use super::{Cx, precision, width};
-use crate::a64::asm::{
+use crate::a64::encoder::{
     Bytewise, FloatBinary, FloatConvert, FloatUnary, FromFloat, Template, ToFloat,
 };
 

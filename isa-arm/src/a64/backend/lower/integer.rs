@@ -8,8 +8,8 @@ use super::bitfield::{Modifier, Run, shifted, with_scaled_field};
 use super::put::{Input, NOTHING, Put};
 use super::{Cx, condition, precision, sure, width};
 use crate::Cond;
-use crate::a64::asm::*;
 use crate::a64::backend::inst::{Flags, Inst, Part};
+use crate::a64::encoder::*;
 
 #[inline]
 pub(super) fn sum(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {

@@ -7,7 +7,7 @@ use farrier_machine::regalloc::{Operand, VReg};
 use super::memory::at_base;
 use super::put::Put;
 use super::{Cx, size};
-use crate::a64::asm::*;
+use crate::a64::encoder::*;
 use crate::shuffle::Pattern;
 
 const VECTOR: Type = Type::V128;

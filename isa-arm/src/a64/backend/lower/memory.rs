@@ -8,9 +8,9 @@ use farrier_machine::{Address, Base, Constant};
 
 use super::put::Input;
 use super::{Cx, size};
-use crate::a64::asm::{LaneTransfer, Ordered, Template, Transfer};
+use crate::a64::backend::abi::ZERO;
 use crate::a64::backend::inst::Inst;
-use crate::a64::backend::registers::ZERO;
+use crate::a64::encoder::{LaneTransfer, Ordered, Template, Transfer};
 
 /// How many instructions back an earlier access to the same bytes is looked for.
 const PROBE_WINDOW: usize = 24;

@@ -17,10 +17,10 @@ pub(super) use memory::transfer;
 use put::Put;
 
 use super::Aarch64;
+use super::abi::SP;
 use super::encode::sure;
 use super::inst::Inst;
-use super::registers::SP;
-use crate::a64::asm::{Bitfield, Precision, Size, Sum, System, Width};
+use crate::a64::encoder::{Bitfield, Precision, Size, Sum, System, Width};
 
 type Cx<'a> = Lower<'a, Aarch64>;
 

@@ -4,9 +4,9 @@ use farrier_machine::ir::{Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::Cx;
-use crate::a64::asm::Template;
+use crate::a64::backend::abi::ZERO;
 use crate::a64::backend::inst::Inst;
-use crate::a64::backend::registers::ZERO;
+use crate::a64::encoder::Template;
 
 /// As an input, the zero register.
 pub(super) const NOTHING: VReg = VReg::NONE;

@@ -5,7 +5,7 @@ use farrier_machine::regalloc::VReg;
 
 use super::put::{NOTHING, Put};
 use super::{Cx, precision, size, sure};
-use crate::a64::asm::*;
+use crate::a64::encoder::*;
 
 const VECTOR: Type = Type::V128;
 

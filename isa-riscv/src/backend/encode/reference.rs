@@ -3,7 +3,7 @@
 use farrier_machine::LabelUse;
 
 use super::{T0, T1, ZERO};
-use crate::encode::{Imm12, Op, Register, Width, Word, fits};
+use crate::encoder::{Imm12, Op, Register, Width, Word, fits};
 
 /// Jumps and branches compress alike on both widths.
 const WIDTH: Width = Width::Rv64;

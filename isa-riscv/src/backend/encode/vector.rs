@@ -3,31 +3,31 @@
 
 use farrier_machine::Memory;
 
-use super::{Assemble, Emitter, Reference, T0, T1, ZERO, integer, is_cheap_integer, register};
+use super::{Assemble, Out, Reference, T0, T1, ZERO, integer, is_cheap_integer, register};
 use crate::backend::inst::VectorInst;
-use crate::encode::{Lanes, Op, Register, Source, VectorOp};
+use crate::encoder::{Lanes, Op, Register, Source, VectorOp};
 
 const V0: Register = Register::ZERO;
 const BYTES: Lanes = Lanes::new(1, 16).unwrap();
 
-fn select(e: &mut Emitter, lanes: Lanes) {
+fn select(e: &mut Out, lanes: Lanes) {
     if e.state.replace(lanes) != Some(lanes) {
         e.put(lanes.select());
     }
 }
 
 /// Selects any lanes that fill 128 bits.
-fn select_whole(e: &mut Emitter) -> Lanes {
+fn select_whole(e: &mut Out) -> Lanes {
     let lanes = e.state.filter(|lanes| lanes.bytes() * lanes.count() == 16).unwrap_or(BYTES);
     select(e, lanes);
     lanes
 }
 
-fn put(e: &mut Emitter, op: VectorOp, [to, first]: [Register; 2], last: Source, is_masked: bool) {
+fn put(e: &mut Out, op: VectorOp, [to, first]: [Register; 2], last: Source, is_masked: bool) {
     e.put(op.with(to, first, last, is_masked).expect("lowering picks forms that exist"));
 }
 
-pub(super) fn operation(e: &mut Emitter, inst: &VectorInst) {
+pub(super) fn operation(e: &mut Out, inst: &VectorInst) {
     let to = if inst.writes_mask { V0 } else { register(e.reg()) };
     let ([first], last) = (e.take(), inst.source.map(|()| register(e.reg())));
     match inst.lanes {
@@ -44,13 +44,13 @@ pub(super) fn operation(e: &mut Emitter, inst: &VectorInst) {
 }
 
 /// Even a copy of a whole register is illegal until some type has been set.
-pub(super) fn copy(e: &mut Emitter, to: Register, from: Register) {
+pub(super) fn copy(e: &mut Out, to: Register, from: Register) {
     select(e, e.state.unwrap_or(BYTES));
     put(e, VectorOp::Copy, [to, from], Source::Nothing, false);
 }
 
 /// Vector accesses have no offset.
-fn pointer(e: &mut Emitter, (base, offset): (Register, i32)) -> Register {
+fn pointer(e: &mut Out, (base, offset): (Register, i32)) -> Register {
     if offset == 0 {
         return base;
     }
@@ -58,7 +58,7 @@ fn pointer(e: &mut Emitter, (base, offset): (Register, i32)) -> Register {
     T1
 }
 
-pub(super) fn load(e: &mut Emitter, lanes: Lanes, memory: &Memory) {
+pub(super) fn load(e: &mut Out, lanes: Lanes, memory: &Memory) {
     let ([to], place) = (e.take(), e.take_address(memory));
     let address = pointer(e, place);
     select(e, lanes);
@@ -68,7 +68,7 @@ pub(super) fn load(e: &mut Emitter, lanes: Lanes, memory: &Memory) {
 
 /// A store that runs off the end of memory would write its first lanes, so the last byte is tried
 /// before it.
-pub(super) fn store(e: &mut Emitter, lanes: Lanes, memory: &Memory) {
+pub(super) fn store(e: &mut Out, lanes: Lanes, memory: &Memory) {
     let ([from], place) = (e.take(), e.take_address(memory));
     let address = pointer(e, place);
     select(e, lanes);
@@ -80,17 +80,17 @@ pub(super) fn store(e: &mut Emitter, lanes: Lanes, memory: &Memory) {
     e.put(lanes.store(from, address));
 }
 
-pub(super) fn spill(e: &mut Emitter, from: Register, place: (Register, i32)) {
+pub(super) fn spill(e: &mut Out, from: Register, place: (Register, i32)) {
     let (address, lanes) = (pointer(e, place), select_whole(e));
     e.put(lanes.store(from, address));
 }
 
-pub(super) fn reload(e: &mut Emitter, to: Register, place: (Register, i32)) {
+pub(super) fn reload(e: &mut Out, to: Register, place: (Register, i32)) {
     let (address, lanes) = (pointer(e, place), select_whole(e));
     e.put(lanes.load(to, address));
 }
 
-pub(super) fn constant(e: &mut Emitter, to: Register, bits: u128) {
+pub(super) fn constant(e: &mut Out, to: Register, bits: u128) {
     if bits == 0 || bits == u128::MAX {
         select_whole(e);
         return put(e, VectorOp::Merge, [to, V0], Source::Immediate(bits as i8), false);

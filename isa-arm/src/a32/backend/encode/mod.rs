@@ -16,7 +16,7 @@ pub(super) use labels::LabelUse;
 
 use super::inst::{Inst, fpr, gpr};
 use super::{Arm32, platform};
-use crate::a32::{self, Alu, Fpr, Gpr, Shifter, Word};
+use crate::a32::encoder::{self as a32, Alu, Fpr, Gpr, Shifter, Word};
 
 type Out<'a> = Emitter<'a, Arm32>;
 

@@ -15,9 +15,9 @@ pub(super) use reference::Reference;
 use super::RiscV;
 use super::inst::Inst;
 use super::platform::relocation_kind;
-use crate::encode::{Imm12, Op, Recipe, Register, Rounding, Word};
+use crate::encoder::{Imm12, Op, Recipe, Register, Rounding, Word};
 
-type Emitter<'a> = farrier_machine::Emitter<'a, RiscV>;
+type Out<'a> = farrier_machine::Emitter<'a, RiscV>;
 
 const ZERO: Register = Register::ZERO;
 const SP: Register = Register::SP;
@@ -47,7 +47,7 @@ trait Assemble {
     fn reach(&mut self, place: (Register, i32)) -> (Register, Imm12);
 }
 
-impl Assemble for Emitter<'_> {
+impl Assemble for Out<'_> {
     #[inline]
     fn put(&mut self, word: Word) {
         word.append(self.isa.width, &mut self.bytes);
@@ -90,14 +90,14 @@ impl Assemble for Emitter<'_> {
 }
 
 #[inline]
-fn load(e: &mut Emitter, op: Op, to: Register, place: (Register, i32), trap: Option<TrapCode>) {
+fn load(e: &mut Out, op: Op, to: Register, place: (Register, i32), trap: Option<TrapCode>) {
     let (base, offset) = e.reach(place);
     e.may_trap(trap);
     e.put(op.immediate(to, base, offset));
 }
 
 #[inline]
-fn store(e: &mut Emitter, op: Op, from: Register, place: (Register, i32), trap: Option<TrapCode>) {
+fn store(e: &mut Out, op: Op, from: Register, place: (Register, i32), trap: Option<TrapCode>) {
     let (base, offset) = e.reach(place);
     e.may_trap(trap);
     e.put(op.store(from, base, offset));
@@ -113,7 +113,7 @@ fn whole_access(isa: &RiscV, reg: Reg) -> (Op, Op) {
     }
 }
 
-fn integer(e: &mut Emitter, to: Register, value: i64) {
+fn integer(e: &mut Out, to: Register, value: i64) {
     if let Some(small) = Imm12::new(value) {
         return e.put(Op::Addi.immediate(to, ZERO, small));
     }
@@ -126,11 +126,11 @@ fn integer(e: &mut Emitter, to: Register, value: i64) {
 }
 
 /// Whether some bits reach another bank sooner through an integer register than from the pool.
-fn is_cheap_integer(e: &Emitter, value: i64, bits: u32) -> bool {
+fn is_cheap_integer(e: &Out, value: i64, bits: u32) -> bool {
     bits <= e.isa.bits().into() && Recipe::new(e.isa.width, value).words(T1).len() < MAX_RECIPE
 }
 
-fn float(e: &mut Emitter, to: Register, ty: Type, bits: u64) {
+fn float(e: &mut Out, to: Register, ty: Type, bits: u64) {
     let (contents, transfer, load) = match ty {
         Type::F32 => ((bits as i32).into(), Op::FmvWX, Op::Flw),
         _ if bits == 0 => (0, Op::FcvtDW, Op::Fld),
@@ -148,13 +148,13 @@ fn float(e: &mut Emitter, to: Register, ty: Type, bits: u64) {
 }
 
 /// `auipc`, and then `op` with the rest of the distance to a symbol.
-fn relocated(e: &mut Emitter, target: (Reach, Referent), op: Op, to: Register, through: Register) {
+fn relocated(e: &mut Out, target: (Reach, Referent), op: Op, to: Register, through: Register) {
     let kind = relocation_kind(e.isa, target.0);
     e.relocate(kind, target.1);
     Reference::append_pair(op, to, through, 0, &mut e.bytes);
 }
 
-fn symbol_address(e: &mut Emitter, reach: Reach, referent: Referent) {
+fn symbol_address(e: &mut Out, reach: Reach, referent: Referent) {
     let to = e.reg();
     let op = if reach == Reach::Direct { Op::Addi } else { whole_access(e.isa, to).0 };
     let to = register(to);
@@ -164,7 +164,7 @@ fn symbol_address(e: &mut Emitter, reach: Reach, referent: Referent) {
     }
 }
 
-fn jump_and_link(e: &mut Emitter, link: Register, callee: Callee<Reg>) {
+fn jump_and_link(e: &mut Out, link: Register, callee: Callee<Reg>) {
     match callee {
         Callee::Near(referent) | Callee::Far(referent) => {
             let through = if link == ZERO { T1 } else { link };
@@ -176,7 +176,7 @@ fn jump_and_link(e: &mut Emitter, link: Register, callee: Callee<Reg>) {
 
 /// The instructions that are seldom just one word.
 #[inline(never)]
-fn encode_sequence(e: &mut Emitter, inst: &Inst) {
+fn encode_sequence(e: &mut Out, inst: &Inst) {
     match *inst {
         Inst::Address(ref memory) => {
             let ([to], (base, offset)) = (e.take(), e.take_address(memory));
@@ -204,7 +204,7 @@ fn encode_sequence(e: &mut Emitter, inst: &Inst) {
 
 impl Encoding for RiscV {
     #[inline]
-    fn encode(e: &mut Emitter, inst: &Inst) {
+    fn encode(e: &mut Out, inst: &Inst) {
         let word = match *inst {
             Inst::Alone(op) => op.alone(),
             Inst::Unary(op) => {
@@ -253,7 +253,7 @@ impl Encoding for RiscV {
     }
 
     #[inline]
-    fn copy(e: &mut Emitter, to: Reg, from: Reg) {
+    fn copy(e: &mut Out, to: Reg, from: Reg) {
         let (class, to, from) = (to.class(), register(to), register(from));
         match class {
             INT => e.put(Op::Addi.unary(to, from)),
@@ -262,7 +262,7 @@ impl Encoding for RiscV {
         }
     }
 
-    fn spill(e: &mut Emitter, from: Reg, base: Reg, offset: i32) {
+    fn spill(e: &mut Out, from: Reg, base: Reg, offset: i32) {
         let place = (register(base), offset);
         match from.class() {
             INT | FLOAT => store(e, whole_access(e.isa, from).1, register(from), place, None),
@@ -270,7 +270,7 @@ impl Encoding for RiscV {
         }
     }
 
-    fn reload(e: &mut Emitter, to: Reg, base: Reg, offset: i32) {
+    fn reload(e: &mut Out, to: Reg, base: Reg, offset: i32) {
         let place = (register(base), offset);
         match to.class() {
             INT | FLOAT => load(e, whole_access(e.isa, to).0, register(to), place, None),
@@ -278,7 +278,7 @@ impl Encoding for RiscV {
         }
     }
 
-    fn constant(e: &mut Emitter, to: Reg, constant: Constant) {
+    fn constant(e: &mut Out, to: Reg, constant: Constant) {
         let to = register(to);
         match constant {
             Constant::Int(value) => integer(e, to, value),
@@ -292,11 +292,11 @@ impl Encoding for RiscV {
     }
 
     #[inline]
-    fn jump(e: &mut Emitter, label: Label) {
+    fn jump(e: &mut Out, label: Label) {
         e.refer(Reference::Jump, label);
     }
 
-    fn trap(e: &mut Emitter) {
+    fn trap(e: &mut Out) {
         e.bytes.extend_from_slice(&[0, 0]);
     }
 
@@ -304,27 +304,27 @@ impl Encoding for RiscV {
         frame::saves(self, saved).last().map_or(0, |(_, depth)| depth.next_multiple_of(16))
     }
 
-    fn prologue(e: &mut Emitter) {
+    fn prologue(e: &mut Out) {
         frame::prologue(e);
     }
 
-    fn epilogue(e: &mut Emitter) {
+    fn epilogue(e: &mut Out) {
         frame::epilogue(e);
     }
 
-    fn move_stack(e: &mut Emitter, bytes: i32, _: bool) {
+    fn move_stack(e: &mut Out, bytes: i32, _: bool) {
         frame::move_stack(e, bytes);
     }
 
-    fn call(e: &mut Emitter, callee: Callee<Reg>, _: Returning) {
+    fn call(e: &mut Out, callee: Callee<Reg>, _: Returning) {
         jump_and_link(e, Register::RA, callee);
     }
 
-    fn tail_call(e: &mut Emitter, callee: Callee<Reg>) {
+    fn tail_call(e: &mut Out, callee: Callee<Reg>) {
         jump_and_link(e, ZERO, callee);
     }
 
-    fn ret(e: &mut Emitter, returning: Returning) {
+    fn ret(e: &mut Out, returning: Returning) {
         frame::move_stack(e, returning.pops as i32);
         e.with(Op::Jalr, ZERO, Register::RA, 0);
     }

@@ -5,19 +5,14 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{Encoding, INT};
 
 use super::reference::branch;
-use super::{Assemble, Emitter, Reference, T0, T1, ZERO, integer, register};
+use super::{Assemble, Out, Reference, T0, T1, ZERO, integer, register};
 use crate::backend::RiscV;
 use crate::backend::inst::Precision;
-use crate::encode::{Imm12, Op, Register, Rounding};
+use crate::encoder::{Imm12, Op, Register, Rounding};
 
 /// Branches over a few instructions that refer to no label. Unlike a branch to a label it never
 /// grows, so it keeps `t1`, and may stand between `lr` and `sc`.
-pub(super) fn skip(
-    e: &mut Emitter,
-    op: Op,
-    compared: [Register; 2],
-    body: impl FnOnce(&mut Emitter),
-) {
+pub(super) fn skip(e: &mut Out, op: Op, compared: [Register; 2], body: impl FnOnce(&mut Out)) {
     let (start, lanes) = (e.bytes.len(), e.state);
     e.put(branch(op, compared, 0));
     let size = e.bytes.len() - start;
@@ -30,12 +25,12 @@ pub(super) fn skip(
 }
 
 /// Branches back to an offset a few instructions away, likewise.
-pub(super) fn repeat_unless_zero(e: &mut Emitter, tested: Register, start: usize) {
+pub(super) fn repeat_unless_zero(e: &mut Out, tested: Register, start: usize) {
     let distance = start as i32 - e.bytes.len() as i32;
     e.put(branch(Op::Bne, [tested, ZERO], distance));
 }
 
-pub(super) fn switch(e: &mut Emitter) {
+pub(super) fn switch(e: &mut Out) {
     let ([index, len], table) = (e.take(), e.jump_table());
     e.refer(Reference::branch(Op::Bgeu, [index, len]), table.default);
     if e.isa.has_zba {
@@ -47,10 +42,10 @@ pub(super) fn switch(e: &mut Emitter) {
 }
 
 /// The result starts as one choice, for nothing if it has that one's register.
-pub(super) fn select(e: &mut Emitter, mut op: Op, immediates: [Option<Imm12>; 2]) {
+pub(super) fn select(e: &mut Out, mut op: Op, immediates: [Option<Imm12>; 2]) {
     let (to, mut compared) = (e.reg(), e.take());
     let [mut first, mut second] = immediates.map(|immediate| immediate.ok_or_else(|| e.reg()));
-    let choose = |e: &mut Emitter, choice: Result<Imm12, Reg>| match choice {
+    let choose = |e: &mut Out, choice: Result<Imm12, Reg>| match choice {
         Ok(immediate) => e.put(Op::Addi.immediate(register(to), ZERO, immediate)),
         Err(from) => RiscV::copy(e, to, from),
     };
@@ -68,7 +63,7 @@ pub(super) fn select(e: &mut Emitter, mut op: Op, immediates: [Option<Imm12>; 2]
 }
 
 pub(super) fn check_division(
-    e: &mut Emitter,
+    e: &mut Out,
     zero: Option<TrapCode>,
     overflow: Option<TrapCode>,
     bits: u8,
@@ -89,7 +84,7 @@ pub(super) fn check_division(
 }
 
 /// The hardware's minimum and maximum pass over a NaN.
-pub(super) fn extreme(e: &mut Emitter, op: Op, precision: Precision) {
+pub(super) fn extreme(e: &mut Out, op: Op, precision: Precision) {
     let ([to, x, y], equal) = (e.take(), precision.pick(Op::FeqS, Op::FeqD));
     e.put(equal.registers(T0, x, x));
     e.put(equal.registers(T1, y, y));
@@ -101,7 +96,7 @@ pub(super) fn extreme(e: &mut Emitter, op: Op, precision: Precision) {
 }
 
 /// A small number goes through an integer. Any other is whole already, or a NaN to make quiet.
-pub(super) fn round(e: &mut Emitter, rounding: Rounding, precision: Precision) {
+pub(super) fn round(e: &mut Out, rounding: Rounding, precision: Precision) {
     let [to, x, limit] = e.take();
     e.put(precision.pick(Op::FsgnjxS, Op::FsgnjxD).registers(to, x, x));
     e.put(precision.pick(Op::FltS, Op::FltD).registers(T0, to, limit));
@@ -115,7 +110,7 @@ pub(super) fn round(e: &mut Emitter, rounding: Rounding, precision: Precision) {
 
 /// Makes a store if the reservation holds, and otherwise goes back to `start`.
 fn store_or_retry(
-    e: &mut Emitter,
+    e: &mut Out,
     op: Op,
     [new, address]: [Register; 2],
     start: usize,
@@ -127,13 +122,13 @@ fn store_or_retry(
 }
 
 /// Puts in `t0` the bits of `new` within the mask, and those of `old` elsewhere.
-fn blend(e: &mut Emitter, old: Register, new: Register, mask: Register) {
+fn blend(e: &mut Out, old: Register, new: Register, mask: Register) {
     e.put(Op::Xor.registers(T0, old, new));
     e.put(Op::And.registers(T0, T0, mask));
     e.put(Op::Xor.registers(T0, T0, old));
 }
 
-pub(super) fn masked_update(e: &mut Emitter, op: Option<Op>, trap: Option<TrapCode>) {
+pub(super) fn masked_update(e: &mut Out, op: Option<Op>, trap: Option<TrapCode>) {
     let ([old, mut new, address, mask], start) = (e.take(), e.bytes.len());
     e.may_trap(trap);
     e.put(Op::LrW.unary(old, address));
@@ -146,7 +141,7 @@ pub(super) fn masked_update(e: &mut Emitter, op: Option<Op>, trap: Option<TrapCo
 }
 
 pub(super) fn compare_exchange(
-    e: &mut Emitter,
+    e: &mut Out,
     is_double: bool,
     is_masked: bool,
     trap: Option<TrapCode>,

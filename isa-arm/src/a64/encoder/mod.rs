@@ -8,7 +8,7 @@
 //! that the instruction does not have is a panic.
 //!
 //! ```
-//! use farrier_isa_arm::a64::asm::{Sp, Sum, Width, X};
+//! use farrier_isa_arm::a64::encoder::{Sp, Sum, Width, X};
 //!
 //! let add = Sum::Add.immediate(Width::X, 16).unwrap();
 //! assert_eq!(add.encode(X::new(0), Sp), 0x9100_43e0);
@@ -16,7 +16,7 @@
 //! ```
 //!
 //! ```compile_fail
-//! # use farrier_isa_arm::a64::asm::{Sum, Width, X, Zero};
+//! # use farrier_isa_arm::a64::encoder::{Sum, Width, X, Zero};
 //! // In this field, 31 would be the stack pointer.
 //! Sum::Add.immediate(Width::X, 16).unwrap().encode(X::new(0), Zero);
 //! ```

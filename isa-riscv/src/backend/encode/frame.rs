@@ -4,9 +4,9 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{Encoding, FLOAT, Frame, Isa};
 
 use super::sequences::{repeat_unless_zero, skip};
-use super::{Assemble, Emitter, SP, T0, T1, ZERO, integer};
-use crate::backend::{RiscV, registers};
-use crate::encode::Op;
+use super::{Assemble, Out, SP, T0, T1, ZERO, integer};
+use crate::backend::{RiscV, abi};
+use crate::encoder::Op;
 
 /// The furthest that the stack moves without a touch. A frame and that of a leaf below it then span
 /// one page at most.
@@ -32,14 +32,14 @@ fn steps(frame: &Frame) -> (u32, u32) {
     }
 }
 
-pub(super) fn prologue(e: &mut Emitter) {
+pub(super) fn prologue(e: &mut Out) {
     let (frame, (first, rest)) = (e.frame, steps(e.frame));
     if first > 0 {
         move_stack(e, -(first as i32));
         e.note_depth(frame.entry_depth + first);
     }
     for (reg, depth) in saves(e.isa, &frame.saved) {
-        RiscV::spill(e, reg, registers::SP, (first - depth) as i32);
+        RiscV::spill(e, reg, abi::SP, (first - depth) as i32);
     }
     for (reg, depth) in saves(e.isa, &frame.saved) {
         e.note_saved(reg, frame.entry_depth + depth);
@@ -50,14 +50,14 @@ pub(super) fn prologue(e: &mut Emitter) {
     }
 }
 
-pub(super) fn epilogue(e: &mut Emitter) {
+pub(super) fn epilogue(e: &mut Out) {
     let (frame, (first, rest)) = (e.frame, steps(e.frame));
     if rest > 0 {
         move_stack(e, rest as i32);
         e.note_depth(frame.entry_depth + first);
     }
     for (reg, depth) in saves(e.isa, &frame.saved) {
-        RiscV::reload(e, reg, registers::SP, (first - depth) as i32);
+        RiscV::reload(e, reg, abi::SP, (first - depth) as i32);
     }
     if first > 0 {
         move_stack(e, first as i32);
@@ -66,7 +66,7 @@ pub(super) fn epilogue(e: &mut Emitter) {
 }
 
 /// Reads the stack at each of the `t0` steps below its pointer, which stays true for unwinders.
-fn probe(e: &mut Emitter) {
+fn probe(e: &mut Out) {
     e.add(T1, SP, 0);
     let start = e.bytes.len();
     e.add(T1, T1, -PROBE_STEP);
@@ -75,7 +75,7 @@ fn probe(e: &mut Emitter) {
     repeat_unless_zero(e, T0, start);
 }
 
-pub(super) fn move_stack(e: &mut Emitter, bytes: i32) {
+pub(super) fn move_stack(e: &mut Out, bytes: i32) {
     if (-PROBE_STEP..PROBE_STEP).contains(&bytes) {
         return e.add(SP, SP, bytes);
     }
@@ -88,7 +88,7 @@ pub(super) fn move_stack(e: &mut Emitter, bytes: i32) {
 }
 
 /// The new room lies above the outgoing arguments, which move down.
-pub(super) fn allocate(e: &mut Emitter) {
+pub(super) fn allocate(e: &mut Out) {
     let [to, bytes] = e.take();
     e.with(Op::Srli, T0, bytes, PROBE_STEP.ilog2() as i32);
     skip(e, Op::Beq, [T0, ZERO], probe);

@@ -4,7 +4,7 @@ use farrier_machine::ir::Convention;
 use farrier_machine::regalloc::{Class, ClassInfo, Reg, RegisterFile, Units};
 use farrier_machine::{CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, WideRule};
 
-use crate::encode::Width;
+use crate::encoder::Width;
 
 pub(super) const ZERO: Reg = Reg::new(INT, 0);
 pub(super) const RA: Reg = Reg::new(INT, 1);

@@ -7,7 +7,7 @@ use farrier_machine::ir::Convention;
 use farrier_machine::regalloc::{Class, ClassInfo, Reg, RegisterFile, Units};
 use farrier_machine::{CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, WideRule};
 
-use crate::a64::asm::{Data, OrSp, OrZero, V};
+use crate::a64::encoder::{Data, OrSp, OrZero, V};
 
 /// Holds an address.
 pub(super) const SCRATCH: Reg = Reg::new(INT, 16);

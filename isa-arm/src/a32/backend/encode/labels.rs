@@ -2,7 +2,7 @@
 //! the code, and are reached by adding to the program counter a byte at a time.
 
 use crate::Cond;
-use crate::a32::{self, Alu, FLOAT_REACH, Fpr, Gpr, Shifter, Word};
+use crate::a32::encoder::{self as a32, Alu, FLOAT_REACH, Fpr, Gpr, Shifter, Word};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LabelUse {
@@ -57,7 +57,7 @@ mod tests {
     use farrier_machine::LabelUse as _;
 
     use super::*;
-    use crate::a32::Width;
+    use crate::a32::encoder::Width;
 
     /// The distance that the additions and the load reach together.
     fn reached(how: LabelUse, size: u32, distance: i32) -> u32 {

@@ -3,7 +3,7 @@
 use super::{Assemble, LabelUse, Out};
 use crate::Cond;
 use crate::a32::backend::inst::{Check, Second, Step};
-use crate::a32::{self, Alu, FloatUnary, Gpr, Shifter, Transfer, Width, Word};
+use crate::a32::encoder::{self as a32, Alu, FloatUnary, Gpr, Shifter, Transfer, Width, Word};
 
 /// A [`Step`] with its registers.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 //! bytes. No operand is ever cut to fit its field.
 //!
 //! ```
-//! use farrier_isa_riscv::encode::{Imm12, Op, Register, Width};
+//! use farrier_isa_riscv::encoder::{Imm12, Op, Register, Width};
 //!
 //! let a0 = Register::new(10).unwrap();
 //! let mut code = Vec::new();

@@ -7,7 +7,7 @@ use super::{Assemble, LabelUse, Out};
 use crate::Cond;
 use crate::a32::backend::abi::core;
 use crate::a32::backend::inst::gpr;
-use crate::a32::{self, Alu, Fpr, Gpr, Shifter, Transfer, Width};
+use crate::a32::encoder::{self as a32, Alu, Fpr, Gpr, Shifter, Transfer, Width};
 
 /// The least size of the guard below a stack.
 const PAGE_BYTES: u32 = 1 << 12;

@@ -9,7 +9,9 @@ use super::{Assemble, LabelUse, Out};
 use crate::Cond;
 use crate::a32::backend::inst::{Update, fpr, gpr};
 use crate::a32::backend::platform;
-use crate::a32::{self, Alu, Exclusive, FLOAT_REACH, Fpr, Gpr, Shift, Shifter, Transfer, Width};
+use crate::a32::encoder::{
+    self as a32, Alu, Exclusive, FLOAT_REACH, Fpr, Gpr, Shift, Shifter, Transfer, Width,
+};
 
 /// A register that holds the base plus the index.
 #[inline]

@@ -1,0 +1,52 @@
+//! An encoder for ARMv7-A's A32 instructions, with VFPv3 and NEON.
+//!
+//! Each function gives one instruction. Operands that have a limit have a type with a checked
+//! constructor, or make the function give `None`. A register of the wrong width, or a lane or count
+//! that does not exist, is the caller's bug, and panics.
+//!
+//! ```
+//! use farrier_isa_arm::Cond;
+//! use farrier_isa_arm::a32::encoder::{self, Alu, Gpr, Shift, Shifter};
+//!
+//! let [r0, r1, r2] = [0, 1, 2].map(Gpr::new);
+//! let scaled = Shifter::shifted(r2, Shift::Lsl, 3);
+//! // addne r0, r1, r2, lsl #3
+//! assert_eq!(encoder::alu(Alu::Add, r0, r1, scaled).when(Cond::Ne).0, 0x1081_0182);
+//! ```
+
+mod float;
+mod integer;
+mod memory;
+mod registers;
+mod vector;
+
+pub use float::*;
+pub use integer::*;
+pub use memory::*;
+pub use registers::{Fpr, Gpr, Width};
+pub use vector::*;
+
+use crate::Cond;
+
+/// One instruction. In memory it is little-endian.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Word(pub u32);
+
+impl Word {
+    /// The same instruction, which does nothing unless the condition holds.
+    ///
+    /// # Panics
+    /// If it has a condition already, or can have none, as is so for most of NEON.
+    #[inline]
+    pub const fn when(self, cond: Cond) -> Self {
+        assert!(self.0 >> 28 == 0xe);
+        Self(self.0 & 0x0fff_ffff | (cond as u32) << 28)
+    }
+}
+
+/// A flag at its place in an instruction.
+#[inline]
+const fn bit(is_set: bool, position: u32) -> u32 {
+    (is_set as u32) << position
+}
