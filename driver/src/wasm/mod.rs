@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::{env, fs};
 
-use farrier_ir::Type;
+use farrier_ir::{ModuleSource, Type};
 use farrier_wasm::runtime;
 
 pub use farrier_wasm::{Error as ParseError, ExportType, Module, Options, ValType};
@@ -30,8 +30,9 @@ pub fn options(target: &Target) -> Options {
 pub fn run(module: &Module<'_>, compiled: &Compiled<'_>, args: &[impl AsRef<OsStr>]) -> Result<u8> {
     let resolve = &mut |name: &str| runtime::find(name).map(|address| address as u64);
     let loaded = Loaded::new(compiled, resolve)?;
-    let descriptor =
-        loaded.address(module.descriptor()).expect("the module defines its descriptor");
+    let name = module.declarations().name(module.descriptor());
+    let descriptor = compiled.declarations().find(name).and_then(|symbol| loaded.address(symbol));
+    let descriptor = descriptor.ok_or_else(|| Error::Undefined(name.into()))?;
     let args = c_strings(args.iter().map(|arg| arg.as_ref().to_owned()))?;
     let variables = env::vars_os().map(|(name, value)| [name, value].join(OsStr::new("=")));
     // SAFETY: the front end made the descriptor, and its code keeps to its own memory and tables.
@@ -40,7 +41,8 @@ pub fn run(module: &Module<'_>, compiled: &Compiled<'_>, args: &[impl AsRef<OsSt
 
 /// Links the object of a WASI command with the runtime, into an executable.
 pub fn link_executable(object: &[u8], toolchain: &Toolchain, output: &Path) -> Result<()> {
-    let is_needed = |(name, _): &(&str, &str)| matches!(*name, "main.c" | "farrier_wasm.h");
+    let is_needed =
+        |(name, _): &(&str, &str)| matches!(*name, "main.c" | "memmove.c" | "farrier_wasm.h");
     let sources: Vec<_> = runtime::SOURCES.iter().copied().filter(is_needed).collect();
     toolchain.link(&[object, &runtime_object(toolchain)?], &sources, output)
 }

@@ -7,22 +7,19 @@ macro_rules! sources {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("../runtime/", $name)))),*] };
 }
 
-/// The name and text of every file. Three are compiled, and include the others:
+/// The name and text of every file. Four are compiled, and include the others:
 ///
 /// - `runtime.c` is the library that `farrier_wasm.h` describes;
-/// - `main.c` makes an executable of that library and a module;
+/// - `main.c` and `memmove.c` make an executable of that library and a module;
 /// - `runner.c` is a whole program that makes [`call`]s on request.
 pub const SOURCES: &[(&str, &str)] = sources!(
     "farrier_wasm.h" "descriptor.h" "instance.h" "trap.h"
     "command.c" "instance.c" "link.c" "memory.c" "message.c" "table.c" "trap.c" "wait.c" "wasi.c"
-    "runtime.c" "main.c" "host.c" "runner.c"
+    "runtime.c" "main.c" "memmove.c" "host.c" "runner.c"
 );
 
 /// The number of arguments of a [`call`].
 pub const ARGUMENTS: usize = 4;
-
-/// The status of a call that overflows the stack. Those below it, but for 0, are trap codes.
-pub const STACK_OVERFLOW: u32 = 256;
 
 #[repr(C)]
 struct HostCall {
@@ -48,7 +45,8 @@ pub fn find(name: &str) -> Option<usize> {
     Some(unsafe { farrier_host_find(name.as_ptr()) }).filter(|&address| address != 0)
 }
 
-/// Calls a C function of words. If it traps, the error is the status.
+/// Calls a C function of words. If it traps, the error is the trap's code, or 256 for a stack
+/// overflow.
 ///
 /// # Safety
 /// The function must be safe to call with these arguments, and must not call Rust code that calls

@@ -66,6 +66,14 @@ fn wasi_gives_arguments_environment_streams_and_errors() {
 }
 
 #[test]
+fn copies_of_every_short_length_and_overlap_are_right() {
+    for setup in Setup::each_target() {
+        let output = run(&setup, &in_repository("tests/programs/copies.wat"), |command| command);
+        assert_eq!((text(&output.stderr), output.status.code()), ("", Some(0)), "{setup}");
+    }
+}
+
+#[test]
 fn a_command_that_traps_or_cannot_start_says_why() {
     let program = tempfile::NamedTempFile::new().unwrap();
     for (fields, status, message) in [
