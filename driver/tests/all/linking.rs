@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use farrier::{Result, Target, Toolchain};
+use farrier::machine::Unwind;
+use farrier::{Compiler, Pipeline, Result, Target, Toolchain};
 use pretty_assertions::assert_eq;
 
 use crate::skip::skip;
@@ -134,4 +135,26 @@ fn gdb_shows_a_backtrace_with_source_lines() {
     assert!(frames[1].ends_with("large_frame () at library.x:20"), "{frames:#?}");
     assert!(frames[2].ends_with("dynamic_frame () at library.x:10"), "{frames:#?}");
     assert!(frames[4].ends_with("main ()"), "{frames:#?}");
+}
+
+/// A signal may come at any probe, while the stack pointer is on its way down.
+#[test]
+fn unwinders_go_by_another_register_while_a_frame_is_probed() {
+    let text = "function @large() {
+        $room = slot 100000
+        %at = slot_addr $room
+        store.i32 %at, 0, volatile
+        ret
+    }";
+    // The DWARF numbers of the stack pointer and the scratch register.
+    for (name, stack_pointer, scratch) in [("armv7", 13, 12), ("aarch64", 31, 16)] {
+        let Some(target) = Target::all().find(|target| target.name() == name) else { continue };
+        let module = farrier::ir::parse(text, target.pointer()).unwrap();
+        let compiled = Compiler::new(target, Pipeline::default()).compile(&module).unwrap();
+        let bases = compiled.functions()[0].code.unwind.iter().filter_map(|step| match step.1 {
+            Unwind::Frame { register, .. } => Some(register),
+            _ => None,
+        });
+        assert_eq!(bases.take(2).collect::<Vec<_>>(), [scratch, stack_pointer], "{name}");
+    }
 }

@@ -68,15 +68,14 @@ pub(super) fn prologue(e: &mut Out<'_>) {
         note_pushed(e, frame.entry_depth + saves.bytes(), 8, pushed);
     }
     if frame.local_bytes != 0 {
-        move_stack(e, -(frame.local_bytes as i32));
-        e.note_depth(frame.depth());
+        take_stack(e, frame.local_bytes, Some(frame.depth()));
     }
 }
 
 pub(super) fn epilogue(e: &mut Out<'_>) {
     let (frame, saves) = (e.frame, Saves::of(&e.frame.saved));
     if frame.local_bytes != 0 {
-        move_stack(e, frame.local_bytes as i32);
+        step_stack(e, Alu::Add, frame.local_bytes);
         e.note_depth(frame.entry_depth + saves.bytes());
     }
     if saves.doubles != 0 {
@@ -99,7 +98,7 @@ pub(super) fn ret(e: &mut Out<'_>, pops: u32) {
         *pop = a32::pop(cores ^ Gpr::LR.mask() ^ Gpr::PC.mask()).0.to_le_bytes();
         return;
     }
-    move_stack(e, pops as i32);
+    step_stack(e, Alu::Add, pops);
     e.put(a32::branch_to(false, Gpr::LR));
 }
 
@@ -107,15 +106,39 @@ fn touch(op: Transfer) -> a32::Word {
     a32::transfer(op, Gpr::IP, Gpr::SP, 0).expect("0 is within reach")
 }
 
-pub(super) fn move_stack(e: &mut Out<'_>, bytes: i32) {
-    if bytes > -(PAGE_BYTES as i32) {
-        return e.add_constant(Gpr::SP, Gpr::SP, bytes);
+/// The stack pointer changes once, since no rule would describe the moment between two steps.
+pub(super) fn step_stack(e: &mut Out<'_>, op: Alu, bytes: u32) {
+    match Shifter::immediate(bytes) {
+        _ if bytes == 0 => {}
+        Some(immediate) => e.put(a32::alu(op, Gpr::SP, Gpr::SP, immediate)),
+        None => {
+            e.load_constant(Gpr::IP, bytes);
+            e.put(a32::alu(op, Gpr::SP, Gpr::SP, Gpr::IP));
+        }
     }
-    e.add_constant(Gpr::IP, Gpr::SP, bytes);
-    descend(e);
 }
 
-/// Brings the stack pointer down to `ip`, and touches each page on the way.
+/// Lowers the stack pointer, and tells unwinders if given the depth that this leads to. While it
+/// goes page by page, they go by `ip`.
+pub(super) fn take_stack(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
+    if bytes < PAGE_BYTES {
+        step_stack(e, Alu::Sub, bytes);
+    } else {
+        e.add_constant(Gpr::IP, Gpr::SP, -(bytes as i32));
+        if let Some(depth) = depth {
+            e.note_base(core(12), depth);
+        }
+        descend(e);
+    }
+    if let Some(depth) = depth {
+        e.note_depth(depth);
+    }
+    if bytes >= PAGE_BYTES {
+        e.put(touch(Transfer::Ldr));
+    }
+}
+
+/// Brings the stack pointer down to `ip`, and touches each page before the last.
 fn descend(e: &mut Out<'_>) {
     let again = e.here();
     e.put(a32::alu(Alu::Sub, Gpr::SP, Gpr::SP, PAGE));
@@ -123,7 +146,6 @@ fn descend(e: &mut Out<'_>) {
     e.put(touch(Transfer::Str).when(Cond::Hi));
     e.refer(LabelUse::Branch(Some(Cond::Hi)), again);
     e.put(a32::mov(Gpr::SP, Gpr::IP));
-    e.put(touch(Transfer::Ldr));
 }
 
 /// The new room lies above the outgoing arguments.
@@ -133,4 +155,5 @@ pub(super) fn allocate(e: &mut Out<'_>) {
     e.put(a32::alu(Alu::Bic, Gpr::IP, Gpr::IP, Shifter::byte(15, 0)));
     e.add_constant(to, Gpr::IP, outgoing);
     descend(e);
+    e.put(touch(Transfer::Ldr));
 }

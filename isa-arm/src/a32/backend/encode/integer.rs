@@ -53,6 +53,7 @@ pub(super) fn single(e: &mut Out<'_>, step: Step) {
     let [to] = e.gprs();
     let step = Filled::take(e, step);
     e.put(step.to(to));
+    e.state.last_step = Some((step, to, e.bytes.len()));
 }
 
 /// Either result may be any input. That leaves the allocator free, and rarely costs the move.
@@ -71,11 +72,41 @@ pub(super) fn chain(e: &mut Out<'_>, low: Step, high: Step) {
 pub(crate) struct Flags {
     words: [Option<Word>; 2],
     end: usize,
+    /// The latest step that left the flags alone, its result, and where it ends.
+    last_step: Option<(Filled, Gpr, usize)>,
+}
+
+/// Gives the condition to branch on. The step just before can tell whether its result is zero or
+/// negative, and then stands in for the comparison.
+#[inline]
+pub(super) fn set_flags_for_branch(e: &mut Out<'_>, check: Check, cond: Cond) -> Cond {
+    let on_result = match cond {
+        Cond::Eq | Cond::Ne => Some(cond),
+        Cond::Lt => Some(Cond::Mi),
+        Cond::Ge => Some(Cond::Pl),
+        _ => None,
+    };
+    let is_with_zero = matches!(check, Check::One(Step { op: Alu::Cmp, second: Second::Constant(zero) })
+        if zero == Shifter::byte(0, 0));
+    let last = e.state.last_step.filter(|&(.., end)| end == e.bytes.len());
+    let (true, Some(on_result), Some((step, result, end))) = (is_with_zero, on_result, last) else {
+        set_flags(e, check);
+        return cond;
+    };
+    let [compared] = e.gprs();
+    e.state = Flags::default();
+    if compared != result {
+        e.put(a32::alu(Alu::Cmp, compared, compared, Shifter::byte(0, 0)));
+        return cond;
+    }
+    e.bytes.truncate(end - 4);
+    e.put(step.with_flags_to(result));
+    on_result
 }
 
 /// Gives the masks of the core registers that the flags depend on.
 #[inline]
-pub(super) fn set_flags(e: &mut Out<'_>, check: Check) -> u16 {
+fn set_flags(e: &mut Out<'_>, check: Check) -> u16 {
     let mut reads = 0;
     let mut test = |step| {
         let step = Filled::take(e, step);
@@ -99,7 +130,7 @@ pub(super) fn set_flags(e: &mut Out<'_>, check: Check) -> u16 {
     if e.state.end != e.bytes.len() || e.state.words != words {
         words.into_iter().flatten().for_each(|word| e.put(word));
     }
-    e.state = Flags { words, end: 0 };
+    e.state = Flags { words, ..Flags::default() };
     reads
 }
 

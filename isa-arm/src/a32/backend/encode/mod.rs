@@ -112,7 +112,7 @@ impl Encoding for Arm32 {
             Inst::Choose(check, cond, yes, no) => integer::choose(e, check, cond, [yes, no]),
             Inst::ChooseFloat(check, cond) => integer::choose_float(e, check, cond),
             Inst::Branch(check, cond, destination) => {
-                integer::set_flags(e, check);
+                let cond = integer::set_flags_for_branch(e, check, cond);
                 let (label, is_negated) = e.destination(destination);
                 e.refer(LabelUse::Branch(Some(cond.negated_if(is_negated))), label);
             }
@@ -197,8 +197,12 @@ impl Encoding for Arm32 {
         frame::epilogue(e);
     }
 
-    fn move_stack(e: &mut Out<'_>, bytes: i32, _at_boundary: bool) {
-        frame::move_stack(e, bytes);
+    fn move_stack(e: &mut Out<'_>, bytes: i32, at_boundary: bool) {
+        let depth = at_boundary.then_some(e.frame.entry_depth);
+        match bytes {
+            ..0 => frame::take_stack(e, bytes.unsigned_abs(), depth),
+            _ => frame::step_stack(e, Alu::Add, bytes as u32),
+        }
     }
 
     fn call(e: &mut Out<'_>, callee: Callee<Reg>, _: Returning) {

@@ -63,7 +63,7 @@ fn set_flags(e: &mut Out<'_>, Flags(first, second): Flags) {
 }
 
 fn switch(e: &mut Out<'_>, len: u32) {
-    let (index, JumpTable { start, default }) = (e.reg(), e.jump_table());
+    let (index, JumpTable { start, default, .. }) = (e.reg(), e.jump_table());
     let compare = match Compare::Cmp.immediate(Width::W, len.into()) {
         Some(op) => op.encode(index),
         None => {
@@ -174,9 +174,10 @@ impl Encoding for Aarch64 {
         frame::epilogue(e);
     }
 
-    fn move_stack(e: &mut Out<'_>, bytes: i32, _: bool) {
+    fn move_stack(e: &mut Out<'_>, bytes: i32, at_boundary: bool) {
+        let depth = at_boundary.then_some(e.frame.entry_depth);
         match bytes {
-            ..0 => frame::descend(e, bytes.unsigned_abs(), None),
+            ..0 => frame::descend(e, bytes.unsigned_abs(), depth),
             _ => values::sum(e, SP, SP, bytes.into()),
         }
     }
