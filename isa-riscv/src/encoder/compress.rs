@@ -35,22 +35,27 @@ impl Word {
         half.map(|half| half as u16)
     }
 
+    #[inline]
     fn destination(self) -> u32 {
         self.0 >> 7 & 31
     }
 
+    #[inline]
     fn function(self) -> u32 {
         self.0 >> 12 & 7
     }
 
+    #[inline]
     fn first(self) -> u32 {
         self.0 >> 15 & 31
     }
 
+    #[inline]
     fn second(self) -> u32 {
         self.0 >> 20 & 31
     }
 
+    #[inline]
     fn is_in_place(self) -> bool {
         self.destination() == self.first() && self.first() != 0
     }

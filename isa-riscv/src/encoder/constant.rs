@@ -14,14 +14,21 @@ pub struct Recipe {
 
 impl Recipe {
     /// The recipe for `value`. RV32 keeps its low 32 bits.
+    #[inline]
     pub fn new(width: Width, value: i64) -> Self {
-        if width == Width::Rv32 {
-            return Self::word(Op::Addi, value as i32);
+        match width {
+            Width::Rv32 => Self::word(Op::Addi, value as i32),
+            _ if fits(value, 32) => Self::word(Op::Addiw, value as i32),
+            // Zero extension needs such a mask again and again.
+            _ if value & value.wrapping_add(1) == 0 => {
+                Self::first(Op::Addi, -1).then(Op::Srli, value.leading_zeros() as i32)
+            }
+            _ => Self::shortest(value),
         }
+    }
+
+    fn shortest(value: i64) -> Self {
         let mut best = Self::by_digits(value);
-        if best.len <= 2 && fits(value, 32) {
-            return best;
-        }
         let (above, below) = (value.leading_zeros(), value.trailing_zeros());
         let raised = value << above;
         for (start, op, count) in [
