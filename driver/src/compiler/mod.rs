@@ -80,13 +80,14 @@ impl Compiler {
     ) -> Result<Compiled<'a>> {
         self.check(source)?;
         let target = self.target.clone();
-        let Some(bodies) = self.run_module_passes(source, observer.as_deref_mut())? else {
+        let Some(module) = self.run_module_passes(source, observer.as_deref_mut())? else {
             let functions = self.compile_functions(source, Stage::BUILD, observer)?;
             let declarations = Cow::Borrowed(source.declarations());
             return Compiled::new(target, declarations, source.data().into(), functions);
         };
-        let functions = self.compile_functions(&bodies, Stage::TAKE, observer)?;
-        Compiled::new(target, Cow::Owned(bodies.declarations), bodies.data.into(), functions)
+        let functions = self.compile_functions(&module, Stage::TAKE, observer)?;
+        let data = module.data().to_vec();
+        Compiled::new(target, Cow::Owned(module.declarations), data.into(), functions)
     }
 
     /// Runs the module and function passes, and stops before the IR is fitted to the target.
@@ -96,9 +97,9 @@ impl Compiler {
         mut observer: Option<&mut (dyn Observer + '_)>,
     ) -> Result<Module> {
         self.check(source)?;
-        let bodies = self.run_module_passes(source, observer.as_deref_mut())?;
-        let (source, first) = match &bodies {
-            Some(bodies) => (bodies as &dyn ModuleSource, Stage::TAKE),
+        let module = self.run_module_passes(source, observer.as_deref_mut())?;
+        let (source, first) = match &module {
+            Some(module) => (module as &dyn ModuleSource, Stage::TAKE),
             None => (source, Stage::BUILD),
         };
         let functions = self.each_function(source, observer, |worker, stages, index| {

@@ -1,14 +1,9 @@
 //! Module passes, the only reason for which all of a module's bodies exist at once.
 
-use std::sync::Mutex;
-
-use farrier_ir::{
-    BuilderBuffers, Data, Declarations, Function, Module, ModuleSource, SourceError, Symbol,
-};
+use farrier_ir::{Function, Module, ModuleSource};
 use farrier_passes::ModuleContext;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
-use super::schedule::lock;
 use super::stages::{Stages, Watcher};
 use super::{Compiler, Product, Stage};
 use crate::pipeline::{Action, Phase, run_steps};
@@ -20,7 +15,7 @@ impl Compiler {
         &self,
         source: &dyn ModuleSource,
         mut observer: Watcher<'_, '_>,
-    ) -> Result<Option<Bodies>> {
+    ) -> Result<Option<Module>> {
         let steps = self.module_plan.steps(Phase::Module);
         if steps.is_empty() {
             return Ok(None);
@@ -45,7 +40,7 @@ impl Compiler {
                 _ => Ok(false),
             })
         })?;
-        Ok(Some(Bodies::from(module)))
+        Ok(Some(module))
     }
 }
 
@@ -60,55 +55,4 @@ pub(super) fn assemble(source: &dyn ModuleSource, bodies: Vec<Function>) -> Resu
         module.define_function(source.function_symbol(index), body).map_err(refused)?;
     }
     Ok(module)
-}
-
-/// A module that gives each body away, so that it is dropped as soon as its code exists.
-pub(super) struct Bodies {
-    pub(super) declarations: Declarations,
-    pub(super) data: Vec<(Symbol, Data)>,
-    bodies: Vec<(Symbol, Mutex<Function>)>,
-}
-
-impl From<Module> for Bodies {
-    fn from(mut module: Module) -> Self {
-        let take = |(symbol, body)| (symbol, Mutex::new(std::mem::take(body)));
-        let bodies = module.functions_mut().1.map(take).collect();
-        Self { data: module.data().to_vec(), declarations: module.declarations, bodies }
-    }
-}
-
-impl ModuleSource for Bodies {
-    fn declarations(&self) -> &Declarations {
-        &self.declarations
-    }
-
-    fn data(&self) -> &[(Symbol, Data)] {
-        &self.data
-    }
-
-    fn function_count(&self) -> usize {
-        self.bodies.len()
-    }
-
-    fn function_symbol(&self, index: usize) -> Symbol {
-        self.bodies[index].0
-    }
-
-    fn function_weight(&self, index: usize) -> usize {
-        lock(&self.bodies[index].1).value_count()
-    }
-
-    fn build_function(
-        &self,
-        index: usize,
-        function: &mut Function,
-        _: &mut BuilderBuffers,
-    ) -> Result<(), SourceError> {
-        *function = std::mem::take(&mut lock(&self.bodies[index].1));
-        Ok(())
-    }
-
-    fn is_always_valid(&self) -> bool {
-        true
-    }
 }

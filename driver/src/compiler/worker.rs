@@ -53,7 +53,8 @@ impl Worker {
         let built = source.build_function(index, &mut self.function, &mut self.buffers);
         built.map_err(|cause| Error::Source { function: function.into(), cause })?;
         self.analyses.invalidate();
-        if !source.is_always_valid() {
+        // What the module passes hand over was verified on its way to them.
+        if name == Stage::BUILD && !source.is_always_valid() {
             let refuse = |cause: String| Error::Invalid(format!("in {function:?}: {cause}"));
             let declared = declarations.signature_of(source.function_symbol(index));
             if declared != Some(self.function.signature()) {
