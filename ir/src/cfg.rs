@@ -4,6 +4,7 @@ use crate::{Block, Edge, Function, Table};
 
 /// An edge, seen from its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Predecessor {
     /// The block that it leaves.
     pub block: Block,

@@ -106,7 +106,7 @@ impl Signature {
     }
 
     /// Whether a call made with this signature may reach a function of signature `callee`.
-    pub fn can_call(&self, callee: &Self) -> bool {
+    pub(crate) fn can_call(&self, callee: &Self) -> bool {
         let named = self.variadic_from.map_or(self.params.len(), |count| count as usize);
         (self.convention, self.variadic_from) == (callee.convention, callee.variadic_from)
             && self.params.get(..named) == Some(&callee.params)

@@ -110,17 +110,13 @@ impl<I: Lowering + Encoding> Worker<I> {
             |stage, cause: &dyn ToString| Error::Internal { stage, cause: cause.to_string() };
         let function = &self.code.function;
         let registers = self.machine.0.isa.registers(self.code.needs.has_frame_pointer);
+        let (allocator, out) = (&mut self.allocator, &mut self.allocation);
         if options.verify {
-            farrier_regalloc::validate(function, registers).map_err(|e| fault("lowering", &e))?;
+            let verdict = allocator.allocate_checked(function, registers, &options.regalloc, out);
+            return verdict.map_err(|error| fault("the allocation checker", &error));
         }
-        self.allocator
-            .allocate(function, registers, &options.regalloc, &mut self.allocation)
-            .map_err(|error| fault("register allocation", &error))?;
-        if options.verify {
-            farrier_regalloc::check(function, registers, &self.allocation)
-                .map_err(|error| fault("the allocation checker", &error))?;
-        }
-        Ok(())
+        let result = allocator.allocate(function, registers, &options.regalloc, out);
+        result.map_err(|error| fault("register allocation", &error))
     }
 }
 

@@ -11,6 +11,7 @@ use crate::{Inst, Opcode, TrapCode, Type};
 
 /// Why an operation gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Fault {
     /// It trapped, as compiled code would.
     #[error("trap {0}")]

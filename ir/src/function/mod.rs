@@ -302,7 +302,7 @@ impl Function {
 
     /// The instruction that gives `value`: itself, unless it is a call's further result.
     #[inline]
-    pub fn definer(&self, value: Value) -> Value {
+    pub(crate) fn definer(&self, value: Value) -> Value {
         let inst = &self.insts[value];
         if inst.op == Opcode::Extra { Value(inst.immediate as u32) } else { value }
     }

@@ -6,6 +6,7 @@ use super::{Assembler, Map, Mem, Opcode, RAX, Reg, Rm, Size};
 
 /// The arithmetic that has all operand forms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Alu {
     Add,
     Or,
@@ -19,6 +20,7 @@ pub enum Alu {
 
 /// Shifts and rotates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Shift {
     Rol = 0,
     Ror = 1,
@@ -29,6 +31,7 @@ pub enum Shift {
 
 /// Instructions with one explicit operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Unary {
     Not = 2,
     Neg,

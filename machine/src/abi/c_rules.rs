@@ -7,6 +7,7 @@ use crate::WideRule;
 
 /// What a struct is passed as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Role {
     /// A result, not an argument.
     pub is_result: bool,

@@ -48,6 +48,7 @@ pub struct RealAddress {
 
 /// The table of the switch being encoded.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct JumpTable {
     /// Its start. Each entry is the 32-bit signed distance from there to its target.
     pub start: Label,

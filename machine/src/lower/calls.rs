@@ -74,7 +74,12 @@ impl<I: Lowering> Lower<'_, I> {
     }
 
     /// Calls a C function whose parameters and result have the types of these values.
-    pub fn call_library(&mut self, name: &'static &str, args: &[Value], result: Option<Value>) {
+    pub(crate) fn call_library(
+        &mut self,
+        name: &'static &str,
+        args: &[Value],
+        result: Option<Value>,
+    ) {
         let mut held = |&value: &Value| (self.regs(value), self.ty(value));
         let (args, result) =
             (Vec::from_iter(args.iter().map(&mut held)), result.as_ref().map(held));

@@ -33,7 +33,7 @@ impl Address {
     }
 
     /// A place in the frame.
-    pub fn in_frame(area: Area, offset: i32) -> Self {
+    pub(crate) fn in_frame(area: Area, offset: i32) -> Self {
         Self { base: Base::Frame(area), index: None, offset }
     }
 

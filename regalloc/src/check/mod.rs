@@ -15,6 +15,7 @@ use crate::{Allocation, Edge, Error, Function, Inst, Location, RegisterFile, VRe
 
 /// A place in the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Site {
     /// An instruction, or the edits before it.
     Inst(Inst),
@@ -68,9 +69,25 @@ pub fn check(
     allocation: &Allocation,
 ) -> Result<(), CheckError> {
     crate::validate(function, registers)?;
-    let subject = Subject { function, registers, allocation };
-    subject.check_shape()?;
-    trace::prove(subject)
+    Subject { function, registers, allocation }.check()
+}
+
+impl crate::Allocator {
+    /// Like [`Self::allocate`], but it validates the input first, and [`check`]s the result.
+    ///
+    /// # Errors
+    /// The first fault found, in the input or in the allocation.
+    pub fn allocate_checked(
+        &mut self,
+        function: &Function,
+        registers: &RegisterFile,
+        options: &crate::Options,
+        out: &mut Allocation,
+    ) -> Result<(), CheckError> {
+        crate::validate(function, registers)?;
+        self.allocate(function, registers, options, out)?;
+        Subject { function, registers, allocation: out }.check()
+    }
 }
 
 /// What is being checked.
@@ -79,4 +96,11 @@ struct Subject<'a> {
     function: &'a Function,
     registers: &'a RegisterFile,
     allocation: &'a Allocation,
+}
+
+impl Subject<'_> {
+    fn check(self) -> Result<(), CheckError> {
+        self.check_shape()?;
+        trace::prove(self)
+    }
 }

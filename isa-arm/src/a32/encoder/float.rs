@@ -7,6 +7,7 @@ use crate::FloatImmediate;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants are the mnemonics")]
 #[repr(u32)]
+#[non_exhaustive]
 pub enum FloatBinary {
     Vadd = 0xee30_0a00,
     Vsub = 0xee30_0a40,
@@ -23,6 +24,7 @@ pub const fn float_binary(op: FloatBinary, to: Fpr, x: Fpr, y: Fpr) -> Word {
 /// An operation on two float registers, of which the first takes any result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
+#[non_exhaustive]
 pub enum FloatUnary {
     /// Copies.
     Vmov = 0xeeb0_0a40,

@@ -161,6 +161,7 @@ pub const fn movt(to: Gpr, half: u16) -> Word {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants are the mnemonics")]
 #[repr(u32)]
+#[non_exhaustive]
 pub enum Binary {
     Mul = 0xe000_0090,
     Sdiv = 0xe710_f010,
@@ -189,6 +190,7 @@ pub const fn multiply_long(is_signed: bool, low: Gpr, high: Gpr, x: Gpr, y: Gpr)
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants are the mnemonics")]
 #[repr(u32)]
+#[non_exhaustive]
 pub enum Unary {
     Clz = 0xe16f_0f10,
     Rbit = 0xe6ff_0f30,

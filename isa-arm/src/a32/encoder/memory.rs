@@ -6,6 +6,7 @@ use super::{Fpr, Gpr, Width, Word, bit};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants are the mnemonics")]
 #[repr(u32)]
+#[non_exhaustive]
 pub enum Transfer {
     Ldr = 0xe510_0000,
     Ldrb = 0xe550_0000,

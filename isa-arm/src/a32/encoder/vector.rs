@@ -31,6 +31,7 @@ impl Lane {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants are the mnemonics, with S or U for the signedness")]
 #[repr(u32)]
+#[non_exhaustive]
 pub enum VectorBinary {
     Vand = 0xf200_0110,
     Vbic = 0xf210_0110,
@@ -82,6 +83,7 @@ pub const fn vector_binary(op: VectorBinary, lane: Lane, to: Fpr, x: Fpr, y: Fpr
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants are the mnemonics, with S or U for the signedness")]
 #[repr(u32)]
+#[non_exhaustive]
 pub enum VectorUnary {
     Vrev64 = 0xf3b0_0000,
     Vrev32 = 0xf3b0_0080,
