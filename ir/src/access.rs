@@ -50,21 +50,15 @@ pub struct Access {
     pub kind: AccessKind,
     /// What a fault here means. Without a code, the address must be valid.
     pub trap: Option<TrapCode>,
-    /// A promise for an address `iadd base, (uext index)` with an `i32` index: once the access has
-    /// passed, [`Self::HEADROOM`] can be added to the index without wrapping.
-    pub is_confined: bool,
 }
 
 impl Access {
-    /// See [`Self::is_confined`].
-    pub const HEADROOM: u32 = 1 << 20;
-
     /// A plain, aligned access to a whole value of `ty`.
     #[inline]
     pub const fn of(ty: Type) -> Self {
         let bytes = ty.bytes() as u8;
         let (class, kind) = (AliasClass::ANY, AccessKind::Plain);
-        Self { offset: 0, bytes, align: bytes, class, kind, trap: None, is_confined: false }
+        Self { offset: 0, bytes, align: bytes, class, kind, trap: None }
     }
 
     /// The same access at another offset.
@@ -112,23 +106,14 @@ impl Access {
     /// Everything but the trap code, which an instruction keeps apart.
     #[inline]
     pub(crate) fn pack(self) -> u64 {
-        let kind = self.kind as u8 | u8::from(self.is_confined) << 2;
-        let high = u32::from_le_bytes([self.bytes, self.align, self.class.0, kind]);
+        let high = u32::from_le_bytes([self.bytes, self.align, self.class.0, self.kind as u8]);
         u64::from(self.offset as u32) | u64::from(high) << 32
     }
 
     #[inline]
     pub(crate) fn unpack(bits: u64, trap: Option<TrapCode>) -> Self {
         let [bytes, align, class, kind] = ((bits >> 32) as u32).to_le_bytes();
-        let (kind, is_confined) = (AccessKind::ALL[usize::from(kind & 3)], kind & 4 != 0);
-        Self {
-            offset: bits as i32,
-            bytes,
-            align,
-            class: AliasClass(class),
-            kind,
-            trap,
-            is_confined,
-        }
+        let kind = AccessKind::ALL[usize::from(kind & 3)];
+        Self { offset: bits as i32, bytes, align, class: AliasClass(class), kind, trap }
     }
 }

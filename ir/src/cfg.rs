@@ -136,14 +136,6 @@ impl Cfg {
         self.nodes[block].position != UNREACHED
     }
 
-    /// Whether the depth-first search came to `below` by way of `above`. Where blocks have one
-    /// predecessor each, this is dominance.
-    #[inline]
-    pub fn is_ancestor(&self, above: Block, below: Block) -> bool {
-        let (above, below) = (&self.nodes[above], &self.nodes[below]);
-        above.discovery <= below.discovery && above.position <= below.position
-    }
-
     /// Whether an edge leads back to a reachable block: from itself, or from a later one.
     #[inline]
     pub fn is_header(&self, block: Block) -> bool {

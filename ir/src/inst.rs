@@ -103,13 +103,12 @@ impl Inst {
         self.args[position]
     }
 
-    /// One of [`Self::args`], or `absent` if there are not that many. It takes no branch.
-    ///
-    /// # Panics
-    /// If the position is above 2.
+    /// The operands, padded with [`Value::NONE`], if there are two at most and they are no list.
+    /// A sweep over many instructions can take these with no branch on their number. What a
+    /// constant gives means nothing.
     #[inline]
-    pub fn arg_or(&self, position: usize, absent: Value) -> Value {
-        std::hint::select_unpredictable(position < self.op.arity(), self.args[position], absent)
+    pub fn padded_args(&self) -> Option<[Value; 2]> {
+        self.op.has_padded_args().then_some([self.args[0], self.args[1]])
     }
 
     /// Sets the lane shape.

@@ -1,7 +1,5 @@
 //! Methods that write instructions, shared by front ends and passes.
 
-use smallvec::SmallVec;
-
 use crate::{
     Access, AggregateId, Block, Case, Declarations, FloatCond, Function, Inst, IntCond, Opcode,
     Shape, SigId, Slot, Symbol, TrapCode, Type, Value,
@@ -300,14 +298,16 @@ fn insert_with_list<B: InstBuilder + ?Sized>(
     callee: Option<Value>,
     args: &[Value],
 ) -> Value {
-    let results: SmallVec<[Type; 16]> = match builder.declarations().callee_signature(&inst) {
-        Some(signature) if !inst.op.is_terminator() => {
-            signature.results.iter().map(|result| result.ty).collect()
-        }
-        _ => SmallVec::new(),
-    };
+    let signature = builder.declarations().callee_signature(&inst);
+    let results = signature.filter(|_| !inst.op.is_terminator()).map_or(&[][..], |it| &it.results);
     let operands = callee.into_iter().chain(args.iter().copied());
-    let value = builder.function().add_with_list(inst, operands, results);
+    let value = if let [] | [_] = results {
+        let result = results.first().map(|result| result.ty);
+        builder.function().add_with_list(inst, operands, result)
+    } else {
+        let results = Vec::from_iter(results.iter().map(|result| result.ty));
+        builder.function().add_with_list(inst, operands, results)
+    };
     builder.place(value);
     value
 }

@@ -598,6 +598,12 @@ impl Opcode {
         usize::from(HOT[self as usize].arity % LIST)
     }
 
+    /// Whether an instruction's first two places hold its operands, and nothing else.
+    #[inline]
+    pub(crate) fn has_padded_args(self) -> bool {
+        (HOT[self as usize].arity <= 2) & (self != Self::Switch)
+    }
+
     /// The kind of its access, where the text form states none.
     pub(crate) fn usual_access_kind(self) -> AccessKind {
         match self {

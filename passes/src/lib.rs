@@ -43,7 +43,6 @@ pub fn register_builtin(registrar: &mut impl Registrar) {
     registrar.function_pass::<function::ReuseTested>();
     registrar.function_pass::<function::RotateLoops>();
     registrar.function_pass::<function::Sccp>();
-    registrar.function_pass::<function::ShareAddresses>();
     registrar.function_pass::<function::Simplify>();
     registrar.function_pass::<function::SimplifyCfg>();
     registrar.function_pass::<function::Sink>();

@@ -85,7 +85,14 @@ impl Function {
     /// Adds an instruction to the current block.
     #[inline]
     pub fn add_inst(&mut self, operands: &[Operand]) -> Inst {
-        operands.iter().for_each(|&operand| self.add_operand(operand));
+        if let count @ 1..=4 = operands.len() {
+            // With no branch on their number, which a CPU would often guess wrong.
+            let (end, last) = (self.operands.len() + count, count - 1);
+            self.operands.extend([0, 1.min(last), 2.min(last), last].map(|at| operands[at]));
+            self.operands.truncate(end);
+        } else {
+            self.operands.extend_from_slice(operands);
+        }
         self.end_inst()
     }
 

@@ -442,6 +442,12 @@ impl Function {
         self.locations.get(value).copied().filter(|location| location.line != 0)
     }
 
+    /// Whether any instruction may have a [location](Self::location).
+    #[inline]
+    pub fn has_locations(&self) -> bool {
+        !self.locations.is_empty()
+    }
+
     /// Says where an instruction came from.
     #[inline]
     pub fn set_location(&mut self, value: Value, location: SourceLocation) {

@@ -265,11 +265,10 @@ impl Body<'_, '_> {
                 "align" => align = Some(self.tokens.number("an alignment")?),
                 "class" => access.class = AliasClass(self.tokens.number("an alias class")?),
                 "trap" => access.trap = self.trap_code()?,
-                "confined" => access.is_confined = true,
                 word if let Some(kind) = AccessKind::from_name(word) => access.kind = kind,
                 _ => {
                     return self.tokens.reject(
-                        "expected `bytes`, `align`, `class`, `trap`, `confined`, `readonly`, `volatile` or `atomic`",
+                        "expected `bytes`, `align`, `class`, `trap`, `readonly`, `volatile` or `atomic`",
                     );
                 }
             }

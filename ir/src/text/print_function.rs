@@ -216,9 +216,6 @@ impl InstText<'_> {
         if access.kind != inst.op.usual_access_kind() {
             write!(f, ", {}", access.kind)?;
         }
-        if access.is_confined {
-            f.write_str(", confined")?;
-        }
         trap(f, "trap", access.trap)
     }
 

@@ -68,7 +68,8 @@ pub(crate) fn emit<I: Encoding>(
         taken,
         table,
     };
-    let mut walk = Walk { e, function, loops, blocks, fallen: None };
+    let mut walk =
+        Walk { e, function, loops, blocks, fallen: None, has_locations: function.has_locations() };
     walk.locate(code.insts[0].origin);
     walk.e.enter();
     for at in 0..walk.blocks.sequence.len() {
@@ -137,6 +138,7 @@ struct Walk<'a, I: Encoding> {
     blocks: &'a mut Blocks,
     /// The edge along which the last block ran into the next.
     fallen: Option<Edge>,
+    has_locations: bool,
 }
 
 impl<I: Encoding> Walk<'_, I> {
@@ -159,7 +161,9 @@ impl<I: Encoding> Walk<'_, I> {
         let (last, mut onward) = (insts.end - 1, None);
         let machine_insts = &code.insts[insts.start as usize..insts.end as usize];
         for (inst, machine) in insts.zip(machine_insts) {
-            self.locate(machine.origin);
+            if self.has_locations {
+                self.locate(machine.origin);
+            }
             while let [(before, edit), rest @ ..] = edits
                 && *before == inst
             {

@@ -120,7 +120,7 @@ impl<I: Isa> Emitter<'_, I> {
     }
 
     /// Takes the registers of an address, which are the last operands. The caller records the trap.
-    #[inline]
+    #[inline(always)]
     pub fn address(&mut self, memory: &Memory) -> RealAddress {
         let base = self.reg();
         let index = memory.index.map(|mode| (self.reg(), mode));

@@ -79,7 +79,7 @@ impl Legaliser {
                 if expander.has_aliases {
                     expander.function.resolve_uses(value);
                 }
-                if !is_basic(expander.function, value, &expander.function[value], register)
+                if !is_basic(expander.function, &expander.function[value], plain_types(register))
                     && !is_plainly_legal(expander.function, value, register, target)
                 {
                     expander.legalise(value);
@@ -105,13 +105,22 @@ impl Legaliser {
     ) -> bool {
         let (register, mut has_any) = (target.pointer(), false);
         self.has_work.reset(function.block_count(), false);
-        for (value, inst, block) in function.rows() {
-            if !is_basic(function, value, inst, register)
-                && (block != Block::NONE && inst.op != Opcode::Param && cfg.is_reachable(block))
+        let plain = plain_types(register);
+        let all = function.table().iter().fold(0, |all, inst| all | 1 << inst.ty as u8);
+        let mut look = |value: Value| {
+            if let Some(block) = function.block_of(value).filter(|&block| cfg.is_reachable(block))
+                && !matches!(function[value].op, Opcode::Param | Opcode::Extra)
                 && !is_plainly_legal(function, value, register, target)
             {
                 (self.has_work[block], has_any) = (true, true);
             }
+        };
+        let rows = function.table().iter().enumerate();
+        if all & !plain == 0 {
+            rows.filter(|row| !has_basic_op(row.1)).for_each(|row| look(Value::new(row.0)));
+        } else {
+            let rows = rows.filter(|row| !is_basic(function, row.1, plain));
+            rows.for_each(|row| look(Value::new(row.0)));
         }
         has_any
     }
@@ -143,15 +152,25 @@ static BASIC: OpcodeSet = {
     ])
 };
 
+/// The types on which the basic operations are legal, as a set of bits.
+#[inline]
+fn plain_types(register: Type) -> u32 {
+    let types = [Type::Void, Type::I32, register, Type::F32, Type::F64];
+    types.iter().fold(0, |set, &ty| set | 1 << ty as u8)
+}
+
+#[inline(always)]
+fn has_basic_op(inst: &Inst) -> bool {
+    BASIC.contains(inst.op) & (inst.access().kind != AccessKind::Atomic)
+}
+
 /// Passes most instructions with no branch on the opcode, which a CPU would often guess wrong.
 #[inline(always)]
-fn is_basic(function: &Function, value: Value, inst: &Inst, register: Type) -> bool {
-    let types = 1 << Type::Void as u8 | 1 << Type::I32 as u8 | 1u32 << register as u8;
-    let last_operand = inst.arg_or(1, inst.arg_or(0, value));
-    let last_operand = function.table().get(last_operand.index()).map_or(Type::Void, |it| it.ty);
-    BASIC.contains(inst.op)
-        & (types >> inst.ty as u8 & types >> last_operand as u8 & 1 != 0)
-        & (inst.access().kind != AccessKind::Atomic)
+fn is_basic(function: &Function, inst: &Inst, plain_types: u32) -> bool {
+    let [x, y] = inst.padded_args().unwrap_or([Value::NONE; 2]);
+    let last = if y == Value::NONE { x } else { y };
+    let last_operand = function.table().get(last.index()).unwrap_or(inst).ty;
+    has_basic_op(inst) & (plain_types >> inst.ty as u8 & plain_types >> last_operand as u8 & 1 != 0)
 }
 
 /// The quick test that most of the rest pass. [`Expander`] decides about the others.

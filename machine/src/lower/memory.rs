@@ -1,6 +1,6 @@
 //! Addresses, folded loads, and loads and stores of values in any number of registers.
 
-use farrier_ir::{Access, AccessKind, IndexMode, Opcode, TrapCode, Type, Value};
+use farrier_ir::{Access, AccessKind, Effect, IndexMode, Opcode, TrapCode, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
@@ -120,7 +120,7 @@ impl<I: Isa> Lower<'_, I> {
         self.folded_address(first) == self.folded_address(second)
     }
 
-    #[inline]
+    #[inline(always)]
     fn folded_address(&self, access: Value) -> farrier_passes::Address {
         if let Some(address) = self.selection.address(access) {
             return address;
@@ -150,8 +150,12 @@ impl<I: Isa> Lower<'_, I> {
     }
 
     /// Whether `value` is a load that the current instruction may do itself.
-    #[inline]
+    #[inline(always)]
     pub fn is_foldable(&self, value: Value) -> bool {
+        self.inst(value).op.effect() == Effect::Read && self.is_offered(value)
+    }
+
+    fn is_offered(&self, value: Value) -> bool {
         let here = self.current;
         self.selection.fold(value).is_some_and(|fold| {
             (fold.user == here || fold.outer == Some(here))
@@ -220,7 +224,7 @@ impl<I: Lowering> Lower<'_, I> {
     }
 
     /// The highest part goes first, so that a store off the end of memory writes nothing.
-    #[inline]
+    #[inline(always)]
     fn store_regs(&mut self, from: ValueRegs, ty: Type, address: Address, access: Access) {
         let part_type = self.parts.get(ty).ty;
         for (reg, at, access) in split(from, part_type, address, access).rev() {

@@ -233,7 +233,7 @@ impl<I: Lowering> Lower<'_, I> {
         self.buffers.blocks.push(LoweredBlock { insts, edges });
         for value in self.function.insts_backward(block) {
             let is_removable = self.function[value].is_removable();
-            if self.is_settled(value) || (is_removable && !self.is_needed(value)) {
+            if self.is_skipped(value, is_removable) {
                 continue;
             }
             self.current = value;

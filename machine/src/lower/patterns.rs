@@ -23,14 +23,13 @@ impl<'a, I: Isa> Lower<'a, I> {
 
     /// Whether a value is worth making as part of the current instruction: nothing else uses it,
     /// and it stands in the same block.
-    #[inline]
     pub fn is_absorbable(&self, value: Value) -> bool {
         self.has_one_use(value)
             && self.function.block_of(value) == self.function.block_of(self.current)
     }
 
     /// The instruction that gives a value, if it is an [absorbable](Self::is_absorbable) `op`.
-    #[inline]
+    #[inline(always)]
     pub fn absorb(&self, value: Value, op: Opcode) -> Option<&'a Inst> {
         let inst = self.inst(value);
         (inst.op == op && self.is_absorbable(value)).then_some(inst)

@@ -63,6 +63,14 @@ impl<I: Isa> Lower<'_, I> {
         self.buffers.values[value].is_settled
     }
 
+    /// Whether an instruction needs no code, now that all its uses have been lowered.
+    #[inline(always)]
+    pub(super) fn is_skipped(&self, value: Value, is_removable: bool) -> bool {
+        let state = &self.buffers.values[value];
+        state.is_settled | (is_removable & state.regs.is_empty())
+            || (is_removable && !self.is_used(state.regs.first()) && !self.is_needed(value))
+    }
+
     /// Whether any register of a value is read by an instruction lowered so far.
     #[inline]
     pub fn is_needed(&self, value: Value) -> bool {

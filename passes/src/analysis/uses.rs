@@ -14,25 +14,22 @@ pub struct Uses {
 impl Uses {
     /// Sweeps the table of values, with few branches: a CPU would often guess those of a walk wrong.
     pub(super) fn compute(&mut self, function: &Function, cfg: &Cfg) {
-        self.counts.reset(function.value_count(), 0);
-        let counts = self.counts.rows_mut();
+        // A last row counts what is no operand.
+        self.counts.reset(function.value_count() + 1, 0);
+        let (counts, last) = (self.counts.rows_mut(), function.value_count());
         self.weights.clear();
         self.weights.push(0);
         self.weights.extend(function.blocks().map(|block| u32::from(cfg.is_reachable(block))));
+        let weights = &self.weights[..];
         for (value, inst, block) in function.rows() {
-            let weight = self.weights[(block.index() as u32).wrapping_add(1) as usize];
-            let mut add = |used: Value, weight| {
-                counts.get_mut(used.index()).into_iter().for_each(|count| *count += weight);
-            };
-            if inst.op.has_list() || inst.args().len() > 2 {
-                function.args(value).iter().for_each(|&used| add(used, weight));
-                continue;
-            }
-            for position in 0..2 {
-                let used = inst.arg_or(position, value);
-                add(used, weight & u32::from(used != value));
+            let weight = weights[(block.index() as u32).wrapping_add(1) as usize];
+            let mut add = |used: &Value| counts[used.index().min(last)] += weight;
+            match inst.padded_args() {
+                Some(args) => args.iter().for_each(add),
+                None => function.args(value).iter().for_each(&mut add),
             }
         }
+        counts[last] = 0;
         for &block in cfg.order().iter().filter(|&&block| !function.params(block).is_empty()) {
             for from in cfg.predecessors(block) {
                 function.edge_args(from.edge).iter().for_each(|&used| self.counts[used] += 1);

@@ -128,7 +128,6 @@ impl Writer<'_> {
             let widened = self.b.uext(self.plan.pointer, moved);
             (address, access.offset) = (self.b.iadd(base, widened), 0);
         }
-        access.is_confined = parts.is_some() && !self.one_in(4);
         self.perhaps_trapping(address, access)
     }
 
@@ -138,7 +137,7 @@ impl Writer<'_> {
             if self.dares() {
                 let unmapped = self.b.iconst(self.plan.pointer, 64 - i64::from(access.offset));
                 let is_stray = self.rare_condition();
-                (address, access.is_confined) = (self.b.select(is_stray, unmapped, address), false);
+                address = self.b.select(is_stray, unmapped, address);
             }
         }
         (address, access)

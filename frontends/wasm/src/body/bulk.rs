@@ -105,7 +105,7 @@ impl Translator<'_> {
         if !fits {
             self.trap_if_above(length, memory_length);
         }
-        self.forget_addresses();
+        self.anchors.forget();
         let limit = self.builder.isub(memory_length, length);
         let addresses = indices.map(|index| {
             let index = self.widen(index);

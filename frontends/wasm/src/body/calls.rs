@@ -52,7 +52,7 @@ impl Translator<'_> {
     }
 
     fn finish_call(&mut self, position: Position, signature: u32, callee: Callee, context: Value) {
-        self.forget_addresses();
+        self.anchors.forget();
         let super::Stacks { operands, args, .. } = &mut self.stacks;
         let first = operands.len() - self.module.sections.func_type(signature).params().len();
         args.clear();
@@ -80,7 +80,7 @@ impl Translator<'_> {
         let symbol = self.module.symbols.builtin(builtin);
         let signature = self.module.symbols.declarations.signature_of(symbol);
         let params = signature.expect("a builtin is a function").params.len();
-        self.forget_addresses();
+        self.anchors.forget();
         let super::Stacks { operands, args, .. } = &mut self.stacks;
         args.clear();
         args.push(self.context);

@@ -86,6 +86,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The target of a branch, and where on the stack its values begin.
+    #[inline]
     fn label(&mut self, depth: u32) -> (Block, usize) {
         let Frame { ty, mut label, arity, .. } = *self.frame(depth);
         if label == Block::NONE {
@@ -109,7 +110,7 @@ impl<'a> Translator<'a> {
         let Frame { label: block, sources, first_source, height, .. } = *self.frame(0);
         self.builder.switch_to(block);
         self.stacks.stretches.begin(block, sources, first_source);
-        self.forget_addresses();
+        self.anchors.forget();
         self.stacks.operands.truncate(height as usize);
         for &param in self.builder.function().params(block) {
             self.stacks.operands.push(param);
@@ -118,6 +119,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Goes on in a new block that only `edge` leads to, from `source`.
+    #[inline]
     fn follow(&mut self, edge: Edge, source: Stretch) {
         let block = self.builder.add_block();
         let sources = self.stacks.stretches.add_source(Sources::EMPTY, edge, source);
@@ -128,13 +130,14 @@ impl<'a> Translator<'a> {
     }
 
     /// Ends the block with a branch, and gives the edges for true and false. They have no targets.
+    #[inline]
     fn branch(&mut self) -> (Edge, Edge) {
         let (condition, is_negated) = self.pop_condition();
+        let first = self.builder.function().edge_count();
         let inst = Inst::new(Opcode::Branch, Type::Void, &[condition]);
         let inst = self.builder.function().with_edges(inst, [(Block::NONE, &[][..]); 2]);
-        let branch = self.builder.insert(inst);
-        let function = self.builder.function();
-        (function.edge(branch, is_negated.into()), function.edge(branch, (!is_negated).into()))
+        self.builder.insert(inst);
+        (Edge::new(first + usize::from(is_negated)), Edge::new(first + usize::from(!is_negated)))
     }
 
     /// Counts a construct that is opened in unreachable code.
@@ -196,7 +199,7 @@ impl<'a> Translator<'a> {
         let Frame { ty, height, otherwise, first_source, .. } = *self.frame(0);
         self.frame(0).otherwise = Edge::NONE;
         self.stacks.operands.truncate(height as usize + self.params(ty).len());
-        self.forget_addresses();
+        self.anchors.forget();
         self.follow(otherwise, first_source);
     }
 

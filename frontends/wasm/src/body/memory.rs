@@ -1,24 +1,16 @@
 //! Loads, stores and atomic operations. [`Translator::locate`] is the one place that turns an index
 //! and an offset into an address, and sees to it that the access is checked.
 
-use farrier_ir::{
-    Access, AccessKind, Entity, InstBuilder, IntCond, Opcode, Operations, Type, Value,
-};
+use farrier_ir::{Access, AccessKind, Inst, InstBuilder, IntCond, Opcode, Operations, Type, Value};
 use wasmparser::MemArg;
 
 use super::Translator;
+use super::anchors::{HEADROOM, Index};
 use crate::layout::{FIELDS, MEMORY, word};
 use crate::module::Module;
 use crate::sections::PAGE_BYTES;
 use crate::symbols::Builtin;
 use crate::trap::Trap;
-
-const RECENT_ADDRESSES: usize = 8;
-
-/// Indices with their addresses.
-pub(super) type Addresses = [(Value, Value); RECENT_ADDRESSES];
-
-pub(super) const NO_ADDRESSES: Addresses = [(Value::NONE, Value::NONE); RECENT_ADDRESSES];
 
 impl Module<'_> {
     /// The length that the memory has at least.
@@ -28,16 +20,21 @@ impl Module<'_> {
     }
 
     /// The length that the memory has at most. The runtime keeps one that states no maximum
-    /// [`Access::HEADROOM`] short of 4 GiB, unless it starts larger.
+    /// [`HEADROOM`] short of 4 GiB, unless it starts larger.
     #[inline]
     pub(super) fn maximum_bytes(&self) -> u64 {
         const ALL: u64 = 1 << 32;
-        const USUAL: u64 = ALL - Access::HEADROOM as u64;
+        const USUAL: u64 = ALL - HEADROOM as u64;
         match self.sections.memory.and_then(|memory| memory.maximum) {
             Some(pages) => pages * PAGE_BYTES,
             None if self.sections.imports_memory || self.minimum_bytes() > USUAL => ALL,
             None => USUAL,
         }
+    }
+
+    /// What can be added to any index within the memory, and not make it wrap.
+    pub(super) fn headroom(&self) -> u32 {
+        if self.maximum_bytes() + u64::from(HEADROOM) <= 1 << 32 { HEADROOM } else { 0 }
     }
 
     #[inline]
@@ -71,63 +68,62 @@ impl Module<'_> {
 
 impl Translator<'_> {
     /// The address and description of an access of `bytes` at `index` plus `offset`.
+    #[inline(always)]
     pub(super) fn locate(&mut self, index: Value, offset: u64, bytes: u8) -> (Value, Access) {
-        let module = self.module;
-        let base = module.memory_base(&mut self.builder, self.context);
-        let mut access = Access::of(Type::I8).in_class(MEMORY);
+        let (address, offset, is_safe) = self.address(index, offset, bytes);
+        let mut access = Access::of(Type::I8).in_class(MEMORY).at(offset);
         access.bytes = bytes;
+        if is_safe && offset & i32::from(bytes - 1) == 0 {
+            access.align = bytes;
+        }
+        let is_guarded = !(is_safe || self.module.options.bounds_checks);
+        (address, access.trapping(is_guarded.then(|| Trap::MemoryOutOfBounds.into())))
+    }
+
+    /// An address, an offset from it, and whether that is a constant place that is always there.
+    fn address(&mut self, index: Value, mut offset: u64, bytes: u8) -> (Value, i32, bool) {
+        let module = self.module;
         if let Some(index) = self.as_u32(index)
             && let Ok(place) = i32::try_from(u64::from(index) + offset)
             && place as u64 + u64::from(bytes) <= module.minimum_bytes()
         {
-            let is_aligned = place % i32::from(bytes) == 0;
-            return (base, access.at(place).aligned(if is_aligned { bytes } else { 1 }));
+            return (module.memory_base(&mut self.builder, self.context), place, true);
         }
-        access.is_confined = module.maximum_bytes() + u64::from(Access::HEADROOM) <= 1 << 32;
-        let mut address;
-        if module.options.bounds_checks {
-            address = self.add_index(base, index);
-            let (stretch, extent) = (self.stacks.stretches.current(), offset + u64::from(bytes));
-            self.stacks.checks.note(stretch, address, base, index, extent);
+        let parts = Index::of(self.builder.function(), index);
+        let address = if let Some((address, distance)) = self.anchors.find(parts, self.headroom) {
+            offset += u64::from(distance);
+            address
         } else {
-            address = self.shared_address(base, index);
-            access.trap = Some(Trap::MemoryOutOfBounds.into());
-        }
-        match i32::try_from(offset) {
-            Ok(offset) => access.offset = offset,
-            Err(_) => {
-                let offset = self.builder.constant(self.pointer, offset.into());
-                address = self.builder.iadd(address, offset);
+            let (base, wide) =
+                (module.memory_base(&mut self.builder, self.context), self.widen(index));
+            let address = self.builder.insert(Inst::new(Opcode::Iadd, self.pointer, &[base, wide]));
+            if module.options.bounds_checks {
+                let (stretch, extent) =
+                    (self.stacks.stretches.current(), offset + u64::from(bytes));
+                self.stacks.checks.note(stretch, address, base, index, extent);
+            } else {
+                self.anchors.add(parts, address);
             }
+            address
+        };
+        match i32::try_from(offset) {
+            Ok(offset) => (address, offset, false),
+            Err(_) => (self.add_far_offset(address, offset), 0, false),
         }
-        (address, access)
     }
 
-    fn add_index(&mut self, base: Value, index: Value) -> Value {
-        let index = self.widen(index);
-        self.builder.iadd(base, index)
-    }
-
-    /// Half of all accesses have the index of a recent one. Not to repeat its address spares every
-    /// later stage two instructions.
-    fn shared_address(&mut self, base: Value, index: Value) -> Value {
-        let row = index.index() % RECENT_ADDRESSES;
-        if self.recent_addresses[row].0 != index {
-            self.recent_addresses[row] = (index, self.add_index(base, index));
-        }
-        self.recent_addresses[row].1
-    }
-
-    /// After a merge they may not exist, and after a call they are not worth a register.
-    pub(super) fn forget_addresses(&mut self) {
-        self.recent_addresses = NO_ADDRESSES;
+    #[cold]
+    fn add_far_offset(&mut self, address: Value, offset: u64) -> Value {
+        let offset = self.builder.constant(self.pointer, offset.into());
+        self.builder.iadd(address, offset)
     }
 
     /// Pops an index, and reads as many bytes as the operator's natural alignment says.
+    #[inline(always)]
     pub(super) fn read(&mut self, ty: Type, memarg: MemArg) -> Value {
         let index = self.pop();
         let (address, access) = self.locate(index, memarg.offset, width(memarg));
-        self.builder.load(ty, address, access)
+        self.builder.insert(Inst::new(Opcode::Load, ty, &[address]).with_access(access))
     }
 
     pub(super) fn load(&mut self, ty: Type, memarg: MemArg) {
@@ -145,7 +141,8 @@ impl Translator<'_> {
     pub(super) fn store(&mut self, memarg: MemArg) {
         let [index, value] = self.pop_many();
         let (address, access) = self.locate(index, memarg.offset, width(memarg));
-        self.builder.store(address, value, access);
+        self.builder
+            .insert(Inst::new(Opcode::Store, Type::Void, &[address, value]).with_access(access));
     }
 
     pub(super) fn memory_size(&mut self) {

@@ -19,6 +19,7 @@ macro_rules! operators {
     };
 }
 
+mod anchors;
 mod bounds;
 mod bulk;
 mod calls;
@@ -41,6 +42,7 @@ use wasmparser::{FuncToValidate, FuncValidatorAllocations};
 
 use crate::module::Module;
 use crate::sections::FEATURES;
+use anchors::Anchors;
 use locals::Home;
 use stretches::Stretches;
 
@@ -86,7 +88,9 @@ struct Translator<'a> {
     /// The latest `i32.eqz`, unless a local may hold it.
     negation: Value,
     home: Home,
-    recent_addresses: memory::Addresses,
+    anchors: Anchors,
+    /// How far past an anchor it serves.
+    headroom: u32,
 }
 
 /// Writes the body of function `index` into `function`, which has been reset.
@@ -139,7 +143,8 @@ impl<'a> Translator<'a> {
             entering_edge: Edge::NONE,
             negation: Value::NONE,
             home,
-            recent_addresses: memory::NO_ADDRESSES,
+            anchors: Anchors::new(),
+            headroom: module.headroom(),
         }
     }
 
@@ -182,20 +187,20 @@ impl<'a> Translator<'a> {
         top
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_inst(&mut self, inst: Inst) {
         let value = self.builder.insert(inst);
         self.push(value);
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_constant(&mut self, ty: Type, bits: u128) {
         let value = self.builder.constant(ty, bits);
         self.push(value);
     }
 
     /// An unsigned `i32` as an integer of the pointers' width.
-    #[inline]
+    #[inline(always)]
     fn widen(&mut self, value: Value) -> Value {
         if self.pointer == Type::I32 {
             return value;

@@ -7,11 +7,13 @@ use wasmparser::{
 
 use super::Translator;
 
-// These are over half of all operators, and the reader's own dispatch would cost more than they do.
+// These are two thirds of all operators, and the reader's own dispatch would cost more than they do.
 const LOCAL_GET: u8 = 0x20;
 const LOCAL_SET: u8 = 0x21;
 const LOCAL_TEE: u8 = 0x22;
 const I32_CONST: u8 = 0x41;
+const I32_ADD: u8 = 0x6a;
+const BR_IF: u8 = 0x0d;
 
 type Validator<'a> = FuncValidator<&'a ValidatorResources>;
 
@@ -44,6 +46,8 @@ pub(super) fn read_body<'a>(
                 reader.read_u8()?;
                 visitor.visit_i32_const(reader.read_var_i32()?)?;
             }
+            I32_ADD => reader.read_u8().and_then(|_| visitor.visit_i32_add())?,
+            BR_IF => visitor.visit_br_if(index()?)?,
             _ => {
                 reader.visit_operator(&mut visitor)??;
                 if visitor.validator.control_stack_height() == 0 {
@@ -86,7 +90,7 @@ macro_rules! visit {
     ($visitor:ident $(
         @$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $notes:tt
     )*) => {$(
-        #[inline]
+        #[inline(always)]
         #[allow(unreachable_code, reason = "for the proposals that the validator refuses")]
         fn $visit(&mut self $($(, $arg: $ty)*)?) -> Result<()> {
             self.validator.$visitor(self.offset).$visit($($($arg.clone()),*)?)?;

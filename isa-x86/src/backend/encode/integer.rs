@@ -7,9 +7,9 @@ use crate::encoder::{Alu, Cond, Mem, RDX, Reg, RegRm, Rm, RmReg, Shift, Size, Un
 #[inline]
 pub(super) fn encode(e: &mut Out<'_>, inst: &Inst) {
     match *inst {
-        Inst::RegRm(RegRm::Mov, size, ref from) => {
-            let ([to], rm) = (regs(e), source(e, from));
-            reads(e, from).mov(size, to, rm);
+        Inst::RegRm(RegRm::Mov, size, Source::Memory(ref memory)) => {
+            let ([to], from) = (regs(e), access(e, memory));
+            asm(e).mov(size, to, from);
         }
         Inst::RegRm(op, size, ref from) => {
             let ([to], rm) = (regs(e), source(e, from));

@@ -96,7 +96,7 @@ fn access(e: &mut Out<'_>, memory: &Memory) -> Mem {
 }
 
 /// Takes a source. The caller must call [`reads`] just before the instruction that reads it.
-#[inline]
+#[inline(always)]
 fn source(e: &mut Out<'_>, source: &Source) -> Rm {
     match source {
         Source::Operand => operand(e),
@@ -114,11 +114,12 @@ fn reads<'a>(e: &'a mut Out<'_>, source: &Source) -> Assembler<'a> {
 }
 
 /// Copies a general register, unless it is in place.
-#[inline]
+#[inline(always)]
 fn mov(e: &mut Out<'_>, size: Size, to: Reg, from: impl Into<Rm>) {
-    let from = from.into();
-    if from != Rm::Reg(to) {
-        asm(e).mov(size, to, from);
+    match from.into() {
+        Rm::Reg(from) if from == to => {}
+        Rm::Reg(from) => asm(e).mov(size, to, from),
+        from => asm(e).mov(size, to, from),
     }
 }
 
@@ -252,7 +253,10 @@ impl Encoding for X86 {
     fn reload(e: &mut Out<'_>, to: Allocated, base: Allocated, offset: i32) {
         let slot = Mem::at(real(base), offset);
         match to.class() {
-            INT => mov(e, e.isa.word, real(to), slot),
+            INT => {
+                let word = e.isa.word;
+                asm(e).mov(word, real(to), slot);
+            }
             FLOAT => sse(e, Sse::Movsd, real(to), slot, 0),
             _ => sse(e, Sse::Movups, real(to), slot, 0),
         }

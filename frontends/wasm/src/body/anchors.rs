@@ -1,0 +1,71 @@
+//! Lets accesses whose indices differ by a constant share one address.
+//!
+//! `base + uext(x + 8)` is not `base + uext(x) + 8`, because the narrow sum may wrap. But if the
+//! memory stays [`HEADROOM`] short of 4 GiB, then so is `x` once an access there has passed. That
+//! access is an *anchor* for later ones, which need no arithmetic.
+
+use farrier_ir::{Entity, Function, Opcode, Value};
+
+pub(super) const HEADROOM: u32 = 1 << 20;
+
+const ROWS: usize = 16;
+
+/// An index as a value plus a constant.
+#[derive(Clone, Copy)]
+pub(super) struct Index {
+    root: Value,
+    displacement: u32,
+}
+
+impl Index {
+    #[inline]
+    pub(super) fn of(function: &Function, index: Value) -> Self {
+        let sum = &function[index];
+        match (sum.op == Opcode::Iadd).then(|| function.as_constant(sum.arg(1))) {
+            Some(Some(bits)) => Self { root: sum.arg(0), displacement: bits as u32 },
+            _ => Self { root: index, displacement: 0 },
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Anchor {
+    index: Index,
+    address: Value,
+    era: u32,
+}
+
+/// The latest anchor of some recent roots.
+pub(super) struct Anchors {
+    rows: [Anchor; ROWS],
+    /// Only the anchors of this era count.
+    era: u32,
+}
+
+impl Anchors {
+    pub(super) fn new() -> Self {
+        let index = Index { root: Value::NONE, displacement: 0 };
+        Self { rows: [Anchor { index, address: Value::NONE, era: 0 }; ROWS], era: 0 }
+    }
+
+    /// After a merge they may not exist, and after a call they are not worth a register.
+    #[inline]
+    pub(super) fn forget(&mut self) {
+        self.era += 1;
+    }
+
+    /// The address of an anchor, and how far `index` is past it, if that is at most `reach`.
+    #[inline]
+    pub(super) fn find(&self, index: Index, reach: u32) -> Option<(Value, u32)> {
+        let anchor = &self.rows[index.root.index() % ROWS];
+        let distance = index.displacement.wrapping_sub(anchor.index.displacement);
+        ((anchor.index.root == index.root) & (anchor.era == self.era) & (distance <= reach))
+            .then_some((anchor.address, distance))
+    }
+
+    /// An access at this address must follow.
+    #[inline]
+    pub(super) fn add(&mut self, index: Index, address: Value) {
+        self.rows[index.root.index() % ROWS] = Anchor { index, address, era: self.era };
+    }
+}
