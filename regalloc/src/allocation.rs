@@ -1,5 +1,6 @@
 //! The allocator's output.
 
+use crate::table::refill;
 use crate::{Edge, Function, Inst, Reg, Units, VReg};
 
 /// Where an operand lives.
@@ -37,6 +38,14 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    /// Every location is about to be overwritten, so the old ones need no clearing.
+    pub(crate) fn reset(&mut self, function: &Function) {
+        self.locations.resize(function.operand_count(), Location::Slot(0));
+        self.edits.clear();
+        self.edge_edits.clear();
+        refill(&mut self.edge_ranges, function.edge_count() as usize, (0, 0));
+    }
+
     /// One location per operand of `inst`.
     #[inline]
     pub fn locations(&self, function: &Function, inst: Inst) -> &[Location] {

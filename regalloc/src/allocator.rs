@@ -1,36 +1,45 @@
-//! The entry point: analyse, scan, resolve.
+//! The entry point, and the choice of algorithm.
 
-use crate::analysis::Facts;
-use crate::resolve::Resolver;
-use crate::scan::{Scan, Workspace};
+use crate::one_pass::OnePass;
+use crate::second_chance::SecondChance;
 use crate::{Allocation, Error, Function, RegisterFile, validate};
+
+/// How registers are chosen. Both ways meet every constraint.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Algorithm {
+    /// Second-chance bin packing, which plans for loops and calls.
+    #[default]
+    SecondChance,
+    /// One backward walk with no analysis: several times as quick, for slower code.
+    OnePass,
+}
 
 /// What to spend time on.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
+    /// Second chance by default.
+    pub algorithm: Algorithm,
     /// Let values whose lifetimes do not meet use one spill slot. On by default.
     pub coalesce_slots: bool,
-    /// Plan ahead: homes for long lifetimes, shared places for block parameters and their
-    /// arguments, and the registers at loop headers. On by default.
-    pub optimise: bool,
-    /// The steps per instruction that exact liveness may take. Past that, lifetimes are rounded up
-    /// to whole loops, which keeps the time linear and the code right. 128 by default.
+    /// The steps per instruction that second chance may take for exact liveness. Past that,
+    /// lifetimes are rounded up to whole loops, which keeps the time linear and the code right.
+    /// 128 by default.
     pub liveness_effort: u32,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { coalesce_slots: true, optimise: true, liveness_effort: 128 }
+        Self { algorithm: Algorithm::default(), coalesce_slots: true, liveness_effort: 128 }
     }
 }
 
 /// The allocator and its buffers. Keep one per thread and use it for every function.
 #[derive(Debug, Default)]
 pub struct Allocator {
-    facts: Facts,
-    workspace: Workspace,
-    resolver: Resolver,
+    second_chance: SecondChance,
+    one_pass: OnePass,
 }
 
 impl Allocator {
@@ -49,10 +58,11 @@ impl Allocator {
         out: &mut Allocation,
     ) -> Result<(), Error> {
         validate::check_size(function)?;
+        out.reset(function);
         let bins = &*registers.bins;
-        self.facts.compute(function, bins, options)?;
-        Scan::new(function, bins, &self.facts, options, &mut self.workspace, out).run()?;
-        self.resolver.run(function, bins, &self.facts, options, &mut self.workspace.draft, out);
-        Ok(())
+        match options.algorithm {
+            Algorithm::SecondChance => self.second_chance.run(function, bins, options, out),
+            Algorithm::OnePass => self.one_pass.run(function, bins, options, out),
+        }
     }
 }

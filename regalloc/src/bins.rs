@@ -8,7 +8,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::registers::MAX_CLASSES;
-use crate::{Class, ClassInfo, Reg, Subset, Units};
+use crate::{Class, ClassInfo, Constraint, Location, Reg, Units};
 
 /// Some bins of one class, a bit each.
 pub(crate) type Mask = u64;
@@ -155,12 +155,16 @@ pub(crate) struct Bins {
     /// The bins whose first use costs a save.
     pub(crate) callee_saved: BinSet,
     pub(crate) slot_bytes: PerClass<u32>,
+    /// So many operands find a bin each, whichever bins the others take.
+    pub(crate) easy_operands: usize,
     regs: [Reg; 256],
     bins: [Option<Bin>; 256],
     banks: PerClass<u8>,
     units: [u64; 256],
     /// For each bin, the bins that share a unit with it, itself included.
     overlaps: [BinSet; 256],
+    /// The bins that overlap another.
+    aliased: BinSet,
     /// For each class, a bit for each class in which its bins overlap other bins.
     aliases: PerClass<u8>,
     /// For each class, a bit for each of its [`Self::wholes`].
@@ -177,11 +181,13 @@ impl Bins {
             all: BinSet::default(),
             callee_saved: BinSet::default(),
             slot_bytes: PerClass::default(),
+            easy_operands: usize::MAX,
             regs: [Reg::new(Class(0), 0); 256],
             bins: [None; 256],
             banks: PerClass::default(),
             units: [0; 256],
             overlaps: [BinSet::default(); 256],
+            aliased: BinSet::default(),
             aliases: PerClass::default(),
             wholes: PerClass::default(),
             subsets: Vec::new(),
@@ -216,7 +222,12 @@ impl Bins {
         for part in CLASSES.into_iter().filter(|&part| part != bin.class()) {
             self.wholes[part] |= u8::from(overlaps[part].count_ones() > 1) << bin.class().0;
         }
+        for class in CLASSES.into_iter().filter(|&class| overlaps[class] != 0) {
+            let fitting = self.all[class].count_ones().div_ceil(overlaps[class].count_ones());
+            self.easy_operands = self.easy_operands.min(fitting as usize);
+        }
         overlaps.remove(bin);
+        self.aliased = self.aliased.union(overlaps);
         overlaps.for_each(|other| self.aliases[bin.class()] |= 1 << other.class().0);
     }
 
@@ -253,14 +264,44 @@ impl Bins {
         Units::in_bank(self.banks[bin.class()], self.units[bin.index()])
     }
 
+    /// The units of all these bins.
+    pub(crate) fn covered(&self, set: BinSet) -> Units {
+        let mut covered = Units::default();
+        set.for_each(|bin| {
+            covered.0[usize::from(self.banks[bin.class()])] |= self.units[bin.index()]
+        });
+        covered
+    }
+
     #[inline]
-    pub(crate) fn subset(&self, subset: Subset, class: Class) -> Mask {
-        self.subsets[usize::from(subset.0)][class]
+    pub(crate) fn located(&self, location: Location) -> Option<Bin> {
+        match location {
+            Location::Reg(reg) => self.of(reg),
+            Location::Slot(_) => None,
+        }
+    }
+
+    /// The bins of a class that a constraint allows.
+    #[inline]
+    pub(crate) fn allowed(&self, constraint: Constraint, class: Class) -> Mask {
+        match constraint {
+            Constraint::Fixed(reg) if reg.class() == class => self.of(reg).map_or(0, Bin::bit),
+            Constraint::Within(subset) => self.subsets[usize::from(subset.0)][class],
+            Constraint::Fixed(_) | Constraint::Slot => 0,
+            _ => self.all[class],
+        }
     }
 
     #[inline]
     pub(crate) fn overlaps(&self, bin: Bin) -> &BinSet {
         &self.overlaps[bin.index()]
+    }
+
+    /// The bins that overlap any of `set`.
+    #[inline]
+    pub(crate) fn overlapping(&self, mut set: BinSet) -> BinSet {
+        set.intersection(self.aliased).for_each(|bin| set = set.union(*self.overlaps(bin)));
+        set
     }
 
     /// Whether any bin of the class overlaps another bin.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::shape::{Shape, demands};
 use crate::{Class, Operand, Units, VReg};
 
 /// A block, numbered in the order of [`Function::begin_block`].
@@ -35,9 +36,9 @@ pub(crate) struct BlockStart {
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub(crate) values: Vec<ValueInfo>,
-    blocks: Vec<BlockStart>,
-    params: Vec<VReg>,
-    pub(crate) operand_ends: Vec<u32>,
+    pub(crate) blocks: Vec<BlockStart>,
+    pub(crate) params: Vec<VReg>,
+    pub(crate) shapes: Vec<Shape>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) clobbers: Vec<(Inst, Units)>,
     /// Each edge's target, and where its arguments end.
@@ -51,7 +52,7 @@ impl Function {
         self.values.clear();
         self.blocks.clear();
         self.params.clear();
-        self.operand_ends.clear();
+        self.shapes.clear();
         self.operands.clear();
         self.clobbers.clear();
         self.edges.clear();
@@ -105,7 +106,8 @@ impl Function {
     /// Adds an instruction with the operands given since the last one.
     #[inline]
     pub fn end_inst(&mut self) -> Inst {
-        self.operand_ends.push(self.operands.len() as u32);
+        let first = self.shapes.last().map_or(0, |before| before.end as usize);
+        self.shapes.push(Shape::new(&self.operands[first..], self.operands.len() as u32));
         self.inst_count() - 1
     }
 
@@ -114,6 +116,9 @@ impl Function {
     #[inline]
     pub fn add_clobbers(&mut self, units: Units) {
         let inst = self.inst_count().wrapping_sub(1);
+        if let Some(shape) = self.shapes.last_mut() {
+            shape.demands |= demands::CLOBBERS;
+        }
         match self.clobbers.last_mut() {
             Some((last, earlier)) if *last == inst => *earlier = *earlier | units,
             _ => self.clobbers.push((inst, units)),
@@ -143,7 +148,7 @@ impl Function {
     /// The number of instructions.
     #[inline]
     pub fn inst_count(&self) -> u32 {
-        self.operand_ends.len() as u32
+        self.shapes.len() as u32
     }
 
     /// The number of edges.
@@ -193,11 +198,17 @@ impl Function {
         start(&self.blocks[block as usize])..end
     }
 
+    /// Where the last block's rows end.
+    #[inline]
+    pub(crate) fn rows_end(&self) -> BlockStart {
+        let (inst, param, edge) = (self.inst_count(), self.params.len() as u32, self.edge_count());
+        BlockStart { inst, param, edge, is_cold: false }
+    }
+
     /// Where each block's rows begin and end.
     #[inline]
     pub(crate) fn block_rows(&self) -> impl Iterator<Item = (BlockStart, BlockStart)> {
-        let (inst, param, edge) = (self.inst_count(), self.params.len() as u32, self.edge_count());
-        let last = BlockStart { inst, param, edge, is_cold: false };
+        let last = self.rows_end();
         let end = move |block: usize| self.blocks.get(block + 1).copied().unwrap_or(last);
         self.blocks.iter().enumerate().map(move |(block, &start)| (start, end(block)))
     }
@@ -205,7 +216,7 @@ impl Function {
     /// The instructions of a block.
     #[inline]
     pub fn insts(&self, block: Block) -> Range<Inst> {
-        self.rows(block, |start| start.inst, self.operand_ends.len())
+        self.rows(block, |start| start.inst, self.shapes.len())
     }
 
     /// The edges out of a block.
@@ -224,8 +235,8 @@ impl Function {
     /// Where an instruction's operands stand among all the function's.
     #[inline]
     pub fn operand_range(&self, inst: Inst) -> Range<usize> {
-        let start = inst.checked_sub(1).map_or(0, |before| self.operand_ends[before as usize]);
-        start as usize..self.operand_ends[inst as usize] as usize
+        let start = self.shapes.get((inst as usize).wrapping_sub(1)).map_or(0, |before| before.end);
+        start as usize..self.shapes[inst as usize].end as usize
     }
 
     /// The operands of an instruction.
@@ -248,7 +259,16 @@ impl Function {
     /// The values that an edge passes to its target's parameters.
     #[inline]
     pub fn edge_args(&self, edge: Edge) -> &[VReg] {
-        let start = edge.checked_sub(1).map_or(0, |before| self.edges[before as usize].1);
-        &self.edge_args[start as usize..self.edges[edge as usize].1 as usize]
+        &self.edge_args[self.arguments_before(edge)..self.edges[edge as usize].1 as usize]
+    }
+
+    #[inline]
+    pub(crate) fn passes_arguments(&self, edges: Range<Edge>) -> bool {
+        self.arguments_before(edges.start) != self.arguments_before(edges.end)
+    }
+
+    #[inline]
+    fn arguments_before(&self, edge: Edge) -> usize {
+        self.edges.get((edge as usize).wrapping_sub(1)).map_or(0, |before| before.1 as usize)
     }
 }

@@ -1,4 +1,4 @@
-//! A fast second-chance bin-packing register allocator with a symbolic checker.
+//! Fast register allocation, by second-chance bin packing or in one pass, with a symbolic checker.
 //!
 //! Describe the machine in a [`RegisterFile`] and the code in a [`Function`]. An [`Allocator`]
 //! fills an [`Allocation`]: one [`Location`] per operand, and the [`Edit`]s to run before
@@ -6,23 +6,27 @@
 
 mod allocation;
 mod allocator;
-mod analysis;
 mod bins;
 mod check;
-mod draft;
+mod clobbers;
 mod error;
+mod forest;
 mod function;
 mod listing;
+mod moves;
+mod one_pass;
 mod operand;
 #[cfg(feature = "regalloc2")]
 pub mod regalloc2;
 mod registers;
-mod resolve;
-mod scan;
+mod search;
+mod second_chance;
+mod shape;
+mod table;
 mod validate;
 
 pub use allocation::{Allocation, Edit, Location};
-pub use allocator::{Allocator, Options};
+pub use allocator::{Algorithm, Allocator, Options};
 pub use check::{CheckError, Site, check};
 pub use error::Error;
 pub use function::{Block, Edge, Function, Inst};

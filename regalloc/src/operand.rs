@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::shape::demands;
 use crate::{Reg, Subset};
 
 /// A virtual register, made by [`Function::add_value`](crate::Function::add_value).
@@ -58,8 +59,8 @@ pub struct Operand {
     value: VReg,
     constraint: Constraint,
     timing: Timing,
-    /// It is an early use or a late definition, in any register. Kept because the scan asks often.
-    is_ordinary: bool,
+    /// Its [`demands`], which follow from the rest.
+    demands: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,12 +74,21 @@ enum Timing {
 impl Operand {
     #[inline]
     const fn new(value: VReg, constraint: Constraint, timing: Timing) -> Self {
-        let is_ordinary = match timing {
-            Timing::EarlyUse => matches!(constraint, Constraint::Reg | Constraint::RegOrSlot),
-            Timing::LateDef => matches!(constraint, Constraint::Reg | Constraint::PreferReuse),
-            Timing::LateUse | Timing::EarlyDef => false,
+        let is_def = matches!(timing, Timing::EarlyDef | Timing::LateDef);
+        let for_timing = match timing {
+            Timing::EarlyUse | Timing::LateDef => 0,
+            Timing::LateUse => demands::OTHER,
+            Timing::EarlyDef => demands::EARLY_DEF,
         };
-        Self { value, constraint, timing, is_ordinary }
+        let for_constraint = match constraint {
+            Constraint::Fixed(_) => demands::FIXED,
+            Constraint::Reuse(0..64) if for_timing == 0 => demands::CHOICE | demands::REUSE,
+            Constraint::Reuse(_) => demands::CHOICE | demands::SEARCH,
+            Constraint::RegOrSlot if is_def => demands::CHOICE | demands::OTHER,
+            Constraint::Within(_) | Constraint::Slot => demands::CHOICE | demands::OTHER,
+            _ => demands::CHOICE,
+        };
+        Self { value, constraint, timing, demands: for_timing | for_constraint }
     }
 
     /// An early use in any register.
@@ -168,8 +178,8 @@ impl Operand {
     }
 
     #[inline]
-    pub(crate) const fn is_ordinary(self) -> bool {
-        self.is_ordinary
+    pub(crate) const fn demands(self) -> u8 {
+        self.demands
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Checks that a function keeps the contract that the allocator trusts.
 
-use crate::analysis::NONE;
+use crate::table::NONE;
 use crate::{Block, Constraint, Error, Function, Inst, Operand, RegisterFile, VReg};
 
 /// Positions are counted in 32 bits, two per instruction, with room to look ahead.

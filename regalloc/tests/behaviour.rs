@@ -1,8 +1,8 @@
 //! What the allocator promises about its code, each shown on a small function.
 
 use farrier_regalloc::{
-    Allocation, Allocator, Class, ClassInfo, Edit, Error, Function, Inst, Location, Operand,
-    Options, Reg, RegisterFile, Units, VReg, check, validate,
+    Algorithm, Allocation, Allocator, Class, ClassInfo, Edit, Error, Function, Inst, Location,
+    Operand, Options, Reg, RegisterFile, Units, VReg, check, validate,
 };
 
 const INT: Class = Class(0);
@@ -90,6 +90,12 @@ impl Builder {
         let outgoing = edges.flat_map(|edge| allocation.edge_edits(edge));
         inside.map(|(_, edit)| edit).chain(outgoing).copied().collect()
     }
+}
+
+fn one_pass() -> Options {
+    let mut options = Options::default();
+    options.algorithm = Algorithm::OnePass;
+    options
 }
 
 fn stores_and_loads(edits: &[Edit]) -> (usize, usize) {
@@ -261,10 +267,42 @@ fn narrow_values_leave_the_wide_registers_whole() {
 }
 
 #[test]
+fn one_pass_makes_values_where_they_are_wanted() {
+    let mut code = Builder::new(4, 4);
+    let (argument, param) = (code.define(&[]), code.function.add_value(INT));
+    code.branch(&[(1, &[])], &[], false);
+    code.function.add_inst(&[Operand::read(argument).fixed(Reg::new(INT, 2))]);
+    let result = code.define(&[]);
+    code.branch(&[(2, &[result])], &[param], false);
+    code.function.add_inst(&[Operand::read(param).fixed(Reg::new(INT, 3))]);
+
+    let allocation = code.try_allocate(&one_pass()).unwrap();
+    assert!((0..3).all(|block| code.edits(&allocation, block, &[1, 2]).is_empty()));
+}
+
+#[test]
+fn one_pass_reuses_slots_inside_a_loop() {
+    let mut code = Builder::new(2, 2);
+    let invariant = code.define(&[]);
+    code.branch(&[(1, &[])], &[], false);
+    code.read(&[invariant]);
+    for _ in 0..10 {
+        let value = code.define(&[]);
+        code.call();
+        code.read(&[value]);
+    }
+    code.branch(&[(1, &[]), (2, &[])], &[], false);
+    code.read(&[]);
+    assert_eq!(code.try_allocate(&one_pass()).unwrap().spill_bytes(), 8);
+}
+
+#[test]
 fn an_impossible_instruction_is_named() {
     let mut crowded = Builder::new(2, 2);
     let inst = crowded.squeeze(3);
-    assert_eq!(crowded.try_allocate(&Options::default()).err(), Some(Error::Impossible { inst }));
+    for options in [Options::default(), one_pass()] {
+        assert_eq!(crowded.try_allocate(&options).err(), Some(Error::Impossible { inst }));
+    }
 
     let mut clashing = Builder::new(4, 4);
     let values = [clashing.define(&[]), clashing.define(&[])];

@@ -52,7 +52,7 @@ impl<'a> Watch<'a> {
         let is_named = |name: &String| {
             name == stage.name
                 || name == EVERY_STAGE
-                || (name == "SecondChance" && stage.name == Stage::GENERATE)
+                || (matches!(&**name, "SecondChance" | "OnePass") && stage.name == Stage::GENERATE)
         };
         let is_chosen = function.as_ref().zip(stage.function).is_none_or(|(a, (_, b))| a == b);
         is_chosen && print_after.iter().any(is_named)

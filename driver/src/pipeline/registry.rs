@@ -11,12 +11,10 @@ use rustc_hash::FxBuildHasher;
 use super::syntax::from_ron;
 
 farrier_passes::define_pass! {
-    /// Second-chance bin packing, the register allocator.
+    /// Second-chance bin packing, which plans for loops and calls.
     SecondChance {
         /// Let values whose lifetimes do not meet use one spill slot.
         coalesce_slots: bool = true,
-        /// Plan homes for long lifetimes, block parameters and loop headers.
-        optimise: bool = true,
         /// The steps per instruction that exact liveness may take before it rounds up to loops.
         liveness_effort: u32 = 128,
     }
@@ -26,8 +24,20 @@ impl SecondChance {
     fn options(self) -> farrier_regalloc::Options {
         let mut options = farrier_regalloc::Options::default();
         options.coalesce_slots = self.coalesce_slots;
-        options.optimise = self.optimise;
         options.liveness_effort = self.liveness_effort;
+        options
+    }
+}
+
+farrier_passes::define_pass! {
+    /// One backward walk with no analysis: quicker, for slower code.
+    OnePass {}
+}
+
+impl OnePass {
+    fn options(self) -> farrier_regalloc::Options {
+        let mut options = farrier_regalloc::Options::default();
+        options.algorithm = farrier_regalloc::Algorithm::OnePass;
         options
     }
 }
@@ -98,6 +108,9 @@ impl Default for Registry {
         farrier_passes::register_builtin(&mut registry);
         registry.add::<SecondChance>(Phase::Regalloc, |text| {
             Ok(Action::Regalloc(from_ron::<SecondChance>(text)?.options()))
+        });
+        registry.add::<OnePass>(Phase::Regalloc, |text| {
+            Ok(Action::Regalloc(from_ron::<OnePass>(text)?.options()))
         });
         registry
     }

@@ -4,7 +4,7 @@ use regalloc2 as foreign;
 use regalloc2::{OperandConstraint, OperandKind, OperandPos, PReg, PRegSet};
 
 use super::order::{BRIDGE, Order};
-use crate::analysis::{NONE, refill};
+use crate::table::{NONE, refill};
 use crate::{Class, Constraint, Error, Function, Inst, Operand, Reg, Subset, Units, VReg};
 
 /// Holds the place of an instruction's second definition of one value.

@@ -4,8 +4,8 @@
 
 use regalloc2::{Block as ForeignBlock, Function as ForeignFunction, PRegSet};
 
-use crate::analysis::forest::Forest;
-use crate::analysis::{NONE, refill};
+use crate::forest::Forest;
+use crate::table::{NONE, refill};
 use crate::{Block, Error};
 
 /// The position of a block that only splits an edge.

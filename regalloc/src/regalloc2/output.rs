@@ -4,7 +4,7 @@ use regalloc2 as foreign;
 use regalloc2::{Output, PReg, ProgPoint, SpillSlot};
 
 use super::input::{Input, REPEATED};
-use crate::analysis::{NONE, refill};
+use crate::table::{NONE, refill};
 use crate::{Allocation, Block, Class, Edge, Edit, Error, Inst, Location, Reg, RegisterFile};
 
 /// Both crates pack a register as its class above six bits of number.
@@ -122,9 +122,9 @@ impl<F: foreign::Function> Job<'_, F> {
         let rows =
             function.operand_range(insts.start).start..function.operand_range(insts.end - 1).end;
         let mut next = base as u32;
-        for &end in &function.operand_ends[insts.start as usize..insts.end as usize] {
+        for shape in &function.shapes[insts.start as usize..insts.end as usize] {
             self.out.inst_alloc_offsets.push(next);
-            next = (base + end as usize - rows.start) as u32;
+            next = (base + shape.end as usize - rows.start) as u32;
         }
         let (locations, mut are_all_plain) = (&self.allocation.locations[rows], true);
         self.out.allocs.extend(locations.iter().map(|&location| match location {

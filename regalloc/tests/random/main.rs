@@ -5,14 +5,14 @@
 mod adapter;
 mod generator;
 
-use farrier_regalloc::{Allocation, Allocator, Options, check};
+use farrier_regalloc::{Algorithm, Allocation, Allocator, Options, check};
 use fastrand::Rng;
 use generator::Dialect;
 use generator::machine::Machine;
 
 fn options(random: &mut Rng) -> Options {
     let mut options = Options::default();
-    options.optimise = random.u8(..4) != 0;
+    options.algorithm = [Algorithm::SecondChance, Algorithm::OnePass][random.usize(..2)];
     options.coalesce_slots = random.u8(..8) != 0;
     options.liveness_effort = [0, 2, 128, 128][random.usize(..4)];
     options
@@ -21,7 +21,7 @@ fn options(random: &mut Rng) -> Options {
 #[test]
 fn generated_functions_pass_the_checker() {
     let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
-    for seed in generator::seeds(1200) {
+    for seed in generator::seeds(2000) {
         let mut random = Rng::with_seed(seed);
         let machine = Machine::random(&mut random);
         let function = generator::function(&mut random, &machine, Dialect::Full);

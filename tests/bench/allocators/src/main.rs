@@ -72,7 +72,7 @@ fn main() -> Result<()> {
         "backtracking" => contender.algorithm = Some(Algorithm::Ion),
         "single-pass" => contender.algorithm = Some(Algorithm::Fastalloc),
         "farrier" => {}
-        "farrier-quick" => contender.options.optimise = false,
+        "farrier-one-pass" => contender.options.algorithm = farrier_regalloc::Algorithm::OnePass,
         other => bail!("no allocator is called {other}"),
     }
     CONTENDER.set(contender);

@@ -1,0 +1,68 @@
+//! The instructions that destroy registers, and which of them count as calls.
+
+use crate::bins::{BinSet, Bins};
+use crate::{Function, Inst, Units};
+
+/// How many distinct clobber sets are remembered, to spare translating them again.
+const REMEMBERED: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clobber {
+    pub(crate) inst: Inst,
+    pub(crate) bins: BinSet,
+    /// It destroys at least half of the registers that are not callee-saved.
+    pub(crate) is_call: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Clobbers {
+    /// In the order of their instructions.
+    pub(crate) list: Vec<Clobber>,
+    /// The bins that no call destroys.
+    pub(crate) preserved: BinSet,
+    pub(crate) units: Units,
+    translated: Vec<(Units, Clobber)>,
+    /// The register file that `translated` is for.
+    translated_for: u64,
+}
+
+impl Clobbers {
+    pub(crate) fn compute(&mut self, function: &Function, bins: &Bins) {
+        self.list.clear();
+        if std::mem::replace(&mut self.translated_for, bins.identity) != bins.identity {
+            self.translated.clear();
+        }
+        self.preserved = bins.all;
+        self.units = Units::default();
+        let mut previous: Option<(&Units, Clobber)> = None;
+        for (inst, units) in &function.clobbers {
+            let clobber = match previous {
+                Some((same, clobber)) if same == units => clobber,
+                _ => self.add_kind(*units, bins),
+            };
+            previous = Some((units, clobber));
+            self.list.push(Clobber { inst: *inst, ..clobber });
+        }
+    }
+
+    fn add_kind(&mut self, units: Units, bins: &Bins) -> Clobber {
+        let known = self.translated.iter().find(|(known, _)| *known == units);
+        let clobber = known.map(|&(_, clobber)| clobber).unwrap_or_else(|| {
+            let destroyed = bins.touching(units);
+            let is_call = 2 * destroyed.len() >= bins.all.without(bins.callee_saved).len();
+            let clobber = Clobber { inst: 0, bins: destroyed, is_call };
+            self.translated.truncate(REMEMBERED - 1);
+            self.translated.push((units, clobber));
+            clobber
+        });
+        if clobber.is_call {
+            self.preserved = self.preserved.without(clobber.bins);
+        }
+        self.units = self.units | units;
+        clobber
+    }
+
+    pub(crate) fn calls(&self) -> impl Iterator<Item = Inst> {
+        self.list.iter().filter(|clobber| clobber.is_call).map(|clobber| clobber.inst)
+    }
+}

@@ -1,0 +1,131 @@
+//! Terminators, and the arguments on their edges.
+//!
+//! The walk only lists the transfers, since it meets a loop's back edge before its header.
+
+use std::ops::Range;
+
+use super::{OnePass, Walk};
+use crate::bins::{Bin, BinSet, Bins, prefer};
+use crate::moves::{Move, Place};
+use crate::table::NONE;
+use crate::{Allocation, Edge, Edit, Error, Function, VReg};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Transfer {
+    edge: Edge,
+    value: VReg,
+    /// Its bin, unless it is in its slot or is yet to be made.
+    from: Option<Bin>,
+    /// [`VReg::NONE`] for the store of a terminator's result, which runs ahead of the others.
+    param: VReg,
+}
+
+impl Walk<'_> {
+    /// Passes the arguments of a bare terminator, whose own uses have their bins by now.
+    #[inline(never)]
+    pub(super) fn pass_arguments(&mut self, edges: Range<Edge>) {
+        for edge in edges {
+            let (arguments, target) =
+                (self.function.edge_args(edge), self.function.edge_target(edge));
+            if arguments.is_empty() {
+                continue;
+            }
+            let is_walked = self.function.blocks[target as usize].inst > self.inst;
+            for (&value, &param) in arguments.iter().zip(self.function.params(target)) {
+                let wanted = self.values[param.index()];
+                let to = wanted.bin.filter(|_| is_walked);
+                if is_walked && to.is_none() && wanted.slot == NONE {
+                    continue;
+                }
+                let from = self.locate_argument(value, param, to);
+                if from.is_none() || from != to {
+                    self.unfinished.transfers.push(Transfer { edge, value, from, param });
+                }
+            }
+        }
+    }
+
+    /// Claims a bin, best the parameter's, if one is free that costs no save.
+    #[inline]
+    fn locate_argument(&mut self, value: VReg, param: VReg, to: Option<Bin>) -> Option<Bin> {
+        let known = self.values[value.index()];
+        if known.bin.is_some() || known.is_constant {
+            return known.bin;
+        }
+        let wanted = to.map_or(0, Bin::bit);
+        let free = self.free(known.class) & (wanted | !self.bins.callee_saved[known.class]);
+        if free == 0 || value == param {
+            self.values[value.index()].need_slot(self.inst);
+            return None;
+        }
+        let bin = Bin::first(known.class, prefer(free, wanted));
+        self.claim(value, bin);
+        Some(bin)
+    }
+
+    /// Places a terminator that no claim may pass. Every argument goes through its slot.
+    #[inline(never)]
+    pub(super) fn exit_through_slots(&mut self, edges: Range<Edge>) -> Result<(), Error> {
+        let (function, inst) = (self.function, self.inst);
+        for argument in edges.clone().flat_map(|edge| function.edge_args(edge)) {
+            self.values[argument.index()].need_slot(inst);
+        }
+        self.place_general(function.shapes[inst as usize], function.operand_range(inst))?;
+        for edge in edges {
+            for (index, def) in function.operand_range(inst).zip(function.operands(inst)) {
+                let (value, from) = (def.value(), self.bins.located(self.locations[index]));
+                if def.is_def() && from.is_some() && self.values[value.index()].slot != NONE {
+                    self.unfinished.transfers.push(Transfer {
+                        edge,
+                        value,
+                        from,
+                        param: VReg::NONE,
+                    });
+                }
+            }
+            let params = function.params(function.edge_target(edge));
+            for (&value, &param) in function.edge_args(edge).iter().zip(params) {
+                self.unfinished.transfers.push(Transfer { edge, value, from: None, param });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl OnePass {
+    #[inline(never)]
+    pub(super) fn write_edges(&mut self, function: &Function, bins: &Bins, out: &mut Allocation) {
+        let values = self.values.as_slice();
+        for mut transfers in self.unfinished.transfers.chunk_by(|a, b| a.edge == b.edge) {
+            let (edge, start) = (transfers[0].edge, out.edge_edits.len() as u32);
+            while let [Transfer { value, from: Some(bin), param: VReg::NONE, .. }, rest @ ..] =
+                transfers
+            {
+                let (from, to) = (bins.reg(*bin), values[value.index()].slot);
+                out.edge_edits.push(Edit::Store { from, to });
+                transfers = rest;
+            }
+            let moves = transfers.iter().filter_map(|transfer| {
+                let (value, param) =
+                    (values[transfer.value.index()], values[transfer.param.index()]);
+                let from = match transfer.from {
+                    Some(bin) => Place::Bin(bin),
+                    None if value.is_constant => Place::Constant(transfer.value),
+                    None => Place::Slot(value.slot),
+                };
+                let slot = (param.slot != NONE).then_some(Place::Slot(param.slot));
+                Some(Move { from, to: param.bin.map(Place::Bin).or(slot)?, class: value.class })
+            });
+            let occupied = || {
+                let mut occupied = BinSet::default();
+                let params = function.params(function.edge_target(edge)).iter();
+                params
+                    .filter_map(|param| values[param.index()].bin)
+                    .for_each(|bin| occupied.insert(bin));
+                occupied
+            };
+            self.sequencer.sequence(moves, occupied, bins, &mut out.edge_edits);
+            out.edge_ranges[edge as usize] = (start, out.edge_edits.len() as u32);
+        }
+    }
+}

@@ -1,0 +1,342 @@
+//! The quick allocator: one walk from the last instruction to the first, with no analysis.
+//!
+//! Going backward, a bin holds the value that the code behind expects there. A use makes such a
+//! claim, and the definition meets it. A claim that is in the way, or that reaches the top of a
+//! block, is met by a load instead, and the value is then stored right after its definition. Claims
+//! carry on into the block before only if that is the one way in.
+
+mod call;
+mod edges;
+mod general;
+mod plain;
+mod slots;
+
+use crate::bins::{Bin, BinSet, Bins, Mask, bins_in};
+use crate::clobbers::{Clobber, Clobbers};
+use crate::function::BlockStart;
+use crate::moves::Sequencer;
+use crate::table::{NONE, refill};
+use crate::{Allocation, Block, Class, Edit, Error, Function, Inst, Location, Options, VReg};
+use edges::Transfer;
+use slots::Slots;
+
+/// What the walk knows of a value.
+#[derive(Clone, Copy, Debug)]
+struct Value {
+    /// [`NONE`] if it needs no slot. Otherwise the last instruction that needs one, and once the
+    /// walk has passed the definition, the slot.
+    slot: u32,
+    /// The bin that it has claimed. A parameter keeps the one that it has at the top of its block.
+    bin: Option<Bin>,
+    class: Class,
+    is_constant: bool,
+}
+
+/// A bin's claim.
+#[derive(Clone, Copy, Debug)]
+struct Claim {
+    value: VReg,
+    /// The use that the walk has met most recently.
+    used: Inst,
+}
+
+/// The edges into a block.
+#[derive(Clone, Copy, Debug, Default)]
+struct Entries {
+    count: u32,
+    /// If some go backward, one past the last terminator that they leave. Otherwise 0.
+    cycle_end: Inst,
+}
+
+/// The walk's buffers.
+#[derive(Debug, Default)]
+pub(crate) struct OnePass {
+    values: Vec<Value>,
+    entries: Vec<Entries>,
+    clobbers: Clobbers,
+    slots: Slots,
+    sequencer: Sequencer,
+    unfinished: Unfinished,
+    claims: Option<[Claim; 256]>,
+}
+
+/// What has to wait until every slot is known.
+#[derive(Debug, Default)]
+struct Unfinished {
+    /// The rows of the loads, which name their values in place of slots.
+    loads: Vec<u32>,
+    /// The operands that were left in a slot, by position among all operands.
+    slot_operands: Vec<u32>,
+    /// Those of one edge are adjacent.
+    transfers: Vec<Transfer>,
+}
+
+struct Walk<'a> {
+    function: &'a Function,
+    bins: &'a Bins,
+    values: &'a mut [Value],
+    slots: &'a mut Slots,
+    unfinished: &'a mut Unfinished,
+    /// Those that the walk has not reached.
+    clobbers: &'a [Clobber],
+    locations: &'a mut [Location],
+    /// Last first.
+    edits: &'a mut Vec<(Inst, Edit)>,
+    /// The bins that are claimed.
+    held: BinSet,
+    claims: &'a mut [Claim; 256],
+    written: BinSet,
+    inst: Inst,
+    block_end: Inst,
+}
+
+impl OnePass {
+    pub(crate) fn run(
+        &mut self,
+        function: &Function,
+        bins: &Bins,
+        options: &Options,
+        out: &mut Allocation,
+    ) -> Result<(), Error> {
+        self.prepare(function, bins, options);
+        let mut walk = Walk {
+            function,
+            bins,
+            values: &mut self.values,
+            slots: &mut self.slots,
+            unfinished: &mut self.unfinished,
+            clobbers: &self.clobbers.list,
+            locations: &mut out.locations,
+            edits: &mut out.edits,
+            held: BinSet::default(),
+            claims: self.claims.get_or_insert([Claim { value: VReg::NONE, used: 0 }; 256]),
+            written: BinSet::default(),
+            inst: 0,
+            block_end: 0,
+        };
+        walk.run(&mut self.entries)?;
+        self.sequencer.start(walk.slots.bytes, walk.written);
+        self.name_slots(function, out);
+        self.write_edges(function, bins, out);
+        out.spill_bytes = self.sequencer.spill_bytes;
+        out.written = self.clobbers.units | bins.covered(self.sequencer.written);
+        Ok(())
+    }
+
+    fn prepare(&mut self, function: &Function, bins: &Bins, options: &Options) {
+        self.values.clear();
+        self.values.extend(function.values.iter().map(|info| Value {
+            slot: NONE,
+            bin: None,
+            class: info.class,
+            is_constant: info.is_constant,
+        }));
+        refill(&mut self.entries, function.block_count() as usize, Entries::default());
+        for target in function.edge_targets(0..function.edge_count()) {
+            self.entries[target as usize].count += 1;
+        }
+        self.clobbers.compute(function, bins);
+        self.slots.reset(options.coalesce_slots);
+        self.unfinished.loads.clear();
+        self.unfinished.slot_operands.clear();
+        self.unfinished.transfers.clear();
+    }
+
+    fn name_slots(&self, function: &Function, out: &mut Allocation) {
+        for &row in &self.unfinished.loads {
+            if let Edit::Load { from, .. } = &mut out.edits[row as usize].1 {
+                *from = self.values[*from as usize].slot;
+            }
+        }
+        out.edits.reverse();
+        for &index in &self.unfinished.slot_operands {
+            let value = function.operands[index as usize].value();
+            out.locations[index as usize] = Location::Slot(self.values[value.index()].slot);
+        }
+    }
+}
+
+impl Walk<'_> {
+    #[inline(never)]
+    fn run(&mut self, entries: &mut [Entries]) -> Result<(), Error> {
+        let mut end = self.function.rows_end();
+        for (block, &start) in self.function.blocks.iter().enumerate().rev() {
+            for target in self.function.edge_targets(start.edge..end.edge) {
+                if target as usize <= block {
+                    let cycle_end = &mut entries[target as usize].cycle_end;
+                    *cycle_end = end.inst.max(*cycle_end);
+                }
+            }
+            self.allocate_block(start, end)?;
+            if !self.is_continuation(block as Block, start, end, entries[block].count) {
+                self.load_claims(&self.function.params[start.param as usize..end.param as usize]);
+            }
+            if entries[block].cycle_end != 0 {
+                self.slots.add_cycle(start.inst, entries[block].cycle_end);
+            }
+            end = start;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn allocate_block(&mut self, start: BlockStart, end: BlockStart) -> Result<(), Error> {
+        let edges = start.edge..end.edge;
+        (self.inst, self.block_end) = (end.inst - 1, end.inst);
+        if self.has_bare_terminator(self.inst) {
+            let rows = self.function.operand_range(self.inst);
+            self.place_uses(
+                &self.function.operands[rows.clone()],
+                rows.start,
+                usize::MAX,
+                usize::MAX,
+            );
+            if self.function.passes_arguments(edges.clone()) {
+                self.pass_arguments(edges);
+            }
+        } else {
+            self.exit_through_slots(edges)?;
+        }
+        for inst in (start.inst..end.inst - 1).rev() {
+            self.inst = inst;
+            let (shape, rows) =
+                (self.function.shapes[inst as usize], self.function.operand_range(inst));
+            if shape.is_plain() && rows.len() <= self.bins.easy_operands {
+                self.place_plain(shape, rows);
+            } else {
+                self.place_general(shape, rows)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the terminator leaves every bin as it finds it, so that claims can pass it.
+    #[inline]
+    fn has_bare_terminator(&self, terminator: Inst) -> bool {
+        let shape = self.function.shapes[terminator as usize];
+        shape.is_plain()
+            && shape.defs == 0
+            && self.function.operand_range(terminator).len() <= self.bins.easy_operands
+    }
+
+    /// Whether the block before is the only way in, and can meet this block's claims.
+    #[inline]
+    fn is_continuation(
+        &self,
+        block: Block,
+        start: BlockStart,
+        end: BlockStart,
+        entries: u32,
+    ) -> bool {
+        entries == 1
+            && start.param == end.param
+            && self
+                .function
+                .edge_targets(self.function.blocks[block as usize - 1].edge..start.edge)
+                .any(|target| target == block)
+            && self.has_bare_terminator(start.inst - 1)
+    }
+
+    /// Ends every claim at the top of a block: parameters arrive in their bins, the rest are loaded.
+    #[inline]
+    fn load_claims(&mut self, params: &[VReg]) {
+        for &param in params {
+            let has_slot = self.settle_slot(param);
+            if let Some(bin) = self.values[param.index()].bin {
+                self.held.remove(bin);
+                if let Some(to) = has_slot {
+                    self.edits.push((self.inst, Edit::Store { from: self.bins.reg(bin), to }));
+                }
+            }
+        }
+        std::mem::take(&mut self.held).for_each(|bin| self.load(bin, self.inst));
+    }
+
+    /// The bins of a class that overlap no claim.
+    #[inline(always)]
+    fn free(&self, class: Class) -> Mask {
+        self.bins.all[class] & !self.bins.blocked(&self.held, class)
+    }
+
+    /// Claims a free bin for a value that has none.
+    #[inline(always)]
+    fn claim(&mut self, value: VReg, bin: Bin) {
+        self.held.insert(bin);
+        self.written.insert(bin);
+        self.claims[bin.index()] = Claim { value, used: self.inst };
+        self.values[value.index()].bin = Some(bin);
+    }
+
+    #[inline(always)]
+    fn copy(&mut self, inst: Inst, from: Bin, to: Bin) {
+        self.edits.push((inst, Edit::Move { from: self.bins.reg(from), to: self.bins.reg(to) }));
+    }
+
+    /// Meets a bin's claim from memory, just before `inst`. The caller frees the bin.
+    #[inline(always)]
+    fn load(&mut self, bin: Bin, inst: Inst) {
+        let (value, to) = (self.claims[bin.index()].value, self.bins.reg(bin));
+        let known = &mut self.values[value.index()];
+        known.bin = None;
+        if known.is_constant {
+            return self.edits.push((inst, Edit::Remake { constant: value, to }));
+        }
+        known.need_slot(inst);
+        self.unfinished.loads.push(self.edits.len() as u32);
+        self.edits.push((inst, Edit::Load { from: value.0, to }));
+    }
+
+    /// Frees these bins for the instruction in hand, by loading their values after it.
+    #[inline]
+    fn evict(&mut self, bins: BinSet) {
+        let evicted = bins.intersection(self.held);
+        self.held = self.held.without(bins);
+        evicted.for_each(|bin| self.load(bin, self.inst + 1));
+    }
+
+    /// Frees a bin that the instruction does not use yet: a constant's, or the longest unused.
+    #[inline(never)]
+    fn make_room(&mut self, class: Class) -> Bin {
+        let cost = |bin: &Bin| {
+            let mut cost = 0;
+            self.bins.overlaps(*bin).intersection(self.held).for_each(|held| {
+                let Claim { value, used } = self.claims[held.index()];
+                let is_cheap = used != self.inst && self.values[value.index()].is_constant;
+                cost = cost.max(if is_cheap { 0 } else { !used });
+            });
+            cost
+        };
+        let bin = bins_in(class, self.bins.all[class]).min_by_key(cost).unwrap_or_default();
+        self.evict(*self.bins.overlaps(bin));
+        bin
+    }
+
+    /// At a value's definition: gives it a slot, if anything has asked for one.
+    #[inline(always)]
+    fn settle_slot(&mut self, value: VReg) -> Option<u32> {
+        let known = &mut self.values[value.index()];
+        (known.slot != NONE).then(|| {
+            let bytes = self.bins.slot_bytes[known.class];
+            known.slot = self.slots.lease(known.class, bytes, self.inst, known.slot);
+            known.slot
+        })
+    }
+
+    /// Stores a result that needs it, right after the instruction. A terminator's edges do that.
+    #[inline(always)]
+    fn store_result(&mut self, value: VReg, bin: Bin) {
+        if let Some(to) = self.settle_slot(value)
+            && self.inst + 1 != self.block_end
+        {
+            self.edits.push((self.inst + 1, Edit::Store { from: self.bins.reg(bin), to }));
+        }
+    }
+}
+
+impl Value {
+    /// The first need that the walk meets is the last in the code.
+    #[inline(always)]
+    fn need_slot(&mut self, inst: Inst) {
+        self.slot = if self.slot == NONE { inst } else { self.slot };
+    }
+}

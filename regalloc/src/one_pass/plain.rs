@@ -1,0 +1,82 @@
+//! Most instructions: early uses in any register, and at most one late definition.
+//!
+//! They have so few operands that taking any bin for each in turn cannot fail.
+
+use std::ops::Range;
+
+use super::Walk;
+use crate::bins::Bin;
+use crate::shape::Shape;
+use crate::{Class, Constraint, Location, Operand, VReg};
+
+impl Walk<'_> {
+    #[inline(always)]
+    pub(super) fn place_plain(&mut self, shape: Shape, rows: Range<usize>) {
+        let (first, list) = (rows.start, &self.function.operands[rows]);
+        let position = shape.def_position(list.len());
+        let Some(def) = list.get(position) else {
+            return self.place_uses(list, first, position, position);
+        };
+        let bin = self.place_def(def.value());
+        self.locations[first + position] = Location::Reg(self.bins.reg(bin));
+        let Constraint::Reuse(tied) = def.constraint() else {
+            self.held.remove(bin);
+            return self.place_uses(list, first, position, position);
+        };
+        // The result's claim keeps the other uses out of its bin.
+        self.claims[bin.index()].used = self.inst;
+        self.place_uses(list, first, position, tied.into());
+        self.locations[first + usize::from(tied)] = Location::Reg(self.bins.reg(bin));
+        self.held.remove(bin);
+        self.supply(list[usize::from(tied)].value(), bin);
+    }
+
+    #[inline(always)]
+    fn place_def(&mut self, value: VReg) -> Bin {
+        let known = self.values[value.index()];
+        let bin = known.bin.unwrap_or_else(|| self.claim_any(value, known.class));
+        self.store_result(value, bin);
+        bin
+    }
+
+    /// Places every operand but those at two positions.
+    #[inline(always)]
+    pub(super) fn place_uses(&mut self, list: &[Operand], first: usize, def: usize, tied: usize) {
+        for (position, operand) in list.iter().enumerate() {
+            if position == def || position == tied {
+                continue;
+            }
+            if let Some(&known) = self.values.get(operand.value().index()) {
+                let bin = known.bin.unwrap_or_else(|| self.claim_any(operand.value(), known.class));
+                self.claims[bin.index()].used = self.inst;
+                self.locations[first + position] = Location::Reg(self.bins.reg(bin));
+            } else if let Constraint::NonAllocatable(reg) = operand.constraint() {
+                self.locations[first + position] = Location::Reg(reg);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn claim_any(&mut self, value: VReg, class: Class) -> Bin {
+        let bin = match self.free(class) {
+            0 => self.make_room(class),
+            free => Bin::first(class, free),
+        };
+        self.claim(value, bin);
+        bin
+    }
+
+    /// Sees that a value is in `bin` before the instruction: claims it, or copies the value there.
+    /// The bin is free or is the value's own, and the instruction evicts nothing afterwards.
+    #[inline(always)]
+    pub(super) fn supply(&mut self, value: VReg, bin: Bin) {
+        match self.values[value.index()].bin {
+            None => self.claim(value, bin),
+            Some(own) if own == bin => self.claims[bin.index()].used = self.inst,
+            Some(own) => {
+                self.written.insert(bin);
+                self.copy(self.inst, own, bin);
+            }
+        }
+    }
+}

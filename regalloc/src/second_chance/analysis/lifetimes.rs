@@ -1,0 +1,282 @@
+//! Each value's lifetime, as sorted ranges with holes between them.
+//!
+//! A value that stays in its block has one range and costs nothing here. The others are solved 64
+//! at a time, a bit each, over only the blocks where one of them could be live. Once the budget is
+//! spent, a lifetime is one range from the definition to the end of the last loop that could need
+//! it: too long, and still right.
+
+use super::flow::Flow;
+use super::values::{Value, Values};
+use super::{Position, early};
+use crate::bins::set_bits;
+use crate::table::refill;
+use crate::{Block, Function, VReg};
+
+/// The positions from `start` up to, but not including, `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Range {
+    pub(crate) start: Position,
+    pub(crate) end: Position,
+}
+
+impl Range {
+    /// The instructions before which the range is live.
+    #[inline]
+    pub(crate) fn insts(self) -> std::ops::Range<usize> {
+        (self.start as usize + 1) >> 1..(self.end as usize + 1) >> 1
+    }
+}
+
+/// Ends every search for a later range.
+const NEVER: Range = Range { start: Position::MAX, end: Position::MAX };
+
+/// One block's sets, for the group of values in hand.
+#[derive(Clone, Copy, Debug, Default)]
+struct Sets {
+    defined: u64,
+    used: u64,
+    live_in: u64,
+    live_out: u64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Lifetimes {
+    /// Those of the global values. [`NEVER`] stands first, and after each value's.
+    pub(crate) ranges: Vec<Range>,
+    /// Indexed by block, counting from the first of the group's window.
+    sets: Vec<Sets>,
+    /// Disjoint stretches of blocks that a jump backward can repeat, in descending order.
+    cycles: Vec<(Block, Block)>,
+    /// The group's ranges, each with its value's bit, in the order in which they end.
+    found: Vec<(u8, Range)>,
+    order: Vec<u64>,
+    budget: usize,
+}
+
+impl Lifetimes {
+    #[inline]
+    pub(crate) fn of<'a>(&'a self, value: &'a Value) -> &'a [Range] {
+        match value.rows {
+            (_, 0) => std::slice::from_ref(&value.range),
+            (first, end) => &self.ranges[first as usize..end as usize],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_live(&self, value: &Value, position: Position) -> bool {
+        let ranges = self.of(value);
+        let range = ranges.get(ranges.partition_point(|range| range.end <= position));
+        range.is_some_and(|range| range.start <= position)
+    }
+
+    /// Spends at most about `effort` steps per instruction on exact lifetimes.
+    #[inline(never)]
+    pub(crate) fn compute(
+        &mut self,
+        function: &Function,
+        flow: &Flow,
+        values: &mut Values,
+        effort: u32,
+    ) {
+        refill(&mut self.ranges, 1, NEVER);
+        self.cycles.clear();
+        self.budget = function.inst_count() as usize * effort as usize;
+
+        let mut globals = std::mem::take(&mut values.globals);
+        // One group can have the whole function for its window, and needs no rough lifetimes.
+        if globals.is_empty()
+            || globals.len() <= 64
+                && self.find_exactly(&globals, 0, function.block_count() - 1, flow, values)
+        {
+            values.globals = globals;
+            return;
+        }
+        self.order.clear();
+        self.order.extend(
+            globals.iter().map(|&value| u64::from(values[value].block) << 32 | u64::from(value.0)),
+        );
+        self.order.sort_unstable();
+        globals.iter_mut().zip(&self.order).for_each(|(value, &key)| *value = VReg(key as u32));
+        let mut retreats = flow.retreats.as_slice();
+        for group in globals.rchunks(64) {
+            let (mut first, mut last) = (Block::MAX, 0);
+            for &value in group.iter().rev() {
+                let reach = self.stretch(value, flow, values, &mut retreats);
+                (first, last) = (first.min(values[value].block), last.max(reach));
+            }
+            self.find_exactly(group, first, last, flow, values);
+        }
+        values.globals = globals;
+    }
+
+    /// Returns false, and changes no lifetime, if the budget runs out.
+    fn find_exactly(
+        &mut self,
+        group: &[VReg],
+        first: Block,
+        last: Block,
+        flow: &Flow,
+        values: &mut Values,
+    ) -> bool {
+        let is_solved = self.solve(group, first, last, flow, values);
+        if is_solved {
+            self.find_ranges(group, first, flow, values);
+            self.keep_ranges(group, values);
+        }
+        is_solved
+    }
+
+    /// Gives a value its rough lifetime, and returns the last block of that. Values must come in
+    /// descending order of definition, so that only loops that start later are known.
+    fn stretch(
+        &mut self,
+        value: VReg,
+        flow: &Flow,
+        values: &mut Values,
+        retreats: &mut &[(Block, Block)],
+    ) -> Block {
+        while let Some((&(header, latch), earlier)) = retreats.split_first()
+            && header > values[value].block
+        {
+            let mut last = latch;
+            while let Some((_, inner_last)) = self.cycles.pop_if(|inner| inner.0 <= last) {
+                last = last.max(inner_last);
+            }
+            self.cycles.push((header, last));
+            *retreats = earlier;
+        }
+        let used_in = values.uses[values[value].last_use as usize].block;
+        match self.cycles.get(self.cycles.partition_point(|cycle| cycle.0 > used_in)) {
+            Some(&(_, last)) if last >= used_in => {
+                values[value].range.end = early(flow.block(last).end);
+                last
+            }
+            _ => used_in,
+        }
+    }
+
+    fn spend(&mut self, steps: usize) -> bool {
+        self.budget = self.budget.saturating_sub(steps);
+        self.budget > 0
+    }
+
+    /// Finds the group's live sets for the blocks `first..=last`, unless the budget runs out.
+    fn solve(
+        &mut self,
+        group: &[VReg],
+        first: Block,
+        last: Block,
+        flow: &Flow,
+        values: &Values,
+    ) -> bool {
+        if self.budget == 0 {
+            return false;
+        }
+        refill(&mut self.sets, (last - first) as usize + 1, Sets::default());
+        for (bit, &value) in group.iter().enumerate() {
+            self.sets[(values[value].block - first) as usize].defined |= 1 << bit;
+            for usage in values.uses_from(values[value].first_use) {
+                self.sets[(usage.block - first) as usize].used |= 1 << bit;
+            }
+        }
+        let mut pending = (0, self.sets.len());
+        while pending.0 < pending.1 {
+            let (steps, again) = self.sweep(pending, first, flow);
+            if !self.spend(steps) {
+                return false;
+            }
+            pending = again;
+        }
+        true
+    }
+
+    /// Pushes liveness backward through a stretch of the window, and as far below it as it goes.
+    /// Returns the steps taken and the stretch that jumps backward have changed.
+    fn sweep(
+        &mut self,
+        stretch: (usize, usize),
+        first: Block,
+        flow: &Flow,
+    ) -> (usize, (usize, usize)) {
+        let (mut lowest, mut index) = stretch;
+        let (mut steps, mut again) = (0, (usize::MAX, 0));
+        while index > lowest {
+            index -= 1;
+            steps += 1;
+            let sets = &mut self.sets[index];
+            let live_in = (sets.live_out | sets.used) & !sets.defined;
+            if live_in == sets.live_in {
+                continue;
+            }
+            sets.live_in = live_in;
+            for edge in flow.incoming(first + index as Block) {
+                let source = edge.source.wrapping_sub(first) as usize;
+                let Some(sets) = self.sets.get_mut(source) else { continue };
+                if source < index {
+                    lowest = lowest.min(source);
+                } else if live_in & !sets.live_out != 0 {
+                    again = (again.0.min(source), again.1.max(source + 1));
+                }
+                sets.live_out |= live_in;
+                steps += 1;
+            }
+        }
+        (steps, again)
+    }
+
+    fn find_ranges(&mut self, group: &[VReg], first: Block, flow: &Flow, values: &Values) {
+        let (mut starts, mut cursors) = ([0; 64], [0; 64]);
+        for (bit, &value) in group.iter().enumerate() {
+            (starts[bit], cursors[bit]) = (values[value].range.start, values[value].first_use);
+        }
+        self.found.clear();
+        let (mut open, mut boundary) = (0, 0);
+        for (block, sets) in (first..).zip(&self.sets) {
+            for bit in set_bits(open & !sets.live_in) {
+                self.found.push((bit as u8, Range { start: starts[bit], end: boundary }));
+            }
+            for bit in set_bits(sets.live_in & !open) {
+                starts[bit] = boundary;
+            }
+            open = sets.live_in | sets.defined;
+            for bit in set_bits(open & !sets.live_out) {
+                let mut end = starts[bit] + 1;
+                while let Some(usage) = values.uses.get(cursors[bit] as usize)
+                    && usage.block <= block
+                {
+                    (end, cursors[bit]) = (end.max(usage.end), usage.next);
+                }
+                self.found.push((bit as u8, Range { start: starts[bit], end }));
+            }
+            open &= sets.live_out;
+            boundary = early(flow.block(block).end);
+        }
+        for bit in set_bits(open) {
+            self.found.push((bit as u8, Range { start: starts[bit], end: boundary }));
+        }
+    }
+
+    /// Sorts the ranges found by value.
+    fn keep_ranges(&mut self, group: &[VReg], values: &mut Values) {
+        self.spend(self.found.len() * size_of::<Range>());
+        let mut next = [0; 64];
+        for &(bit, _) in &self.found {
+            next[usize::from(bit)] += 1;
+        }
+        let mut end = self.ranges.len() as u32;
+        for (next, &value) in next.iter_mut().zip(group) {
+            let first = end;
+            end += std::mem::replace(next, first);
+            values[value].rows = (first, end);
+            end += 1;
+        }
+        self.ranges.resize(end as usize, NEVER);
+        for &(bit, range) in &self.found {
+            self.ranges[next[usize::from(bit)] as usize] = range;
+            next[usize::from(bit)] += 1;
+        }
+        for &value in group {
+            values[value].range = self.ranges[values[value].rows.0 as usize];
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! What the scan needs to know ahead of time. Each analysis owns and reuses its buffers.
+//!
+//! Time is counted in positions: instruction `i` has its early moment at `2i` and its late moment
+//! at `2i + 1`. Only [`lifetimes`] and [`bundles`] bear on correctness; the rest guide choices.
+
+pub(crate) mod bundles;
+pub(crate) mod calls;
+pub(crate) mod flow;
+pub(crate) mod homes;
+pub(crate) mod lifetimes;
+pub(crate) mod pressure;
+pub(crate) mod values;
+
+use crate::bins::Bins;
+use crate::clobbers::Clobbers;
+use crate::{Error, Function, Inst, Options};
+
+/// A moment in the function's linear order.
+pub(crate) type Position = u32;
+
+/// The position of an instruction's early moment.
+#[inline]
+pub(crate) fn early(inst: Inst) -> Position {
+    2 * inst
+}
+
+/// All the analyses of one function.
+#[derive(Debug, Default)]
+pub(crate) struct Facts {
+    pub(crate) clobbers: Clobbers,
+    pub(crate) calls: calls::Calls,
+    pub(crate) flow: flow::Flow,
+    pub(crate) values: values::Values,
+    pub(crate) lifetimes: lifetimes::Lifetimes,
+    pub(crate) bundles: bundles::Bundles,
+    pub(crate) homes: homes::Homes,
+    pub(crate) pressure: pressure::Pressure,
+}
+
+impl Facts {
+    pub(crate) fn compute(
+        &mut self,
+        function: &Function,
+        bins: &Bins,
+        options: &Options,
+    ) -> Result<(), Error> {
+        let Self { clobbers, calls, flow, values, lifetimes, bundles, homes, pressure } = self;
+        clobbers.compute(function, bins);
+        flow.compute(function, clobbers)?;
+        calls.compute(function, clobbers, flow);
+        values.compute(function, bins, flow)?;
+        lifetimes.compute(function, flow, values, options.liveness_effort);
+        bundles.compute(flow, values, lifetimes);
+        homes.compute(function, bins, (clobbers, calls), values, lifetimes, bundles);
+        pressure.compute(function, flow, values, lifetimes);
+        Ok(())
+    }
+}

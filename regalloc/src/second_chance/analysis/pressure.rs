@@ -1,0 +1,71 @@
+//! How many values of each class are live in each block. Only loops ask, so only they pay.
+
+use super::flow::Flow;
+use super::lifetimes::Lifetimes;
+use super::values::Values;
+use crate::bins::PerClass;
+use crate::table::{NONE, refill};
+use crate::{Block, Function};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct BlockPressure {
+    pub(crate) at_entry: PerClass<i32>,
+    pub(crate) peak: PerClass<i32>,
+    /// For a header, the peak of its whole loop, without the cold blocks.
+    pub(crate) loop_peak: PerClass<i32>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Pressure {
+    blocks: Vec<BlockPressure>,
+    /// For each instruction, how many more values are live before it than before the last.
+    changes: Vec<PerClass<i32>>,
+}
+
+impl Pressure {
+    pub(crate) fn of(&self, block: Block) -> &BlockPressure {
+        &self.blocks[block as usize]
+    }
+
+    #[inline(never)]
+    pub(crate) fn compute(
+        &mut self,
+        function: &Function,
+        flow: &Flow,
+        values: &Values,
+        lifetimes: &Lifetimes,
+    ) {
+        self.blocks.clear();
+        if flow.retreats.is_empty() {
+            return;
+        }
+        refill(&mut self.changes, function.inst_count() as usize + 1, PerClass::default());
+        for value in values.list.iter().filter(|value| value.block != NONE) {
+            for range in lifetimes.of(value) {
+                self.changes[range.insts().start][value.class] += 1;
+                self.changes[range.insts().end][value.class] -= 1;
+            }
+        }
+        let mut live = [0; 4];
+        self.blocks.extend((0..function.block_count()).map(|block| {
+            let facts = flow.block(block);
+            let changes = &self.changes[facts.start as usize..facts.end as usize];
+            let at_entry = PerClass(std::array::from_fn(|class| live[class] + changes[0].0[class]));
+            let mut peak = at_entry;
+            for change in changes {
+                live = std::array::from_fn(|class| live[class] + change.0[class]);
+                peak.0 = std::array::from_fn(|class| peak.0[class].max(live[class]));
+            }
+            BlockPressure { at_entry, peak, loop_peak: peak }
+        }));
+        for block in (0..function.block_count()).rev() {
+            let (header, inner) = (flow.loops.of(block).enclosing, self.of(block).loop_peak);
+            if let Some(outer) =
+                self.blocks.get_mut(header as usize).filter(|_| !function.is_cold(block))
+            {
+                outer.loop_peak.0 =
+                    std::array::from_fn(|class| outer.loop_peak.0[class].max(inner.0[class]));
+            }
+        }
+    }
+}

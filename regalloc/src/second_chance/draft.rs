@@ -1,0 +1,109 @@
+//! What the scan hands to resolution: edits that name values in place of slots, the registers at
+//! block boundaries, and the stores that might be needed.
+
+use crate::bins::{Bin, BinSet};
+use crate::table::grow;
+use crate::{Block, Function, Inst, VReg};
+
+/// One step before an instruction.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Step {
+    Move(Bin, Bin),
+    Load(VReg, Bin),
+    Remake(VReg, Bin),
+    /// Dropped if the value turns out to be stored once, at its definition.
+    Store(Bin, VReg),
+}
+
+/// A value in its one bin at a block's boundary. Every live value without one is in its slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Resident {
+    pub(crate) value: VReg,
+    pub(crate) bin: Bin,
+    /// Its slot holds it too, or it is a constant.
+    pub(crate) is_stored: bool,
+}
+
+/// A value's dealings with memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Spill {
+    /// The summed frequency of the places where it must be stored, if not at its definition.
+    pub(crate) store_frequency: f32,
+
+    has_slot: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Draft {
+    pub(crate) steps: Vec<(Inst, Step)>,
+    /// The operands that were left in a slot, by position among all operands.
+    pub(crate) slot_operands: Vec<(u32, VReg)>,
+    pub(crate) spills: Vec<Spill>,
+    /// The values that need a slot.
+    pub(crate) spilled: Vec<VReg>,
+    /// The blocks whose incoming edges may need edits.
+    pub(crate) merges: Vec<Block>,
+    pub(crate) written: BinSet,
+    /// The boundaries' rows, each run sorted by bin.
+    pub(crate) residents: Vec<Resident>,
+    pub(crate) resident_count: usize,
+    pub(crate) entries: Vec<(u32, u32)>,
+    pub(crate) exits: Vec<(u32, u32)>,
+}
+
+impl Draft {
+    pub(crate) fn reset(&mut self, function: &Function) {
+        self.steps.clear();
+        self.slot_operands.clear();
+        self.spilled.drain(..).for_each(|value| self.spills[value.index()] = Spill::default());
+        self.merges.clear();
+        self.resident_count = 0;
+
+        grow(&mut self.spills, function.value_count() as usize, Spill::default());
+        grow(&mut self.entries, function.block_count() as usize, (0, 0));
+        grow(&mut self.exits, function.block_count() as usize, (0, 0));
+    }
+
+    /// The residents at the start of one of the `merges`.
+    #[inline]
+    pub(crate) fn entry(&self, block: Block) -> &[Resident] {
+        let (start, end) = self.entries[block as usize];
+        &self.residents[start as usize..end as usize]
+    }
+
+    /// The residents after a block's terminator.
+    #[inline]
+    pub(crate) fn exit(&self, block: Block) -> &[Resident] {
+        let (start, end) = self.exits[block as usize];
+        &self.residents[start as usize..end as usize]
+    }
+
+    /// Once stores are placed: whether the value's stores stay where they were found to be needed.
+    #[inline]
+    pub(crate) fn is_scattered(&self, value: VReg) -> bool {
+        self.spills[value.index()].store_frequency > 0.0
+    }
+
+    #[inline]
+    pub(crate) fn need_slot(&mut self, value: VReg) {
+        if !std::mem::replace(&mut self.spills[value.index()].has_slot, true) {
+            self.spilled.push(value);
+        }
+    }
+
+    /// Loads a value, or makes a constant, before `inst`.
+    #[inline]
+    pub(crate) fn fetch(&mut self, inst: Inst, value: VReg, is_constant: bool, to: Bin) {
+        if is_constant {
+            return self.steps.push((inst, Step::Remake(value, to)));
+        }
+        self.need_slot(value);
+        self.steps.push((inst, Step::Load(value, to)));
+    }
+
+    #[inline]
+    pub(crate) fn need_store(&mut self, value: VReg, frequency: f32) {
+        self.need_slot(value);
+        self.spills[value.index()].store_frequency += frequency.max(f32::MIN_POSITIVE);
+    }
+}

@@ -1,0 +1,74 @@
+//! Decides whether an edge's edits can run before the branch instead.
+//!
+//! Edits on a critical edge cost a jump. A few edits that the branch's other path ignores cost less.
+
+use crate::bins::{BinSet, Bins};
+use crate::second_chance::analysis::{Facts, early};
+use crate::second_chance::draft::Draft;
+use crate::shape::demands;
+use crate::{Allocation, Block, Edge, Edit, Function, Location};
+
+/// The cost of a jump and of the code that it takes, in edits.
+const JUMP_COST: f32 = 3.0;
+
+pub(super) struct Branch<'a> {
+    pub(super) function: &'a Function,
+    pub(super) bins: &'a Bins,
+    pub(super) facts: &'a Facts,
+    pub(super) draft: &'a Draft,
+    pub(super) block: Block,
+}
+
+impl Branch<'_> {
+    /// Any store among the `edits` must be of a value to its own slot.
+    pub(super) fn can_absorb(&self, edge: Edge, edits: &[Edit], out: &Allocation) -> bool {
+        let Self { function, facts, .. } = self;
+        let (flow, edges) = (&facts.flow, facts.flow.block(self.block).edges());
+        if edges.len() != 2 || flow.incoming(function.edge_target(edge)).len() == 1 {
+            return false;
+        }
+        let other = if edge == edges.start { edge + 1 } else { edges.start };
+        if edits.len() as f32 * flow.edge_frequency(other) > JUMP_COST * flow.edge_frequency(edge) {
+            return false;
+        }
+        let mut written = BinSet::default();
+        for edit in edits {
+            if let Edit::Move { to, .. } | Edit::Load { to, .. } | Edit::Remake { to, .. } = *edit
+                && let Some(bin) = self.bins.of(to)
+            {
+                written = written.union(*self.bins.overlaps(bin));
+            }
+        }
+        self.terminator_ignores(&written, out) && self.edge_ignores(&written, other)
+    }
+
+    /// Also requires that the terminator writes nothing, so that edits may pass it.
+    fn terminator_ignores(&self, written: &BinSet, out: &Allocation) -> bool {
+        let (function, inst) = (self.function, self.facts.flow.block(self.block).end - 1);
+        let is_written = |location: &Location| match *location {
+            Location::Reg(reg) => self.bins.of(reg).is_some_and(|bin| written.contains(bin)),
+            Location::Slot(_) => false,
+        };
+        function.shapes[inst as usize].demands & demands::CLOBBERS == 0
+            && !function.operands(inst).iter().any(|operand| operand.is_def())
+            && !out.locations(function, inst).iter().any(is_written)
+    }
+
+    fn edge_ignores(&self, written: &BinSet, edge: Edge) -> bool {
+        let target = self.function.edge_target(edge);
+        let start = early(self.facts.flow.block(target).start);
+        let mut lost = self.draft.exit(self.block).iter().filter(|left| written.contains(left.bin));
+        lost.all(|left| {
+            let value = &self.facts.values[left.value];
+            let is_needed = match self.facts.flow.block(target).sole_source() {
+                // A loop may keep a constant past the end of its lifetime.
+                Some(_) if value.is_constant => true,
+                None if value.is_constant => {
+                    self.draft.entry(target).iter().any(|kept| kept.value == left.value)
+                }
+                _ => self.facts.lifetimes.is_live(value, start),
+            };
+            !is_needed && !self.function.edge_args(edge).contains(&left.value)
+        })
+    }
+}

@@ -1,0 +1,287 @@
+//! Chooses the bins at a loop's header, for the sake of the loop and not of its entry.
+//!
+//! The values and constants that the loop uses most are loaded ahead of it, as far as its own
+//! values leave room. Those that only pass through keep what is left. Until the loop ends, each
+//! one's home is the bin it has at the header, which is what keeps the back edges empty.
+
+use super::Scan;
+use super::choose::REMAKE_COST;
+use super::merge::Candidate;
+use crate::bins::{Bin, BinSet, CLASSES, Mask, PerClass, prefer};
+use crate::second_chance::analysis::flow::TRIPS;
+use crate::second_chance::analysis::lifetimes::Range;
+use crate::second_chance::analysis::{Position, early};
+use crate::table::grow;
+use crate::{Block, VReg};
+
+/// The uses in an inner loop longer than this are not weighed, which keeps the work linear.
+const MAX_INNER_POSITIONS: Position = 256;
+/// How far into a loop, in positions, a bin's hole is examined.
+const HOLE_LOOKAHEAD: Position = 512;
+/// A block rarer than this, against the header, may evict what the loop keeps in bins.
+const HOT_SHARE: f32 = 0.5;
+/// The bins that are never given out at a header.
+const RESERVE: i32 = 2;
+
+/// The loops that the scan is in.
+#[derive(Debug, Default)]
+pub(super) struct Nest {
+    /// The bins in which the innermost loop carries values round.
+    pub(super) carried: BinSet,
+    open: Vec<OpenLoop>,
+    /// The homes that open loops have changed, by leader.
+    former_homes: Vec<(VReg, Option<Bin>)>,
+    /// By leader: the frequency of its uses in the loop in hand. All zero between loops.
+    weights: Vec<f32>,
+    weighed: Vec<VReg>,
+    /// The parts of the loop in hand, each with the factor that its uses count by.
+    parts: Vec<(Range, f32)>,
+}
+
+#[derive(Debug)]
+struct OpenLoop {
+    last: Block,
+    outer_carried: BinSet,
+    outer_homes: usize,
+}
+
+impl Nest {
+    pub(super) fn reset(&mut self) {
+        self.carried = BinSet::default();
+        self.open.clear();
+        self.former_homes.clear();
+    }
+}
+
+/// What a loop asks of the bins.
+struct Demand {
+    span: Range,
+    /// The frequency of its calls.
+    calls: f32,
+    /// How many bins can be given out without evictions on its hot paths.
+    hot_room: PerClass<i32>,
+    /// How many can be given out without any eviction.
+    full_room: PerClass<i32>,
+}
+
+impl Scan<'_> {
+    #[inline]
+    pub(super) fn leave_loops(&mut self) {
+        while let Some(left) = self.nest.open.pop_if(|open| open.last < self.block) {
+            self.nest.carried = left.outer_carried;
+            for (leader, home) in self.nest.former_homes.drain(left.outer_homes..).rev() {
+                self.tracked[leader.index()].home = home;
+            }
+        }
+    }
+
+    /// Seats the ballot's candidates.
+    #[inline(never)]
+    pub(super) fn enter_loop(&mut self) {
+        let header = self.facts.flow.loops.of(self.block);
+        let demand = self.measure_loop(header.last);
+        self.weigh_candidates(demand.span);
+        let (outer_carried, outer_homes) = (self.nest.carried, self.nest.former_homes.len());
+        self.nest.open.push(OpenLoop { last: header.last, outer_carried, outer_homes });
+
+        let mut candidates = std::mem::take(&mut self.ballot.candidates);
+        candidates.retain(|candidate| self.needs_seat(candidate) && self.is_live(candidate.value));
+        candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        self.seat_workers(&candidates, &demand);
+        self.nest.carried = self.held;
+        self.seat_passengers(&candidates, &demand);
+        for candidate in &candidates {
+            let tracked = self.tracked[candidate.value.index()];
+            let bin = (tracked.bins != 0).then(|| Bin::first(tracked.class, tracked.bins));
+            let former = std::mem::replace(&mut self.tracked[tracked.leader.index()].home, bin);
+            self.nest.former_homes.push((tracked.leader, former));
+        }
+        self.ballot.candidates = candidates;
+    }
+
+    /// An inner loop counts as one block that runs once, since its own header can load and evict.
+    fn measure_loop(&mut self, last: Block) -> Demand {
+        let (flow, pressure) = (&self.facts.flow, &self.facts.pressure);
+        let (at_header, all) =
+            (pressure.of(self.block).at_entry, pressure.of(self.block).loop_peak);
+        let (mut hot, mut mean, mut total) = (at_header, PerClass::<f32>::default(), 0.0);
+        let (mut block, mut start) = (self.block, self.now());
+        self.nest.parts.clear();
+        while block <= last {
+            let (mut frequency, mut peak) = (flow.block(block).frequency, pressure.of(block).peak);
+            let nesting = flow.loops.of(block);
+            if nesting.height > 0 && block != self.block {
+                let inner = Range {
+                    start: early(flow.block(block).start),
+                    end: early(flow.block(nesting.last).end),
+                };
+                self.nest.parts.push((Range { start, end: inner.start }, 1.0));
+                if inner.end - inner.start <= MAX_INNER_POSITIONS {
+                    self.nest.parts.push((inner, 1.0 / TRIPS));
+                }
+                (frequency, peak) = (frequency / TRIPS, pressure.of(block).loop_peak);
+                (block, start) = (nesting.last, inner.end);
+            }
+            if frequency >= self.frequency * HOT_SHARE {
+                hot.0 = std::array::from_fn(|class| hot.0[class].max(peak.0[class]));
+            }
+            mean.0 = std::array::from_fn(|class| mean.0[class] + frequency * peak.0[class] as f32);
+            (block, total) = (block + 1, total + frequency);
+        }
+        let span = Range { start: self.now(), end: early(flow.block(last).end) };
+        self.nest.parts.push((Range { start: start.min(span.end), end: span.end }, 1.0));
+        let room = |peak: PerClass<i32>| {
+            PerClass(CLASSES.map(|class| {
+                let peak = peak[class].max((mean[class] / total + 0.9) as i32);
+                self.bins.all[class].count_ones() as i32 - (peak - at_header[class])
+            }))
+        };
+        let calls = self.facts.calls.within(span);
+        Demand { span, calls, hot_room: room(hot), full_room: room(all) }
+    }
+
+    /// Weighs the candidates by their uses in the loop, and adds those that no edge has in a bin.
+    fn weigh_candidates(&mut self, span: Range) {
+        let (values, nest) = (&self.facts.values, &mut *self.nest);
+        grow(&mut nest.weights, values.list.len(), 0.0);
+        let uses = &values.uses[..values.use_count];
+        let before = |position: Position| uses.partition_point(|usage| usage.end <= position);
+        for &(part, factor) in &nest.parts {
+            for usage in uses[before(part.start)..].iter().take_while(|usage| usage.end <= part.end)
+            {
+                let Some(value) = values.list.get(usage.value.index()) else { continue };
+                if value.is_global || !value.is_carefree {
+                    let weight = &mut nest.weights[value.leader.index()];
+                    if *weight == 0.0 {
+                        nest.weighed.push(usage.value);
+                    }
+                    *weight += usage.frequency * factor;
+                }
+            }
+        }
+        let mut take_weight = |value: VReg| {
+            let value = &values[value];
+            // In memory, a parameter would be stored as well as loaded.
+            let cost = if value.is_constant {
+                REMAKE_COST
+            } else {
+                1.0 + f32::from(value.range.start == span.start)
+            };
+            cost * std::mem::take(&mut nest.weights[value.leader.index()])
+        };
+        let candidates = &mut self.ballot.candidates;
+        candidates.iter_mut().for_each(|candidate| candidate.weight = take_weight(candidate.value));
+        for value in nest.weighed.drain(..) {
+            let weight = take_weight(value);
+            if weight > 0.0 && values[value].range.start < span.start {
+                let mut candidate = Candidate::new(value, false);
+                candidate.weight = weight;
+                candidates.push(candidate);
+            }
+        }
+    }
+
+    /// Seats the candidates that the loop uses, which come heaviest first.
+    fn seat_workers(&mut self, candidates: &[Candidate], demand: &Demand) {
+        let mut wanted = PerClass::<i32>::default();
+        let workers = &candidates[..candidates.partition_point(|worker| worker.weight > 0.0)];
+        workers.iter().for_each(|worker| wanted[self.class(worker.value)] += 1);
+        let mut seated = PerClass::<i32>::default();
+        let mut homeless = smallvec::SmallVec::<[&Candidate; 32]>::new();
+        for worker in workers {
+            let class = self.class(worker.value);
+            let count = self.bins.all[class].count_ones() as i32;
+            // What stays in memory needs a bin to be loaded into.
+            let room = demand.hot_room[class] - i32::from(wanted[class] > demand.hot_room[class]);
+            let is_hot_param = worker.is_param && worker.weight >= self.frequency;
+            let room = if is_hot_param { count } else { room.max(count / 4) };
+            let is_loaded = worker.bin.is_some() || worker.is_param;
+            if seated[class] >= room.min(count - RESERVE)
+                || !is_loaded && worker.weight < self.ballot.total
+            {
+                continue;
+            }
+            seated[class] += 1;
+            let usable = self.usable_in_loop(worker, demand);
+            match self.home(worker.value).filter(|home| usable & home.bit() != 0) {
+                Some(home) => self.employ(worker, home, demand),
+                None => homeless.push(worker),
+            }
+        }
+        for worker in homeless {
+            if let Some(bin) = self.choose_for_loop(worker, demand) {
+                self.employ(worker, bin, demand);
+            }
+        }
+    }
+
+    /// The free bins in which the candidate is not reloaded more often than it is used.
+    fn usable_in_loop(&self, candidate: &Candidate, demand: &Demand) -> Mask {
+        let class = self.class(candidate.value);
+        let outweighs_calls = demand.calls <= candidate.weight.max(self.ballot.total / 4.0);
+        self.free(class) & if outweighs_calls { !0 } else { self.facts.clobbers.preserved[class] }
+    }
+
+    fn choose_for_loop(&self, worker: &Candidate, demand: &Demand) -> Option<Bin> {
+        let (class, homes) = (self.class(worker.value), &self.facts.homes);
+        let mut best = self.usable_in_loop(worker, demand);
+        if self.tracked[worker.value.index()].is_constant {
+            best &= self.paid_for(class);
+        }
+        // A home that is taken at the header and still free belongs to a value that lost its place.
+        let (start, span) = (demand.span.start, demand.span);
+        let unclaimed =
+            !homes.taken(class, Range { start, end: span.end.min(start + HOLE_LOOKAHEAD) });
+        let forfeit = homes.taken(class, Range { start, end: start + 1 });
+        best = prefer(best, unclaimed | forfeit);
+        if demand.calls > 0.0 {
+            best = prefer(best, self.facts.clobbers.preserved[class]);
+        }
+        best = prefer(prefer(best, self.paid_for(class)), worker.bin.map_or(0, Bin::bit));
+        (best != 0).then(|| Bin::last(class, prefer(best, unclaimed)))
+    }
+
+    /// A parameter that seldom changes and is often evicted is stored where it changes.
+    fn admit_to_loop(&mut self, candidate: &Candidate, bin: Bin, demand: &Demand) {
+        self.admit(candidate, bin);
+        let (values, tracked) = (&self.facts.values, &mut self.tracked[candidate.value.index()]);
+        if candidate.is_param && !self.facts.clobbers.preserved.contains(bin) {
+            let changes = self.facts.bundles.changes(&values[tracked.leader]);
+            tracked.is_stored =
+                changes.is_some_and(|changes| changes < demand.calls.min(self.frequency) / 2.0);
+        }
+    }
+
+    fn employ(&mut self, worker: &Candidate, bin: Bin, demand: &Demand) {
+        self.admit_to_loop(worker, bin, demand);
+        let tracked = &mut self.tracked[worker.value.index()];
+        tracked.is_carefree = false;
+        if !worker.is_param {
+            tracked.looped_until = tracked.looped_until.max(demand.span.end);
+        }
+        if tracked.is_constant {
+            tracked.until = tracked.until.max(demand.span.end);
+        }
+    }
+
+    /// Leaves the other candidates in their bins, where the loop will not disturb them.
+    fn seat_passengers(&mut self, candidates: &[Candidate], demand: &Demand) {
+        for passenger in candidates {
+            let tracked = self.tracked[passenger.value.index()];
+            let class = tracked.class;
+            let is_wanted = !tracked.is_constant || tracked.looped_until > self.now();
+            if tracked.bins != 0
+                || !is_wanted
+                || passenger.bin.is_none() && passenger.unstored == 0.0
+                || self.held[class].count_ones() as i32 >= demand.full_room[class] - 1
+            {
+                continue;
+            }
+            let usable = self.usable_in_loop(passenger, demand);
+            let choices = [self.home(passenger.value), passenger.bin];
+            if let Some(bin) = choices.into_iter().flatten().find(|bin| usable & bin.bit() != 0) {
+                self.admit_to_loop(passenger, bin, demand);
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! A summary of each instruction's operands, by which the allocators pick their short cuts.
+
+use crate::Operand;
+
+/// What an operand or an instruction asks for, as bits.
+pub(crate) mod demands {
+    /// An operand is not fixed.
+    pub(crate) const CHOICE: u8 = 1;
+    pub(crate) const REUSE: u8 = 2;
+    pub(crate) const FIXED: u8 = 4;
+    pub(crate) const CLOBBERS: u8 = 8;
+    pub(crate) const SEVERAL_DEFS: u8 = 16;
+    pub(crate) const EARLY_DEF: u8 = 32;
+    /// Late uses, restricted sets, slots, or a great many operands.
+    pub(crate) const OTHER: u8 = 64;
+    /// A combination that only the search handles.
+    pub(crate) const SEARCH: u8 = 128;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Shape {
+    /// Where its operands end among all the function's.
+    pub(crate) end: u32,
+    /// A bit for each definition, with the last operand's lowest.
+    pub(crate) defs: u16,
+    pub(crate) demands: u8,
+}
+
+impl Shape {
+    /// Sums up the operands of an instruction, which end at `end`.
+    #[inline]
+    pub(crate) fn new(operands: &[Operand], end: u32) -> Self {
+        let (mut defs, mut demands) = (0u16, 0);
+        for operand in operands {
+            defs = defs << 1 | u16::from(operand.is_def());
+            demands |= operand.demands();
+        }
+        demands |= if defs & defs.wrapping_sub(1) != 0 { demands::SEVERAL_DEFS } else { 0 };
+        demands |= if operands.len() > u16::BITS as usize { demands::OTHER } else { 0 };
+        Self { end, defs, demands }
+    }
+
+    /// It has early uses in any register and at most one late definition, which may reuse one.
+    #[inline]
+    pub(crate) fn is_plain(self) -> bool {
+        self.demands <= demands::CHOICE | demands::REUSE
+    }
+
+    /// Every operand is fixed at its usual moment, as at a call, the entry or a return.
+    #[inline]
+    pub(crate) fn is_all_fixed(self) -> bool {
+        self.demands & !(demands::FIXED | demands::CLOBBERS | demands::SEVERAL_DEFS) == 0
+    }
+
+    /// For a plain instruction of `count` operands: its definition's position, or one past them all.
+    #[inline]
+    pub(crate) fn def_position(self, count: usize) -> usize {
+        count.wrapping_sub(1 + self.defs.trailing_zeros() as usize)
+    }
+}
