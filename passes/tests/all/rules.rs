@@ -11,7 +11,7 @@ use farrier_ir::{
 use farrier_passes::FunctionPass;
 use farrier_passes::function::{ImpliedChecks, KnownBits, Simplify};
 
-use crate::straight::{assert_alike, changed, edges, function, samples};
+use crate::straight::{assert_alike, changed, function, samples};
 
 const INTS: [Type; 5] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::I128];
 const SHIFTS: [Opcode; 5] = [Shl, Ushr, Sshr, Rotl, Rotr];
@@ -76,12 +76,12 @@ fn steps(constants: &[u128], swaps: impl Fn(Opcode) -> bool) -> Vec<Step> {
 fn check(pass: &mut dyn FunctionPass, before: &Function) -> bool {
     let Some(after) = changed(pass, before, Type::I64) else { return false };
     let ty = before.signature().params[0].ty;
-    let seconds = edges(ty);
-    assert_alike(
-        before,
-        &after,
-        samples(ty).into_iter().zip(seconds.iter().rev().cycle()).map(|(x, &y)| [x, y]),
-    );
+    let second = before.params(Function::ENTRY)[1];
+    let reads_second =
+        before.insts(Function::ENTRY).any(|inst| before.args(inst).contains(&second));
+    let seconds = if reads_second { samples(ty) } else { vec![0] };
+    let pairs = samples(ty).into_iter().flat_map(|x| seconds.iter().map(move |&y| [x, y]));
+    assert_alike(before, &after, pairs);
     true
 }
 
