@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -148,8 +150,14 @@ static uintptr_t find_stack_end(void) {
     void *end = &attributes;
     size_t bytes;
 #ifndef __GLIBC__
-    /* musl probes the main thread's stack page by page, and under qemu never finds its end. */
-    if (syscall(SYS_gettid) == getpid()) return (uintptr_t)__builtin_frame_address(0);
+    /* musl probes the main thread's stack page by page, and under qemu never finds its end. The
+     * program's name is the first thing on that stack. */
+    if (syscall(SYS_gettid) == getpid()) {
+        struct rlimit limit;
+        uintptr_t top = getauxval(AT_EXECFN);
+        bool is_limited = getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < top;
+        return is_limited ? top - limit.rlim_cur : (uintptr_t)__builtin_frame_address(0);
+    }
 #endif
     if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
         pthread_attr_getstack(&attributes, &end, &bytes);

@@ -40,6 +40,19 @@ fn a_fault_of_the_host_goes_to_its_own_handler() {
 }
 
 #[test]
+fn a_large_frame_overflows_the_main_stack_with_a_trap() {
+    const VALUES: u32 = 36_500;
+    let loads = "i32.const 0 i64.load\n".repeat(VALUES as usize);
+    let sum = "i64.add\n".repeat(VALUES as usize);
+    let module = tempfile::Builder::new().suffix(".wat").tempfile().unwrap();
+    let text =
+        format!(r#"(module (memory 1) (func $f (export "f") (result i64) {loads} call $f {sum}))"#);
+    fs::write(&module, text).unwrap();
+    let (program, module) = ("tests/programs/overflow.c", module.path().to_str().unwrap());
+    expect_output(&Setup::each_target(), program, module, "call stack exhausted\n");
+}
+
+#[test]
 fn threads_lose_no_update() {
     let total: u64 = 4 * 50_001;
     let (up, down, half) = (total as u8, total.wrapping_neg() as u8, total as u16);
