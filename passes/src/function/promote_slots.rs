@@ -2,6 +2,11 @@
 //!
 //! A slot qualifies if its address only reaches plain loads and stores, at constant offsets, and
 //! any two of those touch the same bytes or none in common. Each such field becomes a variable.
+//!
+//! Each variable may need an argument on every edge, so a huge function keeps some fields in memory.
+
+use std::cmp::Reverse;
+use std::ops::Range;
 
 use farrier_ir::{
     Block, Cursor, Declarations, Function, InstBuilder, Opcode, Operations, Slot, Table, Type,
@@ -11,6 +16,9 @@ use farrier_ir::{
 use crate::copy::Scratch;
 use crate::walk::with_constant;
 use crate::{Context, FunctionPass, Outcome, define_pass};
+
+/// Variables that cross blocks, times edges, may come to this for each value of the function.
+const ARGUMENTS_PER_VALUE: usize = 64;
 
 define_pass! {
     /// Keeps the fields of stack slots whose addresses do not escape in SSA values.
@@ -23,6 +31,8 @@ define_pass! {
         accesses: Vec<SlotAccess>,
         /// Positions in `accesses`, by field.
         sorted: Vec<u32>,
+        /// The rows of `sorted` for each field whose value crosses blocks.
+        crossing: Vec<Range<usize>>,
         variables: Scratch<Variables>,
     }
 }
@@ -52,7 +62,9 @@ impl FunctionPass for PromoteSlots {
             function.insts(block).for_each(|value| self.survey(function, block, value));
         }
         self.find_fields();
-        self.accesses.retain(|access| !self.has_escaped[access.slot]);
+        self.keep_busiest(function);
+        self.accesses
+            .retain(|access| !self.has_escaped[access.slot] && access.variable != Variable::NONE);
         if self.accesses.is_empty() {
             return Outcome::Unchanged;
         }
@@ -123,6 +135,29 @@ impl PromoteSlots {
                 None => access.variable = self.variables.0.add(access.ty),
             }
             previous = Some(*access);
+        }
+    }
+
+    /// Of the fields whose values cross blocks, leaves a variable only to those with most accesses.
+    fn keep_busiest(&mut self, function: &Function) {
+        let most = ARGUMENTS_PER_VALUE * function.value_count() / function.edge_count().max(1);
+        if self.accesses.len() <= most {
+            return;
+        }
+        self.crossing.clear();
+        let (access, mut start) = (|at: &u32| &self.accesses[*at as usize], 0);
+        for field in self.sorted.chunk_by(|a, b| access(a).variable == access(b).variable) {
+            let (first, last) = (access(&field[0]), access(&field[field.len() - 1]));
+            // One that is read before it is written may get its value from a loop's earlier turn.
+            let is_read_first = function[first.value].op != Opcode::Store;
+            if (first.block != last.block || is_read_first) && !self.has_escaped[first.slot] {
+                self.crossing.push(start..start + field.len());
+            }
+            start += field.len();
+        }
+        self.crossing.sort_by_key(|rows| Reverse(rows.len()));
+        for &at in self.crossing.iter().skip(most).flat_map(|rows| &self.sorted[rows.clone()]) {
+            self.accesses[at as usize].variable = Variable::NONE;
         }
     }
 }
