@@ -6,6 +6,7 @@
 mod commands;
 mod embedding;
 mod host;
+mod locals;
 mod scripts;
 mod shapes;
 
