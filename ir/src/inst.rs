@@ -267,11 +267,10 @@ impl Inst {
     #[inline]
     pub fn is_removable(&self) -> bool {
         // Without branches: every walk asks, and the answer is hard to predict.
-        let effect = self.op.effect();
-        let hindering = [0, u64::MAX, Access::PACKED_ORDERED, 0, 0][effect as usize];
-        matches!(effect, Effect::Pure | Effect::Partial | Effect::Read)
-            & self.trap.is_none()
-            & (self.immediate & hindering == 0)
+        const ALWAYS: u64 = 1 << 63;
+        static HINDERING: [u64; 5] = [0, u8::MAX as u64, Access::PACKED_ORDERED, ALWAYS, ALWAYS];
+        let hindering = (self.immediate | ALWAYS) & HINDERING[self.op.effect() as usize];
+        hindering | u64::from(self.trap.map_or(0, TrapCode::number)) == 0
     }
 
     /// Whether an equal instruction that dominates it makes it needless, trap and all.
@@ -286,4 +285,5 @@ impl Inst {
 }
 
 // `is_removable` indexes by effect.
-const _: () = assert!(Effect::Partial as u8 == 1 && Effect::Read as u8 == 2);
+const _: () =
+    assert!(Effect::Pure as u8 == 0 && Effect::Partial as u8 == 1 && Effect::Read as u8 == 2);

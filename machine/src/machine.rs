@@ -186,7 +186,7 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
             _ => format!("{op:?}"),
         };
         Listing {
-            insts: self.code.insts.iter().map(|inst| describe(&inst.op)).collect(),
+            insts: self.code.insts.iter().rev().map(|inst| describe(&inst.op)).collect(),
             function: &self.code.function,
             allocation: &self.allocation,
             register_name: Box::new(|reg| self.machine.0.isa.register_name(reg)),

@@ -1,5 +1,7 @@
 //! A function after lowering: machine instructions, whose operands are the allocator's input.
 
+use std::ops::Range;
+
 use farrier_ir::{TrapCode, Type, Value};
 use farrier_regalloc::{self as regalloc, VReg};
 
@@ -79,6 +81,7 @@ pub(crate) struct VRegInfo {
 /// Its blocks are the IR's, numbered in layout order.
 #[derive(Debug)]
 pub(crate) struct VCode<I> {
+    /// Last to first, as they were made.
     pub(crate) insts: Vec<MachineInst<I>>,
     pub(crate) function: regalloc::Function,
     pub(crate) vregs: Vec<VRegInfo>,
@@ -102,6 +105,18 @@ impl<I> VCode<I> {
         self.constants.clear();
         self.calls.clear();
         self.needs = FrameNeeds::default();
+    }
+
+    /// The instructions with these numbers, first to last.
+    #[inline]
+    pub(crate) fn insts(&self, numbers: Range<u32>) -> impl Iterator<Item = &MachineInst<I>> {
+        let total = self.insts.len();
+        self.insts[total - numbers.end as usize..total - numbers.start as usize].iter().rev()
+    }
+
+    #[inline]
+    pub(crate) fn inst(&self, number: u32) -> &MachineInst<I> {
+        &self.insts[self.insts.len() - 1 - number as usize]
     }
 
     #[inline]

@@ -1,5 +1,8 @@
 //! The allocator's output.
 
+use std::mem::replace;
+use std::ops::Range;
+
 use crate::table::refill;
 use crate::{Edge, Function, Inst, Reg, Units, VReg};
 
@@ -50,6 +53,21 @@ impl Allocation {
     #[inline]
     pub fn locations(&self, function: &Function, inst: Inst) -> &[Location] {
         &self.locations[function.operand_range(inst)]
+    }
+
+    /// The [locations](Self::locations) of one instruction after another.
+    #[inline]
+    pub fn each_locations<'a>(
+        &'a self,
+        function: &'a Function,
+        insts: Range<Inst>,
+    ) -> impl Iterator<Item = &'a [Location]> {
+        let (before, shapes) = function.shapes[..insts.end as usize].split_at(insts.start as usize);
+        let mut start = before.last().map_or(0, |shape| shape.end as usize);
+        shapes.iter().map(move |shape| {
+            let end = shape.end as usize;
+            &self.locations[replace(&mut start, end)..end]
+        })
     }
 
     /// The edits within blocks, each to run just before its instruction, sorted in running order.

@@ -135,9 +135,16 @@ impl Batch<'_> {
             program::find_main(&module.declarations).map_err(Failure::with(file))?;
         }
         let compiled = compiler.compile_observed(input.source(), observer);
-        let object = compiled.and_then(|code| Object::new(&code)).map_err(Failure::with(file))?;
+        let compiled = compiled.map_err(Failure::with(file))?;
+        let object = Object::new(&compiled).map_err(Failure::with(file))?;
         if emit == Emit::Obj {
-            return output.write(false, |out| object.write(out));
+            output.write(false, |out| object.write(out))?;
+            if self.command.files.len() == 1 {
+                // The process is about to end, which frees it all much sooner.
+                std::mem::forget(compiled);
+                std::mem::forget(input);
+            }
+            return Ok(());
         }
         let shield = Shield::raise().ok_or_else(String::new)?;
         let bytes = match emit {

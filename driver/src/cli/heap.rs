@@ -21,7 +21,6 @@ pub(super) fn prepare() {
     set(libc::M_TOP_PAD, HEAP_BYTES);
     let mut first = Vec::<u8>::new();
     let has_grown = black_box(&mut first).try_reserve_exact(FIRST_BLOCK).is_ok();
-    set(libc::M_TOP_PAD, FIRST_BLOCK as libc::c_int);
     // SAFETY: with 0 it only tells where the heap ends.
     let end = unsafe { libc::sbrk(0) }.addr();
     let free = first.as_ptr().addr() + FIRST_BLOCK;
@@ -30,9 +29,20 @@ pub(super) fn prepare() {
     if !has_grown || !(start..start + 2 * HEAP_BYTES as usize).contains(&end) {
         return;
     }
-    // SAFETY: this advice changes no contents and no rights.
-    if unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_HUGEPAGE) } == 0 {
+    if ask_for_huge_pages(start, end - start) {
         // Holding on to all that lies below puts later blocks into the huge pages.
         std::mem::forget(black_box((first, Vec::<u8>::with_capacity(start - free))));
     }
+}
+
+/// Call it as a further thread starts. Its own heap is aligned to its size.
+pub(super) fn prepare_thread() {
+    let block = black_box(Box::new(0u8));
+    let size = HEAP_BYTES as usize;
+    ask_for_huge_pages((&raw const *block).addr() / size * size, size);
+}
+
+fn ask_for_huge_pages(start: usize, bytes: usize) -> bool {
+    // SAFETY: this advice changes no contents and no rights, wherever it points.
+    unsafe { libc::madvise(start as *mut _, bytes, libc::MADV_HUGEPAGE) == 0 }
 }

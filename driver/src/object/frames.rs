@@ -3,7 +3,7 @@
 //! Every function has an entry, and one thread writes them all. So the bytes go straight into the
 //! section, where gimli's tables would first take a vector for each function.
 
-use farrier_machine::{Code, Platform, Unwind};
+use farrier_machine::{Code, Unwind};
 use gimli::leb128::write::Leb128;
 use gimli::{DwCfa, DwEhPe};
 use object::elf as abi;
@@ -17,19 +17,18 @@ const DATA_ALIGNMENT: i32 = -4;
 /// An operand below this fits into the instruction's own byte.
 const SHORT: u32 = 64;
 
-struct Frames<'a> {
+struct Frames {
     bytes: Vec<u8>,
-    platform: &'a Platform,
     pointer_bytes: usize,
 }
 
-impl<'a> Frames<'a> {
+impl Frames {
     /// Starts with the entry that all functions share: the rules at their first instruction.
-    fn new(compiled: &'a Compiled<'_>, addresses: DwEhPe) -> Self {
+    fn new(compiled: &Compiled<'_>, addresses: DwEhPe) -> Self {
         let (platform, functions) = (compiled.target().platform(), compiled.functions());
         let room = functions.iter().map(|function| 32 + 4 * function.code.unwind.len()).sum();
         let pointer_bytes = compiled.target().pointer_bytes();
-        let mut frames = Self { bytes: Vec::with_capacity(room), platform, pointer_bytes };
+        let mut frames = Self { bytes: Vec::with_capacity(room), pointer_bytes };
         frames.entry(|frames| {
             // Its mark, its version, "an encoding of addresses follows", and the unit of code.
             frames.bytes.extend(b"\0\0\0\0\x01zR\0\x01");
@@ -135,20 +134,37 @@ pub(crate) fn frames_in_memory(compiled: &Compiled<'_>, text: u64) -> Vec<u8> {
     frames.bytes
 }
 
-pub(super) fn add(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) {
-    if compiled.functions().is_empty() {
-        return;
+/// The section of an object, before it has a place there.
+pub(super) struct Section {
+    bytes: Vec<u8>,
+    /// Where each function's address goes.
+    addresses: Vec<u32>,
+}
+
+impl Section {
+    pub(super) fn new(compiled: &Compiled<'_>) -> Self {
+        let mut frames = Frames::new(compiled, gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4);
+        let entry = |function: &CompiledFunction| {
+            // The address follows the entry's length and its link to the shared one.
+            let offset = frames.bytes.len() as u32 + 8;
+            frames.function(&function.code, 0, 4);
+            offset
+        };
+        let addresses = compiled.functions().iter().map(entry).collect();
+        Self { bytes: frames.bytes, addresses }
     }
-    let mut frames = Frames::new(compiled, gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4);
-    let (kind, symbol) = (frames.platform.elf_relative32, elf.start_of(text));
-    let entry = |function: &CompiledFunction| {
-        // The address follows the entry's length and its link to the shared one.
-        let offset = frames.bytes.len() as u32 + 8;
-        frames.function(&function.code, 0, 4);
-        Relocation { offset, kind, symbol, addend: function.offset as i32 }
-    };
-    let relocations: Vec<_> = compiled.functions().iter().map(entry).collect();
-    let kind = (abi::SHT_PROGBITS, abi::SHF_ALLOC);
-    let section = elf.add_section(".eh_frame", kind, frames.pointer_bytes, frames.bytes);
-    relocations.into_iter().for_each(|relocation| elf.relocate_data(section, relocation));
+
+    pub(super) fn add(self, elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) {
+        if compiled.functions().is_empty() {
+            return;
+        }
+        let (kind, symbol) = (compiled.target().platform().elf_relative32, elf.start_of(text));
+        let align = compiled.target().pointer_bytes();
+        let section =
+            elf.add_section(".eh_frame", (abi::SHT_PROGBITS, abi::SHF_ALLOC), align, self.bytes);
+        for (offset, function) in self.addresses.into_iter().zip(compiled.functions()) {
+            let addend = function.offset as i32;
+            elf.relocate_data(section, Relocation { offset, kind, symbol, addend });
+        }
+    }
 }

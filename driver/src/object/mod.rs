@@ -36,20 +36,25 @@ impl Object {
     /// With the address of each part, it describes a module in memory to a debugger.
     pub(crate) fn at(compiled: &Compiled<'_>, parts: Option<[u64; Part::COUNT]>) -> Result<Self> {
         let (platform, no_flags) = (compiled.target().platform(), abi::SectionFlags(0));
-        let mut elf = Elf::new(platform, compiled.target().pointer_bytes() == 8);
-        let sections = Sections(Part::ALL.map(|part| add_part(&mut elf, compiled, part)));
+        let frames = || parts.is_none().then(|| frames::Section::new(compiled));
+        // Only a pool that is running anyway is worth asking.
+        let (contents, frames) = match rayon::current_thread_index() {
+            Some(_) if compiled.text_bytes() >= WORTH_A_THREAD => {
+                rayon::join(|| contents(compiled), frames)
+            }
+            _ => (contents(compiled), frames()),
+        };
+        let (mut elf, sections) = contents?;
         let text = sections.of(Part::Text);
-        let mut symbols = Symbols::define(&mut elf, compiled, sections);
-        relocate_code(&mut elf, compiled, text, &mut symbols)?;
-        relocate_data(&mut elf, compiled, sections, &mut symbols)?;
+        if let Some(frames) = frames {
+            frames.add(&mut elf, compiled, text);
+        }
         if let Some(addresses) = parts {
             for (section, address) in sections.0.into_iter().zip(addresses) {
                 section.into_iter().for_each(|it| elf.section(it).header.sh_addr = address);
             }
             let frames = frames_in_memory(compiled, addresses[Part::Text as usize]);
             elf.add_section(".eh_frame", (abi::SHT_PROGBITS, no_flags), 1, frames);
-        } else {
-            frames::add(&mut elf, compiled, text);
         }
         lines::add(&mut elf, compiled, text)?;
         if platform.elf_machine == abi::EM_ARM.0 {
@@ -75,6 +80,9 @@ impl Object {
     }
 }
 
+/// With this much code, another thread writes the unwinding tables.
+const WORTH_A_THREAD: usize = 256 << 10;
+
 /// The section of each part that has one.
 #[derive(Clone, Copy)]
 struct Sections([Option<SectionId>; Part::COUNT]);
@@ -83,6 +91,17 @@ impl Sections {
     fn of(self, part: Part) -> SectionId {
         self.0[part as usize].expect("a part with a definition has a section")
     }
+}
+
+/// The code and data, with their symbols and relocations.
+fn contents(compiled: &Compiled<'_>) -> Result<(Elf, Sections)> {
+    let target = compiled.target();
+    let mut elf = Elf::new(target.platform(), target.pointer_bytes() == 8);
+    let sections = Sections(Part::ALL.map(|part| add_part(&mut elf, compiled, part)));
+    let mut symbols = Symbols::define(&mut elf, compiled, sections);
+    relocate_code(&mut elf, compiled, sections.of(Part::Text), &mut symbols)?;
+    relocate_data(&mut elf, compiled, sections, &mut symbols)?;
+    Ok((elf, sections))
 }
 
 fn add_part(elf: &mut Elf, compiled: &Compiled<'_>, part: Part) -> Option<SectionId> {

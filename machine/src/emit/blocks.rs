@@ -70,7 +70,7 @@ pub(crate) fn emit<I: Encoding>(
     };
     let mut walk =
         Walk { e, function, loops, blocks, fallen: None, has_locations: function.has_locations() };
-    walk.locate(code.insts[0].origin);
+    walk.locate(code.inst(0).origin);
     walk.e.enter();
     for at in 0..walk.blocks.sequence.len() {
         walk.block(walk.blocks.sequence[at], walk.blocks.sequence.get(at + 1).copied());
@@ -103,7 +103,7 @@ impl Blocks {
         for block in (0..function.block_count()).rev() {
             let (plan, first) = (self.plans[block as usize], function.insts(block).start);
             let edge = function.edges(block).start;
-            let is_only_a_jump = matches!(code.insts[first as usize].op, Op::Jump)
+            let is_only_a_jump = matches!(code.inst(first).op, Op::Jump)
                 && !plan.is_entered_backward
                 && all_edits.get(plan.edits as usize).is_none_or(|edit| edit.0 > first)
                 && (plan.entries > 1 || allocation.edge_edits(plan.entry).is_empty())
@@ -159,8 +159,8 @@ impl<I: Encoding> Walk<'_, I> {
         let (insts, edges) = (code.function.insts(block), code.function.edges(block));
         let mut edits = &allocation.edits()[plan.edits as usize..];
         let (last, mut onward) = (insts.end - 1, None);
-        let machine_insts = &code.insts[insts.start as usize..insts.end as usize];
-        for (inst, machine) in insts.zip(machine_insts) {
+        let locations = allocation.each_locations(&code.function, insts.clone());
+        for ((inst, machine), locations) in insts.clone().zip(code.insts(insts)).zip(locations) {
             if self.has_locations {
                 self.locate(machine.origin);
             }
@@ -173,7 +173,7 @@ impl<I: Encoding> Walk<'_, I> {
             if inst == last && !edges.is_empty() {
                 onward = self.prepare_exit(block, machine.origin, next);
             }
-            self.e.operands = allocation.locations(&code.function, inst);
+            self.e.operands = locations;
             self.e.op(&machine.op);
         }
         self.fallen = onward.filter(|&edge| self.follow(edge, next));

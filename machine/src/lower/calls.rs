@@ -30,6 +30,7 @@ impl<I: Lowering> Lower<'_, I> {
         self.finish_receiving(pending, Address::in_frame(Area::Incoming, 0));
     }
 
+    #[inline(never)]
     pub(super) fn lower_return(&mut self, value: Value) {
         let layout = self.layout;
         let (values, declared) = (self.function.args(value), &self.function.signature().results);
@@ -49,6 +50,7 @@ impl<I: Lowering> Lower<'_, I> {
         self.emit_gathered(Op::Return);
     }
 
+    #[inline(never)]
     pub(super) fn lower_call(&mut self, value: Value) {
         let (inst, mut args) = (self.inst(value), self.function.args(value));
         let Some(signature) = self.declarations.callee_signature(inst) else { return };
@@ -189,6 +191,7 @@ impl<I: Lowering> Lower<'_, I> {
         (layout, self.code.calls.len() as u32 - 1)
     }
 
+    #[inline]
     fn emit_gathered(&mut self, op: Op<I::Inst>) {
         let mut operands = take(&mut self.buffers.gathered);
         self.emit_op(op, &operands);

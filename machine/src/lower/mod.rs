@@ -121,7 +121,7 @@ pub(crate) fn lower<I: Lowering>(
         };
         cx.result_area = layout.result_area.map(|_| cx.temp(isa.pointer()));
         cx.place_struct_params();
-        loops.order().iter().rev().for_each(|&block| cx.lower_block(block));
+        cx.lower_blocks();
         if cx.code.needs.has_frame_pointer == has_frame_pointer {
             cx.hand_over(loops.order());
             break;
@@ -203,15 +203,14 @@ impl<I: Isa> Lower<'_, I> {
     }
 
     /// Gives the allocator the code, first block to last.
+    #[inline(never)]
     fn hand_over(&mut self, order: &[Block]) {
-        self.code.insts.reverse();
-        let total = self.code.insts.len();
-        let (mut inst, mut edges_end) = (0, self.buffers.edges.len());
+        let (mut insts_end, mut edges_end) = (self.code.insts.len(), self.buffers.edges.len());
         for (&block, row) in order.iter().zip((0..order.len()).rev()) {
             let LoweredBlock { insts, edges } = self.buffers.blocks[row];
             self.begin_block(block);
             let VCode { function, calls, insts: all, .. } = &mut *self.code;
-            for machine in &all[inst..total - insts as usize] {
+            for machine in all[insts as usize..insts_end].iter().rev() {
                 let (start, end) = machine.operands;
                 function.add_inst(&self.buffers.operands[start as usize..end as usize]);
                 if let Op::Call(site) = machine.op {
@@ -222,12 +221,24 @@ impl<I: Isa> Lower<'_, I> {
             for &(target, start, end) in &self.buffers.edges[edges as usize..edges_end] {
                 function.add_edge(target, &self.buffers.edge_args[start as usize..end as usize]);
             }
-            (inst, edges_end) = (total - insts as usize, edges as usize);
+            (insts_end, edges_end) = (insts as usize, edges as usize);
         }
     }
 }
 
 impl<I: Lowering> Lower<'_, I> {
+    #[inline(never)]
+    fn lower_blocks(&mut self) {
+        for &block in self.loops.order().iter().rev() {
+            self.lower_block(block);
+        }
+        // The entry is first in the order.
+        let start = self.code.insts.len();
+        self.receive_arguments();
+        self.commit(start, false);
+    }
+
+    #[inline(always)]
     fn lower_block(&mut self, block: Block) {
         let (insts, edges) = (self.code.insts.len() as u32, self.buffers.edges.len() as u32);
         self.buffers.blocks.push(LoweredBlock { insts, edges });
@@ -243,14 +254,9 @@ impl<I: Lowering> Lower<'_, I> {
                 self.commit(start, is_removable);
             }
         }
-        if block == Function::ENTRY {
-            let start = self.code.insts.len();
-            self.receive_arguments();
-            self.commit(start, false);
-        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn lower_inst(&mut self, block: Block, value: Value) {
         let inst = &self.function[value];
         match inst.op {

@@ -1,48 +1,61 @@
 //! Comparisons, fused with whatever uses them.
 
-use farrier_machine::Test;
 use farrier_machine::ir::{FloatCond, IntCond, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
+use farrier_machine::{Destination, Test};
 
 use super::{Cx, Input, emit_with, folds, immediate, input, read_low, size_of, sized, sse, vector};
 use crate::backend::inst::{Condition, Flags, Inst, Source};
 use crate::encoder::{Alu, Cond, Size, Sse};
 
 /// The instruction that asks for a condition, with its own operands.
-struct User<'a, F> {
-    operands: &'a [Operand],
-    inst: F,
+#[derive(Clone, Copy)]
+pub(super) enum User {
+    Branch(Destination),
+    Set { to: Operand, is_negated: bool },
+    Select(Type, [Operand; 3]),
 }
 
-impl<F: FnOnce(Condition) -> Inst> User<'_, F> {
+impl User {
     /// Emits it with flags that take these operands.
-    #[inline]
+    #[inline(always)]
     fn emit(
-        self,
+        &self,
         cx: &mut Cx<'_>,
         cond: Cond,
         flags: impl FnOnce(Source) -> Flags,
         operands: &[Operand],
         last: Input,
     ) {
-        let mut all = [Operand::read(VReg::NONE); 7];
-        let (own, count) = (self.operands.len(), self.operands.len() + operands.len());
-        all[..own].copy_from_slice(self.operands);
-        all[own..count].copy_from_slice(operands);
-        let inst = |source| (self.inst)(Condition { flags: flags(source), cond });
+        let inst = |source| self.inst(Condition { flags: flags(source), cond });
+        let own = match self {
+            Self::Branch(_) => return emit_with(cx, inst, operands, last),
+            Self::Set { to, .. } => std::slice::from_ref(to),
+            Self::Select(_, own) => own,
+        };
+        let mut all = [own[0]; 7];
+        let count = own.len() + operands.len();
+        all[..own.len()].copy_from_slice(own);
+        all[own.len()..count].copy_from_slice(operands);
         emit_with(cx, inst, &all[..count], last);
+    }
+
+    #[inline]
+    fn inst(&self, condition: Condition) -> Inst {
+        match *self {
+            Self::Branch(destination) => Inst::Branch(condition, destination),
+            Self::Set { is_negated, .. } => {
+                Inst::Set(Condition { cond: condition.cond.negated_if(is_negated), ..condition })
+            }
+            Self::Select(ty @ (Type::I32 | Type::I64), _) => Inst::Select(size_of(ty), condition),
+            Self::Select(..) => Inst::SelectSse(condition),
+        }
     }
 }
 
 /// Emits an instruction that sets the flags for `test`, and then uses them.
 #[inline]
-pub(super) fn emit_tested(
-    cx: &mut Cx<'_>,
-    test: Test,
-    operands: &[Operand],
-    inst: impl FnOnce(Condition) -> Inst,
-) {
-    let user = User { operands, inst };
+pub(super) fn emit_tested(cx: &mut Cx<'_>, test: Test, user: &User) {
     match test {
         Test::NonZero(value) => non_zero(cx, value, user),
         Test::Int(cond, x, y) if cx.isa.fits(cx.function.ty(x)) => compare(cx, cond, x, y, user),
@@ -79,13 +92,7 @@ fn size_beside(cx: &Cx<'_>, x: Value, constant: i32, has_short_form: bool) -> Si
 }
 
 #[inline]
-fn compare(
-    cx: &mut Cx<'_>,
-    cond: IntCond,
-    x: Value,
-    y: Value,
-    user: User<'_, impl FnOnce(Condition) -> Inst>,
-) {
+fn compare(cx: &mut Cx<'_>, cond: IntCond, x: Value, y: Value, user: &User) {
     let size = size_of(cx.function.ty(x));
     if let Some(constant) = immediate(cx, y) {
         let size = if cond.is_signed() { size } else { size_beside(cx, x, constant, true) };
@@ -110,7 +117,7 @@ fn compare(
 }
 
 #[inline]
-fn non_zero(cx: &mut Cx<'_>, value: Value, user: User<'_, impl FnOnce(Condition) -> Inst>) {
+fn non_zero(cx: &mut Cx<'_>, value: Value, user: &User) {
     let inst = cx.inst(value);
     let (op, cond) = match inst.op {
         Opcode::And if cx.absorb(value, Opcode::And).is_some() => {
@@ -143,7 +150,7 @@ fn non_zero(cx: &mut Cx<'_>, value: Value, user: User<'_, impl FnOnce(Condition)
     user.emit(cx, cond, |_| Flags::Trial(op, size_of(ty)), &operands, y);
 }
 
-fn test_bits(cx: &mut Cx<'_>, and: Value, user: User<'_, impl FnOnce(Condition) -> Inst>) {
+fn test_bits(cx: &mut Cx<'_>, and: Value, user: &User) {
     let inst = cx.inst(and);
     let ((x, y), size) = (cx.constant_last(inst), size_of(inst.ty));
     let shifted = cx.absorb(x, Opcode::Ushr).filter(|shift| cx.int(shift.arg(1)).is_none());
@@ -163,13 +170,7 @@ fn test_bits(cx: &mut Cx<'_>, and: Value, user: User<'_, impl FnOnce(Condition) 
 }
 
 /// A subtraction with borrow leaves no zero flag for the whole, so only `<` and `>=` are asked.
-fn compare_pair(
-    cx: &mut Cx<'_>,
-    cond: IntCond,
-    x: Value,
-    y: Value,
-    user: User<'_, impl FnOnce(Condition) -> Inst>,
-) {
+fn compare_pair(cx: &mut Cx<'_>, cond: IntCond, x: Value, y: Value, user: &User) {
     let is_direct = matches!(cond, IntCond::Slt | IntCond::Sge | IntCond::Ult | IntCond::Uge);
     let (cond, x, y) = if is_direct { (cond, x, y) } else { (cond.swapped(), y, x) };
     let (x, y, anywhere) = (cx.regs(x), cx.regs(y), |reg| Operand::read(reg).or_slot());
@@ -178,13 +179,7 @@ fn compare_pair(
 }
 
 /// Unordered floats compare as below and equal, so only "above" is asked.
-fn compare_floats(
-    cx: &mut Cx<'_>,
-    cond: FloatCond,
-    x: Value,
-    y: Value,
-    user: User<'_, impl FnOnce(Condition) -> Inst>,
-) {
+fn compare_floats(cx: &mut Cx<'_>, cond: FloatCond, x: Value, y: Value, user: &User) {
     let (cond, x, y) = match cond {
         FloatCond::Eq => (Cond::E, x, y),
         FloatCond::Ne => (Cond::Ne, x, y),
@@ -213,9 +208,7 @@ fn set(cx: &mut Cx<'_>, to: VReg, test: Test, is_negated: bool) {
         return cx.emit(Inst::AluImmediate(Alu::And, Size::Dword, 1), &operands);
     }
     let to = sized(cx, Operand::write(to), Size::Byte);
-    emit_tested(cx, test, &[to], |Condition { flags, cond }| {
-        Inst::Set(Condition { flags, cond: cond.negated_if(is_negated) })
-    });
+    emit_tested(cx, test, &User::Set { to, is_negated });
 }
 
 /// Lowers a comparison whose result is wanted as a number.
@@ -229,10 +222,7 @@ pub(super) fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg,
         return;
     }
     let operands = [Operand::write(to).prefer_reuse(), Operand::read(yes), Operand::read(no)];
-    let inst = |condition| match ty {
-        Type::I32 | Type::I64 => Inst::Select(size_of(ty), condition),
-        _ => Inst::SelectSse(condition),
-    };
+    let user = User::Select(ty, operands);
     // These tests need a second flag, or more registers than x86-32 has beside the three above.
     let goes_first = match test {
         Test::Float(cond, ..) => matches!(cond, FloatCond::Eq | FloatCond::Ne),
@@ -240,12 +230,12 @@ pub(super) fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg,
         Test::NonZero(_) => false,
     };
     if !goes_first {
-        return emit_tested(cx, test, &operands, inst);
+        return emit_tested(cx, test, &user);
     }
     let truth = cx.temp(Type::I32);
     set(cx, truth, test, false);
     let flags = |source| Flags::CompareImmediate(Size::Dword, source, 0);
-    User { operands: &operands, inst }.emit(cx, Cond::Ne, flags, &[], truth.into());
+    user.emit(cx, Cond::Ne, flags, &[], truth.into());
 }
 
 /// `minsd a, b` is exactly `a < b ? a : b`, and `maxsd` likewise.

@@ -221,7 +221,7 @@ impl Lowering for X86 {
 
     #[inline]
     fn branch(cx: &mut Cx<'_>, test: Test, destination: Destination) {
-        condition::emit_tested(cx, test, &[], |condition| Inst::Branch(condition, destination));
+        condition::emit_tested(cx, test, &condition::User::Branch(destination));
     }
 
     fn switch(cx: &mut Cx<'_>, index: VReg, len: u32) {
