@@ -4,10 +4,11 @@ use std::ops::Add;
 use std::time::Duration;
 
 use farrier::{Error, Object, Target};
-use farrier_ir::Interpreter;
+use farrier_ir::{Interpreter, parse};
 use fastrand::Rng;
 
 use crate::generate::{Profile, distort, generate};
+use crate::mangle::mangled_text;
 use crate::{Case, Failure, Machine, Outcome, Variant, Variants, reduce};
 
 /// What came of one seed.
@@ -81,9 +82,10 @@ fn report(seed: u64, variant: &Variant, failure: &Failure, case: &Case) -> Verdi
     ))
 }
 
-/// `digest` is the same in every module, and does not count.
+/// `digest` is the same in every generated module, and does not count.
 fn tally_of(case: &Case) -> Tally {
-    Tally::of_module(case.module.functions().len() - 1)
+    let names = case.module.functions().map(|(symbol, _)| case.module.declarations.name(symbol));
+    Tally::of_module(names.filter(|&name| name != "digest").count())
 }
 
 impl Differential {
@@ -117,6 +119,18 @@ impl Differential {
     pub fn try_distorted(&self, target: &Target, seed: u64) -> Result<Verdict, Error> {
         let mut case = Case { calls: Vec::new(), ..generate(seed, self.profile, target.pointer()) };
         distort(&mut case.module, &mut Rng::with_seed(seed));
+        self.try_to_compile(case, target, seed)
+    }
+
+    /// Compiles one of the project's IR texts with some damage, if it still parses and verifies.
+    pub fn try_mangled(&self, target: &Target, seed: u64) -> Result<Verdict, Error> {
+        match parse(&mangled_text(&mut Rng::with_seed(seed)), target.pointer()) {
+            Ok(module) => self.try_to_compile(Case { module, calls: Vec::new() }, target, seed),
+            Err(_) => Ok(Verdict::Useless),
+        }
+    }
+
+    fn try_to_compile(&self, case: Case, target: &Target, seed: u64) -> Result<Verdict, Error> {
         let variants = self.variants.of(target, seed)?;
         for variant in &variants {
             let compiler = variant.compiler();

@@ -6,6 +6,7 @@ mod differential;
 mod file_test;
 pub mod generate;
 mod machine;
+mod mangle;
 mod operations;
 mod pipelines;
 mod reduce;

@@ -86,9 +86,9 @@ fn with_options(pass: &PassInfo, random: &mut Rng) -> String {
         let value = match (option.ty, option.default.parse::<u32>()) {
             _ if random.bool() => continue,
             ("bool", _) => random.bool().to_string(),
-            (_, Ok(default)) => {
-                [0, 1, default / 2, default.saturating_mul(2)][random.usize(..4)].to_string()
-            }
+            (_, Ok(default)) => [0, 1, default / 2, default.saturating_mul(2), u32::MAX]
+                [random.usize(..5)]
+            .to_string(),
             _ => continue,
         };
         options.push(format!("{}: {value}", option.name));

@@ -32,6 +32,11 @@ fn what_the_verifier_accepts_compiles() {
 }
 
 #[test]
+fn damaged_text_is_refused_or_compiles() {
+    search(100, |test, machine, seed| test.try_mangled(machine.target(), seed));
+}
+
+#[test]
 fn every_operation_on_every_type() {
     let batches: Vec<_> = Batch::all(|_| true).collect();
     on_each_machine(|machine| {

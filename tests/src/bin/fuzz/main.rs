@@ -29,6 +29,8 @@ enum Command {
     Ir(Search),
     /// Compiles IR that is as odd as the verifier allows, and does not run it
     Odd(Search),
+    /// Compiles damaged copies of the project's IR texts, where they still parse
+    Text(Search),
     /// Compares wasm-smith's modules with wasmi, and prints a script that fails
     #[cfg(feature = "wasm-smith")]
     Wasm(Search),
@@ -198,6 +200,9 @@ fn run(command: Command) -> Found {
         Command::Ir(search) => search.run(try_ir),
         Command::Odd(search) => {
             search.run(|test, machine, seed| Ok(test.try_distorted(machine.target(), seed)?))
+        }
+        Command::Text(search) => {
+            search.run(|test, machine, seed| Ok(test.try_mangled(machine.target(), seed)?))
         }
         #[cfg(feature = "wasm-smith")]
         Command::Wasm(search) => search.run(smith::try_seed),
