@@ -15,7 +15,10 @@ const MAX_OVERRIDES: usize = 256;
 const MAX_RUNS: u32 = 4096;
 
 pub(super) fn load(text: &str, file: &str, registry: &Registry) -> Result<Pipeline> {
-    let source = Source { file, text: text.strip_prefix('\u{feff}').unwrap_or(text) };
+    // RON's comments end only at a line feed.
+    let text =
+        text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n").replace('\r', "\n");
+    let source = Source { file, text: &text };
     let mut loader = Loader { source, registry, layers: Vec::new(), named: Vec::new(), runs: 0 };
     loader.file(&[])?;
     Ok(Pipeline { layers: loader.layers.into(), pass_count: loader.named.len() })

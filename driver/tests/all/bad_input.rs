@@ -156,5 +156,6 @@ fn the_way_a_file_was_saved_changes_nothing() {
     assert!(outcomes[0] == outcomes[1]);
     // A comment that ran past these line ends would swallow the module.
     let returns_alone = Folder::with(&[("a.fir", &COLLATZ.replace('\n', "\r"))]);
-    assert_eq!(returns_alone.farrier("run a.fir").quietly(), STARS);
+    returns_alone.write("p.ron", pipeline.replace('\n', "\r"));
+    assert_eq!(returns_alone.farrier("run a.fir --pipeline p.ron").quietly(), STARS);
 }
