@@ -173,19 +173,12 @@ fn sweep(is_vector: bool, targets: u64, forms: usize, samples: usize) {
 
 #[test]
 fn scalars_at_their_edges() {
-    sweep(false, 4, 2, 10);
+    sweep(false, 12, 10, 100);
 }
 
 #[test]
 fn vectors_at_their_edges() {
-    sweep(true, 8, 1, 3);
-}
-
-#[test]
-#[ignore = "takes minutes without optimisation"]
-fn many_more_targets_and_operands() {
-    sweep(false, 12, 10, 200);
-    sweep(true, 60, 3, 20);
+    sweep(true, 30, 3, 20);
 }
 
 #[test]
@@ -208,25 +201,14 @@ fn shifts_by_every_count() {
     }
 }
 
-/// Every first operand, with every `step`th second one.
-fn bytes(step: usize) {
+#[test]
+fn all_pairs_of_bytes() {
     for operation in operations().iter().filter(|operation| operation.operands[0] == Type::I8) {
         let count = operation.operands.len();
-        let pairs = (0..1u128 << (8 * count.min(2))).step_by(if count > 1 { step } else { 1 });
+        let pairs = 0..1u128 << (8 * count.min(2));
         let inputs = pairs.map(|pair| [pair % 256, pair / 256, pair % 19][..count].to_vec());
         operation.check(Mock::bare(Type::I32), &vec![Form::Unknown; count], inputs);
     }
-}
-
-#[test]
-fn some_pairs_of_bytes() {
-    bytes(127);
-}
-
-#[test]
-#[ignore = "takes minutes without optimisation"]
-fn all_pairs_of_bytes() {
-    bytes(1);
 }
 
 /// The rare corrections of long division need many tries.

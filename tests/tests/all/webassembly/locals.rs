@@ -1,7 +1,7 @@
 //! Random nests of blocks, loops and branches over a few locals, against a direct evaluation.
 //!
 //! They aim at the translation of locals into SSA values, and at the bounds checks that it leaves
-//! out: every local is an address near the memory's end.
+//! out and the addresses that it shares: every local is an address near one end of the memory.
 
 use farrier::Host;
 use farrier::rayon::prelude::*;
@@ -14,6 +14,11 @@ use super::{Setup, is_baseline, targets};
 const MEMORY_BYTES: u32 = 65_536;
 
 const PREAMBLE: &str = r#"(memory 1)
+    (func $fill (local $at i32)
+        (loop (i32.store8 (local.get $at) (i32.rem_u (local.get $at) (i32.const 251)))
+            (local.tee $at (i32.add (local.get $at) (i32.const 1)))
+            (br_if 0 (i32.ne (i32.const 65536)))))
+    (start $fill)
     (global $hash (export "hash") (mut i32) (i32.const 0))
     (global $fuel (mut i32) (i32.const 0))
     (func $mix (param i32) (result i32)
@@ -29,7 +34,7 @@ const DIE: &str = "(i32.and (call $mix (i32.const 1)) (i32.const 3))";
 enum Node {
     Set { to: usize, from: usize, plus: i32 },
     Observe(usize),
-    Load { from: usize, plus: i32, offset: u32 },
+    Load { from: usize, plus: i32, offset: u32, is_observed: bool },
     Block(Vec<Node>),
     Loop(Vec<Node>),
     If(Vec<Node>, Vec<Node>),
@@ -52,7 +57,12 @@ fn random_nodes(random: &mut Rng, locals: usize, depth: usize) -> Vec<Node> {
             0..4 => Node::Set { to, from, plus },
             4 => Node::Set { to, from, plus: 0 },
             5..9 => Node::Observe(from),
-            9..12 => Node::Load { from, plus: plus * random.i32(0..2), offset: random.u32(..24) },
+            9..12 => Node::Load {
+                from,
+                plus: plus * random.i32(0..2),
+                offset: random.u32(..24),
+                is_observed: random.bool(),
+            },
             12 | 13 => Node::BranchIf(random.usize(..=depth)),
             14 if depth > 1 => Node::Branch(random.usize(..=depth)),
             15 if depth > 1 => Node::Table([(); 4].map(|()| random.usize(..=depth))),
@@ -74,8 +84,9 @@ fn text(nodes: &[Node]) -> String {
     let line = |node: &Node| match *node {
         Node::Set { to, from, plus } => format!("(local.set {to} {})\n", sum(from, plus)),
         Node::Observe(local) => format!("(drop (call $mix (local.get {local})))\n"),
-        Node::Load { from, plus, offset } => {
-            format!("(drop (i32.load offset={offset} {}))\n", sum(from, plus))
+        Node::Load { from, plus, offset, is_observed } => {
+            let user = if is_observed { "call $mix" } else { "" };
+            format!("(i32.load offset={offset} {}) {user} drop\n", sum(from, plus))
         }
         Node::Block(ref body) => format!("(block\n{})\n", text(body)),
         Node::Loop(ref body) => format!("(loop (drop {DIE})\n{})\n", text(body)),
@@ -123,9 +134,14 @@ impl Evaluator {
                 self.locals[to] = self.locals[from].wrapping_add_signed(plus)
             }
             Node::Observe(local) => _ = self.mix(self.locals[local])?,
-            Node::Load { from, plus, offset } => {
-                if self.locals[from].wrapping_add_signed(plus) > MEMORY_BYTES - 4 - offset {
+            Node::Load { from, plus, offset, is_observed } => {
+                let index = self.locals[from].wrapping_add_signed(plus);
+                if index > MEMORY_BYTES - 4 - offset {
                     return Err(Exit::Trap("out of bounds memory access"));
+                }
+                let bytes = [0, 1, 2, 3].map(|byte| ((index + offset + byte) % 251) as u8);
+                if is_observed {
+                    self.mix(u32::from_le_bytes(bytes))?;
                 }
             }
             Node::Block(ref body) => _ = self.labelled(body)?,
@@ -203,7 +219,7 @@ fn many_locals_in_many_loops() {
     let binary = wat::parse_str(format!("(module {PREAMBLE} {})", nest.0)).unwrap();
     let module = Module::parse(&binary, &Options::new(Type::I64)).unwrap();
     let mut translated = Function::default();
-    module.build_function(1, &mut translated, &mut Default::default()).unwrap();
+    module.build_function(2, &mut translated, &mut Default::default()).unwrap();
     assert_eq!(translated.slots().len(), COUNT);
     for target in targets().filter(is_baseline) {
         check(&Setup::new(&target, "O3", false), nest.clone());
