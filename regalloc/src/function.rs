@@ -89,11 +89,13 @@ impl Function {
         if let count @ 1..=4 = operands.len() {
             // With no branch on their number, which a CPU would often guess wrong.
             let (end, last) = (self.operands.len() + count, count - 1);
-            self.operands.extend([0, 1.min(last), 2.min(last), last].map(|at| operands[at]));
+            let padded = [0, 1.min(last), 2.min(last), last].map(|at| operands[at]);
+            self.operands.extend(padded);
             self.operands.truncate(end);
-        } else {
-            self.operands.extend_from_slice(operands);
+            self.shapes.push(Shape::new(&padded, count, end as u32));
+            return self.inst_count() - 1;
         }
+        self.operands.extend_from_slice(operands);
         self.end_inst()
     }
 
@@ -107,7 +109,8 @@ impl Function {
     #[inline]
     pub fn end_inst(&mut self) -> Inst {
         let first = self.shapes.last().map_or(0, |before| before.end as usize);
-        self.shapes.push(Shape::new(&self.operands[first..], self.operands.len() as u32));
+        let operands = &self.operands[first..];
+        self.shapes.push(Shape::new(operands, operands.len(), self.operands.len() as u32));
         self.inst_count() - 1
     }
 

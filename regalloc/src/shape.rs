@@ -27,14 +27,15 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// Sums up the operands of an instruction, which end at `end`.
-    #[inline]
-    pub(crate) fn new(operands: &[Operand], end: u32) -> Self {
+    /// Sums up the operands of an instruction, which end at `end`. Those past `count` repeat the last.
+    #[inline(always)]
+    pub(crate) fn new(operands: &[Operand], count: usize, end: u32) -> Self {
         let (mut defs, mut demands) = (0u16, 0);
         for operand in operands {
             defs = defs << 1 | u16::from(operand.is_def());
             demands |= operand.demands();
         }
+        defs >>= operands.len() - count;
         demands |= if defs & defs.wrapping_sub(1) != 0 { demands::SEVERAL_DEFS } else { 0 };
         demands |= if operands.len() > u16::BITS as usize { demands::OTHER } else { 0 };
         Self { end, defs, demands }

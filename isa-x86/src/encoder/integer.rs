@@ -187,13 +187,13 @@ impl Assembler<'_> {
     }
 
     /// `mov reg, rm`: the commonest instruction, without the choice of [`Self::reg_rm`].
-    #[inline]
+    #[inline(always)]
     pub fn mov(&mut self, size: Size, reg: Reg, rm: impl Into<Rm>) {
         self.pair(Opcode::base(0x8a).sized(size), size, reg, rm.into());
     }
 
     /// `op rm, reg`.
-    #[inline]
+    #[inline(always)]
     pub fn rm_reg(&mut self, op: RmReg, size: Size, rm: impl Into<Rm>, reg: Reg) {
         let opcode = match op {
             RmReg::Mov => Opcode::base(0x88),

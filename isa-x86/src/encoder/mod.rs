@@ -17,7 +17,10 @@ mod integer;
 mod operands;
 mod sse;
 
+use std::hint::select_unpredictable;
+
 pub use integer::{Alu, Bmi, Cond, RegRm, RmReg, Shift, Unary};
+use operands::HAS_SIB;
 pub use operands::{Mem, R11, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP, Reg, Rm, Size};
 pub use sse::{Form, Sse};
 
@@ -195,15 +198,16 @@ impl Room<'_> {
 
     #[inline(always)]
     fn memory(&mut self, field: u8, mem: Mem) {
-        // Base 5 needs a displacement, and base 4 a SIB byte.
-        let base = mem.sib & 7;
-        let is_long = i8::try_from(mem.offset).is_err();
-        let mode = u8::from((mem.offset != 0) | (base == 5)) + u8::from(is_long);
-        // Modes 0, 1 and 2 have 0, 1 and 4 bytes of displacement.
-        let (mode, len) = if mem.has_base { (mode << 6, mode * mode) } else { (0, 4) };
-        let has_sib = mem.has_index | (base == 4) | !mem.has_base;
-        self.put([mode | field | if has_sib { 4 } else { base }]);
-        self.put_if(has_sib, mem.sib);
-        self.put_first(len.into(), mem.offset.to_le_bytes());
+        if !mem.has_base {
+            self.put([field | HAS_SIB, mem.sib]);
+            return self.put(mem.offset.to_le_bytes());
+        }
+        // The mode, and above it the size of the displacement. Base 5 always needs one.
+        let is_absent = (mem.offset == 0) & (mem.sib & 7 != 5);
+        let form: u16 = select_unpredictable(is_absent, 0x000, 0x140);
+        let [mode, size] =
+            select_unpredictable(i8::try_from(mem.offset).is_ok(), form, 0x480).to_le_bytes();
+        self.put_first(1 + usize::from(mem.field == HAS_SIB), [mode | field | mem.field, mem.sib]);
+        self.put_first(size.into(), mem.offset.to_le_bytes());
     }
 }

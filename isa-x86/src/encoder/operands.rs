@@ -72,12 +72,15 @@ pub struct Mem {
     /// The REX bits X and B.
     rex: u8,
     pub(super) has_base: bool,
-    pub(super) has_index: bool,
+    /// The last field of the ModRM byte.
+    pub(super) field: u8,
 }
 
 /// As an index, 4 means none. As a base with no displacement, so does 5.
 const NO_INDEX: u8 = 4 << 3;
 const NO_BASE: u8 = 5;
+/// In the ModRM byte, base 4 says that a SIB byte follows.
+pub(super) const HAS_SIB: u8 = 4;
 
 impl Mem {
     /// An offset from a register.
@@ -88,14 +91,14 @@ impl Mem {
             sib: NO_INDEX | base.low(),
             rex: base.0 >> 3,
             has_base: true,
-            has_index: false,
+            field: base.low(),
         }
     }
 
     /// An address with no base.
     #[inline]
     pub const fn absolute(offset: i32) -> Self {
-        Self { offset, sib: NO_INDEX | NO_BASE, rex: 0, has_base: false, has_index: false }
+        Self { offset, sib: NO_INDEX | NO_BASE, rex: 0, has_base: false, field: HAS_SIB }
     }
 
     /// The same address with an index.
@@ -106,7 +109,7 @@ impl Mem {
     pub const fn indexed(self, index: Reg, shift: u8) -> Self {
         assert!(index.0 != RSP.0 && shift <= 3);
         let sib = shift << 6 | index.low() << 3 | self.sib & 7;
-        Self { sib, rex: index.0 >> 3 << 1 | self.rex & 1, has_index: true, ..self }
+        Self { sib, rex: index.0 >> 3 << 1 | self.rex & 1, field: HAS_SIB, ..self }
     }
 
     #[inline]
@@ -116,7 +119,7 @@ impl Mem {
 
     #[inline]
     fn index(self) -> Option<Reg> {
-        self.has_index.then_some(Reg(self.rex >> 1 << 3 | self.sib >> 3 & 7))
+        Some(Reg(self.rex >> 1 << 3 | self.sib >> 3 & 7)).filter(|&index| index != RSP)
     }
 }
 

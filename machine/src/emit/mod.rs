@@ -124,9 +124,14 @@ impl<I: Isa> Emitter<'_, I> {
     pub fn address(&mut self, memory: &Memory) -> RealAddress {
         let base = self.reg();
         let index = memory.index.map(|mode| (self.reg(), mode));
-        let offset =
-            memory.area.map_or(memory.offset, |area| self.frame.locate(area, memory.offset).1);
+        let offset = memory.area.map_or(memory.offset, |area| self.in_frame(area, memory.offset));
         RealAddress { base, index, offset }
+    }
+
+    /// Out of line, or every address would pay for a jump on its area.
+    #[inline(never)]
+    fn in_frame(&self, area: Area, offset: i32) -> i32 {
+        self.frame.locate(area, offset).1
     }
 
     /// The label that a branch goes to, and whether it goes there when its test fails rather than

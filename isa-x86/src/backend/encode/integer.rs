@@ -7,7 +7,7 @@ use crate::encoder::{Alu, Cond, Mem, RDX, Reg, RegRm, Rm, RmReg, Shift, Size, Un
 #[inline]
 pub(super) fn encode(e: &mut Out<'_>, inst: &Inst) {
     match *inst {
-        Inst::RegRm(RegRm::Mov, size, Source::Memory(ref memory)) => {
+        Inst::RegRm(RegRm::Mov, size @ (Size::Dword | Size::Qword), Source::Memory(ref memory)) => {
             let ([to], from) = (regs(e), access(e, memory));
             asm(e).mov(size, to, from);
         }

@@ -89,7 +89,7 @@ fn operand(e: &mut Out<'_>) -> Rm {
 }
 
 /// Takes an address, for the very next instruction: its trap is recorded here.
-#[inline]
+#[inline(always)]
 fn access(e: &mut Out<'_>, memory: &Memory) -> Mem {
     e.may_trap(memory.trap);
     mem(e.address(memory))
@@ -118,9 +118,21 @@ fn reads<'a>(e: &'a mut Out<'_>, source: &Source) -> Assembler<'a> {
 fn mov(e: &mut Out<'_>, size: Size, to: Reg, from: impl Into<Rm>) {
     match from.into() {
         Rm::Reg(from) if from == to => {}
-        Rm::Reg(from) => asm(e).mov(size, to, from),
-        from => asm(e).mov(size, to, from),
+        Rm::Reg(from) => asm(e).mov(whole(size), to, from),
+        from => load(e, size, to, from),
     }
+}
+
+#[inline(never)]
+fn load(e: &mut Out<'_>, size: Size, to: Reg, from: Rm) {
+    asm(e).mov(size, to, from);
+}
+
+/// Says that no prefix for 8 or 16 bits is to be thought of, which makes a move quicker to encode.
+#[inline(always)]
+fn whole(size: Size) -> Size {
+    debug_assert!(size >= Size::Dword);
+    if size == Size::Qword { Size::Qword } else { Size::Dword }
 }
 
 /// A vector instruction that overwrites `reg`, or only reads it, in the encoding that the CPU likes.
@@ -241,7 +253,7 @@ impl Encoding for X86 {
 
     #[inline]
     fn spill(e: &mut Out<'_>, from: Allocated, base: Allocated, offset: i32) {
-        let (slot, word) = (Mem::at(real(base), offset), e.isa.word);
+        let (slot, word) = (Mem::at(real(base), offset), whole(e.isa.word));
         match from.class() {
             INT => keeping_flags(e, |e| asm(e).rm_reg(RmReg::Mov, word, slot, real(from)), None),
             FLOAT => sse(e, Sse::MovsdOut, real(from), slot, 0),
@@ -254,7 +266,7 @@ impl Encoding for X86 {
         let slot = Mem::at(real(base), offset);
         match to.class() {
             INT => {
-                let word = e.isa.word;
+                let word = whole(e.isa.word);
                 asm(e).mov(word, real(to), slot);
             }
             FLOAT => sse(e, Sse::Movsd, real(to), slot, 0),
@@ -327,7 +339,7 @@ impl Encoding for X86 {
 }
 
 /// Emits a move, which changes no flag and at most one register.
-#[inline]
+#[inline(always)]
 fn keeping_flags(e: &mut Out<'_>, emit: impl FnOnce(&mut Out<'_>), written: Option<Reg>) {
     let start = e.bytes.len();
     emit(e);
