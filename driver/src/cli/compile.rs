@@ -46,7 +46,11 @@ pub(super) fn batch(command: &Compile, registry: &Registry) -> Result<u8, Failur
     }
     watch.finish();
     batch.progress.inspect(ProgressBar::finish_and_clear);
-    Ok(batch.status.into_inner())
+    let status = batch.status.into_inner();
+    // The process's end stops the threads and frees their memory much sooner.
+    session.end_parallel_work();
+    std::mem::forget(session);
+    Ok(status)
 }
 
 fn progress(command: &Compile, outputs: &[Output]) -> Option<ProgressBar> {
@@ -140,7 +144,7 @@ impl Batch<'_> {
         if emit == Emit::Obj {
             output.write(false, |out| object.write(out))?;
             if self.command.files.len() == 1 {
-                // The process is about to end, which frees it all much sooner.
+                // As with the session.
                 std::mem::forget(compiled);
                 std::mem::forget(input);
             }
