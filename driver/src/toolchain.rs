@@ -165,7 +165,10 @@ impl Toolchain {
                 cpu += &format!(",{extension}={}", self.target.has_feature(extension));
             }
             if self.target.has_feature("v") {
-                cpu += ",v=true,vlen=128,vext_spec=v1.0";
+                // Code must suit any length of register, and lanes that are left open may be spoilt.
+                let bits = if tools.cpu == "rv32" { 256 } else { 128 };
+                cpu += &format!(",v=true,vlen={bits},vext_spec=v1.0");
+                cpu += ",rvv_ta_all_1s=true,rvv_ma_all_1s=true";
             }
         } else if self.target.features().next().is_some() {
             cpu = "max".into();
