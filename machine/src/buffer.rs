@@ -346,6 +346,19 @@ mod tests {
     }
 
     #[test]
+    fn code_past_the_limit_is_refused() {
+        for (bytes, fits) in [(MAX_CODE_BYTES - 14, true), (MAX_CODE_BYTES - 13, false)] {
+            let mut buffer = Buffer::default();
+            buffer.reset(1, 4);
+            bind(&mut buffer, 0);
+            Jump::pad(bytes, &mut buffer.bytes);
+            jump(&mut buffer, 0);
+            let end = buffer.here();
+            assert_eq!(!matches!(buffer.finish(end), Err(Error::TooLarge { .. })), fits);
+        }
+    }
+
+    #[test]
     fn near_jumps_stay_short() {
         let mut buffer = Buffer::default();
         buffer.reset(1, 1);
