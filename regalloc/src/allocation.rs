@@ -1,6 +1,5 @@
 //! The allocator's output.
 
-use std::mem::replace;
 use std::ops::Range;
 
 use crate::table::refill;
@@ -62,12 +61,8 @@ impl Allocation {
         function: &'a Function,
         insts: Range<Inst>,
     ) -> impl Iterator<Item = &'a [Location]> {
-        let (before, shapes) = function.shapes[..insts.end as usize].split_at(insts.start as usize);
-        let mut start = before.last().map_or(0, |shape| shape.end as usize);
-        shapes.iter().map(move |shape| {
-            let end = shape.end as usize;
-            &self.locations[replace(&mut start, end)..end]
-        })
+        let shapes = &function.shapes[insts.start as usize..insts.end as usize];
+        shapes.iter().map(|shape| &self.locations[shape.rows()])
     }
 
     /// The edits within blocks, each to run just before its instruction, sorted in running order.

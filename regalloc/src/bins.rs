@@ -37,8 +37,19 @@ impl Bin {
     }
 
     #[inline]
+    pub(crate) fn rank(self) -> u8 {
+        self.0 & 63
+    }
+
+    /// The bin so many ranks later in the class.
+    #[inline]
+    pub(crate) fn after(self, ranks: usize) -> Self {
+        Self(self.0 + ranks as u8)
+    }
+
+    #[inline]
     pub(crate) fn bit(self) -> Mask {
-        1 << (self.0 & 63)
+        1 << self.rank()
     }
 
     /// The position in tables of all 256 bins.
@@ -108,6 +119,11 @@ impl BinSet {
     }
 
     #[inline]
+    pub(crate) fn set(&mut self, bin: Bin, is_member: bool) {
+        self[bin.class()] = self[bin.class()] & !bin.bit() | Mask::from(is_member) << bin.rank();
+    }
+
+    #[inline]
     pub(crate) fn contains(&self, bin: Bin) -> bool {
         self[bin.class()] & bin.bit() != 0
     }
@@ -156,7 +172,7 @@ pub(crate) struct Bins {
     pub(crate) callee_saved: BinSet,
     pub(crate) slot_bytes: PerClass<u32>,
     /// So many operands find a bin each, whichever bins the others take.
-    pub(crate) easy_operands: usize,
+    pub(crate) easy_operands: u32,
     regs: [Reg; 256],
     bins: [Option<Bin>; 256],
     banks: PerClass<u8>,
@@ -181,7 +197,7 @@ impl Bins {
             all: BinSet::default(),
             callee_saved: BinSet::default(),
             slot_bytes: PerClass::default(),
-            easy_operands: usize::MAX,
+            easy_operands: u32::MAX,
             regs: [Reg::new(Class(0), 0); 256],
             bins: [None; 256],
             banks: PerClass::default(),
@@ -224,7 +240,7 @@ impl Bins {
         }
         for class in CLASSES.into_iter().filter(|&class| overlaps[class] != 0) {
             let fitting = self.all[class].count_ones().div_ceil(overlaps[class].count_ones());
-            self.easy_operands = self.easy_operands.min(fitting as usize);
+            self.easy_operands = self.easy_operands.min(fitting);
         }
         overlaps.remove(bin);
         self.aliased = self.aliased.union(overlaps);

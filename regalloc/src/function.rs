@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::bins::PerClass;
 use crate::shape::{Shape, demands};
 use crate::{Class, Operand, Units, VReg};
 
@@ -24,6 +25,7 @@ pub(crate) struct BlockStart {
     pub(crate) inst: u32,
     pub(crate) param: u32,
     pub(crate) edge: u32,
+    pub(crate) argument: u32,
     pub(crate) is_cold: bool,
 }
 
@@ -36,6 +38,7 @@ pub(crate) struct BlockStart {
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub(crate) values: Vec<ValueInfo>,
+    pub(crate) has_class: PerClass<bool>,
     pub(crate) blocks: Vec<BlockStart>,
     pub(crate) params: Vec<VReg>,
     pub(crate) shapes: Vec<Shape>,
@@ -43,13 +46,14 @@ pub struct Function {
     pub(crate) clobbers: Vec<(Inst, Units)>,
     /// Each edge's target, and where its arguments end.
     edges: Vec<(Block, u32)>,
-    edge_args: Vec<VReg>,
+    pub(crate) edge_args: Vec<VReg>,
 }
 
 impl Function {
     /// Empties the function and keeps its memory.
     pub fn clear(&mut self) {
         self.values.clear();
+        self.has_class = PerClass::default();
         self.blocks.clear();
         self.params.clear();
         self.shapes.clear();
@@ -62,6 +66,7 @@ impl Function {
     /// A new value, to be defined once: by an operand or as a block parameter.
     #[inline]
     pub fn add_value(&mut self, class: Class) -> VReg {
+        self.has_class[class] = true;
         self.values.push(ValueInfo { class, is_constant: false });
         VReg(self.values.len() as u32 - 1)
     }
@@ -70,6 +75,7 @@ impl Function {
     /// allocator asks for it with [`Edit::Remake`](crate::Edit::Remake), ahead of a loop if it can.
     #[inline]
     pub fn add_constant(&mut self, class: Class) -> VReg {
+        self.has_class[class] = true;
         self.values.push(ValueInfo { class, is_constant: true });
         VReg(self.values.len() as u32 - 1)
     }
@@ -77,16 +83,17 @@ impl Function {
     /// Starts the next block. Spills are pushed into cold blocks where that spares the others.
     #[inline]
     pub fn begin_block(&mut self, params: &[VReg], is_cold: bool) -> Block {
-        let (inst, edge) = (self.inst_count(), self.edges.len() as u32);
-        self.blocks.push(BlockStart { inst, param: self.params.len() as u32, edge, is_cold });
+        self.blocks.push(BlockStart { is_cold, ..self.rows_end() });
         params.iter().for_each(|&param| self.params.push(param));
         self.blocks.len() as u32 - 1
     }
 
-    /// Adds an instruction to the current block.
+    /// Adds an instruction to the current block. Any operands given since the last one come first.
     #[inline]
     pub fn add_inst(&mut self, operands: &[Operand]) -> Inst {
-        if let count @ 1..=4 = operands.len() {
+        if let count @ 1..=4 = operands.len()
+            && self.first_pending() == self.operands.len()
+        {
             // With no branch on their number, which a CPU would often guess wrong.
             let (end, last) = (self.operands.len() + count, count - 1);
             let padded = [0, 1.min(last), 2.min(last), last].map(|at| operands[at]);
@@ -108,10 +115,15 @@ impl Function {
     /// Adds an instruction with the operands given since the last one.
     #[inline]
     pub fn end_inst(&mut self) -> Inst {
-        let first = self.shapes.last().map_or(0, |before| before.end as usize);
-        let operands = &self.operands[first..];
+        let operands = &self.operands[self.first_pending()..];
         self.shapes.push(Shape::new(operands, operands.len(), self.operands.len() as u32));
         self.inst_count() - 1
+    }
+
+    /// Where the operands begin that belong to no instruction yet.
+    #[inline]
+    fn first_pending(&self) -> usize {
+        self.shapes.last().map_or(0, |before| before.end as usize)
     }
 
     /// Says that the last instruction destroys these units at its late moment. They may include
@@ -205,15 +217,22 @@ impl Function {
     #[inline]
     pub(crate) fn rows_end(&self) -> BlockStart {
         let (inst, param, edge) = (self.inst_count(), self.params.len() as u32, self.edge_count());
-        BlockStart { inst, param, edge, is_cold: false }
+        BlockStart { inst, param, edge, argument: self.edge_args.len() as u32, is_cold: false }
     }
 
     /// Where each block's rows begin and end.
     #[inline]
     pub(crate) fn block_rows(&self) -> impl Iterator<Item = (BlockStart, BlockStart)> {
-        let last = self.rows_end();
-        let end = move |block: usize| self.blocks.get(block + 1).copied().unwrap_or(last);
-        self.blocks.iter().enumerate().map(move |(block, &start)| (start, end(block)))
+        self.blocks
+            .iter()
+            .enumerate()
+            .map(|(block, &start)| (start, self.block_start(block as Block + 1)))
+    }
+
+    /// Where a block's rows begin. It may be the one after the last.
+    #[inline]
+    pub(crate) fn block_start(&self, block: Block) -> BlockStart {
+        self.blocks.get(block as usize).copied().unwrap_or_else(|| self.rows_end())
     }
 
     /// The instructions of a block.
@@ -238,8 +257,7 @@ impl Function {
     /// Where an instruction's operands stand among all the function's.
     #[inline]
     pub fn operand_range(&self, inst: Inst) -> Range<usize> {
-        let start = self.shapes.get((inst as usize).wrapping_sub(1)).map_or(0, |before| before.end);
-        start as usize..self.shapes[inst as usize].end as usize
+        self.shapes[inst as usize].rows()
     }
 
     /// The operands of an instruction.
@@ -262,16 +280,7 @@ impl Function {
     /// The values that an edge passes to its target's parameters.
     #[inline]
     pub fn edge_args(&self, edge: Edge) -> &[VReg] {
-        &self.edge_args[self.arguments_before(edge)..self.edges[edge as usize].1 as usize]
-    }
-
-    #[inline]
-    pub(crate) fn passes_arguments(&self, edges: Range<Edge>) -> bool {
-        self.arguments_before(edges.start) != self.arguments_before(edges.end)
-    }
-
-    #[inline]
-    fn arguments_before(&self, edge: Edge) -> usize {
-        self.edges.get((edge as usize).wrapping_sub(1)).map_or(0, |before| before.1 as usize)
+        let start = self.edges.get((edge as usize).wrapping_sub(1)).map_or(0, |before| before.1);
+        &self.edge_args[start as usize..self.edges[edge as usize].1 as usize]
     }
 }

@@ -1,5 +1,7 @@
 //! A summary of each instruction's operands, by which the allocators pick their short cuts.
 
+use std::ops::Range;
+
 use crate::Operand;
 
 /// What an operand or an instruction asks for, as bits.
@@ -19,7 +21,8 @@ pub(crate) mod demands {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Shape {
-    /// Where its operands end among all the function's.
+    /// Where its operands begin and end among all the function's.
+    pub(crate) first: u32,
     pub(crate) end: u32,
     /// A bit for each definition, with the last operand's lowest.
     pub(crate) defs: u16,
@@ -38,7 +41,12 @@ impl Shape {
         defs >>= operands.len() - count;
         demands |= if defs & defs.wrapping_sub(1) != 0 { demands::SEVERAL_DEFS } else { 0 };
         demands |= if operands.len() > u16::BITS as usize { demands::OTHER } else { 0 };
-        Self { end, defs, demands }
+        Self { first: end - count as u32, end, defs, demands }
+    }
+
+    #[inline]
+    pub(crate) fn rows(self) -> Range<usize> {
+        self.first as usize..self.end as usize
     }
 
     /// It has early uses in any register and at most one late definition, which may reuse one.
@@ -53,9 +61,9 @@ impl Shape {
         self.demands & !(demands::FIXED | demands::CLOBBERS | demands::SEVERAL_DEFS) == 0
     }
 
-    /// For a plain instruction of `count` operands: its definition's position, or one past them all.
+    /// The row of its last definition, which it must have.
     #[inline]
-    pub(crate) fn def_position(self, count: usize) -> usize {
-        count.wrapping_sub(1 + self.defs.trailing_zeros() as usize)
+    pub(crate) fn def_row(self) -> usize {
+        (self.end - 1 - self.defs.trailing_zeros()) as usize
     }
 }

@@ -203,7 +203,7 @@ fn the_callee_saved_register_goes_to_the_value_that_gains_most() {
     code.read(&[rare]);
 
     let allocation = code.allocate();
-    assert_eq!(allocation.locations(&code.function, 1), [Location::Reg(Reg::new(INT, 3))]);
+    assert_eq!(allocation.locations(&code.function, 3), [Location::Reg(Reg::new(INT, 3))]);
     assert_eq!(stores_and_loads(&code.edits(&allocation, 0, &[])), (1, 1));
 }
 
@@ -294,6 +294,17 @@ fn one_pass_reuses_slots_inside_a_loop() {
     code.branch(&[(1, &[]), (2, &[])], &[], false);
     code.read(&[]);
     assert_eq!(code.try_allocate(&one_pass()).unwrap().spill_bytes(), 8);
+}
+
+#[test]
+fn operands_given_one_by_one_join_the_next_instruction() {
+    let mut code = Builder::new(2, 2);
+    let (input, result) = (code.define(&[]), code.function.add_value(INT));
+    let operands = [Operand::read(input).fixed(Reg::new(INT, 1)), Operand::write(result)];
+    code.function.add_operand(operands[0]);
+    let inst = code.function.add_inst(&operands[1..]);
+    assert_eq!(code.function.operands(inst), operands);
+    assert_eq!(code.allocate().locations(&code.function, inst)[0], Location::Reg(Reg::new(INT, 1)));
 }
 
 #[test]

@@ -70,7 +70,7 @@ impl Walk<'_> {
         for argument in edges.clone().flat_map(|edge| function.edge_args(edge)) {
             self.values[argument.index()].need_slot(inst);
         }
-        self.place_general(function.shapes[inst as usize], function.operand_range(inst))?;
+        self.place_general(function.shapes[inst as usize])?;
         for edge in edges {
             for (index, def) in function.operand_range(inst).zip(function.operands(inst)) {
                 let (value, from) = (def.value(), self.bins.located(self.locations[index]));

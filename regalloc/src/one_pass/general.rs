@@ -3,8 +3,6 @@
 //!
 //! After it run the stores of its results, then their moves, then the loads of what it evicted.
 
-use std::ops::Range;
-
 use super::Walk;
 use crate::bins::{Bin, BinSet, Mask, prefer};
 use crate::search::search;
@@ -21,8 +19,8 @@ struct Taken {
 
 impl Walk<'_> {
     #[inline(never)]
-    pub(super) fn place_general(&mut self, shape: Shape, rows: Range<usize>) -> Result<(), Error> {
-        let (first, list) = (rows.start, &self.function.operands[rows]);
+    pub(super) fn place_general(&mut self, shape: Shape) -> Result<(), Error> {
+        let (first, list) = (shape.first as usize, &self.function.operands[shape.rows()]);
         let mut clobbers = BinSet::default();
         if shape.demands & demands::CLOBBERS != 0
             && let Some(clobber) = self.clobbers.split_off_last()

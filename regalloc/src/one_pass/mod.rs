@@ -15,6 +15,7 @@ use crate::bins::{Bin, BinSet, Bins, Mask, bins_in};
 use crate::clobbers::{Clobber, Clobbers};
 use crate::function::BlockStart;
 use crate::moves::Sequencer;
+use crate::shape::Shape;
 use crate::table::{NONE, refill};
 use crate::{Allocation, Block, Class, Edit, Error, Function, Inst, Location, Options, VReg};
 use edges::Transfer;
@@ -182,41 +183,37 @@ impl Walk<'_> {
     #[inline(always)]
     fn allocate_block(&mut self, start: BlockStart, end: BlockStart) -> Result<(), Error> {
         let edges = start.edge..end.edge;
+        let shapes = &self.function.shapes[start.inst as usize..end.inst as usize];
+        let Some((&terminator, body)) = shapes.split_last() else { return Ok(()) };
         (self.inst, self.block_end) = (end.inst - 1, end.inst);
-        if self.has_bare_terminator(self.inst) {
-            let rows = self.function.operand_range(self.inst);
-            self.place_uses(
-                &self.function.operands[rows.clone()],
-                rows.start,
-                usize::MAX,
-                usize::MAX,
-            );
-            if self.function.passes_arguments(edges.clone()) {
+        if self.is_bare(terminator) {
+            self.place_uses(terminator.rows(), usize::MAX, usize::MAX);
+            if start.argument != end.argument {
                 self.pass_arguments(edges);
             }
         } else {
             self.exit_through_slots(edges)?;
         }
-        for inst in (start.inst..end.inst - 1).rev() {
-            self.inst = inst;
-            let (shape, rows) =
-                (self.function.shapes[inst as usize], self.function.operand_range(inst));
-            if shape.is_plain() && rows.len() <= self.bins.easy_operands {
-                self.place_plain(shape, rows);
+        for &shape in body.iter().rev() {
+            self.inst -= 1;
+            if self.is_easy(shape) {
+                self.place_plain(shape);
             } else {
-                self.place_general(shape, rows)?;
+                self.place_general(shape)?;
             }
         }
         Ok(())
     }
 
-    /// Whether the terminator leaves every bin as it finds it, so that claims can pass it.
-    #[inline]
-    fn has_bare_terminator(&self, terminator: Inst) -> bool {
-        let shape = self.function.shapes[terminator as usize];
-        shape.is_plain()
-            && shape.defs == 0
-            && self.function.operand_range(terminator).len() <= self.bins.easy_operands
+    #[inline(always)]
+    fn is_easy(&self, shape: Shape) -> bool {
+        shape.is_plain() && shape.end - shape.first <= self.bins.easy_operands
+    }
+
+    /// Whether a terminator leaves every bin as it finds it, so that claims can pass it.
+    #[inline(always)]
+    fn is_bare(&self, terminator: Shape) -> bool {
+        self.is_easy(terminator) && terminator.defs == 0
     }
 
     /// Whether the block before is the only way in, and can meet this block's claims.
@@ -234,7 +231,7 @@ impl Walk<'_> {
                 .function
                 .edge_targets(self.function.blocks[block as usize - 1].edge..start.edge)
                 .any(|target| target == block)
-            && self.has_bare_terminator(start.inst - 1)
+            && self.is_bare(self.function.shapes[start.inst as usize - 1])
     }
 
     /// Ends every claim at the top of a block: parameters arrive in their bins, the rest are loaded.
@@ -315,11 +312,12 @@ impl Walk<'_> {
     #[inline(always)]
     fn settle_slot(&mut self, value: VReg) -> Option<u32> {
         let known = &mut self.values[value.index()];
-        (known.slot != NONE).then(|| {
-            let bytes = self.bins.slot_bytes[known.class];
-            known.slot = self.slots.lease(known.class, bytes, self.inst, known.slot);
-            known.slot
-        })
+        if known.slot == NONE {
+            return None;
+        }
+        let bytes = self.bins.slot_bytes[known.class];
+        known.slot = self.slots.lease(known.class, bytes, self.inst, known.slot);
+        Some(known.slot)
     }
 
     /// Stores a result that needs it, right after the instruction. A terminator's edges do that.

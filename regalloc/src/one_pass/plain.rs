@@ -7,28 +7,31 @@ use std::ops::Range;
 use super::Walk;
 use crate::bins::Bin;
 use crate::shape::Shape;
-use crate::{Class, Constraint, Location, Operand, VReg};
+use crate::{Class, Constraint, Location, VReg};
 
 impl Walk<'_> {
     #[inline(always)]
-    pub(super) fn place_plain(&mut self, shape: Shape, rows: Range<usize>) {
-        let (first, list) = (rows.start, &self.function.operands[rows]);
-        let position = shape.def_position(list.len());
-        let Some(def) = list.get(position) else {
-            return self.place_uses(list, first, position, position);
-        };
+    pub(super) fn place_plain(&mut self, shape: Shape) {
+        let (rows, operands) = (shape.rows(), &self.function.operands);
+        if shape.defs == 0 {
+            return self.place_uses(rows, usize::MAX, usize::MAX);
+        }
+        let row = shape.def_row();
+        let def = operands[row];
         let bin = self.place_def(def.value());
-        self.locations[first + position] = Location::Reg(self.bins.reg(bin));
+        let location = Location::Reg(self.bins.reg(bin));
+        self.locations[row] = location;
         let Constraint::Reuse(tied) = def.constraint() else {
             self.held.remove(bin);
-            return self.place_uses(list, first, position, position);
+            return self.place_uses(rows, row, row);
         };
         // The result's claim keeps the other uses out of its bin.
         self.claims[bin.index()].used = self.inst;
-        self.place_uses(list, first, position, tied.into());
-        self.locations[first + usize::from(tied)] = Location::Reg(self.bins.reg(bin));
+        let tied = rows.start + usize::from(tied);
+        self.place_uses(rows, row, tied);
+        self.locations[tied] = location;
         self.held.remove(bin);
-        self.supply(list[usize::from(tied)].value(), bin);
+        self.supply(operands[tied].value(), bin);
     }
 
     #[inline(always)]
@@ -39,19 +42,19 @@ impl Walk<'_> {
         bin
     }
 
-    /// Places every operand but those at two positions.
+    /// Places the operands of all rows but two.
     #[inline(always)]
-    pub(super) fn place_uses(&mut self, list: &[Operand], first: usize, def: usize, tied: usize) {
-        for (position, operand) in list.iter().enumerate() {
-            if position == def || position == tied {
+    pub(super) fn place_uses(&mut self, rows: Range<usize>, def: usize, tied: usize) {
+        for (row, operand) in (rows.start..).zip(&self.function.operands[rows]) {
+            if row == def || row == tied {
                 continue;
             }
             if let Some(&known) = self.values.get(operand.value().index()) {
                 let bin = known.bin.unwrap_or_else(|| self.claim_any(operand.value(), known.class));
                 self.claims[bin.index()].used = self.inst;
-                self.locations[first + position] = Location::Reg(self.bins.reg(bin));
+                self.locations[row] = Location::Reg(self.bins.reg(bin));
             } else if let Constraint::NonAllocatable(reg) = operand.constraint() {
-                self.locations[first + position] = Location::Reg(reg);
+                self.locations[row] = Location::Reg(reg);
             }
         }
     }

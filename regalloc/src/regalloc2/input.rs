@@ -16,7 +16,6 @@ pub(super) struct Input {
     pub(super) order: Order,
     /// By foreign block, its first instruction here.
     pub(super) starts: Vec<Inst>,
-    pub(super) has_class: [bool; 3],
     /// By foreign value.
     values: Vec<VReg>,
 
@@ -33,7 +32,6 @@ impl Input {
     pub(super) fn translate(&mut self, source: &impl foreign::Function) -> Result<(), Error> {
         self.order.compute(source)?;
         self.function.clear();
-        self.has_class = [false; 3];
         refill(&mut self.values, source.num_vregs(), VReg::NONE);
         refill(&mut self.starts, source.num_blocks(), NONE);
         for position in 0..self.order.blocks.len() {
@@ -63,7 +61,6 @@ impl Input {
     fn value(&mut self, source: foreign::VReg) -> VReg {
         let value = &mut self.values[source.vreg()];
         if *value == VReg::NONE {
-            self.has_class[source.class() as usize] = true;
             *value = self.function.add_value(Class(source.class() as u8));
         }
         *value
@@ -132,7 +129,7 @@ impl Input {
         })
     }
 
-    /// Renumbers the instruction and value that an error names.
+    /// Renumbers the instruction that an error names.
     pub(super) fn in_foreign_terms(&self, source: &impl foreign::Function, error: Error) -> Error {
         let renumber = |inst: Inst| {
             let start = |block: &foreign::Block| self.starts[block.index()];
@@ -142,10 +139,6 @@ impl Input {
         };
         match error {
             Error::Impossible { inst } => Error::Impossible { inst: renumber(inst) },
-            Error::Undefined { inst, value } => {
-                let index = self.values.iter().position(|&other| other == value);
-                Error::Undefined { inst: renumber(inst), value: VReg(index.unwrap_or(0) as u32) }
-            }
             other => other,
         }
     }

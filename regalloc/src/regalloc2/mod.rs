@@ -64,7 +64,7 @@ impl Adapter {
     /// Only the sizes of classes in use are asked for: Cranelift panics on the others.
     fn describe(&self, function: &impl ForeignFunction, environment: &MachineEnv) -> Description {
         let known = self.registers.as_ref().map_or([1; 3], |(known, _)| known.sizes);
-        let size = |class: RegClass| match self.input.has_class[class as usize] {
+        let size = |class: RegClass| match self.input.function.has_class.0[class as usize] {
             true => function.spillslot_size(class).next_power_of_two() as u32,
             false => known[class as usize],
         };

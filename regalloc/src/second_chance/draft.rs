@@ -1,6 +1,7 @@
-//! What the scan hands to resolution: edits that name values in place of slots, the registers at
-//! block boundaries, and the stores that might be needed.
+//! What the scan hands to resolution: edits that name values in place of slots, and
+//! the stores that might be needed.
 
+use super::snapshot::Snapshots;
 use crate::bins::{Bin, BinSet};
 use crate::table::grow;
 use crate::{Block, Function, Inst, VReg};
@@ -13,15 +14,6 @@ pub(crate) enum Step {
     Remake(VReg, Bin),
     /// Dropped if the value turns out to be stored once, at its definition.
     Store(Bin, VReg),
-}
-
-/// A value in its one bin at a block's boundary. Every live value without one is in its slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Resident {
-    pub(crate) value: VReg,
-    pub(crate) bin: Bin,
-    /// Its slot holds it too, or it is a constant.
-    pub(crate) is_stored: bool,
 }
 
 /// A value's dealings with memory.
@@ -44,11 +36,7 @@ pub(crate) struct Draft {
     /// The blocks whose incoming edges may need edits.
     pub(crate) merges: Vec<Block>,
     pub(crate) written: BinSet,
-    /// The boundaries' rows, each run sorted by bin.
-    pub(crate) residents: Vec<Resident>,
-    pub(crate) resident_count: usize,
-    pub(crate) entries: Vec<(u32, u32)>,
-    pub(crate) exits: Vec<(u32, u32)>,
+    pub(crate) snapshots: Snapshots,
 }
 
 impl Draft {
@@ -57,25 +45,7 @@ impl Draft {
         self.slot_operands.clear();
         self.spilled.drain(..).for_each(|value| self.spills[value.index()] = Spill::default());
         self.merges.clear();
-        self.resident_count = 0;
-
         grow(&mut self.spills, function.value_count() as usize, Spill::default());
-        grow(&mut self.entries, function.block_count() as usize, (0, 0));
-        grow(&mut self.exits, function.block_count() as usize, (0, 0));
-    }
-
-    /// The residents at the start of one of the `merges`.
-    #[inline]
-    pub(crate) fn entry(&self, block: Block) -> &[Resident] {
-        let (start, end) = self.entries[block as usize];
-        &self.residents[start as usize..end as usize]
-    }
-
-    /// The residents after a block's terminator.
-    #[inline]
-    pub(crate) fn exit(&self, block: Block) -> &[Resident] {
-        let (start, end) = self.exits[block as usize];
-        &self.residents[start as usize..end as usize]
     }
 
     /// Once stores are placed: whether the value's stores stay where they were found to be needed.

@@ -4,6 +4,7 @@ mod analysis;
 mod draft;
 mod resolve;
 mod scan;
+mod snapshot;
 
 use crate::bins::Bins;
 use crate::{Allocation, Error, Function, Options};

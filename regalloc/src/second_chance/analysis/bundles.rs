@@ -1,12 +1,11 @@
 //! Joins values that would rather not be copied into bundles, hottest copy first.
 //!
-//! The lifetimes in a bundle never overlap, so its values share one spill slot and one home.
+//! The lifetimes in a bundle never overlap, so its values share one spill slot, and try for one bin.
 
-use super::flow::Flow;
 use super::lifetimes::{Lifetimes, Range};
 use super::values::{Affinity, Value, Values};
 use crate::VReg;
-use crate::table::{NONE, refill};
+use crate::table::NONE;
 
 /// How many ranges may be compared, or moved eight at a time, per affinity before joining stops.
 const EFFORT: usize = 512;
@@ -19,13 +18,11 @@ pub(crate) struct Bundles {
     order: Vec<u64>,
     /// The values that have given up their lead, in order.
     members: Vec<VReg>,
-    /// For each bundle, how often an instruction defines one of its values.
-    changes: Vec<f32>,
 }
 
 /// A key that sorts by descending weight, then by index, and keeps the index in its low half.
 #[inline]
-pub(crate) fn heaviest_first(weight: f32, index: u32) -> u64 {
+fn heaviest_first(weight: f32, index: u32) -> u64 {
     u64::from(!weight.max(0.0).to_bits()) << 32 | u64::from(index)
 }
 
@@ -72,28 +69,22 @@ impl Bundles {
         self.joined.get(leader.bundle as usize).map_or_else(|| lifetimes.of(leader), Vec::as_slice)
     }
 
-    /// How often an instruction gives the bundle new contents, if it has several values.
-    pub(crate) fn changes(&self, leader: &Value) -> Option<f32> {
-        self.changes.get(leader.bundle as usize).copied()
-    }
-
-    /// Sets each value's leader, and gathers the bundle's weight and wishes in the leader.
+    /// Sets each value's leader, and gathers the bundle's wishes in the leader.
     #[inline(never)]
-    pub(crate) fn compute(&mut self, flow: &Flow, values: &mut Values, lifetimes: &Lifetimes) {
+    pub(crate) fn compute(&mut self, values: &mut Values, lifetimes: &Lifetimes) {
         self.used = 0;
         let mut order = std::mem::take(&mut self.order);
         order.clear();
         for (index, affinity) in (0..).zip(&values.affinities) {
-            // A tie has no weight, so that it never keeps a parameter from its arguments. It is
-            // of no use if its result stays in the block.
-            if affinity.argument_use != NONE || !values[affinity.to].is_carefree {
+            if !values[affinity.from].is_constant {
                 order.push(heaviest_first(affinity.frequency, index));
             }
         }
-        if !order.is_empty() {
-            order.sort_unstable();
-            self.join_all(&order, values, lifetimes);
-            self.settle_members(flow, values);
+        order.sort_unstable();
+        self.join_all(&order, values, lifetimes);
+        // A value's leader was joined to its own leader later, if at all.
+        while let Some(member) = self.members.pop() {
+            values[member].leader = values[values[member].leader].leader;
         }
         self.order = order;
     }
@@ -101,37 +92,15 @@ impl Bundles {
     fn join_all(&mut self, order: &[u64], values: &mut Values, lifetimes: &Lifetimes) {
         let mut budget = order.len() * EFFORT;
         for &key in order {
-            let Affinity { from, to, argument_use, frequency } =
-                values.affinities[key as u32 as usize];
+            let Affinity { from, to, .. } = values.affinities[key as u32 as usize];
             let (first, second) = (find_leader(values, from), find_leader(values, to));
-            let leader = match first == second {
-                true => Some(first),
-                false => self.join(first, second, values, lifetimes, &mut budget),
-            };
-            if let (Some(leader), Some(usage)) =
-                (leader, values.uses.get_mut(argument_use as usize))
-            {
-                usage.value = VReg::NONE;
-                values[leader].weight -= frequency;
+            if first != second {
+                self.join(first, second, values, lifetimes, &mut budget);
             }
         }
     }
 
-    fn settle_members(&mut self, flow: &Flow, values: &mut Values) {
-        refill(&mut self.changes, self.used, f32::NAN);
-        let changes =
-            |value: &Value| if value.is_param { 0.0 } else { flow.block(value.block).frequency };
-        // A value's leader was joined to its own leader later, if at all.
-        while let Some(member) = self.members.pop() {
-            let leader = values[values[member].leader].leader;
-            values[member].leader = leader;
-            let sum = &mut self.changes[values[leader].bundle as usize];
-            *sum = changes(&values[member])
-                + if sum.is_nan() { changes(&values[leader]) } else { *sum };
-        }
-    }
-
-    /// Returns the leader of both, unless they overlap or the budget is spent.
+    /// Joins two bundles, unless they overlap or the budget is spent.
     fn join(
         &mut self,
         mut leader: VReg,
@@ -139,15 +108,15 @@ impl Bundles {
         values: &mut Values,
         lifetimes: &Lifetimes,
         budget: &mut usize,
-    ) -> Option<VReg> {
+    ) {
         let (mut many, mut few) =
             (self.ranges(&values[leader], lifetimes), self.ranges(&values[other], lifetimes));
         if many.len() < few.len() {
             (many, few, leader, other) = (few, many, other, leader);
         }
-        *budget = budget.checked_sub(few.len())?;
-        if overlap(few, many) {
-            return None;
+        *budget = budget.saturating_sub(few.len());
+        if *budget == 0 || overlap(few, many) {
+            return;
         }
         let place = self.own_buffer(&mut values[leader], lifetimes);
         let mut ranges = std::mem::take(&mut self.joined[place]);
@@ -157,13 +126,8 @@ impl Bundles {
         self.joined[place] = ranges;
 
         self.members.push(other);
-        let member = &mut values[other];
-        (member.leader, member.is_carefree) = (leader, false);
-        let Value { weight, wanted, given, .. } = *member;
-        let joined = &mut values[leader];
-        joined.weight += weight;
-        (joined.wanted, joined.given) = (joined.wanted.or(wanted), joined.given.or(given));
-        Some(leader)
+        values[other].leader = leader;
+        values[leader].wanted = values[leader].wanted.or(values[other].wanted);
     }
 
     fn own_buffer(&mut self, leader: &mut Value, lifetimes: &Lifetimes) -> usize {
@@ -173,7 +137,7 @@ impl Bundles {
             }
             self.joined[self.used].clear();
             lifetimes.of(leader).iter().for_each(|&range| self.joined[self.used].push(range));
-            (leader.bundle, leader.is_carefree) = (self.used as u32, false);
+            leader.bundle = self.used as u32;
             self.used += 1;
         }
         leader.bundle as usize

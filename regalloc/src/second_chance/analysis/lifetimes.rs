@@ -145,7 +145,9 @@ impl Lifetimes {
             self.cycles.push((header, last));
             *retreats = earlier;
         }
-        let used_in = values.uses[values[value].last_use as usize].block;
+        let used_in =
+            flow.blocks().partition_point(|block| early(block.end) < values[value].range.end)
+                as Block;
         match self.cycles.get(self.cycles.partition_point(|cycle| cycle.0 > used_in)) {
             Some(&(_, last)) if last >= used_in => {
                 values[value].range.end = early(flow.block(last).end);

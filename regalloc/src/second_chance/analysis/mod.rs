@@ -6,7 +6,6 @@
 pub(crate) mod bundles;
 pub(crate) mod calls;
 pub(crate) mod flow;
-pub(crate) mod homes;
 pub(crate) mod lifetimes;
 pub(crate) mod pressure;
 pub(crate) mod values;
@@ -33,7 +32,6 @@ pub(crate) struct Facts {
     pub(crate) values: values::Values,
     pub(crate) lifetimes: lifetimes::Lifetimes,
     pub(crate) bundles: bundles::Bundles,
-    pub(crate) homes: homes::Homes,
     pub(crate) pressure: pressure::Pressure,
 }
 
@@ -44,14 +42,13 @@ impl Facts {
         bins: &Bins,
         options: &Options,
     ) -> Result<(), Error> {
-        let Self { clobbers, calls, flow, values, lifetimes, bundles, homes, pressure } = self;
+        let Self { clobbers, calls, flow, values, lifetimes, bundles, pressure } = self;
         clobbers.compute(function, bins);
         flow.compute(function, clobbers)?;
         calls.compute(function, clobbers, flow);
-        values.compute(function, bins, flow)?;
+        values.compute(function, bins, flow);
         lifetimes.compute(function, flow, values, options.liveness_effort);
-        bundles.compute(flow, values, lifetimes);
-        homes.compute(function, bins, (clobbers, calls), values, lifetimes, bundles);
+        bundles.compute(values, lifetimes);
         pressure.compute(function, flow, values, lifetimes);
         Ok(())
     }

@@ -7,19 +7,27 @@ use crate::bins::PerClass;
 use crate::table::{NONE, refill};
 use crate::{Block, Function};
 
+/// The counts are floats, which every vector unit can compare.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct BlockPressure {
-    pub(crate) at_entry: PerClass<i32>,
-    pub(crate) peak: PerClass<i32>,
+    pub(crate) at_entry: PerClass<f32>,
+    pub(crate) peak: PerClass<f32>,
     /// For a header, the peak of its whole loop, without the cold blocks.
-    pub(crate) loop_peak: PerClass<i32>,
+    pub(crate) loop_peak: PerClass<f32>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Pressure {
     blocks: Vec<BlockPressure>,
     /// For each instruction, how many more values are live before it than before the last.
-    changes: Vec<PerClass<i32>>,
+    changes: Vec<PerClass<f32>>,
+}
+
+#[inline(always)]
+pub(crate) fn higher(a: PerClass<f32>, b: PerClass<f32>) -> PerClass<f32> {
+    PerClass(std::array::from_fn(
+        |class| if a.0[class] > b.0[class] { a.0[class] } else { b.0[class] },
+    ))
 }
 
 impl Pressure {
@@ -42,11 +50,11 @@ impl Pressure {
         refill(&mut self.changes, function.inst_count() as usize + 1, PerClass::default());
         for value in values.list.iter().filter(|value| value.block != NONE) {
             for range in lifetimes.of(value) {
-                self.changes[range.insts().start][value.class] += 1;
-                self.changes[range.insts().end][value.class] -= 1;
+                self.changes[range.insts().start][value.class] += 1.0;
+                self.changes[range.insts().end][value.class] -= 1.0;
             }
         }
-        let mut live = [0; 4];
+        let mut live = [0.0; 4];
         self.blocks.extend((0..function.block_count()).map(|block| {
             let facts = flow.block(block);
             let changes = &self.changes[facts.start as usize..facts.end as usize];
@@ -54,7 +62,7 @@ impl Pressure {
             let mut peak = at_entry;
             for change in changes {
                 live = std::array::from_fn(|class| live[class] + change.0[class]);
-                peak.0 = std::array::from_fn(|class| peak.0[class].max(live[class]));
+                peak = higher(peak, PerClass(live));
             }
             BlockPressure { at_entry, peak, loop_peak: peak }
         }));
@@ -63,8 +71,7 @@ impl Pressure {
             if let Some(outer) =
                 self.blocks.get_mut(header as usize).filter(|_| !function.is_cold(block))
             {
-                outer.loop_peak.0 =
-                    std::array::from_fn(|class| outer.loop_peak.0[class].max(inner.0[class]));
+                outer.loop_peak = higher(outer.loop_peak, inner);
             }
         }
     }

@@ -1,4 +1,7 @@
-//! One walk over the code that finds each value's definition, uses, weight and wishes.
+//! Finds each value's definition, uses and wishes.
+//!
+//! One backward walk chains every mention of a value, definition and uses alike, which spares it a
+//! branch per operand. The head of each chain is then the definition.
 
 use std::ops::{Index, IndexMut};
 
@@ -6,9 +9,10 @@ use super::flow::Flow;
 use super::lifetimes::Range;
 use super::{Position, early};
 use crate::bins::{Bin, Bins};
+use crate::function::ValueInfo;
 use crate::shape::demands;
-use crate::table::{NONE, grow};
-use crate::{Block, Class, Constraint, Error, Function, Inst, Operand, VReg};
+use crate::table::{NONE, grow, refill};
+use crate::{Block, Class, Constraint, Function, Inst, Operand, VReg};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Value {
@@ -18,9 +22,6 @@ pub(crate) struct Value {
     /// The block that defines it, or [`NONE`].
     pub(crate) block: Block,
     pub(crate) first_use: u32,
-    pub(crate) last_use: u32,
-    /// The summed frequency of the instructions that define and use it.
-    pub(crate) weight: f32,
     /// A value whose register it would like: the result it is tied to, or a parameter it feeds.
     pub(crate) partner: VReg,
     /// The value that stands for its bundle.
@@ -29,45 +30,20 @@ pub(crate) struct Value {
     pub(crate) rows: (u32, u32),
     /// For the leader of several values, its place among the bundles; otherwise [`NONE`].
     pub(crate) bundle: u32,
-    /// For a leader, the bin that its bundle was packed into.
-    pub(crate) home: Option<Bin>,
     /// The register of its first fixed use.
     pub(crate) wanted: Option<Bin>,
-    /// The register of its fixed definition.
-    pub(crate) given: Option<Bin>,
     pub(crate) class: Class,
     pub(crate) is_constant: bool,
     /// It is used outside the block that defines it.
     pub(crate) is_global: bool,
     pub(crate) is_param: bool,
-    /// Nothing but the holes bears on its choice of bin.
+    /// Nothing bears on its choice of bin.
     pub(crate) is_carefree: bool,
 }
 
-const UNSEEN: Value = Value {
-    range: Range { start: 0, end: 0 },
-    block: NONE,
-    first_use: NONE,
-    last_use: NONE,
-    weight: 0.0,
-    partner: VReg::NONE,
-    leader: VReg::NONE,
-    rows: (0, 0),
-    bundle: NONE,
-    home: None,
-    wanted: None,
-    given: None,
-    class: Class(0),
-    is_constant: false,
-    is_global: false,
-    is_param: false,
-    is_carefree: true,
-};
-
+/// A use, or a definition in the same form.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Use {
-    /// [`VReg::NONE`] if the use gains nothing from finding the value in a register.
-    pub(crate) value: VReg,
     /// Just past the moment of the use. An edge's arguments are used at the end of its source.
     pub(crate) end: Position,
     pub(crate) block: Block,
@@ -76,26 +52,34 @@ pub(crate) struct Use {
     pub(crate) next: u32,
 }
 
-/// Two values between which a move is needed unless they share a register.
+const BLANK: Use = Use { end: 0, block: NONE, frequency: 0.0, next: NONE };
+
+/// What the walk has seen of a value.
+#[derive(Clone, Copy, Debug)]
+struct Chain {
+    head: u32,
+    end: Position,
+}
+
+/// An argument and its parameter, between which a move is needed unless they share a register.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Affinity {
     pub(crate) from: VReg,
     pub(crate) to: VReg,
-    /// The use of `from` as an edge's argument, or [`NONE`] for a reused input.
-    pub(crate) argument_use: u32,
     pub(crate) frequency: f32,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Values {
     pub(crate) list: Vec<Value>,
-    /// In linear order. Those from `use_count` on are left over from other functions.
+    /// A row for each operand, then each argument and parameter. Any others are left over.
     pub(crate) uses: Vec<Use>,
-    pub(crate) use_count: usize,
+    /// One for each argument, in order.
     pub(crate) affinities: Vec<Affinity>,
-    /// The instructions with a fixed operand, other than terminators.
-    pub(crate) fixed_insts: Vec<Inst>,
+    /// The instructions with a constraint, last first.
+    constrained: Vec<Inst>,
     pub(crate) globals: Vec<VReg>,
+    chains: Vec<Chain>,
 }
 
 impl Index<VReg> for Values {
@@ -124,161 +108,122 @@ impl Values {
     }
 
     #[inline(never)]
-    pub(crate) fn compute(
-        &mut self,
-        function: &Function,
-        bins: &Bins,
-        flow: &Flow,
-    ) -> Result<(), Error> {
-        self.reset(function);
-        let Self { list, uses, affinities, fixed_insts, globals, .. } = self;
-        let mut walk = Walk {
-            fixed_insts,
-            bins,
-            list,
-            uses,
-            use_count: 0,
-            affinities,
-            globals,
-            block: 0,
-            frequency: 0.0,
-            undefined: None,
-        };
-        for block in 0..function.block_count() {
-            let facts = flow.block(block);
-            (walk.block, walk.frequency) = (block, facts.frequency);
-            walk.visit_params(function.params(block), early(facts.start));
-            walk.visit_insts(function, facts.start..facts.end);
-            for edge in facts.edges() {
-                let args = function.edge_args(edge);
-                if !args.is_empty() {
-                    walk.frequency = flow.edge_frequency(edge);
-                    let params = function.params(function.edge_target(edge));
-                    walk.visit_arguments(args, params, early(facts.end));
-                }
-            }
+    pub(crate) fn compute(&mut self, function: &Function, bins: &Bins, flow: &Flow) {
+        let first_param = function.operand_count() + function.argument_count();
+        grow(&mut self.uses, first_param + function.params.len(), BLANK);
+        refill(&mut self.chains, function.values.len(), Chain { head: NONE, end: 0 });
+        self.constrained.clear();
+        let unknown = Affinity { from: VReg::NONE, to: VReg::NONE, frequency: 0.0 };
+        self.affinities.resize(function.argument_count(), unknown);
+        self.chain_mentions(function, flow);
+        self.list_values(function, flow, first_param as u32);
+        for &Affinity { from, to, .. } in &self.affinities {
+            let value = &mut self.list[from.index()];
+            value.partner = if value.is_constant { VReg::NONE } else { to };
+            value.is_carefree = value.is_constant;
         }
-        self.use_count = walk.use_count as usize;
-        walk.undefined.map_or(Ok(()), |(inst, value)| Err(Error::Undefined { inst, value }))
+        for index in (0..self.constrained.len()).rev() {
+            let rows = function.operand_range(self.constrained[index]);
+            self.note_constraints(&function.operands[rows.clone()], rows.start, bins);
+        }
     }
 
-    fn reset(&mut self, function: &Function) {
-        let blank = Use { value: VReg::NONE, end: 0, block: 0, frequency: 0.0, next: NONE };
-        grow(&mut self.uses, function.operand_count() + function.argument_count(), blank);
-        self.affinities.clear();
-        self.fixed_insts.clear();
-        self.globals.clear();
+    #[inline(never)]
+    fn chain_mentions(&mut self, function: &Function, flow: &Flow) {
+        let (operands, mut row) = (function.operands.as_slice(), function.operand_count());
+        let (operand_uses, other_uses) = self.uses.split_at_mut(row);
+        let (mut chains, mut shapes) = (Chains(&mut self.chains), function.shapes.as_slice());
+        let (mut argument, mut param) = (function.argument_count(), function.params.len());
+        for (block, facts) in (0..function.block_count()).zip(flow.blocks()).rev() {
+            let mut mention = Use { end: early(facts.end), block, ..BLANK };
+            let mut edge = facts.edges().end;
+            while argument > facts.first_argument as usize {
+                edge -= 1;
+                mention.frequency = flow.edge_frequency(edge);
+                let params = function.params(function.edge_target(edge));
+                for &to in params.iter().rev() {
+                    argument -= 1;
+                    let from = function.edge_args[argument];
+                    self.affinities[argument] = Affinity { from, to, frequency: mention.frequency };
+                    chains.link(
+                        from,
+                        operands.len() + argument,
+                        mention,
+                        &mut other_uses[argument],
+                    );
+                }
+            }
+            mention.frequency = facts.frequency;
+            while shapes.len() > facts.start as usize
+                && let Some(shape) = shapes.split_off_last()
+            {
+                if shape.demands > demands::CHOICE {
+                    self.constrained.push(shapes.len() as Inst);
+                }
+                mention.end = early(shapes.len() as Inst) + 1;
+                while row > shape.first as usize {
+                    row -= 1;
+                    chains.link(operands[row].value(), row, mention, &mut operand_uses[row]);
+                }
+            }
+            while param > facts.first_param as usize {
+                param -= 1;
+                let (definition, at) = (
+                    Use { end: early(facts.start), block, ..BLANK },
+                    function.argument_count() + param,
+                );
+                chains.link(
+                    function.params[param],
+                    operands.len() + at,
+                    definition,
+                    &mut other_uses[at],
+                );
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn list_values(&mut self, function: &Function, flow: &Flow, first_param: u32) {
+        let (uses, blocks) = (self.uses.as_slice(), flow.blocks());
+        grow(&mut self.globals, self.chains.len(), VReg::NONE);
+        let (globals, mut global_count) = (self.globals.as_mut_slice(), 0);
         self.list.clear();
-        self.list.extend(function.values.iter().enumerate().map(|(index, info)| Value {
-            leader: VReg(index as u32),
-            class: info.class,
-            is_constant: info.is_constant,
-            is_global: info.is_constant,
-            ..UNSEEN
-        }));
-    }
-}
-
-struct Walk<'a> {
-    bins: &'a Bins,
-    list: &'a mut [Value],
-    uses: &'a mut [Use],
-    use_count: u32,
-    affinities: &'a mut Vec<Affinity>,
-    globals: &'a mut Vec<VReg>,
-    fixed_insts: &'a mut Vec<Inst>,
-    block: Block,
-    frequency: f32,
-    /// The first use that came before its definition.
-    undefined: Option<(Inst, VReg)>,
-}
-
-impl Walk<'_> {
-    #[inline(always)]
-    fn visit_params(&mut self, params: &[VReg], start: Position) {
-        for &param in params {
-            let value = &mut self.list[param.index()];
-            (value.range, value.block) = (Range { start, end: start + 1 }, self.block);
-            (value.is_param, value.is_carefree) = (true, false);
-        }
-    }
-
-    /// Takes every operand for an ordinary one, and then corrects that where it was wrong.
-    #[inline(never)]
-    fn visit_insts(&mut self, function: &Function, insts: std::ops::Range<Inst>) {
-        let mut first = function.operand_range(insts.start).start;
-        for inst in insts.clone() {
-            let shape = function.shapes[inst as usize];
-            let (operands, first_use) =
-                (&function.operands[first..shape.end as usize], self.use_count);
-            for operand in operands {
-                if operand.is_def() {
-                    let defined = &mut self.list[operand.value().index()];
-                    defined.range = Range { start: early(inst) + 1, end: early(inst) + 2 };
-                    (defined.block, defined.weight) = (self.block, self.frequency);
-                } else {
-                    self.add_use(operand.value(), early(inst) + 1);
+        self.list.extend(self.chains.iter().zip(&function.values).enumerate().map(
+            |(index, (chain, &info))| {
+                let mut value = Value::new(VReg(index as u32), info, chain);
+                if let Some(head) = uses.get(chain.head as usize).filter(|_| !info.is_constant) {
+                    value.range = Range { start: head.end, end: chain.end.max(head.end + 1) };
+                    (value.block, value.first_use) = (head.block, head.next);
+                    value.is_param = chain.head >= first_param;
+                    value.is_global = chain.end > early(blocks[head.block as usize].end);
+                    value.is_carefree = !(value.is_param | value.is_global);
+                    globals[global_count] = value.leader;
+                    global_count += usize::from(value.is_global);
                 }
-            }
-            if shape.demands > demands::CHOICE {
-                self.note_constraints(operands, first_use as usize);
-                if shape.demands & demands::FIXED != 0 && inst + 1 != insts.end {
-                    self.fixed_insts.push(inst);
-                }
-            }
-            first = shape.end as usize;
-        }
+                value
+            },
+        ));
+        self.globals.truncate(global_count);
     }
 
+    /// Corrects the walk, which took every operand for an ordinary one.
     #[inline(always)]
-    fn add_use(&mut self, value: VReg, end: Position) {
-        let (index, block, frequency) = (self.use_count, self.block, self.frequency);
-        let Some(used) = self.list.get_mut(value.index()) else { return };
-        used.range.end = end;
-        used.weight += frequency;
-        match self.uses.get_mut(std::mem::replace(&mut used.last_use, index) as usize) {
-            Some(previous) => previous.next = index,
-            None => used.first_use = index,
-        }
-        self.uses[index as usize] = Use { value, end, block, frequency, next: NONE };
-        self.use_count += 1;
-        if used.block != block && !used.is_global {
-            self.make_global(value);
-        }
-    }
-
-    #[inline(never)]
-    fn make_global(&mut self, value: VReg) {
-        let global = &mut self.list[value.index()];
-        (global.is_global, global.is_carefree) = (true, false);
-        self.globals.push(value);
-        if global.block == NONE {
-            self.undefined.get_or_insert(((global.range.end - 1) / 2, value));
-        }
-    }
-
-    #[inline(never)]
-    fn note_constraints(&mut self, operands: &[Operand], mut next_use: usize) {
-        for operand in operands {
+    fn note_constraints(&mut self, operands: &[Operand], first: usize, bins: &Bins) {
+        for (row, operand) in (first..).zip(operands) {
+            if operand.demands() == demands::CHOICE {
+                continue;
+            }
             let Some(value) = self.list.get_mut(operand.value().index()) else { continue };
-            next_use += usize::from(!operand.is_def());
-            if operand.is_def() && !operand.is_late() {
-                value.range.start -= 1;
-            } else if !operand.is_def() && operand.is_late() {
-                self.uses[next_use - 1].end += 1;
-                value.range.end = self.uses[next_use - 1].end;
+            if operand.is_def() != operand.is_late() {
+                let usage = &mut self.uses[row];
+                value.range.start -= u32::from(operand.is_def());
+                usage.end += 1;
+                value.range.end = value.range.end.max(usage.end);
             }
             match operand.constraint() {
+                Constraint::Fixed(_) if operand.is_def() || value.is_constant => {}
                 Constraint::Fixed(reg) => {
-                    let bin = self.bins.of(reg).filter(|_| reg.class() == value.class);
-                    if operand.is_def() {
-                        value.given = bin;
-                    } else if value.is_constant {
-                        // Moving a constant into place costs as much as making it there.
-                        self.uses[next_use - 1].value = VReg::NONE;
-                    } else {
-                        (value.wanted, value.is_carefree) = (value.wanted.or(bin), false);
-                    }
+                    (value.wanted, value.is_carefree) = (value.wanted.or(bins.of(reg)), false);
                 }
                 Constraint::Reuse(position) => {
                     self.note_reuse(operands[usize::from(position)].value(), operand.value());
@@ -293,24 +238,41 @@ impl Walk<'_> {
         let input = &mut self.list[from.index()];
         if !input.is_constant {
             (input.partner, input.is_carefree) = (to, false);
-            if input.is_global || input.is_param {
-                self.affinities.push(Affinity { from, to, argument_use: NONE, frequency: 0.0 });
-            }
         }
     }
+}
 
+struct Chains<'a>(&'a mut [Chain]);
+
+impl Chains<'_> {
+    /// Puts a mention at the head of its value's chain, in the row of that `index`.
     #[inline(always)]
-    fn visit_arguments(&mut self, args: &[VReg], params: &[VReg], end: Position) {
-        for (&from, &to) in args.iter().zip(params) {
-            let (argument_use, frequency) = (self.use_count, self.frequency);
-            self.add_use(from, end);
-            let value = &mut self.list[from.index()];
-            if value.is_constant {
-                self.uses[argument_use as usize].value = VReg::NONE;
-            } else {
-                (value.partner, value.is_carefree) = (to, false);
-                self.affinities.push(Affinity { from, to, argument_use, frequency });
-            }
+    fn link(&mut self, value: VReg, index: usize, mention: Use, row: &mut Use) {
+        if let Some(chain) = self.0.get_mut(value.index()) {
+            chain.end = chain.end.max(mention.end);
+            *row = Use { next: std::mem::replace(&mut chain.head, index as u32), ..mention };
+        }
+    }
+}
+
+impl Value {
+    /// The value as it is if it has no definition.
+    #[inline(always)]
+    fn new(value: VReg, ValueInfo { class, is_constant }: ValueInfo, chain: &Chain) -> Self {
+        Self {
+            range: Range { start: 0, end: chain.end },
+            block: NONE,
+            first_use: chain.head,
+            partner: VReg::NONE,
+            leader: value,
+            rows: (0, 0),
+            bundle: NONE,
+            wanted: None,
+            class,
+            is_constant,
+            is_global: is_constant,
+            is_param: false,
+            is_carefree: true,
         }
     }
 }

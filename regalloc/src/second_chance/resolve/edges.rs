@@ -1,10 +1,11 @@
 //! Finds what differs between the two ends of each edge, as an unordered set of transfers.
 
-use crate::bins::Bin;
+use crate::bins::{Bin, BinSet};
 use crate::second_chance::analysis::flow::Incoming;
-use crate::second_chance::analysis::{Facts, early};
-use crate::second_chance::draft::{Draft, Resident};
-use crate::table::{NONE, grow};
+use crate::second_chance::analysis::{Facts, Position, early};
+use crate::second_chance::draft::Draft;
+use crate::second_chance::snapshot::{Page, Resident, find, holds, part};
+use crate::table::NONE;
 use crate::{Block, Edge, Function, VReg};
 
 /// One end of a transfer.
@@ -27,14 +28,19 @@ pub(super) struct Transfer {
     pub(super) is_spill: bool,
 }
 
+/// Where a parameter must be at the top of its block.
+#[derive(Clone, Copy, Debug)]
+struct Arrival {
+    param: VReg,
+    bin: Option<Bin>,
+    is_in_slot: bool,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Edges {
     /// Those of one edge are adjacent.
     pub(super) transfers: Vec<Transfer>,
-    /// For each row of the target's entry, the position of its parameter, or [`NONE`].
-    positions: Vec<u32>,
-    /// The positions of the target's parameters that must be in their slots.
-    in_memory: Vec<u32>,
+    arrivals: Vec<Arrival>,
 }
 
 /// One edge's two ends.
@@ -43,13 +49,10 @@ struct Comparison<'a> {
     edge: Edge,
     source: Block,
     target: Block,
-    exit: &'a [Resident],
-    entry: &'a [Resident],
+    start: Position,
+    exit: &'a [Page],
+    entry: &'a [Page],
     transfers: &'a mut Vec<Transfer>,
-}
-
-fn find(residents: &[Resident], value: VReg) -> Option<&Resident> {
-    residents.iter().find(|resident| resident.value == value)
 }
 
 impl Edges {
@@ -57,16 +60,28 @@ impl Edges {
     pub(super) fn compute(&mut self, function: &Function, facts: &Facts, draft: &mut Draft) {
         self.transfers.clear();
         for &target in &draft.merges {
-            let (params, entry) = (function.params(target), draft.entry(target));
-            self.locate_params(params, entry, facts);
+            let (entry, start) =
+                (draft.snapshots.entry(target), early(facts.flow.block(target).start));
+            let param_bins = self.locate_params(function.params(target), entry, facts);
+            let transfers = &mut self.transfers;
+            let mut comparison = Comparison {
+                facts,
+                edge: 0,
+                source: 0,
+                target,
+                start,
+                exit: entry,
+                entry,
+                transfers,
+            };
             for &Incoming { edge, source } in facts.flow.incoming(target) {
-                let exit = draft.exit(source);
-                let (args, transfers) = (function.edge_args(edge), &mut self.transfers);
-                let mut comparison =
-                    Comparison { facts, edge, source, target, exit, entry, transfers };
-                comparison.compare_bins(args, &self.positions);
-                for &position in &self.in_memory {
-                    comparison.pass_in_memory(args[position as usize], params[position as usize]);
+                (comparison.edge, comparison.source) = (edge, source);
+                comparison.exit = draft.snapshots.exit(source);
+                comparison.compare_bins(&param_bins);
+                if !self.arrivals.is_empty() {
+                    for (&arg, arrival) in function.edge_args(edge).iter().zip(&self.arrivals) {
+                        comparison.pass(arg, arrival);
+                    }
                 }
             }
         }
@@ -85,102 +100,82 @@ impl Edges {
         }
     }
 
+    /// Returns the bins that they take.
     #[inline]
-    fn locate_params(&mut self, params: &[VReg], entry: &[Resident], facts: &Facts) {
-        self.in_memory.clear();
-        grow(&mut self.positions, entry.len(), NONE);
-        self.positions.fill(NONE);
-        for (position, &param) in params.iter().enumerate() {
-            let row = entry.iter().position(|resident| resident.value == param);
-            if let Some(row) = row {
-                self.positions[row] = position as u32;
-            }
-            if row.is_none_or(|row| entry[row].is_stored) && facts.values[param].first_use != NONE {
-                self.in_memory.push(position as u32);
-            }
+    fn locate_params(&mut self, params: &[VReg], entry: &[Page], facts: &Facts) -> BinSet {
+        let mut bins = BinSet::default();
+        self.arrivals.clear();
+        for &param in params {
+            let resident = find(entry, param).inspect(|resident| bins.insert(resident.bin));
+            let is_in_slot =
+                resident.is_none_or(|r| r.is_stored) && facts.values[param].first_use != NONE;
+            self.arrivals.push(Arrival { param, bin: resident.map(|r| r.bin), is_in_slot });
         }
+        bins
     }
 }
 
 impl Comparison<'_> {
-    /// Reads the two ends side by side, as both are sorted by bin.
+    /// Sees to every value but the target's parameters.
     #[inline(always)]
-    fn compare_bins(&mut self, args: &[VReg], positions: &[u32]) {
-        let mut exit = self.exit;
-        for (wanted, &position) in self.entry.iter().zip(positions) {
-            if let [left, rest @ ..] = exit
-                && (left == wanted && position == NONE)
-            {
-                exit = rest;
+    fn compare_bins(&mut self, param_bins: &BinSet) {
+        for (exit, entry) in self.exit.iter().zip(self.entry) {
+            if exit.held | entry.held == 0 {
                 continue;
             }
-            let value = args.get(position as usize).copied().unwrap_or(wanted.value);
-            let mut is_in_place = false;
-            while let [left, rest @ ..] = exit
-                && left.bin <= wanted.bin
-            {
-                is_in_place = left.bin == wanted.bin && left.value == value;
-                self.leave(left);
-                exit = rest;
+            let wanted = entry.held & !part(param_bins, entry.first);
+            let staying = exit.matching(&entry.values) & wanted;
+            for missing in entry.residents(wanted & !staying) {
+                self.transfer(missing.value, End::Bin(missing.bin));
             }
-            if !is_in_place {
-                self.transfer(value, End::Bin(wanted.bin));
+            for left in exit.residents(exit.held & !exit.stored & (!staying | entry.stored)) {
+                self.store_if_needed(left);
             }
         }
-        exit.iter().for_each(|left| self.leave(left));
     }
 
     /// Stores a value that does not simply stay where it is, if the target counts on its slot.
     #[inline(always)]
-    fn leave(&mut self, left: &Resident) {
-        if !left.is_stored && self.facts.values[left.value].is_global {
-            self.store_if_needed(left);
-        }
-    }
-
-    #[inline(never)]
-    fn store_if_needed(&mut self, left: &Resident) {
-        let (value, start) =
-            (&self.facts.values[left.value], self.facts.flow.block(self.target).start);
+    fn store_if_needed(&mut self, left: Resident) {
+        let value = &self.facts.values[left.value];
         // A parameter of the target is live there, but with another value.
-        if value.block != self.target
-            && self.facts.lifetimes.is_live(value, early(start))
+        if value.is_global
+            && value.block != self.target
+            && self.facts.lifetimes.is_live(value, self.start)
             && find(self.entry, left.value).is_none_or(|kept| kept.is_stored)
         {
-            self.spill(left);
+            self.push(left.value, End::Bin(left.bin), End::Memory(left.value), true);
         }
     }
 
-    fn pass_in_memory(&mut self, arg: VReg, param: VReg) {
-        if self.facts.values[arg].leader != self.facts.values[param].leader {
-            self.transfer(arg, End::Memory(param));
-        } else if let Some(left) = find(self.exit, arg).filter(|left| !left.is_stored) {
-            self.spill(left);
+    #[inline(always)]
+    fn pass(&mut self, arg: VReg, &Arrival { param, bin, is_in_slot }: &Arrival) {
+        if !is_in_slot && bin.is_none_or(|bin| holds(self.exit, bin, arg)) {
+            return;
+        }
+        let left = find(self.exit, arg);
+        let from = left.map_or(End::Memory(arg), |left| End::Bin(left.bin));
+        if let Some(bin) = bin.filter(|&bin| left.is_none_or(|left| left.bin != bin)) {
+            self.push(arg, from, End::Bin(bin), false);
+        }
+        if is_in_slot {
+            if self.facts.values[arg].leader != self.facts.values[param].leader {
+                self.push(arg, from, End::Memory(param), false);
+            } else if left.is_some_and(|left| !left.is_stored) {
+                self.push(arg, from, End::Memory(arg), true);
+            }
         }
     }
 
     #[inline(never)]
     fn transfer(&mut self, value: VReg, to: End) {
         let from = find(self.exit, value).map_or(End::Memory(value), |left| End::Bin(left.bin));
-        self.transfers.push(Transfer {
-            edge: self.edge,
-            source: self.source,
-            value,
-            from,
-            to,
-            is_spill: false,
-        });
+        self.push(value, from, to, false);
     }
 
-    fn spill(&mut self, &Resident { value, bin, .. }: &Resident) {
-        let (from, to) = (End::Bin(bin), End::Memory(value));
-        self.transfers.push(Transfer {
-            edge: self.edge,
-            source: self.source,
-            value,
-            from,
-            to,
-            is_spill: true,
-        });
+    #[inline]
+    fn push(&mut self, value: VReg, from: End, to: End, is_spill: bool) {
+        let (edge, source) = (self.edge, self.source);
+        self.transfers.push(Transfer { edge, source, value, from, to, is_spill });
     }
 }

@@ -5,6 +5,7 @@
 use crate::bins::{BinSet, Bins};
 use crate::second_chance::analysis::{Facts, early};
 use crate::second_chance::draft::Draft;
+use crate::second_chance::snapshot::{find, part};
 use crate::shape::demands;
 use crate::{Allocation, Block, Edge, Edit, Function, Location};
 
@@ -57,14 +58,15 @@ impl Branch<'_> {
     fn edge_ignores(&self, written: &BinSet, edge: Edge) -> bool {
         let target = self.function.edge_target(edge);
         let start = early(self.facts.flow.block(target).start);
-        let mut lost = self.draft.exit(self.block).iter().filter(|left| written.contains(left.bin));
+        let exit = self.draft.snapshots.exit(self.block).iter();
+        let mut lost = exit.flat_map(|page| page.residents(page.held & part(written, page.first)));
         lost.all(|left| {
             let value = &self.facts.values[left.value];
             let is_needed = match self.facts.flow.block(target).sole_source() {
                 // A loop may keep a constant past the end of its lifetime.
                 Some(_) if value.is_constant => true,
                 None if value.is_constant => {
-                    self.draft.entry(target).iter().any(|kept| kept.value == left.value)
+                    find(self.draft.snapshots.entry(target), left.value).is_some()
                 }
                 _ => self.facts.lifetimes.is_live(value, start),
             };

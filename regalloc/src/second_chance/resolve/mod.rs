@@ -9,10 +9,11 @@ mod edges;
 mod hoist;
 mod slots;
 
-use crate::bins::{BinSet, Bins};
+use crate::bins::Bins;
 use crate::moves::{Move, Place, Sequencer};
 use crate::second_chance::analysis::{Facts, Position, early};
 use crate::second_chance::draft::{Draft, Step};
+use crate::second_chance::snapshot::{find, held};
 use crate::table::refill;
 use crate::{Allocation, Edit, Function, Location, Options};
 use edges::{Edges, End, Transfer};
@@ -81,7 +82,7 @@ impl Resolver {
                 continue;
             }
             let birthplace = if defined.is_param {
-                let resident = draft.entry(defined.block).iter().find(|r| r.value == value);
+                let resident = find(draft.snapshots.entry(defined.block), value);
                 resident.filter(|r| !r.is_stored).map(|r| Location::Reg(bins.reg(r.bin)))
             } else {
                 let position = function.operands(next - 1).iter().position(|o| o.value() == value);
@@ -154,11 +155,7 @@ impl Resolver {
                 class: facts.values[transfer.value].class,
             });
             let Transfer { edge, source: block, .. } = transfers[0];
-            let occupied = || {
-                let mut occupied = BinSet::default();
-                draft.entry(function.edge_target(edge)).iter().for_each(|r| occupied.insert(r.bin));
-                occupied
-            };
+            let occupied = || held(draft.snapshots.entry(function.edge_target(edge)));
             let start = out.edge_edits.len() as u32;
             self.sequencer.sequence(moves, occupied, bins, &mut out.edge_edits);
             let edits = &out.edge_edits[start as usize..];

@@ -3,69 +3,83 @@
 //! The bins that it fills are given up straight away, so nothing is recorded about them. A conflict
 //! or a cycle of moves is left to [`instruction`](super::instruction).
 
-use super::Scan;
 use super::fixed::Pending;
 use super::instruction::Operands;
-use crate::bins::{Bin, BinSet};
+use super::{Locks, Scan};
+use crate::bins::{Bin, BinSet, set_bits};
 use crate::second_chance::draft::Step;
 use crate::{Constraint, Location};
 
+/// What an instruction's operands ask for.
+#[derive(Default)]
+struct Claims {
+    read: BinSet,
+    defined: BinSet,
+    /// The bins from which the pending uses are copied.
+    sources: BinSet,
+    /// The uses whose lifetimes end here, a bit per operand.
+    ending: u64,
+    defs: u64,
+}
+
 impl Scan<'_> {
-    /// Returns whether the instruction is done. `locks` must hold its clobbers and nothing else.
+    /// Returns whether the instruction is done.
     #[inline]
-    pub(super) fn try_call(&mut self, operands: Operands) -> bool {
-        let Some(sources) = self.claim_bins(operands) else { return false };
-        let doomed = self.held.intersection(self.locks.destroyed);
-        self.locks.are_uses_placed = true;
-        doomed.for_each(|bin| self.secure(bin));
-        if !self.pass_arguments(sources) {
+    pub(super) fn try_call(&mut self, operands: Operands, clobbers: BinSet) -> bool {
+        let mut claims = Claims::default();
+        if self.claim_bins(operands, &mut claims).is_none() {
             return false;
         }
-        doomed.for_each(|bin| self.take(bin));
-        for operand in operands.list.iter().filter(|operand| !operand.is_def()) {
-            if !self.lives_on(operand.value()) {
-                self.release(operand.value());
-            }
+        let claimed = claims.read.union(claims.defined);
+        let destroyed = clobbers.union(self.bins.overlapping(claimed));
+        let doomed = self.held.intersection(destroyed);
+        self.locks =
+            Locks { early: claims.read, destroyed, are_uses_placed: true, ..Locks::default() };
+        doomed.for_each(|bin| self.secure(bin));
+        if !self.pass_arguments(claims.sources) {
+            return false;
         }
-        if self.locks.has_fixed_def {
-            for (index, def) in operands.defs() {
-                if let Some(bin) = self.located(index).filter(|_| self.lives_on(def.value())) {
-                    self.define(def.value(), bin, false);
-                }
+        self.written = self.written.union(claimed);
+        doomed.for_each(|bin| self.take(bin));
+        self.release_ending(operands.list, claims.ending);
+        for position in set_bits(claims.defs) {
+            let value = operands.list[position].value();
+            if let Some(bin) =
+                self.located(operands.first + position).filter(|_| self.lives_on(value))
+            {
+                self.define(value, bin, false);
             }
         }
         true
     }
 
-    /// Locates the operands, and leaves pending the uses that are not in place. Returns their bins.
+    /// Locates the operands, and leaves pending the uses that are not in place.
     #[inline]
-    fn claim_bins(&mut self, operands: Operands) -> Option<BinSet> {
-        let mut sources = BinSet::default();
+    fn claim_bins(&mut self, operands: Operands, claims: &mut Claims) -> Option<()> {
         self.pending.clear();
-        for (index, operand) in operands.iter() {
+        let locations = &mut self.locations[operands.first..][..operands.list.len()];
+        for (position, (operand, location)) in operands.list.iter().zip(locations).enumerate() {
             let Constraint::Fixed(reg) = operand.constraint() else { return None };
-            let bin = self.bins.of(reg)?;
-            self.locations[index] = Location::Reg(reg);
-            let claimed =
-                if operand.is_def() { &mut self.locks.late } else { &mut self.locks.early };
-            if self.bins.clashes(claimed, bin) {
+            let to = self.bins.of(reg)?;
+            *location = Location::Reg(reg);
+            let claimed = if operand.is_def() { &mut claims.defined } else { &mut claims.read };
+            if self.bins.clashes(claimed, to) {
                 return None;
             }
-            claimed.insert(bin);
+            claimed.insert(to);
             if operand.is_def() {
-                self.locks.has_fixed_def = true;
-            } else if self.held.contains(bin) && self.holder(bin) == operand.value() {
+                claims.defs |= 1 << position;
                 continue;
-            } else {
-                let copies = self.tracked[operand.value().index()].bins;
-                let from = (copies != 0).then(|| Bin::last(bin.class(), copies));
-                from.inspect(|&from| sources.insert(from));
-                self.pending.push(Pending { value: operand.value(), from, to: bin });
             }
-            self.written.insert(bin);
-            self.locks.clobber(*self.bins.overlaps(bin));
+            let tracked = &self.tracked[operand.value().index()];
+            claims.ending |= u64::from(tracked.until <= self.horizon) << position;
+            if tracked.bins & to.bit() == 0 {
+                let from = (tracked.bins != 0).then(|| Bin::last(to.class(), tracked.bins));
+                from.inspect(|&from| claims.sources.insert(from));
+                self.pending.push(Pending { value: operand.value(), from, to });
+            }
         }
-        Some(sources)
+        Some(())
     }
 
     /// Sees that the value in a doomed bin outlives it, if it has to.

@@ -1,21 +1,22 @@
 //! The scan's judgement: which bin to take, and which value to evict. Any answer gives right code.
 
 use super::Scan;
-use super::state::Tracked;
 use crate::bins::{Bin, BinSet, Mask, bins_in, prefer};
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::values::Use;
 use crate::second_chance::analysis::{Position, early};
 use crate::{Class, VReg};
 
-/// How far ahead, in positions, a bin's hole is examined.
-const HOLE_LOOKAHEAD: Position = 64;
 /// How many of a value's next uses are weighed.
 const USE_LOOKAHEAD: usize = 3;
 /// How many ties are followed in search of a wish.
 const PARTNER_LOOKAHEAD: usize = 4;
 /// Distances beyond the block shrink by this factor, since jumps skip much of what lies between.
 const JUMP_DISCOUNT: u32 = 4;
+/// The calls to be crossed, per entry to the function, that make a callee-saved register pay.
+const CALLS_PER_SAVE: f32 = 1.0;
+/// The cost of saving and restoring a register, in loads per entry to the function.
+const SAVE_COST: f32 = 2.0;
 /// The cost of making a constant, against a load.
 pub(super) const REMAKE_COST: f32 = 0.5;
 
@@ -40,23 +41,7 @@ impl<'a> Scan<'a> {
     /// The bins that can be written without a new save in the prologue.
     #[inline]
     pub(super) fn paid_for(&self, class: Class) -> Mask {
-        self.prepaid[class] | self.written[class]
-    }
-
-    /// The bins whose hole reaches the end of the value's range, if they are free now.
-    #[inline]
-    fn roomy(&self, tracked: &Tracked) -> Mask {
-        let taken = self.facts.homes.taken_until(tracked.class, tracked.until);
-        !(taken | self.nest.carried[tracked.class])
-    }
-
-    /// Those of some bins that are nobody's home during `range`, as far as can be seen.
-    fn unclaimed(&self, bins: Mask, class: Class, range: Range) -> Mask {
-        if bins == 0 {
-            return 0;
-        }
-        let near = Range { start: range.start, end: range.end.min(range.start + HOLE_LOOKAHEAD) };
-        bins & !(self.facts.homes.taken(class, near) | self.nest.carried[class])
+        !self.bins.callee_saved[class] | self.written[class]
     }
 
     /// The bin that would spare a move later: where the value, or one it is tied to, must go.
@@ -87,26 +72,24 @@ impl<'a> Scan<'a> {
         }
         let mut best = prefer(free, self.paid_for(class));
         let rest = Range { start: self.now() + 1, end: tracked.until };
-        if self.facts.calls.within(rest) > 0.0 {
-            let preserved = self.facts.clobbers.preserved[class];
-            best = prefer(best, self.unclaimed(preserved & best, class, rest));
+        let calls = self.facts.calls.within(rest);
+        if calls > 0.0 {
+            let preserved = free & self.facts.clobbers.preserved[class] & !self.nest.carried[class];
+            if best & preserved != 0 || preserved != 0 && calls > CALLS_PER_SAVE {
+                best = prefer(preserved, best);
+            }
         }
         if let Some(wish) = self.wish(value).filter(|wish| best & wish.bit() != 0) {
             return wish;
         }
         let recent = leader.recent.map_or(0, Bin::bit);
-        self.choose_by_holes(tracked, best, if best & recent != 0 { recent } else { nearby })
+        self.choose_among(class, best, if best & recent != 0 { recent } else { nearby })
     }
 
-    /// Packs a value into a hole that fits it, if any of the `free` bins has one.
+    /// One of some bins that are equally good for a value, so as to be least in the way of others.
     #[inline(always)]
-    pub(super) fn choose_by_holes(&self, tracked: &Tracked, free: Mask, nearby: Mask) -> Bin {
-        let class = tracked.class;
-        let mut best = free & self.roomy(tracked);
-        if best == 0 {
-            best = prefer(free, !self.nest.carried[class]);
-        }
-        best = prefer(best, nearby);
+    pub(super) fn choose_among(&self, class: Class, free: Mask, nearby: Mask) -> Bin {
+        let mut best = prefer(prefer(free, !self.nest.carried[class]), nearby);
         if self.bins.has_wholes(class) {
             best = prefer(best, self.fragments(class));
         }
@@ -189,17 +172,14 @@ impl<'a> Scan<'a> {
         if tracked.looped_until > now {
             urgency = self.frequency / distance(tracked.looped_until);
         }
-        for usage in self.uses_ahead(value).take(USE_LOOKAHEAD) {
+        if let Some(usage) = self.uses_ahead(value).next() {
             urgency = urgency.max(usage.frequency.min(self.frequency) / distance(usage.end));
-            if usage.block == self.block {
-                break;
-            }
         }
         if tracked.is_constant {
             return urgency * REMAKE_COST;
         }
         let born = self.facts.flow.block(self.facts.values[value].block).frequency;
-        let store = if tracked.is_stored { 0.0 } else { (born / self.frequency).min(1.0) };
+        let store = if self.is_stored(&tracked) { 0.0 } else { (born / self.frequency).min(1.0) };
         urgency * (1.0 + store + if home.is_some() { 1.0 } else { 0.0 })
     }
 
@@ -235,12 +215,19 @@ impl<'a> Scan<'a> {
         let usable = free & self.paid_for(class);
         let mut safe = usable & self.unlocked_late(class);
         if self.facts.calls.within(self.here()) > 0.0 {
+            let unpaid = free & self.facts.clobbers.preserved[class] & self.unlocked_late(class);
+            if safe == 0
+                && unpaid != 0
+                && self.loads_spared(value, Bin::first(class, unpaid)) > SAVE_COST
+            {
+                safe = unpaid;
+            }
             // A callee-saved register is not worth taking from the value that it waits for.
-            safe &= self.roomy(&tracked) | self.home(value).map_or(0, Bin::bit);
+            safe &= !self.nest.carried[class] | self.home(value).map_or(0, Bin::bit);
         }
         if safe != 0 && self.lives_on(value) {
             let bin = self.choose_free(value, safe, 0);
-            if !tracked.is_stored || self.loads_spared(value, bin) >= self.frequency / 2.0 {
+            if !self.is_stored(&tracked) || self.loads_spared(value, bin) >= self.frequency / 2.0 {
                 return Some(bin);
             }
         }

@@ -1,7 +1,7 @@
 //! Operands that must be in one given register.
 
+use super::Scan;
 use super::instruction::Operands;
-use super::{Locks, Scan};
 use crate::bins::{Bin, BinSet};
 use crate::shape::demands;
 use crate::{Constraint, Operand, VReg};
@@ -56,7 +56,6 @@ impl Scan<'_> {
                 return None;
             }
             defined.insert(bin);
-            self.locks.has_fixed_def = true;
             self.locks.clobber(*self.bins.overlaps(bin));
         }
         Some(())
@@ -99,28 +98,6 @@ impl Scan<'_> {
             let Pending { value, to: bin, .. } = self.pending.swap_remove(next);
             self.vacate(bin);
             self.fill(value, bin);
-        }
-    }
-
-    /// Moves the results that arrived in fixed registers to their homes, before the next instruction.
-    pub(super) fn send_results_home(&mut self, operands: Operands) {
-        if self.inst + 1 == self.facts.flow.block(self.block).end {
-            return;
-        }
-        self.inst += 1;
-        self.locks = Locks::default();
-        for (index, def) in operands.defs() {
-            let value = def.value();
-            let (Some(home), Some(bin)) = (self.home(value), self.located(index)) else { continue };
-            let is_open = self.free(home.class()) & home.bit() != 0 || self.is_spare(home);
-            if self.tracked[value.index()].bins == bin.bit() && is_open {
-                self.locks.early.insert(home);
-                self.vacate(home);
-                self.fill(value, home);
-                if self.facts.values[value].wanted != Some(bin) && self.held.contains(bin) {
-                    self.take(bin);
-                }
-            }
         }
     }
 }

@@ -57,20 +57,13 @@ impl Scan<'_> {
             clobbers = self.facts.clobbers.list[self.clobbers_passed].bins;
             self.clobbers_passed += 1;
         }
-        let unlocked = Locks {
-            destroyed: clobbers,
-            has_destroyed: demands & demands::CLOBBERS != 0,
-            ..Locks::default()
-        };
-        self.locks = unlocked;
-        if !(shape.is_all_fixed() && self.try_call(operands)) {
-            self.locks = unlocked;
-            if demands & demands::SEARCH != 0 || self.attempt(operands, demands).is_none() {
-                self.search_and_retry(operands, clobbers)?;
-            }
+        if shape.is_all_fixed() && self.try_call(operands, clobbers) {
+            return Ok(());
         }
-        if self.locks.has_fixed_def {
-            self.send_results_home(operands);
+        let has_destroyed = demands & demands::CLOBBERS != 0;
+        self.locks = Locks { destroyed: clobbers, has_destroyed, ..Locks::default() };
+        if demands & demands::SEARCH != 0 || self.attempt(operands, demands).is_none() {
+            self.search_and_retry(operands, clobbers)?;
         }
         Ok(())
     }
@@ -100,13 +93,14 @@ impl Scan<'_> {
     }
 
     /// On failure, every value that was live before the instruction is still known.
-    #[inline]
-    pub(super) fn attempt(&mut self, operands: Operands, demands: u8) -> Option<()> {
+    #[inline(never)]
+    fn attempt(&mut self, operands: Operands, demands: u8) -> Option<()> {
         if demands & demands::FIXED != 0 {
             self.place_fixed(operands, demands)?;
         }
         self.place_uses(operands, demands)?;
         self.locks.are_uses_placed = true;
+        let stored = self.stored;
         for operand in operands.list {
             if self
                 .tracked
@@ -122,7 +116,7 @@ impl Scan<'_> {
         let is_placed = (demands & demands::EARLY_DEF == 0 || self.place_defs(operands, false))
             && self.place_defs(operands, true);
         if !is_placed {
-            self.restore_uses(operands);
+            self.restore_uses(operands, &stored);
         }
         is_placed.then_some(())
     }
@@ -142,11 +136,16 @@ impl Scan<'_> {
 
     /// Undoes the release of the uses that end here. Their bins were locked, and so are intact.
     #[cold]
-    fn restore_uses(&mut self, operands: Operands) {
+    fn restore_uses(&mut self, operands: Operands, stored: &BinSet) {
         operands.defs().for_each(|(_, def)| self.release(def.value()));
         for (index, operand) in operands.uses() {
             if let Some(bin) = self.located(index).filter(|&bin| !self.held.contains(bin)) {
-                self.put(operand.value(), bin);
+                let tracked = &self.tracked[operand.value().index()];
+                let is_stored = match tracked.bins {
+                    0 => stored.contains(bin) || tracked.is_constant,
+                    _ => self.is_stored(tracked),
+                };
+                self.put(operand.value(), bin, is_stored);
             }
         }
     }
@@ -358,9 +357,8 @@ impl Scan<'_> {
     /// Starts a value's life in a free bin.
     #[inline]
     pub(super) fn define(&mut self, value: VReg, bin: Bin, is_stored: bool) {
-        self.put(value, bin);
-        let tracked = &mut self.tracked[value.index()];
-        tracked.is_stored = is_stored;
+        self.put(value, bin, is_stored);
+        let tracked = &self.tracked[value.index()];
         if !tracked.is_carefree {
             let leader = tracked.leader;
             self.tracked[leader.index()].recent = Some(bin);

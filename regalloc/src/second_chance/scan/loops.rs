@@ -8,16 +8,17 @@ use super::Scan;
 use super::choose::REMAKE_COST;
 use super::merge::Candidate;
 use crate::bins::{Bin, BinSet, CLASSES, Mask, PerClass, prefer};
+use crate::second_chance::analysis::early;
 use crate::second_chance::analysis::flow::TRIPS;
 use crate::second_chance::analysis::lifetimes::Range;
-use crate::second_chance::analysis::{Position, early};
+use crate::second_chance::analysis::pressure::higher;
+use crate::second_chance::analysis::values::Value;
+use crate::shape::demands;
 use crate::table::grow;
 use crate::{Block, VReg};
 
 /// The uses in an inner loop longer than this are not weighed, which keeps the work linear.
-const MAX_INNER_POSITIONS: Position = 256;
-/// How far into a loop, in positions, a bin's hole is examined.
-const HOLE_LOOKAHEAD: Position = 512;
+const MAX_INNER_INSTS: u32 = 128;
 /// A block rarer than this, against the header, may evict what the loop keeps in bins.
 const HOT_SHARE: f32 = 0.5;
 /// The bins that are never given out at a header.
@@ -35,7 +36,7 @@ pub(super) struct Nest {
     weights: Vec<f32>,
     weighed: Vec<VReg>,
     /// The parts of the loop in hand, each with the factor that its uses count by.
-    parts: Vec<(Range, f32)>,
+    parts: Vec<(std::ops::Range<Block>, f32)>,
 }
 
 #[derive(Debug)]
@@ -105,35 +106,31 @@ impl Scan<'_> {
         let (at_header, all) =
             (pressure.of(self.block).at_entry, pressure.of(self.block).loop_peak);
         let (mut hot, mut mean, mut total) = (at_header, PerClass::<f32>::default(), 0.0);
-        let (mut block, mut start) = (self.block, self.now());
+        let (mut block, mut start) = (self.block, self.block);
         self.nest.parts.clear();
         while block <= last {
             let (mut frequency, mut peak) = (flow.block(block).frequency, pressure.of(block).peak);
             let nesting = flow.loops.of(block);
             if nesting.height > 0 && block != self.block {
-                let inner = Range {
-                    start: early(flow.block(block).start),
-                    end: early(flow.block(nesting.last).end),
-                };
-                self.nest.parts.push((Range { start, end: inner.start }, 1.0));
-                if inner.end - inner.start <= MAX_INNER_POSITIONS {
-                    self.nest.parts.push((inner, 1.0 / TRIPS));
+                self.nest.parts.push((start..block, 1.0));
+                if flow.block(nesting.last).end - flow.block(block).start <= MAX_INNER_INSTS {
+                    self.nest.parts.push((block..nesting.last + 1, 1.0 / TRIPS));
                 }
                 (frequency, peak) = (frequency / TRIPS, pressure.of(block).loop_peak);
-                (block, start) = (nesting.last, inner.end);
+                (block, start) = (nesting.last, nesting.last + 1);
             }
             if frequency >= self.frequency * HOT_SHARE {
-                hot.0 = std::array::from_fn(|class| hot.0[class].max(peak.0[class]));
+                hot = higher(hot, peak);
             }
-            mean.0 = std::array::from_fn(|class| mean.0[class] + frequency * peak.0[class] as f32);
+            mean.0 = std::array::from_fn(|class| mean.0[class] + frequency * peak.0[class]);
             (block, total) = (block + 1, total + frequency);
         }
         let span = Range { start: self.now(), end: early(flow.block(last).end) };
-        self.nest.parts.push((Range { start: start.min(span.end), end: span.end }, 1.0));
-        let room = |peak: PerClass<i32>| {
+        self.nest.parts.push((start..last + 1, 1.0));
+        let room = |peak: PerClass<f32>| {
             PerClass(CLASSES.map(|class| {
-                let peak = peak[class].max((mean[class] / total + 0.9) as i32);
-                self.bins.all[class].count_ones() as i32 - (peak - at_header[class])
+                let peak = (peak[class] as i32).max((mean[class] / total + 0.9) as i32);
+                self.bins.all[class].count_ones() as i32 - (peak - at_header[class] as i32)
             }))
         };
         let calls = self.facts.calls.within(span);
@@ -144,18 +141,30 @@ impl Scan<'_> {
     fn weigh_candidates(&mut self, span: Range) {
         let (values, nest) = (&self.facts.values, &mut *self.nest);
         grow(&mut nest.weights, values.list.len(), 0.0);
-        let uses = &values.uses[..values.use_count];
-        let before = |position: Position| uses.partition_point(|usage| usage.end <= position);
-        for &(part, factor) in &nest.parts {
-            for usage in uses[before(part.start)..].iter().take_while(|usage| usage.end <= part.end)
-            {
-                let Some(value) = values.list.get(usage.value.index()) else { continue };
-                if value.is_global || !value.is_carefree {
-                    let weight = &mut nest.weights[value.leader.index()];
-                    if *weight == 0.0 {
-                        nest.weighed.push(usage.value);
-                    }
-                    *weight += usage.frequency * factor;
+        let mut weigh = |used: VReg, value: &Value, frequency: f32| {
+            let weight = &mut nest.weights[value.leader.index()];
+            if *weight == 0.0 {
+                nest.weighed.push(used);
+            }
+            *weight += frequency;
+        };
+        let function = self.function;
+        for (part, factor) in nest.parts.iter().filter(|(part, _)| !part.is_empty()) {
+            let (start, end) = (function.block_start(part.start), function.block_start(part.end));
+            let rows =
+                function.operand_range(start.inst).start..function.operand_range(end.inst - 1).end;
+            for (operand, usage) in function.operands[rows.clone()].iter().zip(&values.uses[rows]) {
+                let Some(value) = values.list.get(operand.value().index()) else { continue };
+                // Moving a constant into place costs as much as making it there.
+                let is_remade = value.is_constant & (operand.demands() & demands::FIXED != 0);
+                if (value.is_global | !value.is_carefree) & !operand.is_def() & !is_remade {
+                    weigh(operand.value(), value, usage.frequency * factor);
+                }
+            }
+            for copy in &values.affinities[start.argument as usize..end.argument as usize] {
+                let value = &values[copy.from];
+                if !value.is_constant && value.leader != values[copy.to].leader {
+                    weigh(copy.from, value, copy.frequency * factor);
                 }
             }
         }
@@ -223,37 +232,20 @@ impl Scan<'_> {
     }
 
     fn choose_for_loop(&self, worker: &Candidate, demand: &Demand) -> Option<Bin> {
-        let (class, homes) = (self.class(worker.value), &self.facts.homes);
+        let class = self.class(worker.value);
         let mut best = self.usable_in_loop(worker, demand);
         if self.tracked[worker.value.index()].is_constant {
             best &= self.paid_for(class);
         }
-        // A home that is taken at the header and still free belongs to a value that lost its place.
-        let (start, span) = (demand.span.start, demand.span);
-        let unclaimed =
-            !homes.taken(class, Range { start, end: span.end.min(start + HOLE_LOOKAHEAD) });
-        let forfeit = homes.taken(class, Range { start, end: start + 1 });
-        best = prefer(best, unclaimed | forfeit);
         if demand.calls > 0.0 {
             best = prefer(best, self.facts.clobbers.preserved[class]);
         }
         best = prefer(prefer(best, self.paid_for(class)), worker.bin.map_or(0, Bin::bit));
-        (best != 0).then(|| Bin::last(class, prefer(best, unclaimed)))
-    }
-
-    /// A parameter that seldom changes and is often evicted is stored where it changes.
-    fn admit_to_loop(&mut self, candidate: &Candidate, bin: Bin, demand: &Demand) {
-        self.admit(candidate, bin);
-        let (values, tracked) = (&self.facts.values, &mut self.tracked[candidate.value.index()]);
-        if candidate.is_param && !self.facts.clobbers.preserved.contains(bin) {
-            let changes = self.facts.bundles.changes(&values[tracked.leader]);
-            tracked.is_stored =
-                changes.is_some_and(|changes| changes < demand.calls.min(self.frequency) / 2.0);
-        }
+        (best != 0).then(|| Bin::last(class, best))
     }
 
     fn employ(&mut self, worker: &Candidate, bin: Bin, demand: &Demand) {
-        self.admit_to_loop(worker, bin, demand);
+        self.admit(worker, bin);
         let tracked = &mut self.tracked[worker.value.index()];
         tracked.is_carefree = false;
         if !worker.is_param {
@@ -280,7 +272,7 @@ impl Scan<'_> {
             let usable = self.usable_in_loop(passenger, demand);
             let choices = [self.home(passenger.value), passenger.bin];
             if let Some(bin) = choices.into_iter().flatten().find(|bin| usable & bin.bit() != 0) {
-                self.admit_to_loop(passenger, bin, demand);
+                self.admit(passenger, bin);
             }
         }
     }

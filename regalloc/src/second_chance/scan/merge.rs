@@ -3,11 +3,11 @@
 //! The edges seen so far vote, each with its frequency, and the hottest has the first pick.
 
 use super::Scan;
+use crate::VReg;
 use crate::bins::Bin;
 use crate::second_chance::analysis::flow::Incoming;
-use crate::second_chance::draft::Resident;
+use crate::second_chance::snapshot::{PAGE_BINS, PageMask, Resident, find};
 use crate::table::NONE;
-use crate::{Edge, VReg};
 
 /// A constant that no loop counts on is kept if no more than this share of the edges lack it.
 const CONSTANT_TOLERANCE: f32 = 0.125;
@@ -15,6 +15,8 @@ const CONSTANT_TOLERANCE: f32 = 0.125;
 const UNSTORED_TOLERANCE: f32 = 0.4;
 /// A load on an edge costs more than one in a block, since it may bring a jump with it.
 const EDGE_COST: f32 = 1.25;
+/// Bounds the search at a merge of thousands of edges.
+const MAX_CANDIDATES: usize = 256;
 
 /// A value that is live at the start of the block, and could be in a bin there.
 #[derive(Clone, Copy, Debug)]
@@ -63,22 +65,19 @@ impl Scan<'_> {
     pub(super) fn enter_merge(&mut self) {
         self.release_all();
         let params = self.function.params(self.block);
-        self.hold_ballot(params);
-        if self.facts.flow.loops.of(self.block).height > 0 {
+        let is_loop = self.facts.flow.loops.of(self.block).height > 0;
+        self.hold_ballot(params, is_loop);
+        if is_loop {
             return self.enter_loop();
+        }
+        if self.ballot.candidates.is_empty() {
+            return;
         }
         let candidates = std::mem::take(&mut self.ballot.candidates);
         let (params, others) = candidates.split_at(params.len());
         let mut has_leftovers = false;
         for other in others {
-            match other.bin {
-                Some(bin)
-                    if other.agreed == self.ballot.total && !self.bins.clashes(&self.held, bin) =>
-                {
-                    self.admit(other, bin)
-                }
-                _ => has_leftovers |= self.seat(other, false),
-            }
+            has_leftovers |= self.seat(other, false);
         }
         for param in params {
             has_leftovers |= self.needs_seat(param) && self.seat(param, false);
@@ -91,108 +90,87 @@ impl Scan<'_> {
         self.ballot.candidates = candidates;
     }
 
+    /// Except at a loop's header, a value on whose bin all edges agree keeps it without a vote.
     #[inline]
-    fn hold_ballot(&mut self, params: &[VReg]) {
+    fn hold_ballot(&mut self, params: &[VReg], is_loop: bool) {
         let (flow, block) = (&self.facts.flow, self.block);
-        let mut seen = flow.incoming(block);
-        while let [earlier @ .., last] = seen
+        let mut voters = flow.incoming(block);
+        while let [earlier @ .., last] = voters
             && last.source >= block
         {
-            seen = earlier;
+            voters = earlier;
         }
-        let mut hottest = seen[0];
-        for &other in &seen[1..] {
-            if flow.edge_frequency(other.edge) >= flow.edge_frequency(hottest.edge) {
-                hottest = other;
-            }
+        let (mut hottest, mut most, mut total) = (0, 0.0, 0.0);
+        for (index, voter) in voters.iter().enumerate() {
+            let frequency = flow.edge_frequency(voter.edge);
+            (hottest, most) = if frequency >= most { (index, frequency) } else { (hottest, most) };
+            total += frequency;
         }
+        self.ballot.total = total;
         self.ballot.candidates.clear();
         params.iter().for_each(|&param| self.ballot.candidates.push(Candidate::new(param, true)));
-        self.nominate(hottest);
-        let nominees = params.len()..self.ballot.candidates.len();
-        for &other in seen.iter().filter(|other| other.edge != hottest.edge) {
-            self.vote(other, nominees.clone());
+        let mut settled = [0; 256 / PAGE_BINS];
+        let has_dissent = is_loop || self.settle_unanimous(voters, &mut settled);
+        if has_dissent || !params.is_empty() {
+            self.vote(voters[hottest], params.len(), &settled);
+            for index in (0..voters.len()).filter(|&index| index != hottest) {
+                self.vote(voters[index], params.len(), &settled);
+            }
         }
     }
 
-    /// Lists the live values that the hottest edge has in bins, in the order of their bins.
+    /// Notes for each page the bins that hold one value on all edges. Returns whether others are held.
     #[inline]
-    fn nominate(&mut self, Incoming { edge, source }: Incoming) {
-        let agreed = self.facts.flow.edge_frequency(edge);
-        self.ballot.total = agreed;
-        self.vote_on_params(edge, source);
-        let (start, end) = self.draft.exits[source as usize];
-        for row in start as usize..end as usize {
-            let Resident { value, bin, is_stored } = self.draft.residents[row];
-            if self.is_live(value) {
-                let candidate = Candidate::new(value, false);
-                self.ballot.candidates.push(Candidate {
-                    bin: Some(bin),
-                    agreed,
-                    unstored: if is_stored { 0.0 } else { agreed },
-                    ..candidate
-                });
+    fn settle_unanimous(&mut self, voters: &[Incoming], settled: &mut [PageMask]) -> bool {
+        let (first, mut dissent) = (voters[0].source, 0);
+        for (index, settled) in
+            settled[..self.draft.snapshots.exit(first).len()].iter_mut().enumerate()
+        {
+            let page = &self.draft.snapshots.exit(first)[index];
+            let (mut agreed, mut held, mut stored) = (page.held, page.held, page.stored);
+            for voter in &voters[1..] {
+                let other = &self.draft.snapshots.exit(voter.source)[index];
+                agreed &= other.matching(&page.values);
+                (held, stored) = (held | other.held, stored & other.stored);
             }
+            self.restore(first, index, agreed, stored);
+            (*settled, dissent) = (agreed, dissent | held & !agreed);
         }
+        dissent != 0
     }
 
-    /// Counts another edge. It mostly agrees with the `nominees`, so the two are read side by side.
-    #[inline]
-    fn vote(&mut self, Incoming { edge, source }: Incoming, nominees: std::ops::Range<usize>) {
-        let frequency = self.facts.flow.edge_frequency(edge);
-        self.ballot.total += frequency;
-        self.vote_on_params(edge, source);
-        let (start, end) = self.draft.exits[source as usize];
-        let mut next = nominees.start;
-        for row in start as usize..end as usize {
-            let Resident { value, bin, is_stored } = self.draft.residents[row];
-            let candidates = &mut self.ballot.candidates[..nominees.end];
-            let lies_behind =
-                |nominee: &Candidate| nominee.value != value && nominee.bin < Some(bin);
-            while candidates.get(next).is_some_and(lies_behind) {
-                next += 1;
-            }
-            if let Some(nominee) = candidates.get_mut(next).filter(|nominee| nominee.value == value)
-            {
-                nominee.count(bin, is_stored, frequency);
-                next += 1;
-            } else if self.is_live(value) {
-                self.vote_apart(value, bin, is_stored, frequency, nominees.start);
-            }
-        }
-    }
-
-    /// Counts a value that the hottest edge has in another bin, or in none.
-    fn vote_apart(&mut self, value: VReg, bin: Bin, is_stored: bool, frequency: f32, first: usize) {
-        /// Bounds the search at a merge of thousands of edges.
-        const MAX_CANDIDATES: usize = 256;
-
+    /// Counts what one edge has in bins, beyond the `settled` ones.
+    #[inline(always)]
+    fn vote(&mut self, Incoming { edge, source }: Incoming, params: usize, settled: &[PageMask]) {
+        let (frequency, now) = (self.facts.flow.edge_frequency(edge), self.now());
+        let (exit, ranges) = (self.draft.snapshots.exit(source), &self.facts.lifetimes.ranges);
         let candidates = &mut self.ballot.candidates;
-        if let Some(known) = candidates[first..].iter_mut().find(|known| known.value == value) {
-            known.count(bin, is_stored, frequency);
-        } else if candidates.len() - first < MAX_CANDIDATES {
-            let mut candidate = Candidate::new(value, false);
-            candidate.count(bin, is_stored, frequency);
-            candidates.push(candidate);
+        if params > 0 {
+            for (&arg, param) in self.function.edge_args(edge).iter().zip(&mut *candidates) {
+                let leader = |value: VReg| self.tracked[value.index()].leader;
+                let shares_slot = leader(arg) == leader(param.value);
+                if let Some(resident) = find(exit, arg) {
+                    param.count(resident.bin, resident.is_stored && shares_slot, frequency);
+                } else if !shares_slot {
+                    param.elsewhere += frequency;
+                    param.unstored += frequency;
+                }
+            }
         }
-    }
-
-    #[inline]
-    fn vote_on_params(&mut self, edge: Edge, source: crate::Block) {
-        let args = self.function.edge_args(edge);
-        if args.is_empty() {
-            return;
-        }
-        let (frequency, residents) =
-            (self.facts.flow.edge_frequency(edge), self.draft.exit(source));
-        for (&arg, param) in args.iter().zip(&mut self.ballot.candidates) {
-            let leader = |value: VReg| self.tracked[value.index()].leader;
-            let shares_slot = leader(arg) == leader(param.value);
-            if let Some(resident) = residents.iter().find(|resident| resident.value == arg) {
-                param.count(resident.bin, resident.is_stored && shares_slot, frequency);
-            } else if !shares_slot {
-                param.elsewhere += frequency;
-                param.unstored += frequency;
+        let known = candidates.len();
+        for (page, settled) in exit.iter().zip(settled) {
+            for Resident { value, bin, is_stored } in page.residents(page.held & !settled) {
+                if !self.tracked[value.index()].is_live(now, ranges) {
+                    continue;
+                }
+                if let Some(other) = candidates[params..known].iter_mut().find(|c| c.value == value)
+                {
+                    other.count(bin, is_stored, frequency);
+                } else if candidates.len() - params < MAX_CANDIDATES {
+                    let mut candidate = Candidate::new(value, false);
+                    candidate.count(bin, is_stored, frequency);
+                    candidates.push(candidate);
+                }
             }
         }
     }
@@ -256,8 +234,7 @@ impl Scan<'_> {
                 all_voted && candidate.unstored < self.ballot.total * UNSTORED_TOLERANCE;
             self.define(candidate.value, bin, is_stored);
         } else {
-            self.put(candidate.value, bin);
-            self.tracked[candidate.value.index()].is_stored = candidate.unstored == 0.0;
+            self.put(candidate.value, bin, candidate.unstored == 0.0);
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::bins::{Bin, BinSet, Bins, Mask};
 use crate::second_chance::analysis::flow::BlockFacts;
 use crate::second_chance::analysis::{Facts, Position, early};
 use crate::second_chance::draft::Draft;
+use crate::second_chance::snapshot::Holders;
 use crate::{Allocation, Block, Class, Error, Function, Inst, Location, VReg};
 use instruction::Operands;
 use state::Tracked;
@@ -27,7 +28,7 @@ use state::Tracked;
 pub(crate) struct Workspace {
     pub(crate) draft: Draft,
     tracked: Vec<Tracked>,
-    holders: Option<[VReg; 256]>,
+    holders: Option<Holders>,
     ballot: merge::Ballot,
     nest: loops::Nest,
     pending: Vec<fixed::Pending>,
@@ -43,7 +44,6 @@ struct Locks {
     /// Every bin that overlaps a clobber, a fixed definition or a reused input.
     destroyed: BinSet,
     has_destroyed: bool,
-    has_fixed_def: bool,
     are_uses_placed: bool,
     /// The search has fixed every operand that needs a bin.
     is_searched: bool,
@@ -69,11 +69,11 @@ pub(crate) struct Scan<'a> {
     locations: &'a mut [Location],
 
     held: BinSet,
+    /// The bins of `held` whose value is in its slot too, or is a constant. The other bits are stale.
+    stored: BinSet,
     written: BinSet,
-    /// The bins that cost no save, or whose save is already counted on.
-    prepaid: BinSet,
     /// The value in each bin of `held`.
-    holders: &'a mut [VReg; 256],
+    holders: &'a mut Holders,
     /// Some value may be in several bins.
     has_copies: bool,
     locks: Locks,
@@ -96,7 +96,7 @@ impl<'a> Scan<'a> {
     ) -> Self {
         let Workspace { draft, tracked, holders, ballot, nest, pending } = workspace;
         draft.reset(function);
-
+        draft.snapshots.reset(function, bins);
         nest.reset();
         tracked.clear();
         tracked.extend(facts.values.list.iter().map(Tracked::new));
@@ -111,9 +111,9 @@ impl<'a> Scan<'a> {
             pending,
             locations: &mut out.locations,
             held: BinSet::default(),
+            stored: BinSet::default(),
             written: BinSet::default(),
-            prepaid: bins.all.without(bins.callee_saved).union(facts.homes.used),
-            holders: holders.get_or_insert([VReg::NONE; 256]),
+            holders: holders.get_or_insert([[VReg::NONE; _]; _]),
             has_copies: false,
             locks: Locks::default(),
             clobbers_passed: 0,
@@ -137,19 +137,18 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn allocate_block(&mut self, facts: &BlockFacts) -> Result<(), Error> {
-        let mut first = self.function.operand_range(facts.start).start;
-        for inst in facts.start..facts.end {
-            let shape = self.function.shapes[inst as usize];
-            let end = shape.end as usize;
-            let list = &self.function.operands[first..end];
+        let (operands, shapes) =
+            (self.function.operands.as_slice(), self.function.shapes.as_slice());
+        for (inst, &shape) in (facts.start..).zip(&shapes[facts.start as usize..facts.end as usize])
+        {
+            let (list, first) = (&operands[shape.rows()], shape.first as usize);
             // A value that leaves the block ends where a terminator's late use would.
             (self.inst, self.horizon) = (inst, (early(inst) + 2).min(early(facts.end) - 1));
             if !shape.is_plain() || !list.is_empty() && !self.try_plain(list, first) {
                 self.allocate_instruction(Operands { list, first }, shape)?;
             }
-            first = end;
         }
         Ok(())
     }
@@ -162,7 +161,7 @@ impl<'a> Scan<'a> {
         } else if self.block != 0 {
             self.enter_merge();
             self.draft.merges.push(self.block);
-            self.draft.entries[self.block as usize] = self.record_residents();
+            self.draft.snapshots.entries[self.block as usize] = self.take_snapshot();
         }
     }
 
@@ -174,7 +173,7 @@ impl<'a> Scan<'a> {
             if std::mem::take(&mut self.has_copies) {
                 self.drop_copies();
             }
-            self.draft.exits[self.block as usize] = self.record_residents();
+            self.draft.snapshots.exits[self.block as usize] = self.take_snapshot();
         }
     }
 
@@ -196,6 +195,6 @@ impl<'a> Scan<'a> {
 
     #[inline]
     fn holder(&self, bin: Bin) -> VReg {
-        self.holders[bin.index()]
+        self.holders.as_flattened()[bin.index()]
     }
 }

@@ -100,7 +100,7 @@ impl Scan<'_> {
     }
 
     #[inline(always)]
-    fn release_ending(&mut self, list: &[Operand], ending: u64) {
+    pub(super) fn release_ending(&mut self, list: &[Operand], ending: u64) {
         for position in set_bits(ending) {
             self.release(list[position].value());
         }
@@ -114,7 +114,7 @@ impl Scan<'_> {
         if cheap == 0 {
             None
         } else if tracked.is_carefree {
-            Some(self.choose_by_holes(tracked, cheap, nearby))
+            Some(self.choose_among(class, cheap, nearby))
         } else if let Some(home) = self.home(value) {
             (free & home.bit() != 0).then_some(home)
         } else {

@@ -1,11 +1,12 @@
 //! Which value is in which bin, and the few ways in which that changes.
 
 use super::Scan;
-use crate::bins::{Bin, BinSet, Mask};
+use crate::bins::{Bin, BinSet, Mask, set_bits};
 use crate::second_chance::analysis::Position;
+use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::values::Value;
-use crate::second_chance::draft::{Resident, Step};
-use crate::table::grow;
+use crate::second_chance::draft::Step;
+use crate::second_chance::snapshot::{PAGE_BINS, PageMask};
 use crate::{Block, Class, VReg};
 
 /// What the scan knows of a value on the path in hand.
@@ -25,9 +26,7 @@ pub(super) struct Tracked {
     pub(super) class: Class,
     pub(super) is_constant: bool,
     pub(super) is_carefree: bool,
-    /// While it is in a bin: dropping it loses nothing.
-    pub(super) is_stored: bool,
-    /// For a leader: where its bundle belongs in this part of the function.
+    /// For a leader: its home, the bin that its bundle has at the header of a loop around.
     pub(super) home: Option<Bin>,
     /// For a leader: the bin that its bundle was given last.
     pub(super) recent: Option<Bin>,
@@ -45,11 +44,26 @@ impl Tracked {
             looped_until: 0,
             class: value.class,
             is_constant: value.is_constant,
-            is_stored: value.is_constant,
-            home: value.home,
+            home: None,
             is_carefree: value.is_carefree,
             recent: None,
         }
+    }
+
+    /// Also moves on to its range around `now`, which never goes back.
+    #[inline(always)]
+    pub(super) fn is_live(&mut self, now: Position, ranges: &[Range]) -> bool {
+        if self.until > now {
+            return true;
+        }
+        while ranges[self.range_row as usize].end <= now {
+            self.range_row += 1;
+        }
+        let range = ranges[self.range_row as usize];
+        if range.start <= now {
+            self.until = range.end;
+        }
+        range.start <= now
     }
 
     #[inline]
@@ -62,22 +76,8 @@ impl Scan<'_> {
     /// Whether the value is live at the early moment of the instruction in hand.
     #[inline]
     pub(super) fn is_live(&mut self, value: VReg) -> bool {
-        self.tracked[value.index()].until > self.now() || self.find_range(value)
-    }
-
-    /// Moves on to the value's range around this moment, if there is one.
-    #[inline]
-    fn find_range(&mut self, value: VReg) -> bool {
-        let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
-        let tracked = &mut self.tracked[value.index()];
-        while ranges[tracked.range_row as usize].end <= now {
-            tracked.range_row += 1;
-        }
-        let range = ranges[tracked.range_row as usize];
-        if range.start <= now {
-            tracked.until = range.end;
-        }
-        range.start <= now
+        let now = self.now();
+        self.tracked[value.index()].is_live(now, &self.facts.lifetimes.ranges)
     }
 
     /// Whether a value in a bin is still needed after the instruction in hand.
@@ -103,12 +103,19 @@ impl Scan<'_> {
         self.bins.all[class] & !self.bins.blocked(set, class)
     }
 
+    /// Whether dropping a value that is in a bin loses nothing.
+    #[inline]
+    pub(super) fn is_stored(&self, tracked: &Tracked) -> bool {
+        self.stored[tracked.class] & tracked.bins != 0
+    }
+
     /// Notes that a free bin now holds the value.
     #[inline]
-    pub(super) fn put(&mut self, value: VReg, bin: Bin) {
+    pub(super) fn put(&mut self, value: VReg, bin: Bin, is_stored: bool) {
         debug_assert!(!self.bins.clashes(&self.held, bin));
         self.held.insert(bin);
-        self.holders[bin.index()] = value;
+        self.stored.set(bin, is_stored);
+        self.holders.as_flattened_mut()[bin.index()] = value;
         self.tracked[value.index()].bins |= bin.bit();
     }
 
@@ -133,24 +140,25 @@ impl Scan<'_> {
 
     /// Brings a live value into a free bin: from another bin, from its slot, or made anew.
     pub(super) fn fill(&mut self, value: VReg, bin: Bin) {
-        let tracked = &mut self.tracked[value.index()];
+        let tracked = &self.tracked[value.index()];
+        let is_stored = tracked.bins == 0 || self.is_stored(tracked);
         if tracked.bins != 0 {
             self.has_copies = true;
             let from = Bin::first(tracked.class, tracked.bins);
             self.draft.steps.push((self.inst, Step::Move(from, bin)));
         } else {
-            tracked.is_stored = true;
             self.draft.fetch(self.inst, value, tracked.is_constant, bin);
             self.is_live(value);
         }
         self.written.insert(bin);
-        self.put(value, bin);
+        self.put(value, bin, is_stored);
     }
 
     /// Makes sure that the slot of a value in a bin is current.
     pub(super) fn store(&mut self, bin: Bin) {
         let value = self.holder(bin);
-        if !std::mem::replace(&mut self.tracked[value.index()].is_stored, true) {
+        if !self.stored.contains(bin) {
+            self.stored[bin.class()] |= self.tracked[value.index()].bins;
             self.draft.need_store(value, self.frequency);
             self.draft.steps.push((self.inst, Step::Store(bin, value)));
         }
@@ -176,7 +184,7 @@ impl Scan<'_> {
         self.take(bin);
     }
 
-    /// Leaves each value in one bin: the last, since homes are mostly late in their class.
+    /// Leaves each value in one bin: the last, which is the likeliest to be callee-saved.
     pub(super) fn drop_copies(&mut self) {
         self.held.for_each(|bin| {
             if self.tracked[self.holder(bin).index()].has_copies() {
@@ -200,41 +208,51 @@ impl Scan<'_> {
         }
     }
 
-    /// Appends the contents of the bins to the draft, and returns their rows.
-    pub(super) fn record_residents(&mut self) -> (u32, u32) {
-        let (residents, tracked, holders) =
-            (&mut self.draft.residents, &*self.tracked, &*self.holders);
-        let start = self.draft.resident_count;
-        let blank = Resident { value: VReg::NONE, bin: Bin::default(), is_stored: false };
-        grow(residents, start + 256, blank);
-        let (rows, mut count) = (&mut residents[start..start + 256], 0);
-        self.held.for_each(|bin| {
-            let value = holders[bin.index()];
-            rows[count % 256] =
-                Resident { value, bin, is_stored: tracked[value.index()].is_stored };
-            count += 1;
-        });
-        self.draft.resident_count += count;
-        (start as u32, (start + count) as u32)
+    #[inline]
+    pub(super) fn take_snapshot(&mut self) -> u32 {
+        self.draft.snapshots.take(self.holders, &self.held, &self.stored)
     }
 
     /// Starts a block with what its only predecessor left, less the values that are dead here.
+    #[inline]
     pub(super) fn inherit(&mut self, source: Block) {
         if source + 1 == self.block {
+            let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
+            let (tracked, holders) = (&mut *self.tracked, self.holders.as_flattened());
             return self.held.for_each(|bin| {
-                if !self.is_live(self.holder(bin)) {
-                    self.take(bin);
+                let tracked = &mut tracked[holders[bin.index()].index()];
+                if !tracked.is_live(now, ranges) {
+                    tracked.bins = 0;
+                    self.held.remove(bin);
                 }
             });
         }
         self.release_all();
-        let (start, end) = self.draft.exits[source as usize];
-        for row in start as usize..end as usize {
-            let Resident { value, bin, is_stored } = self.draft.residents[row];
-            if self.is_live(value) {
-                self.put(value, bin);
-                self.tracked[value.index()].is_stored = is_stored;
-            }
+        for index in 0..self.draft.snapshots.exit(source).len() {
+            self.restore(source, index, PageMask::MAX, PageMask::MAX);
         }
+    }
+
+    /// Fills the empty bins of a page with the live values that `source` left in some of them.
+    #[inline]
+    pub(super) fn restore(
+        &mut self,
+        source: Block,
+        index: usize,
+        bins: PageMask,
+        stored: PageMask,
+    ) {
+        let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
+        let page = &self.draft.snapshots.exit(source)[index];
+        let (class, rank, mut live) = (page.first.class(), page.first.rank(), 0);
+        for at in set_bits((page.held & bins).into()) {
+            let (tracked, bit) =
+                (&mut self.tracked[page.values[at % PAGE_BINS].index()], page.first.bit() << at);
+            tracked.bins = if tracked.is_live(now, ranges) { bit } else { 0 };
+            live |= tracked.bins;
+        }
+        self.holders[page.first.index() / PAGE_BINS] = page.values;
+        self.held[class] |= live;
+        self.stored[class] = self.stored[class] & !live | Mask::from(page.stored & stored) << rank;
     }
 }
