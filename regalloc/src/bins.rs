@@ -150,14 +150,18 @@ impl BinSet {
     /// Visits the bins in ascending order.
     #[inline(always)]
     pub(crate) fn for_each(self, mut visit: impl FnMut(Bin)) {
-        for bin in bins_in(Class(0), self.0[0]) {
-            visit(bin);
-        }
-        // Most code has values of only the first class.
-        if self.0[1] | self.0[2] | self.0[3] != 0 {
-            for &class in &CLASSES[1..] {
-                bins_in(class, self[class]).for_each(&mut visit);
+        // Most code has values of only the first class. With one call, `visit` is inlined.
+        let last = if self.0[1] | self.0[2] | self.0[3] == 0 { 0 } else { MAX_CLASSES as u8 - 1 };
+        let (mut class, mut mask) = (Class(0), self.0[0]);
+        loop {
+            for bin in bins_in(class, mask) {
+                visit(bin);
             }
+            if class.0 == last {
+                return;
+            }
+            class.0 += 1;
+            mask = self[class];
         }
     }
 }

@@ -131,7 +131,9 @@ impl Walk<'_> {
         first: usize,
         clobbers: &BinSet,
     ) -> Result<(), Error> {
-        let preferred = |operand: Operand| self.claimed(operand.value());
+        let values = &*self.values;
+        let preferred =
+            move |operand: Operand| values[operand.value().index()].bin.map_or(0, Bin::bit);
         let chosen = search(self.function, self.bins, self.inst, clobbers, preferred)?;
         for (position, operand) in list.iter().enumerate() {
             let bin = match operand.constraint() {

@@ -184,7 +184,7 @@ impl Walk<'_> {
     fn allocate_block(&mut self, start: BlockStart, end: BlockStart) -> Result<(), Error> {
         let edges = start.edge..end.edge;
         let shapes = &self.function.shapes[start.inst as usize..end.inst as usize];
-        let Some((&terminator, body)) = shapes.split_last() else { return Ok(()) };
+        let Some((&terminator, mut body)) = shapes.split_last() else { return Ok(()) };
         (self.inst, self.block_end) = (end.inst - 1, end.inst);
         if self.is_bare(terminator) {
             self.place_uses(terminator.rows(), usize::MAX, usize::MAX);
@@ -194,15 +194,23 @@ impl Walk<'_> {
         } else {
             self.exit_through_slots(edges)?;
         }
-        for &shape in body.iter().rev() {
-            self.inst -= 1;
-            if self.is_easy(shape) {
-                self.place_plain(shape);
-            } else {
-                self.place_general(shape)?;
-            }
+        while let Some(shape) = self.place_easy(&mut body) {
+            self.place_general(shape)?;
         }
         Ok(())
+    }
+
+    /// Places instructions from the end of `shapes`, and gives the first one that is not easy.
+    #[inline(always)]
+    fn place_easy(&mut self, shapes: &mut &[Shape]) -> Option<Shape> {
+        loop {
+            let &shape = shapes.split_off_last()?;
+            self.inst -= 1;
+            if !self.is_easy(shape) {
+                return Some(shape);
+            }
+            self.place_plain(shape);
+        }
     }
 
     #[inline(always)]
@@ -294,11 +302,13 @@ impl Walk<'_> {
     /// Frees a bin that the instruction does not use yet: a constant's, or the longest unused.
     #[inline(never)]
     fn make_room(&mut self, class: Class) -> Bin {
-        let cost = |bin: &Bin| {
+        let (bins, held, claims, values, inst) =
+            (self.bins, self.held, &*self.claims, &*self.values, self.inst);
+        let cost = move |bin: &Bin| {
             let mut cost = 0;
-            self.bins.overlaps(*bin).intersection(self.held).for_each(|held| {
-                let Claim { value, used } = self.claims[held.index()];
-                let is_cheap = used != self.inst && self.values[value.index()].is_constant;
+            bins.overlaps(*bin).intersection(held).for_each(|held| {
+                let Claim { value, used } = claims[held.index()];
+                let is_cheap = used != inst && values[value.index()].is_constant;
                 cost = cost.max(if is_cheap { 0 } else { !used });
             });
             cost
