@@ -57,7 +57,8 @@ fn random_nodes(random: &mut Rng, locals: usize, depth: usize) -> Vec<Node> {
             0..4 => Node::Set { to, from, plus },
             4 => Node::Set { to, from, plus: 0 },
             5..9 => Node::Observe(from),
-            9..12 => Node::Load {
+            9 => Node::Block(ladder(random, from)),
+            10 | 11 => Node::Load {
                 from,
                 plus: plus * random.i32(0..2),
                 offset: random.u32(..24),
@@ -74,6 +75,20 @@ fn random_nodes(random: &mut Rng, locals: usize, depth: usize) -> Vec<Node> {
         }
     };
     (0..random.usize(..if depth == 0 { 24 } else { 8 })).map(|_| node(random)).collect()
+}
+
+/// Loads that each reach about one byte further, so that one is the first to pass the end.
+fn ladder(random: &mut Rng, from: usize) -> Vec<Node> {
+    let (mut plus, mut offset) = (random.i32(-2..2), random.u32(..20));
+    let rung = |_| {
+        match random.u8(..5) {
+            0 | 1 => plus += 1,
+            2 | 3 => offset += 1,
+            _ => plus -= 1,
+        }
+        Node::Load { from, plus, offset, is_observed: random.bool() }
+    };
+    (0..8).map(rung).collect()
 }
 
 fn text(nodes: &[Node]) -> String {
