@@ -101,6 +101,8 @@ fn other_integer_operations() {
             for (flag, last, sign, link) in [(false, 'a', 'u', ""), (true, 's', 's', "l")] {
                 add(format!("ml{last} {d}, {n}, {m}, {a}"), a32::multiply_add(flag, d, n, m, a));
                 add(format!("{sign}mull {d}, {a}, {n}, {m}"), a32::multiply_long(flag, d, a, n, m));
+                let word = a32::multiply_add_long(flag, d, a, n, m);
+                add(format!("{sign}mlal {d}, {a}, {n}, {m}"), word);
                 for (start, bits) in [(0, 32), (31, 1), (5, 9)] {
                     let word = a32::extract_field(flag, d, n, start, bits);
                     add(format!("{sign}bfx {d}, {n}, #{start}, #{bits}"), word);

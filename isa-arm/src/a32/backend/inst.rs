@@ -85,6 +85,10 @@ pub(super) enum Inst {
     MultiplyLong {
         is_signed: bool,
     },
+    /// Low, high, two factors, and the halves of the sum that the results are tied to.
+    MultiplyAddLong {
+        is_signed: bool,
+    },
     Field {
         is_signed: bool,
         start: u8,

@@ -186,6 +186,12 @@ pub const fn multiply_long(is_signed: bool, low: Gpr, high: Gpr, x: Gpr, y: Gpr)
     Word(binary(Binary::Mul, high, x, y).0 | 1 << 23 | bit(is_signed, 22) | low.at(12))
 }
 
+/// `umlal` or `smlal`, which add the product to `low` and `high`.
+#[inline]
+pub const fn multiply_add_long(is_signed: bool, low: Gpr, high: Gpr, x: Gpr, y: Gpr) -> Word {
+    Word(multiply_long(is_signed, low, high, x, y).0 | 1 << 21)
+}
+
 /// An operation on one register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants are the mnemonics")]

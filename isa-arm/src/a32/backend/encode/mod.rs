@@ -105,6 +105,10 @@ impl Encoding for Arm32 {
                 let [low, high, x, y] = e.gprs();
                 e.put(a32::multiply_long(is_signed, low, high, x, y));
             }
+            Inst::MultiplyAddLong { is_signed } => {
+                let [low, high, x, y] = e.gprs();
+                e.put(a32::multiply_add_long(is_signed, low, high, x, y));
+            }
             Inst::Field { is_signed, start, bits } => {
                 let [to, from] = e.gprs();
                 e.put(a32::extract_field(is_signed, to, from, start, bits));

@@ -1,7 +1,7 @@
 //! Integer arithmetic.
 
 use farrier_machine::Address;
-use farrier_machine::ir::{Opcode, Type, Value};
+use farrier_machine::ir::{self, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::steps::{self, Source, masked_count, prefers_second, shift_of, temporary};
@@ -55,7 +55,18 @@ pub(super) fn wide_sum(cx: &mut Cx<'_>, value: Value) {
         _ if x == inst.arg(0) => [Alu::Sub, Alu::Sbc],
         _ => [Alu::Rsb, Alu::Rsc],
     };
-    let (to, x, y) = (cx.regs(value), cx.regs(x), cx.regs(y));
+    let to = cx.regs(value);
+    if inst.op == Opcode::Iadd && cx.is_used(to[1]) {
+        let with_product = |(sum, term)| Some((sum, long_product(cx, term)?));
+        if let Some((sum, product)) = with_product((x, y)).or_else(|| with_product((y, x))) {
+            let (sum, is_signed) = (cx.regs(sum), product.op == Opcode::Smulhi);
+            let [x, y] = [0, 1].map(|position| cx.read(product.arg(position)));
+            let [low, high] = [0, 1].map(|half| Operand::write(to[half]).reuse(4 + half as u8));
+            let operands = [low, high, x, y, Operand::read(sum[0]), Operand::read(sum[1])];
+            return cx.emit(Inst::MultiplyAddLong { is_signed }, &operands);
+        }
+    }
+    let (x, y) = (cx.regs(x), cx.regs(y));
     if !cx.is_used(to[1]) {
         return steps::emit(cx, ops[0], to[0], x[0], Source::Reg(y[0]));
     }
@@ -63,6 +74,14 @@ pub(super) fn wide_sum(cx: &mut Cx<'_>, value: Value) {
     let [low, high] =
         [0, 1].map(|half| steps::step(cx, ops[half], x[half], Source::Reg(y[half]), &mut operands));
     cx.emit(Inst::Chain(low, high), &operands);
+}
+
+/// The upper half of a product of two words that only the current instruction uses.
+fn long_product<'a>(cx: &Cx<'a>, value: Value) -> Option<&'a ir::Inst> {
+    let halves = cx.absorb(value, Opcode::Concat)?;
+    let (low, high) = (cx.absorb(halves.arg(0), Opcode::Imul)?, halves.arg(1));
+    let high = cx.absorb(high, Opcode::Umulhi).or_else(|| cx.absorb(high, Opcode::Smulhi))?;
+    (low.args() == high.args()).then_some(high)
 }
 
 /// Takes `bits` bits from `start` on.
