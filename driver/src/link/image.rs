@@ -37,6 +37,9 @@ pub struct Image<'a> {
 impl<'a> Image<'a> {
     /// Plans an image whose three runs each start on a page of this size, a power of two.
     pub fn new(compiled: &'a Compiled<'a>, page_bytes: usize) -> Result<Self> {
+        if !page_bytes.is_power_of_two() {
+            return Err(Error::Invalid(format!("a page cannot have {page_bytes} bytes")));
+        }
         let mut image = Self {
             compiled,
             starts: [0; Part::COUNT],

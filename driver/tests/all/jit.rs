@@ -155,6 +155,7 @@ fn an_image_is_a_function_of_its_base_and_imports() {
         let module = farrier::ir::parse(text, target.pointer()).unwrap();
         let width = target.pointer().bytes() as usize;
         let compiled = Compiler::new(target, Pipeline::default()).compile(&module).unwrap();
+        assert!(Image::new(&compiled, 0).is_err());
         let image = Image::new(&compiled, 0x1000).unwrap();
         assert_eq!((image.text(), image.writable().end), (0..0x1000, image.size()));
         assert_eq!(Vec::from_iter(image.imports()), ["far"]);
