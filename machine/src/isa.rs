@@ -162,6 +162,10 @@ pub trait Encoding: Isa {
     /// registers, whose own room must keep the stack aligned.
     const MAX_ONE_STEP_FRAME: u32 = 0;
 
+    /// Where conditional branches are short: after about this many bytes, the trap stubs that they
+    /// go to stand in the next gap between blocks, rather than after the function.
+    const TRAP_STUB_INTERVAL: Option<usize> = None;
+
     /// Encodes an instruction, taking its operands from `e` in the order that lowering gave them.
     fn encode(e: &mut Emitter<'_, Self>, inst: &Self::Inst);
 

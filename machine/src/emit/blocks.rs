@@ -178,6 +178,7 @@ impl<I: Encoding> Walk<'_, I> {
         }
         self.fallen = onward.filter(|&edge| self.follow(edge, next));
         if self.fallen.is_none() {
+            self.e.keep_trap_stubs_near();
             while let Some((label, edge)) = self.blocks.stubs.pop() {
                 self.begin(label);
                 self.follow(edge, next.filter(|_| self.blocks.stubs.is_empty()));

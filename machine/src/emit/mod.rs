@@ -19,8 +19,8 @@ use crate::{Returning, Unwind};
 #[derive(Debug)]
 pub(crate) struct EmitBuffers<L> {
     code: Buffer<L>,
-    /// The trap stubs that branches have asked for.
-    traps: Vec<(TrapCode, Label)>,
+    /// The trap stubs that branches have asked for, each with the offset of the first to ask.
+    traps: Vec<(TrapCode, Label, usize)>,
     /// Constants, by size and bits.
     pool: IndexMap<(u32, u128), Label, FxBuildHasher>,
     /// Each jump table's label, and where its rows of `table_rows` end.
@@ -151,11 +151,11 @@ impl<I: Isa> Emitter<'_, I> {
 
     /// The label of an instruction, out of line, that traps with this code.
     pub fn trap_label(&mut self, code: TrapCode) -> Label {
-        if let Some(&(_, label)) = self.buffers.traps.iter().find(|stub| stub.0 == code) {
+        if let Some(&(_, label, _)) = self.buffers.traps.iter().find(|stub| stub.0 == code) {
             return label;
         }
         let label = self.label();
-        self.buffers.traps.push((code, label));
+        self.buffers.traps.push((code, label, self.bytes.len()));
         label
     }
 
@@ -278,14 +278,30 @@ impl<I: Encoding> Emitter<'_, I> {
         self.unwind(Unwind::Restore);
     }
 
-    /// Emits what follows the blocks: trap stubs, constants and tables. Gives where the data starts.
-    fn finish_out_of_line(&mut self) -> Label {
+    /// Where nothing falls through, emits the trap stubs if their branches may soon not reach them.
+    #[inline]
+    fn keep_trap_stubs_near(&mut self) {
+        if let (Some(interval), Some(&(.., asked))) =
+            (I::TRAP_STUB_INTERVAL, self.buffers.traps.first())
+            && self.bytes.len() >= asked + interval
+        {
+            self.trap_stubs();
+        }
+    }
+
+    fn trap_stubs(&mut self) {
         for stub in 0..self.buffers.traps.len() {
-            let (code, label) = self.buffers.traps[stub];
+            let (code, label, _) = self.buffers.traps[stub];
             self.bind(label);
             self.trap(code);
         }
-        let EmitBuffers { code, pool, tables, table_rows, traps } = &mut *self.buffers;
+        self.buffers.traps.clear();
+    }
+
+    /// Emits what follows the blocks: trap stubs, constants and tables. Gives where the data starts.
+    fn finish_out_of_line(&mut self) -> Label {
+        self.trap_stubs();
+        let EmitBuffers { code, pool, tables, table_rows, .. } = &mut *self.buffers;
         let data = code.here();
         pool.sort_by_key(|&(bytes, _), _| std::cmp::Reverse(bytes));
         match pool.first() {
@@ -303,7 +319,6 @@ impl<I: Encoding> Emitter<'_, I> {
             start = end;
         }
         table_rows.clear();
-        traps.clear();
         data
     }
 }

@@ -1,6 +1,6 @@
 //! Branches, traps, tables and constants on both sides of the distances that encodings can span.
 
-use farrier::Pipeline;
+use farrier::{Compiler, Pipeline, Target};
 use farrier_ir::parse;
 use farrier_tests::{Call, Case, on_each_machine};
 
@@ -58,4 +58,30 @@ fn everything_stays_within_reach() {
         let expected = case.interpret().unwrap();
         machine.check(&case, &Pipeline::default(), &expected).map_err(|failure| failure.to_string())
     });
+}
+
+#[test]
+fn checks_in_a_long_function_branch_straight_to_their_traps() {
+    const CHECKS: usize = 600;
+    let mut text = String::from("function @long(%x: i32, %y: i32) -> i32 {\n");
+    for check in 0..CHECKS {
+        text += &format!(
+            "%fails{check} = icmp ult %x, {check}
+             trap_if %fails{check}, 1
+             %ends{check} = icmp eq %y, {check}
+             branch %ends{check}, end{check}, next{check}
+             end{check}:
+             ret {check}
+             next{check}:\n"
+        );
+    }
+    text += "ret -1\n}";
+    let target = Target::parse("riscv32").unwrap();
+    let module = parse(&text, target.pointer()).unwrap();
+    let compiled = Compiler::new(target, Pipeline::preset("O0").unwrap()).compile(&module).unwrap();
+    let code = &compiled.functions()[0].code;
+    let stubs = code.traps.iter().map(|&(offset, _)| offset);
+    let marks: Vec<u32> = [0].into_iter().chain(stubs).chain([code.inst_bytes]).collect();
+    assert!(code.inst_bytes > 2 * 4096);
+    assert!(marks.is_sorted_by(|before, after| after - before < 4096), "{marks:?}");
 }

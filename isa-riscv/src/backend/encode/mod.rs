@@ -203,6 +203,9 @@ fn encode_sequence(e: &mut Out, inst: &Inst) {
 }
 
 impl Encoding for RiscV {
+    /// A branch spans 4 KiB. Beyond that, a check that passes would take a branch over a jump.
+    const TRAP_STUB_INTERVAL: Option<usize> = Some(1024);
+
     #[inline]
     fn encode(e: &mut Out, inst: &Inst) {
         let word = match *inst {
