@@ -17,8 +17,9 @@ use crate::copy::Scratch;
 use crate::walk::with_constant;
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
-/// Variables that cross blocks, times edges, may come to this for each value of the function.
-const ARGUMENTS_PER_VALUE: usize = 64;
+/// Variables that cross blocks, times edges, may come to so many for each value, and so many more.
+const ARGUMENTS_PER_VALUE: usize = 4;
+const FREE_ARGUMENTS: usize = 1 << 19;
 
 define_pass! {
     /// Keeps the fields of stack slots whose addresses do not escape in SSA values.
@@ -140,7 +141,8 @@ impl PromoteSlots {
 
     /// Of the fields whose values cross blocks, leaves a variable only to those with most accesses.
     fn keep_busiest(&mut self, function: &Function) {
-        let most = ARGUMENTS_PER_VALUE * function.value_count() / function.edge_count().max(1);
+        let budget = FREE_ARGUMENTS + ARGUMENTS_PER_VALUE * function.value_count();
+        let most = budget / function.edge_count().max(1);
         if self.accesses.len() <= most {
             return;
         }

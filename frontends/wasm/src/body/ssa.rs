@@ -148,6 +148,10 @@ impl Ssa {
     #[inline]
     fn settle_guesses(&mut self, function: &mut Function, stretches: &Stretches) {
         while let Some(Guess { local, header, value }) = self.closed_guesses.pop() {
+            // Each would still follow every edge to its header.
+            if self.has_given_up() {
+                continue;
+            }
             let is_last = |last: &mut Definition| last.moment == 2 * header;
             let kept = if self.histories[local as usize].pop_if(is_last).is_some() {
                 Some(self.find(function, stretches, local, header - 1))

@@ -220,7 +220,26 @@ fn random_nests_agree_with_their_evaluation() {
     });
 }
 
-/// Every loop would need a parameter for every local, so they are kept in memory.
+/// Checks a function whose locals would need too many parameters, and so are kept in memory.
+fn check_with_slots(locals: usize, body: Vec<Node>) {
+    let nest = function(0, locals, body, 20_000);
+    let binary = wat::parse_str(format!("(module {PREAMBLE} {})", nest.0)).unwrap();
+    let module = Module::parse(&binary, &Options::new(Type::I64)).unwrap();
+    let mut translated = Function::default();
+    module.build_function(2, &mut translated, &mut Default::default()).unwrap();
+    assert_eq!(translated.slots().len(), locals);
+    for (target, preset) in targets().filter(is_baseline).zip(["O3", "O2", "O0"].iter().cycle()) {
+        check(&Setup::new(&target, preset, false), nest.clone());
+    }
+}
+
+#[test]
+fn many_locals_on_many_back_edges() {
+    const COUNT: usize = 1500;
+    let step = |to| [Node::Set { to, from: to, plus: 3 }, Node::BranchIf(0)];
+    check_with_slots(COUNT, vec![Node::Loop((0..COUNT).flat_map(step).collect())]);
+}
+
 #[test]
 fn many_locals_in_many_loops() {
     const COUNT: usize = 400;
@@ -230,13 +249,5 @@ fn many_locals_in_many_loops() {
         body.push(rarely(rarely(rarely(Node::BranchIf(3)))));
         vec![Node::Loop(body)]
     };
-    let nest = function(0, COUNT, (0..COUNT).fold(changes.collect(), around), 20_000);
-    let binary = wat::parse_str(format!("(module {PREAMBLE} {})", nest.0)).unwrap();
-    let module = Module::parse(&binary, &Options::new(Type::I64)).unwrap();
-    let mut translated = Function::default();
-    module.build_function(2, &mut translated, &mut Default::default()).unwrap();
-    assert_eq!(translated.slots().len(), COUNT);
-    for target in targets().filter(is_baseline) {
-        check(&Setup::new(&target, "O3", false), nest.clone());
-    }
+    check_with_slots(COUNT, (0..COUNT).fold(changes.collect(), around));
 }
