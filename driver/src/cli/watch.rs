@@ -17,6 +17,7 @@ pub(super) struct Watch<'a> {
     /// How many passes have asked to run, and the last that might.
     asked: u64,
     last_allowed: Option<String>,
+    has_printed: bool,
     times: Times,
 }
 
@@ -26,7 +27,10 @@ impl<'a> Watch<'a> {
         let known = registry.passes().map(|pass| pass.name).chain(fixed);
         match options.print_after.iter().find(|name| !known.clone().any(|it| it == *name)) {
             Some(name) => Err(unknown("pass", name, known).into()),
-            None => Ok(Self { options, asked: 0, last_allowed: None, times: Times::default() }),
+            None => {
+                let (asked, last_allowed, has_printed, times) = Default::default();
+                Ok(Self { options, asked, last_allowed, has_printed, times })
+            }
         }
     }
 
@@ -37,6 +41,11 @@ impl<'a> Watch<'a> {
     }
 
     pub(super) fn finish(self) {
+        let Watching { print_after, function, .. } = self.options;
+        if !print_after.is_empty() && !self.has_printed {
+            let subject = function.as_ref().map_or("any function".into(), |it| format!("{it:?}"));
+            note(format_args!("note: {} did not run on {subject}\n", print_after.join(", ")));
+        }
         if self.options.time_passes {
             note(&self.times);
         }
@@ -71,6 +80,7 @@ impl Observer for Watch<'_> {
 
     fn after(&mut self, stage: &Stage<'_>) {
         if self.prints(stage) {
+            self.has_printed = true;
             let subject = crate::error::subject(stage.function.map(|(_, name)| name));
             let remark = if stage.has_changed { "" } else { ", unchanged" };
             let text = view::text(stage, self.options.function.as_deref());

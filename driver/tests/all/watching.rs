@@ -28,6 +28,8 @@ fn functions_are_printed_after_the_chosen_passes() {
         !one.contains("main") && one.contains("; at %0+8") && one.contains("after generate"),
         "{one}"
     );
+    let none = folder.farrier("compile a.fir --print-after Dce --function third").err;
+    assert_eq!(none, "note: Dce did not run on \"third\"\n");
 }
 
 #[test]
