@@ -61,7 +61,12 @@ impl Target {
 
     /// The target of a name such as `aarch64`, or of a Linux triple, at its baseline.
     pub fn parse(text: &str) -> Result<Self> {
-        let name = if text.contains('-') { name_in_triple(text)? } else { text };
+        let name = match text {
+            "amd64" => "x86_64",
+            "arm64" => "aarch64",
+            _ if text.contains('-') => name_in_triple(text)?,
+            _ => text,
+        };
         let cpu = cpus().find(|cpu| cpu.name == name);
         let cpu = cpu.ok_or_else(|| Error::Unknown(unknown("target", name, Self::names())))?;
         Ok(Self::new(cpu, Features::default()))
@@ -220,6 +225,12 @@ mod tests {
         ] {
             assert_eq!(name_in_triple(triple).unwrap(), name);
         }
+    }
+
+    #[test]
+    #[cfg(feature = "arm")]
+    fn arm64_is_not_taken_for_armv7() {
+        assert_eq!(super::Target::parse("arm64").unwrap().name(), "aarch64");
     }
 
     #[test]
