@@ -5,7 +5,7 @@
 use std::fmt::Write;
 use std::fs;
 
-use farrier_ir::{Function, Module, Type, Value, parse, verify_module};
+use farrier_ir::{Function, Module, Opcode, Type, Value, parse, verify_module};
 use farrier_passes::{Address, Analyses, Context, Fold, Selection};
 use pretty_assertions::assert_eq;
 
@@ -71,13 +71,17 @@ fn name(function: &Function, value: Value) -> String {
 
 fn findings(function: &Function, selection: &Selection, value: Value) -> Vec<String> {
     let name = |value| name(function, value);
-    let address = selection.address(value).map(|Address { base, index, offset }| {
-        let index = index.map_or(String::new(), |(index, mode)| {
-            let narrow = if mode.is_narrow { "narrow " } else { "" };
-            format!(" + ({narrow}{} << {})", name(index), mode.shift)
+    let inst = &function[value];
+    let is_access = matches!(inst.op, Opcode::Load | Opcode::Store);
+    let evident = || is_access.then(|| Address::evident(function, inst)).flatten();
+    let address =
+        selection.address(value).or_else(evident).map(|Address { base, index, offset }| {
+            let index = index.map_or(String::new(), |(index, mode)| {
+                let narrow = if mode.is_narrow { "narrow " } else { "" };
+                format!(" + ({narrow}{} << {})", name(index), mode.shift)
+            });
+            format!("at {}{index} + {offset}", name(base))
         });
-        format!("at {}{index} + {offset}", name(base))
-    });
     let fold = selection.fold(value).map(|Fold { user, outer }| {
         let outer = outer.map_or(String::new(), |outer| format!(", or {}", name(outer)));
         format!("folds into {}{outer}", name(user))
