@@ -34,15 +34,27 @@ impl Walk<'_> {
             for (&value, &param) in arguments.iter().zip(self.function.params(target)) {
                 let wanted = self.values[param.index()];
                 let to = wanted.bin.filter(|_| is_walked);
-                if is_walked && to.is_none() && wanted.slot == NONE {
-                    continue;
-                }
-                let from = self.locate_argument(value, param, to);
+                let from = match to {
+                    None if is_walked && wanted.slot == NONE => continue,
+                    None if is_walked => self.leave_argument(value, param),
+                    _ => self.locate_argument(value, param, to),
+                };
                 if from.is_none() || from != to {
                     self.unfinished.transfers.push(Transfer { edge, value, from, param });
                 }
             }
         }
+    }
+
+    /// For a parameter that arrives in its slot: an argument that has no bin is best there already.
+    #[inline]
+    fn leave_argument(&mut self, value: VReg, param: VReg) -> Option<Bin> {
+        let known = &mut self.values[value.index()];
+        if known.bin.is_none() && !known.is_constant {
+            known.need_slot(self.inst);
+            self.slots.wish(value, param);
+        }
+        known.bin
     }
 
     /// Claims a bin, best the parameter's, if one is free that costs no save.

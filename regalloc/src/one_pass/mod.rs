@@ -137,7 +137,7 @@ impl OnePass {
             self.entries[target as usize].count += 1;
         }
         self.clobbers.compute(function, bins);
-        self.slots.reset(options.coalesce_slots);
+        self.slots.reset(self.values.len(), options.coalesce_slots);
         self.unfinished.loads.clear();
         self.unfinished.slot_operands.clear();
         self.unfinished.transfers.clear();
@@ -326,7 +326,7 @@ impl Walk<'_> {
             return None;
         }
         let bytes = self.bins.slot_bytes[known.class];
-        known.slot = self.slots.lease(known.class, bytes, self.inst, known.slot);
+        known.slot = self.slots.lease(value, (known.class, bytes), self.inst, known.slot);
         Some(known.slot)
     }
 

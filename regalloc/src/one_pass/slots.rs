@@ -2,28 +2,43 @@
 //!
 //! Definitions are met in descending order, so the slot that was leased longest ago is the one that
 //! stays free longest. A lease runs from the definition to the last need, or to the end of any
-//! cycle around that need which starts after the definition.
+//! cycle around that need which starts after the definition. An argument wishes for its parameter's
+//! slot, which spares a copy, and others leave that slot alone until the wish is decided.
 
 use std::collections::VecDeque;
 
 use crate::bins::PerClass;
-use crate::{Class, Inst};
+use crate::table::{NONE, refill};
+use crate::{Class, Inst, VReg};
+
+#[derive(Clone, Copy, Debug)]
+struct Slot {
+    offset: u32,
+    /// The start of its earliest lease.
+    taken: Inst,
+    wishes: u32,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Slots {
     /// The size of the area.
     pub(super) bytes: u32,
-    /// Each slot and the start of its earliest lease, oldest first.
-    leases: PerClass<VecDeque<(u32, Inst)>>,
+    slots: Vec<Slot>,
+    /// By value, the number of the slot that it wishes for and then of the one that it has.
+    chosen: Vec<u32>,
+    /// Slots with their `taken`, oldest first. A row is void once the slot has been leased again.
+    queues: PerClass<VecDeque<(u32, Inst)>>,
     /// Disjoint stretches of instructions that a jump backward can repeat, in descending order.
     cycles: Vec<(Inst, Inst)>,
     reuses: bool,
 }
 
 impl Slots {
-    pub(super) fn reset(&mut self, reuses: bool) {
+    pub(super) fn reset(&mut self, values: usize, reuses: bool) {
         (self.bytes, self.reuses) = (0, reuses);
-        self.leases.0.iter_mut().for_each(VecDeque::clear);
+        self.slots.clear();
+        refill(&mut self.chosen, values, NONE);
+        self.queues.0.iter_mut().for_each(VecDeque::clear);
         self.cycles.clear();
     }
 
@@ -35,25 +50,72 @@ impl Slots {
         self.cycles.push((start, end));
     }
 
-    /// A slot for a value that is defined at `start` and last needed at `last`.
+    /// Asks for the slot of `param` on behalf of a value that is yet to get one.
     #[inline]
-    pub(super) fn lease(&mut self, class: Class, bytes: u32, start: Inst, mut last: Inst) -> u32 {
+    pub(super) fn wish(&mut self, value: VReg, param: VReg) {
+        if self.chosen[value.index()] == NONE {
+            let number = self.chosen[param.index()];
+            self.chosen[value.index()] = number;
+            self.slots[number as usize].wishes += 1;
+        }
+    }
+
+    /// The offset of a slot for a value that is defined at `start` and last needed at `last`.
+    #[inline]
+    pub(super) fn lease(
+        &mut self,
+        value: VReg,
+        (class, bytes): (Class, u32),
+        start: Inst,
+        mut last: Inst,
+    ) -> u32 {
         if self.cycles.last().is_some_and(|nearest| nearest.0 <= last) {
             let around = self.cycles.partition_point(|cycle| cycle.0 > last);
             last = last.max(self.cycles[around].1 - 1);
         }
-        let leases = &mut self.leases[class];
-        let slot = match leases.front() {
-            Some(&(slot, taken)) if last < taken && self.reuses => {
-                leases.pop_front();
-                slot
+        let used = self
+            .reuses
+            .then(|| self.grant(value, class, last).or_else(|| self.oldest(class, last)));
+        let number = used.flatten().unwrap_or_else(|| self.add(bytes));
+        self.chosen[value.index()] = number;
+        self.queues[class].push_back((number, start));
+        let slot = &mut self.slots[number as usize];
+        slot.taken = start;
+        slot.offset
+    }
+
+    /// The slot that a value has wished for, if it is free up to `last`.
+    #[inline]
+    fn grant(&mut self, value: VReg, class: Class, last: Inst) -> Option<u32> {
+        let number = self.chosen[value.index()];
+        let slot = self.slots.get_mut(number as usize)?;
+        slot.wishes -= 1;
+        if last < slot.taken {
+            return Some(number);
+        }
+        if slot.wishes == 0 {
+            self.queues[class].push_back((number, slot.taken));
+        }
+        None
+    }
+
+    /// The slot that has been free longest, if it is free up to `last`.
+    #[inline]
+    fn oldest(&mut self, class: Class, last: Inst) -> Option<u32> {
+        loop {
+            let (number, taken) = self.queues[class].pop_front_if(|row| last < row.1)?;
+            let slot = self.slots[number as usize];
+            if slot.taken == taken && slot.wishes == 0 {
+                return Some(number);
             }
-            _ => {
-                self.bytes = self.bytes.next_multiple_of(bytes) + bytes;
-                self.bytes - bytes
-            }
-        };
-        leases.push_back((slot, start));
-        slot
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, bytes: u32) -> u32 {
+        let offset = self.bytes.next_multiple_of(bytes);
+        self.bytes = offset + bytes;
+        self.slots.push(Slot { offset, taken: 0, wishes: 0 });
+        self.slots.len() as u32 - 1
     }
 }
