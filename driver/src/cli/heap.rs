@@ -37,9 +37,10 @@ pub(super) fn prepare() {
 
 /// Call it as a further thread starts. Its own heap is aligned to its size.
 pub(super) fn prepare_thread() {
-    let block = black_box(Box::new(0u8));
+    // A smaller block may be one that this thread has freed, from another's heap.
+    let block = black_box(Vec::<u8>::with_capacity(4096));
     let size = HEAP_BYTES as usize;
-    ask_for_huge_pages((&raw const *block).addr() / size * size, size);
+    ask_for_huge_pages(block.as_ptr().addr() / size * size, size);
 }
 
 fn ask_for_huge_pages(start: usize, bytes: usize) -> bool {
