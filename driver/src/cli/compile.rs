@@ -140,10 +140,15 @@ impl Batch<'_> {
         }
         let compiled = compiler.compile_observed(input.source(), observer);
         let compiled = compiled.map_err(Failure::with(file))?;
+        let is_only_file = self.command.files.len() == 1;
+        if is_only_file {
+            // The object can use this memory, where fresh pages would each cost a fault.
+            compiler.drop_workers();
+        }
         let object = Object::new(&compiled).map_err(Failure::with(file))?;
         if emit == Emit::Obj {
             output.write(false, |out| object.write(out))?;
-            if self.command.files.len() == 1 {
+            if is_only_file {
                 // As with the session.
                 std::mem::forget(compiled);
                 std::mem::forget(input);

@@ -42,8 +42,6 @@ impl Session {
         };
         let mut compiler = Compiler::new(target, pipeline).with_verification(settings.verify);
         let pool = ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
-        #[cfg(target_env = "gnu")]
-        let pool = pool.start_handler(|_| super::heap::prepare_thread());
         // Where the system gives no threads, one still does the work.
         if threads > 1
             && let Ok(pool) = pool.build()

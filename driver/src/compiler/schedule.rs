@@ -33,6 +33,12 @@ impl Compiler {
         Ok(result)
     }
 
+    /// Frees the memory that is kept for the next module.
+    #[cfg(feature = "cli")]
+    pub(crate) fn drop_workers(&self) {
+        lock(&self.workers).clear();
+    }
+
     /// Does `job` for each function, by its index. With an observer, it does so in order.
     pub(super) fn each_function<T: Send>(
         &self,
