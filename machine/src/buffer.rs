@@ -231,7 +231,7 @@ impl<L: LabelUse> Buffer<L> {
         let mut bytes = Vec::with_capacity(self.shift(true) as usize);
         let mut copied = 0;
         for gap in &self.gaps {
-            bytes.extend_from_slice(&self.bytes[copied..gap.offset as usize]);
+            append_first(gap.offset as usize - copied, &self.bytes[copied..], &mut bytes);
             copied = gap.offset as usize + 1;
             let start = bytes.len();
             match gap.content {
@@ -265,6 +265,20 @@ impl<L: LabelUse> Buffer<L> {
     /// A table with its offsets moved as the code has.
     fn final_rows<T: Copy>(&self, table: &[(Mark, T)]) -> impl Iterator<Item = (u32, T)> {
         table.iter().map(|&(mark, row)| (self.moved(mark), row))
+    }
+}
+
+/// Most stretches between gaps are short. To copy too much spares a call that branches on their size.
+#[inline(always)]
+fn append_first(count: usize, from: &[u8], to: &mut Vec<u8>) {
+    const SHORT: usize = 64;
+    let end = to.len() + count;
+    match from.first_chunk::<SHORT>() {
+        Some(chunk) if count <= SHORT && to.capacity() - to.len() >= SHORT => {
+            to.extend_from_slice(chunk);
+            to.truncate(end);
+        }
+        _ => to.extend_from_slice(&from[..count]),
     }
 }
 

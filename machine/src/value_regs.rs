@@ -26,11 +26,6 @@ impl ValueRegs {
         self.len += 1;
     }
 
-    #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     /// The least significant register.
     #[inline]
     pub fn first(self) -> VReg {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use farrier_ir::{TrapCode, Type, Value};
-use farrier_regalloc::{self as regalloc, VReg};
+use farrier_regalloc::{self as regalloc, Operand, Pooled, VReg};
 
 use crate::frame::FrameNeeds;
 use crate::{Area, Referent, Returning};
@@ -66,8 +66,8 @@ pub(crate) struct MachineInst<I> {
     pub(crate) op: Op<I>,
     /// The IR instruction that it came from.
     pub(crate) origin: Value,
-    /// Its rows of the lowering context's operands.
-    pub(crate) operands: (u32, u32),
+    /// In the lowering context's pool.
+    pub(crate) operands: Pooled,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -105,6 +105,15 @@ impl<I> VCode<I> {
         self.constants.clear();
         self.calls.clear();
         self.needs = FrameNeeds::default();
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_read(&mut self, operand: Operand, change: i32) {
+        if !operand.is_def()
+            && let Some(info) = self.vregs.get_mut(operand.value().index())
+        {
+            info.reads = info.reads.wrapping_add_signed(change);
+        }
     }
 
     /// The instructions with these numbers, first to last.

@@ -263,9 +263,12 @@ impl Bins {
 
     /// The bins that cover any of these units.
     pub(crate) fn touching(&self, units: Units) -> BinSet {
-        self.filter(|bin| {
-            units.0[usize::from(self.banks[bin.class()])] & self.units[bin.index()] != 0
-        })
+        PerClass(CLASSES.map(|class| {
+            let wanted = units.0[usize::from(self.banks[class])];
+            let candidates = bins_in(class, if wanted == 0 { 0 } else { self.all[class] });
+            let touched = candidates.filter(|bin| self.units[bin.index()] & wanted != 0);
+            touched.fold(0, |mask, bin| mask | bin.bit())
+        }))
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::bins::PerClass;
 use crate::shape::{Shape, demands};
-use crate::{Class, Operand, Units, VReg};
+use crate::{Class, Operand, Pool, Pooled, Units, VReg};
 
 /// A block, numbered in the order of [`Function::begin_block`].
 pub type Block = u32;
@@ -88,42 +88,38 @@ impl Function {
         self.blocks.len() as u32 - 1
     }
 
-    /// Adds an instruction to the current block. Any operands given since the last one come first.
+    /// Adds an instruction to the current block.
     #[inline]
     pub fn add_inst(&mut self, operands: &[Operand]) -> Inst {
-        if let count @ 1..=4 = operands.len()
-            && self.first_pending() == self.operands.len()
-        {
-            // With no branch on their number, which a CPU would often guess wrong.
-            let (end, last) = (self.operands.len() + count, count - 1);
-            let padded = [0, 1.min(last), 2.min(last), last].map(|at| operands[at]);
-            self.operands.extend(padded);
-            self.operands.truncate(end);
-            self.shapes.push(Shape::new(&padded, count, end as u32));
-            return self.inst_count() - 1;
-        }
+        self.shapes.push(Shape::new(operands, self.operands.len() as u32));
         self.operands.extend_from_slice(operands);
-        self.end_inst()
-    }
-
-    /// Adds an operand to the instruction that the next [`Self::end_inst`] completes.
-    #[inline]
-    pub fn add_operand(&mut self, operand: Operand) {
-        self.operands.push(operand);
-    }
-
-    /// Adds an instruction with the operands given since the last one.
-    #[inline]
-    pub fn end_inst(&mut self) -> Inst {
-        let operands = &self.operands[self.first_pending()..];
-        self.shapes.push(Shape::new(operands, operands.len(), self.operands.len() as u32));
         self.inst_count() - 1
     }
 
-    /// Where the operands begin that belong to no instruction yet.
+    /// Gives the last instruction one more operand.
     #[inline]
-    fn first_pending(&self) -> usize {
-        self.shapes.last().map_or(0, |before| before.end as usize)
+    pub fn add_operand(&mut self, operand: Operand) {
+        if let Some(last) = self.shapes.last_mut() {
+            last.push(operand);
+            self.operands.push(operand);
+        }
+    }
+
+    /// Adds a copy of one of the pool's instructions to the current block.
+    #[inline(always)]
+    pub fn add_pooled(&mut self, pool: &Pool, inst: Pooled) -> Inst {
+        let (first, rows) = (self.operands.len(), inst.0.rows());
+        let end = first + rows.len();
+        match pool.operands.get(rows.start..rows.start + 4) {
+            // With no branch on the number of operands, which a CPU would often guess wrong.
+            Some(four) if rows.len() <= 4 => {
+                self.operands.extend_from_slice(four);
+                self.operands.truncate(end);
+            }
+            _ => self.operands.extend_from_slice(&pool.operands[rows]),
+        }
+        self.shapes.push(Shape { first: first as u32, end: end as u32, ..inst.0 });
+        self.inst_count() - 1
     }
 
     /// Says that the last instruction destroys these units at its late moment. They may include

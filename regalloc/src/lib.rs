@@ -16,6 +16,7 @@ mod listing;
 mod moves;
 mod one_pass;
 mod operand;
+mod pool;
 #[cfg(feature = "regalloc2")]
 pub mod regalloc2;
 mod registers;
@@ -31,6 +32,7 @@ pub use check::{CheckError, Site, check};
 pub use error::Error;
 pub use function::{Block, Edge, Function, Inst};
 pub use operand::{Constraint, Operand, VReg};
+pub use pool::{Pool, Pooled};
 pub use registers::{Class, ClassInfo, Reg, RegisterFile, Subset, Units};
 pub use validate::validate;
 

@@ -30,18 +30,22 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// Sums up the operands of an instruction, which end at `end`. Those past `count` repeat the last.
+    /// Sums up the operands of an instruction, which begin at row `first`.
     #[inline(always)]
-    pub(crate) fn new(operands: &[Operand], count: usize, end: u32) -> Self {
-        let (mut defs, mut demands) = (0u16, 0);
-        for operand in operands {
-            defs = defs << 1 | u16::from(operand.is_def());
-            demands |= operand.demands();
-        }
-        defs >>= operands.len() - count;
-        demands |= if defs & defs.wrapping_sub(1) != 0 { demands::SEVERAL_DEFS } else { 0 };
-        demands |= if operands.len() > u16::BITS as usize { demands::OTHER } else { 0 };
-        Self { first: end - count as u32, end, defs, demands }
+    pub(crate) fn new(operands: &[Operand], first: u32) -> Self {
+        let mut shape = Self { first, end: first, defs: 0, demands: 0 };
+        operands.iter().for_each(|&operand| shape.push(operand));
+        shape
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, operand: Operand) {
+        let is_further_def = operand.is_def() & (self.defs != 0);
+        self.end += 1;
+        self.defs = self.defs << 1 | u16::from(operand.is_def());
+        self.demands |= operand.demands()
+            | if is_further_def { demands::SEVERAL_DEFS } else { 0 }
+            | if self.end - self.first > u16::BITS { demands::OTHER } else { 0 };
     }
 
     #[inline]

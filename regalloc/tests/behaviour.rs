@@ -34,8 +34,8 @@ impl Builder {
 
     fn define_in(&mut self, class: Class, inputs: &[VReg]) -> VReg {
         let value = self.function.add_value(class);
-        inputs.iter().for_each(|&input| self.function.add_operand(Operand::read(input)));
-        self.function.add_inst(&[Operand::write(value)]);
+        self.read(inputs);
+        self.function.add_operand(Operand::write(value));
         value
     }
 
@@ -44,8 +44,7 @@ impl Builder {
     }
 
     fn read(&mut self, inputs: &[VReg]) -> Inst {
-        inputs.iter().for_each(|&input| self.function.add_operand(Operand::read(input)));
-        self.function.end_inst()
+        self.function.add_inst(&Vec::from_iter(inputs.iter().map(|&input| Operand::read(input))))
     }
 
     /// Needs `count` registers at once for a moment.
@@ -297,12 +296,32 @@ fn one_pass_reuses_slots_inside_a_loop() {
 }
 
 #[test]
-fn operands_given_one_by_one_join_the_next_instruction() {
+fn pooled_instructions_are_added_in_any_order() {
+    let (mut code, mut pool) = (Builder::new(8, 8), Pool::default());
+    let mut values: Vec<VReg> = (0..6).map(|_| code.define(&[])).collect();
+    let mut pooled = Vec::new();
+    for count in 0..=values.len() {
+        let mut operands: Vec<_> = values[..count].iter().map(|&it| Operand::read(it)).collect();
+        let mut inst = pool.add(&operands);
+        values.push(code.function.add_value(INT));
+        operands.push(Operand::write(values[values.len() - 1]));
+        pool.add_operand(&mut inst, operands[count]);
+        pooled.push((inst, operands));
+    }
+    for (inst, operands) in pooled.into_iter().rev() {
+        let added = code.function.add_pooled(&pool, inst);
+        assert_eq!(code.function.operands(added), operands);
+    }
+    code.allocate();
+}
+
+#[test]
+fn operands_given_one_by_one_join_the_last_instruction() {
     let mut code = Builder::new(2, 2);
     let (input, result) = (code.define(&[]), code.function.add_value(INT));
     let operands = [Operand::read(input).fixed(Reg::new(INT, 1)), Operand::write(result)];
-    code.function.add_operand(operands[0]);
-    let inst = code.function.add_inst(&operands[1..]);
+    let inst = code.function.add_inst(&operands[..1]);
+    code.function.add_operand(operands[1]);
     assert_eq!(code.function.operands(inst), operands);
     assert_eq!(code.allocate().locations(&code.function, inst)[0], Location::Reg(Reg::new(INT, 1)));
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use farrier_ir::{Data, Declarations, Linkage, Symbol, SymbolKind};
+use farrier_ir::{Data, Declarations, Linkage, Symbol, SymbolKind, Table};
 use farrier_machine::Referent;
 use rustc_hash::FxHashMap;
 
@@ -69,7 +69,8 @@ impl Place {
 
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
-    places: FxHashMap<Referent, Place>,
+    symbols: Table<Symbol, Option<Place>>,
+    helpers: FxHashMap<Referent, Place>,
     sizes: [u64; Part::COUNT],
     /// 0 for a part with no definition.
     aligns: [u32; Part::COUNT],
@@ -84,7 +85,7 @@ impl Layout {
         data: &[(Symbol, Data)],
     ) -> Result<Self> {
         let mut layout = Self::default();
-        layout.places.reserve(functions.len() + data.len() + 1);
+        layout.symbols.reset(declarations.symbols().len(), None);
         for CompiledFunction { referent, offset, code } in functions.iter_mut() {
             *offset = layout.add(*referent, Part::Text, code.bytes.len() as u64, code.align);
         }
@@ -112,14 +113,21 @@ impl Layout {
         let offset = self.sizes[at].next_multiple_of(align.into());
         self.sizes[at] = offset + size;
         self.aligns[at] = self.aligns[at].max(align);
-        self.places.insert(referent, Place { part, offset: offset as u32, size: size as u32 });
+        let place = Place { part, offset: offset as u32, size: size as u32 };
+        match referent {
+            Referent::Symbol(symbol) => self.symbols[symbol] = Some(place),
+            _ => _ = self.helpers.insert(referent, place),
+        }
         offset as u32
     }
 
     /// Where something stands, if the module defines it.
     #[inline]
     pub(crate) fn place(&self, referent: Referent) -> Option<Place> {
-        self.places.get(&referent).copied()
+        match referent {
+            Referent::Symbol(symbol) => self.symbols[symbol],
+            _ => self.helpers.get(&referent).copied(),
+        }
     }
 
     pub(crate) fn has(&self, part: Part) -> bool {

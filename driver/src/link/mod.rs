@@ -110,6 +110,7 @@ impl<'a> Compiled<'a> {
         all.filter_map(|referent| Some((referent, self.layout.place(referent)?)))
     }
 
+    #[inline]
     pub(crate) fn linkage(&self, referent: Referent) -> Linkage {
         match referent {
             _ if Some(referent) == self.layout.trap_table() => Linkage::Local,

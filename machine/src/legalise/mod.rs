@@ -106,7 +106,6 @@ impl Legaliser {
         let (register, mut has_any) = (target.pointer(), false);
         self.has_work.reset(function.block_count(), false);
         let plain = plain_types(register);
-        let all = function.table().iter().fold(0, |all, inst| all | 1 << inst.ty as u8);
         let mut look = |value: Value| {
             if let Some(block) = function.block_of(value).filter(|&block| cfg.is_reachable(block))
                 && !matches!(function[value].op, Opcode::Param | Opcode::Extra)
@@ -116,10 +115,15 @@ impl Legaliser {
             }
         };
         let rows = function.table().iter().enumerate();
-        if all & !plain == 0 {
-            rows.filter(|row| !has_basic_op(row.1)).for_each(|row| look(Value::new(row.0)));
-        } else {
-            let rows = rows.filter(|row| !is_basic(function, row.1, plain));
+        let mut all = 0;
+        for (index, inst) in rows.clone() {
+            all |= 1 << inst.ty as u8;
+            if !has_basic_op(inst) {
+                look(Value::new(index));
+            }
+        }
+        if all & !plain != 0 {
+            let rows = rows.filter(|row| has_basic_op(row.1) & !is_basic(function, row.1, plain));
             rows.for_each(|row| look(Value::new(row.0)));
         }
         has_any

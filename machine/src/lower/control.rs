@@ -1,6 +1,7 @@
 //! Conditions, terminators, and the values that edges carry.
 
 use farrier_ir::{Block, Edge, FloatCond, Function, IntCond, Opcode, TrapCode, Value};
+use farrier_regalloc::VReg;
 
 use super::Lower;
 use crate::vcode::Op;
@@ -82,16 +83,31 @@ impl<I: Isa> Lower<'_, I> {
             if self.is_copy(param) || !(is_backward || self.is_needed(param)) {
                 continue;
             }
-            let (params, args) = (self.regs(param), self.regs_as(arg, self.ty(param)));
-            for (&param, &arg) in params.iter().zip(&*args) {
-                if is_backward || self.is_used(param) {
-                    self.code.vregs[param.index()].reads += 1;
-                    self.code.vregs[arg.index()].reads += 1;
-                    self.buffers.edge_args.push(arg);
+            match self.only_reg(param) {
+                Some(to) if function.ty(arg) == self.ty(param) => {
+                    let from = self.reg(arg);
+                    self.pass(from, to);
                 }
+                _ => self.pass_parts(arg, param, is_backward),
             }
         }
         self.buffers.edges.push((number, start, self.buffers.edge_args.len() as u32));
+    }
+
+    #[inline(never)]
+    fn pass_parts(&mut self, arg: Value, param: Value, is_backward: bool) {
+        let (params, args) = (self.regs(param), self.regs_as(arg, self.ty(param)));
+        for (&to, &from) in params.iter().zip(&*args) {
+            if is_backward || self.is_used(to) {
+                self.pass(from, to);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, from: VReg, to: VReg) {
+        self.mark_used(&[from, to]);
+        self.buffers.edge_args.push(from);
     }
 
     /// Starts the allocator's block, with the parameters that [`Self::lower_edge`] passes.

@@ -197,10 +197,13 @@ impl<I: Lowering> Lower<'_, I> {
         if self.is_indivisible(ty, access) {
             return I::lower(self, value);
         }
-        let (to, address) = (self.regs(value), self.address(value));
-        let part_type = self.parts.get(ty).ty;
-        for (reg, at, access) in split(to, part_type, address, access) {
-            I::load(self, reg, part_type, inst.op == Opcode::LoadSigned, at, access);
+        let (only, address) = (self.only_reg(value), self.address(value));
+        let (part_type, is_signed) = (self.parts.get(ty).ty, inst.op == Opcode::LoadSigned);
+        if let Some(to) = only {
+            return I::load(self, to, part_type, is_signed, address, access);
+        }
+        for (reg, at, access) in split(self.regs(value), part_type, address, access) {
+            I::load(self, reg, part_type, is_signed, at, access);
         }
     }
 
@@ -213,8 +216,12 @@ impl<I: Lowering> Lower<'_, I> {
         }
         if !I::lower_fused_store(self, value) {
             let stored = self.low_bits(stored);
-            let (from, address) = (self.regs(stored), self.address(value));
-            self.store_regs(from, self.ty(stored), address, access);
+            let (only, ty, address) = (self.only_reg(stored), self.ty(stored), self.address(value));
+            if let Some(from) = only {
+                return I::store(self, from, self.parts.get(ty).ty, address, access);
+            }
+            let from = self.regs(stored);
+            self.store_regs(from, ty, address, access);
         }
     }
 

@@ -15,7 +15,7 @@ mod variadic;
 
 use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Table, Type, Value};
 use farrier_passes::{Loops, Selection, Uses};
-use farrier_regalloc::{Operand, VReg};
+use farrier_regalloc::{Operand, Pool, VReg};
 
 pub use control::{Destination, Test};
 pub use memory::{Address, Base, Memory};
@@ -24,7 +24,7 @@ use values::ValueState;
 use crate::abi::{Layout, Layouts};
 use crate::value_regs::PartsTable;
 use crate::vcode::{MachineInst, Op, VCode};
-use crate::{Helper, Isa, Lowering, Returning};
+use crate::{Helper, Isa, Lowering, Returning, ValueRegs};
 
 /// Where a block's rows begin. Since blocks are lowered last to first, that is also where those of
 /// the next block in layout order end.
@@ -38,8 +38,9 @@ struct LoweredBlock {
 #[derive(Debug, Default)]
 pub(crate) struct LowerBuffers {
     values: Table<Value, ValueState>,
+    lists: Vec<ValueRegs>,
     slot_offsets: Table<Slot, Option<i32>>,
-    operands: Vec<Operand>,
+    pool: Pool,
     /// The operands of a call, gathered while the instructions before it are emitted.
     gathered: Vec<Operand>,
     blocks: Vec<LoweredBlock>,
@@ -134,7 +135,8 @@ impl LowerBuffers {
     fn reset(&mut self, function: &Function) {
         self.values.reset(function.value_count(), ValueState::FRESH);
         self.slot_offsets.reset(function.slots().len(), None);
-        self.operands.clear();
+        self.lists.clear();
+        self.pool.clear();
         self.blocks.clear();
         self.edges.clear();
         self.edge_args.clear();
@@ -153,29 +155,17 @@ impl<I: Isa> Lower<'_, I> {
     /// Gives the instruction just emitted one more operand.
     #[inline]
     pub fn add_operand(&mut self, operand: Operand) {
-        self.count_read(operand, 1);
-        self.buffers.operands.push(operand);
+        self.code.count_read(operand, 1);
         if let Some(last) = self.code.insts.last_mut() {
-            last.operands.1 += 1;
+            self.buffers.pool.add_operand(&mut last.operands, operand);
         }
     }
 
     #[inline(always)]
     fn emit_op(&mut self, op: Op<I::Inst>, operands: &[Operand]) {
-        let start = self.buffers.operands.len() as u32;
-        operands.iter().for_each(|&operand| self.count_read(operand, 1));
-        self.buffers.operands.extend_from_slice(operands);
-        let operands = (start, start + operands.len() as u32);
+        operands.iter().for_each(|&operand| self.code.count_read(operand, 1));
+        let operands = self.buffers.pool.add(operands);
         self.code.insts.push(MachineInst { op, origin: self.current, operands });
-    }
-
-    #[inline(always)]
-    fn count_read(&mut self, operand: Operand, change: i32) {
-        if !operand.is_def()
-            && let Some(info) = self.code.vregs.get_mut(operand.value().index())
-        {
-            info.reads = info.reads.wrapping_add_signed(change);
-        }
     }
 
     /// Turns round the instructions emitted since `start`, as all are kept last to first, and drops
@@ -189,14 +179,13 @@ impl<I: Isa> Lower<'_, I> {
         let mut kept = start;
         for at in start..self.code.insts.len() {
             let inst = self.code.insts[at];
-            let rows = inst.operands.0 as usize..inst.operands.1 as usize;
-            let mut defs =
-                self.buffers.operands[rows.clone()].iter().filter(|it| it.is_def()).peekable();
+            let operands = self.buffers.pool.operands(inst.operands);
+            let mut defs = operands.iter().filter(|it| it.is_def()).peekable();
             if defs.peek().is_none() || defs.any(|def| self.is_used(def.value())) {
                 self.code.insts[kept] = inst;
                 kept += 1;
             } else {
-                rows.for_each(|row| self.count_read(self.buffers.operands[row], -1));
+                operands.iter().for_each(|&operand| self.code.count_read(operand, -1));
             }
         }
         self.code.insts.truncate(kept);
@@ -211,8 +200,7 @@ impl<I: Isa> Lower<'_, I> {
             self.begin_block(block);
             let VCode { function, calls, insts: all, .. } = &mut *self.code;
             for machine in all[insts as usize..insts_end].iter().rev() {
-                let (start, end) = machine.operands;
-                function.add_inst(&self.buffers.operands[start as usize..end as usize]);
+                function.add_pooled(&self.buffers.pool, machine.operands);
                 if let Op::Call(site) = machine.op {
                     let convention = calls[site as usize].returning.convention;
                     function.add_clobbers(self.isa.convention(convention).clobbers);

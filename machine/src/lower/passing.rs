@@ -46,11 +46,6 @@ impl<I: Lowering> Lower<'_, I> {
         }
     }
 
-    /// Keeps a definition that only instructions yet to be emitted read.
-    pub(super) fn mark_used(&mut self, regs: &[VReg]) {
-        regs.iter().for_each(|reg| self.code.vregs[reg.index()].reads += 1);
-    }
-
     /// There may be more values than `params`, if they are variadic.
     #[inline]
     pub(super) fn send_all(
@@ -62,9 +57,10 @@ impl<I: Lowering> Lower<'_, I> {
         memory: Address,
     ) {
         for (at, (&value, passing)) in values.iter().zip(passings).enumerate() {
-            if passing.how == How::Direct {
-                let regs = self.regs(value);
-                self.send_regs(regs, passing, memory);
+            if let (How::Direct, Place::Reg(to)) = (passing.how, passing.places[0])
+                && let Some(reg) = self.only_reg(value)
+            {
+                self.buffers.gathered.push(Operand::read(reg).fixed(to));
             } else {
                 self.convert_and_send(value, params.get(at), passing, layout, memory);
             }

@@ -3,10 +3,12 @@
 //! A value gets them when a use first asks, so one that has none is not needed. Constants and
 //! addresses in the frame have registers but no definition.
 
+use std::num::NonZero;
+
 use farrier_ir::{Inst, Opcode, Slot, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
-use super::Lower;
+use super::{Lower, LowerBuffers};
 use crate::opcode_set::OpcodeSet;
 use crate::value_regs::Parts;
 use crate::vcode::VRegInfo;
@@ -23,8 +25,10 @@ static MAY_BE_SPECIAL: OpcodeSet = {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ValueState {
-    /// Empty until somebody asks.
-    regs: ValueRegs,
+    /// Its first register, or none until somebody asks.
+    first: VReg,
+    /// If it has several, their row of `LowerBuffers::lists`, counting from 1.
+    list: Option<NonZero<u32>>,
     /// It needs no instruction of its own.
     is_settled: bool,
     /// It is a load that fills a whole register for the extension that is its only use.
@@ -33,14 +37,14 @@ pub(super) struct ValueState {
 
 impl ValueState {
     pub(super) const FRESH: Self =
-        Self { regs: ValueRegs::EMPTY, is_settled: false, is_widened: false };
+        Self { first: VReg::NONE, list: None, is_settled: false, is_widened: false };
 }
 
 impl<I: Isa> Lower<'_, I> {
     /// Makes `value` an address in the frame.
     pub(super) fn point_at(&mut self, value: Value, area: Area, offset: i32) {
         let address = self.add_constant(Constant::Frame(area, offset));
-        self.buffers.values[value].regs = ValueRegs::from_iter([address]);
+        self.buffers.values[value].first = address;
     }
 
     /// Takes room for a struct, padded so that whole registers can be stored over its end.
@@ -49,8 +53,25 @@ impl<I: Isa> Lower<'_, I> {
     }
 
     pub(super) fn share(&mut self, value: Value, regs: ValueRegs) {
-        self.buffers.values[value].regs = regs;
+        self.set_regs(value, regs);
         self.settle(value);
+    }
+
+    #[inline]
+    pub(super) fn set_regs(&mut self, value: Value, regs: ValueRegs) {
+        let LowerBuffers { values, lists, .. } = &mut *self.buffers;
+        let state = &mut values[value];
+        (state.first, state.list) = (regs.first(), None);
+        if regs.len() > 1 {
+            lists.push(regs);
+            state.list = NonZero::new(lists.len() as u32);
+        }
+    }
+
+    /// The registers of a value that has several.
+    #[inline(always)]
+    fn list(&self, value: Value) -> Option<&ValueRegs> {
+        self.buffers.values[value].list.map(|row| &self.buffers.lists[row.get() as usize - 1])
     }
 
     #[inline]
@@ -67,14 +88,17 @@ impl<I: Isa> Lower<'_, I> {
     #[inline(always)]
     pub(super) fn is_skipped(&self, value: Value, is_removable: bool) -> bool {
         let state = &self.buffers.values[value];
-        state.is_settled | (is_removable & state.regs.is_empty())
-            || (is_removable && !self.is_used(state.regs.first()) && !self.is_needed(value))
+        state.is_settled | (is_removable & (state.first == VReg::NONE))
+            || (is_removable && !self.is_used(state.first) && !self.is_needed(value))
     }
 
     /// Whether any register of a value is read by an instruction lowered so far.
     #[inline]
     pub fn is_needed(&self, value: Value) -> bool {
-        self.has_regs(value) && self.buffers.values[value].regs.iter().any(|&reg| self.is_used(reg))
+        match self.list(value) {
+            Some(list) => list.iter().any(|&reg| self.is_used(reg)),
+            None => self.has_regs(value) && self.is_used(self.buffers.values[value].first),
+        }
     }
 
     /// Whether a register is read by an instruction lowered so far: by any, once its definition
@@ -82,6 +106,12 @@ impl<I: Isa> Lower<'_, I> {
     #[inline]
     pub fn is_used(&self, reg: VReg) -> bool {
         self.code.vregs[reg.index()].reads > 0
+    }
+
+    /// Keeps definitions that are read by no instruction emitted so far.
+    #[inline(always)]
+    pub(super) fn mark_used(&mut self, regs: &[VReg]) {
+        regs.iter().for_each(|reg| self.code.vregs[reg.index()].reads += 1);
     }
 
     /// Whether exactly one operand or edge argument in the function names this value.
@@ -99,8 +129,8 @@ impl<I: Isa> Lower<'_, I> {
             self.inst(load).op == Opcode::Load && self.has_one_use(load) && !self.has_regs(load);
         if is_possible {
             let regs = self.regs(self.current);
-            let state = &mut self.buffers.values[load];
-            (state.regs, state.is_widened) = (regs, true);
+            self.set_regs(load, regs);
+            self.buffers.values[load].is_widened = true;
         }
         is_possible
     }
@@ -120,16 +150,23 @@ impl<I: Isa> Lower<'_, I> {
 
     #[inline]
     pub(super) fn has_regs(&self, value: Value) -> bool {
-        !self.buffers.values[value].regs.is_empty()
+        self.buffers.values[value].first != VReg::NONE
     }
 
     /// The registers of a value.
     #[inline]
     pub fn regs(&mut self, value: Value) -> ValueRegs {
-        if !self.has_regs(value) {
-            self.assign_regs(value);
+        let first = self.reg(value);
+        match self.list(value) {
+            Some(&list) => list,
+            None => ValueRegs::from_iter([first]),
         }
-        self.buffers.values[value].regs
+    }
+
+    /// The register of a value, if it has just one.
+    #[inline(always)]
+    pub(super) fn only_reg(&mut self, value: Value) -> Option<VReg> {
+        Some(self.reg(value)).filter(|_| self.buffers.values[value].list.is_none())
     }
 
     #[inline(never)]
@@ -139,7 +176,7 @@ impl<I: Isa> Lower<'_, I> {
             !MAY_BE_SPECIAL.contains(inst.op) & !self.selection.has_facts_on_registers();
         match self.parts.get(inst.ty) {
             Parts { ty, count: 1 } if is_ordinary => {
-                self.buffers.values[value].regs = ValueRegs::from_iter([self.temp(ty)]);
+                self.buffers.values[value].first = self.temp(ty);
             }
             _ => self.assign_any_regs(value),
         }
@@ -150,7 +187,8 @@ impl<I: Isa> Lower<'_, I> {
         let inst = self.inst(value);
         match inst.op {
             Opcode::Const => {
-                self.buffers.values[value].regs = self.constant_regs(inst.ty, inst.bits())
+                let regs = self.constant_regs(inst.ty, inst.bits());
+                self.set_regs(value, regs);
             }
             Opcode::SlotAddr => {
                 let offset = self.slot_offset(inst.slot());
@@ -163,11 +201,8 @@ impl<I: Isa> Lower<'_, I> {
             }
             _ if self.is_renaming(value) => self.assign_renamed(value),
             _ => {
-                let parts = self.parts.get(self.ty(value));
-                for _ in 0..parts.count {
-                    let reg = self.temp(parts.ty);
-                    self.buffers.values[value].regs.push(reg);
-                }
+                let regs = self.temps(self.ty(value));
+                self.set_regs(value, regs);
             }
         }
     }
@@ -194,7 +229,7 @@ impl<I: Isa> Lower<'_, I> {
         if !self.has_regs(value) {
             self.assign_regs(value);
         }
-        self.buffers.values[value].regs.first()
+        self.buffers.values[value].first
     }
 
     /// A use of a value in a register.

@@ -77,11 +77,11 @@ impl Input {
 
     #[inline]
     fn add_inst(&mut self, source: &impl foreign::Function, inst: foreign::Inst) {
+        let added = self.function.add_inst(&[]);
         for &operand in source.inst_operands(inst) {
             let operand = self.operand(operand);
             self.function.add_operand(operand);
         }
-        let added = self.function.end_inst();
         let clobbers = source.inst_clobbers(inst);
         if clobbers != PRegSet::empty() {
             self.add_clobbers(added, clobbers);

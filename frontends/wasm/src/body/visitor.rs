@@ -1,19 +1,28 @@
 //! Decodes a body, and gives each operator first to the validator and then to the translator.
 
 use wasmparser::{
-    FrameKind, FrameStack, FuncValidator, FunctionBody, Result, ValidatorResources, VisitOperator,
-    VisitSimdOperator,
+    BinaryReader, BlockType, FrameKind, FrameStack, FuncValidator, FunctionBody, MemArg,
+    MemArgTarget, Result, ValidatorResources, VisitOperator, VisitSimdOperator,
 };
 
 use super::Translator;
 
-// These are two thirds of all operators, and the reader's own dispatch would cost more than they do.
+// These are five sixths of all operators, and the reader's own dispatch would cost more than they do.
 const LOCAL_GET: u8 = 0x20;
 const LOCAL_SET: u8 = 0x21;
 const LOCAL_TEE: u8 = 0x22;
 const I32_CONST: u8 = 0x41;
 const I32_ADD: u8 = 0x6a;
+const I32_LOAD: u8 = 0x28;
+const I32_STORE: u8 = 0x36;
+const BLOCK: u8 = 0x02;
+const END: u8 = 0x0b;
 const BR_IF: u8 = 0x0d;
+const CALL: u8 = 0x10;
+
+/// The immediates that those nearly always have.
+const NO_RESULT: u8 = 0x40;
+const WORD_ALIGNED: u8 = 2;
 
 type Validator<'a> = FuncValidator<&'a ValidatorResources>;
 
@@ -35,19 +44,31 @@ pub(super) fn read_body<'a>(
         translator.add_zeroed_locals(count, translator.module.layout.value_type(ty));
     }
     let mut visitor = Visitor { validator, translator, offset: 0 };
-    while let Some(&opcode) = bytes.get(reader.current_position()) {
+    loop {
         visitor.offset = reader.original_position();
-        let mut index = || reader.read_u8().and_then(|_| reader.read_var_u32());
-        match opcode {
-            LOCAL_GET => visitor.visit_local_get(index()?)?,
-            LOCAL_SET => visitor.visit_local_set(index()?)?,
-            LOCAL_TEE => visitor.visit_local_tee(index()?)?,
-            I32_CONST => {
+        let rest = &bytes[reader.current_position()..];
+        match *rest {
+            [LOCAL_GET, ..] => visitor.visit_local_get(number_after(1, &mut reader)?)?,
+            [LOCAL_SET, ..] => visitor.visit_local_set(number_after(1, &mut reader)?)?,
+            [LOCAL_TEE, ..] => visitor.visit_local_tee(number_after(1, &mut reader)?)?,
+            [I32_CONST, ..] => {
                 reader.read_u8()?;
                 visitor.visit_i32_const(reader.read_var_i32()?)?;
             }
-            I32_ADD => reader.read_u8().and_then(|_| visitor.visit_i32_add())?,
-            BR_IF => visitor.visit_br_if(index()?)?,
+            [I32_ADD, ..] => reader.read_u8().and_then(|_| visitor.visit_i32_add())?,
+            [I32_LOAD, WORD_ALIGNED, ..] => visitor.visit_i32_load(word_access(&mut reader)?)?,
+            [I32_STORE, WORD_ALIGNED, ..] => visitor.visit_i32_store(word_access(&mut reader)?)?,
+            [BLOCK, NO_RESULT, ..] => {
+                reader.read_bytes(2)?;
+                visitor.visit_block(BlockType::Empty)?;
+            }
+            [END, ..] if visitor.validator.control_stack_height() > 1 => {
+                reader.read_u8()?;
+                visitor.visit_end()?;
+            }
+            [BR_IF, ..] => visitor.visit_br_if(number_after(1, &mut reader)?)?,
+            [CALL, ..] => visitor.visit_call(number_after(1, &mut reader)?)?,
+            [] => break,
             _ => {
                 reader.visit_operator(&mut visitor)??;
                 if visitor.validator.control_stack_height() == 0 {
@@ -57,6 +78,20 @@ pub(super) fn read_body<'a>(
         }
     }
     reader.finish_expression(&visitor)
+}
+
+#[inline(always)]
+fn number_after(skipped: usize, reader: &mut BinaryReader<'_>) -> Result<u32> {
+    for _ in 0..skipped {
+        reader.read_u8()?;
+    }
+    reader.read_var_u32()
+}
+
+#[inline(always)]
+fn word_access(reader: &mut BinaryReader<'_>) -> Result<MemArg> {
+    let (offset, target) = (number_after(2, reader)?.into(), MemArgTarget::Memory(0));
+    Ok(MemArg { align: WORD_ALIGNED, max_align: WORD_ALIGNED, offset, target, ordering: None })
 }
 
 impl FrameStack for Visitor<'_, '_> {
