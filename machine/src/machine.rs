@@ -6,8 +6,8 @@ use std::time::Instant;
 use farrier_ir::{
     Access, AddressMode, Convention, Declarations, Function, Inst, Opcode, TargetInfo, Type, Value,
 };
-use farrier_passes::{Analyses, Selection};
-use farrier_regalloc::{Allocation, Allocator};
+use farrier_passes::{Analyses, Loops, Selection};
+use farrier_regalloc::{Algorithm, Allocation, Allocator};
 
 use crate::abi::expand_va_args;
 use crate::emit::{Blocks, EmitBuffers, Source, emit};
@@ -158,10 +158,19 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
             }
         };
 
-        let loops = analyses.loops(function);
+        // The one-pass allocator gains nothing from loops that are kept together.
+        let is_hurried = options.regalloc.algorithm == Algorithm::OnePass;
+        let loops = (!is_hurried).then(|| analyses.loops(function));
+        let order = loops.map_or_else(|| analyses.order(function), Loops::layout);
         let Shared { isa, parts, .. } = &*self.machine.0;
-        let input =
-            Input { function, declarations, selection, loops, uses: analyses.uses(function) };
+        let input = Input {
+            function,
+            declarations,
+            selection,
+            order,
+            loops,
+            uses: analyses.uses(function),
+        };
         let returning = lower(isa, *parts, input, &mut self.lowering, &mut self.code);
         lap("lower");
         self.allocate(options)?;

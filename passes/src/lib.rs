@@ -16,7 +16,7 @@ mod selection;
 mod target;
 mod walk;
 
-pub use analysis::{Analyses, Definitions, Liveness, Locality, Loops, Uses};
+pub use analysis::{Analyses, Definitions, Liveness, Locality, Loops, Order, Uses};
 pub use bits::possible_bits;
 pub use pass::{
     Context, ForEach, FunctionPass, ModuleContext, ModulePass, OptionInfo, Outcome, Pass,

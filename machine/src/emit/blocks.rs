@@ -14,7 +14,7 @@ use crate::{Code, Encoding, Error, Frame, Label, Platform, Returning};
 /// What emission reads.
 pub(crate) struct Source<'a, I> {
     pub(crate) function: &'a Function,
-    pub(crate) loops: &'a Loops,
+    pub(crate) loops: Option<&'a Loops>,
     pub(crate) code: &'a VCode<I>,
     pub(crate) allocation: &'a Allocation,
     pub(crate) frame: &'a Frame,
@@ -134,7 +134,7 @@ impl Blocks {
 struct Walk<'a, I: Encoding> {
     e: Emitter<'a, I>,
     function: &'a Function,
-    loops: &'a Loops,
+    loops: Option<&'a Loops>,
     blocks: &'a mut Blocks,
     /// The edge along which the last block ran into the next.
     fallen: Option<Edge>,
@@ -200,8 +200,9 @@ impl<I: Encoding> Walk<'_, I> {
     }
 
     fn align_loop(&mut self, block: Block) {
-        let (header, align) = (self.loops.order()[block as usize], self.e.isa.alignment().1);
-        if align > 1 && self.loops.is_innermost(header) && !self.function.is_cold(header) {
+        let Some(loops) = self.loops else { return };
+        let (header, align) = (loops.order()[block as usize], self.e.isa.alignment().1);
+        if align > 1 && loops.is_innermost(header) && !self.function.is_cold(header) {
             self.e.align(align);
         }
     }

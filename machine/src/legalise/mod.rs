@@ -29,8 +29,8 @@ mod vector;
 mod wide;
 
 use farrier_ir::{
-    AccessKind, Block, Cfg, Declarations, Entity, Function, Inst, Opcode, Slot, Table, TargetInfo,
-    Type, Value,
+    AccessKind, Block, Declarations, Entity, Function, Inst, Opcode, Slot, Table, TargetInfo, Type,
+    Value,
 };
 use farrier_passes::Analyses;
 
@@ -45,7 +45,8 @@ pub struct Legaliser {
     loops: Vec<Value>,
     /// For a slot that is more aligned than the stack, the larger one that takes its place.
     padded_slots: Table<Slot, Slot>,
-    has_work: Table<Block, bool>,
+    /// None for a block that cannot be reached.
+    has_work: Table<Block, Option<bool>>,
     is_used: Table<Value, bool>,
     /// It has left instructions that read variadic arguments, which depend on the convention.
     pub(crate) has_met_va_args: bool,
@@ -62,15 +63,15 @@ impl Legaliser {
     ) {
         function.resolve_aliases();
         // Definitions come before their uses, so operands are always legal already.
-        let cfg = analyses.cfg(function);
-        if !self.find_blocks(function, cfg, target) {
+        let order = analyses.reachable(function);
+        if !self.find_blocks(function, order, target) {
             return;
         }
         let is_native = |function: &Function, inst: &Inst| target.is_native(function, inst);
         let register = target.pointer();
         let mut expander = Expander::new(function, declarations, register, &is_native, self);
-        for &block in cfg.order() {
-            if !(expander.has_aliases || expander.buffers.has_work[block]) {
+        for &block in order {
+            if !(expander.has_aliases || expander.buffers.has_work[block] == Some(true)) {
                 continue;
             }
             let mut next = expander.function.first_inst(block);
@@ -92,7 +93,7 @@ impl Legaliser {
         function.resolve_aliases();
         analyses.update(outcome);
         if has_split {
-            self.remove_unused(function, analyses.cfg(function).order());
+            self.remove_unused(function, analyses.reachable(function));
         }
     }
 
@@ -100,18 +101,20 @@ impl Legaliser {
     fn find_blocks<T: TargetInfo + ?Sized>(
         &mut self,
         function: &Function,
-        cfg: &Cfg,
+        reachable: &[Block],
         target: &T,
     ) -> bool {
         let (register, mut has_any) = (target.pointer(), false);
-        self.has_work.reset(function.block_count(), false);
+        self.has_work.reset(function.block_count(), None);
+        reachable.iter().for_each(|&block| self.has_work[block] = Some(false));
         let plain = plain_types(register);
         let mut look = |value: Value| {
-            if let Some(block) = function.block_of(value).filter(|&block| cfg.is_reachable(block))
+            if let Some(block) =
+                function.block_of(value).filter(|&block| self.has_work[block].is_some())
                 && !matches!(function[value].op, Opcode::Param | Opcode::Extra)
                 && !is_plainly_legal(function, value, register, target)
             {
-                (self.has_work[block], has_any) = (true, true);
+                (self.has_work[block], has_any) = (Some(true), true);
             }
         };
         let rows = function.table().iter().enumerate();

@@ -76,8 +76,8 @@ impl<I: Isa> Lower<'_, I> {
     #[inline]
     fn lower_edge(&mut self, from: Block, edge: Edge) {
         let (function, target) = (self.function, self.function.target(edge));
-        let number = self.loops.position(target);
-        let is_backward = number <= self.loops.position(from);
+        let number = self.order.position(target);
+        let is_backward = number <= self.order.position(from);
         let start = self.buffers.edge_args.len() as u32;
         for (&param, &arg) in function.params(target).iter().zip(function.edge_args(edge)) {
             if self.is_copy(param) || !(is_backward || self.is_needed(param)) {

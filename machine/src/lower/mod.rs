@@ -14,7 +14,7 @@ mod values;
 mod variadic;
 
 use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Table, Type, Value};
-use farrier_passes::{Loops, Selection, Uses};
+use farrier_passes::{Loops, Order, Selection, Uses};
 use farrier_regalloc::{Operand, Pool, VReg};
 
 pub use control::{Destination, Test};
@@ -58,7 +58,9 @@ pub(crate) struct Input<'a> {
     pub(crate) function: &'a Function,
     pub(crate) declarations: &'a Declarations,
     pub(crate) selection: &'a Selection,
-    pub(crate) loops: &'a Loops,
+    pub(crate) order: &'a Order,
+    /// Without them, no block counts as being in a loop.
+    pub(crate) loops: Option<&'a Loops>,
     pub(crate) uses: &'a Uses,
 }
 
@@ -71,7 +73,8 @@ pub struct Lower<'a, I: Isa> {
     /// The symbols that it refers to.
     pub declarations: &'a Declarations,
     selection: &'a Selection,
-    loops: &'a Loops,
+    order: &'a Order,
+    loops: Option<&'a Loops>,
     uses: &'a Uses,
     /// How the function itself is called.
     layout: &'a Layout,
@@ -103,12 +106,13 @@ pub(crate) fn lower<I: Lowering>(
         code.clear();
         code.needs.incoming_bytes = layout.stack_bytes;
         code.needs.has_frame_pointer = has_frame_pointer;
-        let Input { function, declarations, selection, loops, uses } = input;
+        let Input { function, declarations, selection, order, loops, uses } = input;
         let mut cx = Lower {
             isa,
             function,
             declarations,
             selection,
+            order,
             loops,
             uses,
             layout: &layout,
@@ -124,7 +128,7 @@ pub(crate) fn lower<I: Lowering>(
         cx.place_struct_params();
         cx.lower_blocks();
         if cx.code.needs.has_frame_pointer == has_frame_pointer {
-            cx.hand_over(loops.order());
+            cx.hand_over(order.blocks());
             break;
         }
     }
@@ -217,7 +221,7 @@ impl<I: Isa> Lower<'_, I> {
 impl<I: Lowering> Lower<'_, I> {
     #[inline(never)]
     fn lower_blocks(&mut self) {
-        for &block in self.loops.order().iter().rev() {
+        for &block in self.order.blocks().iter().rev() {
             self.lower_block(block);
         }
         // The entry is first in the order.

@@ -38,15 +38,15 @@ impl<'a, I: Isa> Lower<'a, I> {
     /// Whether the current instruction is in a loop, ahead of which its constants can be made.
     #[inline]
     pub fn is_in_loop(&self) -> bool {
-        self.function.block_of(self.current).is_some_and(|block| self.loops.depth(block) > 0)
+        let place = self.loops.zip(self.function.block_of(self.current));
+        place.is_some_and(|(loops, block)| loops.depth(block) > 0)
     }
 
     /// Whether it is in a loop that holds no other, where registers are likely to be left for that.
     #[inline]
     pub fn is_in_innermost_loop(&self) -> bool {
         let block = self.function.block_of(self.current);
-        let header = block.and_then(|block| self.loops.header(block));
-        header.is_some_and(|header| self.loops.is_innermost(header))
+        self.loops.zip(block).is_some_and(|(loops, block)| loops.is_innermost(block))
     }
 
     /// The symbol of a `symbol_addr`, and how code gets at its address.

@@ -6,9 +6,9 @@
 //! loop also has side entrances. Such an edge is charged, once, to the outermost loop that it
 //! enters, so the whole takes near-linear time on any graph and needs no dominators.
 
-use std::collections::BinaryHeap;
+use farrier_ir::{Block, Cfg, Function, Table};
 
-use farrier_ir::{Block, Cfg, Entity, Function, Table};
+use super::order::{Order, Ready, block_of, priority};
 
 #[derive(Clone, Copy, Debug)]
 struct Node {
@@ -22,7 +22,6 @@ struct Node {
     waiting: u32,
     /// The last of its rows in `Loops::side_entrances`.
     side_entrance: u32,
-    position: u32,
     depth: u32,
     has_inner: bool,
     /// Whether one of its edges is a side entrance.
@@ -38,7 +37,6 @@ impl Node {
         size: 0,
         waiting: 0,
         side_entrance: NO_ROW,
-        position: u32::MAX,
         depth: 0,
         has_inner: false,
         enters_sideways: false,
@@ -58,44 +56,13 @@ struct SideEntrance {
 #[derive(Clone, Debug, Default)]
 pub struct Loops {
     nodes: Table<Block, Node>,
-    order: Vec<Block>,
+    layout: Order,
     headers: Vec<Block>,
     /// By falling place of their sources in reverse postorder.
     side_entrances: Vec<SideEntrance>,
     work: Vec<Block>,
-    ready: Ready,
-}
-
-/// The blocks that may be laid out next: the deepest first, then by rank and number.
-#[derive(Clone, Debug, Default)]
-struct Ready {
-    /// The best since the last was taken, or 0. It mostly goes next, and so never enters the heap.
-    newest: u128,
-    heap: BinaryHeap<u128>,
-}
-
-impl Ready {
-    #[inline]
-    fn push(&mut self, depth: u32, rank: u32, block: Block) {
-        let place = u64::from(rank) << 32 | block.index() as u64;
-        let key = u128::from(depth) << 64 | u128::from(!place);
-        if self.newest != 0 {
-            self.heap.push(key.min(self.newest));
-        }
-        self.newest = key.max(self.newest);
-    }
-
-    #[inline]
-    fn pop(&mut self) -> Option<(u32, Block)> {
-        let key = match std::mem::take(&mut self.newest) {
-            0 => self.heap.pop()?,
-            newest => match self.heap.peek_mut() {
-                Some(mut best) if *best > newest => std::mem::replace(&mut *best, newest),
-                _ => newest,
-            },
-        };
-        Some(((key >> 64) as u32, Block::new(!key as u32 as usize)))
-    }
+    /// The deepest first, then by priority.
+    ready: Ready<u128>,
 }
 
 impl Loops {
@@ -176,18 +143,18 @@ impl Loops {
     /// A topological sort of the forward edges. Once its header is placed a loop waits for nothing
     /// outside it, so taking the deepest block first keeps it together.
     fn lay_out(&mut self, function: &Function, cfg: &Cfg) {
-        self.order.clear();
+        self.layout.reset(function);
         self.headers.clear();
-        self.ready.push(0, 0, Function::ENTRY);
-        while let Some((outer_depth, block)) = self.ready.pop() {
+        self.ready.push(priority(function, Function::ENTRY).into());
+        while let Some(key) = self.ready.pop() {
+            let (outer_depth, block) = ((key >> 64) as u32, block_of(key as u64));
             let node = &mut self.nodes[block];
-            node.position = self.order.len() as u32;
             node.depth = outer_depth + u32::from(node.size != 0);
             let enters_sideways = node.enters_sideways;
             if node.size != 0 {
                 self.headers.push(block);
             }
-            self.order.push(block);
+            self.layout.push(block);
             for target in function.successors(block).map(|edge| function.target(edge)) {
                 if self.nodes[target].waiting != 0 {
                     self.release(function, target);
@@ -205,7 +172,7 @@ impl Loops {
         node.waiting -= 1;
         if node.waiting == 0 {
             let depth = node.outer.some().map_or(0, |outer| self.nodes[outer].depth);
-            self.ready.push(depth, function.rank(block), block);
+            self.ready.push(u128::from(depth) << 64 | u128::from(priority(function, block)));
         }
     }
 
@@ -223,13 +190,19 @@ impl Loops {
     /// predecessors, every loop in one piece, and otherwise by [`Function::rank`].
     #[inline]
     pub fn order(&self) -> &[Block] {
-        &self.order
+        self.layout.blocks()
+    }
+
+    /// [`Self::order`] and [`Self::position`] in one.
+    #[inline]
+    pub fn layout(&self) -> &Order {
+        &self.layout
     }
 
     /// The place of a reachable block in [`Self::order`].
     #[inline]
     pub fn position(&self, block: Block) -> u32 {
-        self.nodes[block].position
+        self.layout.position(block)
     }
 
     /// The number of loops that hold a block.
@@ -271,15 +244,13 @@ impl Loops {
     /// The blocks of a loop, header first, with those of its inner loops.
     #[inline]
     pub fn blocks(&self, header: Block) -> &[Block] {
-        let node = &self.nodes[header];
-        &self.order[node.position as usize..][..node.size as usize]
+        &self.order()[self.position(header) as usize..][..self.nodes[header].size as usize]
     }
 
     /// Whether the loop of `header` holds `block`.
     #[inline]
     pub fn contains(&self, header: Block, block: Block) -> bool {
-        let node = &self.nodes[header];
-        self.position(block).wrapping_sub(node.position) < node.size
+        self.position(block).wrapping_sub(self.position(header)) < self.nodes[header].size
     }
 
     /// Whether every loop is entered only through its header, which then dominates it.

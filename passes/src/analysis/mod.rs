@@ -4,6 +4,7 @@ mod definitions;
 mod liveness;
 mod locality;
 mod loops;
+mod order;
 mod uses;
 
 use std::cell::{Cell, OnceCell};
@@ -14,6 +15,7 @@ pub use definitions::Definitions;
 pub use liveness::Liveness;
 pub use locality::Locality;
 pub use loops::Loops;
+pub use order::Order;
 pub use uses::Uses;
 
 use crate::Outcome;
@@ -51,6 +53,7 @@ impl<T: Default> Cached<T> {
 pub struct Analyses {
     cfg: Cached<Cfg>,
     dominators: Cached<Dominators>,
+    order: Cached<Order>,
     loops: Cached<Loops>,
     liveness: Cached<Liveness>,
     uses: Cached<Uses>,
@@ -73,6 +76,7 @@ impl Analyses {
             self.definitions.invalidate();
         }
         if outcome >= Outcome::Layout {
+            self.order.invalidate();
             self.loops.invalidate();
         }
         if outcome >= Outcome::ControlFlow {
@@ -98,6 +102,16 @@ impl Analyses {
         self.dominators.get(|dominators| dominators.compute(self.cfg(function)))
     }
 
+    /// The reachable blocks by rank. It costs a fraction of [`Self::loops`].
+    pub fn order(&self, function: &Function) -> &Order {
+        self.order.get(|order| order.compute(function))
+    }
+
+    /// The reachable blocks, each after its dominators, in whichever such order is cheapest to get.
+    pub fn reachable(&self, function: &Function) -> &[Block] {
+        self.cfg.current.get().map_or_else(|| self.order(function).blocks(), |cfg| cfg.order())
+    }
+
     /// The loops, and the layout of blocks.
     pub fn loops(&self, function: &Function) -> &Loops {
         self.loops.get(|loops| loops.compute(function, self.cfg(function)))
@@ -110,7 +124,7 @@ impl Analyses {
 
     /// How often each value is used.
     pub fn uses(&self, function: &Function) -> &Uses {
-        self.uses.get(|uses| uses.compute(function, self.cfg(function)))
+        self.uses.get(|uses| uses.compute(function, self.reachable(function)))
     }
 
     /// Which values are used only in their own block.

@@ -1,7 +1,7 @@
 //! How often each value is used. With `locality` and `definitions`, these are the facts about
 //! variables: they are recomputed after a change, never maintained.
 
-use farrier_ir::{Cfg, Entity, Function, Table, Value};
+use farrier_ir::{Block, Entity, Function, Table, Value};
 
 /// How often each value is an operand or an edge's argument in a reachable block.
 #[derive(Clone, Debug, Default)]
@@ -13,13 +13,13 @@ pub struct Uses {
 
 impl Uses {
     /// Sweeps the table of values, with few branches: a CPU would often guess those of a walk wrong.
-    pub(super) fn compute(&mut self, function: &Function, cfg: &Cfg) {
+    pub(super) fn compute(&mut self, function: &Function, reachable: &[Block]) {
         // A last row counts what is no operand.
         self.counts.reset(function.value_count() + 1, 0);
         let (counts, last) = (self.counts.rows_mut(), function.value_count());
         self.weights.clear();
-        self.weights.push(0);
-        self.weights.extend(function.blocks().map(|block| u32::from(cfg.is_reachable(block))));
+        self.weights.resize(function.block_count() + 1, 0);
+        reachable.iter().for_each(|block| self.weights[block.index() + 1] = 1);
         let weights = &self.weights[..];
         for (value, inst, block) in function.rows() {
             let weight = weights[(block.index() as u32).wrapping_add(1) as usize];
@@ -30,10 +30,8 @@ impl Uses {
             }
         }
         counts[last] = 0;
-        for &block in cfg.order().iter().filter(|&&block| !function.params(block).is_empty()) {
-            for from in cfg.predecessors(block) {
-                function.edge_args(from.edge).iter().for_each(|&used| self.counts[used] += 1);
-            }
+        for edge in reachable.iter().flat_map(|&block| function.successors(block)) {
+            function.edge_args(edge).iter().for_each(|&used| counts[used.index()] += 1);
         }
     }
 
