@@ -41,7 +41,7 @@ struct Row {
     leap: Stretch,
     /// The header of the innermost loop that was open when it began. For a header, itself.
     header: Stretch,
-    /// For a header, the header of the loop around its own, and the last stretch that leads to it.
+    /// For a header, the header of the loop around its own, and the last stretch that may lead to it.
     outer: Stretch,
     last_source: Stretch,
 }
@@ -115,7 +115,12 @@ impl Stretches {
 
     /// Closes the innermost loop, now that all edges to its header are known.
     pub(super) fn end_loop(&mut self, sources: Sources) {
-        let last_source = self.first(sources).map_or(ENTRY, |source| source.stretch);
+        let last_source = match self.first(sources) {
+            None => ENTRY,
+            Some(Source { stretch, .. }) if self.header(stretch) == self.open_loop => stretch,
+            // An inner loop can bring later stretches back to that edge.
+            Some(_) => self.current(),
+        };
         let header = &mut self.rows[self.open_loop as usize];
         (header.sources, header.last_source) = (sources, last_source);
         self.open_loop = header.outer;
