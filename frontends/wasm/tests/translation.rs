@@ -126,6 +126,16 @@ fn with_guard_pages_an_access_needs_no_check_and_no_base() {
 }
 
 #[test]
+fn accesses_share_an_address_only_within_the_guard_region() {
+    let addresses = |offset: u32| {
+        let second = format!("(i32.load offset={offset} (i32.add (local.get $p) (i32.const 8)))");
+        let body = format!("(drop (i32.load (local.get $p))) (drop {second})");
+        count(&function(&body, Type::I64), Opcode::Uext)
+    };
+    assert_eq!([0, u32::MAX - 8, u32::MAX - 7].map(addresses), [1, 1, 2]);
+}
+
+#[test]
 fn implied_bounds_checks_are_left_out() {
     let load = |offset: u32| format!("(drop (i32.load offset={offset} (local.get $p)))");
     let store = "(i32.store (local.get $p) (local.get $q))";

@@ -90,7 +90,9 @@ impl Translator<'_> {
             return (module.memory_base(&mut self.builder, self.context), place, true);
         }
         let parts = Index::of(self.builder.function(), index);
-        let address = if let Some((address, distance)) = self.anchors.find(parts, self.headroom) {
+        // A pass may put this access before its anchor, so it must stay within the guard region.
+        let reach = self.headroom.min(u32::MAX - offset as u32);
+        let address = if let Some((address, distance)) = self.anchors.find(parts, reach) {
             offset += u64::from(distance);
             address
         } else {
