@@ -331,9 +331,15 @@ impl Function {
         value
     }
 
-    /// Like [`Self::resolve`], and shortens the chain of replacements for the next time.
+    /// Like [`Self::resolve`], and shortens the chain of replacements, which may be as long as the
+    /// function, for the next time.
+    #[inline]
+    pub fn resolve_and_shorten(&mut self, value: Value) -> Value {
+        if self.insts[value].op == Opcode::Alias { self.shorten_chain(value) } else { value }
+    }
+
     #[inline(never)]
-    fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
+    fn shorten_chain(&mut self, mut value: Value) -> Value {
         let root = self.resolve(value);
         while value != root {
             value = std::mem::replace(&mut self.insts[value].args[0], root);
@@ -346,7 +352,7 @@ impl Function {
         for at in list {
             let value = self.lists[at];
             if self.insts[value].op == Opcode::Alias {
-                self.lists[at] = self.resolve_and_shorten(value);
+                self.lists[at] = self.shorten_chain(value);
             }
         }
     }
@@ -366,7 +372,7 @@ impl Function {
         let Inst { op, args, .. } = self.insts[value];
         for (at, &arg) in args[..op.arity()].iter().enumerate() {
             if self.insts[arg].op == Opcode::Alias {
-                self.insts[value].args[at] = self.resolve_and_shorten(arg);
+                self.insts[value].args[at] = self.shorten_chain(arg);
             }
         }
     }
@@ -413,7 +419,7 @@ impl Function {
         }
         for at in 0..self.lists.len() {
             if self.insts[self.lists[at]].op == Opcode::Alias {
-                self.lists[at] = self.resolve_and_shorten(self.lists[at]);
+                self.lists[at] = self.shorten_chain(self.lists[at]);
             }
         }
     }

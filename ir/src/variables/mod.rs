@@ -154,11 +154,11 @@ impl Variables {
                 self.events.get(at as usize)
             {
                 if is_write {
-                    self.assign(variable, function.resolve(value), until);
+                    self.assign(variable, function.resolve_and_shorten(value), until);
                 } else {
                     let current = self.current(function, variable);
                     // Only a function that breaks dominance can feed a read back to itself.
-                    if function.resolve(current) != value {
+                    if function.resolve_and_shorten(current) != value {
                         function.replace(value, current);
                     }
                 }

@@ -100,7 +100,7 @@ impl SimplifyCfg {
         for position in 0..function.params(block).len() {
             let param = function.params(block)[position];
             let mut inputs = (cfg.predecessors(block).iter())
-                .map(|from| function.resolve(function.edge_args(from.edge)[position]))
+                .map(|from| function.resolve_and_shorten(function.edge_args(from.edge)[position]))
                 .filter(|&input| input != param);
             let source = inputs.next().filter(|&first| inputs.all(|input| input == first));
             self.is_kept.push(source.is_none());
@@ -149,8 +149,8 @@ impl SimplifyCfg {
         let empty = function.target(edge);
         let onward = function.edge(terminator(function, empty), 0);
         self.args.clear();
-        self.args.extend(function.edge_args(onward).iter().map(|&arg| {
-            let arg = function.resolve(arg);
+        self.args.extend((0..function.edge_args(onward).len()).map(|position| {
+            let arg = function.resolve_and_shorten(function.edge_args(onward)[position]);
             if function.block_of(arg) == Some(empty) {
                 function.edge_args(edge)[self.positions[arg] as usize]
             } else {

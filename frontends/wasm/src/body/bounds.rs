@@ -79,7 +79,7 @@ impl Checks {
         self.latest.reset(function.value_count(), NO_CHECK);
         for position in 0..self.noted.len() {
             let (earlier, [check, ..]) = self.noted.split_at_mut(position) else { break };
-            check.index = function.resolve(check.index);
+            check.index = function.resolve_and_shorten(check.index);
             let (root, displacement) = split(function, check.index);
             (check.displacement, check.previous) = (displacement, self.latest[root]);
             let reach = upper_bound(function, check.index, MAX_DEPTH) + check.extent;

@@ -129,7 +129,7 @@ impl Ssa {
     fn get_slowly(&mut self, function: &mut Function, stretches: &Stretches, local: u32) -> Value {
         let value = self.find(function, stretches, local, stretches.current());
         self.settle_guesses(function, stretches);
-        function.resolve(value)
+        function.resolve_and_shorten(value)
     }
 
     /// Settles the guesses at a loop that has just been closed.
@@ -218,7 +218,7 @@ impl Ssa {
             header = stretches.outer(header);
         }
         if stretches.dominates(last.stretch(), stretch) || self.has_given_up() {
-            return Some(function.resolve(last.value));
+            return Some(function.resolve_and_shorten(last.value));
         }
         let stretch = stretches.first_dominator_after(last.stretch(), stretch);
         let (rest, first) = (stretches.sources(stretch), self.incoming.len());
@@ -241,8 +241,9 @@ impl Ssa {
 
     /// The one value, other than the parameter's own, that comes in by every edge.
     #[inline]
-    fn only_incoming(&self, function: &Function, first: usize, own: Value) -> Option<Value> {
-        let incoming = self.incoming[first..].iter().map(|&value| function.resolve(value));
+    fn only_incoming(&self, function: &mut Function, first: usize, own: Value) -> Option<Value> {
+        let incoming =
+            self.incoming[first..].iter().map(|&value| function.resolve_and_shorten(value));
         let mut others = incoming.filter(|&value| value != own);
         others.next().filter(|&value| others.all(|other| other == value))
     }
