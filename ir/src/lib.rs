@@ -10,6 +10,7 @@ mod aggregate;
 mod builder;
 mod cfg;
 mod condition;
+mod declarations;
 mod dominators;
 mod entity;
 mod evaluate;
@@ -32,6 +33,7 @@ pub use aggregate::Aggregate;
 pub use builder::{Builder, BuilderBuffers, Cursor};
 pub use cfg::{Cfg, Predecessor};
 pub use condition::{FloatCond, IntCond};
+pub use declarations::{Declaration, Declarations, Linkage, ModuleError, SymbolKind};
 pub use dominators::Dominators;
 pub use entity::{AggregateId, Block, Edge, Entity, SigId, Slot, Symbol, Table, Value, Variable};
 pub use evaluate::{Fault, evaluate};
@@ -39,10 +41,7 @@ pub use function::{Case, Function, SlotInfo, SourceLocation};
 pub use inst::{Inst, TrapCode};
 pub use inst_builder::InstBuilder;
 pub use interpreter::{Interpreter, Memory, Stop};
-pub use module::{
-    Data, DataAddress, Declaration, Declarations, Linkage, Module, ModuleError, ModuleSource,
-    SourceError, SymbolKind,
-};
+pub use module::{Data, DataAddress, Module, ModuleSource, SourceError};
 pub use opcode::{Effect, Immediate, Kind, Opcode, OpcodeInfo, Operations};
 pub use signature::{Convention, Extension, Param, Signature};
 pub use target::{AddressMode, IndexMode, TargetInfo};

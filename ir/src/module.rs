@@ -1,224 +1,15 @@
-//! Modules: the symbols and signatures that functions refer to, data objects, and bodies.
+//! Modules: declarations with their data objects and bodies, in memory or made on demand.
 
 use std::error::Error;
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use crate::entity::named_enum;
-use crate::{
-    Aggregate, AggregateId, BuilderBuffers, Entity, Function, Inst, Opcode, SigId, Signature,
-    Symbol, Type,
-};
-
-named_enum! {
-    /// Who defines a symbol, and who sees it.
-    #[non_exhaustive]
-    Linkage {
-        /// Defined elsewhere.
-        Import "import",
-        /// Defined here, and seen only here.
-        Local "local",
-        /// Defined here, and seen by the other objects of the same executable or library.
-        Hidden "hidden",
-        /// Defined here, and seen by all. This module's own references always reach this definition.
-        Export "export",
-        /// Defined here, unless another object defines it.
-        Weak "weak",
-    }
-}
-
-impl Linkage {
-    /// Whether references are sure to reach this module's definition, with no indirection.
-    #[inline]
-    pub fn is_final(self) -> bool {
-        !matches!(self, Self::Import | Self::Weak)
-    }
-}
-
-/// What a symbol names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SymbolKind {
-    /// A function of this signature.
-    Function(SigId),
-    /// Data that is never written.
-    ReadOnly,
-    /// Writable data.
-    Writable,
-    /// Writable data of which each thread has its own copy.
-    ThreadLocal,
-}
-
-/// What is known of a symbol without its definition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Declaration {
-    /// What it names.
-    pub kind: SymbolKind,
-    /// Who defines and sees it.
-    pub linkage: Linkage,
-}
-
-/// A declaration or definition that a module cannot take.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ModuleError {
-    /// The name is taken by something else.
-    #[error("symbol {0:?} is declared twice, in different ways")]
-    Redeclared(String),
-    /// Object files end names with a zero byte, and give an empty one no symbol.
-    #[error("symbol name {0:?} is empty or holds a zero byte")]
-    BadName(String),
-    /// The symbol has a definition already.
-    #[error("symbol {0:?} is defined twice")]
-    Redefined(String),
-    /// The symbol is an import, or of another kind or signature.
-    #[error("the definition of {0:?} does not match its declaration")]
-    Mismatch(String),
-}
-
-/// The symbols, signatures and source files that a module's functions refer to.
-#[derive(Clone, Debug)]
-pub struct Declarations {
-    pointer: Type,
-    symbols: IndexMap<Box<str>, Declaration, FxBuildHasher>,
-    signatures: IndexSet<Signature, FxBuildHasher>,
-    aggregates: IndexSet<Aggregate, FxBuildHasher>,
-    files: IndexSet<Box<str>, FxBuildHasher>,
-}
-
-impl Declarations {
-    /// No declarations yet, for a target whose pointers are `i32` or `i64`.
-    pub fn new(pointer: Type) -> Self {
-        let (symbols, signatures, aggregates, files) = Default::default();
-        Self { pointer, symbols, signatures, aggregates, files }
-    }
-
-    /// The type of addresses.
-    #[inline]
-    pub fn pointer(&self) -> Type {
-        self.pointer
-    }
-
-    /// Names a signature. Equal signatures get one name.
-    pub fn add_signature(&mut self, signature: Signature) -> SigId {
-        SigId::new(self.signatures.insert_full(signature).0)
-    }
-
-    /// The signature of this name.
-    #[inline]
-    pub fn signature(&self, id: SigId) -> &Signature {
-        &self.signatures[id.index()]
-    }
-
-    /// Every signature's name, in order.
-    pub fn signatures(&self) -> impl ExactSizeIterator<Item = SigId> + use<> {
-        (0..self.signatures.len()).map(SigId::new)
-    }
-
-    /// Names an aggregate, for `va_struct`.
-    pub fn add_aggregate(&mut self, aggregate: Aggregate) -> AggregateId {
-        AggregateId::new(self.aggregates.insert_full(aggregate).0)
-    }
-
-    /// The aggregate of this name, if it is one of this module's.
-    pub fn aggregate(&self, id: AggregateId) -> Option<&Aggregate> {
-        self.aggregates.get_index(id.index())
-    }
-
-    /// Declares a symbol. Declaring it again in the same way gives the same one.
-    pub fn declare(
-        &mut self,
-        name: &str,
-        linkage: Linkage,
-        kind: SymbolKind,
-    ) -> Result<Symbol, ModuleError> {
-        if name.is_empty() || name.contains('\0') {
-            return Err(ModuleError::BadName(name.into()));
-        }
-        let declaration = Declaration { kind, linkage };
-        let entry = self.symbols.entry(name.into());
-        let symbol = Symbol::new(entry.index());
-        if *entry.or_insert(declaration) == declaration {
-            Ok(symbol)
-        } else {
-            Err(ModuleError::Redeclared(name.into()))
-        }
-    }
-
-    /// Declares a function.
-    pub fn declare_function(
-        &mut self,
-        name: &str,
-        linkage: Linkage,
-        signature: Signature,
-    ) -> Result<Symbol, ModuleError> {
-        let signature = self.add_signature(signature);
-        self.declare(name, linkage, SymbolKind::Function(signature))
-    }
-
-    /// Every symbol, in order of declaration.
-    pub fn symbols(&self) -> impl ExactSizeIterator<Item = Symbol> + use<> {
-        (0..self.symbols.len()).map(Symbol::new)
-    }
-
-    /// The symbol of this name.
-    pub fn find(&self, name: &str) -> Option<Symbol> {
-        self.symbols.get_index_of(name).map(Symbol::new)
-    }
-
-    /// The name of a symbol of this module.
-    #[inline]
-    pub fn name(&self, symbol: Symbol) -> &str {
-        self.symbols.get_index(symbol.index()).expect("a symbol of this module").0
-    }
-
-    /// The declaration of a symbol of this module.
-    #[inline]
-    pub fn declaration(&self, symbol: Symbol) -> Declaration {
-        self.symbols[symbol.index()]
-    }
-
-    /// The signature of a symbol, if it is a function of this module.
-    #[inline]
-    pub fn signature_of(&self, symbol: Symbol) -> Option<&Signature> {
-        match self.symbols.get_index(symbol.index())?.1.kind {
-            SymbolKind::Function(id) => self.signatures.get_index(id.index()),
-            _ => None,
-        }
-    }
-
-    /// The signature of what `inst` calls, if it is a well-formed call of any kind.
-    #[inline]
-    pub fn callee_signature(&self, inst: &Inst) -> Option<&Signature> {
-        match inst.op {
-            Opcode::Call | Opcode::TailCall => self.signature_of(inst.symbol()),
-            Opcode::CallIndirect | Opcode::TailCallIndirect => {
-                self.signatures.get_index(inst.signature().index())
-            }
-            _ => None,
-        }
-    }
-
-    /// Numbers a source file, for [`SourceLocation`](crate::SourceLocation).
-    pub fn add_file(&mut self, path: &str) -> u32 {
-        self.files.insert_full(path.into()).0 as u32
-    }
-
-    /// The source file of this number.
-    pub fn file(&self, number: u32) -> Option<&str> {
-        self.files.get_index(number as usize).map(|path| &**path)
-    }
-
-    /// The source files, by number.
-    pub fn files(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.files.iter().map(|path| &**path)
-    }
-}
+use crate::{BuilderBuffers, Declarations, Function, Linkage, ModuleError, Symbol, Type};
 
 /// A pointer within a data object, filled in when the module is linked or loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct DataAddress {
     /// Where it stands, within [`Data::bytes`].
     pub offset: u32,
@@ -226,6 +17,13 @@ pub struct DataAddress {
     pub symbol: Symbol,
     /// Added to that symbol's address.
     pub addend: i32,
+}
+
+impl DataAddress {
+    /// At `offset`, the address of `symbol` plus `addend`.
+    pub fn new(offset: u32, symbol: Symbol, addend: i32) -> Self {
+        Self { offset, symbol, addend }
+    }
 }
 
 /// The contents of a data object.

@@ -82,7 +82,7 @@ pub trait Isa: Sized + Send + Sync + 'static {
     /// What object files and loaders need to know.
     fn platform(&self) -> Platform;
 
-    /// The alignment of functions, and of innermost loops.
+    /// The alignment of functions, and of innermost loops where those are known.
     fn alignment(&self) -> (u32, u32);
 
     /// The hardware's name for a register.

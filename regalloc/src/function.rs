@@ -170,7 +170,7 @@ impl Function {
 
     /// The number of operands of all instructions together.
     #[inline]
-    pub fn operand_count(&self) -> usize {
+    pub(crate) fn operand_count(&self) -> usize {
         self.operands.len()
     }
 
@@ -252,7 +252,7 @@ impl Function {
 
     /// Where an instruction's operands stand among all the function's.
     #[inline]
-    pub fn operand_range(&self, inst: Inst) -> Range<usize> {
+    pub(crate) fn operand_range(&self, inst: Inst) -> Range<usize> {
         self.shapes[inst as usize].rows()
     }
 

@@ -2,7 +2,7 @@
 
 use farrier_regalloc::{
     Algorithm, Allocation, Allocator, Class, ClassInfo, Edit, Error, Function, Inst, Location,
-    Operand, Options, Reg, RegisterFile, Units, VReg, check, validate,
+    Operand, Options, Pool, Reg, RegisterFile, Units, VReg, check, validate,
 };
 
 const INT: Class = Class(0);

@@ -61,7 +61,7 @@ impl<'a, 'b> Body<'a, 'b> {
 
     fn statement(&mut self) -> Result<()> {
         let (file, line) = (self.program.file, self.tokens.line());
-        self.builder.set_location(SourceLocation { file, line, column: 0 });
+        self.builder.set_location(SourceLocation::new(file, line, 0));
         if self.tokens.eat("if") {
             return self.conditional();
         } else if self.tokens.eat("while") {

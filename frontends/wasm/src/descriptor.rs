@@ -33,7 +33,7 @@ impl Words {
     fn pointer(&mut self, symbol: Symbol, addend: usize) {
         if symbol != Symbol::NONE {
             let (offset, addend) = (self.data.bytes.len() as u32, addend as i32);
-            self.data.addresses.push(DataAddress { offset, symbol, addend });
+            self.data.addresses.push(DataAddress::new(offset, symbol, addend));
         }
         self.numbers([0]);
     }

@@ -12,5 +12,5 @@ mod trampoline;
 mod trap;
 
 pub use error::Error;
-pub use module::{DEFAULT_DESCRIPTOR, ExportType, Module, Options};
+pub use module::{ExportType, Module, Options};
 pub use wasmparser::ValType;

@@ -10,9 +10,6 @@ use crate::sections::Sections;
 use crate::symbols::Symbols;
 use crate::{Error, body, descriptor, trampoline};
 
-/// The descriptor's name unless [`Options::descriptor`] gives another.
-pub const DEFAULT_DESCRIPTOR: &str = "farrier_module";
-
 /// How to translate a module.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -24,13 +21,14 @@ pub struct Options {
     /// The target has vector registers, so short copies may use them.
     pub has_vectors: bool,
     /// The name of the one symbol that the module exports, from which the runtime instantiates it.
+    /// The default is `farrier_module`.
     pub descriptor: String,
 }
 
 impl Options {
     /// The defaults for a target whose pointers are `i32` or `i64`.
     pub fn new(pointer: Type) -> Self {
-        let descriptor = DEFAULT_DESCRIPTOR.into();
+        let descriptor = "farrier_module".into();
         Self { pointer, bounds_checks: false, has_vectors: false, descriptor }
     }
 }

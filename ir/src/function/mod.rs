@@ -84,6 +84,7 @@ pub struct SlotInfo {
 
 /// A place in the front end's source text. Line 0 means that it is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SourceLocation {
     /// From [`Declarations::add_file`](crate::Declarations::add_file).
     pub file: u32,
@@ -91,6 +92,13 @@ pub struct SourceLocation {
     pub line: u32,
     /// Counted from 1; 0 if unknown.
     pub column: u32,
+}
+
+impl SourceLocation {
+    /// The place at this line and column of a file.
+    pub fn new(file: u32, line: u32, column: u32) -> Self {
+        Self { file, line, column }
+    }
 }
 
 const RECENT_CONSTANTS: usize = 64;

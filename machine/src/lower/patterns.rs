@@ -36,6 +36,7 @@ impl<'a, I: Isa> Lower<'a, I> {
     }
 
     /// Whether the current instruction is in a loop, ahead of which its constants can be made.
+    /// With the one-pass allocator no loop is known.
     #[inline]
     pub fn is_in_loop(&self) -> bool {
         let place = self.loops.zip(self.function.block_of(self.current));

@@ -66,12 +66,6 @@ impl Definitions {
         is_settled
     }
 
-    /// The one value that `value` always is: itself, unless it is a parameter that only copies.
-    #[inline]
-    pub fn single_definition(&self, value: Value) -> Value {
-        self.sources.get(value).and_then(|source| source.some()).unwrap_or(value)
-    }
-
     /// Each parameter that only copies, with its definition, which dominates it and is no copy.
     #[inline]
     pub fn copies(&self) -> &[(Value, Value)] {

@@ -8,7 +8,8 @@
 
 use farrier_ir::{Block, Cfg, Function, Table};
 
-use super::order::{Order, Ready, block_of, priority};
+use super::Order;
+use super::ready::{Ready, block_of, priority};
 
 #[derive(Clone, Copy, Debug)]
 struct Node {

@@ -5,6 +5,7 @@ mod liveness;
 mod locality;
 mod loops;
 mod order;
+mod ready;
 mod uses;
 
 use std::cell::{Cell, OnceCell};

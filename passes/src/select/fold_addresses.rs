@@ -3,6 +3,7 @@
 //! An address is taken apart step by step into a base, an index and an offset, and the furthest
 //! form that the target accepts wins. Arithmetic at the pointer's width wraps just as an address does.
 //! Narrower arithmetic under an extension does not, so it is folded only if it cannot overflow.
+//! An [evident](Address::evident) address with nothing more to fold is left to lowering.
 
 use farrier_ir::Opcode::{Iadd, Load, LoadSigned, Param, Shl, Store, Uext};
 use farrier_ir::{Function, IndexMode, Inst, Type, Value};

@@ -206,7 +206,7 @@ fn random_param(random: &mut Rng, types: &[Type]) -> Param {
 fn function_table(callees: &[Callee], pointer: Type) -> Data {
     let mut data = Data::new(vec![0; callees.len() * pointer.bytes() as usize], 8);
     for (callee, offset) in callees.iter().zip((0..).step_by(pointer.bytes() as usize)) {
-        data.addresses.push(DataAddress { offset, symbol: callee.symbol, addend: 0 });
+        data.addresses.push(DataAddress::new(offset, callee.symbol, 0));
     }
     data
 }

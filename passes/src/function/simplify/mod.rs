@@ -1,6 +1,7 @@
 //! Folds constants and applies algebra, in one forward walk. It keeps the control flow.
 //!
-//! Back ends may count on these forms for good code, though never for right code:
+//! It leaves these forms, which optimised input mostly has too. Back ends may count on them for good
+//! code, though never for right code:
 //! - a constant is the right operand of a commutative operation or a comparison;
 //! - `isub x, c` is `iadd x, -c`, a product with a power of two is a shift, and a constant shift
 //!   count is below the width;

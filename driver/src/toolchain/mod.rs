@@ -1,5 +1,7 @@
 //! The outside programs for each target: a C compiler that links, `objdump`, and an emulator.
 
+mod tools;
+
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -7,71 +9,10 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use tools::Tools;
+pub(crate) use tools::target_names;
+
 use crate::{Error, Result, Target};
-
-/// What Debian calls one target's tools, and how they are told our baseline.
-struct Tools {
-    target: &'static str,
-    /// The prefix of GCC's and binutils' names.
-    prefix: &'static str,
-    /// The part that names the C library's package; none where zig stands in for GCC.
-    libc: Option<&'static str>,
-    c_flags: &'static [&'static str],
-    qemu: &'static str,
-    /// qemu's default CPUs accept instructions beyond our baselines.
-    cpu: &'static str,
-}
-
-const TOOLS: &[Tools] = &[
-    Tools {
-        target: "x86_64",
-        prefix: "x86_64-linux-gnu",
-        libc: Some("amd64"),
-        c_flags: &[],
-        qemu: "qemu-x86_64",
-        cpu: "Nehalem",
-    },
-    Tools {
-        target: "i686",
-        prefix: "i686-linux-gnu",
-        libc: Some("i386"),
-        c_flags: &["-msse4.1", "-mfpmath=sse"],
-        qemu: "qemu-i386",
-        cpu: "Penryn,-lm,-syscall",
-    },
-    Tools {
-        target: "aarch64",
-        prefix: "aarch64-linux-gnu",
-        libc: Some("arm64"),
-        c_flags: &[],
-        qemu: "qemu-aarch64",
-        cpu: "cortex-a53",
-    },
-    Tools {
-        target: "armv7",
-        prefix: "arm-linux-gnueabihf",
-        libc: Some("armhf"),
-        c_flags: &["-mfpu=neon"],
-        qemu: "qemu-arm",
-        cpu: "cortex-a9",
-    },
-    Tools {
-        target: "riscv64",
-        prefix: "riscv64-linux-gnu",
-        libc: Some("riscv64"),
-        c_flags: &[],
-        qemu: "qemu-riscv64",
-        cpu: "rv64",
-    },
-    Tools {
-        target: "riscv32",
-        prefix: "riscv64-linux-gnu",
-        libc: None,
-        c_flags: &["-target", "riscv32-linux-musl"],
-        qemu: "qemu-riscv32",
-        cpu: "rv32",
-    },
-];
 
 /// Finds and runs the tools of one target. A missing one is an error that names its package.
 #[derive(Clone, Debug)]
@@ -96,12 +37,6 @@ impl Toolchain {
         &self.target
     }
 
-    fn tools(&self) -> Result<&'static Tools> {
-        let name = self.target.name();
-        let tools = TOOLS.iter().find(|tools| tools.target == name);
-        tools.ok_or_else(|| Error::Unknown(format!("no tools are known for {name}")))
-    }
-
     /// The C compiler with the target's flags. It links statically for a foreign target.
     pub fn c_compiler(&self) -> Result<Command> {
         let mut command = self.dynamic_c_compiler()?;
@@ -116,7 +51,7 @@ impl Toolchain {
         if let Some(program) = &self.compiler {
             return find(program, "name a C compiler that exists");
         }
-        let Tools { prefix, libc, c_flags, .. } = self.tools()?;
+        let Tools { prefix, libc, c_flags, .. } = Tools::of(&self.target)?;
         let mut command = match libc {
             Some(_) if self.target.has_host_name() => find("cc", &install("gcc libc6-dev"))?,
             Some(libc) => {
@@ -134,7 +69,7 @@ impl Toolchain {
         if self.target.has_host_name() {
             return find("objdump", &install("binutils"));
         }
-        let prefix = self.tools()?.prefix;
+        let prefix = Tools::of(&self.target)?.prefix;
         let package = format!("binutils-{}", prefix.replace('_', "-"));
         find(format!("{prefix}-objdump"), &install(&package))
     }
@@ -149,31 +84,13 @@ impl Toolchain {
 
     /// Runs an executable under qemu, on a CPU with the target's features, or on `$QEMU_CPU`.
     pub fn emulator(&self, executable: &Path) -> Result<Command> {
-        let tools = self.tools()?;
+        let tools = Tools::of(&self.target)?;
         let mut command = find(tools.qemu, &install("qemu-user"))?;
         if env::var_os("QEMU_CPU").is_none() {
-            command.args(["-cpu", &self.emulated_cpu(tools)]);
+            command.args(["-cpu", &tools.emulated_cpu(&self.target)]);
         }
         command.arg(Path::new(".").join(executable));
         Ok(command)
-    }
-
-    fn emulated_cpu(&self, tools: &Tools) -> String {
-        let mut cpu = tools.cpu.to_owned();
-        if tools.qemu.contains("riscv") {
-            for extension in ["zba", "zbb", "zbc", "zbs"] {
-                cpu += &format!(",{extension}={}", self.target.has_feature(extension));
-            }
-            if self.target.has_feature("v") {
-                // Code must suit any length of register, and lanes that are left open may be spoilt.
-                let bits = if tools.cpu == "rv32" { 256 } else { 128 };
-                cpu += &format!(",v=true,vlen={bits},vext_spec=v1.0");
-                cpu += ",rvv_ta_all_1s=true,rvv_ma_all_1s=true";
-            }
-        } else if self.target.features().next().is_some() {
-            cpu = "max".into();
-        }
-        cpu
     }
 
     /// Links objects and C sources, each a file name and its text, into an executable. Headers
@@ -201,7 +118,8 @@ impl Toolchain {
     }
 
     /// The same for one function of the object.
-    pub fn disassemble_function(&self, object: &[u8], name: &str) -> Result<String> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn disassemble_function(&self, object: &[u8], name: &str) -> Result<String> {
         self.listing(object, &format!("--disassemble={name}"))
     }
 
@@ -284,8 +202,4 @@ fn zig_from_pip() -> Option<Command> {
         String::from_utf8(Toolchain::output(python).ok()?).ok()
     });
     find(Path::new(PACKAGE.as_ref()?).join("zig"), "").ok()
-}
-
-pub(crate) fn target_names() -> impl Iterator<Item = &'static str> {
-    TOOLS.iter().map(|tools| tools.target)
 }
