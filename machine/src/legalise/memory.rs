@@ -23,7 +23,13 @@ impl Expander<'_> {
         let is_partial = exact.bytes() < ty.bytes();
         let is_plain = matches!(inst.op, Opcode::Load | Opcode::LoadSigned | Opcode::Store);
         let is_atomic = access.kind == AccessKind::Atomic || !is_plain;
-        if is_partial && self.is_wide(ty) {
+        if self.register == Type::I64 && access.bytes > 8 && access.offset > i32::MAX - 8 {
+            // The offset of its upper half would not fit. With 32-bit pointers it may wrap.
+            let offset = self.constant(Type::I64, access.offset as u128);
+            let mut moved = inst.with_access(access.at(0));
+            moved.args_mut()[0] = self.iadd(inst.arg(0), offset);
+            Some(self.insert(moved))
+        } else if is_partial && self.is_wide(ty) {
             Some(self.access_as(exact.max(self.register), inst))
         } else if is_partial && ty == Type::V128 && !self.has_vector_registers() {
             Some(self.access_as(Type::I128, inst))

@@ -5,7 +5,7 @@
 //!   never asked. These are calls, terminators, `select`, `trunc`, `symbol_addr`, `trap_if`, `fence`,
 //!   the stack and bulk-memory operations, `concat` and `high` of whole registers, and accesses
 //!   that are not atomic. A `switch` is on an `i32`, with cases dense enough from 0 for a table. An
-//!   access to an integer wider than a register is to all of it.
+//!   access to an integer wider than a register is to all of it, and each part's offset fits.
 //! - [Native](TargetInfo::is_native). None of these has an `i8` or `i16`, but as the source of an
 //!   extension.
 //! - An unchecked division or conversion that a [`Helper`] does.

@@ -37,7 +37,7 @@ impl Address {
         Self { base: Base::Frame(area), index: None, offset }
     }
 
-    /// The address this many bytes on.
+    /// The address this many bytes on. With 64-bit pointers the offset must not overflow.
     pub fn plus(self, bytes: u32) -> Self {
         Self { offset: self.offset.wrapping_add_unsigned(bytes), ..self }
     }
