@@ -67,13 +67,14 @@ impl FoldLoads {
     }
 }
 
-/// Whether `load` may happen after `other`, which follows it.
+/// Whether `load` may happen after `other`, which follows it. An unchecked operation may count on
+/// the load's trap to keep it from running.
 #[inline]
 fn may_pass(load: &Inst, other: &Inst) -> bool {
-    let keeps_trap = || load.trap.is_none() || !other.may_trap() || load.trap == other.trap;
+    let keeps_trap = || load.trap.is_none() || load.trap == other.trap;
     match other.op.effect() {
         Effect::Pure => true,
-        Effect::Partial => !other.may_trap() || load.is_removable(),
+        Effect::Partial => load.trap.is_none() && (!other.may_trap() || load.is_removable()),
         Effect::Read => keeps_trap() && !load.access().is_ordered() && !other.access().is_ordered(),
         _ => {
             other.op == Opcode::Store

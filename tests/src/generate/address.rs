@@ -128,7 +128,21 @@ impl Writer<'_> {
             let widened = self.b.uext(self.plan.pointer, moved);
             (address, access.offset) = (self.b.iadd(base, widened), 0);
         }
+        if self.one_in(30) {
+            // The offset of a later part of the access may not fit.
+            let edge = self.pick(&[i32::MAX, i32::MAX - 7, i32::MAX - 2047, i32::MIN]);
+            let back = i64::from(std::mem::replace(&mut access.offset, edge)) - i64::from(edge);
+            address = self.address_with_constant(Opcode::Iadd, address, back);
+        }
         self.perhaps_trapping(address, access)
+    }
+
+    /// A load whose trap guards an unchecked one, as a null check does, and their difference.
+    pub(super) fn guarded_load(&mut self, ty: Type) -> Value {
+        let (address, access) = self.place(ty, false, false);
+        let first = self.b.load(ty, address, access);
+        let second = self.b.load(ty, address, access.trapping(None));
+        self.b.isub(second, first)
     }
 
     fn perhaps_trapping(&mut self, mut address: Value, mut access: Access) -> (Value, Access) {

@@ -135,6 +135,9 @@ impl Writer<'_> {
     }
 
     pub(super) fn load(&mut self, ty: Type) -> Value {
+        if ty.is_int() && self.one_in(8) {
+            return self.guarded_load(ty);
+        }
         let size = self.access_size(ty);
         let may_be_atomic = self.has(Feature::Atomics) && ty.is_int() && ty.bytes() <= 8;
         let is_atomic = may_be_atomic && self.one_in(8);
@@ -155,8 +158,10 @@ impl Writer<'_> {
         let ty = self.int_type(8);
         let mut part = whole.of_kind(AccessKind::Plain);
         part.bytes = whole.bytes.min(ty.bytes() as u8);
-        if self.one_in(3) {
-            part = part.at(whole.offset + i32::from(whole.bytes - part.bytes)).aligned(1);
+        if self.one_in(3)
+            && let Some(offset) = whole.offset.checked_add((whole.bytes - part.bytes).into())
+        {
+            part = part.at(offset).aligned(1);
         }
         let value = self.constant(ty);
         self.b.store(address, value, part);
