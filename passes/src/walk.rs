@@ -76,3 +76,10 @@ pub(crate) fn terminator(function: &Function, block: Block) -> Value {
 pub(crate) fn is_call(op: Opcode) -> bool {
     matches!(op, Opcode::Call | Opcode::CallIndirect | Opcode::MemCopy | Opcode::MemFill)
 }
+
+/// The operands, edge arguments and cases of an instruction, all of which a copy repeats.
+pub(crate) fn bulk(function: &Function, value: Value) -> usize {
+    let cases = if function[value].op == Opcode::Switch { function.cases(value).len() } else { 0 };
+    let passed: usize = function.edges(value).map(|edge| function.edge_args(edge).len()).sum();
+    function.args(value).len() + passed + cases
+}

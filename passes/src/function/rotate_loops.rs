@@ -10,6 +10,9 @@ use crate::copy::append_jump;
 use crate::walk::terminator;
 use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
 
+/// A latch's edges are searched once for each of them that goes back.
+const MAX_LATCH_EDGES: usize = 32;
+
 define_pass! {
     /// Moves a loop's test to its end, so that a round takes one branch.
     RotateLoops {
@@ -55,7 +58,8 @@ fn entrance_and_body(
     let branch = terminator(function, header);
     let leaves = |edge| !loops.contains(header, function.target(edge));
     let only_repeats = |latch: &Predecessor| {
-        loops.contains(header, latch.block) && !function.successors(latch.block).any(leaves)
+        let mut edges = function.successors(latch.block);
+        loops.contains(header, latch.block) && edges.len() <= MAX_LATCH_EDGES && !edges.any(leaves)
     };
     if function[branch].op != Opcode::Branch || !latches.iter().all(only_repeats) {
         return None;

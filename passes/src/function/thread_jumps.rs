@@ -5,14 +5,15 @@ use farrier_ir::{Block, Effect, Function, Opcode, Predecessor, Value, evaluate};
 
 use super::duplicate::{Duplicator, is_small};
 use super::simplify_cfg::edge_taken;
-use crate::walk::terminator;
+use crate::walk::{bulk, terminator};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// How many operations deep a condition is worked out.
 const MAX_DEPTH: u32 = 2;
 
-/// A copy takes time by the edges and parameters of its block, so there is a limit to both.
+/// A copy takes time by the edges and parameters of its block and by the [`bulk`] of its instructions.
 const MAX_WIDTH: usize = 32;
+const MAX_BULK: usize = 256;
 
 define_pass! {
     /// Sends an edge that decides the next branch straight to where that branch would go.
@@ -37,6 +38,7 @@ impl FunctionPass for ThreadJumps {
                 && !cfg.is_header(block)
                 && function.params(block).len().max(function.edges(last).len()) <= MAX_WIDTH
                 && is_small(function, block, self.max_size)
+                && function.insts(block).all(|value| bulk(function, value) <= MAX_BULK)
             {
                 self.decided.extend(predecessors.iter().filter_map(|&from| {
                     Some((from, Path { function, from, block }.operand(last)?))

@@ -15,10 +15,15 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::splice::{Callee, Site, Splicer};
+use crate::walk::bulk;
 use crate::{Analyses, ModuleContext, ModulePass, define_pass};
 
 /// The stack slots that one function may gain, since a recursion pays for them at every depth.
 const MAX_NEW_SLOT_BYTES: u64 = 1024;
+
+/// What counts as one more instruction in a callee's size.
+const BULK_PER_INST: usize = 8;
+const ROWS_PER_INST: usize = 256;
 
 /// How many functions one job takes, so that they share its buffers.
 const BATCH: usize = 8;
@@ -141,14 +146,16 @@ impl<'a, 'm> Job<'a, 'm> {
             self.analyses.invalidate();
         }
         let order = self.analyses.loops(function).order().to_vec();
-        let (mut size, mut has_dynamic_stack) = (0, false);
+        // A splice clears tables that have rows for dead values too.
+        let (mut size, mut has_dynamic_stack) = (function.value_count() / ROWS_PER_INST, false);
         for &block in &order {
             for value in function.insts(block) {
-                size += 1 + function.edges(value).len().saturating_sub(2) as u32;
+                let edges = function.edges(value).len().saturating_sub(2);
+                size += 1 + edges + bulk(function, value) / BULK_PER_INST;
                 has_dynamic_stack |= function[value].op == Opcode::StackAlloc;
             }
         }
-        let (slot_bytes, body) = (slot_bytes(function), &*function);
+        let (size, slot_bytes, body) = (size as u32, slot_bytes(function), &*function);
         node.finished.get_or_init(|| Finished { body, order, size, slot_bytes, has_dynamic_stack });
         has_changed
     }
