@@ -67,7 +67,8 @@ impl Forest {
                 let inner = &mut self.blocks[block as usize];
                 (inner.enclosing, inner.link) = (header, header);
                 height = height.max(inner.height + 1);
-                if !is_cold(block) {
+                // An inner loop counts even if its header is cold, so that spans nest.
+                if !is_cold(block) || inner.height > 0 {
                     last = last.max(block).max(inner.last);
                 }
                 self.stack.extend(sources(block).filter(|&source| source > header));

@@ -11,6 +11,9 @@ use crate::{Block, Cfg, Dominators, Table};
 /// Past this many sweeps, liveness gives up, and unused parameters are left for a pass to remove.
 const MAX_LIVENESS_SWEEPS: usize = 16;
 
+/// Past this many passes over a block's children, each gets every parameter that it might need.
+const MAX_MERGE_PASSES: usize = 8;
+
 /// A block writes a variable, or reads the value that it had on entry.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mention {
@@ -88,7 +91,9 @@ impl Merges {
 
     fn find_frontier(&mut self, cfg: &Cfg, dominators: &Dominators) {
         for &parent in dominators.preorder().iter().rev() {
-            while !self.merge_children(parent, cfg, dominators) {}
+            if !(0..MAX_MERGE_PASSES).any(|_| self.merge_children(parent, cfg, dominators)) {
+                self.merge_everywhere(parent, cfg, dominators);
+            }
             for child in dominators.children(parent) {
                 self.sets[child].link = parent;
             }
@@ -113,6 +118,17 @@ impl Merges {
             sets.writes |= merged;
         }
         !(changed && looked_ahead)
+    }
+
+    /// Whatever has merged at one child may pass from there to any other.
+    #[cold]
+    fn merge_everywhere(&mut self, parent: Block, cfg: &Cfg, dominators: &Dominators) {
+        let any = dominators.children(parent).fold(0, |any, child| any | self.sets[child].merged);
+        for child in dominators.children(parent).filter(|&it| cfg.predecessors(it).len() > 1) {
+            let sets = &mut self.sets[child];
+            sets.merged = any & sets.live_in;
+            sets.writes |= sets.merged;
+        }
     }
 
     /// The writes from `block` up to its highest linked ancestor, and that ancestor.

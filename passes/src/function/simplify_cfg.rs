@@ -118,7 +118,7 @@ impl SimplifyCfg {
     /// Runs on successors first, so one step skips a whole chain of empty blocks.
     #[inline]
     fn skip_empty_successors(&mut self, function: &mut Function, cfg: &Cfg, block: Block) -> bool {
-        let is_skipped = may_skip(function, cfg, block);
+        let is_skipped = may_skip(function, cfg, &self.nodes, block);
         let mut has_changed = false;
         for edge in function.successors(block) {
             if self.nodes[function.target(edge)].is_skipped {
@@ -196,7 +196,7 @@ impl SimplifyCfg {
 
 /// Whether a block only jumps, and nothing is lost when edges go around it.
 #[inline]
-fn may_skip(function: &Function, cfg: &Cfg, block: Block) -> bool {
+fn may_skip(function: &Function, cfg: &Cfg, nodes: &Table<Block, Node>, block: Block) -> bool {
     let Some(jump) = function.first_inst(block).filter(|&first| function[first].op == Opcode::Jump)
     else {
         return false;
@@ -211,6 +211,11 @@ fn may_skip(function: &Function, cfg: &Cfg, block: Block) -> bool {
     // With another way into the target, nothing after the jump can use the block's parameters.
     let params = function.params(block).len();
     let is_private = params == 0 || cfg.predecessors(target).len() > 1;
-    let is_small = function.edge_args(edge).len() <= params + MAX_NEW_ARGS;
-    is_private && (is_small || cfg.predecessors(block).len() == 1)
+    let is_passed_on = nodes[target].is_skipped;
+    let last = if is_passed_on { function.edge(terminator(function, target), 0) } else { edge };
+    let is_small = function.edge_args(last).len() <= params + MAX_NEW_ARGS;
+    // A jump would hand a long list further up, and its block can absorb this one anyway.
+    let is_branched_to_once = matches!(cfg.predecessors(block),
+        [only] if function[terminator(function, only.block)].op != Opcode::Jump);
+    is_private && (is_small || is_branched_to_once)
 }

@@ -115,7 +115,8 @@ impl Bundles {
             (many, few, leader, other) = (few, many, other, leader);
         }
         *budget = budget.saturating_sub(few.len());
-        if *budget == 0 || overlap(few, many) {
+        // At worst, each new range moves all the others.
+        if *budget <= few.len() * many.len() / 64 || overlap(few, many) {
             return;
         }
         let place = self.own_buffer(&mut values[leader], lifetimes);
