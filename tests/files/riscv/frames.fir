@@ -3,7 +3,7 @@
 
 ; run: large(7) == 15
 ; function: large
-; check: add t1,t1,-2048
+; check: add t1,t1,-1024
 ; check-next: lb zero,0(t1)
 ; check: add sp,sp,t0
 function @large(%x: i32) -> i32 {

@@ -5,6 +5,7 @@ mod differential;
 mod distances;
 mod files;
 mod generator;
+mod guard_page;
 mod ir_shapes;
 mod legalise;
 mod passes;

@@ -6,11 +6,9 @@ use farrier_machine::{Encoding, FLOAT, Frame, Isa};
 use super::sequences::{repeat_unless_zero, skip};
 use super::{Assemble, Out, SP, T0, T1, ZERO, integer};
 use crate::backend::{RiscV, abi};
-use crate::encoder::Op;
+use crate::encoder::{Imm12, Op};
 
-/// The furthest that the stack moves without a touch. A frame and that of a leaf below it then span
-/// one page at most.
-const PROBE_STEP: i32 = 2048;
+const PROBE_STEP: i32 = Frame::MAX_UNTOUCHED as i32;
 
 /// In a frame up to this size, compressed instructions reach the saves from its bottom.
 const MAX_SMALL_FRAME: u32 = 496;
@@ -76,7 +74,7 @@ fn probe(e: &mut Out) {
 }
 
 pub(super) fn move_stack(e: &mut Out, bytes: i32) {
-    if (-PROBE_STEP..PROBE_STEP).contains(&bytes) {
+    if bytes >= -PROBE_STEP && Imm12::new(bytes.into()).is_some() {
         return e.add(SP, SP, bytes);
     }
     if bytes < 0 {

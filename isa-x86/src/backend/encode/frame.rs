@@ -52,7 +52,7 @@ pub(super) fn prologue(e: &mut Out<'_>) {
         0 => return,
         // A push is shorter, and the CPU tracks it for free.
         bytes if bytes as u32 == word.bytes() => asm(e).push(RAX),
-        // The next call's push touches the stack again.
+        // The next call's push touches the stack again, as does `stack_alloc`.
         bytes if bytes < PAGE - 16 => add_to_stack(e, -bytes),
         bytes => {
             asm(e).load_immediate(boundary_scratch(word), bytes as u64);
@@ -95,6 +95,7 @@ pub(super) fn move_return_address(e: &mut Out<'_>, bytes: i32) {
 pub(super) fn stack_alloc(e: &mut Out<'_>) {
     let ([to], bytes, word) = (regs(e), operand(e), e.isa.word);
     mov(e, word, to, bytes);
+    touch(e, 0);
     take_stack(e, to);
     let above_arguments = Mem::at(RSP, e.frame.outgoing_bytes as i32);
     asm(e).reg_rm(RegRm::Lea, word, to, above_arguments);

@@ -1,7 +1,7 @@
 //! Prologues, epilogues, and every other move of the stack pointer.
 
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{FLOAT, INT};
+use farrier_machine::{FLOAT, Frame, INT};
 
 use super::{Assemble, LabelUse, Out};
 use crate::Cond;
@@ -121,6 +121,10 @@ pub(super) fn step_stack(e: &mut Out<'_>, op: Alu, bytes: u32) {
 /// Lowers the stack pointer, and tells unwinders if given the depth that this leads to. While it
 /// goes page by page, they go by `ip`.
 pub(super) fn take_stack(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
+    let is_large = bytes > Frame::MAX_UNTOUCHED;
+    if is_large {
+        e.put(touch(Transfer::Ldr));
+    }
     if bytes < PAGE_BYTES {
         step_stack(e, Alu::Sub, bytes);
     } else {
@@ -133,13 +137,16 @@ pub(super) fn take_stack(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
     if let Some(depth) = depth {
         e.note_depth(depth);
     }
-    if bytes >= PAGE_BYTES {
+    if is_large {
         e.put(touch(Transfer::Ldr));
     }
 }
 
 /// Brings the stack pointer down to `ip`, and touches each page before the last.
 fn descend(e: &mut Out<'_>) {
+    // More than all the addresses below must fault too.
+    e.put(a32::alu(Alu::Cmp, Gpr::SP, Gpr::SP, Gpr::IP));
+    e.put(a32::alu(Alu::Eor, Gpr::IP, Gpr::IP, Gpr::IP).when(Cond::Lo));
     let again = e.here();
     e.put(a32::alu(Alu::Sub, Gpr::SP, Gpr::SP, PAGE));
     e.put(a32::alu(Alu::Cmp, Gpr::SP, Gpr::SP, Gpr::IP));
@@ -151,6 +158,7 @@ fn descend(e: &mut Out<'_>) {
 /// The new room lies above the outgoing arguments.
 pub(super) fn allocate(e: &mut Out<'_>) {
     let ([to, bytes], outgoing) = (e.gprs(), e.frame.outgoing_bytes as i32);
+    e.put(touch(Transfer::Ldr));
     e.put(a32::alu(Alu::Sub, Gpr::IP, Gpr::SP, bytes));
     e.put(a32::alu(Alu::Bic, Gpr::IP, Gpr::IP, Shifter::byte(15, 0)));
     e.add_constant(to, Gpr::IP, outgoing);

@@ -2,8 +2,8 @@
 //!
 //! No access to the stack is more than a page below an earlier one, so none jumps a guard page.
 
-use farrier_machine::INT;
 use farrier_machine::regalloc::Reg;
+use farrier_machine::{Frame, INT};
 use smallvec::SmallVec;
 
 use super::{Out, put, sure, values};
@@ -12,10 +12,6 @@ use crate::a64::backend::abi::{SCRATCH, SP};
 use crate::a64::encoder::*;
 
 const PAGE: u32 = 4096;
-
-/// How much stack may be taken without touching it. A caller's and its callee's share, with the
-/// saved registers, stay within a page.
-const MAX_UNTOUCHED: u32 = 1024;
 
 /// One store or load of saved registers.
 #[derive(Clone, Copy)]
@@ -112,6 +108,9 @@ fn take_page(e: &mut Out<'_>) {
 /// Lowers the stack pointer, and tells unwinders if given the depth that this leads to.
 pub(super) fn descend(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
     let rest = bytes % PAGE;
+    if bytes > Frame::MAX_UNTOUCHED {
+        touch(e);
+    }
     if bytes >= PAGE {
         values::sum(e, SCRATCH, SP, -i64::from(bytes - rest));
         if let Some(depth) = depth {
@@ -125,7 +124,7 @@ pub(super) fn descend(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
     if let Some(depth) = depth {
         e.note_depth(depth);
     }
-    if rest > MAX_UNTOUCHED {
+    if rest > Frame::MAX_UNTOUCHED {
         touch(e);
     }
 }
@@ -133,6 +132,7 @@ pub(super) fn descend(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
 /// `stack_alloc`. The outgoing arguments move down, and the new room begins above them.
 pub(super) fn allocate(e: &mut Out<'_>) {
     let [to, bytes] = e.regs();
+    touch(e);
     values::sum(e, SCRATCH, bytes, 0);
     put(e, sure(Compare::Cmp.immediate(Width::X, PAGE.into())).encode(SCRATCH));
     put(e, sure(branch_if(Cond::Lo, 20)).encode());

@@ -1,0 +1,59 @@
+//! No chain of frames, argument areas and dynamic room jumps a guard of one page.
+
+use std::fmt::Write;
+
+use farrier::{Compiler, Object, Pipeline, Toolchain};
+use farrier_tests::{or_skip, targets};
+
+/// Sizes on both sides of where a target begins to touch the stack.
+const SIZES: [usize; 6] = [1000, 2000, 3000, 4000, 4200, 9000];
+
+/// Each case has a frame whose bottom it leaves alone, and then takes more stack in one of three ways.
+fn cases(pointer_bytes: usize) -> (String, usize) {
+    let (mut text, mut names) = (String::new(), Vec::new());
+    for size in SIZES {
+        let frame = format!("$s = slot {size}, align 8\n%s = slot_addr $s\nstore %s, %x, volatile");
+        let count = size / pointer_bytes;
+        let (params, zeros) =
+            (String::from_iter((0..count).map(|at| format!(", %p{at}: ptr"))), ", 0".repeat(count));
+        _ = writeln!(text, "local fast function @leaf{size}(%x: i32) {{\n{frame}\nret\n}}");
+        _ = writeln!(text, "local fast function @wide{size}(%x: i32{params}) {{\nret\n}}");
+        _ = writeln!(text, "local fast function @growing{size}(%x: i32) {{\n{frame}");
+        _ = writeln!(text, "tail_call @wide{size}(%x{zeros})\n}}");
+        let ways = [
+            format!("call @leaf{size}(%x)"),
+            format!("call @growing{size}(%x)"),
+            format!("%room = stack_alloc {size}\nstore %room, %x, volatile"),
+        ];
+        for (own, way) in SIZES.iter().flat_map(|own| ways.iter().map(move |way| (own, way))) {
+            let name = format!("@case{}", names.len());
+            _ = writeln!(
+                text,
+                "local function {name}(%x: i32) -> i32 {{\n$s = slot {own}, align 8"
+            );
+            _ = writeln!(text, "{way}\n%s = slot_addr $s\nstore %s+{}, %x, volatile", own - 4);
+            _ = writeln!(text, "ret 0\n}}");
+            names.push(name);
+        }
+    }
+    _ = writeln!(text, "export data @cases align 8 = [{}, zeros 8]", names.join(", "));
+    (text, names.len())
+}
+
+#[test]
+fn no_frame_jumps_a_guard_page() {
+    for target in targets().into_iter().filter(|target| target.features().next().is_none()) {
+        let (text, count) = cases(target.pointer().bytes() as usize);
+        let module = farrier_ir::parse(&text, target.pointer()).unwrap();
+        let compiler = Compiler::new(target.clone(), Pipeline::preset("O2").unwrap());
+        let object = Object::new(&compiler.compile(&module).unwrap()).unwrap().to_bytes();
+        let (toolchain, folder) = (Toolchain::new(&target), tempfile::tempdir().unwrap());
+        let program = folder.path().join("program");
+        let output = toolchain
+            .link(&[&object], &[("main.c", include_str!("guard_page.c"))], &program)
+            .and_then(|()| Toolchain::output(toolchain.runner(&program)?));
+        if let Some(output) = or_skip(&target, output) {
+            assert_eq!(String::from_utf8_lossy(&output), format!("{count} cases\n"), "{target}");
+        }
+    }
+}
