@@ -143,6 +143,11 @@ pub trait Lowering: Isa {
     /// Makes a proper `i32` from the low bits of a register: `ty` is `i8`, `i16` or `i32`.
     fn extend(cx: &mut Lower<'_, Self>, to: VReg, from: VReg, ty: Type, signed: bool);
 
+    /// Clears the low four bits of an address.
+    fn align_down(_cx: &mut Lower<'_, Self>, _to: VReg, _from: VReg) {
+        unreachable!("only a target whose stack is aligned to less than 16 is asked")
+    }
+
     /// Chooses between two registers of type `ty`.
     fn select(cx: &mut Lower<'_, Self>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg);
 

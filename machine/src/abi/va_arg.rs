@@ -69,9 +69,7 @@ impl<I: Isa> Reader<'_, I> {
     }
 
     fn next_scalar(&mut self, ty: Type) -> Value {
-        let rules = self.isa.convention(Convention::C);
-        let shape =
-            Aggregate::new(ty.bytes(), rules.stack_align::<I>(ty.bytes(), ty == Type::V128), []);
+        let shape = Aggregate::new(ty.bytes(), ty.bytes(), [(0, ty)]);
         let transport =
             if ty.is_int() { Transport::Integers } else { Transport::Registers(vec![(0, ty)]) };
         let address = self.next(&shape, transport);
@@ -82,8 +80,23 @@ impl<I: Isa> Reader<'_, I> {
         let may_use_floats = !self.isa.c_rules().unnamed_floats_as_integers;
         match self.isa.classify(aggregate, Role { is_result: false, may_use_floats }) {
             Transport::Reference => self.next_scalar(self.word),
-            transport => self.next(aggregate, transport),
+            transport => {
+                let address = self.next(aggregate, transport);
+                self.aligned(address, aggregate)
+            }
         }
+    }
+
+    /// A copy of a struct, if it is more aligned than its place among the arguments.
+    fn aligned(&mut self, address: Value, aggregate: &Aggregate) -> Value {
+        if aggregate.align <= stack_align::<I>(self.isa.convention(Convention::C), aggregate) {
+            return address;
+        }
+        let slot = self.at.function().add_slot(aggregate.bytes, aggregate.align);
+        let (copy, bytes) =
+            (self.at.slot_addr(slot), self.at.iconst(self.word, aggregate.bytes.into()));
+        self.at.mem_copy(copy, address, bytes);
+        copy
     }
 
     /// The address of the next argument.

@@ -27,6 +27,10 @@ impl<I: Lowering> Lower<'_, I> {
         }
         self.save_variadic_registers(layout, &mut pending);
         self.emit_gathered(Op::Arguments);
+        let declared = &self.function.signature().params;
+        for (&param, declared) in self.function.params(Function::ENTRY).iter().zip(declared) {
+            self.place_if_overaligned(param, declared);
+        }
         self.finish_receiving(pending, Address::in_frame(Area::Incoming, 0));
     }
 
@@ -66,6 +70,7 @@ impl<I: Lowering> Lower<'_, I> {
         if inst.op.is_terminator() {
             self.tail_call(callee, signature, args);
         } else {
+            signature.results.first().inspect(|first| self.place_if_overaligned(value, first));
             self.call(callee, signature, args, self.function.results(value));
         }
     }
@@ -133,12 +138,25 @@ impl<I: Lowering> Lower<'_, I> {
         }
         if let Some((passing, bytes)) = &layout.result_area {
             let pointer = pointer.unwrap_or_else(|| {
-                area = self.reserve(*bytes, I::STACK_ALIGN);
+                area = self.room_for_results(*bytes);
                 self.add_constant(Constant::Frame(Area::Slots, area))
             });
             self.send_regs(ValueRegs::from_iter([pointer]), passing, outgoing);
         }
         self.finish_call(site, &layout, pending, area);
+    }
+
+    /// They are loaded right after the call, so all calls share the room.
+    fn room_for_results(&mut self, bytes: u32) -> i32 {
+        let (_, offset) = match self.arriving_results {
+            Some(room) if room.0 >= bytes => room,
+            _ => {
+                let room = bytes.next_power_of_two();
+                let offset = self.reserve(room, I::STACK_ALIGN);
+                *self.arriving_results.insert((room, offset))
+            }
+        };
+        offset
     }
 
     /// `area` is where, among the slots, the results that fit no register arrive.

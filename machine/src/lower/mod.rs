@@ -87,6 +87,8 @@ pub struct Lower<'a, I: Isa> {
     may_fold: bool,
     /// Where the caller wants the results that fit no register.
     result_area: Option<VReg>,
+    /// The size and place, among the slots, of the room for such results of calls.
+    arriving_results: Option<(u32, i32)>,
     /// Where, among the slots, variadic arguments that came in registers are kept.
     saved_arguments: Option<i32>,
 }
@@ -122,6 +124,7 @@ pub(crate) fn lower<I: Lowering>(
             current: Value::NONE,
             may_fold: true,
             result_area: None,
+            arriving_results: None,
             saved_arguments: None,
         };
         cx.result_area = layout.result_area.map(|_| cx.temp(isa.pointer()));

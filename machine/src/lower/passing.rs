@@ -34,6 +34,7 @@ impl<I: Lowering> Lower<'_, I> {
             let layout = self.layout;
             if let (How::Spread(row), Some(aggregate)) =
                 (layout.params[at].how, &declared.aggregate)
+                && aggregate.align <= I::STACK_ALIGN
             {
                 let (area, offset) = match layout.spreads[usize::from(row)].rest {
                     Some((0, offset)) if offset % aggregate.align == 0 => {
@@ -43,6 +44,20 @@ impl<I: Lowering> Lower<'_, I> {
                 };
                 self.point_at(param, area, offset);
             }
+        }
+    }
+
+    /// A struct that is more aligned than the stack has no fixed place in the frame. This defines
+    /// its address.
+    #[inline]
+    pub(super) fn place_if_overaligned(&mut self, value: Value, declared: &Param) {
+        if let Some(aggregate) = declared.aggregate.as_ref().filter(|it| it.align > I::STACK_ALIGN)
+        {
+            let slack = aggregate.align - I::STACK_ALIGN;
+            let highest = self.reserve_struct(aggregate.bytes + slack).wrapping_add_unsigned(slack);
+            let (to, from) =
+                (self.reg(value), self.add_constant(Constant::Frame(Area::Slots, highest)));
+            I::align_down(self, to, from);
         }
     }
 

@@ -207,9 +207,11 @@ impl<I: Isa> Lower<'_, I> {
         }
     }
 
-    /// The size of the struct that a call returns.
+    /// The size of the struct that a call returns, unless it is more aligned than the stack.
     fn struct_result(&self, call: &Inst) -> Option<u32> {
-        Some(self.declarations.callee_signature(call)?.results.first()?.aggregate.as_ref()?.bytes)
+        let result =
+            self.declarations.callee_signature(call)?.results.first()?.aggregate.as_ref()?;
+        (result.align <= I::STACK_ALIGN).then_some(result.bytes)
     }
 
     /// The registers of a value that is held as `ty`, or of a constant that can be.

@@ -106,11 +106,17 @@ impl Types<'_> {
             };
             let count = if self.rng.u8(..6) == 0 { self.rng.u32(1..=5) } else { 0 };
             let length = if count > 0 { format!("[{count}]") } else { String::new() };
-            _ = write!(text, "{} m{index}{length}; ", member.name);
+            let is_overaligned = !is_packed && self.rng.u8(..24) == 0;
+            let alignment = if is_overaligned { "_Alignas(16) " } else { "" };
+            _ = write!(text, "{alignment}{} m{index}{length}; ", member.name);
             let starts = Vec::from_iter((0..count.max(1)).map(|index| index * member.shape.bytes));
             member.contents = moved(starts.iter().map(|&start| (start, &member)));
             member.shape = member.shape.array(count.max(1));
-            member.shape.align = if is_packed { 1 } else { member.shape.align };
+            member.shape.align = match (is_packed, is_overaligned) {
+                (true, _) => 1,
+                (_, true) => 16,
+                _ => member.shape.align,
+            };
             members.push(member);
         }
         let shapes = Vec::from_iter(members.iter().map(|member| member.shape.clone()));

@@ -119,6 +119,10 @@ impl Lowering for Arm32 {
         compute(cx, integer::field(signed, 0, ty.bits() as u8), to, &[from]);
     }
 
+    fn align_down(cx: &mut Cx<'_>, to: VReg, from: VReg) {
+        steps::emit(cx, crate::a32::encoder::Alu::Bic, to, from, steps::Source::Constant(15));
+    }
+
     fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg) {
         condition::select(cx, to, ty, test, [yes, no]);
     }

@@ -1,4 +1,4 @@
-//! No chain of frames, argument areas and dynamic room jumps a guard of one page.
+//! How much stack functions take, and that they cannot jump a guard of one page.
 
 use std::fmt::Write;
 
@@ -55,5 +55,22 @@ fn no_frame_jumps_a_guard_page() {
         if let Some(output) = or_skip(&target, output) {
             assert_eq!(String::from_utf8_lossy(&output), format!("{count} cases\n"), "{target}");
         }
+    }
+}
+
+#[test]
+fn calls_share_the_room_for_their_results() {
+    let results = String::from_iter((1..40).map(|at| format!(", %r{{}}_{at}")));
+    for target in targets() {
+        let frame_bytes = |calls: usize| {
+            let call =
+                |at: usize| format!("%r{{}}{results} = call @g()\n").replace("{}", &at.to_string());
+            let (types, calls) = (["i64"; 40].join(", "), String::from_iter((0..calls).map(call)));
+            let text = format!("fast function @g() -> ({types})\nfunction @f() {{\n{calls}ret\n}}");
+            let module = farrier_ir::parse(&text, target.pointer()).unwrap();
+            let compiler = Compiler::new(target.clone(), Pipeline::preset("O2").unwrap());
+            compiler.compile(&module).unwrap().functions()[0].code.frame_bytes
+        };
+        assert_eq!(frame_bytes(50), frame_bytes(1), "{target}");
     }
 }
