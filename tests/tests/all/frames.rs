@@ -31,7 +31,7 @@ fn cases(pointer_bytes: usize) -> (String, usize) {
                 text,
                 "local function {name}(%x: i32) -> i32 {{\n$s = slot {own}, align 8"
             );
-            _ = writeln!(text, "{way}\n%s = slot_addr $s\nstore %s+{}, %x, volatile", own - 4);
+            _ = writeln!(text, "{way}\n%s = slot_addr $s\nstore.i32 %s+{}, 0, volatile", own - 4);
             _ = writeln!(text, "ret 0\n}}");
             names.push(name);
         }
