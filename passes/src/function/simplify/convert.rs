@@ -111,6 +111,9 @@ pub(super) fn widen_load(function: &mut Function, uses: &Uses, extension: Value)
     load.ty = ty;
     // The extension's own value becomes the load, so no use needs to change.
     function[extension] = load;
+    if let Some(location) = function.location(value) {
+        function.set_location(extension, location);
+    }
     function.remove(extension);
     function.insert_before(value, extension);
     function.remove(value);
