@@ -9,6 +9,7 @@ use farrier_tests::{or_skip, targets};
 const SIZES: [usize; 6] = [1000, 2000, 3000, 4000, 4200, 9000];
 
 /// Each case has a frame whose bottom it leaves alone, and then takes more stack in one of three ways.
+/// The last ask for nearly all addresses.
 fn cases(pointer_bytes: usize) -> (String, usize) {
     let (mut text, mut names) = (String::new(), Vec::new());
     for size in SIZES {
@@ -35,6 +36,12 @@ fn cases(pointer_bytes: usize) -> (String, usize) {
             _ = writeln!(text, "ret 0\n}}");
             names.push(name);
         }
+    }
+    for size in [-1, -15, -5000] {
+        let name = format!("@case{}", names.len());
+        _ = writeln!(text, "local function {name}(%x: i32) -> i32 {{\n%room = stack_alloc {size}");
+        _ = writeln!(text, "%byte = load.i32 %room, bytes 1, volatile\nret %byte\n}}");
+        names.push(name);
     }
     _ = writeln!(text, "export data @cases align 8 = [{}, zeros 8]", names.join(", "));
     (text, names.len())

@@ -97,6 +97,8 @@ pub(super) fn stack_alloc(e: &mut Out<'_>) {
     mov(e, word, to, bytes);
     touch(e, 0);
     take_stack(e, to);
+    // Rounding the size instead could make it wrap to 0.
+    asm(e).alu_immediate(Alu::And, word, RSP, -16);
     let above_arguments = Mem::at(RSP, e.frame.outgoing_bytes as i32);
     asm(e).reg_rm(RegRm::Lea, word, to, above_arguments);
 }

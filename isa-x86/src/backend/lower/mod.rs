@@ -149,14 +149,7 @@ fn symbol_address(cx: &mut Cx<'_>, value: Value) {
 }
 
 fn stack_alloc(cx: &mut Cx<'_>, value: Value) {
-    let (inst, word) = (cx.inst(value), cx.isa.word);
-    let mut bytes = cx.reg(inst.arg(0));
-    for (op, operand) in [(Alu::Add, 15), (Alu::And, -16)] {
-        let next = cx.temp(inst.ty);
-        let operands = [Operand::write(next).prefer_reuse(), Operand::read(bytes)];
-        cx.emit(Inst::AluImmediate(op, word, operand), &operands);
-        bytes = next;
-    }
+    let bytes = cx.reg(cx.inst(value).arg(0));
     let to = cx.write(value).prefer_reuse();
     cx.emit(Inst::StackAlloc, &[to, Operand::read(bytes)]);
 }

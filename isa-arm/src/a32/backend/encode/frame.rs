@@ -129,6 +129,7 @@ pub(super) fn take_stack(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
         step_stack(e, Alu::Sub, bytes);
     } else {
         e.add_constant(Gpr::IP, Gpr::SP, -(bytes as i32));
+        saturate(e);
         if let Some(depth) = depth {
             e.note_base(core(12), depth);
         }
@@ -142,11 +143,14 @@ pub(super) fn take_stack(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
     }
 }
 
-/// Brings the stack pointer down to `ip`, and touches each page before the last.
-fn descend(e: &mut Out<'_>) {
-    // More than all the addresses below must fault too.
+/// If `ip` has wrapped below address 0, makes it 0, so that the way down meets the guard.
+fn saturate(e: &mut Out<'_>) {
     e.put(a32::alu(Alu::Cmp, Gpr::SP, Gpr::SP, Gpr::IP));
     e.put(a32::alu(Alu::Eor, Gpr::IP, Gpr::IP, Gpr::IP).when(Cond::Lo));
+}
+
+/// Brings the stack pointer down to `ip`, and touches each page before the last.
+fn descend(e: &mut Out<'_>) {
     let again = e.here();
     e.put(a32::alu(Alu::Sub, Gpr::SP, Gpr::SP, PAGE));
     e.put(a32::alu(Alu::Cmp, Gpr::SP, Gpr::SP, Gpr::IP));
@@ -160,6 +164,7 @@ pub(super) fn allocate(e: &mut Out<'_>) {
     let ([to, bytes], outgoing) = (e.gprs(), e.frame.outgoing_bytes as i32);
     e.put(touch(Transfer::Ldr));
     e.put(a32::alu(Alu::Sub, Gpr::IP, Gpr::SP, bytes));
+    saturate(e);
     e.put(a32::alu(Alu::Bic, Gpr::IP, Gpr::IP, Shifter::byte(15, 0)));
     e.add_constant(to, Gpr::IP, outgoing);
     descend(e);
