@@ -300,5 +300,5 @@ impl<'a, I: Isa> Assigner<'a, I> {
 /// The alignment of a struct among the stack arguments.
 pub(super) fn stack_align<I: Isa>(rules: &CallingConvention, aggregate: &Aggregate) -> u32 {
     let has_vector = aggregate.fields.iter().any(|field| field.1 == Type::V128);
-    rules.stack_align::<I>(aggregate.align, has_vector)
+    rules.stack_align::<I>(aggregate.align, has_vector && aggregate.align == 16)
 }
