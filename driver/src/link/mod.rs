@@ -125,7 +125,11 @@ impl<'a> Compiled<'a> {
     pub(crate) fn canonical(&self, referent: Referent) -> Referent {
         let Referent::Library(name) = referent else { return referent };
         let own = self.declarations.find(name).map(Referent::Symbol);
-        own.filter(|&own| self.linkage(own) != Linkage::Local).unwrap_or(referent)
+        let is_seen = |&own: &Referent| match self.linkage(own) {
+            Linkage::Local => false,
+            linkage => !linkage.is_final() || self.layout.place(own).is_some(),
+        };
+        own.filter(is_seen).unwrap_or(referent)
     }
 
     /// Refuses a reference to what this module promised to define, and did not.
