@@ -18,7 +18,7 @@ pub(super) use vector::is_native as is_native_vector;
 use super::X86;
 use super::abi::general;
 use super::inst::{Inst, Source};
-use crate::encoder::{self, Alu, Size};
+use crate::encoder::{self, Size};
 
 type Cx<'a> = Lower<'a, X86>;
 
