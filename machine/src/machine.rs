@@ -158,19 +158,13 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
             }
         };
 
-        // The one-pass allocator gains nothing from loops that are kept together.
+        // With the one-pass allocator, neither loops nor counts of uses repay their analyses.
         let is_hurried = options.regalloc.algorithm == Algorithm::OnePass;
         let loops = (!is_hurried).then(|| analyses.loops(function));
+        let uses = (!is_hurried).then(|| analyses.uses(function));
         let order = loops.map_or_else(|| analyses.order(function), Loops::layout);
         let Shared { isa, parts, .. } = &*self.machine.0;
-        let input = Input {
-            function,
-            declarations,
-            selection,
-            order,
-            loops,
-            uses: analyses.uses(function),
-        };
+        let input = Input { function, declarations, selection, order, loops, uses };
         let returning = lower(isa, *parts, input, &mut self.lowering, &mut self.code);
         lap("lower");
         self.allocate(options)?;

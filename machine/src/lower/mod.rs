@@ -61,7 +61,8 @@ pub(crate) struct Input<'a> {
     pub(crate) order: &'a Order,
     /// Without them, no block counts as being in a loop.
     pub(crate) loops: Option<&'a Loops>,
-    pub(crate) uses: &'a Uses,
+    /// Without them, every value counts as having several.
+    pub(crate) uses: Option<&'a Uses>,
 }
 
 /// The context in which an ISA selects instructions.
@@ -75,7 +76,7 @@ pub struct Lower<'a, I: Isa> {
     selection: &'a Selection,
     order: &'a Order,
     loops: Option<&'a Loops>,
-    uses: &'a Uses,
+    uses: Option<&'a Uses>,
     /// How the function itself is called.
     layout: &'a Layout,
     parts: PartsTable,

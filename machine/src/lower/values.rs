@@ -114,10 +114,10 @@ impl<I: Isa> Lower<'_, I> {
         regs.iter().for_each(|reg| self.code.vregs[reg.index()].reads += 1);
     }
 
-    /// Whether exactly one operand or edge argument in the function names this value.
+    /// Whether it is known that exactly one operand or edge argument names this value.
     #[inline]
     pub fn has_one_use(&self, value: Value) -> bool {
-        self.uses.count(value) == 1
+        self.uses.is_some_and(|uses| uses.count(value) == 1)
     }
 
     /// If `load` is a load that only the current `uext` uses, makes it give the extension's result

@@ -23,7 +23,9 @@ impl Walk<'_> {
         self.locations[row] = location;
         let Constraint::Reuse(tied) = def.constraint() else {
             self.held.remove(bin);
-            return self.place_uses(rows, row, row);
+            // The definition mostly comes first, and then takes no turn of the loop.
+            let start = rows.start + usize::from(row == rows.start);
+            return self.place_uses(start..rows.end, row, row);
         };
         // The result's claim keeps the other uses out of its bin.
         self.claims[bin.index()].used = self.inst;
