@@ -41,10 +41,10 @@ impl Session {
             }
         };
         let mut compiler = Compiler::new(target, pipeline).with_verification(settings.verify);
-        let pool = ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
         // Where the system gives no threads, one still does the work.
         if threads > 1
-            && let Ok(pool) = pool.build()
+            && let Ok(pool) =
+                ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build()
         {
             compiler = compiler.with_pool(pool.into());
         }

@@ -20,9 +20,9 @@ pub(crate) enum Place {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum How {
-    /// A scalar that is in registers as it stands.
+    /// A scalar that is passed as it stands.
     Direct,
-    /// One that is in memory, or is widened or moved to another class first.
+    /// One that is widened or moved to another class first.
     Scalar,
     /// A struct, by a row of [`Layout::spreads`].
     Spread(u16),
@@ -167,10 +167,8 @@ impl<'a, I: Isa> Assigner<'a, I> {
             Some(aggregate) => self.aggregate(aggregate, self.role),
             None => {
                 let passing = self.scalar(param.ty);
-                let places = &passing.places[..self.parts.get(param.ty).count.into()];
                 let is_direct = passing.ty == param.ty
-                    && (param.ty.bytes() >= 4 || param.extension == Extension::None)
-                    && places.iter().all(|place| matches!(place, Place::Reg(_)));
+                    && (param.ty.bytes() >= 4 || param.extension == Extension::None);
                 Passing { how: if is_direct { How::Direct } else { How::Scalar }, ..passing }
             }
         }

@@ -148,14 +148,14 @@ impl<I: Lowering> Lower<'_, I> {
 
     /// They are loaded right after the call, so all calls share the room.
     fn room_for_results(&mut self, bytes: u32) -> i32 {
-        let (_, offset) = match self.arriving_results {
-            Some(room) if room.0 >= bytes => room,
-            _ => {
-                let room = bytes.next_power_of_two();
-                let offset = self.reserve(room, I::STACK_ALIGN);
-                *self.arriving_results.insert((room, offset))
-            }
-        };
+        if let Some((room, offset)) = self.arriving_results
+            && room >= bytes
+        {
+            return offset;
+        }
+        let room = bytes.next_power_of_two();
+        let offset = self.reserve(room, I::STACK_ALIGN);
+        self.arriving_results = Some((room, offset));
         offset
     }
 

@@ -7,7 +7,7 @@ use wasmparser::{
 
 use super::Translator;
 
-// These are five sixths of all operators, and the reader's own dispatch would cost more than they do.
+// These are four fifths of all operators, and the reader's own dispatch would cost more than they do.
 const LOCAL_GET: u8 = 0x20;
 const LOCAL_SET: u8 = 0x21;
 const LOCAL_TEE: u8 = 0x22;
