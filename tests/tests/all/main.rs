@@ -9,4 +9,5 @@ mod generator;
 mod ir_shapes;
 mod legalise;
 mod passes;
+mod stress;
 mod webassembly;

@@ -1,13 +1,11 @@
 //! The stress shapes give right code. `tests/bench/scaling` tries them at full size, and times them.
 
-use std::process::Command;
-
 use farrier::rayon::prelude::*;
 use farrier::wasm::Script;
-use farrier::{Host, Pipeline, Toolchain};
-use farrier_tests::skip_for_tool;
+use farrier::{Host, Pipeline};
 
-use super::{Setup, in_repository, is_baseline, targets};
+use super::{Setup, is_baseline, targets};
+use crate::stress::shapes;
 
 /// How many times smaller than usual the shapes are made.
 const SMALLER: usize = 4;
@@ -17,24 +15,11 @@ const EXIT: &str = r#"
     (module (func (export "proc_exit") (param i32) (if (local.get 0) (then unreachable))))
     (register "wasi_snapshot_preview1")"#;
 
-fn shapes(args: &[&str]) -> farrier::Result<String> {
-    let mut command = Command::new("python3");
-    command.arg(in_repository("tests/bench/shapes")).args(args);
-    Toolchain::output(command).map(|text| String::from_utf8(text).unwrap())
-}
-
 #[test]
 fn every_shape_runs_on_every_target() {
-    let list = match shapes(&["list"]) {
-        Ok(list) => list,
-        Err(error) => return skip_for_tool("the stress shapes", error),
-    };
-    let (targets, lines): (Vec<_>, Vec<_>) =
-        (targets().filter(is_baseline).collect(), list.lines().collect());
-    lines.par_iter().enumerate().for_each(|(turn, line)| {
-        let (name, usual) = line.split_once(' ').unwrap();
-        let module =
-            shapes(&[name, &(usual.parse::<usize>().unwrap() / SMALLER).to_string()]).unwrap();
+    let Some(modules) = shapes("shapes", SMALLER) else { return };
+    let targets: Vec<_> = targets().filter(is_baseline).collect();
+    modules.par_iter().enumerate().for_each(|(turn, (name, module))| {
         let text = format!("{EXIT}\n{module}\n(assert_return (invoke \"_start\"))");
         for (target, preset) in
             targets.iter().zip(Vec::from_iter(Pipeline::presets()).iter().cycle().skip(turn))
