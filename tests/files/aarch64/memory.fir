@@ -94,3 +94,16 @@ function @own_counter() -> ptr {
     %at = symbol_addr @counter
     ret %at
 }
+
+; A pair of loads into one register is undefined, also under two of its names.
+; function: one_register_twice
+; count: 0 ldp d0, d0
+function @fill(ptr)
+function @one_register_twice() -> v128 {
+    $room = slot 32
+    %room = slot_addr $room
+    call @fill(%room)
+    %unused = load.f64 %room, volatile
+    %half = load.v128 %room+8, bytes 8
+    ret %half
+}

@@ -74,9 +74,11 @@ pub(super) fn join_pair(e: &mut Out<'_>, op: Transfer, data: Reg, offset: i32) -
 }
 
 fn pair(a: FrameAccess, b: FrameAccess) -> Option<u32> {
+    // Classes that share a bank can name one register in two ways.
+    let are_two = a.data.number() != b.data.number();
     let op = match a.op {
-        Transfer::LdrX if a.data != b.data => Pair::LdpX,
-        Transfer::LdrD if a.data != b.data => Pair::LdpD,
+        Transfer::LdrX if are_two => Pair::LdpX,
+        Transfer::LdrD if are_two => Pair::LdpD,
         Transfer::StrX => Pair::StpX,
         Transfer::StrD => Pair::StpD,
         _ => return None,
