@@ -16,7 +16,7 @@ static uint8_t *map_inaccessible(void *address, size_t bytes) {
 }
 
 /* With no maximum, a memory stops 1 MiB short of 4 GiB. Compiled code counts on that to add small
- * constants to an index that has been in bounds. */
+ * constants to an index that has been in bounds: see `HEADROOM`. */
 static uint64_t maximum_bytes(const struct memory *memory) {
     const struct limits *limits = &memory->info->limits;
     uint64_t pages = limits->minimum > 65520 ? 65536 : 65520;
@@ -59,6 +59,7 @@ static void release(struct memory *memory, size_t length) {
  * `arena` heads the list, as a memory that never has a length. */
 static struct memory arena;
 
+/* Bounds checks count on the size: see `MAX_NARROW_MEMORY`. */
 static void map_arena(void) {
     for (size_t bytes = (size_t)1 << 31; !arena.base && bytes >= WASM_PAGE_BYTES;) {
         arena.base = map_inaccessible(NULL, bytes);

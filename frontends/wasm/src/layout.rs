@@ -22,7 +22,7 @@ pub(crate) const FIELDS: AliasClass = AliasClass(4);
 
 /// The number of limits before a memory whose accesses are checked in code. Limit `n` is the
 /// memory's length less `n`, so most checks are one comparison with memory and need no register.
-pub(crate) const LIMITS: u64 = 256;
+pub(crate) const LIMIT_COUNT: u64 = 256;
 
 /// The words of the header, a table and a function reference, by position.
 pub(crate) mod word {
@@ -62,7 +62,7 @@ impl Layout {
         let mut layout = Self { pointer, globals, tables, signatures, functions, lowest: 0 };
         layout.take_words(word::HEADER_SIZE);
         if bounds_checks && sections.memory.is_some() && !sections.imports_memory {
-            layout.lowest -= 4 * LIMITS as i32;
+            layout.lowest -= 4 * LIMIT_COUNT as i32;
         }
         layout.place_globals(sections);
         layout.tables =
@@ -83,7 +83,7 @@ impl Layout {
         count * self.pointer.bytes() as i32
     }
 
-    /// The offset of one of the [`LIMITS`] from the memory's base.
+    /// The offset of one of the [`LIMIT_COUNT`] limits from the memory's base.
     pub(crate) fn limit(&self, extent: u64) -> i32 {
         -self.words(word::HEADER_SIZE) - 4 * extent as i32
     }

@@ -148,7 +148,7 @@ impl ModuleSource for Module<'_> {
         } else {
             let index = self.sections.imported_functions + index as u32;
             body::translate(self, index, function, buffers)
-                .map_err(|error| Error { function: Some(index), ..error.into() })?;
+                .map_err(|error| Error { function: Some(index), ..error })?;
         }
         function.set_optimised(true);
         Ok(())

@@ -99,6 +99,50 @@ fn a_damaged_module_gives_an_error_or_valid_code() {
 }
 
 #[test]
+fn a_body_that_carries_too_many_values_is_refused() {
+    let (types, zeros) = (" i32".repeat(1000), "i32.const 0 ".repeat(1000));
+    let table =
+        format!("{} i32.const 0 br_table 0 1 2 {}", "block (type 0) ".repeat(3), "end ".repeat(3));
+    for step in [
+        "call 0",
+        "i32.const 0 call_indirect (type 0)",
+        "i32.const 0 if (type 0) end",
+        "loop (type 0) end",
+        "block (type 0) br 0 end",
+        "i32.const 0 br_if 0",
+        &table,
+    ] {
+        let module = |steps: usize| {
+            let (ty, body) =
+                (format!("(param{types}) (result{types})"), format!("{step}\n").repeat(steps));
+            format!("(module (type (func {ty})) (table 1 funcref) (func (type 0) {zeros} {body}))")
+        };
+        assert!(translate(&wat::parse_str(module(20)).unwrap(), Type::I64).is_ok(), "{step}");
+        let error = refusal(&module(2000));
+        assert!(error.contains("(function 0): its blocks, branches and calls carry"), "{error}");
+    }
+}
+
+#[test]
+fn a_local_that_is_never_named_takes_no_slot() {
+    const USED: usize = 400;
+    let step = |at| format!("(local.set {at} (i32.eqz (local.get {})))", (at + 1) % USED);
+    let (start, end) = ("(loop ".repeat(USED), "(br_if 0 (local.get $p)))".repeat(USED));
+    let (locals, steps) = (" i32".repeat(20_000), String::from_iter((0..USED).map(step)));
+    let function = function(&format!("(local{locals}) {start} {steps} {end}"), Type::I64);
+    assert_eq!(function.slots().len(), USED);
+}
+
+/// Another thread may grow the memory, and a second load could see an older length than the first.
+#[test]
+fn a_check_past_the_minimum_reads_the_length_once() {
+    let text =
+        "(module (memory 0 1 shared) (func (param i32) (i32.store (local.get 0) (local.get 0))))";
+    let function = translate(&wat::parse_str(text).unwrap(), Type::I32).unwrap().remove(0);
+    assert_eq!([Opcode::TrapIf, Opcode::Load].map(|op| count(&function, op)), [2, 1]);
+}
+
+#[test]
 fn symbols_are_unique_and_safe_for_tools() {
     let text = r#"(module (func (@name "twin")) (func (@name "twin")) (func (@name "$d"))
         (func (@name "a\00b\n")) (func (@name "farrier_module")) (func (export "shown")) (func))"#;

@@ -6,6 +6,7 @@
 
 use farrier_ir::{Entity, Function, Opcode, Value};
 
+/// The runtime's `maximum_bytes` keeps to this.
 pub(super) const HEADROOM: u32 = 1 << 20;
 
 const ROWS: usize = 16;
@@ -13,8 +14,8 @@ const ROWS: usize = 16;
 /// An index as a value plus a constant.
 #[derive(Clone, Copy)]
 pub(super) struct Index {
-    root: Value,
-    displacement: u32,
+    pub(super) root: Value,
+    pub(super) displacement: u32,
 }
 
 impl Index {

@@ -10,8 +10,9 @@
 
 use farrier_ir::{Cursor, Function, InstBuilder, IntCond, Opcode, Operations, Table, Type, Value};
 
+use super::anchors::Index;
 use super::stretches::{Stretch, Stretches};
-use crate::layout::LIMITS;
+use crate::layout::LIMIT_COUNT;
 use crate::module::Module;
 use crate::trap::Trap;
 
@@ -21,7 +22,7 @@ const MAX_CANDIDATES: usize = 8;
 const MAX_DISTANCE: usize = 48;
 /// How many operations deep an index's range is worked out.
 const MAX_DEPTH: u32 = 4;
-/// The runtime gives no memory more than this where pointers have 32 bits.
+/// Where pointers have 32 bits, the runtime's `map_arena` gives no memory more than this.
 const MAX_NARROW_MEMORY: u64 = 1 << 31;
 
 const NO_CHECK: u32 = u32::MAX;
@@ -78,13 +79,13 @@ impl Checks {
         }
         self.latest.reset(function.value_count(), NO_CHECK);
         for position in 0..self.noted.len() {
-            let (earlier, [check, ..]) = self.noted.split_at_mut(position) else { break };
+            let (earlier, rest) = self.noted.split_at_mut(position);
+            let check = &mut rest[0];
             check.index = function.resolve_and_shorten(check.index);
-            let (root, displacement) = split(function, check.index);
+            let Index { root, displacement } = Index::of(function, check.index);
             (check.displacement, check.previous) = (displacement, self.latest[root]);
-            let reach = upper_bound(function, check.index, MAX_DEPTH) + check.extent;
-            if reach <= module.minimum_bytes()
-                || absorb(module, function, stretches, earlier, check)
+            let end = upper_bound(function, check.index, MAX_DEPTH) + check.extent;
+            if end <= module.minimum_bytes() || absorb(module, function, stretches, earlier, check)
             {
                 check.before = Value::NONE;
             } else {
@@ -130,17 +131,6 @@ fn absorb(
     false
 }
 
-/// An index as a root and a constant that is added to it.
-fn split(function: &Function, index: Value) -> (Value, u32) {
-    let inst = &function[index];
-    if inst.op == Opcode::Iadd
-        && let Some(bits) = function.as_constant(inst.arg(1))
-    {
-        return (inst.arg(0), bits as u32);
-    }
-    (index, 0)
-}
-
 /// Whether adding `distance` to an index that is in bounds stays below 2^32.
 fn cannot_wrap(module: &Module<'_>, distance: u64) -> bool {
     let possible = if module.layout.pointer == Type::I32 { MAX_NARROW_MEMORY } else { u64::MAX };
@@ -175,22 +165,26 @@ fn upper_bound(function: &Function, value: Value, depth: u32) -> u64 {
     bound.min(ANY)
 }
 
-/// All arithmetic on the index has 32 bits, and none of it can wrap.
+/// The comparison has 32 bits. A length of 4 GiB is 0 there, and the limit wraps to the right value.
 fn write(module: &Module<'_>, b: &mut Cursor<'_>, Check { base, index, extent, .. }: Check) {
-    let trap = Trap::MemoryOutOfBounds.into();
-    if extent > module.minimum_bytes() {
-        let pointer = module.layout.pointer;
+    let (trap, pointer) = (Trap::MemoryOutOfBounds.into(), module.layout.pointer);
+    let less_extent = |b: &mut Cursor<'_>, length| {
+        let extent = b.constant(Type::I32, extent.into());
+        b.isub(length, extent)
+    };
+    let limit = if extent > module.minimum_bytes() {
+        // One load serves both tests: in a shared memory, a second might see an older length.
         let length = module.memory_length(b, base, pointer);
         let extent = b.constant(pointer, u128::from(extent).min(pointer.mask()));
         let is_too_short = b.icmp(IntCond::Ult, length, extent);
         b.trap_if(is_too_short, trap);
-    }
-    let limit = if extent <= LIMITS {
+        let length = if pointer == Type::I32 { length } else { b.trunc(Type::I32, length) };
+        less_extent(b, length)
+    } else if extent <= LIMIT_COUNT {
         module.memory_field(b, base, Type::I32, module.layout.limit(extent))
     } else {
         let length = module.memory_length(b, base, Type::I32);
-        let extent = b.constant(Type::I32, extent.into());
-        b.isub(length, extent)
+        less_extent(b, length)
     };
     let is_outside = b.icmp(IntCond::Ugt, index, limit);
     b.trap_if(is_outside, trap);

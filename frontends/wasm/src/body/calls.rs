@@ -52,9 +52,13 @@ impl Translator<'_> {
     }
 
     fn finish_call(&mut self, position: Position, signature: u32, callee: Callee, context: Value) {
+        let ty = self.module.sections.func_type(signature);
+        if !self.can_carry(ty.params().len() + ty.results().len()) {
+            return;
+        }
         self.anchors.forget();
         let super::Stacks { operands, args, .. } = &mut self.stacks;
-        let first = operands.len() - self.module.sections.func_type(signature).params().len();
+        let first = operands.len() - ty.params().len();
         args.clear();
         args.push(context);
         args.extend_from_slice(&operands[first..]);

@@ -141,7 +141,10 @@ impl<'a> Translator<'a> {
     }
 
     /// Counts a construct that is opened in unreachable code.
-    fn skips_frame(&mut self) -> bool {
+    fn skips_frame(&mut self, ty: BlockType) -> bool {
+        if self.is_reachable && matches!(ty, BlockType::FuncType(_)) {
+            self.can_carry(self.params(ty).len() + self.results(&ty).len());
+        }
         self.skipped_frames += u32::from(!self.is_reachable);
         !self.is_reachable
     }
@@ -152,14 +155,14 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn visit_block(&mut self, ty: BlockType) {
-        if !self.skips_frame() {
+        if !self.skips_frame(ty) {
             let frame = self.new_frame(ty, self.params(ty).len());
             self.stacks.frames.push(frame);
         }
     }
 
     pub(super) fn visit_loop(&mut self, ty: BlockType) {
-        if self.skips_frame() {
+        if self.skips_frame(ty) {
             return;
         }
         let params = self.params(ty);
@@ -178,7 +181,7 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn visit_if(&mut self, ty: BlockType) {
-        if self.skips_frame() {
+        if self.skips_frame(ty) {
             return;
         }
         let (taken, otherwise) = self.branch();
@@ -247,6 +250,10 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn visit_br_if(&mut self, depth: u32) {
+        let arity = self.frame(depth).arity as usize;
+        if arity > 1 && !self.can_carry(arity) {
+            return;
+        }
         let (taken, otherwise) = self.branch();
         let (label, first) = self.label(depth);
         self.builder.function().redirect(taken, label, &self.stacks.operands[first..]);
@@ -256,6 +263,11 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn visit_br_table(&mut self, table: BrTable<'_>) {
+        let most_edges = self.stacks.frames.len().min(table.len() as usize + 1);
+        let arity = self.frame(table.default()).arity as usize;
+        if !self.can_carry(most_edges * arity) {
+            return;
+        }
         let index = self.pop();
         self.stacks.depths.clear();
         self.stacks.cases.clear();

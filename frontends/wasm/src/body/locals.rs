@@ -1,6 +1,6 @@
 //! Locals: SSA values, or stack slots in a body for which those would be too many.
 
-use farrier_ir::{Access, Entity, InstBuilder, Slot, Type, Value};
+use farrier_ir::{Access, Cursor, Declarations, Function, InstBuilder, Slot, Type, Value};
 
 use super::Translator;
 
@@ -8,22 +8,22 @@ use super::Translator;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Home {
     Values,
-    /// Each in the slot of its own number.
     Slots,
+}
+
+/// A local whose home is a slot. It gets one only if the body names it.
+pub(super) struct LocalSlot {
+    initial: Value,
+    slot: Option<Slot>,
 }
 
 impl Translator<'_> {
     /// Adds locals that start with this value.
-    pub(super) fn add_locals(&mut self, count: u32, value: Value) {
-        let ty = self.ty(value);
+    pub(super) fn add_locals(&mut self, count: u32, initial: Value) {
         for _ in 0..count {
             match self.home {
-                Home::Values => self.stacks.ssa.add(value),
-                Home::Slots => {
-                    let slot = self.builder.function().add_slot(ty.bytes(), ty.bytes());
-                    self.stacks.slot_types.push(ty);
-                    self.store_local(slot.index() as u32, value);
-                }
+                Home::Values => self.stacks.ssa.add(initial),
+                Home::Slots => self.stacks.slots.push(LocalSlot { initial, slot: None }),
             }
         }
     }
@@ -65,15 +65,36 @@ impl Translator<'_> {
 
     #[cold]
     fn load_local(&mut self, index: u32) -> Value {
-        let ty = self.stacks.slot_types[index as usize];
-        let address = self.builder.slot_addr(Slot::new(index as usize));
+        let (address, ty) = self.local_address(index);
         self.builder.load(ty, address, Access::of(ty))
     }
 
     #[cold]
     fn store_local(&mut self, index: u32, value: Value) {
-        let ty = self.ty(value);
-        let address = self.builder.slot_addr(Slot::new(index as usize));
+        let (address, ty) = self.local_address(index);
         self.builder.store(address, value, Access::of(ty));
+    }
+
+    fn local_address(&mut self, index: u32) -> (Value, Type) {
+        let (local, function) = (&mut self.stacks.slots[index as usize], self.builder.function());
+        let ty = function.ty(local.initial);
+        let slot = *local.slot.get_or_insert_with(|| function.add_slot(ty.bytes(), ty.bytes()));
+        (self.builder.slot_addr(slot), ty)
+    }
+}
+
+/// Stores the initial values, at the start of a finished function.
+pub(super) fn fill_slots(
+    locals: &[LocalSlot],
+    function: &mut Function,
+    declarations: &Declarations,
+) {
+    let Some(first) = function.first_inst(Function::ENTRY) else { return };
+    for &LocalSlot { initial, slot } in locals {
+        let Some(slot) = slot else { continue };
+        let access = Access::of(function.ty(initial));
+        let mut cursor = Cursor::before(first, function, declarations);
+        let address = cursor.slot_addr(slot);
+        cursor.store(address, initial, access);
     }
 }

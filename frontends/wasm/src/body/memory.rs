@@ -1,5 +1,5 @@
-//! Loads, stores and atomic operations. [`Translator::locate`] is the one place that turns an index
-//! and an offset into an address, and sees to it that the access is checked.
+//! Loads, stores and atomic operations. For each, [`Translator::locate`] turns an index and an
+//! offset into an address, and sees to it that the access is checked.
 
 use farrier_ir::{Access, AccessKind, Inst, InstBuilder, IntCond, Opcode, Operations, Type, Value};
 use wasmparser::MemArg;

@@ -40,19 +40,24 @@ use farrier_ir::{
 };
 use wasmparser::{FuncToValidate, FuncValidatorAllocations};
 
+use crate::Error;
 use crate::module::Module;
 use crate::sections::FEATURES;
 use anchors::Anchors;
 use locals::Home;
 use stretches::Stretches;
 
+/// An operator of two bytes can carry a thousand values, so a body's size alone does not bound its IR.
+const FREE_CARRIED: isize = 1_000_000;
+const CARRIED_PER_BYTE: isize = 8;
+
 #[derive(Default)]
 struct Stacks {
     operands: Vec<Value>,
     frames: Vec<control::Frame>,
     ssa: ssa::Ssa,
-    /// The types of the locals, if those are in slots.
-    slot_types: Vec<Type>,
+    /// The locals, if their home is in slots.
+    slots: Vec<locals::LocalSlot>,
     stretches: Stretches,
     /// The arguments of a call.
     args: Vec<Value>,
@@ -83,6 +88,8 @@ struct Translator<'a> {
     is_reachable: bool,
     /// The constructs that were opened in unreachable code, and so have no frame.
     skipped_frames: u32,
+    /// How many more values its operators may carry. Below 0, the body is refused.
+    may_carry: isize,
     /// The edge to the current block, if it can have no other.
     entering_edge: Edge,
     /// The latest `i32.eqz`, unless a local may hold it.
@@ -99,7 +106,7 @@ pub(crate) fn translate(
     index: u32,
     function: &mut Function,
     builder_buffers: &mut BuilderBuffers,
-) -> wasmparser::Result<()> {
+) -> Result<(), Error> {
     let mut buffers = BUFFERS.take().unwrap_or_default();
     let (sections, declarations) = (&module.sections, &module.symbols.declarations);
     let resources = sections.resources.as_ref().expect("a module with bodies has resources");
@@ -113,13 +120,21 @@ pub(crate) fn translate(
         let mut translator = Translator::new(module, builder, stacks, home);
         translator.begin(ty, body.as_bytes().len());
         visitor::read_body(body, &mut validator, &mut translator)?;
-        let Translator { mut builder, stacks, .. } = translator;
+        let Translator { mut builder, stacks, may_carry, .. } = translator;
+        if may_carry < 0 {
+            let cause = format!(
+                "its blocks, branches and calls carry more than the limit of {FREE_CARRIED} values \
+                 and {CARRIED_PER_BYTE} for each byte"
+            );
+            return Err(Error::new(body.range().start, cause));
+        }
         (buffers.validator, buffers.stacks) = (validator.into_allocations(), stacks);
 
-        let Stacks { ssa, stretches, checks, .. } = &mut buffers.stacks;
+        let Stacks { ssa, slots, stretches, checks, .. } = &mut buffers.stacks;
         if !ssa.has_given_up() {
             ssa.finish(builder.function(), stretches);
             builder.finish();
+            locals::fill_slots(slots, function, declarations);
             checks.insert(module, function, stretches);
             break;
         }
@@ -140,6 +155,7 @@ impl<'a> Translator<'a> {
             stacks,
             is_reachable: true,
             skipped_frames: 0,
+            may_carry: FREE_CARRIED,
             entering_edge: Edge::NONE,
             negation: Value::NONE,
             home,
@@ -149,14 +165,26 @@ impl<'a> Translator<'a> {
     }
 
     fn begin(&mut self, ty: u32, bytes: usize) {
+        self.may_carry += bytes as isize * CARRIED_PER_BYTE;
         self.stacks.operands.clear();
         self.stacks.ssa.reset(bytes);
-        self.stacks.slot_types.clear();
+        self.stacks.slots.clear();
         self.stacks.stretches.reset();
         for position in 1..self.builder.function().signature().params.len() {
             self.add_locals(1, self.builder.param(position));
         }
         self.open_body(ty);
+    }
+
+    /// Counts the values that an operator carries. If they are too many, it must do nothing, and the
+    /// rest of the body is skipped as if it could not be reached.
+    #[inline]
+    fn can_carry(&mut self, count: usize) -> bool {
+        self.may_carry -= count as isize;
+        if self.may_carry < 0 {
+            (self.is_reachable, self.skipped_frames) = (false, u32::MAX / 2);
+        }
+        self.may_carry >= 0
     }
 
     #[inline]
