@@ -56,7 +56,8 @@ struct Mark {
 /// Machine code being written.
 #[derive(Debug)]
 pub struct Buffer<L> {
-    /// The bytes so far. Only append to them.
+    /// The bytes so far. An encoder may rewrite those since the last gap, and the last label that is
+    /// referred to. A gap counts as one byte, so lengths give distances only between gaps.
     pub bytes: Vec<u8>,
     labels: Vec<Mark>,
     gaps: Vec<Gap<L>>,
@@ -164,6 +165,12 @@ impl<L: LabelUse> Buffer<L> {
         self.unwind.push((self.mark(), step));
     }
 
+    /// A step that holds from the last byte so far, which must be no gap.
+    pub(crate) fn unwind_in_last_byte(&mut self, step: Unwind) {
+        let Mark { offset, gaps } = self.mark();
+        self.unwind.push((Mark { offset: offset - 1, gaps }, step));
+    }
+
     pub(crate) fn set_location(&mut self, location: SourceLocation) {
         let mark = self.mark();
         self.lines.pop_if(|last| last.0 == mark);
@@ -213,7 +220,8 @@ impl<L: LabelUse> Buffer<L> {
                     continue;
                 };
                 let distance = self.position(label) - (offset as i32 + self.shifts[at]);
-                let needed = how.size(if round < MAX_ROUNDS { distance } else { total as i32 });
+                let farthest = distance.signum() * total as i32;
+                let needed = how.size(if round < MAX_ROUNDS { distance } else { farthest });
                 if needed > size {
                     (self.gaps[at].size, has_grown) = (needed, true);
                 }

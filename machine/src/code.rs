@@ -54,11 +54,17 @@ pub enum Referent {
 }
 
 /// One step of call-frame information. Registers go by their DWARF numbers.
+///
+/// A `fast` function's canonical frame address is above its stack arguments: that is the one place
+/// that its tail calls keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the fields are named by their roles")]
 pub enum Unwind {
     /// The canonical frame address is now this register plus this offset.
     Frame { register: u16, offset: i32 },
+    /// This offset is the last byte of a call, which is where unwinders look. The callee pops its
+    /// arguments: after that, the canonical frame address is the stack pointer plus this offset.
+    Popped { offset: i32 },
     /// The register's value on entry is now at this offset from the canonical frame address.
     Saved { register: u16, offset: i32 },
     /// An epilogue begins: keep the rules as they stand.

@@ -78,7 +78,7 @@ pub struct Frame {
 impl Frame {
     /// How far the stack pointer may go down with no access, where calls push nothing. A caller's
     /// frame, its callee's growth, and that one's saves and frame then stay within a page, and cannot
-    /// jump a guard. A larger step touches the stack where it starts, and all the way down.
+    /// jump a guard. A larger step touches the stack all the way down.
     pub const MAX_UNTOUCHED: u32 = 1024;
 
     pub(crate) fn new<I: Encoding>(

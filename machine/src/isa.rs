@@ -11,12 +11,14 @@
 
 use std::fmt::Debug;
 
-use farrier_ir::{Access, AddressMode, Aggregate, Convention, Function, Inst, Opcode, Type, Value};
+use farrier_ir::{
+    Access, AddressMode, Aggregate, Convention, Function, Inst, Opcode, Symbol, Type, Value,
+};
 use farrier_regalloc::{Class, Reg, RegisterFile, VReg};
 
 use crate::{
     Address, CRules, Callee, CallingConvention, Constant, Destination, Emitter, Label, LabelUse,
-    Lower, Platform, Returning, Role, Test, Transport,
+    Lower, Platform, Reach, Returning, Role, Test, Transport,
 };
 
 /// The class of integer registers, on every target.
@@ -116,10 +118,13 @@ pub trait Isa: Sized + Send + Sync + 'static {
 
 /// Instruction selection: from IR to machine instructions on virtual registers.
 pub trait Lowering: Isa {
-    /// Lowers a native instruction, or one of `symbol_addr`, `fence`, the three stack operations, and
-    /// `trunc` from 64-bit registers to less. Control flow, calls, selects, loads and stores do not
-    /// come here, except atomic accesses wider than a register.
+    /// Lowers a native instruction, or one of `fence`, the three stack operations, and `trunc` from
+    /// 64-bit registers to less. Control flow, calls, selects, loads and stores do not come here,
+    /// except atomic accesses wider than a register.
     fn lower(cx: &mut Lower<'_, Self>, value: Value);
+
+    /// The instruction that writes a symbol's address to its one operand.
+    fn symbol_address(symbol: Symbol, reach: Reach) -> Self::Inst;
 
     /// Lowers a store in some better way than [`Self::store`], if there is one.
     fn lower_fused_store(_cx: &mut Lower<'_, Self>, _store: Value) -> bool {
@@ -167,8 +172,8 @@ pub trait Encoding: Isa {
     /// registers, whose own room must keep the stack aligned.
     const MAX_ONE_STEP_FRAME: u32 = 0;
 
-    /// Where conditional branches are short: after about this many bytes, the trap stubs that they
-    /// go to stand in the next gap between blocks, rather than after the function.
+    /// Where conditional branches are short: after about this many bytes, with each branch as one,
+    /// the trap stubs that they go to stand in the next gap between blocks, not after the function.
     const TRAP_STUB_INTERVAL: Option<usize> = None;
 
     /// Encodes an instruction, taking its operands from `e` in the order that lowering gave them.

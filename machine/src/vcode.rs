@@ -24,7 +24,7 @@ pub enum Constant {
 pub enum Callee<R> {
     /// A function that is linked into the same image.
     Near(Referent),
-    /// A function that may be anywhere.
+    /// A function of the `c` convention that may be anywhere.
     Far(Referent),
     /// The address in a register.
     Indirect(R),

@@ -1,7 +1,8 @@
 //! The unwind tables of the 32-bit ARM exception ABI, which its C library reads in place of DWARF.
 //!
 //! They describe a function's frame only as it stands at calls, by a program for a small machine
-//! that pops registers from a virtual stack pointer.
+//! that pops registers from a virtual stack pointer. A call whose callee pops its arguments gets an
+//! entry of its own.
 
 use farrier_machine::Unwind;
 use object::elf as abi;
@@ -17,6 +18,7 @@ const FINISH: u8 = 0xb0;
 const CANNOT_UNWIND: u32 = 1;
 
 /// The frame between the prologue and an epilogue.
+#[derive(Clone)]
 struct Frame {
     register: u16,
     /// From that register up to the canonical frame address.
@@ -34,7 +36,7 @@ impl Frame {
                     (frame.register, frame.offset) = (register, offset);
                 }
                 Unwind::Saved { register, offset } => frame.saves.push((offset, register)),
-                Unwind::Remember | Unwind::Restore => break,
+                Unwind::Popped { .. } | Unwind::Remember | Unwind::Restore => break,
             }
         }
         frame.saves.sort_unstable();
@@ -100,10 +102,9 @@ pub(super) fn add(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) {
     let (mut index, mut table) = (Vec::new(), Vec::new());
     // Each an offset in the index, whether it points into the table or the text, and where.
     let mut links = Vec::new();
-    for function in compiled.functions() {
+    let mut add_entry = |start: u32, frame: &Frame| {
         let at = 4 * index.len() as u32;
-        links.push((at, false, function.offset));
-        let frame = Frame::of(function.code.unwind.iter().map(|&(_, step)| step));
+        links.push((at, false, start));
         let entry = match frame.program() {
             Some(program) if program.len() <= 3 => words(&[0x80], &program)[0],
             Some(program) => {
@@ -115,6 +116,17 @@ pub(super) fn add(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) {
             None => CANNOT_UNWIND,
         };
         index.extend([0, entry]);
+    };
+    for function in compiled.functions() {
+        let frame = Frame::of(function.code.unwind.iter().map(|&(_, step)| step));
+        add_entry(function.offset, &frame);
+        for &(last_byte, step) in &function.code.unwind {
+            if let Unwind::Popped { offset } = step {
+                let after_call = function.offset + last_byte + 1;
+                add_entry(after_call - 4, &Frame { offset, ..frame.clone() });
+                add_entry(after_call, &frame);
+            }
+        }
     }
     let bytes = |words: Vec<u32>| words.into_iter().flat_map(u32::to_le_bytes).collect();
     let table = elf.add_section(".ARM.extab", (abi::SHT_PROGBITS, abi::SHF_ALLOC), 4, bytes(table));

@@ -1,4 +1,4 @@
-//! `.eh_frame`: how an unwinder gets from any instruction to the caller's frame.
+//! `.eh_frame`: how an unwinder gets from a function to its caller's frame.
 //!
 //! Every function has an entry, and one thread writes them all. So the bytes go straight into the
 //! section, where gimli's tables would first take a vector for each function.
@@ -20,6 +20,7 @@ const SHORT: u32 = 64;
 struct Frames {
     bytes: Vec<u8>,
     pointer_bytes: usize,
+    stack_pointer: u16,
 }
 
 impl Frames {
@@ -28,7 +29,8 @@ impl Frames {
         let (platform, functions) = (compiled.target().platform(), compiled.functions());
         let room = functions.iter().map(|function| 32 + 4 * function.code.unwind.len()).sum();
         let pointer_bytes = compiled.target().pointer_bytes();
-        let mut frames = Self { bytes: Vec::with_capacity(room), pointer_bytes };
+        let stack_pointer = platform.dwarf_stack_pointer;
+        let mut frames = Self { bytes: Vec::with_capacity(room), pointer_bytes, stack_pointer };
         frames.entry(|frames| {
             // Its mark, its version, "an encoding of addresses follows", and the unit of code.
             frames.bytes.extend(b"\0\0\0\0\x01zR\0\x01");
@@ -36,7 +38,7 @@ impl Frames {
             let register = platform.dwarf_return_address;
             frames.bytes.extend([register as u8, 1, addresses.0]);
             let pushed = i32::from(platform.return_address_bytes);
-            frames.frame(platform.dwarf_stack_pointer, pushed);
+            frames.frame(stack_pointer, pushed);
             if pushed != 0 {
                 frames.saved(register, -pushed);
             }
@@ -67,6 +69,7 @@ impl Frames {
                 frames.advance(offset - std::mem::replace(&mut position, offset));
                 match step {
                     Unwind::Frame { register, offset } => frames.frame(register, offset),
+                    Unwind::Popped { offset } => frames.frame(frames.stack_pointer, offset),
                     Unwind::Saved { register, offset } => frames.saved(register, offset),
                     Unwind::Remember => frames.op(gimli::DW_CFA_remember_state),
                     Unwind::Restore => frames.op(gimli::DW_CFA_restore_state),

@@ -101,3 +101,26 @@ function @dynamic_frame(%bytes: ptr) -> i32 {
     %result = imul %whole, %three
     ret %result
 }
+
+; Tail calls that make the stack arguments grow and shrink, which moves their callers' stack pointer.
+export fast function @wide(%a: i64, %b: i64, %c: i64, %d: i64, %e: i64, %f: i64, %g: i64, %h: i64, %i: i64, %j: i64, %k: i64, %l: i64) -> i32 {
+    %found = call @c_unwind()
+    %last = trunc.i32 %l
+    %result = imul %found, %last
+    ret %result
+}
+
+local fast function @narrow(%x: i32) -> i32 {
+    %found = call @c_unwind()
+    %result = imul %found, %x
+    ret %result
+}
+
+export fast function @growing() -> i32 {
+    tail_call @wide(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)
+}
+
+export fast function @shrinking(%a: i64, %b: i64, %c: i64, %d: i64, %e: i64, %f: i64, %g: i64, %h: i64, %i: i64, %j: i64, %k: i64, %l: i64) -> i32 {
+    %eighth = trunc.i32 %h
+    tail_call @narrow(%eighth)
+}

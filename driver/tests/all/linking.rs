@@ -11,7 +11,7 @@ use crate::skip::skip;
 use crate::support::{Folder, Ran, on_each_target};
 
 const EXPECTED: &str =
-    "2 100 0 1000 0 20 30 8 2 1 101 1\n2 101 1 1000 0 21 30 8 2 1 102 1\n10\n42\n";
+    "2 100 0 1000 0 20 30 8 2 1 101 1\n2 101 1 1000 0 21 30 8 2 1 102 1\n10\n42\n32\n";
 
 struct Bench {
     folder: Folder,
@@ -20,10 +20,14 @@ struct Bench {
 
 impl Bench {
     fn new(target: &Target) -> Result<Self> {
-        let files =
-            [("library.fir", include_str!("library.fir")), ("user.c", include_str!("user.c"))];
+        let files = [
+            ("library.fir", include_str!("library.fir")),
+            ("caller.fir", include_str!("caller.fir")),
+            ("user.c", include_str!("user.c")),
+        ];
         let bench = Self { folder: Folder::with(&files), toolchain: Toolchain::new(target) };
-        bench.folder.farrier(&format!("compile --verify --target {target} library.fir")).quietly();
+        let compile = format!("compile --verify --target {target} library.fir caller.fir");
+        bench.folder.farrier(&compile).quietly();
         bench.cc("-O1 -fPIC -funwind-tables -c user.c")?;
         Ok(bench)
     }
@@ -35,7 +39,7 @@ impl Bench {
     }
 
     fn check(&self, linker: &str, args: &str) -> Result<()> {
-        self.cc(&format!("{linker} user.o {args} -o program"))?;
+        self.cc(&format!("{linker} user.o caller.o {args} -o program"))?;
         let program = Path::new("program");
         let mut runner = self.toolchain.runner(program)?;
         if !self.toolchain.target().is_host() {
@@ -147,7 +151,8 @@ fn unwinders_go_by_another_register_while_a_frame_is_probed() {
         ret
     }";
     // The DWARF numbers of the stack pointer and the scratch register.
-    for (name, stack_pointer, scratch) in [("armv7", 13, 12), ("aarch64", 31, 16)] {
+    let registers = [("x86_64", 7, 11), ("i686", 4, 1), ("armv7", 13, 12), ("aarch64", 31, 16)];
+    for (name, stack_pointer, scratch) in registers {
         let Some(target) = Target::all().find(|target| target.name() == name) else { continue };
         let module = farrier::ir::parse(text, target.pointer()).unwrap();
         let compiled = Compiler::new(target, Pipeline::default()).compile(&module).unwrap();

@@ -1,11 +1,11 @@
-/* Calls library.fir, and prints what it finds. */
+/* Calls library.fir and caller.fir, and prints what it finds. */
 
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <unwind.h>
 
-int probe(int which), dynamic_frame(uintptr_t bytes);
+int probe(int which), dynamic_frame(uintptr_t bytes), fast_calls(void);
 extern int (*const callbacks[2])(int);
 extern int counter;
 extern _Thread_local int own_zeroed;
@@ -33,6 +33,7 @@ int c_unwind(void) {
 __attribute__((noinline)) static void unwind(void) {
     return_to_main = (uintptr_t)__builtin_return_address(0);
     printf("%d\n", dynamic_frame(100));
+    printf("%d\n", fast_calls());
 }
 
 static void *probe_all(void *unused) {

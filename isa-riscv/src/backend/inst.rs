@@ -26,7 +26,7 @@ pub(super) enum Inst {
     /// Result, address.
     Address(Memory),
     /// Result.
-    Symbol(Reach, Symbol),
+    SymbolAddress(Symbol, Reach),
     /// Two inputs to compare.
     Branch(Op, Destination),
     /// Index, length.

@@ -80,7 +80,7 @@ pub(super) enum Inst {
         is_leading: bool,
         size: Size,
     },
-    /// to, x, and rcx unless the count is given. Tied in that case.
+    /// to, x, and rcx unless the count is given. Tied if the count is in rcx.
     Shift(Shift, Size, Option<u8>),
     /// to, x, fill, and rcx unless the count is given. Tied.
     Funnel {
@@ -124,8 +124,8 @@ pub(super) enum Inst {
     StoreSse(Sse, u8, Memory),
 
     /// to
-    Address(Symbol, Reach),
-    /// to, a multiple of 16
+    SymbolAddress(Symbol, Reach),
+    /// to, bytes
     StackAlloc,
     /// to
     StackSave,

@@ -72,3 +72,11 @@ pub struct Returning {
     /// The bytes of arguments that the callee takes off the stack.
     pub pops: u32,
 }
+
+impl Returning {
+    /// What lies between the caller's stack pointer and the callee's canonical frame address.
+    #[inline]
+    pub(crate) fn popped_for_unwinders(self) -> u32 {
+        if self.convention == Convention::Fast { self.pops } else { 0 }
+    }
+}

@@ -149,6 +149,7 @@ impl<I: Encoding> Walk<'_, I> {
             self.align_loop(block);
         }
         if plan.entries == 1 && self.fallen == Some(plan.entry) {
+            // Nothing jumps here, so the encoder may keep what it remembers.
             self.e.bind(Label(block));
         } else {
             self.begin(Label(block));

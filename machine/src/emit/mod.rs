@@ -167,20 +167,26 @@ impl<I: Isa> Emitter<'_, I> {
 
     /// Tells unwinders that the stack pointer is now at this [depth](Frame).
     pub fn note_depth(&mut self, depth: u32) {
-        let register = self.platform.dwarf_stack_pointer;
-        self.unwind(Unwind::Frame { register, offset: depth as i32 });
+        let (register, offset) = (self.platform.dwarf_stack_pointer, self.below_top(depth));
+        self.unwind(Unwind::Frame { register, offset });
     }
 
     /// Tells unwinders to go by another register, which points at this [depth](Frame).
     pub fn note_base(&mut self, base: Reg, depth: u32) {
-        let register = self.isa.dwarf_number(base);
-        self.unwind(Unwind::Frame { register, offset: depth as i32 });
+        let (register, offset) = (self.isa.dwarf_number(base), self.below_top(depth));
+        self.unwind(Unwind::Frame { register, offset });
     }
 
     /// Tells unwinders that a register has been saved at this [depth](Frame).
     pub fn note_saved(&mut self, reg: Reg, depth: u32) {
-        let register = self.isa.dwarf_number(reg);
-        self.unwind(Unwind::Saved { register, offset: -(depth as i32) });
+        let (register, offset) = (self.isa.dwarf_number(reg), -self.below_top(depth));
+        self.unwind(Unwind::Saved { register, offset });
+    }
+
+    /// How far a depth is below the canonical frame address.
+    #[inline]
+    fn below_top(&self, depth: u32) -> i32 {
+        (depth + self.returning.popped_for_unwinders()) as i32
     }
 }
 
@@ -216,7 +222,7 @@ impl<I: Encoding> Emitter<'_, I> {
                 I::call(self, callee, returning);
                 self.state = I::State::default();
                 if returning.pops > 0 {
-                    I::move_stack(self, -(returning.pops as i32), false);
+                    self.take_back_arguments(returning);
                 }
             }
             Op::Return => {
@@ -247,15 +253,37 @@ impl<I: Encoding> Emitter<'_, I> {
         (callee.map(|()| self.reg()), returning)
     }
 
+    /// Lowers the stack pointer again, just after a call whose callee has popped.
+    fn take_back_arguments(&mut self, returning: Returning) {
+        let (depth, popped) = (self.frame.depth(), returning.popped_for_unwinders());
+        let is_noted = popped > 0 && !self.frame.has_frame_pointer;
+        if is_noted {
+            let offset = self.below_top(depth - popped);
+            self.unwind_in_last_byte(Unwind::Popped { offset });
+        }
+        I::move_stack(self, -(returning.pops as i32), false);
+        if is_noted {
+            self.note_depth(depth);
+        }
+    }
+
+    /// Tells unwinders that the stack pointer is as a call leaves it, at this depth.
+    fn note_boundary(&mut self, depth: u32) {
+        self.note_depth(depth);
+        if self.platform.return_address_bytes > 0 {
+            let (register, offset) = (self.platform.dwarf_return_address, -self.below_top(depth));
+            self.unwind(Unwind::Saved { register, offset });
+        }
+    }
+
     fn enter(&mut self) {
         let Frame { growth, entry_depth, .. } = *self.frame;
+        if self.returning.popped_for_unwinders() > 0 {
+            self.note_boundary(entry_depth - growth);
+        }
         if growth > 0 {
             I::move_stack(self, -(growth as i32), true);
-            self.note_depth(entry_depth);
-            if self.platform.return_address_bytes > 0 {
-                let register = self.platform.dwarf_return_address;
-                self.unwind(Unwind::Saved { register, offset: -(entry_depth as i32) });
-            }
+            self.note_boundary(entry_depth);
         }
         I::prologue(self);
         if self.frame.has_frame_pointer {

@@ -6,14 +6,14 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use farrier_ir::{Convention, Function, Opcode, Param, Signature, Type, Value};
+use farrier_ir::{Convention, Function, Opcode, Param, Signature, Symbol, SymbolKind, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
 use super::passing::Pending;
 use crate::abi::{How, Layout};
 use crate::vcode::{CallSite, Op};
-use crate::{Address, Area, Callee, Constant, Helper, Lowering, Referent, ValueRegs};
+use crate::{Address, Area, Callee, Constant, Helper, Lowering, Reach, Referent, ValueRegs};
 
 impl<I: Lowering> Lower<'_, I> {
     pub(super) fn receive_arguments(&mut self) {
@@ -59,9 +59,7 @@ impl<I: Lowering> Lower<'_, I> {
         let (inst, mut args) = (self.inst(value), self.function.args(value));
         let Some(signature) = self.declarations.callee_signature(inst) else { return };
         let callee = if matches!(inst.op, Opcode::Call | Opcode::TailCall) {
-            let referent = Referent::Symbol(inst.symbol());
-            let is_near = self.declarations.declaration(inst.symbol()).linkage.is_final();
-            if is_near { Callee::Near(referent) } else { Callee::Far(referent) }
+            self.named_callee(inst.symbol(), signature.convention)
         } else {
             let address = self.reg(args[0]);
             args = &args[1..];
@@ -73,6 +71,31 @@ impl<I: Lowering> Lower<'_, I> {
             signature.results.first().inspect(|first| self.place_if_overaligned(value, first));
             self.call(callee, signature, args, self.function.results(value));
         }
+    }
+
+    #[inline]
+    fn named_callee(&mut self, symbol: Symbol, convention: Convention) -> Callee<VReg> {
+        if self.declarations.declaration(symbol).linkage.is_final() {
+            return Callee::Near(Referent::Symbol(symbol));
+        }
+        if convention == Convention::C {
+            return Callee::Far(Referent::Symbol(symbol));
+        }
+        // A dynamic linker that binds a call on first use keeps only C's argument registers.
+        let address = self.temp(self.isa.pointer());
+        self.symbol_address(address, symbol);
+        Callee::Indirect(address)
+    }
+
+    /// Puts a symbol's address into a register.
+    pub(super) fn symbol_address(&mut self, to: VReg, symbol: Symbol) {
+        let declaration = self.declarations.declaration(symbol);
+        let reach = match declaration.kind {
+            SymbolKind::ThreadLocal => Reach::ThreadLocal,
+            _ if declaration.linkage.is_final() => Reach::Direct,
+            _ => Reach::Table,
+        };
+        self.emit(I::symbol_address(symbol, reach), &[Operand::write(to)]);
     }
 
     pub(super) fn call_helper(&mut self, helper: Helper, value: Value) {

@@ -268,6 +268,10 @@ impl<I: Lowering> Lower<'_, I> {
             Opcode::Call | Opcode::CallIndirect | Opcode::TailCall | Opcode::TailCallIndirect => {
                 self.lower_call(value);
             }
+            Opcode::SymbolAddr => {
+                let to = self.reg(value);
+                self.symbol_address(to, inst.symbol());
+            }
             Opcode::VaStart => self.lower_va_start(inst.arg(0)),
             Opcode::StackAlloc | Opcode::StackRestore => {
                 self.code.needs.has_frame_pointer = true;

@@ -1,10 +1,10 @@
 //! Ways to look through an operand that every ISA wants.
 
-use farrier_ir::{Inst, Opcode, Symbol, SymbolKind, Type, Value};
+use farrier_ir::{Inst, Opcode, Type, Value};
 use farrier_regalloc::Operand;
 
 use super::Lower;
-use crate::{Isa, Reach};
+use crate::Isa;
 
 impl<'a, I: Isa> Lower<'a, I> {
     /// The instruction that gives a value.
@@ -48,18 +48,6 @@ impl<'a, I: Isa> Lower<'a, I> {
     pub fn is_in_innermost_loop(&self) -> bool {
         let block = self.function.block_of(self.current);
         self.loops.zip(block).is_some_and(|(loops, block)| loops.is_innermost(block))
-    }
-
-    /// The symbol of a `symbol_addr`, and how code gets at its address.
-    pub fn symbol(&self, value: Value) -> (Symbol, Reach) {
-        let symbol = self.inst(value).symbol();
-        let declaration = self.declarations.declaration(symbol);
-        let reach = match declaration.kind {
-            SymbolKind::ThreadLocal => Reach::ThreadLocal,
-            _ if declaration.linkage.is_final() => Reach::Direct,
-            _ => Reach::Table,
-        };
-        (symbol, reach)
     }
 
     /// The operands of a commutative instruction, with a constant last.

@@ -48,7 +48,7 @@ pub(crate) enum Inst {
     Update(Opcode, Size, Memory),
     /// Operands: the old value, the expected one, the new one, then the address.
     CompareAndSwap(Size, Memory),
-    SymbolAddr(Symbol, Reach),
+    SymbolAddress(Symbol, Reach),
     /// Operands: the address, the size.
     StackAlloc,
 }

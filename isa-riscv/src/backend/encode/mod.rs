@@ -182,7 +182,7 @@ fn encode_sequence(e: &mut Out, inst: &Inst) {
             let ([to], (base, offset)) = (e.take(), e.take_address(memory));
             e.add(to, base, offset);
         }
-        Inst::Symbol(reach, symbol) => symbol_address(e, reach, Referent::Symbol(symbol)),
+        Inst::SymbolAddress(symbol, reach) => symbol_address(e, reach, Referent::Symbol(symbol)),
         Inst::Switch => sequences::switch(e),
         Inst::Select(op, choices) => sequences::select(e, op, choices),
         Inst::CheckDivision { zero, overflow, bits } => {

@@ -11,9 +11,9 @@ mod step;
 mod vector;
 
 pub(super) use convert::is_needless_conversion;
-use farrier_machine::ir::{self, Access, Function, Opcode, Type, Value};
+use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Isa, Lowering, Test};
+use farrier_machine::{Address, Destination, Isa, Lowering, Reach, Test};
 
 use super::RiscV;
 use super::inst::Inst;
@@ -43,12 +43,6 @@ pub(super) fn is_native(isa: &RiscV, function: &Function, inst: &ir::Inst) -> bo
         op if (Splat..=VftouiSat).contains(&op) => isa.has_v,
         _ => true,
     }
-}
-
-fn symbol_address(cx: &mut Cx, value: Value) {
-    let (symbol, reach) = cx.symbol(value);
-    let to = cx.write(value);
-    cx.emit(Inst::Symbol(reach, symbol), &[to]);
 }
 
 fn stack(cx: &mut Cx, value: Value) {
@@ -87,10 +81,13 @@ impl Lowering for RiscV {
             Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
             | AtomicSwap | AtomicCas => memory::atomic(cx, value),
             Fence => cx.emit(Inst::Alone(Op::Fence), &[]),
-            SymbolAddr => symbol_address(cx, value),
             StackAlloc | StackSave | StackRestore => stack(cx, value),
             _ => vector::lower(cx, value),
         }
+    }
+
+    fn symbol_address(symbol: Symbol, reach: Reach) -> Inst {
+        Inst::SymbolAddress(symbol, reach)
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use farrier_machine::Returning;
 use farrier_machine::ir::{Convention, Type};
 
 use super::{Out, asm, jump, mov, operand, real, regs, sse};
-use crate::backend::abi::boundary_scratch;
+use crate::backend::abi::{boundary_scratch, general};
 use crate::encoder::{Alu, Cond, Mem, RAX, RSP, Reg, RegRm, RmReg, Size, Sse};
 
 /// The least size of a guard page. The stack never moves further without being touched.
@@ -20,8 +20,8 @@ pub(super) fn add_to_stack(e: &mut Out<'_>, bytes: i32) {
     }
 }
 
-fn touch(e: &mut Out<'_>, offset: i32) {
-    asm(e).rm_reg(RmReg::Test, Size::Dword, Mem::at(RSP, offset), RAX);
+fn touch(e: &mut Out<'_>) {
+    asm(e).rm_reg(RmReg::Test, Size::Dword, Mem::at(RSP, 0), RAX);
 }
 
 /// Takes as many bytes of stack as `count` says, which it destroys.
@@ -30,13 +30,13 @@ fn take_stack(e: &mut Out<'_>, count: Reg) {
     jump(e, None, check);
     let page = e.here();
     add_to_stack(e, -PAGE);
-    touch(e, 0);
+    touch(e);
     asm(e).alu_immediate(Alu::Sub, word, count, PAGE);
     e.bind(check);
     asm(e).alu_immediate(Alu::Cmp, word, count, PAGE);
     jump(e, Some(Cond::A), page);
     asm(e).alu(Alu::Sub, word, RSP, count);
-    touch(e, 0);
+    touch(e);
 }
 
 pub(super) fn prologue(e: &mut Out<'_>) {
@@ -54,12 +54,27 @@ pub(super) fn prologue(e: &mut Out<'_>) {
         bytes if bytes as u32 == word.bytes() => asm(e).push(RAX),
         // The next call's push touches the stack again, as does `stack_alloc`.
         bytes if bytes < PAGE - 16 => add_to_stack(e, -bytes),
-        bytes => {
-            asm(e).load_immediate(boundary_scratch(word), bytes as u64);
-            take_stack(e, boundary_scratch(word));
-        }
+        bytes => return take_large_frame(e, bytes),
     }
     e.note_depth(frame.depth());
+}
+
+/// A stack overflow faults in this loop, so unwinders go by the register that holds its goal.
+fn take_large_frame(e: &mut Out<'_>, bytes: i32) {
+    let (word, depth, rest) = (e.isa.word, e.frame.depth(), bytes % PAGE);
+    if bytes >= PAGE {
+        let goal = boundary_scratch(word);
+        asm(e).reg_rm(RegRm::Lea, word, goal, Mem::at(RSP, rest - bytes));
+        e.note_base(general(goal), depth - rest as u32);
+        let page = e.here();
+        add_to_stack(e, -PAGE);
+        touch(e);
+        asm(e).alu(Alu::Cmp, word, RSP, goal);
+        jump(e, Some(Cond::Ne), page);
+    }
+    add_to_stack(e, -rest);
+    e.note_depth(depth);
+    touch(e);
 }
 
 pub(super) fn epilogue(e: &mut Out<'_>) {
@@ -85,7 +100,7 @@ pub(super) fn move_return_address(e: &mut Out<'_>, bytes: i32) {
     } else {
         for _ in 0..gap / PAGE {
             add_to_stack(e, -PAGE);
-            touch(e, 0);
+            touch(e);
         }
         add_to_stack(e, -(gap % PAGE));
         asm(e).push(Mem::at(RSP, gap));
@@ -95,7 +110,7 @@ pub(super) fn move_return_address(e: &mut Out<'_>, bytes: i32) {
 pub(super) fn stack_alloc(e: &mut Out<'_>) {
     let ([to], bytes, word) = (regs(e), operand(e), e.isa.word);
     mov(e, word, to, bytes);
-    touch(e, 0);
+    touch(e);
     take_stack(e, to);
     // Rounding the size instead could make it wrap to 0.
     asm(e).alu_immediate(Alu::And, word, RSP, -16);

@@ -123,6 +123,7 @@ fn mov(e: &mut Out<'_>, size: Size, to: Reg, from: impl Into<Rm>) {
     }
 }
 
+/// Out of line, so that a move between registers stays small.
 #[inline(never)]
 fn load(e: &mut Out<'_>, size: Size, to: Reg, from: Rm) {
     asm(e).mov(size, to, from);
@@ -229,7 +230,7 @@ impl Encoding for X86 {
                 let ([value], to) = (regs(e), access(e, memory));
                 sse(e, op, value, to, lane);
             }
-            Inst::Address(symbol, reach) => symbols::address(e, symbol, reach),
+            Inst::SymbolAddress(symbol, reach) => symbols::address(e, symbol, reach),
             Inst::StackAlloc => frame::stack_alloc(e),
             Inst::StackSave => {
                 let [to] = regs(e);
@@ -330,11 +331,12 @@ impl Encoding for X86 {
 
     fn ret(e: &mut Out<'_>, returning: Returning) {
         frame::exchange_with_x87(e, returning, true);
-        let pops = u16::try_from(returning.pops).unwrap_or_else(|_| {
+        // The field has 16 bits, but qemu 7 takes them as signed.
+        let pops = i16::try_from(returning.pops).unwrap_or_else(|_| {
             frame::move_return_address(e, returning.pops as i32);
             0
         });
-        asm(e).ret(pops);
+        asm(e).ret(pops as u16);
     }
 }
 

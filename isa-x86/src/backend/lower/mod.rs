@@ -9,9 +9,9 @@ mod shuffle;
 mod sse;
 mod vector;
 
-use farrier_machine::ir::{Access, Function, Opcode, Type, Value};
+use farrier_machine::ir::{Access, Function, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Test};
+use farrier_machine::{Address, Destination, Lower, Lowering, Reach, Test};
 pub(super) use memory::sse_load;
 pub(super) use vector::is_native as is_native_vector;
 
@@ -142,12 +142,6 @@ pub(super) fn can_fold_load(isa: &X86, function: &Function, user: Value, load: V
     }
 }
 
-fn symbol_address(cx: &mut Cx<'_>, value: Value) {
-    let (symbol, reach) = cx.symbol(value);
-    let to = cx.write(value);
-    cx.emit(Inst::Address(symbol, reach), &[to]);
-}
-
 fn stack_alloc(cx: &mut Cx<'_>, value: Value) {
     let bytes = cx.reg(cx.inst(value).arg(0));
     let to = cx.write(value).prefer_reuse();
@@ -173,7 +167,6 @@ impl Lowering for X86 {
                 memory::atomic(cx, value)
             }
             Fence => cx.emit(Inst::Fence, &[]),
-            SymbolAddr => symbol_address(cx, value),
             StackAlloc => stack_alloc(cx, value),
             StackSave => {
                 let to = cx.write(value);
@@ -190,6 +183,10 @@ impl Lowering for X86 {
     #[inline]
     fn lower_fused_store(cx: &mut Cx<'_>, store: Value) -> bool {
         memory::fused_store(cx, store)
+    }
+
+    fn symbol_address(symbol: Symbol, reach: Reach) -> Inst {
+        Inst::SymbolAddress(symbol, reach)
     }
 
     #[inline]

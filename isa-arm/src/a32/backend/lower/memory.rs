@@ -7,7 +7,7 @@ use farrier_machine::ir::{Access, AccessKind, AddressMode, Opcode, Type, Value};
 use farrier_machine::regalloc::Operand;
 use farrier_machine::{Address, Base};
 
-use super::{Cx, Operands, plain};
+use super::{Cx, Operands};
 use crate::a32::backend::abi::core;
 use crate::a32::backend::inst::{Inst, Update};
 use crate::a32::encoder::{Alu, Exclusive, FLOAT_REACH, Transfer};
@@ -151,9 +151,4 @@ fn expected_words(cx: &mut Cx<'_>, expected: Value, bytes: u8) -> Operands {
     }
     let low = super::computed(cx, super::integer::field(false, 0, 8 * bytes), Type::I32, &regs);
     Operands::from_slice(&[Operand::read(low)])
-}
-
-pub(super) fn symbol_address(cx: &mut Cx<'_>, value: Value) {
-    let (symbol, reach) = cx.symbol(value);
-    plain(cx, Inst::SymbolAddress(symbol, reach), value, &[]);
 }

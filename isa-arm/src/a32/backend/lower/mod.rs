@@ -7,9 +7,9 @@ mod memory;
 mod steps;
 mod vector;
 
-use farrier_machine::ir::{self, Access, Function, Opcode, Type, Value};
+use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Test};
+use farrier_machine::{Address, Destination, Lower, Lowering, Reach, Test};
 use smallvec::SmallVec;
 
 pub(super) use memory::has_address_mode;
@@ -93,7 +93,6 @@ impl Lowering for Arm32 {
             Bitcast => float::bitcast(cx, value),
             Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
             | AtomicSwap | AtomicCas => memory::atomic(cx, value),
-            SymbolAddr => memory::symbol_address(cx, value),
             Fence => cx.emit(Inst::Fence, &[]),
             StackAlloc => plain(cx, Inst::StackAlloc, value, inst.args()),
             StackSave => plain(cx, Inst::StackSave, value, &[]),
@@ -103,6 +102,10 @@ impl Lowering for Arm32 {
             }
             _ => vector::lower(cx, value),
         }
+    }
+
+    fn symbol_address(symbol: Symbol, reach: Reach) -> Inst {
+        Inst::SymbolAddress(symbol, reach)
     }
 
     #[inline]

@@ -114,7 +114,7 @@ impl Encoding for Aarch64 {
             Inst::AtBase { op, is_tied, ref memory } => memory::at_base(e, op, is_tied, memory),
             Inst::Update(op, size, ref memory) => memory::update(e, op, size, memory),
             Inst::CompareAndSwap(size, ref memory) => memory::compare_and_swap(e, size, memory),
-            Inst::SymbolAddr(symbol, lookup) => symbols::address(e, symbol, lookup),
+            Inst::SymbolAddress(symbol, lookup) => symbols::address(e, symbol, lookup),
             Inst::StackAlloc => frame::allocate(e),
         }
     }

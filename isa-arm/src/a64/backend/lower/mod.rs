@@ -9,9 +9,9 @@ mod memory;
 mod put;
 mod vector;
 
-use farrier_machine::ir::{Access, Opcode, Type, Value};
+use farrier_machine::ir::{Access, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Test};
+use farrier_machine::{Address, Destination, Lower, Lowering, Reach, Test};
 
 pub(super) use memory::transfer;
 use put::Put;
@@ -69,10 +69,6 @@ impl Lowering for Aarch64 {
             AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => {
                 memory::atomic(cx, to, value);
             }
-            SymbolAddr => {
-                let (symbol, reach) = cx.symbol(value);
-                cx.emit(Inst::SymbolAddr(symbol, reach), &[Operand::write(to)]);
-            }
             StackAlloc => {
                 let bytes = cx.read(inst.arg(0));
                 cx.emit(Inst::StackAlloc, &[Operand::write(to), bytes]);
@@ -89,6 +85,10 @@ impl Lowering for Aarch64 {
     fn lower_fused_store(cx: &mut Cx<'_>, store: Value) -> bool {
         memory::probe(cx, store);
         memory::store_lane(cx, store)
+    }
+
+    fn symbol_address(symbol: Symbol, reach: Reach) -> Inst {
+        Inst::SymbolAddress(symbol, reach)
     }
 
     #[inline]
