@@ -127,6 +127,11 @@ impl Target {
         positions.filter(|&(_, position)| self.features.has(position)).map(|(&name, _)| name)
     }
 
+    /// Whether no feature is on.
+    pub fn is_baseline(&self) -> bool {
+        self.features == Features::default()
+    }
+
     /// Whether a feature is on.
     pub fn has_feature(&self, name: &str) -> bool {
         self.features().any(|feature| feature == name)

@@ -8,12 +8,13 @@ use indexmap::IndexMap;
 use super::arguments::Watching;
 use super::{Failure, note};
 use crate::error::unknown;
-use crate::{Observer, Product, Registry, Stage, view};
+use crate::{Observer, Phase, Product, Registry, Stage, view};
 
 const EVERY_STAGE: &str = "all";
 
 pub(super) struct Watch<'a> {
     options: &'a Watching,
+    registry: &'a Registry,
     /// How many passes have asked to run, and the last that might.
     asked: u64,
     last_allowed: Option<String>,
@@ -22,14 +23,14 @@ pub(super) struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub(super) fn new(options: &'a Watching, registry: &Registry) -> Result<Self, Failure> {
+    pub(super) fn new(options: &'a Watching, registry: &'a Registry) -> Result<Self, Failure> {
         let fixed = [Stage::BUILD, Stage::TAKE, Stage::LEGALISE, Stage::GENERATE, EVERY_STAGE];
         let known = registry.passes().map(|pass| pass.name).chain(fixed);
         match options.print_after.iter().find(|name| !known.clone().any(|it| it == *name)) {
             Some(name) => Err(unknown("pass", name, known).into()),
             None => {
                 let (asked, last_allowed, has_printed, times) = Default::default();
-                Ok(Self { options, asked, last_allowed, has_printed, times })
+                Ok(Self { options, registry, asked, last_allowed, has_printed, times })
             }
         }
     }
@@ -58,10 +59,12 @@ impl<'a> Watch<'a> {
 
     fn prints(&self, stage: &Stage<'_>) -> bool {
         let Watching { print_after, function, .. } = self.options;
+        let is_allocator =
+            |name: &str| self.registry.find(name).is_some_and(|pass| pass.phase == Phase::Regalloc);
         let is_named = |name: &String| {
             name == stage.name
                 || name == EVERY_STAGE
-                || (matches!(&**name, "SecondChance" | "OnePass") && stage.name == Stage::GENERATE)
+                || (stage.name == Stage::GENERATE && is_allocator(name))
         };
         let is_chosen = function.as_ref().zip(stage.function).is_none_or(|(a, (_, b))| a == b);
         is_chosen && print_after.iter().any(is_named)

@@ -86,7 +86,7 @@ impl Tools {
                 cpu += &format!(",v=true,vlen={bits},vext_spec=v1.0");
                 cpu += ",rvv_ta_all_1s=true,rvv_ma_all_1s=true";
             }
-        } else if target.features().next().is_some() {
+        } else if !target.is_baseline() {
             cpu = "max".into();
         }
         cpu

@@ -27,8 +27,8 @@ impl Walk<'_> {
         {
             clobbers = clobber.bins;
         }
-        let is_call = shape.demands & !(demands::FIXED | demands::CLOBBERS) == 0;
-        if is_call && self.place_call(list, first, clobbers).is_some() {
+        let is_like_a_call = shape.is_all_fixed() && shape.demands & demands::SEVERAL_DEFS == 0;
+        if is_like_a_call && self.place_call(list, first, clobbers).is_some() {
             return Ok(());
         }
         let mut taken = Taken { clobbers, ..Taken::default() };

@@ -19,13 +19,14 @@ use crate::shape::Shape;
 use crate::table::{NONE, refill};
 use crate::{Allocation, Block, Class, Edit, Error, Function, Inst, Location, Options, VReg};
 use edges::Transfer;
+use plain::NO_ROW;
 use slots::Slots;
 
 /// What the walk knows of a value.
 #[derive(Clone, Copy, Debug)]
 struct Value {
     /// [`NONE`] if it needs no slot. Otherwise the last instruction that needs one, and once the
-    /// walk has passed the definition, the slot.
+    /// walk has passed the definition, the slot's offset. That of a constant is never read.
     slot: u32,
     /// The bin that it has claimed. A parameter keeps the one that it has at the top of its block.
     bin: Option<Bin>,
@@ -187,7 +188,7 @@ impl Walk<'_> {
         let Some((&terminator, mut body)) = shapes.split_last() else { return Ok(()) };
         (self.inst, self.block_end) = (end.inst - 1, end.inst);
         if self.is_bare(terminator) {
-            self.place_uses(terminator.rows(), usize::MAX, usize::MAX);
+            self.place_uses(terminator.rows(), NO_ROW, NO_ROW);
             if start.argument != end.argument {
                 self.pass_arguments(edges);
             }
@@ -213,6 +214,7 @@ impl Walk<'_> {
         }
     }
 
+    /// Whether it is plain, with so few operands that any class has room for them all.
     #[inline(always)]
     fn is_easy(&self, shape: Shape) -> bool {
         shape.is_plain() && shape.end - shape.first <= self.bins.easy_operands
@@ -313,7 +315,8 @@ impl Walk<'_> {
             });
             cost
         };
-        let bin = bins_in(class, self.bins.all[class]).min_by_key(cost).unwrap_or_default();
+        let bin = bins_in(class, self.bins.all[class]).min_by_key(cost);
+        let bin = bin.expect("a class in use has registers");
         self.evict(*self.bins.overlaps(bin));
         bin
     }

@@ -9,12 +9,14 @@ use crate::bins::Bin;
 use crate::shape::Shape;
 use crate::{Class, Constraint, Location, VReg};
 
+pub(super) const NO_ROW: usize = usize::MAX;
+
 impl Walk<'_> {
     #[inline(always)]
     pub(super) fn place_plain(&mut self, shape: Shape) {
         let (rows, operands) = (shape.rows(), &self.function.operands);
         if shape.defs == 0 {
-            return self.place_uses(rows, usize::MAX, usize::MAX);
+            return self.place_uses(rows, NO_ROW, NO_ROW);
         }
         let row = shape.def_row();
         let def = operands[row];
@@ -44,7 +46,7 @@ impl Walk<'_> {
         bin
     }
 
-    /// Places the operands of all rows but two.
+    /// Places the operands of all rows but two, either of which may be [`NO_ROW`].
     #[inline(always)]
     pub(super) fn place_uses(&mut self, rows: Range<usize>, def: usize, tied: usize) {
         for (row, operand) in (rows.start..).zip(&self.function.operands[rows]) {

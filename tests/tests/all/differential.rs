@@ -42,7 +42,7 @@ fn every_operation_on_every_type() {
     on_each_machine(|machine| {
         // Only an emulated CPU refuses instructions beyond the baseline.
         let target = machine.target().clone();
-        if target.features().next().is_none() {
+        if target.is_baseline() {
             or_skip(&target, machine.emulate());
         }
         let mut failures = Vec::new();

@@ -48,7 +48,7 @@ fn everything_stays_within_reach() {
         );
     }
     on_each_machine(|machine| {
-        if machine.target().features().next().is_some() {
+        if !machine.target().is_baseline() {
             return Ok(());
         }
         let case = Case {

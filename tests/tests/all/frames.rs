@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use farrier::{Compiler, Object, Pipeline, Toolchain};
+use farrier::{Compiler, Object, Pipeline, Target, Toolchain};
 use farrier_tests::{or_skip, targets};
 
 /// Sizes on both sides of where a target begins to touch the stack.
@@ -49,7 +49,7 @@ fn cases(pointer_bytes: usize) -> (String, usize) {
 
 #[test]
 fn no_frame_jumps_a_guard_page() {
-    for target in targets().into_iter().filter(|target| target.features().next().is_none()) {
+    for target in targets().into_iter().filter(Target::is_baseline) {
         let (text, count) = cases(target.pointer().bytes() as usize);
         let module = farrier_ir::parse(&text, target.pointer()).unwrap();
         let compiler = Compiler::new(target.clone(), Pipeline::preset("O2").unwrap());

@@ -99,8 +99,12 @@ impl Flow {
     }
 
     #[inline(never)]
-    pub(crate) fn compute(&mut self, function: &Function, calls: &Clobbers) -> Result<(), Error> {
-        self.list_blocks(function, calls);
+    pub(crate) fn compute(
+        &mut self,
+        function: &Function,
+        clobbers: &Clobbers,
+    ) -> Result<(), Error> {
+        self.list_blocks(function, clobbers);
         self.link_edges(function)?;
         self.retreats.sort_unstable_by(|a, b| b.cmp(a));
         self.retreats.dedup_by_key(|&mut (header, _)| header);

@@ -4,12 +4,13 @@
 //! out and the addresses that it shares: every local is an address near one end of the memory.
 
 use farrier::Host;
+use farrier::Target;
 use farrier::rayon::prelude::*;
 use farrier::wasm::{Module, Options, Script};
 use farrier_ir::{Function, ModuleSource, Type};
 use fastrand::Rng;
 
-use super::{Setup, is_baseline, targets};
+use super::{Setup, targets};
 
 const MEMORY_BYTES: u32 = 65_536;
 
@@ -228,7 +229,9 @@ fn check_with_slots(locals: usize, body: Vec<Node>) {
     let mut translated = Function::default();
     module.build_function(2, &mut translated, &mut Default::default()).unwrap();
     assert_eq!(translated.slots().len(), locals);
-    for (target, preset) in targets().filter(is_baseline).zip(["O3", "O2", "O0"].iter().cycle()) {
+    for (target, preset) in
+        targets().filter(Target::is_baseline).zip(["O3", "O2", "O0"].iter().cycle())
+    {
         check(&Setup::new(&target, preset, false), nest.clone());
     }
 }

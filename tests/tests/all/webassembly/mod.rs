@@ -35,14 +35,17 @@ impl Setup {
 
     /// The default pipeline on each target's baseline.
     fn each_target() -> Vec<Self> {
-        targets().filter(is_baseline).map(|target| Self::new(&target, "O2", false)).collect()
+        targets()
+            .filter(Target::is_baseline)
+            .map(|target| Self::new(&target, "O2", false))
+            .collect()
     }
 
     fn all() -> Vec<Self> {
         let mut setups = Vec::new();
         for target in targets() {
             setups.extend(["O0", "O2"].map(|preset| Self::new(&target, preset, false)));
-            if is_baseline(&target) && target.pointer() == Type::I64 {
+            if target.is_baseline() && target.pointer() == Type::I64 {
                 setups.push(Self::new(&target, "O2", true));
             }
         }
@@ -50,7 +53,7 @@ impl Setup {
     }
 
     fn is_default(&self) -> bool {
-        is_baseline(self.compiler.target()) && self.preset == "O2" && !self.bounds_checks
+        self.compiler.target().is_baseline() && self.preset == "O2" && !self.bounds_checks
     }
 
     /// The object of a `.wasm` or `.wat` file.
@@ -76,10 +79,6 @@ impl fmt::Display for Setup {
 fn targets() -> impl Iterator<Item = Target> {
     let can_run = |target: &Target| or_skip(target, Host::spawn(&Toolchain::new(target))).is_some();
     farrier_tests::targets().into_iter().filter(can_run)
-}
-
-fn is_baseline(target: &Target) -> bool {
-    target.features().next().is_none()
 }
 
 fn in_repository(path: &str) -> PathBuf {

@@ -9,7 +9,7 @@ use farrier::{Host, Target, Toolchain};
 use farrier_tests::or_skip;
 use pretty_assertions::assert_eq;
 
-use super::{Setup, files_in, in_repository, is_baseline, shared, targets};
+use super::{Setup, files_in, in_repository, shared, targets};
 
 const MESSAGES_SHOWN: usize = 10;
 
@@ -76,7 +76,7 @@ fn our_cases_pass() {
 #[test]
 fn our_cases_pass_on_the_oldest_cpus() {
     let paths = files_in(&in_repository("tests/cases"), "wast");
-    for target in targets().filter(|target| is_baseline(target) && target.runs_here()) {
+    for target in targets().filter(|target| target.is_baseline() && target.runs_here()) {
         let setup = &Setup::new(&target, "O2", true);
         if or_skip(&target, Host::emulate(&setup.toolchain)).is_some() {
             assert_eq!(run_all(setup, Host::emulate, &paths), count_assertions(&paths), "{setup}");

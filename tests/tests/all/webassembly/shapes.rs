@@ -1,10 +1,11 @@
 //! The stress shapes give right code. `tests/bench/scaling` tries them at full size, and times them.
 
+use farrier::Target;
 use farrier::rayon::prelude::*;
 use farrier::wasm::Script;
 use farrier::{Host, Pipeline};
 
-use super::{Setup, is_baseline, targets};
+use super::{Setup, targets};
 use crate::stress::shapes;
 
 /// How many times smaller than usual the shapes are made.
@@ -18,7 +19,7 @@ const EXIT: &str = r#"
 #[test]
 fn every_shape_runs_on_every_target() {
     let Some(modules) = shapes("shapes", SMALLER) else { return };
-    let targets: Vec<_> = targets().filter(is_baseline).collect();
+    let targets: Vec<_> = targets().filter(Target::is_baseline).collect();
     modules.par_iter().enumerate().for_each(|(turn, (name, module))| {
         let text = format!("{EXIT}\n{module}\n(assert_return (invoke \"_start\"))");
         for (target, preset) in
