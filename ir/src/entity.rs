@@ -91,6 +91,10 @@ impl<K, V: Clone> Clone for Table<K, V> {
     fn clone(&self) -> Self {
         Self { rows: self.rows.clone(), key: PhantomData }
     }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.rows.clone_from(&source.rows);
+    }
 }
 
 impl<K: Entity, V> Table<K, V> {

@@ -115,7 +115,7 @@ impl Default for RecentConstants {
 }
 
 /// The body of a function, in SSA form. Indexing it by a [`Value`] gives that value's [`Inst`].
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Function {
     signature: Signature,
     insts: Table<Value, Inst>,
@@ -132,6 +132,31 @@ pub struct Function {
     recent_constants: RecentConstants,
     has_aliases: bool,
     is_optimised: bool,
+}
+
+/// `clone_from` keeps the memory, which a derived one would not.
+impl Clone for Function {
+    fn clone(&self) -> Self {
+        let mut copy = Self::default();
+        copy.clone_from(self);
+        copy
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        macro_rules! copy {
+            ($($field:ident),*) => {
+                let Self { constants: _, $($field),* } = self;
+                $($field.clone_from(&source.$field);)*
+            };
+        }
+        copy! {
+            signature, insts, places, blocks, edges, lists, cases, slots, locations,
+            recent_constants, has_aliases, is_optimised
+        }
+        // A map's own clone has the capacity of its source, which may be left from a larger function.
+        self.forget_constants();
+        self.constants.extend(&source.constants);
+    }
 }
 
 impl Function {
@@ -159,15 +184,19 @@ impl Function {
         self.cases.clear();
         self.slots.clear();
         self.locations.clear();
-        self.constants.clear();
-        // Clearing takes time by capacity, which one huge function must not charge to the rest.
-        self.constants.shrink_to(1024);
+        self.forget_constants();
         self.has_aliases = false;
         self.is_optimised = false;
         let entry = self.add_block();
         for param in &signature.params {
             self.add_param(entry, param.ty);
         }
+    }
+
+    fn forget_constants(&mut self) {
+        self.constants.clear();
+        // Clearing takes time by capacity, which one huge function must not charge to the rest.
+        self.constants.shrink_to(1024);
     }
 
     /// How it is called.
@@ -396,27 +425,23 @@ impl Function {
 
     /// Resolves every use of a replaced value. It is free when nothing was replaced.
     pub fn resolve_aliases(&mut self) {
-        if !std::mem::take(&mut self.has_aliases) {
-            return;
-        }
-        for block in self.blocks() {
-            let mut next = self.first_inst(block);
-            while let Some(value) = next {
-                self.resolve_uses(value);
-                next = self.next_inst(value);
-            }
+        if self.has_aliases {
+            self.resolve_aliases_from(0);
         }
     }
 
-    /// The same for a function that has just been written. Its tables hold almost nothing that is
-    /// dead, so to sweep them is quicker than to follow the blocks.
+    /// The same for a function that has just been written, where nothing is used before it is made.
     pub(crate) fn resolve_fresh_aliases(&mut self) {
-        if !std::mem::take(&mut self.has_aliases) {
-            return;
+        if self.has_aliases {
+            let first = self.table().iter().position(|inst| inst.op == Opcode::Alias);
+            self.resolve_aliases_from(first.unwrap_or(0));
         }
-        // Nothing is used before it is made.
-        let first = self.table().iter().position(|inst| inst.op == Opcode::Alias).unwrap_or(0);
-        for value in self.insts.keys().skip(first) {
+    }
+
+    /// To sweep the tables, dead rows and all, is quicker than to follow the blocks.
+    fn resolve_aliases_from(&mut self, first_row: usize) {
+        self.has_aliases = false;
+        for value in self.insts.keys().skip(first_row) {
             // With no branch on the number of operands. What is no operand can only cause a look.
             let table = self.table();
             let is_alias =
@@ -425,11 +450,7 @@ impl Function {
                 self.resolve_own_args(value);
             }
         }
-        for at in 0..self.lists.len() {
-            if self.insts[self.lists[at]].op == Opcode::Alias {
-                self.lists[at] = self.shorten_chain(self.lists[at]);
-            }
-        }
+        self.resolve_list(0..self.lists.len());
     }
 
     /// Spares the next [`Self::resolve_aliases`] its walk, for a pass that called

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use farrier_ir::{
-    Block, Declarations, Entity, Function, Linkage, Module, ModuleSource, Opcode, Symbol, Table,
-    limits,
+    Block, Declarations, Entity, Function, Inst, Linkage, Module, ModuleSource, Opcode, Symbol,
+    Table, limits,
 };
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -42,7 +42,7 @@ define_pass! {
     }
 }
 
-/// A function whose own inlining is done.
+/// A function whose own inlining is done, and which some call may be worth.
 struct Finished<'a> {
     body: &'a Function,
     order: Vec<Block>,
@@ -132,6 +132,17 @@ struct Budget {
     slot_bytes: u64,
 }
 
+impl Budget {
+    fn admit<'a>(&mut self, callee: &'a Finished<'_>) -> Option<Callee<'a>> {
+        *self = Self {
+            size: self.size.checked_sub(callee.size)?,
+            slot_bytes: self.slot_bytes.checked_sub(callee.slot_bytes)?,
+        };
+        let Finished { body, order, has_dynamic_stack, .. } = callee;
+        Some(Callee { body, order, has_dynamic_stack: *has_dynamic_stack })
+    }
+}
+
 impl<'a, 'm> Job<'a, 'm> {
     /// Inlines into a function, and publishes it for its callers. Says whether it changed.
     fn finish(&mut self, symbol: Symbol) -> bool {
@@ -140,24 +151,56 @@ impl<'a, 'm> Job<'a, 'm> {
             return false;
         };
         self.analyses.invalidate();
-        let has_changed = self.inline_calls(function, node.level);
+        let has_changed =
+            self.has_candidates(function, node.level) && self.inline_calls(function, node.level);
         if has_changed {
             function.resolve_aliases();
             self.analyses.invalidate();
         }
-        let order = self.analyses.loops(function).order().to_vec();
+        if let Some(finished) = self.describe(symbol, function) {
+            node.finished.get_or_init(|| finished);
+        }
+        has_changed
+    }
+
+    /// None for a function that no call would take.
+    fn describe(&self, symbol: Symbol, body: &'m Function) -> Option<Finished<'m>> {
+        // Structs and variadic arguments are copied and placed by the call itself.
+        let is_final = self.declarations.declaration(symbol).linkage.is_final();
+        if !(is_final && body.signature().is_plain()) {
+            return None;
+        }
+        let limit = self.limit(symbol, false, u32::MAX) as usize;
         // A splice clears tables that have rows for dead values too.
-        let (mut size, mut has_dynamic_stack) = (function.value_count() / ROWS_PER_INST, false);
-        for &block in &order {
-            for value in function.insts(block) {
-                let edges = function.edges(value).len().saturating_sub(2);
-                size += 1 + edges + bulk(function, value) / BULK_PER_INST;
-                has_dynamic_stack |= function[value].op == Opcode::StackAlloc;
+        let (mut size, mut has_dynamic_stack) = (body.value_count() / ROWS_PER_INST, false);
+        for value in self.analyses.reachable(body).iter().flat_map(|&block| body.insts(block)) {
+            let edges = body.edges(value).len().saturating_sub(2);
+            size += 1 + edges + bulk(body, value) / BULK_PER_INST;
+            has_dynamic_stack |= body[value].op == Opcode::StackAlloc;
+            if size > limit {
+                return None;
             }
         }
-        let (size, slot_bytes, body) = (size as u32, slot_bytes(function), &*function);
-        node.finished.get_or_init(|| Finished { body, order, size, slot_bytes, has_dynamic_stack });
-        has_changed
+        let order = match body.block_count() {
+            1 => vec![Function::ENTRY],
+            _ => self.analyses.loops(body).order().to_vec(),
+        };
+        let (size, slot_bytes) = (size as u32, slot_bytes(body));
+        Some(Finished { body, order, size, slot_bytes, has_dynamic_stack })
+    }
+
+    /// Whether any call may be inlined. This is much quicker than to find the loops.
+    fn has_candidates(&self, function: &Function, level: u32) -> bool {
+        function.rows().any(|(_, inst, block)| {
+            block != Block::NONE && self.finished_callee(inst, level).is_some()
+        })
+    }
+
+    #[inline]
+    fn finished_callee(&self, inst: &Inst, level: u32) -> Option<&'a Finished<'m>> {
+        let is_call = matches!(inst.op, Opcode::Call | Opcode::TailCall);
+        let node = is_call.then(|| self.nodes.rows().get(inst.symbol().index()))??;
+        node.finished.get().filter(|_| node.level < level)
     }
 
     fn inline_calls(&mut self, function: &mut Function, level: u32) -> bool {
@@ -171,11 +214,10 @@ impl<'a, 'm> Job<'a, 'm> {
             self.splicer.rank_next(function, block);
             for call in function.insts(block) {
                 let inst = &function[call];
-                if matches!(inst.op, Opcode::Call | Opcode::TailCall)
-                    && self.nodes[inst.symbol()].level < level
-                    && let limit =
-                        self.limit(inst.symbol(), function.is_cold(block), loops.depth(block))
-                    && let Some(callee) = self.admit(inst.symbol(), limit, &mut budget)
+                if let Some(callee) = self.finished_callee(inst, level)
+                    && callee.size
+                        <= self.limit(inst.symbol(), function.is_cold(block), loops.depth(block))
+                    && let Some(callee) = budget.admit(callee)
                 {
                     chosen.push((call, callee));
                 }
@@ -205,21 +247,6 @@ impl<'a, 'm> Job<'a, 'm> {
             0 => max_size.max(once),
             _ => max_size.max(once).max(max_size_in_loop),
         }
-    }
-
-    fn admit(&self, symbol: Symbol, limit: u32, budget: &mut Budget) -> Option<Callee<'a>> {
-        let callee = self.nodes[symbol].finished.get().filter(|callee| callee.size <= limit)?;
-        // Structs and variadic arguments are copied and placed by the call itself.
-        let is_plain = callee.body.signature().is_plain();
-        if !(is_plain && self.declarations.declaration(symbol).linkage.is_final()) {
-            return None;
-        }
-        *budget = Budget {
-            size: budget.size.checked_sub(callee.size)?,
-            slot_bytes: budget.slot_bytes.checked_sub(callee.slot_bytes)?,
-        };
-        let Finished { body, order, has_dynamic_stack, .. } = callee;
-        Some(Callee { body, order, has_dynamic_stack: *has_dynamic_stack })
     }
 }
 

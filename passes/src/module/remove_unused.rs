@@ -1,10 +1,10 @@
 //! Drops the local functions that nothing visible leads to. Data objects all stay, and so keep
 //! the functions that they point to.
 
-use farrier_ir::{Cfg, Entity, Linkage, Module, ModuleSource, Opcode};
+use farrier_ir::{Block, Entity, Linkage, Module, ModuleSource, Opcode};
 use fixedbitset::FixedBitSet;
 
-use crate::{ModuleContext, ModulePass, define_pass};
+use crate::{Analyses, ModuleContext, ModulePass, define_pass};
 
 define_pass! {
     /// Removes local functions that are never called and whose addresses are never taken.
@@ -19,14 +19,18 @@ impl ModulePass for RemoveUnused {
         let addresses = module.data().iter().flat_map(|(_, data)| &data.addresses);
         let mut work: Vec<_> = visible.chain(addresses.map(|address| address.symbol)).collect();
         let mut is_used = FixedBitSet::with_capacity(declarations.symbols().len());
-        let mut cfg = Cfg::default();
+        let mut analyses = Analyses::default();
         while let Some(symbol) = work.pop() {
             let is_new = !is_used.put(symbol.index());
             let Some(function) = module.function(symbol).filter(|_| is_new) else { continue };
-            cfg.compute(function);
-            for value in cfg.order().iter().flat_map(|&block| function.insts(block)) {
-                let inst = &function[value];
-                if matches!(inst.op, Opcode::Call | Opcode::TailCall | Opcode::SymbolAddr) {
+            analyses.invalidate();
+            for (_, inst, block) in function.rows() {
+                if matches!(inst.op, Opcode::Call | Opcode::TailCall | Opcode::SymbolAddr)
+                    && block != Block::NONE
+                    && inst.symbol().index() < is_used.len()
+                    && !is_used.contains(inst.symbol().index())
+                    && analyses.order(function).contains(block)
+                {
                     work.push(inst.symbol());
                 }
             }
