@@ -172,14 +172,20 @@ impl<'a, 'm> Job<'a, 'm> {
         }
         let limit = self.limit(symbol, false, u32::MAX) as usize;
         // A splice clears tables that have rows for dead values too.
-        let (mut size, mut has_dynamic_stack) = (body.value_count() / ROWS_PER_INST, false);
+        let mut size = body.value_count() / ROWS_PER_INST;
         for value in self.analyses.reachable(body).iter().flat_map(|&block| body.insts(block)) {
             let edges = body.edges(value).len().saturating_sub(2);
             size += 1 + edges + bulk(body, value) / BULK_PER_INST;
-            has_dynamic_stack |= body[value].op == Opcode::StackAlloc;
             if size > limit {
                 return None;
             }
+        }
+        // Its tail calls would become calls, and no longer free that room first.
+        let has_dynamic_stack = has_op(body, |op| op == Opcode::StackAlloc);
+        if has_dynamic_stack
+            && has_op(body, |op| matches!(op, Opcode::TailCall | Opcode::TailCallIndirect))
+        {
+            return None;
         }
         let order = match body.block_count() {
             1 => vec![Function::ENTRY],
@@ -208,6 +214,9 @@ impl<'a, 'm> Job<'a, 'm> {
         let room = limits::MAX_FRAME_BYTES.saturating_sub(slot_bytes(function));
         let mut budget =
             Budget { size: self.options.max_growth, slot_bytes: room.min(MAX_NEW_SLOT_BYTES) };
+        // A tail call frees the frame, which a copy of its callee would keep.
+        let has_large_frame = slot_bytes(function) > MAX_NEW_SLOT_BYTES
+            || has_op(function, |op| op == Opcode::StackAlloc);
         let (mut chosen, mut sites) = (Vec::new(), Vec::new());
         self.splicer.rank = 0;
         for &block in loops.order() {
@@ -215,6 +224,7 @@ impl<'a, 'm> Job<'a, 'm> {
             for call in function.insts(block) {
                 let inst = &function[call];
                 if let Some(callee) = self.finished_callee(inst, level)
+                    && !(has_large_frame && inst.op == Opcode::TailCall)
                     && callee.size
                         <= self.limit(inst.symbol(), function.is_cold(block), loops.depth(block))
                     && let Some(callee) = budget.admit(callee)
@@ -248,6 +258,10 @@ impl<'a, 'm> Job<'a, 'm> {
             _ => max_size.max(once).max(max_size_in_loop),
         }
     }
+}
+
+fn has_op(function: &Function, is_sought: impl Fn(Opcode) -> bool) -> bool {
+    function.rows().any(|(_, inst, block)| is_sought(inst.op) && block != Block::NONE)
 }
 
 /// The most that a function's slots take, with their padding.

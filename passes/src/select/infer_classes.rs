@@ -5,7 +5,7 @@
 //! web takes the type on the other side of its bitcast, which then moves nothing. A free `i64` that
 //! would take two integer registers takes one float register.
 
-use farrier_ir::{AccessKind, AddressMode, Function, Inst, Opcode, Table, TargetInfo, Type, Value};
+use farrier_ir::{AddressMode, Function, Inst, Opcode, Table, TargetInfo, Type, Value};
 
 use crate::{Context, SelectPass, Selection, define_pass};
 
@@ -123,7 +123,7 @@ impl InferClasses {
         };
         let is_whole = |&moved: &Value| {
             let access = inst.access();
-            access.kind != AccessKind::Atomic && function.ty(moved).bytes() == access.bytes.into()
+            !access.is_ordered() && function.ty(moved).bytes() == access.bytes.into()
         };
         let Some(moved) = moved.filter(is_whole).filter(|_| is_open) else {
             function.args(value).iter().for_each(|&arg| self.fix(function, arg));

@@ -22,12 +22,14 @@ function @copied(%p: ptr) {
     ret
 }
 
-; Unaligned, atomic, and used as an integer too.
+; Unaligned, atomic, volatile, and used as an integer too.
 function @none(%p: ptr) -> i32 {
     %unaligned = load.i64 %p, align 1
     store %p+8, %unaligned
     %atomic = load.i64 %p, atomic
     store %p+8, %atomic
+    %volatile = load.i64 %p, volatile
+    store %p+8, %volatile, volatile
     %bits = load.i32 %p
     %x = bitcast.f32 %bits
     %twice = fadd %x, %x
