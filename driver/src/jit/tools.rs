@@ -95,7 +95,8 @@ fn notify(action: u32, entry: *mut Entry, change: impl FnOnce(&mut *mut Entry)) 
     static LOCK: Mutex<()> = Mutex::new(());
     let _guard = lock(&LOCK);
     let descriptor = &raw mut __jit_debug_descriptor;
-    // SAFETY: the lock makes this the only access, and the call does nothing by itself.
+    // SAFETY: the lock makes this our only access, and the call does nothing by itself. gdb's
+    // interface has no lock for another JIT in the process to share.
     unsafe {
         change(&mut (*descriptor).first);
         ((*descriptor).action, (*descriptor).changed) = (action, entry);

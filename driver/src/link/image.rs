@@ -190,11 +190,23 @@ impl<'a> Image<'a> {
         base: u64,
         resolve: &mut Resolver<'_>,
     ) -> Result<()> {
-        let compiled = self.compiled;
+        let Self { compiled, size, align, .. } = *self;
+        let highest = compiled.target().pointer().mask();
+        if !base.is_multiple_of(align as u64) || u128::from(base) + size as u128 > highest + 1 {
+            let cause =
+                format!("{size} bytes that are aligned to {align} cannot stand at {base:#x}");
+            return Err(Error::Invalid(cause));
+        }
         let imports = self.imports.keys().map(|&referent| {
             let name = compiled.name(referent);
             let absent = (compiled.linkage(referent) == Linkage::Weak).then_some(0);
-            resolve(&name).or(absent).ok_or_else(|| Error::Undefined(name.into_owned()))
+            match resolve(&name).or(absent) {
+                Some(address) if u128::from(address) <= highest => Ok(address),
+                Some(address) => {
+                    Err(Error::Invalid(format!("{name:?} cannot stand at {address:#x}")))
+                }
+                None => Err(Error::Undefined(name.into_owned())),
+            }
         });
         let imports = imports.collect::<Result<_>>()?;
         for part in [Part::Text, Part::ReadOnly, Part::Relocated, Part::Writable] {

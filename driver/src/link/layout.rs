@@ -94,8 +94,12 @@ impl Layout {
             let size = data.bytes.len() as u64 + u64::from(data.zeros);
             layout.add(Referent::Symbol(*symbol), part, size, data.align);
         }
-        let is_import =
-            |&table: &Symbol| declarations.declaration(table).linkage == Linkage::Import;
+        let is_import = |&table: &Symbol| {
+            let declaration = declarations.declaration(table);
+            let is_plain_data =
+                matches!(declaration.kind, SymbolKind::ReadOnly | SymbolKind::Writable);
+            declaration.linkage == Linkage::Import && is_plain_data
+        };
         layout.trap_table = declarations.find(TRAP_TABLE).filter(is_import).map(Referent::Symbol);
         if let Some(table) = layout.trap_table {
             layout.add(table, Part::ReadOnly, traps::size(functions) as u64, 4);

@@ -51,7 +51,10 @@ impl<'a> Symbols<'a> {
             Linkage::Hidden => (abi::STB_GLOBAL, abi::STV_HIDDEN),
             Linkage::Weak => (abi::STB_WEAK, abi::STV_DEFAULT),
             // Linkers must not copy it into an executable: our code would go on using the original.
-            Linkage::Export if declared == Some(SymbolKind::Writable) => {
+            // Thread-local data has no local twin, so this also keeps others from taking it over.
+            Linkage::Export
+                if matches!(declared, Some(SymbolKind::Writable | SymbolKind::ThreadLocal)) =>
+            {
                 (abi::STB_GLOBAL, abi::STV_PROTECTED)
             }
             _ => (abi::STB_GLOBAL, abi::STV_DEFAULT),

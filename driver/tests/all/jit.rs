@@ -169,6 +169,11 @@ fn an_image_is_a_function_of_its_base_and_imports() {
         let (table, (offset, _)) = (image.trap_table(), compiled.traps().next().unwrap());
         let fields = [(table as u32).wrapping_neg(), compiled.text_bytes() as u32, 1, offset];
         assert_eq!(([0, 4, 8, 12].map(|at| word(table + at)), bytes[table + 16]), (fields, 3));
+        let top = compiled.target().pointer().mask() as u64 & !0xfff;
+        for base in [0x1_0008, top] {
+            assert!(matches!(image.link(base, &mut |_| Some(0)), Err(Error::Invalid(_))), "{base}");
+        }
+        assert_eq!(image.link(0, &mut |_| Some(1 << 32)).is_ok(), top > 1 << 32);
         assert!(matches!(image.link(0, &mut |_| None), Err(Error::Undefined(_))));
     }
 }

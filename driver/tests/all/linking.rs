@@ -103,6 +103,50 @@ fn lld_makes_executables_pies_and_shared_libraries() {
     });
 }
 
+/// The executable has thread-local data of the library's name, and stubs for its function's address.
+#[test]
+fn a_fixed_executable_takes_nothing_over_from_a_library() {
+    let params = Vec::from_iter((0..8).map(|at| format!("%p{at}: i32"))).join(", ");
+    let library = format!(
+        "thread_local data @own align 4 = [1:i32]
+        fast function @last({params}) -> i32 {{
+            %at = symbol_addr @own
+            %own = load.i32 %at
+            %sum = iadd %own, %p7
+            ret %sum
+        }}"
+    );
+    let caller = "fast function @last(i32, i32, i32, i32, i32, i32, i32, i32) -> i32
+        function @caller() -> i32 {
+            %sum = call @last(0, 0, 0, 0, 0, 0, 0, 40)
+            ret %sum
+        }";
+    let main =
+        "_Thread_local int own = 2; int caller(void); void last(void), (*volatile taken)(void);
+        int main(void) { taken = last; return caller(); }";
+    let folder =
+        Folder::with(&[("library.fir", &library), ("caller.fir", caller), ("main.c", main)]);
+    folder.farrier("compile library.fir caller.fir").quietly();
+    folder.shell("cc -shared library.o -o library.so").quietly();
+    folder.shell("cc -fno-pic -no-pie main.c caller.o ./library.so -o program").quietly();
+    assert_eq!(folder.shell("./program").status, Some(41));
+}
+
+/// The push that moves the return address may be what overflows the stack.
+#[test]
+fn unwinders_follow_the_room_for_arguments_as_it_grows() {
+    let (types, zeros) = (["i64"; 47].join(", "), ["0"; 47].join(", "));
+    let text = format!(
+        "fast function @wide({types})\nfast function @f() {{\ntail_call @wide({zeros})\n}}"
+    );
+    let target = Target::parse("x86_64").unwrap();
+    let module = farrier::ir::parse(&text, target.pointer()).unwrap();
+    let compiled = Compiler::new(target, Pipeline::default()).compile(&module).unwrap();
+    let steps = compiled.functions()[0].code.unwind.iter().map(|step| step.1);
+    let expected = [320, 328].map(|offset| Unwind::Frame { register: 7, offset });
+    assert_eq!(steps.take(2).collect::<Vec<_>>(), expected);
+}
+
 #[test]
 fn line_tables_give_the_place_of_each_call() {
     on_each_target(|target| {

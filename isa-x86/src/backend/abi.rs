@@ -68,8 +68,9 @@ pub(super) fn convention(word: Size, convention: Convention) -> CallingConventio
     let is_c = convention != Convention::Fast;
     let (arguments, results) = match (word, is_c) {
         (Size::Qword, true) => (passing(&[7, 6, 2, 1, 8, 9], 8, 8), passing(&[0, 2], 2, 2)),
+        // Not r10: a function's address may be that of a lazy binder's stub, which destroys it.
         (Size::Qword, false) => {
-            (passing(&[7, 6, 2, 1, 8, 9, 0, 10], 8, 8), passing(&[0, 2, 1, 6, 7], 8, 8))
+            (passing(&[7, 6, 2, 1, 8, 9, 0], 8, 8), passing(&[0, 2, 1, 6, 7], 8, 8))
         }
         // A float result moves between xmm0 and the x87 stack as part of the call or return.
         (_, true) => (passing(&[], 0, 3), passing(&[0, 2], 1, 1)),

@@ -98,11 +98,15 @@ pub(super) fn move_return_address(e: &mut Out<'_>, bytes: i32) {
         asm(e).pop(Mem::at(RSP, gap));
         add_to_stack(e, gap);
     } else {
-        for _ in 0..gap / PAGE {
+        // This is on entry, where a stack overflow may fault at each step.
+        let pushed = e.isa.word.bytes();
+        for pages in 1..=gap / PAGE {
             add_to_stack(e, -PAGE);
+            e.note_depth(pushed + (pages * PAGE) as u32);
             touch(e);
         }
         add_to_stack(e, -(gap % PAGE));
+        e.note_depth(pushed + gap as u32);
         asm(e).push(Mem::at(RSP, gap));
     }
 }
