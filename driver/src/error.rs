@@ -22,7 +22,7 @@ pub enum Error {
     /// A front end could not give a function's body.
     #[error("in function {function:?}: {cause}")]
     Source { function: String, cause: SourceError },
-    /// IR that the verifier refuses, or that is not for this target.
+    /// Text that does not decode, or IR that the verifier refuses or that is not for this target.
     #[error("{0}")]
     Invalid(String),
     /// Something past a stated limit.
@@ -43,6 +43,9 @@ pub enum Error {
     /// Code for another CPU than the one that is asked to run it.
     #[error("code for {0} cannot run in this process")]
     Foreign(String),
+    /// Code for this kind of CPU, which may use what this one does not have.
+    #[error("this CPU lacks {}, which code for {target} needs", features.join(", "))]
+    MissingFeatures { target: String, features: Vec<&'static str> },
     /// A program that is not installed.
     #[error("cannot find `{tool}`: {advice}")]
     MissingTool { tool: String, advice: String },

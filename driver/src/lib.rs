@@ -11,6 +11,7 @@ mod link;
 mod object;
 mod pipeline;
 mod target;
+mod text;
 mod toolchain;
 #[cfg(feature = "cli")]
 mod view;

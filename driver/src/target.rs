@@ -123,8 +123,12 @@ impl Target {
 
     /// The features that are on.
     pub fn features(&self) -> impl Iterator<Item = &'static str> {
+        self.names_of(self.features)
+    }
+
+    fn names_of(&self, features: Features) -> impl Iterator<Item = &'static str> {
         let positions = self.cpu.features.iter().zip(0..);
-        positions.filter(|&(_, position)| self.features.has(position)).map(|(&name, _)| name)
+        positions.filter(move |&(_, position)| features.has(position)).map(|(&name, _)| name)
     }
 
     /// Whether no feature is on.
@@ -139,14 +143,30 @@ impl Target {
 
     /// Whether its code can run in this process.
     pub fn is_host(&self) -> bool {
-        self.name() == HOST && self.runs_here()
+        self.has_host_name() && self.runs_here()
+    }
+
+    /// Says why its code cannot run in this process, if it cannot.
+    pub fn check_host(&self) -> Result<()> {
+        if !self.has_host_name() {
+            return Err(Error::Foreign(self.to_string()));
+        }
+        match self.missing_features() {
+            features if features.is_empty() => Ok(()),
+            features => Err(Error::MissingFeatures { target: self.to_string(), features }),
+        }
     }
 
     /// Whether its executables run on this machine with no emulator.
     pub fn runs_here(&self) -> bool {
-        // Asking the CPU is slow under a hypervisor, and the baseline needs no asking.
-        let lacks = |features: u32| features != 0 && features & !(self.cpu.host_features)().0 != 0;
-        self.shares_host_cpu() && !lacks(self.features.0)
+        self.shares_host_cpu() && self.missing_features().is_empty()
+    }
+
+    /// What this machine lacks of the baseline and the features. It must be that kind of CPU.
+    fn missing_features(&self) -> Vec<&'static str> {
+        let found = if self.is_baseline() { self.features } else { (self.cpu.host_features)() };
+        let lacking = Features(self.features.0 & !found.0);
+        missing_baseline(self.name()).chain(self.names_of(lacking)).collect()
     }
 
     /// Whether the machine's own C compiler and binutils serve it.
@@ -187,6 +207,32 @@ impl fmt::Debug for Target {
 
 fn cpus() -> impl Iterator<Item = &'static machine::Target> {
     TARGETS.iter().copied().flatten()
+}
+
+/// What this machine lacks of a target's baseline. On AArch64 and RISC-V, farrier itself needs it all.
+fn missing_baseline(target: &str) -> impl Iterator<Item = &'static str> {
+    cfg_select! {
+        any(target_arch = "x86", target_arch = "x86_64") => {
+            macro_rules! ask {
+                ($($name:tt),*) => { [$(($name, std::arch::is_x86_feature_detected!($name))),*] };
+            }
+            let both = ask!("sse2", "sse3", "ssse3", "sse4.1");
+            let wide = ask!("sse4.2", "popcnt", "cmpxchg16b").into_iter();
+            let is_wide = target == "x86_64";
+            let needed = both.into_iter().chain(wide.filter(move |_| is_wide));
+        }
+        target_arch = "arm" => {
+            const HWCAP_NEON: libc::c_ulong = 1 << 12;
+            // SAFETY: it only reads a constant of the process.
+            let has_neon = unsafe { libc::getauxval(libc::AT_HWCAP) } & HWCAP_NEON != 0;
+            let needed = (target == "armv7").then_some(("neon", has_neon)).into_iter();
+        }
+        _ => {
+            _ = target;
+            let needed = std::iter::empty::<(&'static str, bool)>();
+        }
+    }
+    needed.filter_map(|(name, is_there)| (!is_there).then_some(name))
 }
 
 /// Refuses a triple whose ABI or least CPU is not ours: its code would link, and then go wrong.

@@ -3,6 +3,7 @@
 //! Each thread takes one file at a time, so memory is bounded by the files in flight. A bad file is
 //! reported, and the rest are compiled.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -13,11 +14,15 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::{Compile, Emit};
 use super::interrupt::Shield;
-use super::output::refuse_clashes;
-use super::{Failure, Input, Output, Session, Watch, input, program};
+use super::output::{refuse_clashes, refuse_overwriting};
+use super::{Failure, Input, Output, Session, Watch, input, program, provenance};
 use crate::{Error, Object, Observer, Registry, Result, Toolchain, view};
 
-pub(super) fn batch(command: &Compile, registry: &Registry) -> Result<u8, Failure> {
+pub(super) fn batch(
+    command: &Compile,
+    response_files: &[PathBuf],
+    registry: &Registry,
+) -> Result<u8, Failure> {
     if command.descriptor.is_some() && command.emit == Emit::Exe {
         return Err(Failure::usage("--descriptor is for objects, not executables".into()));
     }
@@ -25,8 +30,17 @@ pub(super) fn batch(command: &Compile, registry: &Registry) -> Result<u8, Failur
     session.descriptor.clone_from(&command.descriptor);
     let mut watch = Watch::new(&command.watching, registry)?;
     let outputs = outputs(command)?;
+    let toolchain = session.toolchain(command.linker.as_deref());
+    let tool = match command.emit {
+        Emit::Exe => toolchain.c_compiler().ok(),
+        Emit::Asm => toolchain.objdump().ok(),
+        Emit::Obj | Emit::Ir | Emit::Dot => None,
+    };
+    let tool = tool.map(|tool| PathBuf::from(tool.get_program()));
+    let others = [&command.settings.pipeline, &command.linker, &tool].into_iter().flatten();
+    refuse_overwriting(command.files.iter().chain(response_files).chain(others), &outputs)?;
     let batch = Batch {
-        toolchain: session.toolchain(command.linker.as_deref()),
+        toolchain,
         progress: progress(command, &outputs).filter(|_| watch.observer().is_none()),
         command,
         session: &session,
@@ -126,13 +140,16 @@ impl Batch<'_> {
     ) -> Result<(), Failure> {
         let (compiler, emit) = (&self.session.compiler, self.command.emit);
         let contents = input::read(file, self.session)?;
+        if let Some(path) = self.default_name(output) {
+            provenance::check_replaceable(path, emit)?;
+        }
         let input = Input::parse(file, &contents, self.session)?;
         if let Emit::Ir | Emit::Dot = emit {
             let module =
                 compiler.optimise(input.source(), observer).map_err(Failure::with(file))?;
             return match emit {
-                Emit::Ir => output.print(module),
-                _ => output.print(view::dot(&module)),
+                Emit::Ir => self.print(output, module),
+                _ => self.print(output, view::dot(&module)),
             };
         }
         if let (Emit::Exe, Input::Ir(module)) = (emit, &input) {
@@ -156,13 +173,32 @@ impl Batch<'_> {
             return Ok(());
         }
         let shield = Shield::raise().ok_or_else(String::new)?;
-        let bytes = match emit {
-            Emit::Exe => self.link(&input, &object.to_bytes()),
-            _ => self.toolchain.disassemble(&object.to_bytes()).map(String::into_bytes),
-        };
+        if emit == Emit::Asm {
+            let listing = self.toolchain.disassemble(&object.to_bytes());
+            drop(shield);
+            return self.print(output, listing.map_err(Failure::with(file))?);
+        }
+        let bytes = self.link(&input, &object.to_bytes());
         drop(shield);
         let bytes = bytes.map_err(Failure::with(file))?;
-        output.write(emit == Emit::Exe, |out| out.write_all(&bytes))
+        output.write(true, |out| out.write_all(&bytes))
+    }
+
+    /// The output's path, unless the user chose it.
+    fn default_name<'a>(&self, output: &'a Output) -> Option<&'a Path> {
+        match output {
+            Output::Path(path) if self.command.output.is_none() => Some(path),
+            _ => None,
+        }
+    }
+
+    fn print(&self, output: &Output, text: impl Display) -> Result<(), Failure> {
+        if self.default_name(output).is_none() {
+            return output.print(text);
+        }
+        let text = text.to_string();
+        let trailer = provenance::trailer(self.command.emit, text.as_bytes());
+        output.print(format_args!("{text}{trailer}"))
     }
 
     /// The bytes of an executable. A linker that fails leaves half a file, so it writes elsewhere.

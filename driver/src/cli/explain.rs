@@ -1,5 +1,7 @@
 //! `farrier explain`.
 
+use std::path::PathBuf;
+
 use farrier_ir::ModuleSource;
 use farrier_machine::Referent;
 
@@ -10,11 +12,16 @@ use crate::error::unknown;
 use crate::view::Explanation;
 use crate::{Object, Registry};
 
-pub(super) fn explain(command: &Explain, registry: &Registry) -> Result<u8, Failure> {
+pub(super) fn explain(
+    command: &Explain,
+    response_files: &[PathBuf],
+    registry: &Registry,
+) -> Result<u8, Failure> {
     let Explain { file, output, function, settings } = command;
     let session = Session::new(settings, "", registry)?;
     let output = Output::new(output);
-    output::refuse_clashes(std::slice::from_ref(file), std::slice::from_ref(&output))?;
+    let inputs = response_files.iter().chain([file]).chain(&settings.pipeline);
+    output::refuse_overwriting(inputs, std::slice::from_ref(&output))?;
     let contents = input::read(file, &session)?;
     let input = Input::parse(file, &contents, &session)?;
     let name = choose(input.source(), function.as_deref()).map_err(Failure::with(file))?;

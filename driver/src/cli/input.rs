@@ -6,6 +6,7 @@ use std::path::Path;
 use farrier_ir::{Module, ModuleSource};
 
 use super::{Failure, Session};
+use crate::text::{self, Syntax};
 
 /// What a file holds. A WebAssembly module borrows its binary, so that is kept apart.
 pub(super) enum Contents {
@@ -14,13 +15,23 @@ pub(super) enum Contents {
     WebAssembly(Vec<u8>),
 }
 
-/// A file's text, without a byte-order mark.
+const IR: Syntax = Syntax::with_comments(";");
+const WEBASSEMBLY: Syntax =
+    Syntax { block_comment: Some(["(;", ";)"]), ..Syntax::with_comments(";;") };
+const SHELL: Syntax = Syntax {
+    comment_is_word: true,
+    strings: &[(["\"", "\""], true), (["'", "'"], false)],
+    ..Syntax::with_comments("#")
+};
+
+/// The text of a module, a script or, by any other name, a response file.
 pub(super) fn read_text(path: &Path) -> Result<String, Failure> {
-    let mut text = fs::read_to_string(path).map_err(Failure::with(path))?;
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
-    Ok(text)
+    let syntax = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("fir") => &IR,
+        Some("wat" | "wast") => &WEBASSEMBLY,
+        _ => &SHELL,
+    };
+    Ok(text::read(path, syntax)?)
 }
 
 pub(super) fn read(path: &Path, session: &Session) -> Result<Contents, Failure> {

@@ -1,7 +1,16 @@
-//! Puts off an interrupt while temporary files exist, so that none is left behind.
+//! Puts off an interrupt while temporary files exist, so that none is left behind, and gives
+//! make its tokens back before the process ends.
 
 use std::sync::Once;
 use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::SeqCst};
+
+use libc::{SIGABRT, SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+
+use super::tokens;
+
+/// The signals by which a user, a limit or a lack of memory ends a process.
+const FATAL: [libc::c_int; 9] =
+    [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGABRT];
 
 static SHIELDS: AtomicUsize = AtomicUsize::new(0);
 static PENDING: AtomicI32 = AtomicI32::new(0);
@@ -30,9 +39,10 @@ impl Drop for Shield {
 fn install() {
     // SAFETY: the handler touches only atomics, and calls only what is safe in a handler.
     unsafe {
-        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-            if libc::signal(signal, on_signal as *const () as usize) == libc::SIG_IGN {
-                libc::signal(signal, libc::SIG_IGN);
+        for signal in FATAL {
+            let before = libc::signal(signal, on_signal as *const () as usize);
+            if before != libc::SIG_DFL {
+                libc::signal(signal, before);
             }
         }
         // Past the limit on file sizes, a write then fails as it does on a full disk.
@@ -41,13 +51,15 @@ fn install() {
 }
 
 extern "C" fn on_signal(signal: libc::c_int) {
-    if PENDING.swap(signal, SeqCst) != 0 || SHIELDS.load(SeqCst) == 0 {
+    // `abort` does not wait.
+    if PENDING.swap(signal, SeqCst) != 0 || signal == SIGABRT || SHIELDS.load(SeqCst) == 0 {
         die(signal);
     }
 }
 
 /// Ends by the signal itself, so that a shell or make sees the cause.
 fn die(signal: libc::c_int) {
+    tokens::give_back();
     // SAFETY: both calls are safe in a handler, and neither touches our memory.
     unsafe {
         libc::signal(signal, libc::SIG_DFL);

@@ -9,14 +9,19 @@ mod input;
 mod interrupt;
 mod output;
 mod program;
+mod provenance;
 mod session;
+mod stdout;
+mod tokens;
 mod watch;
 #[cfg(feature = "wasm")]
 mod webassembly;
 
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
@@ -35,6 +40,7 @@ use crate::{Error, Pipeline, Registry};
 pub fn main(registry: &Registry) -> ExitCode {
     #[cfg(target_env = "gnu")]
     heap::prepare();
+    stdout::keep_closed();
     ExitCode::from(dispatch(registry).unwrap_or_else(|failure| failure.report()))
 }
 
@@ -42,10 +48,16 @@ fn dispatch(registry: &Registry) -> Result<u8, Failure> {
     let arguments = Arguments::parse_from(arguments::expand(std::env::args_os())?);
     match arguments.command {
         Command::Run(command) => run(&command, registry),
-        Command::Compile(command) => compile::batch(&command, registry),
+        Command::Compile(command) => compile::batch(&command, &response_files(), registry),
         #[cfg(feature = "wasm")]
-        Command::Wast(command) => webassembly::scripts(&command, registry),
-        Command::Explain(command) => explain::explain(&command, registry),
+        Command::Wast(command) => {
+            let target = session::target(&command.settings, "")?;
+            if let Err(lack @ Error::MissingFeatures { .. }) = target.check_host() {
+                note(format_args!("note: {lack}; the scripts need an emulator\n"));
+            }
+            webassembly::scripts(&command, registry)
+        }
+        Command::Explain(command) => explain::explain(&command, &response_files(), registry),
         Command::Passes => Output::Standard.print(registry).map(|()| 0),
         Command::Pipeline { preset } => {
             Output::Standard.print(Pipeline::preset_text(&preset)?).map(|()| 0)
@@ -53,14 +65,19 @@ fn dispatch(registry: &Registry) -> Result<u8, Failure> {
     }
 }
 
+fn response_files() -> Vec<PathBuf> {
+    let args = std::env::args_os().skip(1).take_while(|arg| arg != "--");
+    args.filter_map(|arg| Some(OsStr::from_bytes(arg.as_bytes().strip_prefix(b"@")?).into()))
+        .collect()
+}
+
 fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {
     let arguments::Run { file, args, settings, watching } = command;
     let mut session = Session::new(settings, "native", registry)?;
-    let target = session.compiler.target();
-    if !target.is_host() {
-        let advice = "use `compile --emit exe`";
-        return Err(format!("{}; {advice}", Error::Foreign(target.to_string())).into());
-    }
+    session.compiler.target().check_host().map_err(|error| match error {
+        Error::Foreign(_) => format!("{error}; use `compile --emit exe`"),
+        _ => error.to_string(),
+    })?;
     let mut watch = Watch::new(watching, registry)?;
     let contents = input::read(file, &session)?;
     let input = Input::parse(file, &contents, &session)?;

@@ -1,16 +1,16 @@
 //! Where results go. A file appears whole or not at all; a device or a pipe is never replaced.
 
 use std::fmt::Display;
-use std::fs::{self, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use super::Failure;
 use super::interrupt::Shield;
+use super::{Failure, stdout};
 
 #[derive(Clone, Debug)]
 pub(super) enum Output {
@@ -37,8 +37,7 @@ impl Output {
     ) -> Result<(), Failure> {
         let (name, result) = match self {
             Self::Standard => {
-                let mut out = io::stdout().lock();
-                (Path::new("standard output"), write(&mut out).and_then(|()| out.flush()))
+                (Path::new("standard output"), stdout::open().and_then(|mut out| write(&mut out)))
             }
             Self::Path(path) => (&**path, write_path(path, is_executable, write)),
         };
@@ -49,7 +48,29 @@ impl Output {
     }
 }
 
-/// Refuses two inputs that would write one file, and an output that is an input.
+/// Refuses an output that is one of the inputs, by whatever name or descriptor.
+pub(super) fn refuse_overwriting<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: &[Output],
+) -> Result<(), Failure> {
+    let identity = |file: io::Result<Metadata>| {
+        file.ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()))
+    };
+    let existing = outputs.iter().filter_map(|output| match output {
+        Output::Standard => identity(stdout::open().and_then(|out| out.metadata())),
+        Output::Path(path) => identity(path.metadata()),
+    });
+    let existing: FxHashSet<_> = existing.collect();
+    let is_output = |input: &&PathBuf| {
+        !existing.is_empty() && identity(input.metadata()).is_some_and(|it| existing.contains(&it))
+    };
+    match inputs.into_iter().find(is_output) {
+        Some(input) => Err(Failure::usage(format!("{} would be overwritten", input.display()))),
+        None => Ok(()),
+    }
+}
+
+/// Refuses two inputs that would write one file, and one that another would write first.
 pub(super) fn refuse_clashes(inputs: &[PathBuf], outputs: &[Output]) -> Result<(), Failure> {
     let mut folders = FxHashMap::default();
     let mut only_name = |path: &Path| {
@@ -106,15 +127,35 @@ fn write_path(
     };
     let folder = folder_of(&path);
     let _shield = Shield::raise().ok_or(io::ErrorKind::Interrupted)?;
-    let mode = Permissions::from_mode(if is_executable { 0o777 } else { 0o666 });
+    let old = path.metadata().ok();
+    let fresh_mode = if is_executable { 0o777 } else { 0o666 };
+    let mode = Permissions::from_mode(if old.is_some() { 0o600 } else { fresh_mode });
     let draft = tempfile::Builder::new().prefix(".farrier").permissions(mode).tempfile_in(folder);
     // The error would name the draft, which the user never asked for.
     let mut draft = draft.map_err(|error| io::Error::from(error.kind()))?;
     write(draft.as_file_mut())?;
+    if let Some(old) = old {
+        inherit_rights(draft.as_file(), &old, is_executable);
+    }
     // When a rename replaces a file, ext4 starts writing to disk, and that takes milliseconds.
     // After an exchange the draft is the old file, and goes when it is dropped.
     if renameat_with(CWD, draft.path(), CWD, &path, RenameFlags::EXCHANGE).is_ok() {
         return Ok(());
     }
     draft.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Gives a file the owner and mode of the one that it replaces, as far as the system allows. Where
+/// it does not, the file stays private.
+fn inherit_rights(file: &File, old: &Metadata, is_executable: bool) {
+    let mut mode = old.mode() & 0o777;
+    if is_executable && mode & 0o111 == 0 {
+        mode |= (mode & 0o444) >> 2;
+    }
+    let group = Some(old.gid());
+    if fchown(file, Some(old.uid()), group).or_else(|_| fchown(file, None, group)).is_err() {
+        // These rights were meant for another group.
+        mode &= !0o070;
+    }
+    _ = file.set_permissions(Permissions::from_mode(mode));
 }

@@ -3,11 +3,11 @@
 use std::num::NonZero;
 use std::path::Path;
 
-use jobserver::{Acquired, Client};
 use rayon::ThreadPoolBuilder;
 
 use super::Failure;
 use super::arguments::Settings;
+use super::tokens::Tokens;
 use crate::{Compiler, Pipeline, Registry, Target, Toolchain};
 
 pub(super) struct Session {
@@ -15,8 +15,7 @@ pub(super) struct Session {
     #[cfg(feature = "wasm")]
     pub(super) bounds_checks: bool,
     pub(super) descriptor: Option<String>,
-    /// make's leave for each thread but the first.
-    tokens: Vec<Acquired>,
+    tokens: Option<Tokens>,
 }
 
 impl Session {
@@ -27,12 +26,7 @@ impl Session {
         registry: &Registry,
     ) -> Result<Self, Failure> {
         let (threads, tokens) = threads(settings.jobs);
-        let target = settings.target.as_deref().map_or_else(Target::host, Target::parse)?;
-        let usual = Some(features).filter(|features| !features.is_empty() && target.is_host());
-        let target = match settings.features.as_deref().or(usual) {
-            Some(features) => target.with_features(features)?,
-            None => target,
-        };
+        let target = target(settings, features)?;
         let pipeline = match &settings.pipeline {
             Some(path) => Pipeline::read(path, registry)?,
             None => {
@@ -64,23 +58,23 @@ impl Session {
 
     /// Gives make its tokens back.
     pub(super) fn end_parallel_work(&mut self) {
-        self.tokens.clear();
+        self.tokens = None;
     }
 }
 
-/// Under make, takes what tokens are free just now: waiting would take longer than compiling.
-fn threads(jobs: Option<u16>) -> (usize, Vec<Acquired>) {
+/// `features` are those to use on this machine's target if the settings name none.
+pub(super) fn target(settings: &Settings, features: &str) -> Result<Target, Failure> {
+    let target = settings.target.as_deref().map_or_else(Target::host, Target::parse)?;
+    let usual = Some(features).filter(|features| !features.is_empty() && target.has_host_name());
+    match settings.features.as_deref().or(usual) {
+        Some(features) => Ok(target.with_features(features)?),
+        None => Ok(target),
+    }
+}
+
+fn threads(jobs: Option<u16>) -> (usize, Option<Tokens>) {
     let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-    // SAFETY: no file is open yet, so the descriptors that the environment names are make's or none.
-    let server = (jobs != Some(1)).then(|| unsafe { Client::from_env_ext(true) }.client.ok());
     let wanted = jobs.map_or_else(cores, usize::from);
-    let Some(server) = server.flatten() else { return (wanted, Vec::new()) };
-    let take = |_| match server.try_acquire() {
-        Ok(token) => token,
-        Err(_) => {
-            server.available().ok().filter(|&free| free > 0).and_then(|_| server.acquire().ok())
-        }
-    };
-    let tokens: Vec<_> = (1..wanted).map_while(take).collect();
-    (1 + tokens.len(), tokens)
+    let tokens = (wanted > 1).then(|| Tokens::take(wanted - 1)).flatten();
+    (tokens.as_ref().map_or(wanted, |tokens| 1 + tokens.count), tokens)
 }

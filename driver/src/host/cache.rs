@@ -1,10 +1,12 @@
 //! Builds parts of the C runtime for a target, once: they are kept in the user's cache folder.
 //!
 //! A file's name holds a hash of the sources and of the compiler, so none is ever stale. It appears
-//! by a rename, so none is ever seen half written, and a lock spares others the same work.
+//! by a rename, so none is ever seen half written, and a lock spares others the same work. A
+//! checksum beside it shows whether it has been damaged since, as by a crash.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
@@ -42,10 +44,12 @@ impl Built {
             let folder = tempfile::tempdir().map_err(Error::at(&env::temp_dir()))?;
             return Ok(Self { path: build(command, folder.path())?, _folder: Some(folder) });
         };
-        let path = cache.join(name);
-        if !path.exists() {
+        let (path, record) = (cache.join(&name), cache.join(format!("{name}.sum")));
+        let is_sound = checksum(&path).is_ok_and(|sum| fs::read(&record).is_ok_and(|it| it == sum));
+        if !is_sound {
             let folder = tempfile::tempdir_in(&cache).map_err(Error::at(&cache))?;
             fs::rename(build(command, folder.path())?, &path).map_err(Error::at(&path))?;
+            checksum(&path).and_then(|sum| fs::write(&record, sum)).map_err(Error::at(&record))?;
         }
         Ok(Self { path, _folder: None })
     }
@@ -57,6 +61,13 @@ fn fingerprint(command: &Command) -> u64 {
     (SOURCES, command.get_program(), installed.ok()).hash(&mut hasher);
     command.get_args().for_each(|arg| arg.hash(&mut hasher));
     hasher.finish()
+}
+
+/// Of a file's contents, and of its owner's right to run it.
+fn checksum(path: &Path) -> io::Result<[u8; 8]> {
+    let mut hasher = DefaultHasher::new();
+    (fs::read(path)?, path.metadata()?.mode() & 0o100).hash(&mut hasher);
+    Ok(hasher.finish().to_le_bytes())
 }
 
 fn cache_folder() -> Option<PathBuf> {
@@ -78,7 +89,7 @@ fn build(mut command: Command, folder: &Path) -> Result<PathBuf> {
         let path = folder.join(name);
         fs::write(&path, text).map_err(Error::at(&path))?;
     }
-    command.current_dir(folder).args(["-o", "output"]);
-    Toolchain::output(command)?;
-    Ok(folder.join("output"))
+    command.current_dir(folder);
+    let output = std::path::absolute(folder.join("output")).map_err(Error::at(folder))?;
+    Toolchain::make(command, &output).map(|()| output)
 }

@@ -25,9 +25,7 @@ impl Loaded {
     /// Maps a module. An import that `resolve` does not know is looked for among the symbols of
     /// the process, those of the C and maths libraries included.
     pub fn new(compiled: &Compiled<'_>, resolve: &mut Resolver<'_>) -> Result<Self> {
-        if !compiled.target().is_host() {
-            return Err(Error::Foreign(compiled.target().to_string()));
-        }
+        compiled.target().check_host()?;
         let image = Image::new(compiled, page_bytes())?;
         let resolve = &mut |name: &str| resolve(name).or_else(|| process_symbol(name));
         let link = |bytes: &mut [u8], base| image.link_into(bytes, base, resolve);

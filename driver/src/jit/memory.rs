@@ -58,6 +58,10 @@ impl Pages {
             (self.base().wrapping_add(range.start), self.base().wrapping_add(range.end));
         self.protect(range, libc::PROT_READ | libc::PROT_EXEC)?;
         flush_instruction_cache(start, end);
+        if cfg!(any(target_arch = "aarch64", target_arch = "arm")) {
+            // Where the kernel cannot, as before Linux 4.16, there is no other way.
+            _ = synchronise_cores();
+        }
         Ok(())
     }
 
@@ -79,11 +83,22 @@ impl Drop for Pages {
     }
 }
 
+/// Makes every core that runs one of our threads drop the instructions that it has fetched. On ARM,
+/// flushing the caches does that for this core alone.
+fn synchronise_cores() -> io::Result<()> {
+    // SAFETY: it changes no memory.
+    let membarrier =
+        |command: libc::c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0;
+    let barrier = || membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
+    let register = || membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
+    if barrier() || (register() && barrier()) { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
 /// x86 keeps its caches coherent by itself.
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 fn flush_instruction_cache(_: *mut u8, _: *mut u8) {}
 
-/// Only the kernel can reach the other cores.
+/// Only the kernel can reach the other cores. With no flags, it has each of them run `fence.i`.
 #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
 fn flush_instruction_cache(start: *mut u8, end: *mut u8) {
     const RISCV_FLUSH_ICACHE: libc::c_long = 259;
@@ -103,4 +118,10 @@ fn flush_instruction_cache(start: *mut u8, end: *mut u8) {
     }
     // SAFETY: the range is mapped and readable, and no memory changes.
     unsafe { __clear_cache(start, end) };
+}
+
+#[test]
+#[cfg(not(any(target_arch = "riscv32", target_arch = "riscv64")))]
+fn cores_are_synchronised_from_the_first_call_on() {
+    synchronise_cores().and_then(|()| synchronise_cores()).unwrap();
 }

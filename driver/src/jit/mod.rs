@@ -67,7 +67,9 @@ pub struct Jit {
 impl Jit {
     /// Compiles for this machine, with all its features, by the default pipeline.
     pub fn native() -> Result<Self> {
-        Ok(Self::new(Compiler::new(Target::native()?, Pipeline::default())))
+        let target = Target::native()?;
+        target.check_host()?;
+        Ok(Self::new(Compiler::new(target, Pipeline::default())))
     }
 
     /// Uses a compiler, whose target must be this machine's.

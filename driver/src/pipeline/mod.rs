@@ -51,9 +51,9 @@ impl Pipeline {
         load::load(text, file, registry)
     }
 
-    /// Reads a pipeline file.
+    /// Reads a pipeline file, in UTF-8 or in UTF-16 with its mark.
     pub fn read(path: &Path, registry: &Registry) -> Result<Self> {
-        let text = std::fs::read_to_string(path).map_err(Error::at(path))?;
+        let text = crate::text::read(path, &syntax::RON)?;
         Self::parse(&text, &path.display().to_string(), registry)
     }
 

@@ -9,6 +9,19 @@ use ron::value::RawValue;
 use serde::Deserialize;
 
 use crate::error::{Error, Result, unknown};
+use crate::text::{Syntax, line_and_column};
+
+pub(super) const RON: Syntax = Syntax {
+    block_comment: Some(["/*", "*/"]),
+    strings: &[
+        (["\"", "\""], true),
+        (["'", "'"], true),
+        (["r\"", "\""], false),
+        (["r#\"", "\"#"], false),
+        (["r##", "\"##"], false),
+    ],
+    ..Syntax::with_comments("//")
+};
 
 pub(super) type Raw<'a> = &'a RawValue;
 
@@ -80,9 +93,7 @@ impl Source<'_> {
     /// An error at the start of `part`, a slice of the text.
     pub(super) fn error(self, part: &str, cause: impl Into<String>) -> Error {
         let offset = part.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
-        let before = self.text.get(..offset).unwrap_or_default();
-        let line = before.matches('\n').count() + 1;
-        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+        let (line, column) = line_and_column(self.text.get(..offset).unwrap_or_default());
         Error::Pipeline { file: self.file.into(), line, column, cause: cause.into() }
     }
 

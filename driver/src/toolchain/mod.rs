@@ -14,6 +14,9 @@ pub(crate) use tools::target_names;
 
 use crate::{Error, Result, Target};
 
+/// How the executables that are linked here name their maker, in `.comment`.
+pub(crate) const IDENT: &str = "farrier";
+
 /// Finds and runs the tools of one target. A missing one is an error that names its package.
 #[derive(Clone, Debug)]
 pub struct Toolchain {
@@ -64,14 +67,17 @@ impl Toolchain {
         Ok(command)
     }
 
-    /// The `objdump` that reads the target's objects.
+    /// The `objdump` that reads the target's objects. It prints the same in any locale.
     pub fn objdump(&self) -> Result<Command> {
-        if self.target.has_host_name() {
-            return find("objdump", &install("binutils"));
-        }
-        let prefix = Tools::of(&self.target)?.prefix;
-        let package = format!("binutils-{}", prefix.replace('_', "-"));
-        find(format!("{prefix}-objdump"), &install(&package))
+        let mut command = if self.target.has_host_name() {
+            find("objdump", &install("binutils"))?
+        } else {
+            let prefix = Tools::of(&self.target)?.prefix;
+            let package = format!("binutils-{}", prefix.replace('_', "-"));
+            find(format!("{prefix}-objdump"), &install(&package))?
+        };
+        command.env("LC_ALL", "C");
+        Ok(command)
     }
 
     /// Runs an executable of the target: directly if this machine can, else by [`Self::emulator`].
@@ -104,12 +110,25 @@ impl Toolchain {
             command.arg(folder.write(&format!("module{number}.o"), object)?);
         }
         for (name, text) in sources {
-            folder.write(name, text.as_bytes())?;
-            command.args(name.ends_with(".c").then_some(name));
+            if name.ends_with(".c") {
+                let text = format!("{text}\n__asm__(\".ident \\\"{IDENT}\\\"\");\n");
+                command.arg(folder.write(name, text.as_bytes())?);
+            } else {
+                folder.write(name, text.as_bytes())?;
+            }
         }
         let output = std::path::absolute(output).map_err(Error::at(output))?;
-        command.args(["-lm", "-pthread", "-o"]).arg(output);
-        Self::output(command).map(drop)
+        command.args(["-lm", "-pthread"]);
+        Self::make(command, &output)
+    }
+
+    /// Runs a C compiler, which must leave something at the absolute path `output`.
+    pub(crate) fn make(mut command: Command, output: &Path) -> Result<()> {
+        let silent = failure(&command, "it wrote no output");
+        command.arg("-o").arg(output);
+        Self::output(command)?;
+        let is_made = output.metadata().is_ok_and(|file| !file.is_file() || file.len() > 0);
+        if is_made { Ok(()) } else { Err(silent) }
     }
 
     /// The instructions of an object, with their bytes and relocations.
@@ -131,22 +150,27 @@ impl Toolchain {
             command.args(["-M", "intel", "--insn-width=10"]);
         }
         command.arg(folder.write("module.o", object)?);
+        let silent = failure(&command, "it printed no listing");
         let listing = Self::output(command)?;
         let listing = String::from_utf8_lossy(&listing);
-        let body = listing.split_once(".text:\n").map_or("", |(_, body)| body);
-        Ok(body.trim_start().to_owned())
+        let header = listing.split_once(" file format ").and_then(|(_, it)| it.split_once('\n'));
+        let body = header.ok_or(silent)?.1.trim_start();
+        Ok(body.trim_start_matches("Disassembly of section .text:").trim_start().to_owned())
     }
 
     /// Runs a tool to its end, and gives what it printed. If it fails, the error has its message.
     pub fn output(mut command: Command) -> Result<Vec<u8>> {
-        let tool = command.get_program().display().to_string();
         let output = match command.stdin(Stdio::null()).output() {
             Ok(output) if output.status.success() => return Ok(output.stdout),
             Ok(output) => format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)),
             Err(cause) => cause.to_string(),
         };
-        Err(Error::Tool { tool, output: output.trim_end().to_owned() })
+        Err(failure(&command, output.trim_end()))
     }
+}
+
+fn failure(command: &Command, output: &str) -> Error {
+    Error::Tool { tool: command.get_program().display().to_string(), output: output.into() }
 }
 
 /// A folder for a tool's inputs, removed when it is dropped.

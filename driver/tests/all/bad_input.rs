@@ -15,7 +15,7 @@ fn bad_files_are_named_with_the_cause() {
         ("unsupported.wat", b"(module (type (struct)))", "unsupported.wat: "),
         ("syntax.fir", b"function @f() {\n    frob\n}", "syntax.fir:2:5: "),
         ("types.fir", b"function @f(%x: f32) -> i32 {\n    ret %x\n}", "types.fir:2:"),
-        ("latin1.fir", b"; caf\xe9", "UTF-8"),
+        ("latin1.fir", b"data @a = [\"caf\xe9\"]", "latin1.fir:1:16: this is not valid UTF-8"),
         ("huge.fir", b"data @a = [zeros 1000000000]\ndata @b = [zeros 1000000000]\ndata @c = [zeros 1000000000]", "limit"),
         ("script.wast", b"(module)", "run by `farrier wast`"),
         ("program.c", b"int main;", "must end in .wasm, .wat or .fir"),
@@ -142,20 +142,88 @@ fn the_way_a_file_was_saved_changes_nothing() {
         ("p.ron", pipeline),
         ("args", "--pipeline p.ron\n    a.fir b.wat\n"),
     ];
-    let outcomes = [false, true].map(|is_untidy| {
-        let folder = Folder::with(&files);
-        for (name, text) in files.iter().filter(|_| is_untidy) {
-            let text = text.trim_end().replace('\n', "\r\n").replace("    ", "\t");
-            folder.write(name, format!("\u{feff}{text}"));
+    let untidy = |text: &str| {
+        format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n").replace("    ", "\t"))
+    };
+    let outcomes = ["tidy", "UTF-8", "UTF-16LE", "UTF-16BE", "Latin-1"].map(|encoding| {
+        let folder = Folder::with(&[]);
+        for ((name, text), comment) in files.into_iter().zip([";", ";;", ";;", "//", "#"]) {
+            let utf_16 = |bytes: fn(u16) -> [u8; 2]| {
+                untidy(text).encode_utf16().flat_map(bytes).collect::<Vec<_>>()
+            };
+            let bytes = match encoding {
+                "UTF-8" => untidy(text).into(),
+                "UTF-16LE" => utf_16(u16::to_le_bytes),
+                "UTF-16BE" => utf_16(u16::to_be_bytes),
+                "Latin-1" => [comment.as_bytes(), b" l'\"\xe9t\xe9\n", text.as_bytes()].concat(),
+                _ => text.into(),
+            };
+            folder.write(name, bytes);
         }
         folder.farrier("compile @args").quietly();
         assert_eq!(folder.farrier("run a.fir").quietly(), STARS);
         assert_eq!(folder.farrier("wast c.wast").quietly(), "1 passed, 0 failed\n");
         (folder.read("a.o"), folder.read("b.o"))
     });
-    assert!(outcomes[0] == outcomes[1]);
+    assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
     // A comment that ran past these line ends would swallow the module.
     let returns_alone = Folder::with(&[("a.fir", &COLLATZ.replace('\n', "\r"))]);
     returns_alone.write("p.ron", pipeline.replace('\n', "\r"));
     assert_eq!(returns_alone.farrier("run a.fir --pipeline p.ron").quietly(), STARS);
+}
+
+#[test]
+fn a_byte_that_does_not_decode_is_refused_outside_comments() {
+    // Each `?` stands for such a byte, and the last is the first that matters.
+    for (command, name, text) in [
+        ("compile ", "a.fir", "; ?\ndata @a = [\"\\\";?\"]"),
+        ("compile ", "a.fir", "data @\"?\" = [1:i8]"),
+        ("compile ", "a.wat", "(; (; ;) \"? ;)\n(module (memory 1) (data \"(;?;)\"))"),
+        ("wast ", "a.wast", ";; ?\n(module (func (export \";;?\")))"),
+        (
+            "compile b.fir --pipeline ",
+            "p.ron",
+            "/* ? */ (version: 1, overrides: [(functions: [\"//?\"])])",
+        ),
+        (
+            "compile b.fir --pipeline ",
+            "p.ron",
+            "(version: 1, overrides: [(functions: [r#\"\"//?\"#])])",
+        ),
+        ("compile b.fir @", "args", "# ?\n-o a#?"),
+        ("compile b.fir @", "args", "-o 'a\\' -o ' #?'"),
+        ("compile b.fir @", "args", "-o a\\ #?"),
+    ] {
+        let folder = Folder::with(&[("b.fir", COLLATZ)]);
+        folder
+            .write(name, Vec::from_iter(text.bytes().map(|it| if it == b'?' { 0xe9 } else { it })));
+        let (line, column) =
+            (text.lines().count(), text.lines().last().unwrap().rfind('?').unwrap());
+        let message = format!("{name}:{line}:{}: this is not valid UTF-8", column + 1);
+        folder.farrier(&format!("{command}{name}")).failed(1, &message);
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn an_older_cpu_is_told_what_it_lacks() {
+    let folder = Folder::with(&[("a.fir", COLLATZ), ("a.wat", "(module)"), ("a.wast", "")]);
+    let baseline = "this CPU lacks ssse3, sse4.1, sse4.2, popcnt, which code for x86_64 needs";
+    for (cpu, args, message) in [
+        ("kvm64", "run a.fir", baseline),
+        ("kvm64", "run a.wat", baseline),
+        ("kvm64", "wast a.wast --linker absent", baseline),
+        (
+            "Nehalem",
+            "run a.fir --features +bmi2",
+            "this CPU lacks bmi2, which code for x86_64+bmi2",
+        ),
+        ("Nehalem", "wast a.wast --linker absent --features +bmi2", "this CPU lacks bmi2"),
+    ] {
+        let mut qemu = Command::new("qemu-x86_64");
+        let Some(ran) = folder.tool(qemu.args(["-cpu", cpu, FARRIER]).args(args.split(' '))) else {
+            return;
+        };
+        ran.failed(1, message);
+    }
 }

@@ -1,5 +1,8 @@
 //! Many files, many threads, and make.
 
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
 use farrier::Target;
@@ -107,5 +110,29 @@ fn threads_are_as_many_as_make_allows() {
         // make complains if a token does not come back.
         let Some(ran) = folder.tool(&mut make) else { return };
         assert_eq!(ran.quietly(), format!("{jobs}\n"));
+    }
+}
+
+#[test]
+fn a_signal_gives_make_its_tokens_back() {
+    let folder = Folder::with(&[]);
+    folder.shell("mkfifo tokens a.fir").quietly();
+    let open = |name, reads| File::options().read(reads).write(true).open(folder.path(name));
+    let mut tokens = open("tokens", true).unwrap();
+    for signal in [libc::SIGTERM, libc::SIGHUP, libc::SIGALRM, libc::SIGUSR1] {
+        tokens.write_all(b"abc").unwrap();
+        let mut command = Command::new(FARRIER);
+        let flags = format!("--jobserver-auth=fifo:{}", folder.path("tokens").display());
+        command.env("CARGO_MAKEFLAGS", flags).args(["compile", "-j3"]).arg(folder.path("a.fir"));
+        let mut child = command.spawn().unwrap();
+        // It opens its input once it has the tokens, and then waits for the text.
+        let _input = open("a.fir", false).unwrap();
+        // SAFETY: the process is our child, and has not been waited for.
+        unsafe { libc::kill(child.id() as libc::pid_t, signal) };
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        tokens.write_all(b".").unwrap();
+        let mut free = [0; 8];
+        let count = tokens.read(&mut free).unwrap();
+        assert_eq!(&free[..count], b"cab.");
     }
 }

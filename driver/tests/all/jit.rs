@@ -6,7 +6,19 @@ use std::{env, fs};
 use farrier::ir::{Function, Linkage, Module, Signature, Type};
 use farrier::{Compiler, Error, Image, Jit, JitOptions, Pipeline, Target, Unit};
 
+use crate::skip::skip_for_tool;
 use crate::support::Folder;
+
+/// Set for a test that has a process of its own.
+const ALONE: &str = "FARRIER_TEST_ALONE";
+
+/// Runs one test of this file, by a command that starts this executable.
+fn run_alone(command: &mut Command, test: &str) {
+    command.env(ALONE, "1").args(["--exact", &format!("jit::{test}")]);
+    if let Some(ran) = Folder::with(&[]).tool(command) {
+        assert!(ran.quietly().contains("1 passed"));
+    }
+}
 
 type Unary = extern "C-unwind" fn(i64) -> i64;
 
@@ -105,16 +117,63 @@ fn a_panic_crosses_code_whose_frames_are_registered() {
 }
 
 #[test]
+fn each_function_of_a_unit_can_be_unwound() {
+    let mut options = JitOptions::default();
+    options.unwind = true;
+    let jit = Jit::native().unwrap().with_options(options);
+    jit.bind("f0", triple as *const u8);
+    let function = |number| {
+        let body = format!("%y = call @f{}(%x)\n%z = iadd %y, %x\nret %z", number - 1);
+        format!("function @f{number}(%x: i64) -> i64 {{\n{body}\n}}\n")
+    };
+    // Later units take the addresses of earlier ones, whose frames must be gone by then.
+    for count in [4, 1, 3] {
+        let text = "function @f0(i64) -> i64\n".to_owned()
+            + &(1..=count).map(function).collect::<String>();
+        let (_unit, call) = add(&jit, &format!("f{count}"), &text).unwrap();
+        let panic = std::panic::catch_unwind(|| call(-7)).unwrap_err();
+        assert_eq!(panic.downcast_ref::<i64>(), Some(&-7));
+    }
+    drop(jit.add(&Module::new(jit.target().pointer())).unwrap());
+}
+
+#[test]
+fn llvms_unwinder_takes_the_frames_too() {
+    const LIBRARY: &str = "/usr/lib/llvm-14/lib/libunwind.so.1";
+    if let Err(cause) = fs::metadata(LIBRARY) {
+        return skip_for_tool(format!("a test with {LIBRARY}"), cause);
+    }
+    let mut again = Command::new(env::current_exe().unwrap());
+    run_alone(again.env("LD_PRELOAD", LIBRARY), "each_function_of_a_unit_can_be_unwound");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn code_that_the_cpu_cannot_run_is_refused() {
+    if env::var_os(ALONE).is_none() {
+        let mut qemu = Command::new("qemu-x86_64");
+        qemu.args(["-cpu", "kvm64"]).arg(env::current_exe().unwrap());
+        return run_alone(&mut qemu, "code_that_the_cpu_cannot_run_is_refused");
+    }
+    let target = Target::host().unwrap().with_features("+avx").unwrap();
+    let jit = Jit::new(Compiler::new(target, Pipeline::default()));
+    let errors = [Jit::native().unwrap_err(), jit.add(&Module::new(Type::I64)).unwrap_err()];
+    let expected = [
+        "this CPU lacks ssse3, sse4.1, sse4.2, popcnt, which code for x86_64 needs",
+        "this CPU lacks ssse3, sse4.1, sse4.2, popcnt, avx, which code for x86_64+avx needs",
+    ];
+    assert_eq!(errors.map(|error| error.to_string()), expected);
+}
+
+#[test]
 #[cfg(target_env = "gnu")]
 fn compiling_and_freeing_leaves_memory_flat() {
     // Other tests allocate too, so this one runs again in a process of its own.
-    const ALONE: &str = "FARRIER_TEST_ALONE";
     if env::var_os(ALONE).is_none() {
         let mut again = Command::new(env::current_exe().unwrap());
         // Blocks in this cache would count as in use.
         again.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
-        again.env(ALONE, "1").args(["--exact", "jit::compiling_and_freeing_leaves_memory_flat"]);
-        return assert!(Folder::with(&[]).run(&mut again).quietly().contains("1 passed"));
+        return run_alone(&mut again, "compiling_and_freeing_leaves_memory_flat");
     }
     let mut options = JitOptions::default();
     (options.unwind, options.gdb) = (true, true);

@@ -1,9 +1,9 @@
 //! An output appears whole or not at all, and what is no regular file stays what it is.
 
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::process::Command;
 
-use crate::support::{COLLATZ, FARRIER, Folder};
+use crate::support::{COLLATZ, FARRIER, Folder, STARS, on_each_target};
 
 fn with_program() -> Folder {
     Folder::with(&[
@@ -16,7 +16,9 @@ fn with_program() -> Folder {
 fn a_failed_write_keeps_the_old_file() {
     let folder = with_program();
     folder.write("big.o", "old");
-    folder.shell("ulimit -f 8; $0 compile big.fir").failed(1, "cannot write big.o: File too large");
+    folder
+        .shell("ulimit -f 8; $0 compile big.fir -o big.o")
+        .failed(1, "cannot write big.o: File too large");
     assert_eq!(folder.read("big.o"), b"old");
     assert_eq!(folder.list("."), ["a.fir", "big.fir", "big.o"]);
 }
@@ -65,4 +67,139 @@ fn an_interrupt_leaves_nothing_behind() {
     assert_eq!(folder.shell(line).status, None);
     assert_eq!(folder.list("."), ["a.fir", "big.fir", "cc", "tmp"]);
     assert!(folder.list("tmp").is_empty());
+}
+
+#[test]
+fn no_input_is_overwritten_by_any_name() {
+    let folder = with_program();
+    let files = [("p.ron", "(version: 1)"), ("args", "-O0"), ("bin/cc", "#!/bin/sh\n")];
+    files.iter().for_each(|(name, text)| folder.write(name, text));
+    folder.shell("chmod +x bin/cc; ln -s p.ron soft; ln p.ron hard; ln -s args a.o").quietly();
+    for (line, input) in [
+        ("$0 compile a.fir --pipeline p.ron -o p.ron", "p.ron"),
+        ("$0 compile a.fir --pipeline p.ron -o soft", "p.ron"),
+        ("$0 compile a.fir --pipeline soft -o hard", "soft"),
+        ("$0 compile a.fir --pipeline p.ron -o /dev/stdout >> p.ron", "p.ron"),
+        ("$0 compile a.fir --emit ir >> a.fir", "a.fir"),
+        ("$0 compile a.fir @args -o args", "args"),
+        ("$0 compile a.fir @args", "args"),
+        ("$0 compile a.fir --emit exe --linker bin/cc -o bin/cc", "bin/cc"),
+        ("PATH=$PWD/bin $0 compile a.fir --emit exe -o bin/cc", "bin/cc"),
+        ("$0 explain a.fir --pipeline p.ron -o soft", "p.ron"),
+        ("$0 explain a.fir @args -o args", "args"),
+    ] {
+        folder.shell(line).failed(2, &format!("{input} would be overwritten"));
+    }
+    for (name, text) in files.into_iter().chain([("a.fir", COLLATZ)]) {
+        assert_eq!(folder.read(name), text.as_bytes());
+    }
+}
+
+#[test]
+fn a_default_name_replaces_only_what_farrier_wrote() {
+    let folder = with_program();
+    let outputs = [("obj", "a.o"), ("exe", "a"), ("asm", "a.s"), ("ir", "a.fir"), ("dot", "a.dot")];
+    let refuses = |emit: &str, name: &str| {
+        let (line, path) =
+            (format!("compile a.fir --emit {emit} --out-dir out"), format!("out/{name}"));
+        let before = folder.read(&path);
+        folder.farrier(&line).failed(1, &format!("{path}: this file is not as farrier wrote it"));
+        assert!(folder.read(&path) == before, "{path}");
+    };
+    for (emit, name) in outputs {
+        let (line, path) = (format!("compile a.fir --emit {emit}"), format!("out/{name}"));
+        folder.farrier(&format!("{line} --out-dir out -O0")).quietly();
+        let first = folder.read(&path);
+        folder.farrier(&format!("{line} --out-dir out")).quietly();
+        assert!(folder.read(&path) != first, "{path}");
+        match emit {
+            "ir" => assert_eq!(folder.farrier("run out/a.fir").quietly(), STARS),
+            "exe" => drop(folder.shell(&format!("strip out/a; $0 {line} --out-dir out")).quietly()),
+            _ => {}
+        }
+        // An edited output, and then one that was written by hand.
+        for contents in [&[b"\n", &first[..]].concat(), &b"mine"[..]] {
+            folder.write(&path, contents);
+            refuses(emit, name);
+        }
+        folder.farrier(&format!("{line} -o {path}")).quietly();
+    }
+    folder.write("a.c", "int main(void) { return 0; }");
+    folder.shell("cc -c a.c -o out/a.o && cc a.c -o out/a").quietly();
+    refuses("obj", "a.o");
+    refuses("exe", "a");
+}
+
+#[test]
+fn every_target_knows_its_own_outputs() {
+    on_each_target(|target| {
+        farrier::Toolchain::new(target).c_compiler()?;
+        let folder = with_program();
+        for emit in ["obj", "obj", "exe", "exe"] {
+            folder.farrier(&format!("compile a.fir --target {target} --emit {emit}")).quietly();
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_replaced_output_keeps_its_mode() {
+    let folder = with_program();
+    for (emit, before, after) in
+        [("obj", 0o600, 0o600), ("ir", 0o666, 0o666), ("exe", 0o710, 0o710), ("exe", 0o640, 0o750)]
+    {
+        let line = format!("touch o; chmod {before:o} o; $0 compile a.fir --emit {emit} -o o");
+        folder.shell(&line).quietly();
+        assert_eq!(folder.path("o").metadata().unwrap().mode() & 0o7777, after, "{line}");
+    }
+}
+
+#[test]
+fn a_closed_output_is_an_error() {
+    let folder = with_program();
+    for args in ["compile a.fir -o -", "compile a.fir --emit ir", "explain a.fir -o -", "passes"] {
+        for redirection in [">&-", "1< big.fir"] {
+            let ran = folder.shell(&format!("$0 {args} {redirection}"));
+            ran.failed(1, "cannot write standard output: Bad file descriptor");
+        }
+    }
+    folder.shell("$0 compile a.fir -o /dev/stdout >&-").failed(1, "cannot write /dev/stdout");
+    folder.shell("$0 compile a.fir >&- && $0 compile a.fir -o - 1<> /dev/null").quietly();
+}
+
+#[test]
+fn a_listing_is_the_same_in_any_language() {
+    let folder = with_program();
+    let list = |locale| folder.shell(&format!("{locale} $0 compile a.fir --emit asm")).quietly();
+    let listing = list("LC_ALL=C");
+    assert!(listing.starts_with("0000") && listing.contains("<main>:"), "{listing}");
+    assert_eq!(list("LC_ALL=C.UTF-8 LANGUAGE=fr"), listing);
+}
+
+#[test]
+fn a_tool_that_gives_nothing_has_failed() {
+    let folder = with_program();
+    folder.write("objdump", "#!/bin/sh\n");
+    folder.write("cc", "#!/bin/sh\nfor last; do :; done\n: > \"$last\"\n");
+    for (emit, cause) in [("asm", "it printed no listing"), ("exe", "it wrote no output")] {
+        let line = format!("chmod +x cc objdump; PATH=$PWD $0 compile a.fir --emit {emit}");
+        folder.shell(&line).failed(1, cause);
+    }
+}
+
+#[test]
+fn a_damaged_cache_is_built_again() {
+    let folder = Folder::with(&[("a.wat", "(module (func (export \"_start\")))")]);
+    let line = "XDG_CACHE_HOME=$PWD $0 compile a.wat --emit exe && ./a";
+    folder.shell(line).quietly();
+    let name = format!("farrier/{}", folder.list("farrier")[0]);
+    let (sound, inode) = (folder.read(&name), || folder.path(&name).metadata().unwrap().ino());
+    let first = inode();
+    folder.shell(line).quietly();
+    assert_eq!(inode(), first, "a sound file is kept");
+    for damaged in [Vec::new(), vec![0; sound.len()]] {
+        folder.write(&name, damaged);
+        folder.shell(line).quietly();
+        assert!(folder.read(&name) == sound);
+    }
 }

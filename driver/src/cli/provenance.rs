@@ -1,0 +1,61 @@
+//! Tells farrier's earlier outputs from other files, which a default name must never replace.
+//!
+//! A text ends in a comment with its checksum, so one that was edited no longer counts. An ELF file
+//! names its makers in `.comment`.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use object::elf::{ET_REL, FileHeader32, FileHeader64};
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{Endianness, ReadCache};
+
+use super::Failure;
+use super::arguments::Emit;
+use crate::toolchain::IDENT;
+
+/// The last line for a text of this kind. Its length is fixed.
+pub(super) fn trailer(emit: Emit, text: &[u8]) -> String {
+    let comment = if emit == Emit::Ir { ';' } else { '#' };
+    format!("{comment} Written by farrier; CRC-32 {:08x}\n", crc32fast::hash(text))
+}
+
+/// Refuses a file at `path` unless it is empty, or an output of this kind.
+pub(super) fn check_replaceable(path: &Path, emit: Emit) -> Result<(), Failure> {
+    if !fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() > 0) {
+        return Ok(());
+    }
+    let is_ours = match emit {
+        Emit::Obj | Emit::Exe => File::open(path).map(ReadCache::new).is_ok_and(|file| {
+            let wide = is_our_elf::<FileHeader64<_>>(&file, emit);
+            wide.or_else(|_| is_our_elf::<FileHeader32<_>>(&file, emit)) == Ok(true)
+        }),
+        Emit::Asm | Emit::Ir | Emit::Dot => fs::read(path).is_ok_and(|bytes| {
+            let (text, last) = bytes.split_at(bytes.len().saturating_sub(trailer(emit, &[]).len()));
+            last == trailer(emit, text).as_bytes()
+        }),
+    };
+    if is_ours {
+        return Ok(());
+    }
+    let cause = "this file is not as farrier wrote it; remove it, or name the output with -o";
+    Err(Failure::about(path, cause))
+}
+
+fn is_our_elf<Header: FileHeader<Endian = Endianness>>(
+    file: &ReadCache<File>,
+    emit: Emit,
+) -> object::Result<bool> {
+    let header = Header::parse(file)?;
+    let endian = header.endian()?;
+    let is_object = header.e_type(endian) == ET_REL;
+    let is_named = match header.sections(endian, file)?.section_by_name(endian, b".comment") {
+        Some((_, section)) => {
+            let mut makers = section.data(endian, file)?.split(|&byte| byte == 0);
+            makers.any(|maker| maker.starts_with(IDENT.as_bytes()))
+        }
+        // Other compilers name themselves in their objects.
+        None => is_object,
+    };
+    Ok(is_named && is_object == (emit == Emit::Obj))
+}

@@ -1,0 +1,97 @@
+//! Reads text files: UTF-8, or UTF-16 with its mark.
+//!
+//! A byte that does not decode is harmless in a comment. Anywhere else it is refused, since its
+//! replacement would change a string or a name.
+
+use std::fs;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// Enough of a format's syntax to tell its comments from its strings.
+pub(crate) struct Syntax {
+    pub(crate) line_comment: &'static str,
+    /// Whether a line comment can start only where a word could, as in a shell.
+    pub(crate) comment_is_word: bool,
+    /// The marks around a comment that may nest.
+    pub(crate) block_comment: Option<[&'static str; 2]>,
+    /// The marks around each kind of string, and whether a backslash escapes in it.
+    pub(crate) strings: &'static [([&'static str; 2], bool)],
+}
+
+impl Syntax {
+    /// The usual strings, and comments that start with this mark.
+    pub(crate) const fn with_comments(line_comment: &'static str) -> Self {
+        let strings = &[(["\"", "\""], true)];
+        Self { line_comment, comment_is_word: false, block_comment: None, strings }
+    }
+
+    /// The length of the comment that `text` starts with.
+    fn comment(&self, text: &str, starts_word: bool) -> Option<usize> {
+        if text.starts_with(self.line_comment) && (starts_word || !self.comment_is_word) {
+            return Some(text.find(['\n', '\r']).unwrap_or(text.len()));
+        }
+        let [open, close] = self.block_comment?;
+        let (mut rest, mut depth) = (text.strip_prefix(open)?, 1usize);
+        while depth > 0 && !rest.is_empty() {
+            (rest, depth) = match (rest.strip_prefix(open), rest.strip_prefix(close)) {
+                (Some(rest), _) => (rest, depth + 1),
+                (_, Some(rest)) => (rest, depth - 1),
+                _ => (&rest[character(rest, false)..], depth),
+            };
+        }
+        Some(text.len() - rest.len())
+    }
+
+    /// The length of the string that `text` starts with.
+    fn string(&self, text: &str) -> Option<usize> {
+        let &([open, close], escapes) = self.strings.iter().find(|it| text.starts_with(it.0[0]))?;
+        let mut length = open.len();
+        while length < text.len() && !text[length..].starts_with(close) {
+            length += character(&text[length..], escapes);
+        }
+        Some(text.len().min(length + close.len()))
+    }
+
+    fn find_outside_comments(&self, text: &str, sought: char) -> Option<usize> {
+        let (mut at, mut starts_word) = (0, true);
+        while at < text.len() {
+            let rest = &text[at..];
+            if let Some(length) = self.comment(rest, starts_word) {
+                at += length;
+                continue;
+            }
+            let length = self.string(rest).unwrap_or_else(|| character(rest, true));
+            if let Some(offset) = rest[..length].find(sought) {
+                return Some(at + offset);
+            }
+            (at, starts_word) = (at + length, rest.starts_with([' ', '\t', '\n']));
+        }
+        None
+    }
+}
+
+/// The length of the first character, with the one that it escapes.
+fn character(text: &str, escapes: bool) -> usize {
+    let count = 1 + usize::from(escapes && text.starts_with('\\'));
+    text.chars().take(count).map(char::len_utf8).sum()
+}
+
+/// A file's text, without a byte-order mark.
+pub(crate) fn read(path: &Path, syntax: &Syntax) -> Result<String> {
+    let bytes = fs::read(path).map_err(Error::at(path))?;
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    if has_errors && let Some(at) = syntax.find_outside_comments(&text, char::REPLACEMENT_CHARACTER)
+    {
+        let (line, column) = line_and_column(&text[..at]);
+        let cause = format!("this is not valid {}; save the file as UTF-8", encoding.name());
+        return Err(Error::Invalid(format!("{}:{line}:{column}: {cause}", path.display())));
+    }
+    Ok(text.into_owned())
+}
+
+/// The place of what follows `before`, counted from 1.
+pub(crate) fn line_and_column(before: &str) -> (usize, usize) {
+    let column = before.chars().rev().take_while(|&it| it != '\n').count();
+    (before.matches('\n').count() + 1, column + 1)
+}
