@@ -1,5 +1,6 @@
 //! The entry point, and the choice of algorithm.
 
+use crate::dominators::Dominators;
 use crate::one_pass::OnePass;
 use crate::second_chance::SecondChance;
 use crate::{Allocation, Error, Function, RegisterFile, validate};
@@ -21,7 +22,8 @@ pub enum Algorithm {
 pub struct Options {
     /// Second chance by default.
     pub algorithm: Algorithm,
-    /// Let values whose lifetimes do not meet use one spill slot. On by default.
+    /// Let values whose lifetimes do not meet use one spill slot, unless the function
+    /// [returns twice](Function::set_returns_twice). On by default.
     pub coalesce_slots: bool,
     /// The steps per instruction that second chance may take for exact liveness. Past that,
     /// lifetimes are rounded up to whole loops, which keeps the time linear and the code right.
@@ -38,6 +40,7 @@ impl Default for Options {
 /// The allocator and its buffers. Keep one per thread and use it for every function.
 #[derive(Debug, Default)]
 pub struct Allocator {
+    dominators: Dominators,
     second_chance: SecondChance,
     one_pass: OnePass,
 }
@@ -46,10 +49,11 @@ impl Allocator {
     /// Allocates registers for `function`, and replaces the contents of `out` with the result.
     ///
     /// # Errors
-    /// [`Error::Impossible`] if an instruction asks for more than `registers` can give.
+    /// [`Error::Impossible`] if an instruction asks for more than `registers` can give, and
+    /// [`Error::Undefined`] if some path reaches a use without passing the value's definition.
     ///
     /// # Panics
-    /// It trusts its input, and may panic on a function that [`validate`] refuses.
+    /// It trusts the rest of its input, and may panic on a function that [`validate`] refuses.
     pub fn allocate(
         &mut self,
         function: &Function,
@@ -60,9 +64,13 @@ impl Allocator {
         validate::check_size(function)?;
         out.reset(function);
         let bins = &*registers.bins;
+        let Self { dominators, second_chance, one_pass } = self;
+        dominators.compute(function)?;
+        let coalesce_slots = options.coalesce_slots && !function.returns_twice;
+        let options = &Options { coalesce_slots, ..*options };
         match options.algorithm {
-            Algorithm::SecondChance => self.second_chance.run(function, bins, options, out),
-            Algorithm::OnePass => self.one_pass.run(function, bins, options, out),
+            Algorithm::SecondChance => second_chance.run(function, bins, dominators, options, out),
+            Algorithm::OnePass => one_pass.run(function, bins, dominators, options, out),
         }
     }
 }

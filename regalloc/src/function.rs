@@ -47,6 +47,7 @@ pub struct Function {
     /// Each edge's target, and where its arguments end.
     edges: Vec<(Block, u32)>,
     pub(crate) edge_args: Vec<VReg>,
+    pub(crate) returns_twice: bool,
 }
 
 impl Function {
@@ -61,6 +62,15 @@ impl Function {
         self.clobbers.clear();
         self.edges.clear();
         self.edge_args.clear();
+        self.returns_twice = false;
+    }
+
+    /// Says that the function calls something that returns twice, such as `setjmp`.
+    ///
+    /// A spill slot is then written only with its own value. So what was in a slot at the call is
+    /// there at the second return, unless the value's definition has run again.
+    pub fn set_returns_twice(&mut self) {
+        self.returns_twice = true;
     }
 
     /// A new value, to be defined once: by an operand or as a block parameter.
@@ -180,7 +190,11 @@ impl Function {
     }
 
     /// The units that an instruction destroys.
+    #[inline]
     pub fn clobbers(&self, inst: Inst) -> Units {
+        if self.shapes.get(inst as usize).is_none_or(|it| it.demands & demands::CLOBBERS == 0) {
+            return Units::default();
+        }
         let found = self.clobbers.binary_search_by_key(&inst, |(at, _)| *at);
         found.map_or_else(|_| Units::default(), |index| self.clobbers[index].1)
     }

@@ -9,6 +9,7 @@ mod allocator;
 mod bins;
 mod check;
 mod clobbers;
+mod dominators;
 mod error;
 mod forest;
 mod function;

@@ -1,6 +1,6 @@
 //! Checks that a function keeps the contract that the allocator trusts.
 
-use crate::table::NONE;
+use crate::dominators::Dominators;
 use crate::{Block, Constraint, Error, Function, Inst, Operand, RegisterFile, VReg};
 
 /// Positions are counted in 32 bits, two per instruction, with room to look ahead.
@@ -23,6 +23,14 @@ pub(crate) fn check_size(function: &Function) -> Result<(), Error> {
 /// # Errors
 /// The first fault found.
 pub fn validate(function: &Function, registers: &RegisterFile) -> Result<(), Error> {
+    validated_dominators(function, registers).map(drop)
+}
+
+/// Like [`validate`], but it keeps the dominator tree.
+pub(crate) fn validated_dominators(
+    function: &Function,
+    registers: &RegisterFile,
+) -> Result<Dominators, Error> {
     check_size(function)?;
     if function.insts(0).start != 0 || function.edges(0).start != 0 {
         return Err(Error::Function {
@@ -38,27 +46,39 @@ pub fn validate(function: &Function, registers: &RegisterFile) -> Result<(), Err
             return Err(Error::Value { value, reason: "its class has no registers" });
         }
     }
-    let mut definitions = Definitions(vec![None; function.value_count() as usize]);
-    let mut sources = vec![Vec::new(); function.block_count() as usize];
     for block in 0..function.block_count() {
-        check_block(function, registers, block, &mut definitions)?;
+        check_block(function, registers, block)?;
     }
-    for block in 0..function.block_count() {
-        if block != 0 && sources[block as usize].is_empty() {
-            return Err(Error::Block { block, reason: "no earlier block leads to it" });
-        }
-        for edge in function.edges(block) {
-            check_edge(function, edge).map_err(|reason| Error::Edge { edge, reason })?;
-            sources[function.edge_target(edge) as usize].push(block);
-        }
+    let definitions = Definitions::of(function)?;
+    for edge in 0..function.edge_count() {
+        check_edge(function, edge).map_err(|reason| Error::Edge { edge, reason })?;
     }
-    check_dominance(function, &definitions, &Dominators::new(&sources))
+    let mut dominators = Dominators::default();
+    dominators.compute(function)?;
+    check_dominance(function, &definitions, &dominators)?;
+    Ok(dominators)
 }
 
 /// For each value: its block, and the first instruction that may use it there.
 struct Definitions(Vec<Option<(Block, Inst)>>);
 
 impl Definitions {
+    fn of(function: &Function) -> Result<Self, Error> {
+        let mut definitions = Self(vec![None; function.value_count() as usize]);
+        for block in 0..function.block_count() {
+            let insts = function.insts(block);
+            for &param in function.params(block) {
+                definitions.add(function, param, (block, insts.start))?;
+            }
+            for inst in insts {
+                for def in function.operands(inst).iter().filter(|operand| operand.is_def()) {
+                    definitions.add(function, def.value(), (block, inst + 1))?;
+                }
+            }
+        }
+        Ok(definitions)
+    }
+
     fn add(&mut self, function: &Function, value: VReg, at: (Block, Inst)) -> Result<(), Error> {
         let reason = match self.0.get_mut(value.index()).map(|entry| entry.replace(at)) {
             None => "it is not a value of this function",
@@ -70,12 +90,7 @@ impl Definitions {
     }
 }
 
-fn check_block(
-    function: &Function,
-    registers: &RegisterFile,
-    block: Block,
-    definitions: &mut Definitions,
-) -> Result<(), Error> {
+fn check_block(function: &Function, registers: &RegisterFile, block: Block) -> Result<(), Error> {
     let insts = function.insts(block);
     if insts.is_empty() {
         return Err(Error::Block { block, reason: "it has no terminator" });
@@ -83,17 +98,11 @@ fn check_block(
     if block == 0 && !function.params(block).is_empty() {
         return Err(Error::Block { block, reason: "the entry has no parameters" });
     }
-    for &param in function.params(block) {
-        definitions.add(function, param, (block, insts.start))?;
-    }
     for inst in insts {
         let operands = function.operands(inst);
-        for (position, &operand) in operands.iter().enumerate() {
+        for position in 0..operands.len() {
             check_operand(function, registers, operands, position)
                 .map_err(|reason| Error::Operand { inst, position, reason })?;
-            if operand.is_def() {
-                definitions.add(function, operand.value(), (block, inst + 1))?;
-            }
         }
     }
     Ok(())
@@ -159,63 +168,12 @@ fn check_edge(function: &Function, edge: crate::Edge) -> Result<(), &'static str
     Ok(())
 }
 
-/// The dominator tree, with a skip pointer per block so that climbing takes logarithmic time.
-struct Dominators {
-    parents: Vec<Block>,
-    skips: Vec<Block>,
-}
-
-impl Dominators {
-    /// Each round climbs the tree of the round before, until no block's parent changes.
-    fn new(sources: &[Vec<Block>]) -> Self {
-        let mut tree = Self { parents: vec![0; sources.len()], skips: vec![0; sources.len()] };
-        let mut depths = vec![0u32; sources.len()];
-        let mut previous: Option<Self> = None;
-        loop {
-            for (block, sources) in (0..).zip(sources).skip(1) {
-                let mut parent = NONE;
-                for &source in sources {
-                    // A later source counts through its nearest dominator that is not later.
-                    let source = match &previous {
-                        _ if source < block => source,
-                        Some(previous) => previous.climb(source, block),
-                        None => block,
-                    };
-                    if source != block {
-                        parent = if parent == NONE { source } else { tree.meet(parent, source) };
-                    }
-                }
-                let depth = |block: Block| depths[block as usize];
-                let skip = tree.skips[parent as usize];
-                let far = tree.skips[skip as usize];
-                let is_even = depth(parent) - depth(skip) == depth(skip) - depth(far);
-                tree.parents[block as usize] = parent;
-                tree.skips[block as usize] = if is_even { far } else { parent };
-                depths[block as usize] = depth(parent) + 1;
-            }
-            if previous.is_some_and(|previous| previous.parents == tree.parents) {
-                return tree;
-            }
-            previous = Some(Self { parents: tree.parents.clone(), skips: tree.skips.clone() });
-        }
-    }
-
-    /// The nearest dominator of `block`, itself included, that is not after `limit`.
-    fn climb(&self, mut block: Block, limit: Block) -> Block {
-        while block > limit {
-            let skip = self.skips[block as usize];
-            block = if skip >= limit { skip } else { self.parents[block as usize] };
-        }
-        block
-    }
-
-    fn meet(&self, mut first: Block, mut second: Block) -> Block {
-        while first != second {
-            first = self.climb(first, second);
-            second = self.climb(second, first);
-        }
-        first
-    }
+/// Names the use that an allocator has found to lack a definition.
+#[cold]
+pub(crate) fn undefined_use(function: &Function, dominators: &Dominators) -> Error {
+    let verdict =
+        Definitions::of(function).and_then(|it| check_dominance(function, &it, dominators));
+    verdict.err().unwrap_or(Error::Function { reason: "is not in SSA form" })
 }
 
 fn check_dominance(
@@ -225,7 +183,7 @@ fn check_dominance(
 ) -> Result<(), Error> {
     for block in 0..function.block_count() {
         let is_defined = |value: VReg, before: Inst| match definitions.0.get(value.index()) {
-            Some(&Some((home, from))) => from <= before && dominators.climb(block, home) == home,
+            Some(&Some((origin, from))) => from <= before && dominators.dominates(origin, block),
             Some(None) => function.is_constant(value),
             None => value == VReg::NONE,
         };

@@ -1,8 +1,9 @@
-//! A symbolic checker, which shares no analysis with the allocator.
+//! A symbolic checker, which relies on nothing that guides the allocator.
 //!
 //! [`shape`] checks each instruction and edit on its own. [`trace`] then proves that every use finds
 //! its value on every path.
 
+mod cycles;
 mod history;
 mod shape;
 #[cfg(test)]
@@ -11,7 +12,11 @@ mod trace;
 
 use std::fmt;
 
+use crate::dominators::Dominators;
+use crate::validate::validated_dominators;
 use crate::{Allocation, Edge, Error, Function, Inst, Location, RegisterFile, VReg};
+use history::History;
+use trace::Tracer;
 
 /// A place in the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,11 +60,13 @@ pub enum CheckError {
     Unreported { site: Site },
     #[error("instruction {inst}: {value:?} is not in {location} on some path, from {lost}")]
     WrongValue { inst: Inst, value: VReg, location: Location, lost: Site },
+    #[error("{site}: it writes another value's slot, in a function that returns twice")]
+    SharedSlot { site: Site },
 }
 
 /// Proves that `allocation` keeps the meaning of `function` and meets its constraints.
 ///
-/// Memory is linear in the size of the function, and time in the summed length of its lifetimes.
+/// Memory is linear in the size of the code. So is time, nearly, however long the lifetimes are.
 ///
 /// # Errors
 /// The first fault found, in the input or in the allocation.
@@ -68,8 +75,8 @@ pub fn check(
     registers: &RegisterFile,
     allocation: &Allocation,
 ) -> Result<(), CheckError> {
-    crate::validate(function, registers)?;
-    Subject { function, registers, allocation }.check()
+    let dominators = &validated_dominators(function, registers)?;
+    Subject { function, registers, dominators, allocation }.check().map(drop)
 }
 
 impl crate::Allocator {
@@ -84,9 +91,9 @@ impl crate::Allocator {
         options: &crate::Options,
         out: &mut Allocation,
     ) -> Result<(), CheckError> {
-        crate::validate(function, registers)?;
+        let dominators = &validated_dominators(function, registers)?;
         self.allocate(function, registers, options, out)?;
-        Subject { function, registers, allocation: out }.check()
+        Subject { function, registers, dominators, allocation: out }.check().map(drop)
     }
 }
 
@@ -95,12 +102,18 @@ impl crate::Allocator {
 struct Subject<'a> {
     function: &'a Function,
     registers: &'a RegisterFile,
+    dominators: &'a Dominators,
     allocation: &'a Allocation,
 }
 
 impl Subject<'_> {
-    fn check(self) -> Result<(), CheckError> {
+    /// Returns the number of steps that the proof took.
+    fn check(self) -> Result<usize, CheckError> {
         self.check_shape()?;
-        trace::prove(self)
+        let history = History::new(self);
+        let mut tracer = Tracer::new(self, &history);
+        tracer.prove_reads()?;
+        tracer.prove_private_slots()?;
+        Ok(tracer.steps)
     }
 }

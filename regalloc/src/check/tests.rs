@@ -180,3 +180,71 @@ fn any_unit_missing_from_the_written() {
 fn edits_out_of_order() {
     assert_caught!(verdict(|allocation| allocation.edits.reverse()), Mismatch);
 }
+
+#[test]
+fn a_slot_of_two_values_in_a_function_that_returns_twice() {
+    let verdict = |plant: fn(&mut Allocation)| {
+        let (mut function, registers, mut allocation) = subject();
+        plant(&mut allocation);
+        assert_eq!(check(&function, &registers, &allocation), Ok(()));
+        function.set_returns_twice();
+        check(&function, &registers, &allocation)
+    };
+    assert_eq!(verdict(|_| {}), Ok(()));
+    let after_its_last_use =
+        verdict(|allocation| allocation.edits.push((3, Edit::Store { from: r(4), to: 8 })));
+    assert_caught!(after_its_last_use, SharedSlot { site: Site::Inst(3) });
+    let half = verdict(|allocation| allocation.edits.push((3, Edit::Store { from: r(4), to: 4 })));
+    assert_caught!(half, SharedSlot { site: Site::Inst(3) });
+    let as_a_temporary = verdict(|allocation| {
+        allocation.edge_edits.insert(0, Edit::Store { from: r(1), to: 8 });
+        allocation.edge_ranges[0].1 += 1;
+    });
+    assert_caught!(as_a_temporary, SharedSlot { site: Site::Edge(0) });
+}
+
+/// Each step makes a value and may fail into a chain that uses those before it. With `loops`, each
+/// step is a loop as well.
+fn ladder(steps: u32, loops: bool) -> Function {
+    let mut function = Function::default();
+    let values = Vec::from_iter((0..steps).map(|_| function.add_value(NARROW)));
+    function.begin_block(&[], false);
+    function.add_inst(&[]);
+    function.add_edge(1, &[]);
+    for &value in &values {
+        let block = function.begin_block(&[], false);
+        function.add_inst(&[Operand::write(value)]);
+        function.add_inst(&[]);
+        for target in [block + 1, 2 * steps + 1 - block].into_iter().chain(loops.then_some(block)) {
+            function.add_edge(target, &[]);
+        }
+    }
+    for &value in values.iter().rev() {
+        let block = function.begin_block(&[], false);
+        function.add_inst(&[Operand::read(value)]);
+        function.add_edge(block + 1, &[]);
+    }
+    function.begin_block(&[], false);
+    function.add_inst(&[]);
+    function
+}
+
+#[test]
+fn long_lifetimes_take_few_steps() {
+    let registers = &subject().1;
+    for algorithm in [crate::Algorithm::SecondChance, crate::Algorithm::OnePass] {
+        for loops in [false, true] {
+            let [small, large] = [200, 2000].map(|steps| {
+                let (function, mut allocation) = (&ladder(steps, loops), Allocation::default());
+                let options = crate::Options { algorithm, ..Default::default() };
+                let mut allocator = crate::Allocator::default();
+                allocator.allocate(function, registers, &options, &mut allocation).unwrap();
+                let dominators = &validated_dominators(function, registers).unwrap();
+                Subject { function, registers, dominators, allocation: &allocation }
+                    .check()
+                    .unwrap()
+            });
+            assert!(large <= 12 * small, "{algorithm:?}: {small} steps grow to {large}");
+        }
+    }
+}

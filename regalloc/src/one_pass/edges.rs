@@ -33,7 +33,7 @@ impl Walk<'_> {
             let is_walked = self.function.blocks[target as usize].inst > self.inst;
             for (&value, &param) in arguments.iter().zip(self.function.params(target)) {
                 let wanted = self.values[param.index()];
-                let to = wanted.bin.filter(|_| is_walked);
+                let to = self.arrivals[param.index()].filter(|_| is_walked);
                 let from = match to {
                     None if is_walked && wanted.slot == NONE => continue,
                     None if is_walked => self.leave_argument(value, param),
@@ -51,7 +51,7 @@ impl Walk<'_> {
     fn leave_argument(&mut self, value: VReg, param: VReg) -> Option<Bin> {
         let known = &mut self.values[value.index()];
         if known.bin.is_none() && !known.is_constant {
-            known.need_slot(self.inst);
+            known.need_slot(self.inst, &mut self.dominance);
             self.slots.wish(value, param);
         }
         known.bin
@@ -67,7 +67,7 @@ impl Walk<'_> {
         let wanted = to.map_or(0, Bin::bit);
         let free = self.free(known.class) & (wanted | !self.bins.callee_saved[known.class]);
         if free == 0 || value == param {
-            self.values[value.index()].need_slot(self.inst);
+            self.values[value.index()].need_slot(self.inst, &mut self.dominance);
             return None;
         }
         let bin = Bin::first(known.class, prefer(free, wanted));
@@ -80,7 +80,10 @@ impl Walk<'_> {
     pub(super) fn exit_through_slots(&mut self, edges: Range<Edge>) -> Result<(), Error> {
         let (function, inst) = (self.function, self.inst);
         for argument in edges.clone().flat_map(|edge| function.edge_args(edge)) {
-            self.values[argument.index()].need_slot(inst);
+            let known = &mut self.values[argument.index()];
+            if !known.is_constant {
+                known.need_slot(inst, &mut self.dominance);
+            }
         }
         self.place_general(function.shapes[inst as usize])?;
         for edge in edges {
@@ -107,7 +110,7 @@ impl Walk<'_> {
 impl OnePass {
     #[inline(never)]
     pub(super) fn write_edges(&mut self, function: &Function, bins: &Bins, out: &mut Allocation) {
-        let values = self.values.as_slice();
+        let (values, arrivals) = (self.values.as_slice(), self.arrivals.as_slice());
         for mut transfers in self.unfinished.transfers.chunk_by(|a, b| a.edge == b.edge) {
             let (edge, start) = (transfers[0].edge, out.edge_edits.len() as u32);
             while let [Transfer { value, from: Some(bin), param: VReg::NONE, .. }, rest @ ..] =
@@ -126,13 +129,14 @@ impl OnePass {
                     None => Place::Slot(value.slot),
                 };
                 let slot = (param.slot != NONE).then_some(Place::Slot(param.slot));
-                Some(Move { from, to: param.bin.map(Place::Bin).or(slot)?, class: value.class })
+                let to = arrivals[transfer.param.index()].map(Place::Bin).or(slot)?;
+                Some(Move { from, to, class: value.class })
             });
             let occupied = || {
                 let mut occupied = BinSet::default();
                 let params = function.params(function.edge_target(edge)).iter();
                 params
-                    .filter_map(|param| values[param.index()].bin)
+                    .filter_map(|param| arrivals[param.index()])
                     .for_each(|bin| occupied.insert(bin));
                 occupied
             };

@@ -204,7 +204,7 @@ impl Walk<'_> {
     }
 
     fn leave_in_slot(&mut self, value: VReg, index: usize) {
-        self.values[value.index()].need_slot(self.inst);
+        self.values[value.index()].need_slot(self.inst, &mut self.dominance);
         self.unfinished.slot_operands.push(index as u32);
     }
 }

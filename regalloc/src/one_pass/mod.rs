@@ -6,6 +6,7 @@
 //! carry on into the block before only if that is the one way in.
 
 mod call;
+mod dominance;
 mod edges;
 mod general;
 mod plain;
@@ -13,11 +14,14 @@ mod slots;
 
 use crate::bins::{Bin, BinSet, Bins, Mask, bins_in};
 use crate::clobbers::{Clobber, Clobbers};
+use crate::dominators::Dominators;
 use crate::function::BlockStart;
 use crate::moves::Sequencer;
 use crate::shape::Shape;
-use crate::table::{NONE, refill};
+use crate::table::{NONE, grow, refill};
+use crate::validate::undefined_use;
 use crate::{Allocation, Block, Class, Edit, Error, Function, Inst, Location, Options, VReg};
+use dominance::{Dominance, Needs};
 use edges::Transfer;
 use plain::NO_ROW;
 use slots::Slots;
@@ -26,9 +30,10 @@ use slots::Slots;
 #[derive(Clone, Copy, Debug)]
 struct Value {
     /// [`NONE`] if it needs no slot. Otherwise the last instruction that needs one, and once the
-    /// walk has passed the definition, the slot's offset. That of a constant is never read.
+    /// walk has passed the definition, the slot's offset.
     slot: u32,
-    /// The bin that it has claimed. A parameter keeps the one that it has at the top of its block.
+    needs: Needs,
+    /// The bin that it has claimed.
     bin: Option<Bin>,
     class: Class,
     is_constant: bool,
@@ -54,6 +59,8 @@ struct Entries {
 #[derive(Debug, Default)]
 pub(crate) struct OnePass {
     values: Vec<Value>,
+    /// By parameter, once the walk has passed its block: the bin that it arrives in.
+    arrivals: Vec<Option<Bin>>,
     entries: Vec<Entries>,
     clobbers: Clobbers,
     slots: Slots,
@@ -77,6 +84,8 @@ struct Walk<'a> {
     function: &'a Function,
     bins: &'a Bins,
     values: &'a mut [Value],
+    arrivals: &'a mut [Option<Bin>],
+    dominance: Dominance,
     slots: &'a mut Slots,
     unfinished: &'a mut Unfinished,
     /// Those that the walk has not reached.
@@ -97,6 +106,7 @@ impl OnePass {
         &mut self,
         function: &Function,
         bins: &Bins,
+        dominators: &Dominators,
         options: &Options,
         out: &mut Allocation,
     ) -> Result<(), Error> {
@@ -105,6 +115,8 @@ impl OnePass {
             function,
             bins,
             values: &mut self.values,
+            arrivals: &mut self.arrivals,
+            dominance: Dominance::default(),
             slots: &mut self.slots,
             unfinished: &mut self.unfinished,
             clobbers: &self.clobbers.list,
@@ -116,7 +128,10 @@ impl OnePass {
             inst: 0,
             block_end: 0,
         };
-        walk.run(&mut self.entries)?;
+        walk.run(&mut self.entries, dominators)?;
+        if !walk.dominance.holds() {
+            return Err(undefined_use(function, dominators));
+        }
         self.sequencer.start(walk.slots.bytes, walk.written);
         self.name_slots(function, out);
         self.write_edges(function, bins, out);
@@ -129,10 +144,12 @@ impl OnePass {
         self.values.clear();
         self.values.extend(function.values.iter().map(|info| Value {
             slot: NONE,
+            needs: Needs::NONE,
             bin: None,
             class: info.class,
             is_constant: info.is_constant,
         }));
+        grow(&mut self.arrivals, self.values.len(), None);
         refill(&mut self.entries, function.block_count() as usize, Entries::default());
         for target in function.edge_targets(0..function.edge_count()) {
             self.entries[target as usize].count += 1;
@@ -160,7 +177,7 @@ impl OnePass {
 
 impl Walk<'_> {
     #[inline(never)]
-    fn run(&mut self, entries: &mut [Entries]) -> Result<(), Error> {
+    fn run(&mut self, entries: &mut [Entries], dominators: &Dominators) -> Result<(), Error> {
         let mut end = self.function.rows_end();
         for (block, &start) in self.function.blocks.iter().enumerate().rev() {
             for target in self.function.edge_targets(start.edge..end.edge) {
@@ -169,6 +186,7 @@ impl Walk<'_> {
                     *cycle_end = end.inst.max(*cycle_end);
                 }
             }
+            self.dominance.enter(dominators.subtree(block as Block));
             self.allocate_block(start, end)?;
             if !self.is_continuation(block as Block, start, end, entries[block].count) {
                 self.load_claims(&self.function.params[start.param as usize..end.param as usize]);
@@ -249,7 +267,8 @@ impl Walk<'_> {
     fn load_claims(&mut self, params: &[VReg]) {
         for &param in params {
             let has_slot = self.settle_slot(param);
-            if let Some(bin) = self.values[param.index()].bin {
+            self.arrivals[param.index()] = self.values[param.index()].bin.take();
+            if let Some(bin) = self.arrivals[param.index()] {
                 self.held.remove(bin);
                 if let Some(to) = has_slot {
                     self.edits.push((self.inst, Edit::Store { from: self.bins.reg(bin), to }));
@@ -288,7 +307,7 @@ impl Walk<'_> {
         if known.is_constant {
             return self.edits.push((inst, Edit::Remake { constant: value, to }));
         }
-        known.need_slot(inst);
+        known.need_slot(inst, &mut self.dominance);
         self.unfinished.loads.push(self.edits.len() as u32);
         self.edits.push((inst, Edit::Load { from: value.0, to }));
     }
@@ -328,14 +347,17 @@ impl Walk<'_> {
         if known.slot == NONE {
             return None;
         }
+        self.dominance.define(&mut known.needs);
         let bytes = self.bins.slot_bytes[known.class];
         known.slot = self.slots.lease(value, (known.class, bytes), self.inst, known.slot);
         Some(known.slot)
     }
 
     /// Stores a result that needs it, right after the instruction. A terminator's edges do that.
+    /// The value gives up its bin, so a use that the walk meets later must claim anew.
     #[inline(always)]
     fn store_result(&mut self, value: VReg, bin: Bin) {
+        self.values[value.index()].bin = None;
         if let Some(to) = self.settle_slot(value)
             && self.inst + 1 != self.block_end
         {
@@ -347,7 +369,8 @@ impl Walk<'_> {
 impl Value {
     /// The first need that the walk meets is the last in the code.
     #[inline(always)]
-    fn need_slot(&mut self, inst: Inst) {
+    fn need_slot(&mut self, inst: Inst, dominance: &mut Dominance) {
+        dominance.need(&mut self.needs);
         self.slot = if self.slot == NONE { inst } else { self.slot };
     }
 }

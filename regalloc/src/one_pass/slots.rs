@@ -53,8 +53,8 @@ impl Slots {
     /// Asks for the slot of `param` on behalf of a value that is yet to get one.
     #[inline]
     pub(super) fn wish(&mut self, value: VReg, param: VReg) {
-        if self.chosen[value.index()] == NONE {
-            let number = self.chosen[param.index()];
+        let number = self.chosen[param.index()];
+        if self.chosen[value.index()] == NONE && number != NONE {
             self.chosen[value.index()] = number;
             self.slots[number as usize].wishes += 1;
         }

@@ -7,6 +7,7 @@ mod scan;
 mod snapshot;
 
 use crate::bins::Bins;
+use crate::dominators::Dominators;
 use crate::{Allocation, Error, Function, Options};
 use analysis::Facts;
 use resolve::Resolver;
@@ -25,10 +26,11 @@ impl SecondChance {
         &mut self,
         function: &Function,
         bins: &Bins,
+        dominators: &Dominators,
         options: &Options,
         out: &mut Allocation,
     ) -> Result<(), Error> {
-        self.facts.compute(function, bins, options)?;
+        self.facts.compute(function, bins, dominators, options)?;
         Scan::new(function, bins, &self.facts, &mut self.workspace, out).run()?;
         self.resolver.run(function, bins, &self.facts, options, &mut self.workspace.draft, out);
         Ok(())

@@ -5,7 +5,7 @@
 mod adapter;
 mod generator;
 
-use farrier_regalloc::{Algorithm, Allocation, Allocator, Options, check};
+use farrier_regalloc::{Algorithm, Allocation, Allocator, Options, check, validate};
 use fastrand::Rng;
 use generator::Dialect;
 use generator::machine::Machine;
@@ -24,8 +24,11 @@ fn generated_functions_pass_the_checker() {
     for seed in generator::seeds(2000) {
         let mut random = Rng::with_seed(seed);
         let machine = Machine::random(&mut random);
-        let function = generator::function(&mut random, &machine, Dialect::Full);
+        let mut function = generator::function(&mut random, &machine, Dialect::Full);
         let options = options(&mut random);
+        if random.u8(..4) == 0 {
+            function.set_returns_twice();
+        }
         if let Err(error) = allocator.allocate(&function, &machine.file, &options, &mut allocation)
         {
             panic!("seed {seed}: {error}\n{function}");
@@ -34,6 +37,24 @@ fn generated_functions_pass_the_checker() {
             panic!("seed {seed}: {error}\n{options:?}\n{}", allocation.display(&function));
         }
     }
+}
+
+#[test]
+fn a_use_is_refused_exactly_if_its_definition_does_not_dominate_it() {
+    let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
+    let (seeds, mut refused) = (generator::seeds(2000), 0);
+    for seed in seeds.clone() {
+        let mut random = Rng::with_seed(seed);
+        let machine = Machine::random(&mut random);
+        let (function, is_valid) = generator::function_with_stray_use(&mut random, &machine);
+        let verdict = validate(&function, &machine.file);
+        assert_eq!(verdict.is_ok(), is_valid, "seed {seed}: {verdict:?}\n{function}");
+        let options = options(&mut random);
+        let result = allocator.allocate(&function, &machine.file, &options, &mut allocation);
+        assert_eq!(result, verdict, "seed {seed}: {options:?}\n{function}");
+        refused += usize::from(!is_valid);
+    }
+    assert!(refused >= seeds.count() / 4, "only {refused} functions had a fault");
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use crate::clobbers::Clobbers;
 use crate::forest::Forest;
 use crate::table::grow;
-use crate::{Block, Edge, Error, Function, Inst};
+use crate::{Block, Edge, Function, Inst};
 
 /// How often a loop is taken to run each time it is entered.
 pub(crate) const TRIPS: f32 = 8.0;
@@ -99,18 +99,13 @@ impl Flow {
     }
 
     #[inline(never)]
-    pub(crate) fn compute(
-        &mut self,
-        function: &Function,
-        clobbers: &Clobbers,
-    ) -> Result<(), Error> {
+    pub(crate) fn compute(&mut self, function: &Function, clobbers: &Clobbers) {
         self.list_blocks(function, clobbers);
-        self.link_edges(function)?;
+        self.link_edges(function);
         self.retreats.sort_unstable_by(|a, b| b.cmp(a));
         self.retreats.dedup_by_key(|&mut (header, _)| header);
         self.find_loops(function);
         self.estimate_frequencies(function);
-        Ok(())
     }
 
     fn list_blocks(&mut self, function: &Function, clobbers: &Clobbers) {
@@ -138,7 +133,7 @@ impl Flow {
         }
     }
 
-    fn link_edges(&mut self, function: &Function) -> Result<(), Error> {
+    fn link_edges(&mut self, function: &Function) {
         for target in function.edge_targets(0..function.edge_count()) {
             self.blocks[target as usize].incoming_count += 1;
         }
@@ -151,9 +146,6 @@ impl Flow {
         self.retreats.clear();
         let (blocks, incoming) = (&mut self.blocks[..], &mut self.incoming[..]);
         for source in 0..blocks.len() as Block {
-            if source != 0 && blocks[source as usize].incoming_count == 0 {
-                return Err(Error::Block { block: source, reason: "no earlier block leads to it" });
-            }
             for edge in blocks[source as usize].edges() {
                 let target = function.edge_target(edge);
                 let facts = &mut blocks[target as usize];
@@ -166,7 +158,6 @@ impl Flow {
                 }
             }
         }
-        Ok(())
     }
 
     fn find_loops(&mut self, function: &Function) {

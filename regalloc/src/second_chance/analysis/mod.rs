@@ -12,6 +12,8 @@ pub(crate) mod values;
 
 use crate::bins::Bins;
 use crate::clobbers::Clobbers;
+use crate::dominators::Dominators;
+use crate::validate::undefined_use;
 use crate::{Error, Function, Inst, Options};
 
 /// A moment in the function's linear order.
@@ -40,15 +42,22 @@ impl Facts {
         &mut self,
         function: &Function,
         bins: &Bins,
+        dominators: &Dominators,
         options: &Options,
     ) -> Result<(), Error> {
         let Self { clobbers, calls, flow, values, lifetimes, bundles, pressure } = self;
         clobbers.compute(function, bins);
-        flow.compute(function, clobbers)?;
+        flow.compute(function, clobbers);
         calls.compute(function, clobbers, flow);
         values.compute(function, bins, flow);
+        if !values.are_defined(dominators) {
+            return Err(undefined_use(function, dominators));
+        }
         lifetimes.compute(function, flow, values, options.liveness_effort);
-        bundles.compute(values, lifetimes);
+        // A bundle's values share a slot.
+        if !function.returns_twice {
+            bundles.compute(values, lifetimes);
+        }
         pressure.compute(function, flow, values, lifetimes);
         Ok(())
     }

@@ -9,6 +9,7 @@ use super::flow::Flow;
 use super::lifetimes::Range;
 use super::{Position, early};
 use crate::bins::{Bin, Bins};
+use crate::dominators::Dominators;
 use crate::function::ValueInfo;
 use crate::shape::demands;
 use crate::table::{NONE, grow, refill};
@@ -80,6 +81,8 @@ pub(crate) struct Values {
     constrained: Vec<Inst>,
     pub(crate) globals: Vec<VReg>,
     chains: Vec<Chain>,
+    /// Some value is used before its definition in linear order, or has none.
+    has_early_use: bool,
 }
 
 impl Index<VReg> for Values {
@@ -105,6 +108,17 @@ impl Values {
         std::iter::from_fn(move || {
             self.uses.get(index as usize).inspect(|usage| index = usage.next)
         })
+    }
+
+    /// Whether each use is dominated by its value's definition.
+    #[inline(never)]
+    pub(crate) fn are_defined(&self, dominators: &Dominators) -> bool {
+        !self.has_early_use
+            && self.globals.iter().all(|&value| {
+                let dominated = dominators.subtree(self[value].block);
+                let mut uses = self.uses_from(self[value].first_use);
+                uses.all(|usage| dominated.contains(&dominators.preorder(usage.block)))
+            })
     }
 
     #[inline(never)]
@@ -187,6 +201,7 @@ impl Values {
         let (uses, blocks) = (self.uses.as_slice(), flow.blocks());
         grow(&mut self.globals, self.chains.len(), VReg::NONE);
         let (globals, mut global_count) = (self.globals.as_mut_slice(), 0);
+        let mut has_early_use = false;
         self.list.clear();
         self.list.extend(self.chains.iter().zip(&function.values).enumerate().map(
             |(index, (chain, &info))| {
@@ -195,6 +210,9 @@ impl Values {
                     value.range = Range { start: head.end, end: chain.end.max(head.end + 1) };
                     (value.block, value.first_use) = (head.block, head.next);
                     value.is_param = chain.head >= first_param;
+                    let operand = function.operands.get(chain.head as usize);
+                    has_early_use |= !operand.map_or(value.is_param, |it| it.is_def())
+                        | uses.get(head.next as usize).is_some_and(|it| it.end == head.end);
                     value.is_global = chain.end > early(blocks[head.block as usize].end);
                     value.is_carefree = !(value.is_param | value.is_global);
                     globals[global_count] = value.leader;
@@ -204,6 +222,7 @@ impl Values {
             },
         ));
         self.globals.truncate(global_count);
+        self.has_early_use = has_early_use;
     }
 
     /// Corrects the walk, which took every operand for an ordinary one.

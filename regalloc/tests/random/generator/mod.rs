@@ -6,7 +6,7 @@
 mod instruction;
 pub(crate) mod machine;
 
-use farrier_regalloc::{Class, Function, VReg};
+use farrier_regalloc::{Class, Function, Operand, VReg};
 use fastrand::Rng;
 use machine::Machine;
 
@@ -66,7 +66,24 @@ fn dominators(successors: &[Vec<usize>]) -> Vec<u64> {
 }
 
 pub(crate) fn function(random: &mut Rng, machine: &Machine, dialect: Dialect) -> Function {
+    generate(random, machine, dialect, false).0
+}
+
+/// A function in which one block begins by using any value at all, and whether that one is defined
+/// there.
+pub(crate) fn function_with_stray_use(random: &mut Rng, machine: &Machine) -> (Function, bool) {
+    generate(random, machine, Dialect::Full, true)
+}
+
+fn generate(
+    random: &mut Rng,
+    machine: &Machine,
+    dialect: Dialect,
+    has_stray_use: bool,
+) -> (Function, bool) {
     let successors = control_flow(random);
+    let stray_block = has_stray_use.then(|| random.usize(..successors.len()));
+    let mut is_valid = true;
     let reach = random.usize(2..30);
     let (function, available, constants) = Default::default();
     let mut generator =
@@ -77,10 +94,14 @@ pub(crate) fn function(random: &mut Rng, machine: &Machine, dialect: Dialect) ->
         let above = (0..block).filter(|other| dominators >> other & 1 != 0);
         generator.available = above.flat_map(|other| defined[other].clone()).collect();
         let inherited = generator.available.len();
-        generator.block(block, &successors[block], &params);
+        generator.begin_block(block, &params[block]);
+        if stray_block == Some(block) {
+            is_valid = generator.stray_use();
+        }
+        generator.finish_block(&successors[block], &params);
         defined.push(generator.available.split_off(inherited));
     }
-    generator.function
+    (generator.function, is_valid)
 }
 
 impl Generator<'_> {
@@ -117,16 +138,37 @@ impl Generator<'_> {
         constant
     }
 
-    fn block(&mut self, block: usize, successors: &[usize], params: &[Vec<VReg>]) {
-        self.function.begin_block(&params[block], block != 0 && self.random.u8(..8) == 0);
-        self.available.extend(&params[block]);
+    /// Returns whether the value may be used here.
+    fn stray_use(&mut self) -> bool {
+        let own = self.new_value();
+        let value = VReg(self.random.u32(..=own.0));
+        let is_constant = self.function.is_constant(value);
+        let operand = match self.random.u8(..3) {
+            0 if !is_constant => Operand::read(value).with(farrier_regalloc::Constraint::Slot),
+            1 => Operand::read(value).or_slot(),
+            _ => Operand::read(value),
+        };
+        match self.random.u8(..3) {
+            0 => _ = self.function.add_inst(&[Operand::write(own), operand]),
+            1 => _ = [operand, Operand::write(own)].map(|it| self.function.add_inst(&[it])),
+            _ => _ = self.function.add_inst(&[operand]),
+        }
+        is_constant || self.available.contains(&value)
+    }
+
+    fn begin_block(&mut self, block: usize, params: &[VReg]) {
+        self.function.begin_block(params, block != 0 && self.random.u8(..8) == 0);
+        self.available.extend(params);
         if block == 0 {
             for class in 0..self.machine.file.class_count() as u8 {
                 let value = self.function.add_value(Class(class));
-                self.function.add_inst(&[farrier_regalloc::Operand::write(value)]);
+                self.function.add_inst(&[Operand::write(value)]);
                 self.available.push(value);
             }
         }
+    }
+
+    fn finish_block(&mut self, successors: &[usize], params: &[Vec<VReg>]) {
         let limit = if self.random.u8(..8) == 0 { 40 } else { 6 };
         for _ in 0..self.random.usize(1..=limit) {
             self.instruction();
