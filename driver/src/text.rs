@@ -53,21 +53,18 @@ impl Syntax {
         Some(text.len().min(length + close.len()))
     }
 
-    fn find_outside_comments(&self, text: &str, sought: char) -> Option<usize> {
+    /// Each string and each other character outside the comments, with its offset.
+    pub(crate) fn tokens<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
         let (mut at, mut starts_word) = (0, true);
-        while at < text.len() {
-            let rest = &text[at..];
-            if let Some(length) = self.comment(rest, starts_word) {
+        std::iter::from_fn(move || {
+            while let Some(length) = self.comment(&text[at..], starts_word) {
                 at += length;
-                continue;
             }
-            let length = self.string(rest).unwrap_or_else(|| character(rest, true));
-            if let Some(offset) = rest[..length].find(sought) {
-                return Some(at + offset);
-            }
-            (at, starts_word) = (at + length, rest.starts_with([' ', '\t', '\n']));
-        }
-        None
+            let (start, rest) = (at, Some(&text[at..]).filter(|rest| !rest.is_empty())?);
+            at += self.string(rest).unwrap_or_else(|| character(rest, true));
+            starts_word = rest.starts_with([' ', '\t', '\n', '\r']);
+            Some((start, &text[start..at]))
+        })
     }
 }
 
@@ -81,8 +78,8 @@ fn character(text: &str, escapes: bool) -> usize {
 pub(crate) fn read(path: &Path, syntax: &Syntax) -> Result<String> {
     let bytes = fs::read(path).map_err(Error::at(path))?;
     let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(&bytes);
-    if has_errors && let Some(at) = syntax.find_outside_comments(&text, char::REPLACEMENT_CHARACTER)
-    {
+    let replaced = |(at, token): (usize, &str)| Some(at + token.find(char::REPLACEMENT_CHARACTER)?);
+    if has_errors && let Some(at) = syntax.tokens(&text).find_map(replaced) {
         let (line, column) = line_and_column(&text[..at]);
         let cause = format!("this is not valid {}; save the file as UTF-8", encoding.name());
         return Err(Error::Invalid(format!("{}:{line}:{column}: {cause}", path.display())));

@@ -19,8 +19,8 @@ mod walk;
 pub use analysis::{Analyses, Definitions, Liveness, Locality, Loops, Order, Uses};
 pub use bits::possible_bits;
 pub use pass::{
-    Context, ForEach, FunctionPass, ModuleContext, ModulePass, OptionInfo, Outcome, Pass,
-    Registrar, SelectPass,
+    Context, ForEach, FunctionPass, InnerPasses, ModuleContext, ModulePass, OptionInfo, Outcome,
+    Pass, Registrar, SelectPass, Stopped,
 };
 pub use selection::{Address, Fold, Selection};
 

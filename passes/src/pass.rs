@@ -3,7 +3,7 @@
 //! A pass is a struct of options, read from a pipeline file. Each thread works on its own clone, so
 //! the struct may also hold buffers that are reused from one function to the next.
 
-use farrier_ir::{Declarations, Function, Module, TargetInfo};
+use farrier_ir::{Declarations, Function, Module, Symbol, TargetInfo};
 use serde::de::DeserializeOwned;
 
 use crate::{Analyses, Selection};
@@ -132,10 +132,48 @@ impl<'a> ModuleContext<'a> {
     }
 }
 
+/// The function passes that a pipeline puts inside a module pass.
+pub trait InnerPasses {
+    /// Runs them on each of these functions, in parallel, and says whether any changed.
+    fn run(
+        &mut self,
+        declarations: &Declarations,
+        functions: &mut [(Symbol, &mut Function)],
+    ) -> Result<bool, Stopped>;
+}
+
+/// No passes.
+impl InnerPasses for () {
+    fn run(
+        &mut self,
+        _: &Declarations,
+        _: &mut [(Symbol, &mut Function)],
+    ) -> Result<bool, Stopped> {
+        Ok(false)
+    }
+}
+
+/// An inner pass has failed, and may have left its function half changed. The driver has the cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stopped;
+
 /// A pass that needs all of a module's functions at once.
 pub trait ModulePass: Send + Sync {
     /// Changes the module, and says whether it did. The result is the same on any threads.
     fn run(&self, module: &mut Module, context: &ModuleContext<'_>) -> bool;
+
+    /// The same, with function passes inside it. A pass that gains from them halfway, as
+    /// [`Inline`](crate::module::Inline) does, says when they run. By default, that is at its end.
+    fn run_with(
+        &self,
+        module: &mut Module,
+        context: &ModuleContext<'_>,
+        inner: &mut dyn InnerPasses,
+    ) -> Result<bool, Stopped> {
+        let has_changed = self.run(module, context);
+        let (declarations, functions) = module.functions_mut();
+        Ok(inner.run(declarations, &mut Vec::from_iter(functions))? || has_changed)
+    }
 }
 
 /// Something that is told of passes, such as a driver's registry.

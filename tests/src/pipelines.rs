@@ -61,23 +61,36 @@ pub fn parse_pipeline(text: &str) -> Result<Pipeline, Error> {
 /// Any passes in any order, with any options, as [`parse_pipeline`] reads them.
 pub fn random_pipeline(random: &mut Rng) -> String {
     let registry = Registry::default();
-    let mut choose = |phase, counts: &[usize]| {
+    let choose = |phase, counts: &[usize], random: &mut Rng| {
         let known: Vec<_> = registry.passes().filter(|pass| pass.phase == phase).collect();
         let count = if known.is_empty() { 0 } else { counts[random.usize(..counts.len())] };
         let one = |_| with_options(known[random.usize(..known.len())], random);
-        (0..count).map(one).collect::<Vec<_>>().join(", ")
+        (0..count).map(one).collect::<Vec<_>>()
     };
-    let (module, first) =
-        (choose(Phase::Module, &[0, 0, 1, 2]), choose(Phase::Function, &[0, 1, 2, 4, 8]));
-    let repeated = match choose(Phase::Function, &[0, 0, 0, 3]) {
-        passes if passes.is_empty() => passes,
-        passes => format!("Repeat(max: 3, passes: [{passes}]), "),
-    };
-    let (select, regalloc) =
-        (choose(Phase::Select, &[0, 1, 2, 4, 6]), choose(Phase::Regalloc, &[1]));
-    format!(
-        "module: [{module}], function: [{repeated}{first}], select: [{select}], regalloc: {regalloc}"
-    )
+    // Function passes stand before, inside and after each module pass.
+    let mut module = Vec::new();
+    for pass in choose(Phase::Module, &[0, 0, 1, 2], random) {
+        module.extend(choose(Phase::Function, &[0, 0, 1, 2], random));
+        module.push(match choose(Phase::Function, &[0, 1, 2, 4], random).join(", ") {
+            inner if inner.is_empty() => pass,
+            inner => format!("Inside({pass}, [{inner}])"),
+        });
+        module.extend(choose(Phase::Function, &[0, 0, 0, 1], random));
+    }
+    if random.u8(..8) == 0 {
+        module = Vec::from_iter(repeated(2, &module));
+    }
+    let mut function = Vec::from_iter(repeated(3, &choose(Phase::Function, &[0, 0, 0, 3], random)));
+    function.extend(choose(Phase::Function, &[0, 1, 2, 4, 8], random));
+    let select = choose(Phase::Select, &[0, 1, 2, 4, 6], random);
+    let regalloc = choose(Phase::Regalloc, &[1], random);
+    let [module, function, select, regalloc] =
+        [module, function, select, regalloc].map(|steps| steps.join(", "));
+    format!("module: [{module}], function: [{function}], select: [{select}], regalloc: {regalloc}")
+}
+
+fn repeated(max: u32, steps: &[String]) -> Option<String> {
+    (!steps.is_empty()).then(|| format!("Repeat(max: {max}, passes: [{}])", steps.join(", ")))
 }
 
 fn with_options(pass: &PassInfo, random: &mut Rng) -> String {

@@ -12,6 +12,7 @@ mod program;
 mod provenance;
 mod session;
 mod stdout;
+mod times;
 mod tokens;
 mod watch;
 #[cfg(feature = "wasm")]

@@ -1,14 +1,10 @@
 //! `--print-after`, `--time-passes` and `--pass-limit`.
 
-use std::fmt::{self, Display};
-use std::time::Duration;
-
-use indexmap::IndexMap;
-
 use super::arguments::Watching;
+use super::times::Times;
 use super::{Failure, note};
 use crate::error::unknown;
-use crate::{Observer, Phase, Product, Registry, Stage, view};
+use crate::{Observer, Phase, Registry, Stage, view};
 
 const EVERY_STAGE: &str = "all";
 
@@ -67,11 +63,18 @@ impl<'a> Watch<'a> {
                 || (stage.name == Stage::GENERATE && is_allocator(name))
         };
         let is_chosen = function.as_ref().zip(stage.function).is_none_or(|(a, (_, b))| a == b);
+        // Halfway through the module passes, `module` is not yet what they left.
+        let is_early = stage.name == Stage::TAKE && stage.within.is_some();
+        let is_named = |name: &String| if is_early { name == EVERY_STAGE } else { is_named(name) };
         is_chosen && print_after.iter().any(is_named)
     }
 }
 
 impl Observer for Watch<'_> {
+    fn start(&mut self) {
+        self.times.start_module();
+    }
+
     fn allows(&mut self, pass: &'static str, function: Option<&str>) -> bool {
         let Some(limit) = self.options.pass_limit else { return true };
         self.asked += 1;
@@ -87,80 +90,13 @@ impl Observer for Watch<'_> {
             let subject = crate::error::subject(stage.function.map(|(_, name)| name));
             let remark = if stage.has_changed { "" } else { ", unchanged" };
             let text = view::text(stage, self.options.function.as_deref());
-            note(format_args!("; {subject} after {}{remark}\n{text}\n", stage.name));
+            note(format_args!(
+                "; {subject} after {}{remark}\n{text}\n",
+                view::title(stage.within, stage.name)
+            ));
         }
         if self.options.time_passes {
             self.times.add(stage);
         }
-    }
-}
-
-#[derive(Default)]
-struct Row {
-    time: Duration,
-    runs: u64,
-    changes: u64,
-    /// How many instructions it added, less those it removed.
-    growth: i64,
-}
-
-#[derive(Default)]
-struct Times {
-    rows: IndexMap<&'static str, Row>,
-    /// The instructions that the last stage left in its function, and in all that were built.
-    function_size: i64,
-    module_size: i64,
-}
-
-impl Times {
-    fn add(&mut self, stage: &Stage<'_>) {
-        let size = |function| view::inst_count(function) as i64;
-        let growth = match stage.product {
-            Product::Module(module) => {
-                let total = module.functions().map(|(_, function)| size(function)).sum();
-                total - std::mem::replace(&mut self.module_size, total)
-            }
-            Product::Function(function) => {
-                let before = std::mem::replace(&mut self.function_size, size(function));
-                match stage.name {
-                    Stage::BUILD => {
-                        self.module_size += self.function_size;
-                        self.function_size
-                    }
-                    Stage::TAKE => {
-                        self.module_size = 0;
-                        return;
-                    }
-                    _ => self.function_size - before,
-                }
-            }
-            Product::Selection(..) => 0,
-            Product::Code(code, _) => {
-                return code.times.iter().for_each(|&(name, time)| self.count(name, time, true, 0));
-            }
-        };
-        self.count(stage.name, stage.time, stage.has_changed, growth);
-    }
-
-    fn count(&mut self, name: &'static str, time: Duration, has_changed: bool, growth: i64) {
-        let row = self.rows.entry(name).or_default();
-        row.time += time;
-        row.runs += 1;
-        row.changes += u64::from(has_changed);
-        row.growth += growth;
-    }
-}
-
-impl Display for Times {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
-        let total = milliseconds(self.rows.values().map(|row| row.time).sum());
-        writeln!(f, "{:24}        ms   share     runs  changed  instructions", "stage")?;
-        for (name, Row { time, runs, changes, growth }) in &self.rows {
-            let (time, share) = (milliseconds(*time), 100.0 * milliseconds(*time) / total);
-            let growth = if *growth == 0 { String::new() } else { format!("{growth:+14}") };
-            writeln!(f, "{name:24}{time:10.2}{share:7.1}%{runs:9}{changes:9}{growth}")?;
-        }
-        writeln!(f, "{:24}{total:10.2}", "total")
     }
 }

@@ -10,6 +10,9 @@ use farrier_passes::Selection;
 ///
 /// [`Compiler::compile_observed`]: crate::Compiler::compile_observed
 pub trait Observer {
+    /// Is told that the work on a module starts.
+    fn start(&mut self) {}
+
     /// Whether a pass is to run on a function or, with none, on the module. Skipping any pass
     /// still gives right code.
     fn allows(&mut self, pass: &'static str, function: Option<&str>) -> bool {
@@ -29,20 +32,23 @@ pub struct Stage<'a> {
     pub name: &'static str,
     /// The function and its name; none for a module pass.
     pub function: Option<(Referent, &'a str)>,
+    /// For a function's stage among the module passes: the name of the one that it is inside, or
+    /// `module` if it stands between them.
+    pub within: Option<&'static str>,
     /// The module's symbols.
     pub declarations: &'a Declarations,
     /// What it left.
     pub product: Product<'a>,
     /// Whether it says that it changed anything. The fixed stages always do.
     pub has_changed: bool,
-    /// How long it took.
+    /// How long it took, without the stages inside it.
     pub time: Duration,
 }
 
 impl Stage<'_> {
     /// The front end gives a function's body.
     pub const BUILD: &'static str = "build";
-    /// The function passes take over a body from the module passes.
+    /// The function passes take over a body from the module passes, for good or for a while.
     pub const TAKE: &'static str = "module";
     /// What the target lacks is rewritten.
     pub const LEGALISE: &'static str = "legalise";

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use farrier_ir::ModuleSource;
+use farrier_ir::{Declarations, ModuleSource, Symbol};
 use farrier_machine::Referent;
 
 use super::Compiler;
@@ -43,17 +43,29 @@ impl Compiler {
     pub(super) fn each_function<T: Send>(
         &self,
         source: &dyn ModuleSource,
+        observer: Watcher<'_, '_>,
+        job: impl Fn(&mut Worker, &mut Stages<'_, '_>, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let describe = |index| (source.function_symbol(index), source.function_weight(index));
+        self.each_of(source.declarations(), source.function_count(), &describe, observer, job)
+    }
+
+    /// The same for any functions. `describe` gives the symbol and the weight of each.
+    pub(super) fn each_of<T: Send>(
+        &self,
+        declarations: &Declarations,
+        count: usize,
+        describe: &(dyn Fn(usize) -> (Symbol, usize) + Sync),
         mut observer: Watcher<'_, '_>,
         job: impl Fn(&mut Worker, &mut Stages<'_, '_>, usize) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let run = |worker: &mut Worker, observer: Watcher<'_, '_>, index: usize| {
-            let symbol = source.function_symbol(index);
-            let function = Some((Referent::Symbol(symbol), source.declarations().name(symbol)));
+            let (symbol, _) = describe(index);
+            let function = Some((Referent::Symbol(symbol), declarations.name(symbol)));
             Stages::guard(self, function, observer, |stages| job(worker, stages, index))
         };
-        let count = source.function_count();
         if let (Some(pool), None) = (&self.pool, &observer) {
-            let mut order: Vec<_> = (0..count).map(|at| (source.function_weight(at), at)).collect();
+            let mut order: Vec<_> = (0..count).map(|at| (describe(at).1, at)).collect();
             let weight: usize = order.iter().map(|&(weight, _)| weight).sum();
             let threads = pool.current_num_threads().min(count).min(weight / WEIGHT_PER_THREAD);
             if threads > 1 {

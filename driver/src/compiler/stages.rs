@@ -18,6 +18,7 @@ pub(super) type Watcher<'a, 'o> = Option<&'a mut (dyn Observer + 'o)>;
 pub(super) struct Stages<'a, 'o> {
     pub(super) compiler: &'a Compiler,
     function: Option<(Referent, &'a str)>,
+    pub(super) within: Option<&'static str>,
     observer: Watcher<'a, 'o>,
     name: &'static str,
     started: Option<Instant>,
@@ -31,7 +32,8 @@ impl<'a, 'o> Stages<'a, 'o> {
         observer: Watcher<'a, 'o>,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let mut stages = Self { compiler, function, observer, name: Stage::BUILD, started: None };
+        let mut stages =
+            Self { compiler, function, within: None, observer, name: Stage::BUILD, started: None };
         // Whatever `work` was changing is thrown away after an error.
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut stages)));
         result.unwrap_or_else(|panic| Err(stages.fault(panic_message(&*panic))))
@@ -60,6 +62,14 @@ impl<'a, 'o> Stages<'a, 'o> {
         is_allowed
     }
 
+    /// Lends the observer to stages inside this one, whose time is not counted as its own.
+    pub(super) fn nest<T>(&mut self, work: impl FnOnce(Watcher<'_, 'o>) -> T) -> T {
+        let paused = self.started.map(|_| Instant::now());
+        let result = work(self.observer.as_deref_mut());
+        self.started = self.started.zip(paused).map(|(started, paused)| started + paused.elapsed());
+        result
+    }
+
     /// Shows what the stage left, and verifies it if that was asked for.
     #[inline]
     pub(super) fn end(
@@ -70,7 +80,16 @@ impl<'a, 'o> Stages<'a, 'o> {
     ) -> Result<bool> {
         if let (Some(observer), Some(started)) = (&mut self.observer, self.started) {
             let (name, function, time) = (self.name, self.function, started.elapsed());
-            observer.after(&Stage { name, function, declarations, product, has_changed, time });
+            let within = self.within;
+            observer.after(&Stage {
+                name,
+                function,
+                within,
+                declarations,
+                product,
+                has_changed,
+                time,
+            });
         }
         if self.compiler.verifies {
             let verdict = match product {
@@ -85,7 +104,9 @@ impl<'a, 'o> Stages<'a, 'o> {
 
     /// A fault of the stage that is running.
     pub(super) fn fault(&self, cause: impl Display) -> Error {
-        self.fault_in(self.name, cause)
+        // What is taken over halfway through a module pass is that pass's work.
+        let host = self.within.filter(|_| self.name == Stage::TAKE);
+        self.fault_in(host.unwrap_or(self.name), cause)
     }
 
     pub(super) fn fault_in(&self, stage: &'static str, cause: impl Display) -> Error {

@@ -1,12 +1,15 @@
-//! Module passes, the only reason for which all of a module's bodies exist at once.
+//! Module passes, the only reason for which all of a module's bodies exist at once, and the
+//! function passes between and inside them.
 
-use farrier_ir::{Function, Module, ModuleSource};
-use farrier_passes::ModuleContext;
+use std::sync::Mutex;
+
+use farrier_ir::{Declarations, Function, Module, ModuleSource, Symbol};
+use farrier_passes::{InnerPasses, ModuleContext, Stopped};
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
 use super::stages::{Stages, Watcher};
-use super::{Compiler, Product, Stage};
-use crate::pipeline::{Action, Phase, run_steps};
+use super::{Compiler, Product, Stage, lock};
+use crate::pipeline::{Action, Configured, Phase, Subject, run_steps};
 use crate::{Error, Result};
 
 impl Compiler {
@@ -16,6 +19,7 @@ impl Compiler {
         source: &dyn ModuleSource,
         mut observer: Watcher<'_, '_>,
     ) -> Result<Option<Module>> {
+        observer.iter_mut().for_each(|observer| observer.start());
         let steps = self.module_plan.steps(Phase::Module);
         if steps.is_empty() {
             return Ok(None);
@@ -27,20 +31,85 @@ impl Compiler {
             })?;
         let mut module = assemble(source, bodies)?;
         let for_each = |count: usize, job: &(dyn Fn(usize) + Sync)| match &self.pool {
-            Some(pool) => pool.install(|| (0..count).into_par_iter().for_each(job)),
-            None => (0..count).for_each(job),
+            Some(pool) if count > 1 => pool.install(|| (0..count).into_par_iter().for_each(job)),
+            _ => (0..count).for_each(job),
         };
         let context = ModuleContext::new(self.target.backend(), &for_each);
         Stages::guard(self, None, observer, |stages| {
             run_steps(steps, &mut |pass| match &pass.action {
                 Action::Module(action) if stages.begin_pass(pass.name) => {
-                    let has_changed = action.run(&mut module, &context);
+                    let mut inner = Inner { stages, host: pass, failure: None };
+                    let outcome = action.run_with(&mut module, &context, &mut inner);
+                    inner.failure.map_or(Ok(()), Err)?;
+                    let has_changed =
+                        outcome.map_err(|_| stages.fault("it stopped with no cause"))?;
                     stages.end(&module.declarations, Product::Module(&module), has_changed)
+                }
+                Action::Group => {
+                    let (declarations, functions) = module.functions_mut();
+                    let functions = &mut Vec::from_iter(functions);
+                    stages.nest(|observer| self.run_inside(pass, declarations, functions, observer))
                 }
                 _ => Ok(false),
             })
         })?;
         Ok(Some(module))
+    }
+
+    /// Runs on each function the passes that its own plan has inside `host`.
+    fn run_inside(
+        &self,
+        host: &Configured,
+        declarations: &Declarations,
+        functions: &mut [(Symbol, &mut Function)],
+        observer: Watcher<'_, '_>,
+    ) -> Result<bool> {
+        let jobs = self.with_worker(|worker| {
+            let jobs = functions.iter_mut().filter_map(|(symbol, body)| {
+                let (name, is_optimised) = (declarations.name(*symbol), body.is_optimised());
+                let plan = worker.plan(self, Subject { name, is_optimised });
+                let description = (*symbol, body.value_count());
+                (!plan.inside(host).is_empty()).then(|| (description, plan, Mutex::new(body)))
+            });
+            Ok(Vec::from_iter(jobs))
+        })?;
+        let describe = |index: usize| jobs[index].0;
+        let changes = self.each_of(
+            declarations,
+            jobs.len(),
+            &describe,
+            observer,
+            |worker, stages, index| {
+                let (_, plan, body) = &jobs[index];
+                stages.within = Some(host.name);
+                worker.optimise_in_place(stages, declarations, &mut lock(body), plan.inside(host))
+            },
+        )?;
+        Ok(changes.contains(&true))
+    }
+}
+
+/// The function passes inside one run of a module pass.
+struct Inner<'s, 'a, 'o> {
+    stages: &'s mut Stages<'a, 'o>,
+    host: &'s Configured,
+    failure: Option<Error>,
+}
+
+impl InnerPasses for Inner<'_, '_, '_> {
+    fn run(
+        &mut self,
+        declarations: &Declarations,
+        functions: &mut [(Symbol, &mut Function)],
+    ) -> Result<bool, Stopped> {
+        let (compiler, host) = (self.stages.compiler, self.host);
+        let run = |observer: Watcher<'_, '_>| {
+            compiler.run_inside(host, declarations, functions, observer)
+        };
+        self.stages.nest(run).map_err(|error| {
+            self.failure.get_or_insert(error);
+            Stopped
+        })
     }
 }
 

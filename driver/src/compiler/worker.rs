@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::stages::Stages;
 use super::{Compiler, Product, Stage};
-use crate::pipeline::{Action, Phase, Plan, Subject, run_steps};
+use crate::pipeline::{Action, Phase, Plan, Step, Subject, run_steps};
 use crate::{Error, Result};
 
 pub(super) struct Worker {
@@ -78,10 +78,8 @@ impl Worker {
         stages.end(declarations, Product::Function(&self.function), true).map(drop)
     }
 
-    fn plan(&mut self, stages: &Stages<'_, '_>) -> Arc<Plan> {
-        let Compiler { pipeline, target, .. } = stages.compiler;
-        let (target, is_optimised) = (target.name(), self.function.is_optimised());
-        let function = Subject { name: stages.function_name(), is_optimised };
+    pub(super) fn plan(&mut self, compiler: &Compiler, function: Subject<'_>) -> Arc<Plan> {
+        let (pipeline, target) = (&compiler.pipeline, compiler.target.name());
         let plan = self.plans.entry(pipeline.overrides(target, function).collect());
         Arc::clone(plan.or_insert_with(|| pipeline.plan(target, Some(function)).into()))
     }
@@ -92,18 +90,45 @@ impl Worker {
         stages: &mut Stages<'_, '_>,
         declarations: &Declarations,
     ) -> Result<Arc<Plan>> {
-        let plan = self.plan(stages);
+        let (name, is_optimised) = (stages.function_name(), self.function.is_optimised());
+        let plan = self.plan(stages.compiler, Subject { name, is_optimised });
+        self.transform(stages, declarations, plan.steps(Phase::Function))?;
+        Ok(plan)
+    }
+
+    /// Runs function passes on a body that a module keeps, and says whether it changed.
+    pub(super) fn optimise_in_place(
+        &mut self,
+        stages: &mut Stages<'_, '_>,
+        declarations: &Declarations,
+        body: &mut Function,
+        steps: &[Step],
+    ) -> Result<bool> {
+        stages.begin(Stage::TAKE);
+        stages.end(declarations, Product::Function(body), true)?;
+        self.analyses.invalidate();
+        std::mem::swap(&mut self.function, body);
+        let has_changed = self.transform(stages, declarations, steps);
+        std::mem::swap(&mut self.function, body);
+        has_changed
+    }
+
+    fn transform(
+        &mut self,
+        stages: &mut Stages<'_, '_>,
+        declarations: &Declarations,
+        steps: &[Step],
+    ) -> Result<bool> {
         let target = stages.compiler.target.backend();
         let mut context = Context::new(declarations, target, &mut self.analyses);
-        run_steps(plan.steps(Phase::Function), &mut |pass| match &pass.action {
+        run_steps(steps, &mut |pass| match &pass.action {
             Action::Function(copy) if stages.begin_pass(pass.name) => {
                 let pass = self.function_passes[pass.number].get_or_insert_with(&**copy);
                 let outcome = context.run(&mut **pass, &mut self.function);
                 stages.end(declarations, Product::Function(&self.function), outcome.is_changed())
             }
             _ => Ok(false),
-        })?;
-        Ok(plan)
+        })
     }
 
     /// Takes the function that was built through every later stage.

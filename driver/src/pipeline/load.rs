@@ -1,12 +1,13 @@
 //! Reads a pipeline file into layers of edits, and refuses whatever could fail or run on later.
 
-use super::plan::{Condition, Configured, Edit, Layer, Position, Step};
-use super::syntax::{Fields, Named, Raw, Repeat, Source, from_ron, trimmed};
-use super::{PassInfo, Phase, Pipeline, Registry};
+use super::plan::{Condition, Configured, Edit, Layer, Position, Step, group};
+use super::syntax::{Fields, Named, RON, Raw, Repeat, Source, from_ron, trimmed};
+use super::{PassInfo, Phase, Pipeline, Registry, advice};
 use crate::error::{Result, unknown};
 use crate::toolchain;
 
 const VERSION: &str = "1";
+const INSIDE: &str = "Inside";
 const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_REPEAT: u32 = 16;
 const MAX_NESTING: u32 = 3;
@@ -48,7 +49,13 @@ impl<'a> Loader<'a> {
         if source.text.len() > MAX_FILE_BYTES {
             return Err(source.error(source.text, "the file is larger than the limit of 1 MiB"));
         }
-        let mut fields: Fields<'a> = source.read(source.text)?;
+        let mut fields: Fields<'a> = source.read(source.text).map_err(|error| {
+            let marks = RON.tokens(source.text).filter(|&(_, token)| token == "#");
+            match marks.map(|(at, _)| &source.text[at..]).find(|rest| !rest.starts_with("#![")) {
+                Some(comment) => source.error(comment, "a comment starts with `//`, not with `#`"),
+                None => error,
+            }
+        })?;
         let version = fields.version.map_or(source.text, trimmed);
         if version != VERSION {
             return Err(source.error(version, format!("expected `version: {VERSION}`")));
@@ -121,7 +128,9 @@ impl<'a> Loader<'a> {
         for (phase, list) in Phase::ALL.into_iter().zip(lists) {
             if let Some(list) = list {
                 let steps = list.into_iter().map(|raw| self.step(raw, &mut Some(phase), OUTERMOST));
-                edits.push(Edit::Replace(phase, steps.collect::<Result<_>>()?));
+                let steps = steps.collect::<Result<_>>()?;
+                let steps = if phase == Phase::Module { group(steps) } else { steps };
+                edits.push(Edit::Replace(phase, steps));
             }
         }
         for raw in fields.remove {
@@ -130,6 +139,10 @@ impl<'a> Loader<'a> {
         }
         for raw in fields.configure {
             let named = Named::split(raw);
+            if named.name == INSIDE {
+                edits.push(self.edit_inside(named, true)?);
+                continue;
+            }
             let pass = self.earlier_pass(named.name)?;
             edits.push(Edit::Configure(pass.phase, self.configure(pass, named, OUTERMOST)?));
         }
@@ -154,6 +167,7 @@ impl<'a> Loader<'a> {
     fn addition(&mut self, raw: Raw<'a>) -> Result<Edit> {
         let named = Named::split(raw);
         let (position, step) = match named.name {
+            INSIDE => return self.edit_inside(named, false),
             "First" => (Position::First, self.source.arguments::<(Raw<'a>,)>(named, from_ron)?.0),
             "Before" | "After" => {
                 let (anchor, step) = self.source.arguments(named, from_ron)?;
@@ -171,8 +185,38 @@ impl<'a> Loader<'a> {
                 let cause = "there is one allocator: set it with `regalloc`";
                 Err(self.source.error(named.name, cause))
             }
+            Some(Phase::Module) => {
+                Ok(Edit::Add(Phase::Module, position, group(vec![step]).remove(0)))
+            }
             Some(phase) => Ok(Edit::Add(phase, position, step)),
         }
+    }
+
+    /// Reads `Inside(PASS, [STEP, ...])` as far as its module pass, and gives the steps unread.
+    fn host(&self, named: Named<'a>) -> Result<(Raw<'a>, Vec<Raw<'a>>)> {
+        let usage = "expected a module pass and a list, as in `Inside(Inline, [Simplify])`";
+        let refusal = |place| self.source.error(place, usage);
+        let arguments = self.source.arguments(named, from_ron);
+        let (host, steps) = arguments.map_err(|_| refusal(named.name))?;
+        match Named::split(host).name {
+            name if name != "Repeat"
+                && name != INSIDE
+                && self.pass(name)?.phase == Phase::Module =>
+            {
+                Ok((host, steps))
+            }
+            name => Err(refusal(name)),
+        }
+    }
+
+    fn inner_steps(&mut self, steps: Vec<Raw<'a>>, nest: Nest) -> Result<Vec<Step>> {
+        steps.into_iter().map(|raw| self.step(raw, &mut Some(Phase::Function), nest)).collect()
+    }
+
+    fn edit_inside(&mut self, named: Named<'a>, replaces: bool) -> Result<Edit> {
+        let (host, steps) = self.host(named)?;
+        let host = self.earlier_pass(self.bare_name(host)?)?.name;
+        Ok(Edit::Inside { host, steps: self.inner_steps(steps, OUTERMOST)?, replaces })
     }
 
     /// Reads a step of `phase`. If that is not known yet, the first pass decides it.
@@ -181,13 +225,18 @@ impl<'a> Loader<'a> {
         if named.name == "Repeat" {
             return self.repeat(named, phase, nest);
         }
+        let (named, inner) = match named.name {
+            INSIDE => self.host(named).map(|(host, inner)| (Named::split(host), inner))?,
+            _ => (named, Vec::new()),
+        };
         let pass = self.pass(named.name)?;
         let wanted = *phase.get_or_insert(pass.phase);
-        if pass.phase != wanted {
+        if pass.phase != wanted && (pass.phase, wanted) != (Phase::Function, Phase::Module) {
             let cause = format!("`{}` belongs in `{}`, not in `{wanted}`", pass.name, pass.phase);
             return Err(self.source.error(named.name, cause));
         }
-        self.configure(pass, named, nest).map(Step::Pass)
+        let pass = self.configure(pass, named, nest)?;
+        Ok(Step::Pass(Configured { inner: self.inner_steps(inner, nest)?, ..pass }))
     }
 
     fn repeat(&mut self, named: Named<'a>, phase: &mut Option<Phase>, nest: Nest) -> Result<Step> {
@@ -197,6 +246,9 @@ impl<'a> Loader<'a> {
         }
         if nest.depth == MAX_NESTING {
             return refuse(format!("`Repeat` nests at most {MAX_NESTING} deep"));
+        }
+        if named.positional().is_some() {
+            return refuse("options have names, as in `Repeat(max: 2, passes: [Dce])`".into());
         }
         let Repeat { max, passes } = self.source.arguments(named, from_ron)?;
         if !(1..=MAX_REPEAT).contains(&max) {
@@ -216,9 +268,13 @@ impl<'a> Loader<'a> {
             let cause = format!("a pipeline runs at most {MAX_RUNS} passes, repeats included");
             return Err(self.source.error(named.name, cause));
         }
+        if let Some(values) = named.positional() {
+            return Err(self.source.error(values, advice::for_unnamed_options(pass, values)));
+        }
         let action = self.source.arguments(named, pass.configure)?;
         self.named.push(pass.name);
-        Ok(Configured { name: pass.name, number: self.named.len() - 1, action })
+        let (number, origin) = (self.named.len() - 1, named.name.as_ptr().addr());
+        Ok(Configured { name: pass.name, number, action, origin, inner: Vec::new() })
     }
 
     fn bare_name(&self, raw: Raw<'a>) -> Result<&'a str> {
@@ -230,13 +286,8 @@ impl<'a> Loader<'a> {
     }
 
     fn pass(&self, name: &str) -> Result<&'a PassInfo> {
-        self.registry.find(name).ok_or_else(|| {
-            let known = self.registry.passes().map(|pass| pass.name).chain(["Repeat"]);
-            match name {
-                "" => self.source.error(name, "expected the name of a pass, with no quotes"),
-                _ => self.source.error(name, unknown("pass", name, known)),
-            }
-        })
+        let refusal = || self.source.error(name, advice::for_unknown_pass(name, self.registry));
+        self.registry.find(name).ok_or_else(refusal)
     }
 
     /// A pass that an edit refers to. An edit that could never apply is surely a mistake.

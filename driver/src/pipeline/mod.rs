@@ -1,6 +1,7 @@
 //! Pipelines: which passes run, in what order and with which options. `docs/pipelines.md` has the
 //! file format.
 
+mod advice;
 mod load;
 mod plan;
 mod registry;
@@ -10,13 +11,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use plan::Layer;
-pub(crate) use plan::{Plan, Subject, run_steps};
+pub(crate) use plan::{Configured, Plan, Step, Subject, run_steps};
 pub(crate) use registry::Action;
 pub use registry::{PassInfo, Phase, Registry};
 
 use crate::error::{Error, Result, unknown};
 
-const PRESETS: [(&str, &str); 3] = [
+static PRESETS: [(&str, &str); 3] = [
     ("O0", include_str!("../../pipelines/O0.ron")),
     ("O2", include_str!("../../pipelines/O2.ron")),
     ("O3", include_str!("../../pipelines/O3.ron")),

@@ -12,6 +12,11 @@ pub(crate) struct Configured {
     /// Its own among the passes of its pipeline, so that a thread can find its copy.
     pub(crate) number: usize,
     pub(crate) action: Action,
+    /// The address of its text, which is the same each time that a preset is read. By this a
+    /// function's plan is asked what it has inside a step of the module's plan.
+    pub(super) origin: usize,
+    /// In the `module` list, the function passes inside it.
+    pub(crate) inner: Vec<Step>,
 }
 
 impl fmt::Debug for Configured {
@@ -31,12 +36,45 @@ pub(crate) enum Step {
 }
 
 impl Step {
+    /// The first pass, and whether any is a module pass.
+    fn survey(&self) -> (Option<&Configured>, bool) {
+        match self {
+            Self::Pass(pass) => (Some(pass), matches!(pass.action, Action::Module(_))),
+            Self::Repeat { steps, .. } => (steps.iter().map(Self::survey))
+                .fold((None, false), |(first, any), (pass, is)| (first.or(pass), any || is)),
+        }
+    }
+
     fn has(&self, name: &str) -> bool {
         match self {
             Self::Pass(pass) => pass.name == name,
             Self::Repeat { steps, .. } => steps.iter().any(|step| step.has(name)),
         }
     }
+}
+
+/// Gathers each stretch of function passes in a `module` list, so that a function goes through all
+/// of it on one thread.
+pub(super) fn group(steps: Vec<Step>) -> Vec<Step> {
+    let mut grouped = Vec::new();
+    for step in steps {
+        let (first, is_for_module) = step.survey();
+        let (number, origin) = first.map_or((0, 0), |pass| (pass.number, pass.origin));
+        match (step, grouped.last_mut()) {
+            (Step::Repeat { max, steps }, _) if is_for_module => {
+                grouped.push(Step::Repeat { max, steps: group(steps) });
+            }
+            (step, _) if is_for_module => grouped.push(step),
+            (step, Some(Step::Pass(Configured { action: Action::Group, inner, .. }))) => {
+                inner.push(step);
+            }
+            (step, _) => {
+                let (name, action, inner) = (Phase::Module.field(), Action::Group, vec![step]);
+                grouped.push(Step::Pass(Configured { name, number, action, origin, inner }));
+            }
+        }
+    }
+    grouped
 }
 
 /// Gives each pass to `run`, which says whether it changed anything; and says whether any did.
@@ -99,13 +137,20 @@ pub(super) enum Edit {
     Remove(Phase, &'static str),
     Configure(Phase, Configured),
     Add(Phase, Position, Step),
+    /// Puts steps inside each run of a module pass, after those that are there or in their place.
+    Inside {
+        host: &'static str,
+        steps: Vec<Step>,
+        replaces: bool,
+    },
 }
 
 impl Edit {
     pub(super) fn phase(&self) -> Option<Phase> {
-        use Edit::{Add, Clear, Configure, Remove, Replace};
+        use Edit::{Add, Clear, Configure, Inside, Remove, Replace};
         match *self {
             Clear => None,
+            Inside { .. } => Some(Phase::Function),
             Replace(phase, _) | Remove(phase, _) | Configure(phase, _) | Add(phase, ..) => {
                 Some(phase)
             }
@@ -170,6 +215,17 @@ impl Plan {
         &self.0[phase as usize]
     }
 
+    /// What this plan has inside a step of the module's.
+    pub(crate) fn inside(&self, host: &Configured) -> &[Step] {
+        fn find(steps: &[Step], origin: usize) -> Option<&[Step]> {
+            steps.iter().find_map(|step| match step {
+                Step::Pass(pass) => (pass.origin == origin).then_some(&pass.inner[..]),
+                Step::Repeat { steps, .. } => find(steps, origin),
+            })
+        }
+        find(self.steps(Phase::Module), host.origin).unwrap_or_default()
+    }
+
     pub(crate) fn regalloc(&self) -> farrier_regalloc::Options {
         match self.steps(Phase::Regalloc) {
             [Step::Pass(Configured { action: Action::Regalloc(options), .. })] => options.clone(),
@@ -181,28 +237,47 @@ impl Plan {
         match edit {
             Edit::Clear => *self = Self::default(),
             Edit::Replace(phase, steps) => self.0[*phase as usize].clone_from(steps),
-            Edit::Remove(phase, name) => replace(&mut self.0[*phase as usize], name, None),
-            Edit::Configure(phase, pass) => {
-                replace(&mut self.0[*phase as usize], pass.name, Some(pass));
-            }
+            Edit::Remove(_, name) => self.retain(|pass| pass.name != *name),
+            Edit::Configure(_, new) => self.change(new.name, |pass| {
+                (pass.number, pass.action) = (new.number, new.action.clone());
+            }),
             Edit::Add(phase, position, step) => {
                 let steps = &mut self.0[*phase as usize];
                 steps.insert(position.among(steps), step.clone());
             }
+            Edit::Inside { host, steps, replaces } => self.change(host, |pass| {
+                if *replaces {
+                    pass.inner.clear();
+                }
+                pass.inner.extend_from_slice(steps);
+            }),
         }
+    }
+
+    /// Changes each run of a pass.
+    fn change(&mut self, name: &str, mut change: impl FnMut(&mut Configured)) {
+        self.retain(|pass| {
+            if pass.name == name {
+                change(pass);
+            }
+            true
+        });
+    }
+
+    fn retain(&mut self, mut keep: impl FnMut(&mut Configured) -> bool) {
+        self.0.iter_mut().for_each(|steps| retain(steps, &mut keep));
     }
 }
 
-/// Puts another pass, or nothing, in the place of each run of `name`.
-fn replace(steps: &mut Vec<Step>, name: &str, other: Option<&Configured>) {
-    steps.retain_mut(|step| match (step, other) {
-        (Step::Pass(pass), Some(other)) if pass.name == name => {
-            *pass = other.clone();
-            true
+/// Visits the passes at every depth, and drops those that are not to be kept.
+fn retain(steps: &mut Vec<Step>, keep: &mut impl FnMut(&mut Configured) -> bool) {
+    steps.retain_mut(|step| match step {
+        Step::Pass(pass) => {
+            retain(&mut pass.inner, keep);
+            keep(pass) && !(matches!(pass.action, Action::Group) && pass.inner.is_empty())
         }
-        (Step::Pass(pass), _) => pass.name != name,
-        (Step::Repeat { steps, .. }, _) => {
-            replace(steps, name, other);
+        Step::Repeat { steps, .. } => {
+            retain(steps, keep);
             !steps.is_empty()
         }
     });

@@ -46,7 +46,7 @@ impl OnePass {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Phase {
-    /// Over the whole module, first.
+    /// Over the whole module, first. Function passes may stand among these, and inside them.
     Module,
     /// Over each function's IR.
     Function,
@@ -58,17 +58,22 @@ pub enum Phase {
 
 impl Phase {
     pub(super) const ALL: [Self; 4] = [Self::Module, Self::Function, Self::Select, Self::Regalloc];
+
+    /// Its field in a pipeline file.
+    pub(crate) fn field(self) -> &'static str {
+        match self {
+            Self::Module => "module",
+            Self::Function => "function",
+            Self::Select => "select",
+            Self::Regalloc => "regalloc",
+        }
+    }
 }
 
 /// Its field in a pipeline file.
 impl fmt::Display for Phase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Module => "module",
-            Self::Function => "function",
-            Self::Select => "select",
-            Self::Regalloc => "regalloc",
-        })
+        f.write_str(self.field())
     }
 }
 
@@ -76,6 +81,8 @@ impl fmt::Display for Phase {
 #[derive(Clone)]
 pub(crate) enum Action {
     Module(Arc<dyn ModulePass>),
+    /// Stands in the `module` list for the function passes between two module passes.
+    Group,
     Function(Arc<dyn Fn() -> Box<dyn FunctionPass> + Send + Sync>),
     Select(Arc<dyn Fn() -> Box<dyn SelectPass> + Send + Sync>),
     Regalloc(farrier_regalloc::Options),

@@ -66,13 +66,31 @@ pub(super) struct Named<'a> {
 impl<'a> Named<'a> {
     pub(super) fn split(raw: Raw<'a>) -> Self {
         let text = trimmed(raw);
-        let end = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
+        // A name in quotes is kept whole, for its error.
+        let end =
+            Some(text).filter(|text| !text.starts_with('"')).and_then(|text| text.find(is_no_name));
+        let end = end.unwrap_or(text.len());
         Self { name: &text[..end], rest: &text[end..] }
     }
 
     pub(super) fn is_bare(self) -> bool {
         self.rest.is_empty()
     }
+
+    /// What its parentheses hold, if that starts with a value where an option's name should be.
+    pub(super) fn positional(self) -> Option<&'a str> {
+        let values = self.rest.trim_start().strip_prefix('(')?.strip_suffix(')')?.trim();
+        let tokens = RON.tokens(values).map(|(_, token)| token.trim());
+        let mut tokens = tokens.filter(|token| !token.is_empty()).peekable();
+        tokens.peek()?;
+        let is_named =
+            tokens.find(|token| token.starts_with(is_no_name)).is_some_and(|it| ":#".contains(it));
+        (!is_named).then_some(values)
+    }
+}
+
+fn is_no_name(character: char) -> bool {
+    !character.is_alphanumeric() && character != '_'
 }
 
 /// Leaves off the spaces and comments around a value.

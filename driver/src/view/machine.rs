@@ -84,25 +84,57 @@ fn inst_text(listing: &Listing<'_>, declarations: &Declarations, inst: Inst) -> 
     let (results, text) = (operands(true), &listing.insts[inst as usize]);
     let (name, details) = text.split_at(text.find(['(', ' ']).unwrap_or(text.len()));
     let equals = if results.is_empty() { "" } else { " = " };
-    let start = format!("    {results}{equals}{name} {}", operands(false));
+    let start = format!("    {results}{equals}{} {}", plain(name), operands(false));
     format!("{start:48} {}", tidy(details.trim(), declarations)).trim_end().to_owned()
 }
 
-/// Makes an instruction's `Debug` form readable: no fields that are unset, and symbols by name.
+/// Turns the fields of an instruction's `Debug` form into plain words, such as `add dword offset=8`.
+/// Brackets, the names of structs and fields that are unset all go, and symbols get their names.
 fn tidy(details: &str, declarations: &Declarations) -> String {
-    let mut text = String::new();
-    let mut words = details.split_inclusive([' ', '(', ')']).peekable();
-    while let Some(word) = words.next() {
-        let is_unset = |next: &&str| matches!(*next, "None, " | "None " | "false, " | "false ");
-        if word.ends_with(": ") && words.next_if(is_unset).is_some() {
-            continue;
-        }
-        let (stem, end) = word.split_at(word.trim_end_matches([' ', ',', ')']).len());
-        let number = stem.strip_prefix("symbol").and_then(|number| number.parse().ok());
-        match number.filter(|&number| number < declarations.symbols().len()).map(Symbol::new) {
-            Some(symbol) => text += &format!("@{}{end}", declarations.name(symbol).escape_debug()),
-            None => text += word,
+    let details = details.replace(" {", "{");
+    // Each word, with the mark that follows it.
+    let pieces = details.split_inclusive([' ', ',', ':', '(', ')', '{', '}', '[', ']']);
+    let pieces =
+        Vec::from_iter(pieces.map(|piece| {
+            piece.split_at(piece.trim_end_matches(|it| " ,:(){}[]".contains(it)).len())
+        }));
+    let (mut words, mut key) = (Vec::new(), None);
+    for (at, &(word, mark)) in pieces.iter().enumerate() {
+        let wraps_a_word = mark == "(" && pieces.get(at + 1).is_some_and(|next| next.1 == ")");
+        match (word, mark) {
+            ("", _) | ("Some" | "Symbol", "(") => {}
+            (_, ":") => key = Some(word),
+            (_, "{") | ("None" | "false" | "Destination", _) => key = None,
+            ("true", _) => words.extend(key.take().map(String::from)),
+            _ if wraps_a_word => key = key.or(Some(word)),
+            (_, "(") => {
+                key = None;
+                // A variant that holds a struct of its own name says nothing.
+                words.extend((pieces.get(at + 1) != Some(&(word, "{"))).then(|| plain(word)));
+            }
+            _ => {
+                let value = symbol_name(word, declarations).unwrap_or_else(|| plain(word));
+                words.push(
+                    key.take().map_or_else(|| value.clone(), |it| format!("{}={value}", plain(it))),
+                );
+            }
         }
     }
-    text.replace(", }", " }").replace(" { }", "")
+    words.join(" ")
+}
+
+fn symbol_name(word: &str, declarations: &Declarations) -> Option<String> {
+    let number = word.strip_prefix("symbol")?.parse().ok();
+    let symbol = number.filter(|&number| number < declarations.symbols().len()).map(Symbol::new)?;
+    Some(format!("@{}", declarations.name(symbol).escape_debug()))
+}
+
+/// `compare_immediate` for `CompareImmediate`.
+fn plain(word: &str) -> String {
+    let mut text = String::new();
+    for (before, letter) in std::iter::once(' ').chain(word.chars()).zip(word.chars()) {
+        text.extend((before.is_lowercase() && letter.is_uppercase()).then_some('_'));
+        text.push(letter.to_ascii_lowercase());
+    }
+    text
 }

@@ -16,6 +16,11 @@ pub(crate) fn inst_count(function: &Function) -> usize {
     Cfg::of(function).order().iter().map(|&block| function.insts(block).count()).sum()
 }
 
+/// A stage's name, after that of the module pass that it is [within](Stage::within).
+pub(crate) fn title(within: Option<&str>, name: &str) -> String {
+    within.map_or_else(|| name.to_owned(), |within| format!("{within}/{name}"))
+}
+
 /// What a stage left. Of a module, that is all of it unless one function is named.
 pub(crate) fn text(stage: &Stage<'_>, only: Option<&str>) -> String {
     match (stage.product, only) {

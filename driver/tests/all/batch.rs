@@ -7,7 +7,7 @@ use std::process::Command;
 
 use farrier::Target;
 
-use crate::support::{COLLATZ, FARRIER, Folder, exiting_with};
+use crate::support::{CLAMP, COLLATZ, FARRIER, Folder, exiting_with};
 
 /// Functions of many sizes that call each other, with work enough for several threads.
 fn large_module() -> String {
@@ -134,5 +134,32 @@ fn a_signal_gives_make_its_tokens_back() {
         let mut free = [0; 8];
         let count = tokens.read(&mut free).unwrap();
         assert_eq!(&free[..count], b"cab.");
+    }
+}
+
+#[test]
+fn interleaved_passes_give_the_same_bytes_on_any_threads() {
+    // Each level of the call graph has work enough for several threads.
+    let mut text = String::new();
+    for number in 0..600 {
+        let callee = match number {
+            ..200 => "clamp".into(),
+            _ => format!("f{}", number * 7 % 200 + (number / 200 - 1) * 200),
+        };
+        let call = format!("%y = call @{callee}(%x, %low, {number})\n    store %x.at, %y");
+        text += &CLAMP.replace("@clamp", &format!("@f{number}")).replace("store %x.at, %x", &call);
+    }
+    let pipeline =
+        "(version: 1, module: [Gvn, Inside(Inline(max_size: 40), [PromoteSlots, Dce]), Sccp])";
+    let folder = Folder::with(&[("a.fir", &(text + CLAMP)), ("p.ron", pipeline)]);
+    for options in ["-O3", "--pipeline p.ron"] {
+        let objects = ["-j1", "-j2", "-j8", "--pass-limit 1000000"].map(|threads| {
+            assert_eq!(
+                folder.farrier(&format!("compile a.fir {options} {threads}")).status,
+                Some(0)
+            );
+            folder.read("a.o")
+        });
+        assert!(objects.iter().all(|object| *object == objects[0]), "{options}");
     }
 }

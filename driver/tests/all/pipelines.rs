@@ -8,7 +8,7 @@ use farrier::rayon::ThreadPoolBuilder;
 use farrier::{Compiler, Observer, Pipeline, Registry, Stage, Target};
 use pretty_assertions::assert_eq;
 
-use crate::support::in_package;
+use crate::support::{CLAMP, Folder, in_package};
 
 define_pass! {
     /// Does as it is told.
@@ -135,7 +135,29 @@ fn each_mistake_gets_its_place_and_cause() {
         ("function: [Probe(spoils: true, restles: true)]", "restles", "did you mean `restless`?"),
         ("function: [Dce(fast: true)]", "fast", "unknown option `fast`"),
         ("function: [Probe(restless: 3)]", "3", "expected boolean"),
-        ("function: [\"Dce\"]", "\"Dce", "with no quotes"),
+        ("function: [\"Dce\"]", "\"Dce", "write `Dce` with no quotes"),
+        ("function: [Dce], remove: [\"Dce\"]", "\"Dce", "write `Dce` with no quotes"),
+        ("function: [\"loop-rotate\"]", "\"loop", "no quotes, and `loop-rotate` is LLVM's name"),
+        ("function: [Mem2Reg]", "Mem2Reg", "LLVM's name; the nearest pass here is `PromoteSlots`"),
+        ("add: [InstCombinePass]", "InstCombine", "the nearest pass here is `Simplify`"),
+        ("module: [Inline(30)]", "30", "options have names, as in `Inline(max_size: 30)`"),
+        ("module: [Inline( 30, 90 )]", "30", "`Inline(max_size: 20)`; this pass has `max_size`, "),
+        ("function: [Probe(3)]", "3", "as in `Probe(panics_from: 3)`"),
+        ("function: [Dce(true)]", "true", "`Dce` has no options"),
+        ("function: [Repeat(2, [Dce])]", "Repeat", "as in `Repeat(max: 2, passes: [Dce])`"),
+        ("/* # */ extends: \"#\", # it's mine", "# it", "a comment starts with `//`"),
+        ("function: [Dce, # last", "#", "a comment starts with `//`"),
+        ("module: [Inside(Inline, Dce)]", "Inside", "as in `Inside(Inline, [Simplify])`"),
+        ("module: [Inside(Gvn, [Dce])]", "Gvn", "expected a module pass"),
+        ("module: [Inside(Inline, [RemoveUnused])]", "RemoveUnused", "belongs in `module`"),
+        ("module: [FoldLoads]", "FoldLoads", "belongs in `select`"),
+        ("function: [Inside(Inline, [Dce])]", "Inline", "belongs in `module`"),
+        ("add: [Inside(Inline, [Dce])]", "Inline", "`Inline` is not in the pipeline"),
+        (
+            "module: [Inline], overrides: [Override(optimised: true, add: [After(Inline, Dce)])]",
+            "Override",
+            "cannot differ by function",
+        ),
         (
             "function: [FoldLoads]",
             "FoldLoads",
@@ -218,6 +240,119 @@ fn a_fault_names_its_function_pass_and_target_and_the_compiler_goes_on() {
     assert!(
         error.starts_with("internal error in Probe, compiling \"f0\" for i686: it left invalid IR")
     );
+}
+
+/// Each run of a pass on `CHAIN`, as `PASS` or `PASS:FUNCTION`.
+fn runs(fields: &str) -> String {
+    struct Runs(Vec<String>);
+    impl Observer for Runs {
+        fn allows(&mut self, pass: &'static str, function: Option<&str>) -> bool {
+            self.0.push(function.map_or(pass.into(), |name| format!("{pass}:{name}")));
+            true
+        }
+
+        fn after(&mut self, _: &Stage<'_>) {}
+    }
+    let (compiler, mut runs) = (compiler(fields, "x86_64"), Runs(Vec::new()));
+    compiler.optimise(&module(&compiler, CHAIN), Some(&mut runs)).unwrap();
+    runs.0.join(" ")
+}
+
+const CHAIN: &str = "function @a() {\ncall @b()\nret\n}
+    function @b() {\ncall @c(1)\nret\n}
+    function @c(%x: i32) {\nret\n}";
+
+#[test]
+fn function_passes_run_before_inside_and_between_module_passes() {
+    assert_eq!(
+        runs("module: [Gvn, Dce, Inside(Inline, [Sccp]), Licm, Inside(RemoveUnused, [Sink])]"),
+        "Gvn:a Dce:a Gvn:b Dce:b Gvn:c Dce:c Inline Sccp:c Sccp:b Licm:a Licm:b Licm:c \
+         RemoveUnused Sink:a Sink:b Sink:c"
+    );
+    // Only the first round inlines anything, unless a function pass changes something too.
+    let round = "Inline Probe:a Probe:b Probe:c ";
+    for (probe, rounds) in [("Probe", 2), ("Probe(restless: true)", 3)] {
+        let fields = format!("module: [Repeat(max: 3, passes: [Inline, {probe}])]");
+        assert_eq!(runs(&fields), round.repeat(rounds).trim());
+    }
+}
+
+#[test]
+fn edits_and_overrides_reach_among_the_module_passes() {
+    let base = "module: [Inside(Inline, [Repeat(max: 2, passes: [Probe])]), Dce]";
+    let only = |name, edit| format!("overrides: [Override(functions: [\"{name}\"], {edit})]");
+    for (edits, expected) in [
+        ("remove: [Dce]", "Inline Probe:c Probe:b"),
+        ("remove: [Probe, Dce]", "Inline"),
+        ("remove: [Inline]", "Dce:a Dce:b Dce:c"),
+        ("remove: [Dce], configure: [Inline(max_size: 1)]", "Inline Probe:c Probe:b"),
+        ("remove: [Dce], configure: [Inside(Inline, [Gvn])]", "Inline Gvn:c Gvn:b"),
+        ("remove: [Dce], add: [Inside(Inline, [Gvn])]", "Inline Probe:c Gvn:c Probe:b Gvn:b"),
+        ("remove: [Dce, Probe], add: [Before(Inline, Gvn)]", "Gvn:a Gvn:b Gvn:c Inline"),
+        (&only("b", "remove: [Probe, Dce]"), "Inline Probe:c Dce:a Dce:c"),
+        (&only("c", "extends: O0"), "Inline Probe:b Dce:a Dce:b"),
+        (
+            &only("b", "configure: [Probe(restless: true)], add: [Inside(Inline, [Gvn])]"),
+            "Inline Probe:c Probe:b Probe:b Gvn:b Dce:a Dce:b Dce:c",
+        ),
+    ] {
+        assert_eq!(runs(&format!("{base}, {edits}")), expected, "{edits}");
+    }
+    assert_eq!(runs(&format!("extends: O3, {}", only("b", "extends: O3"))), runs("extends: O3"));
+}
+
+#[test]
+fn a_fault_inside_a_module_pass_names_the_inner_pass_and_its_function() {
+    for (probe, cause) in [("panics_from: 0", "1 parameters"), ("spoils: true", "it left invalid")]
+    {
+        let fields = format!("module: [Inside(Inline, [Probe({probe})])]");
+        let compiler = compiler(&fields, "i686").with_verification(true);
+        let error = compiler.compile(&module(&compiler, CHAIN)).unwrap_err().to_string();
+        let expected = format!("internal error in Probe, compiling \"c\" for i686: {cause}");
+        assert!(error.starts_with(&expected), "{error}");
+    }
+}
+
+#[test]
+fn the_first_presets_keep_their_meaning() {
+    let first = "PromoteSlots Simplify SimplifyCfg";
+    let last = "InferClasses FoldAddresses FoldLoads";
+    let o2 = format!(
+        "{first} ThreadJumps RotateLoops DivideByConstant Gvn ImpliedChecks Dce SimplifyCfg Layout \
+         Licm {last}"
+    );
+    let o3 = format!(
+        "{first} Sccp ThreadJumps RotateLoops MergeParams KnownBits DivideByConstant Simplify Gvn \
+         ForwardLoads ImpliedChecks Dce SimplifyCfg Layout Licm Sink ReuseTested {last}"
+    );
+    for (name, start, each) in [("O0", "", ""), ("O2", "", &o2), ("O3", "Inline RemoveUnused", &o3)]
+    {
+        let path = in_package(&format!("tests/all/version-1/{name}.ron"));
+        let pipeline = Pipeline::read(&path, &Registry::default()).unwrap();
+        let compiler = Compiler::new(Target::parse("x86_64").unwrap(), pipeline);
+        let mut trace = Trace(Vec::new());
+        compiler.compile_observed(&module(&compiler, CHAIN), Some(&mut trace)).unwrap();
+        assert_eq!(trace.0.join(" "), format!("{start} {each} {each} {each}").trim());
+    }
+}
+
+#[test]
+fn o3_inlines_a_clamp_as_clang_writes_it_without_optimising() {
+    // There are more calls than there would be room for, if the callee's slots still counted.
+    let calls: String =
+        (0..50).map(|at| format!("%{} = call @clamp(%{at}, {at}, 99)\n", at + 1)).collect();
+    let text = format!("{CLAMP}function @main(%0: i32) -> i32 {{\n{calls}ret %50\n}}");
+    let folder = Folder::with(&[("a.fir", &text), ("p.ron", include_str!("version-1/O3.ron"))]);
+    let ir =
+        |options| folder.farrier(&format!("compile a.fir --emit ir --verify {options}")).quietly();
+    assert_eq!(ir("--pipeline p.ron").matches("call @clamp").count(), 50);
+    assert!(!ir("-O3").contains("call @clamp"));
+    for (count, status) in [(2, 49), (60, 60), (120, 99)] {
+        let text = text.replace("(%0: i32) -> i32 {", "(%0: i32, %args: ptr) -> i32 {");
+        folder.write("b.fir", text);
+        let ran = folder.farrier(&format!("run -O3 b.fir -- {}", "x ".repeat(count - 1)));
+        assert_eq!(ran.status, Some(status));
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ use crate::skip::skip_for_tool;
 
 pub(crate) const FARRIER: &str = env!("CARGO_BIN_EXE_farrier");
 pub(crate) const COLLATZ: &str = include_str!("../../examples/collatz.fir");
+pub(crate) const CLAMP: &str = include_str!("clamp.fir");
 pub(crate) const STARS: &str = "*****************\n";
 
 /// A module whose `main` gives `status`.

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
-use crate::support::{COLLATZ, Folder, STARS};
+use crate::support::{CLAMP, COLLATZ, Folder, STARS};
 
 const PIPELINE: &str = "(version: 1, function: [PromoteSlots, Dce, Dce], select: [FoldAddresses])";
 const SECOND: &str =
@@ -56,6 +56,64 @@ fn any_limit_on_passes_gives_right_code() {
         assert_eq!((&*ran.out, &*ran.err), (STARS, message));
         let ir = folder.farrier(&format!("compile a.fir --emit ir --pass-limit {limit}")).out;
         assert!(limit > 0 || ir.contains("store"));
+    }
+}
+
+/// `main` calls `twice`, which calls `clamp`.
+fn with_layers() -> Folder {
+    let callers = "function @twice(%x: i32) -> i32 {
+            %y = call @clamp(%x, 3, 9) at \"/a/long/way/twice.c\":4:2
+            %z = imul %y, 2
+            ret %z
+        }
+        function @main() -> i32 {\n%y = call @twice(1)\nret %y\n}";
+    let pipeline = "(version: 1, module: [Inside(Inline, [PromoteSlots, Simplify]), Dce])";
+    Folder::with(&[("a.fir", &format!("{CLAMP}{callers}")), ("p.ron", pipeline)])
+}
+
+#[test]
+fn passes_among_the_module_passes_are_watched_like_any_other() {
+    let folder = with_layers();
+    let watch = |options: &str| folder.farrier(&format!("run a.fir --pipeline p.ron {options}"));
+    let printed = watch("--print-after PromoteSlots,Dce,module --function clamp").err;
+    assert_eq!(
+        Vec::from_iter(printed.lines().filter_map(|line| line.strip_prefix("; \"clamp\" after "))),
+        ["Inline/PromoteSlots", "module/Dce", "module"]
+    );
+    let times = watch("--time-passes").err;
+    let row = |name| {
+        let line = times.lines().find(|line| line.starts_with(name)).unwrap();
+        line.split_whitespace().skip(3).collect::<Vec<_>>()
+    };
+    // `clamp` loses six stores and eight loads.
+    assert_eq!(row("Inline/PromoteSlots"), ["2", "1", "-14"]);
+    let total: i64 = ["build", "Inline/P", "Inline/S", "Inline ", "module/Dce"]
+        .map(|name| row(name).get(2).map_or(0, |growth| growth.parse().unwrap()))
+        .iter()
+        .sum();
+    let ir = folder.farrier("compile a.fir --pipeline p.ron --emit ir").quietly();
+    let is_inst = |line: &&str| line.starts_with("    ") && !line.starts_with("    $");
+    assert_eq!(total, ir.lines().filter(is_inst).count() as i64);
+    for limit in 0..=8 {
+        let ran = watch(&format!("--verify --pass-limit {limit}"));
+        assert_eq!(ran.status, Some(6));
+        assert!(limit != 4 || ran.err.ends_with("the last was PromoteSlots on \"twice\"\n"));
+    }
+}
+
+#[test]
+fn the_page_follows_a_function_through_module_passes_in_plain_words() {
+    let folder = with_layers();
+    for target in farrier::Target::all() {
+        let line =
+            format!("explain a.fir --pipeline p.ron --function twice --target {target} -o -");
+        let page = folder.farrier(&line).quietly();
+        let titles = page.split("<h2>").skip(1).map(|rest| rest.split_once('<').unwrap().0);
+        assert_eq!(Vec::from_iter(titles.take(3)), ["build", "Inline", "Inline/Simplify"]);
+        assert!(page.contains("at \"twice.c\":4:2") && !page.contains("/long/"));
+        let (_, listing) = page.split_once("<div class=allocation>").unwrap();
+        let (listing, _) = listing.split_once("</section>").unwrap();
+        assert!(!["Some(", "None", "{", "}"].iter().any(|it| listing.contains(it)), "{listing}");
     }
 }
 

@@ -3,20 +3,26 @@
 //! A function's level is one more than that of any component that it calls. The functions of one
 //! level read only finished ones below it, so they are done in parallel, and the result does not
 //! depend on the threads. Calls within a component stay.
+//!
+//! The inner passes run on the callees of a level once their own calls are inlined, and so before any
+//! caller weighs them.
 
+use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use farrier_ir::{
-    Block, Declarations, Entity, Function, Inst, Linkage, Module, ModuleSource, Opcode, Symbol,
-    Table, limits,
+    Block, Declarations, Entity, Function, Inst, Linkage, Module, ModuleSource, Opcode, SlotInfo,
+    Symbol, Table, limits,
 };
+use fixedbitset::FixedBitSet;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::splice::{Callee, Site, Splicer};
 use crate::walk::bulk;
-use crate::{Analyses, ModuleContext, ModulePass, define_pass};
+use crate::{Analyses, InnerPasses, ModuleContext, ModulePass, Stopped, define_pass};
 
 /// The stack slots that one function may gain, since a recursion pays for them at every depth.
 const MAX_NEW_SLOT_BYTES: u64 = 1024;
@@ -57,30 +63,66 @@ struct Node<'a> {
     level: u32,
     /// Calls of it, and places that hold its address.
     mentions: u32,
-    waiting: Mutex<Option<&'a mut Function>>,
-    finished: OnceLock<Finished<'a>>,
+    is_called: bool,
+    /// A callee's body, once it no longer changes.
+    body: Option<&'a Function>,
+    /// Found by the first caller that asks.
+    finished: OnceLock<Option<Finished<'a>>>,
 }
 
 impl ModulePass for Inline {
     fn run(&self, module: &mut Module, context: &ModuleContext<'_>) -> bool {
+        self.run_with(module, context, &mut ()) == Ok(true)
+    }
+
+    fn run_with(
+        &self,
+        module: &mut Module,
+        context: &ModuleContext<'_>,
+        inner: &mut dyn InnerPasses,
+    ) -> Result<bool, Stopped> {
         let mut nodes = call_graph(module);
         let (declarations, functions) = module.functions_mut();
-        let mut symbols = Vec::new();
-        for (symbol, function) in functions {
-            nodes[symbol].waiting = Mutex::new(Some(function));
-            symbols.push(symbol);
-        }
-        symbols.sort_by_key(|&symbol| nodes[symbol].level);
-        let has_changed = AtomicBool::new(false);
-        for level in symbols.chunk_by(|&a, &b| nodes[a].level == nodes[b].level) {
-            (context.for_each)(level.len().div_ceil(BATCH), &|batch| {
-                let (analyses, splicer) = Default::default();
-                let mut job = Job { options: self, declarations, nodes: &nodes, analyses, splicer };
-                for &symbol in level[batch * BATCH..].iter().take(BATCH) {
-                    has_changed.fetch_or(job.finish(symbol), Ordering::Relaxed);
-                }
+        let mut functions = Vec::from_iter(functions);
+        functions.sort_by_key(|&(symbol, _)| Reverse(nodes[symbol].level));
+        let mut has_changed = false;
+        while let Some(&(lowest, _)) = functions.last() {
+            let level = nodes[lowest].level;
+            let start = functions.partition_point(|&(symbol, _)| nodes[symbol].level > level);
+            let mut members = functions.split_off(start);
+            has_changed |= self.inline_into(&mut members, declarations, &nodes, context);
+            // Structs and variadic arguments are copied and placed by the call itself.
+            members.retain(|(symbol, body)| {
+                let is_final = declarations.declaration(*symbol).linkage.is_final();
+                nodes[*symbol].is_called && is_final && body.signature().is_plain()
             });
+            has_changed |= inner.run(declarations, &mut members)?;
+            members.into_iter().for_each(|(symbol, body)| nodes[symbol].body = Some(body));
         }
+        Ok(has_changed)
+    }
+}
+
+impl Inline {
+    /// Inlines into the functions of one level, and says whether any changed.
+    fn inline_into(
+        &self,
+        callers: &mut [(Symbol, &mut Function)],
+        declarations: &Declarations,
+        nodes: &Table<Symbol, Node<'_>>,
+        context: &ModuleContext<'_>,
+    ) -> bool {
+        let batches = Vec::from_iter(callers.chunks_mut(BATCH).map(Mutex::new));
+        let has_changed = AtomicBool::new(false);
+        (context.for_each)(batches.len(), &|index| {
+            let Ok(mut batch) = batches[index].lock() else { return };
+            let (analyses, callee_analyses, splicer) = Default::default();
+            let mut job =
+                Job { options: self, declarations, nodes, analyses, callee_analyses, splicer };
+            for (_, caller) in batch.iter_mut() {
+                has_changed.fetch_or(job.finish(caller), Ordering::Relaxed);
+            }
+        });
         has_changed.into_inner()
     }
 }
@@ -105,6 +147,7 @@ fn call_graph<'a>(module: &Module) -> Table<Symbol, Node<'a>> {
                 if inst.op != Opcode::SymbolAddr {
                     let [from, to] = [caller, inst.symbol()].map(|s| NodeIndex::new(s.index()));
                     graph.add_edge(from, to, ());
+                    nodes[inst.symbol()].is_called = true;
                 }
             }
         }
@@ -122,7 +165,9 @@ struct Job<'a, 'm> {
     options: &'a Inline,
     declarations: &'a Declarations,
     nodes: &'a Table<Symbol, Node<'m>>,
+    /// Of the caller, and of the callee that is being weighed.
     analyses: Analyses,
+    callee_analyses: RefCell<Analyses>,
     splicer: Splicer,
 }
 
@@ -144,36 +189,30 @@ impl Budget {
 }
 
 impl<'a, 'm> Job<'a, 'm> {
-    /// Inlines into a function, and publishes it for its callers. Says whether it changed.
-    fn finish(&mut self, symbol: Symbol) -> bool {
-        let node = &self.nodes[symbol];
-        let Some(function) = node.waiting.lock().ok().and_then(|mut slot| slot.take()) else {
-            return false;
-        };
+    /// Inlines into a function, and says whether it changed.
+    fn finish(&mut self, function: &mut Function) -> bool {
         self.analyses.invalidate();
-        let has_changed =
-            self.has_candidates(function, node.level) && self.inline_calls(function, node.level);
+        let has_changed = self.has_candidates(function) && self.inline_calls(function);
         if has_changed {
             function.resolve_aliases();
-            self.analyses.invalidate();
-        }
-        if let Some(finished) = self.describe(symbol, function) {
-            node.finished.get_or_init(|| finished);
         }
         has_changed
     }
 
     /// None for a function that no call would take.
     fn describe(&self, symbol: Symbol, body: &'m Function) -> Option<Finished<'m>> {
-        // Structs and variadic arguments are copied and placed by the call itself.
-        let is_final = self.declarations.declaration(symbol).linkage.is_final();
-        if !(is_final && body.signature().is_plain()) {
-            return None;
-        }
+        let mut analyses = self.callee_analyses.borrow_mut();
+        analyses.invalidate();
         let limit = self.limit(symbol, false, u32::MAX) as usize;
         // A splice clears tables that have rows for dead values too.
         let mut size = body.value_count() / ROWS_PER_INST;
-        for value in self.analyses.reachable(body).iter().flat_map(|&block| body.insts(block)) {
+        // A copy takes only the slots that are still used.
+        let (mut slots, mut slot_bytes) = (FixedBitSet::with_capacity(body.slots().len()), 0);
+        for value in analyses.reachable(body).iter().flat_map(|&block| body.insts(block)) {
+            let inst = &body[value];
+            if inst.op == Opcode::SlotAddr && !slots.put(inst.slot().index()) {
+                slot_bytes += padded_bytes(&body.slots()[inst.slot()]);
+            }
             let edges = body.edges(value).len().saturating_sub(2);
             size += 1 + edges + bulk(body, value) / BULK_PER_INST;
             if size > limit {
@@ -189,27 +228,27 @@ impl<'a, 'm> Job<'a, 'm> {
         }
         let order = match body.block_count() {
             1 => vec![Function::ENTRY],
-            _ => self.analyses.loops(body).order().to_vec(),
+            _ => analyses.loops(body).order().to_vec(),
         };
-        let (size, slot_bytes) = (size as u32, slot_bytes(body));
-        Some(Finished { body, order, size, slot_bytes, has_dynamic_stack })
+        Some(Finished { body, order, size: size as u32, slot_bytes, has_dynamic_stack })
     }
 
     /// Whether any call may be inlined. This is much quicker than to find the loops.
-    fn has_candidates(&self, function: &Function, level: u32) -> bool {
-        function.rows().any(|(_, inst, block)| {
-            block != Block::NONE && self.finished_callee(inst, level).is_some()
-        })
+    fn has_candidates(&self, function: &Function) -> bool {
+        function
+            .rows()
+            .any(|(_, inst, block)| block != Block::NONE && self.finished_callee(inst).is_some())
     }
 
     #[inline]
-    fn finished_callee(&self, inst: &Inst, level: u32) -> Option<&'a Finished<'m>> {
+    fn finished_callee(&self, inst: &Inst) -> Option<&'a Finished<'m>> {
         let is_call = matches!(inst.op, Opcode::Call | Opcode::TailCall);
         let node = is_call.then(|| self.nodes.rows().get(inst.symbol().index()))??;
-        node.finished.get().filter(|_| node.level < level)
+        let body = node.body?;
+        node.finished.get_or_init(|| self.describe(inst.symbol(), body)).as_ref()
     }
 
-    fn inline_calls(&mut self, function: &mut Function, level: u32) -> bool {
+    fn inline_calls(&mut self, function: &mut Function) -> bool {
         let loops = self.analyses.loops(function);
         let room = limits::MAX_FRAME_BYTES.saturating_sub(slot_bytes(function));
         let mut budget =
@@ -223,7 +262,7 @@ impl<'a, 'm> Job<'a, 'm> {
             self.splicer.rank_next(function, block);
             for call in function.insts(block) {
                 let inst = &function[call];
-                if let Some(callee) = self.finished_callee(inst, level)
+                if let Some(callee) = self.finished_callee(inst)
                     && !(has_large_frame && inst.op == Opcode::TailCall)
                     && callee.size
                         <= self.limit(inst.symbol(), function.is_cold(block), loops.depth(block))
@@ -266,5 +305,9 @@ fn has_op(function: &Function, is_sought: impl Fn(Opcode) -> bool) -> bool {
 
 /// The most that a function's slots take, with their padding.
 fn slot_bytes(function: &Function) -> u64 {
-    function.slots().rows().iter().map(|slot| u64::from(slot.bytes) + u64::from(slot.align)).sum()
+    function.slots().rows().iter().map(padded_bytes).sum()
+}
+
+fn padded_bytes(slot: &SlotInfo) -> u64 {
+    u64::from(slot.bytes) + u64::from(slot.align)
 }

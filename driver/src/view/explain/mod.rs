@@ -15,7 +15,7 @@ use super::machine::{self, Row};
 use crate::{Observer, Product, Registry, Stage, Target};
 
 struct Section {
-    title: &'static str,
+    title: String,
     summary: &'static str,
     /// Beside the title in the list of stages.
     badge: String,
@@ -42,7 +42,7 @@ impl<'a> Explanation<'a> {
     pub(crate) fn add_assembly(&mut self, text: &str) {
         let lines = text.lines().map(|text| line("", &text.replace('\t', "  ")).to_string());
         self.sections.push(Section {
-            title: "machine code",
+            title: "machine code".into(),
             summary: "The bytes of the object file, through objdump.",
             badge: String::new(),
             facts: String::new(),
@@ -59,14 +59,21 @@ impl<'a> Explanation<'a> {
     }
 
     fn add_ir(&mut self, stage: &Stage<'_>, snapshot: &Snapshot<'_>) {
-        let blocks = snapshot.blocks();
+        let mut blocks = snapshot.blocks();
+        blocks.iter_mut().flat_map(|(_, lines)| lines).for_each(drop_folders);
         let changes = Changes::between(self.previous.as_ref().unwrap_or(&blocks), &blocks);
         let (insts, graph) = (super::inst_count(snapshot.function), graph::draw(snapshot.function));
         let order = if changes.is_reordered { ", in a new order" } else { "" };
         let is_news = self.previous.is_none() || changes.is_any();
+        let (within, name) = match (stage.within, stage.name) {
+            (_, Stage::TAKE) if !is_news => return,
+            // This is what the module pass has done so far.
+            (Some(host), Stage::TAKE) => (None, host),
+            names => names,
+        };
         self.sections.push(Section {
-            title: stage.name,
-            summary: self.summary(stage.name),
+            title: super::title(within, name),
+            summary: self.summary(name),
             badge: if self.previous.is_some() { changes.badge() } else { String::new() },
             facts: format!(
                 "{insts} instructions · {} blocks{order} · {}",
@@ -98,7 +105,7 @@ impl<'a> Explanation<'a> {
             .map(|row| line(class(row), &row.text(listing, stage.declarations)).to_string());
         let (heads, chart) = ranges::draw(listing, &rows);
         self.sections.push(Section {
-            title: "registers",
+            title: "registers".into(),
             summary: "Machine instructions, and where each value lives: a column for each \
                       register and spill slot, a colour for each value.",
             badge: if spills == 0 { String::new() } else { format!("{spills} spills") },
@@ -120,7 +127,7 @@ impl<'a> Explanation<'a> {
 
 impl Observer for Explanation<'_> {
     fn after(&mut self, stage: &Stage<'_>) {
-        if stage.name == Stage::TAKE || stage.function.is_some_and(|(_, it)| it != self.function) {
+        if stage.function.is_some_and(|(_, it)| it != self.function) {
             return;
         }
         if let Product::Code(code, generator) = stage.product {
@@ -157,6 +164,17 @@ impl Display for Explanation<'_> {
             writeln!(f, "<p class=facts>{facts}</p></header><article>{body}</article></section>")?;
         }
         writeln!(f, "</main>\n<script>\n{script}</script>\n</html>")
+    }
+}
+
+/// Leaves only the file's name in a line's source location, `at "FILE":LINE:COLUMN`.
+fn drop_folders(line: &mut String) {
+    const START: &str = " at \"";
+    if let Some(end) = line.rfind("\":")
+        && let Some(start) = line[..end].rfind(START).map(|at| at + START.len())
+        && let Some(slash) = line[start..end].rfind('/')
+    {
+        line.drain(start..=start + slash);
     }
 }
 
