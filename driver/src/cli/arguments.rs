@@ -1,11 +1,9 @@
-//! The command line, with its response files.
+//! The command line.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-
-use super::{Failure, input};
 
 /// A fast optimising code generator for x86, ARM and RISC-V, in 32 and 64 bits
 #[derive(Debug, Parser)]
@@ -153,32 +151,18 @@ pub(super) struct Watching {
     #[arg(long, value_name = "NAME", requires = "print_after")]
     pub(super) function: Option<String>,
     /// Report each pass's time and what it changed
-    #[arg(long)]
-    pub(super) time_passes: bool,
+    #[arg(long, value_enum, value_name = "FORMAT", require_equals = true)]
+    #[arg(num_args = 0..=1, default_missing_value = "text")]
+    pub(super) time_passes: Option<Format>,
     /// Run only the first N passes, counted over all functions, to bisect a fault
     #[arg(long, value_name = "N")]
     pub(super) pass_limit: Option<u64>,
 }
 
-/// Puts the words of each `@FILE` in its place. What follows `--` is left alone.
-pub(super) fn expand(mut args: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Failure> {
-    use std::os::unix::ffi::OsStrExt;
-    let mut expanded = Vec::from_iter(args.next());
-    for arg in args.by_ref() {
-        match arg.as_bytes() {
-            [b'@', name @ ..] if !name.is_empty() => {
-                let path = Path::new(std::ffi::OsStr::from_bytes(name));
-                let words = shlex::split(&input::read_text(path)?.replace("\r\n", "\n"));
-                let words = words.ok_or_else(|| Failure::about(path, "a quote is not closed"))?;
-                expanded.extend(words.into_iter().map(OsString::from));
-            }
-            b"--" => {
-                expanded.push(arg);
-                break;
-            }
-            _ => expanded.push(arg),
-        }
-    }
-    expanded.extend(args);
-    Ok(expanded)
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    /// A table
+    Text,
+    /// One line of JSON
+    Json,
 }

@@ -15,30 +15,19 @@ pub(super) enum Contents {
     WebAssembly(Vec<u8>),
 }
 
-const IR: Syntax = Syntax::with_comments(";");
-const WEBASSEMBLY: Syntax =
-    Syntax { block_comment: Some(["(;", ";)"]), ..Syntax::with_comments(";;") };
-const SHELL: Syntax = Syntax {
-    comment_is_word: true,
-    strings: &[(["\"", "\""], true), (["'", "'"], false)],
-    ..Syntax::with_comments("#")
-};
-
-/// The text of a module, a script or, by any other name, a response file.
+/// The text of a WebAssembly module or script.
+#[cfg(feature = "wasm")]
 pub(super) fn read_text(path: &Path) -> Result<String, Failure> {
-    let syntax = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("fir") => &IR,
-        Some("wat" | "wast") => &WEBASSEMBLY,
-        _ => &SHELL,
-    };
-    Ok(text::read(path, syntax)?)
+    let syntax = Syntax { block_comment: Some(["(;", ";)"]), ..Syntax::with_comments(";;") };
+    Ok(text::read(path, &syntax)?)
 }
 
 pub(super) fn read(path: &Path, session: &Session) -> Result<Contents, Failure> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let refusal = match extension.to_str() {
         Some("fir") => {
-            let module = farrier_ir::parse(&read_text(path)?, session.compiler.target().pointer());
+            let text = text::read(path, &Syntax::with_comments(";"))?;
+            let module = farrier_ir::parse(&text, session.compiler.target().pointer());
             let refuse = |error| format!("{}:{error}", path.display());
             return Ok(Contents::Ir(module.map_err(refuse)?.into()));
         }

@@ -10,6 +10,7 @@ mod interrupt;
 mod output;
 mod program;
 mod provenance;
+mod response;
 mod session;
 mod stdout;
 mod times;
@@ -18,11 +19,9 @@ mod watch;
 #[cfg(feature = "wasm")]
 mod webassembly;
 
-use std::ffi::OsStr;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
@@ -46,10 +45,10 @@ pub fn main(registry: &Registry) -> ExitCode {
 }
 
 fn dispatch(registry: &Registry) -> Result<u8, Failure> {
-    let arguments = Arguments::parse_from(arguments::expand(std::env::args_os())?);
-    match arguments.command {
+    let (args, response_files) = response::expand(std::env::args_os())?;
+    match Arguments::parse_from(args).command {
         Command::Run(command) => run(&command, registry),
-        Command::Compile(command) => compile::batch(&command, &response_files(), registry),
+        Command::Compile(command) => compile::batch(&command, &response_files, registry),
         #[cfg(feature = "wasm")]
         Command::Wast(command) => {
             let target = session::target(&command.settings, "")?;
@@ -58,18 +57,12 @@ fn dispatch(registry: &Registry) -> Result<u8, Failure> {
             }
             webassembly::scripts(&command, registry)
         }
-        Command::Explain(command) => explain::explain(&command, &response_files(), registry),
+        Command::Explain(command) => explain::explain(&command, &response_files, registry),
         Command::Passes => Output::Standard.print(registry).map(|()| 0),
         Command::Pipeline { preset } => {
             Output::Standard.print(Pipeline::preset_text(&preset)?).map(|()| 0)
         }
     }
-}
-
-fn response_files() -> Vec<PathBuf> {
-    let args = std::env::args_os().skip(1).take_while(|arg| arg != "--");
-    args.filter_map(|arg| Some(OsStr::from_bytes(arg.as_bytes().strip_prefix(b"@")?).into()))
-        .collect()
 }
 
 fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {

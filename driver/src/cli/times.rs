@@ -57,6 +57,19 @@ impl Times {
         row.add(stage.time, stage.has_changed, growth);
     }
 
+    /// The names of stages are identifiers, and need no escaping. `serde_json` would add `PartialEq`
+    /// impls for integers, which break type inference in the crates that depend on this one.
+    pub(super) fn json(&self) -> String {
+        let stages = self.rows.iter().map(|((within, name), row)| {
+            let within = within.map_or("null".into(), |within| format!("\"{within}\""));
+            let (ms, Row { runs, changes, growth, .. }) = (milliseconds(row.time), row);
+            let counts = format!(r#""runs":{runs},"changed":{changes},"instructions":{growth}"#);
+            format!(r#"{{"name":"{name}","within":{within},"ms":{ms},{counts}}}"#)
+        });
+        let (stages, total) = (Vec::from_iter(stages).join(","), self.total());
+        format!(r#"{{"stages":[{stages}],"total_ms":{total}}}"#)
+    }
+
     fn total(&self) -> f64 {
         milliseconds(self.rows.values().map(|row| row.time).sum())
     }

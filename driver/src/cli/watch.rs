@@ -1,6 +1,6 @@
 //! `--print-after`, `--time-passes` and `--pass-limit`.
 
-use super::arguments::Watching;
+use super::arguments::{Format, Watching};
 use super::times::Times;
 use super::{Failure, note};
 use crate::error::unknown;
@@ -34,7 +34,7 @@ impl<'a> Watch<'a> {
     /// None unless there is something to watch for.
     pub(super) fn observer(&mut self) -> Option<&mut (dyn Observer + 'a)> {
         let Watching { print_after, time_passes, pass_limit, .. } = self.options;
-        (!print_after.is_empty() || *time_passes || pass_limit.is_some()).then_some(self)
+        (!print_after.is_empty() || time_passes.is_some() || pass_limit.is_some()).then_some(self)
     }
 
     pub(super) fn finish(self) {
@@ -43,8 +43,10 @@ impl<'a> Watch<'a> {
             let subject = function.as_ref().map_or("any function".into(), |it| format!("{it:?}"));
             note(format_args!("note: {} did not run on {subject}\n", print_after.join(", ")));
         }
-        if self.options.time_passes {
-            note(&self.times);
+        match self.options.time_passes {
+            Some(Format::Text) => note(&self.times),
+            Some(Format::Json) => note(format_args!("{}\n", self.times.json())),
+            None => {}
         }
         if let Some(limit) = self.options.pass_limit {
             let last = self.last_allowed.map(|last| format!("; the last was {last}"));
@@ -95,7 +97,7 @@ impl Observer for Watch<'_> {
                 view::title(stage.within, stage.name)
             ));
         }
-        if self.options.time_passes {
+        if self.options.time_passes.is_some() {
             self.times.add(stage);
         }
     }

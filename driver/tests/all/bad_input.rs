@@ -169,7 +169,8 @@ fn the_way_a_file_was_saved_changes_nothing() {
     // A comment that ran past these line ends would swallow the module.
     let returns_alone = Folder::with(&[("a.fir", &COLLATZ.replace('\n', "\r"))]);
     returns_alone.write("p.ron", pipeline.replace('\n', "\r"));
-    assert_eq!(returns_alone.farrier("run a.fir --pipeline p.ron").quietly(), STARS);
+    returns_alone.write("args", "# mine\ra.fir\r--pipeline p.ron\r");
+    assert_eq!(returns_alone.farrier("run @args").quietly(), STARS);
 }
 
 #[test]

@@ -45,6 +45,23 @@ fn times_come_with_what_each_pass_changed() {
 }
 
 #[test]
+fn times_come_as_json_too() {
+    let report = with_layers().farrier("compile --time-passes=json a.fir --pipeline p.ron").err;
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let stages = report["stages"].as_array().unwrap();
+    let mut promotion = stages[1].clone();
+    promotion["ms"].take();
+    let expected = serde_json::json!({
+        "name": "PromoteSlots", "within": "Inline",
+        "ms": null, "runs": 2, "changed": 1, "instructions": -14,
+    });
+    assert_eq!(promotion, expected);
+    let sum: f64 = stages.iter().map(|stage| stage["ms"].as_f64().unwrap()).sum();
+    assert!((sum - report["total_ms"].as_f64().unwrap()).abs() < 1e-6);
+    with_layers().farrier("compile --time-passes a.fir").failed(0, "\ntotal ");
+}
+
+#[test]
 fn any_limit_on_passes_gives_right_code() {
     let folder = with_program();
     for (limit, message) in [

@@ -1,0 +1,40 @@
+//! Response files: `@FILE` stands for the words in a file, split and quoted as in a shell.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::Failure;
+use crate::text::{self, Syntax};
+
+const SHELL: Syntax = Syntax {
+    comment_is_word: true,
+    strings: &[(["\"", "\""], true), (["'", "'"], false)],
+    ..Syntax::with_comments("#")
+};
+
+/// Puts the words of each file in its place, and gives the files too. What follows `--` is left alone.
+pub(super) fn expand(
+    mut args: impl Iterator<Item = OsString>,
+) -> Result<(Vec<OsString>, Vec<PathBuf>), Failure> {
+    let (mut expanded, mut files) = (Vec::from_iter(args.next()), Vec::new());
+    for arg in args.by_ref() {
+        match arg.as_bytes() {
+            [b'@', name @ ..] if !name.is_empty() => {
+                let path = Path::new(OsStr::from_bytes(name));
+                let text = text::read(path, &SHELL)?.replace("\r\n", "\n").replace('\r', "\n");
+                let words = shlex::split(&text);
+                let words = words.ok_or_else(|| Failure::about(path, "a quote is not closed"))?;
+                expanded.extend(words.into_iter().map(OsString::from));
+                files.push(path.to_owned());
+            }
+            b"--" => {
+                expanded.push(arg);
+                break;
+            }
+            _ => expanded.push(arg),
+        }
+    }
+    expanded.extend(args);
+    Ok((expanded, files))
+}
