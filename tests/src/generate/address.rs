@@ -43,12 +43,28 @@ impl Writer<'_> {
         }
         let is_widened_first = self.one_in(2);
         index = if is_widened_first { self.resize(index, pointer) } else { index };
-        index = match self.one_in(4) {
-            true => self.with_constant(Opcode::Imul, index, 1 << shift),
-            false if shift == 0 => index,
-            false => self.with_constant(Opcode::Shl, index, shift),
+        index = match self.random.u8(..16) {
+            0..4 => self.with_constant(Opcode::Imul, index, 1 << shift),
+            4 => {
+                let count = self.b.iconst(Type::I32, shift);
+                let count = self.through_memory(count);
+                self.b.shl(index, count)
+            }
+            _ if shift == 0 => index,
+            _ => self.with_constant(Opcode::Shl, index, shift),
         };
+        if self.one_in(12) {
+            index = self.round_about(index);
+        }
         self.resize(index, pointer)
+    }
+
+    /// The same value, as a sum of two variables or with a constant that may fit no offset.
+    fn round_about(&mut self, value: Value) -> Value {
+        let (ty, far) = (self.ty(value), self.pick(&[8, 1 << 31, -1 << 31, 1 << 32, i64::MAX]));
+        let term = if self.one_in(3) { self.entropy(ty) } else { self.b.iconst(ty, far) };
+        let rest = self.b.isub(value, term);
+        self.b.iadd(rest, term)
     }
 
     /// A load that gives a value below 128 again.
@@ -127,6 +143,9 @@ impl Writer<'_> {
             let moved = self.with_constant(Opcode::Iadd, index, offset.into());
             let widened = self.b.uext(self.plan.pointer, moved);
             (address, access.offset) = (self.b.iadd(base, widened), 0);
+        }
+        if self.one_in(40) {
+            address = self.round_about(address);
         }
         if self.one_in(30) {
             // The offset of a later part of the access may not fit.

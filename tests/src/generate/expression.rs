@@ -64,6 +64,16 @@ impl Writer<'_> {
         }
     }
 
+    /// A leaf that seldom takes an instruction, which might part a load from its user.
+    pub(super) fn held(&mut self, ty: Type) -> Value {
+        match self.variable_of(ty) {
+            Some(variable) if !self.one_in(8) => self.b.get(variable),
+            None if ty == self.plan.pointer => self.b.get(self.hash),
+            None if !self.one_in(4) => self.load(ty),
+            _ => self.constant(ty),
+        }
+    }
+
     /// The hash, as an integer of type `ty`.
     pub(super) fn entropy(&mut self, ty: Type) -> Value {
         let hash = self.b.get(self.hash);

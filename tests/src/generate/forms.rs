@@ -33,6 +33,13 @@ impl Form {
         &ALL
     }
 
+    /// The forms of one operation.
+    pub fn of(op: Opcode) -> &'static [Self] {
+        let all = Self::all();
+        &all[all.partition_point(|form| form.inst.op < op)
+            ..all.partition_point(|form| form.inst.op <= op)]
+    }
+
     /// The instruction with these operands.
     pub fn with(&self, operands: &[Value]) -> Inst {
         let mut inst = self.inst;

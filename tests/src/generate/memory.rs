@@ -1,7 +1,8 @@
 //! Initialised regions of memory, and accesses that stay within them.
 
 use farrier_ir::{
-    Access, AccessKind, AliasClass, InstBuilder, Opcode, Operations, Slot, Symbol, Type, Value,
+    Access, AccessKind, AliasClass, Inst, InstBuilder, Opcode, Operations, Slot, Symbol, Type,
+    Value,
 };
 
 use super::writer::Writer;
@@ -153,6 +154,13 @@ impl Writer<'_> {
         self.reusable(value)
     }
 
+    /// A load that nothing follows, so that its user may do it.
+    pub(super) fn lone_load(&mut self, ty: Type) -> Value {
+        let size = self.access_size(ty);
+        let (address, access) = self.place(size, false, false);
+        self.b.load(ty, address, access)
+    }
+
     /// Stores a constant to some or all of the bytes of an access.
     fn overwrite(&mut self, address: Value, whole: Access) {
         let ty = self.int_type(8);
@@ -168,8 +176,16 @@ impl Writer<'_> {
     }
 
     pub(super) fn store(&mut self, ty: Type) {
-        let (size, depth) = (self.access_size(ty), self.random.u32(..2));
+        let depth = self.random.u32(..2);
         let value = if self.one_in(4) { self.constant(ty) } else { self.expression(ty, depth) };
+        self.store_value(value);
+    }
+
+    pub(super) fn store_value(&mut self, value: Value) {
+        let inst = self.b.function()[value];
+        let ty = inst.ty;
+        let is_lane = inst.op == Opcode::Extract && !self.one_in(4);
+        let size = if is_lane { inst.shape.lane() } else { self.access_size(ty) };
         let (address, access) = self.place(size, true, false);
         self.b.store(address, value, access);
         if self.one_in(2) {
@@ -194,14 +210,23 @@ impl Writer<'_> {
         let size = self.access_size(ty);
         let (address, access) = self.place(size, true, false);
         let old = self.b.load(ty, address, access);
+        self.reusable(old);
         if self.one_in(6) {
             self.store(ty);
         }
-        let form = self.form(ty);
-        let new = self.apply(form, 0, Some(old));
-        let new = canonical_nans(&mut self.b, new);
+        let new = if ty.is_int() && self.one_in(2) {
+            use Opcode::*;
+            let (op, other) = (self.pick(&[Iadd, Isub, And, Or, Xor]), self.held(ty));
+            let operands = self.pick(&[[old, other], [other, old]]);
+            self.b.insert(Inst::new(op, ty, &operands))
+        } else {
+            let form = self.form(ty);
+            let new = self.apply(form, 0, Some(old));
+            canonical_nans(&mut self.b, new)
+        };
+        self.reusable(new);
         self.b.store(address, new, access);
-        if self.one_in(4) {
+        if self.one_in(8) {
             let either = self.pick(&[old, new]);
             self.consume(either);
         }
@@ -209,7 +234,8 @@ impl Writer<'_> {
 
     pub(super) fn atomic(&mut self) {
         use Opcode::*;
-        let ty = self.int_type(8);
+        let is_wide = self.has(Feature::I64) && self.one_in(3);
+        let ty = if is_wide { Type::I64 } else { self.int_type(8) };
         let (size, value) = (self.access_size(ty), self.leaf(ty));
         let (address, access) = self.place(size, true, true);
         let updates = [AtomicAdd, AtomicSub, AtomicAnd, AtomicOr, AtomicXor, AtomicSwap];

@@ -11,8 +11,11 @@ mod distort;
 mod expression;
 mod flow;
 mod forms;
+mod fused;
 mod memory;
+mod patterns;
 mod profile;
+mod reuse;
 mod writer;
 
 pub use constants::{edge_values, random_lanes, random_value, shuffle_mask};
@@ -65,6 +68,8 @@ struct Plan {
     is_reckless: bool,
     /// One in so many of the inner values of statements gets another use.
     reuse_rarity: u32,
+    /// One in so many statements is a tree that lowering fuses.
+    tree_rarity: u32,
     state: Symbol,
     /// Two writable regions, and a read-only one.
     regions: [Symbol; 3],
@@ -126,7 +131,8 @@ impl Plan {
             data(["first", "second", "fixed"][at], kinds[at], Data::new(bytes, 16))
         });
         let is_reckless = profile.has(Feature::Traps) && random.u8(..4) == 0;
-        let reuse_rarity = pick(random, &[3, 8, 8, 30, 1000]);
+        let reuse_rarity = pick(random, &[4, 12, 12, 30, 1000]);
+        let tree_rarity = pick(random, &[2, 4, 8, 1000]);
         Self {
             profile,
             pointer,
@@ -134,6 +140,7 @@ impl Plan {
             forms,
             is_reckless,
             reuse_rarity,
+            tree_rarity,
             state,
             regions,
             table,

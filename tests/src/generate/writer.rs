@@ -1,13 +1,13 @@
 //! The state of a function being generated, and its simple statements.
 
 use farrier_ir::{
-    Access, Block, Builder, Function, InstBuilder, Operations, Shape, TrapCode, Type, Value,
-    Variable,
+    Access, Builder, Function, InstBuilder, Operations, Shape, TrapCode, Type, Value, Variable,
 };
 use fastrand::Rng;
 
 use super::address::Spot;
 use super::memory::Region;
+use super::reuse::Reused;
 use super::{Callee, Feature, Plan, STATE_BUDGET, STATE_HASH, pick, random_value};
 
 pub(super) struct Writer<'a> {
@@ -19,8 +19,7 @@ pub(super) struct Writer<'a> {
     pub(super) variables: Vec<(Type, Variable)>,
     /// Values that dominate this point. Each is observed when its scope ends.
     pub(super) kept: Vec<Value>,
-    /// The block in which the current statement began, and the parts of it that get another use.
-    reused: Option<(Block, Vec<Value>)>,
+    pub(super) reused: Option<Reused>,
     pub(super) regions: Vec<Region>,
     /// Addresses, and the operands of integer comparisons, that dominate this point.
     pub(super) spots: Vec<Spot>,
@@ -221,29 +220,15 @@ impl Writer<'_> {
         self.scope(|writer| (0..writer.random.u32(..=most)).for_each(|_| writer.statement()));
     }
 
-    /// Perhaps gives an inner value of a statement a later use too, so that a pattern which looks
-    /// through it cannot drop it.
-    pub(super) fn reusable(&mut self, value: Value) -> Value {
-        let (is_chosen, home) =
-            (self.one_in(self.plan.reuse_rarity), self.b.function().block_of(value));
-        if let Some((block, values)) = &mut self.reused
-            && is_chosen
-            && home == Some(*block)
-        {
-            values.push(value);
-        }
-        value
-    }
-
     pub(super) fn statement(&mut self) {
-        let outer = self.reused.replace((self.b.block(), Vec::new()));
-        self.any_statement();
-        let (_, values) = std::mem::replace(&mut self.reused, outer).expect("set just above");
-        values.into_iter().for_each(|value| self.consume(value));
+        self.cost += self.frequency;
+        match self.one_in(self.plan.tree_rarity) {
+            true => self.fused(),
+            false => self.with_reuse(self.plan.reuse_rarity, Self::any_statement),
+        }
     }
 
     fn any_statement(&mut self) {
-        self.cost += self.frequency;
         let (ty, may_nest) = (self.any_type(), self.nesting < 3);
         match self.random.u8(..32) {
             0..3 => self.store(ty),

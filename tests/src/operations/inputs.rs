@@ -68,7 +68,7 @@ pub(super) fn plain_use(random: &mut Rng, form: &Form) -> Use {
 
 /// Every setting that applies to a form.
 pub(super) fn varied_uses(random: &mut Rng, form: &Form) -> Vec<Use> {
-    let mut settings = vec![Setting::Plain, Setting::OperandsLive];
+    let mut settings = vec![Setting::Plain, Setting::OperandsLive, Setting::Apart];
     settings.extend((form.operands.len() > 1).then_some(Setting::OneValue));
     settings.extend(form.types().any(has_room_above).then_some(Setting::JunkAbove));
     settings.extend((0..form.operands.len()).map(Setting::AtPageEnd));
@@ -97,6 +97,9 @@ pub(super) fn varied_uses(random: &mut Rng, form: &Form) -> Vec<Use> {
             uses.extend(
                 [Consumer::Branch, Consumer::Select].map(|consumer| Use { consumer, ..stored }),
             );
+        }
+        if is_test && at % 3 == 0 {
+            uses.push(Use { consumer: Consumer::StoreAndSelect, ..stored });
         }
     }
     uses

@@ -96,7 +96,9 @@ fn cells(
     let expected = result.map(|result| {
         let is_tested = each.consumer != Consumer::Store;
         let output = if is_tested { VERDICTS[usize::from(result != 0)] } else { result };
-        given.iter().copied().chain([output]).chain(operands).take(each.cells(form)).collect()
+        let live = operands.into_iter().filter(|_| each.setting == Setting::OperandsLive);
+        let outputs = [output].into_iter().chain(live).chain([result]);
+        given.iter().copied().chain(outputs).take(each.cells(form)).collect()
     });
     given.resize(each.cells(form), 0);
     (given, expected)
@@ -190,7 +192,7 @@ impl Trial {
                 if found != expected && !(at == result && self.differ_only_in_nans(found, expected))
                 {
                     let operation = self.describe(each, &self.given[start..]);
-                    let what = if at == result { "the result" } else { "an operand afterwards" };
+                    let what = if at == result { "the result" } else { "a later output" };
                     return Err(Failure::Wrong(format!(
                         "{operation}: {what} is {found:#x}, not {expected:#x}"
                     )));

@@ -1,10 +1,11 @@
 //! The settings in which an operation is tried, and the function that tries them on rows of cells.
 //!
 //! A cell is 16 bytes. The buffer's first counts its rows. In a row, each use has a cell for each
-//! operand, and then its outputs: the result, and any operands that outlive it.
+//! operand, and then its outputs: what its consumer gives, any operands that outlive it, and the
+//! result itself if that is both stored and tested.
 
 use farrier_ir::{
-    Access, Builder, Immediate, Inst, InstBuilder, Operations, TrapCode, Type, Value,
+    Access, AccessKind, Builder, Immediate, Inst, InstBuilder, Operations, TrapCode, Type, Value,
 };
 
 use crate::generate::Form;
@@ -47,6 +48,8 @@ pub(super) enum Setting {
     JunkAbove,
     /// This operand is loaded from the last bytes before an unmapped page.
     AtPageEnd(usize),
+    /// The operands are loaded in an earlier block.
+    Apart,
     /// This operand is this constant.
     Constant(usize, u128),
 }
@@ -57,6 +60,8 @@ pub(super) enum Consumer {
     Store,
     Branch,
     Select,
+    /// It is stored, and then decides a select in a later block.
+    StoreAndSelect,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -98,7 +103,8 @@ impl Use {
     }
 
     pub(super) fn cells(&self, form: &Form) -> usize {
-        1 + form.operands.len() * if self.setting == Setting::OperandsLive { 2 } else { 1 }
+        let results = if self.consumer == Consumer::StoreAndSelect { 2 } else { 1 };
+        results + form.operands.len() * if self.setting == Setting::OperandsLive { 2 } else { 1 }
     }
 
     fn write(&self, b: &mut Builder<'_>, form: &Form, row: Value, first_cell: usize) {
@@ -119,9 +125,16 @@ impl Use {
                 _ => b.load(ty, row, cell(ty, position)),
             });
         }
+        if self.setting == Setting::Apart {
+            boundary(b);
+        }
         let mut inst = self.inst(form);
         inst.args_mut().copy_from_slice(&operands);
         let result = b.insert(inst);
+        if self.consumer == Consumer::StoreAndSelect {
+            b.store(row, result, cell(inst.ty, self.cells(form) - 1));
+            boundary(b);
+        }
         let mut outputs = vec![self.consume(b, result)];
         outputs.extend(operands.iter().filter(|_| self.setting == Setting::OperandsLive));
         for (output, at) in outputs.into_iter().zip(operands.len()..) {
@@ -147,7 +160,7 @@ impl Use {
         match self.consumer {
             Consumer::Store if is_widened => b.uext(Type::I64, result),
             Consumer::Store => result,
-            Consumer::Select => b.select(result, yes, no),
+            Consumer::Select | Consumer::StoreAndSelect => b.select(result, yes, no),
             Consumer::Branch => {
                 let (taken, join) = (b.add_block(), b.add_block());
                 b.branch(result, (taken, &[]), (join, &[no]));
@@ -158,6 +171,16 @@ impl Use {
             }
         }
     }
+}
+
+/// Goes on in a new block. No pass joins the two, since none knows that the buffer has rows.
+fn boundary(b: &mut Builder<'_>) {
+    let (never, next, buffer) = (b.add_block(), b.add_block(), b.param(0));
+    let rows = b.load(Type::I32, buffer, Access::of(Type::I32).of_kind(AccessKind::Volatile));
+    b.branch(rows, (next, &[]), (never, &[]));
+    b.switch_to(never);
+    b.ret(&[]);
+    b.switch_to(next);
 }
 
 /// What a branch or select gives for a zero result, and for another.

@@ -1,8 +1,8 @@
 //! The generator keeps its promises, and its modules survive the text form.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use farrier_ir::{Cfg, Entity, Interpreter, Opcode, Type, Value, parse};
+use farrier_ir::{Cfg, Entity, Function, Interpreter, Opcode, Type, Value, parse};
 use farrier_tests::generate::{Profile, generate};
 use farrier_tests::{Case, reduce};
 use pretty_assertions::assert_eq;
@@ -32,6 +32,42 @@ fn modules_are_defined_and_use_every_operation() {
     let variadic = [Opcode::VaStart, Opcode::VaArg, Opcode::VaStruct, Opcode::VaPass];
     assert_eq!(unused, unplaced.into_iter().chain(variadic).collect());
     assert!(trapped > 0 && returned > 4 * trapped, "{returned} returned, {trapped} trapped");
+}
+
+/// Whether a function has `load & mask == 0`, in which nothing else uses the load or the `and`, and
+/// which is stored in its own block and is a condition in another.
+fn has_a_bit_test_in_two_blocks(function: &Function) -> bool {
+    let cfg = Cfg::of(function);
+    let insts: Vec<_> = cfg.order().iter().flat_map(|&block| function.insts(block)).collect();
+    let mut users = HashMap::<_, Vec<_>>::new();
+    for &inst in &insts {
+        function.for_each_use(inst, |value| users.entry(value).or_default().push(inst));
+    }
+    let only_user = |value, op| match users.get(&value).map(Vec::as_slice) {
+        Some(&[user]) if function[user].op == op => Some(user),
+        _ => None,
+    };
+    let loads = insts.iter().filter(|&&inst| function[inst].op == Opcode::Load);
+    let mut tests =
+        loads.filter_map(|&load| only_user(only_user(load, Opcode::And)?, Opcode::Icmp));
+    tests.any(|test| {
+        let is_used_by = |ops: &[Opcode], is_at_home| {
+            users.get(&test).into_iter().flatten().any(|&user| {
+                ops.contains(&function[user].op)
+                    && (function.block_of(user) == function.block_of(test)) == is_at_home
+            })
+        };
+        function.as_constant(function[test].arg(1)) == Some(0)
+            && is_used_by(&[Opcode::Store], true)
+            && is_used_by(&[Opcode::Branch, Opcode::Select], false)
+    })
+}
+
+#[test]
+fn fused_trees_are_used_in_their_own_block_and_in_later_ones() {
+    let has_one =
+        |case: Case| case.module.functions().any(|(_, body)| has_a_bit_test_in_two_blocks(body));
+    assert!(cases(3000).any(|(_, case)| has_one(case)));
 }
 
 #[test]
