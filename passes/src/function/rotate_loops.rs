@@ -37,6 +37,8 @@ impl FunctionPass for RotateLoops {
                 self.chosen.extend(entrance_and_body(function, cfg, loops, header));
             }
         }
+        let target = |(from, _): &(Predecessor, _)| function.target(from.edge);
+        self.duplicator.keep_affordable(function, cfg, &mut self.chosen, target);
         // Last first: a header's exit may be the way into the next loop, and is copied with it.
         for (entrance, inside) in self.chosen.drain(..).rev() {
             if self.duplicator.has_room(function, function.target(entrance.edge)) {

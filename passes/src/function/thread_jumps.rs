@@ -45,6 +45,8 @@ impl FunctionPass for ThreadJumps {
                 }));
             }
         }
+        let target = |(from, _): &(Predecessor, _)| function.target(from.edge);
+        self.duplicator.keep_affordable(function, cfg, &mut self.decided, target);
         // Last first, so that a block's own edges are threaded before it is copied.
         for (from, bits) in self.decided.drain(..).rev() {
             if self.duplicator.has_room(function, function.target(from.edge)) {

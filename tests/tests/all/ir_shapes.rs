@@ -1,10 +1,10 @@
 //! The stress shapes in IR text give right code. `tests/bench/scaling --ir` tries them at full size.
 
-use farrier::Pipeline;
+use farrier::{Compiler, Pipeline};
 use farrier_ir::parse;
-use farrier_tests::{Call, Case, on_each_machine};
+use farrier_tests::{Call, Case, on_each_machine, targets};
 
-use crate::stress::shapes;
+use crate::stress::{output, shapes};
 
 /// How many times smaller than usual the shapes are made.
 const SMALLER: usize = 10;
@@ -24,4 +24,32 @@ fn every_shape_agrees_with_the_interpreter() {
             checked.map_err(|failure| format!("{name} with {preset}: {failure}"))
         })
     });
+}
+
+/// The edge arguments after the passes, which stand for their time and memory, and the code's bytes.
+fn sizes(compiler: &Compiler, text: &str) -> [usize; 2] {
+    let module = parse(text, compiler.target().pointer()).unwrap();
+    let mut arguments = 0;
+    for (_, function) in compiler.optimise(&module, None).unwrap().functions() {
+        let cfg = farrier_ir::Cfg::of(function);
+        let edges = cfg.order().iter().flat_map(|&block| function.successors(block));
+        arguments += edges.map(|edge| 1 + function.edge_args(edge).len()).sum::<usize>();
+    }
+    [arguments, compiler.compile(&module).unwrap().text_bytes()]
+}
+
+#[test]
+fn copied_blocks_bring_linear_growth() {
+    for name in ["verbose", "verbose-assigned", "guards-that-skip"] {
+        let [Some(small), Some(large)] = ["100", "1000"].map(|n| output("ir-shapes", &[name, n]))
+        else {
+            return;
+        };
+        for (target, preset) in targets().into_iter().zip(["O2", "O3"].into_iter().cycle()) {
+            let compiler = Compiler::new(target.clone(), Pipeline::preset(preset).unwrap());
+            let (small, large) = (sizes(&compiler, &small), sizes(&compiler, &large));
+            let is_linear = small.iter().zip(large).all(|(small, large)| large <= 15 * small);
+            assert!(is_linear, "{name} for {target} with {preset}: {small:?} grow to {large:?}");
+        }
+    }
 }

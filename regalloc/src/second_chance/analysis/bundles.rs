@@ -2,6 +2,8 @@
 //!
 //! The lifetimes in a bundle never overlap, so its values share one spill slot, and try for one bin.
 
+use std::collections::BTreeSet;
+
 use super::lifetimes::{Lifetimes, Range};
 use super::values::{Affinity, Value, Values};
 use crate::VReg;
@@ -9,6 +11,9 @@ use crate::table::NONE;
 
 /// How many ranges may be compared, or moved eight at a time, per affinity before joining stops.
 const EFFORT: usize = 512;
+
+/// Two bundles of this many ranges each are compared only once.
+const LONG: usize = 16;
 
 #[derive(Debug, Default)]
 pub(crate) struct Bundles {
@@ -18,6 +23,8 @@ pub(crate) struct Bundles {
     order: Vec<u64>,
     /// The values that have given up their lead, in order.
     members: Vec<VReg>,
+    /// The leaders of long bundles that were found to overlap, which they will always do.
+    conflicts: BTreeSet<(VReg, VReg)>,
 }
 
 /// A key that sorts by descending weight, then by index, and keeps the index in its low half.
@@ -73,6 +80,7 @@ impl Bundles {
     #[inline(never)]
     pub(crate) fn compute(&mut self, values: &mut Values, lifetimes: &Lifetimes) {
         self.used = 0;
+        self.conflicts.clear();
         let mut order = std::mem::take(&mut self.order);
         order.clear();
         for (index, affinity) in (0..).zip(&values.affinities) {
@@ -114,9 +122,14 @@ impl Bundles {
         if many.len() < few.len() {
             (many, few, leader, other) = (few, many, other, leader);
         }
+        let (is_long, pair) = (few.len() >= LONG, (leader.min(other), leader.max(other)));
+        if is_long && self.conflicts.contains(&pair) {
+            return;
+        }
         *budget = budget.saturating_sub(few.len());
         // At worst, each new range moves all the others.
         if *budget <= few.len() * many.len() / 64 || overlap(few, many) {
+            self.conflicts.extend(is_long.then_some(pair));
             return;
         }
         let place = self.own_buffer(&mut values[leader], lifetimes);

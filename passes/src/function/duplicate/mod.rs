@@ -3,11 +3,14 @@
 //! A value of a copied block has several definitions. If other blocks use it, it becomes a
 //! variable that the block and each copy assign, and `Variables` adds the parameters.
 
-use farrier_ir::{Block, Edge, Function, Table, Value, Variable, Variables};
+mod budget;
+
+use farrier_ir::{Block, Cfg, Edge, Function, Table, Value, Variable, Variables};
 
 use crate::Analyses;
 use crate::copy::{Detached, Scratch};
 use crate::walk::Walk;
+use budget::Budget;
 
 /// Restoring SSA form takes a walk over all blocks for every 64 variables. A pass stops copying
 /// when this many values may need one.
@@ -31,6 +34,7 @@ pub(super) struct Duplicator {
     variable_of: Table<Value, Variable>,
     variables: Scratch<Variables>,
     detached: Detached,
+    budget: Budget,
     has_copied: bool,
 }
 
@@ -40,6 +44,18 @@ pub(super) fn is_small(function: &Function, block: Block, limit: u32) -> bool {
 }
 
 impl Duplicator {
+    /// Drops the candidates whose `block` has values that would need too many parameters. A pass
+    /// calls it once, before it copies.
+    pub(super) fn keep_affordable<T>(
+        &mut self,
+        function: &Function,
+        cfg: &Cfg,
+        candidates: &mut Vec<T>,
+        block: impl Fn(&T) -> Block,
+    ) {
+        self.budget.trim(function, cfg, candidates, block);
+    }
+
     /// Whether there is room for a copy of `block`.
     pub(super) fn has_room(&self, function: &Function, block: Block) -> bool {
         self.definitions.len() + function.params(block).len() < MAX_COPIED_VALUES
