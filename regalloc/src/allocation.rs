@@ -83,7 +83,8 @@ impl Allocation {
         self.spill_bytes
     }
 
-    /// Every unit that a definition, an edit or a clobber writes: what the prologue may need to save.
+    /// Every unit that a definition, an edit or a clobber writes: what the prologue may need to
+    /// save.
     pub fn written(&self) -> Units {
         self.written
     }

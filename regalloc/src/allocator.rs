@@ -63,14 +63,14 @@ impl Allocator {
     ) -> Result<(), Error> {
         validate::check_size(function)?;
         out.reset(function);
-        let bins = &*registers.bins;
+        let regs = &*registers.regs;
         let Self { dominators, second_chance, one_pass } = self;
         dominators.compute(function)?;
         let coalesce_slots = options.coalesce_slots && !function.returns_twice;
         let options = &Options { coalesce_slots, ..*options };
         match options.algorithm {
-            Algorithm::SecondChance => second_chance.run(function, bins, dominators, options, out),
-            Algorithm::OnePass => one_pass.run(function, bins, dominators, options, out),
+            Algorithm::SecondChance => second_chance.run(function, regs, dominators, options, out),
+            Algorithm::OnePass => one_pass.run(function, regs, dominators, options, out),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::bins::PerClass;
+use crate::reg_tables::PerClass;
 use crate::shape::{Shape, demands};
 use crate::{Class, Operand, Pool, Pooled, Units, VReg};
 

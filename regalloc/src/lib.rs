@@ -6,7 +6,6 @@
 
 mod allocation;
 mod allocator;
-mod bins;
 mod check;
 mod clobbers;
 mod dominators;
@@ -18,6 +17,7 @@ mod moves;
 mod one_pass;
 mod operand;
 mod pool;
+mod reg_tables;
 #[cfg(feature = "regalloc2")]
 pub mod regalloc2;
 mod registers;

@@ -6,13 +6,13 @@
 
 use smallvec::SmallVec;
 
-use crate::bins::{Bin, BinSet, Bins, prefer};
+use crate::reg_tables::{AllocReg, RegSet, RegTables, prefer};
 use crate::table::NONE;
 use crate::{Class, Edit, VReg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
-    Bin(Bin),
+pub(crate) enum Endpoint {
+    Reg(AllocReg),
     Slot(u32),
     Constant(VReg),
     /// A slot of the sequencer's own.
@@ -22,8 +22,8 @@ pub(crate) enum Place {
 /// No two moves of a set have overlapping targets.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Move {
-    pub(crate) from: Place,
-    pub(crate) to: Place,
+    pub(crate) from: Endpoint,
+    pub(crate) to: Endpoint,
     pub(crate) class: Class,
 }
 
@@ -40,31 +40,31 @@ const UNUSED: SlotUse = SlotUse { readers: 0, writer: NONE };
 pub(crate) struct Sequencer {
     /// The size of the spill area, temporaries included.
     pub(crate) spill_bytes: u32,
-    /// The bins that the function writes, scratch ones included.
-    pub(crate) written: BinSet,
+    /// The registers that the function writes, scratch ones included.
+    pub(crate) written: RegSet,
     /// The free temporaries, as size and offset.
     temporaries: Vec<(u32, u32)>,
     /// A move is `None` once it has run.
     moves: Vec<Option<Move>>,
-    /// The pending moves into bins.
-    into_bins: Vec<u32>,
+    /// The pending moves into registers.
+    into_regs: Vec<u32>,
     /// The moves into slots that can run.
     ready: Vec<u32>,
     /// By offset. All unused between sets.
     slots: Vec<SlotUse>,
-    /// By bin, the number of pending moves that read it.
+    /// By register, the number of pending moves that read it.
     readers: Vec<u32>,
-    /// The bins that are still to be read.
-    sources: BinSet,
-    /// The bins that hold a value at the end.
-    occupied: BinSet,
+    /// The registers that are still to be read.
+    sources: RegSet,
+    /// The registers that hold a value at the end.
+    occupied: RegSet,
     /// Those of `occupied` that hold it already.
-    finished: BinSet,
+    finished: RegSet,
 }
 
 impl Sequencer {
     /// Begins a function whose own slots take `spill_bytes`.
-    pub(crate) fn start(&mut self, spill_bytes: u32, written: BinSet) {
+    pub(crate) fn start(&mut self, spill_bytes: u32, written: RegSet) {
         (self.spill_bytes, self.written) = (spill_bytes, written);
         self.temporaries.clear();
         self.readers.resize(256, 0);
@@ -73,19 +73,19 @@ impl Sequencer {
         }
     }
 
-    /// Appends edits that do all the `moves` at once and keep the other `occupied` bins.
+    /// Appends edits that do all the `moves` at once and keep the other `occupied` registers.
     pub(crate) fn sequence(
         &mut self,
         moves: impl Iterator<Item = Move>,
-        occupied: impl FnOnce() -> BinSet,
-        bins: &Bins,
+        occupied: impl FnOnce() -> RegSet,
+        regs: &RegTables,
         out: &mut Vec<Edit>,
     ) {
         self.moves.clear();
         moves.filter(|step| step.from != step.to).for_each(|step| self.moves.push(Some(step)));
-        if self.are_independent(bins) {
+        if self.are_independent(regs) {
             for index in 0..self.moves.len() {
-                self.moves[index].inspect(|&step| self.emit(step, bins, out));
+                self.moves[index].inspect(|&step| self.emit(step, regs, out));
             }
             return;
         }
@@ -96,23 +96,23 @@ impl Sequencer {
         let mut oldest = 0;
         loop {
             while let Some(index) = self.ready.pop() {
-                self.run(index, bins, out);
+                self.run(index, regs, out);
             }
             let can_run = |&index: &u32| match self.moves[index as usize] {
-                Some(Move { to: Place::Bin(bin), .. }) => !bins.clashes(&self.sources, bin),
+                Some(Move { to: Endpoint::Reg(reg), .. }) => !regs.clashes(&self.sources, reg),
                 _ => false,
             };
-            if let Some(position) = self.into_bins.iter().rposition(can_run) {
-                let index = self.into_bins.remove(position);
-                self.run(index, bins, out);
+            if let Some(position) = self.into_regs.iter().rposition(can_run) {
+                let index = self.into_regs.remove(position);
+                self.run(index, regs, out);
                 continue;
             }
             let blocks_others = |step: &Option<Move>| {
-                matches!(step, Some(Move { from: Place::Bin(_) | Place::Slot(_), .. }))
+                matches!(step, Some(Move { from: Endpoint::Reg(_) | Endpoint::Slot(_), .. }))
             };
             let Some(skipped) = self.moves[oldest..].iter().position(blocks_others) else { return };
             oldest += skipped;
-            self.set_aside(oldest, bins, out);
+            self.set_aside(oldest, regs, out);
             oldest += 1;
         }
     }
@@ -120,16 +120,16 @@ impl Sequencer {
     /// Whether the moves can run as they stand, as most sets can: none needs a scratch register or
     /// reads what an earlier one writes.
     #[inline]
-    fn are_independent(&self, bins: &Bins) -> bool {
-        let (mut written, mut has_stored) = (BinSet::default(), false);
+    fn are_independent(&self, regs: &RegTables) -> bool {
+        let (mut written, mut has_stored) = (RegSet::default(), false);
         self.moves.iter().flatten().all(|step| {
             let is_intact = match (step.from, step.to) {
-                (Place::Bin(from), _) => !bins.clashes(&written, from),
-                (Place::Slot(_), Place::Bin(_)) => !has_stored,
-                (_, to) => matches!(to, Place::Bin(_)),
+                (Endpoint::Reg(from), _) => !regs.clashes(&written, from),
+                (Endpoint::Slot(_), Endpoint::Reg(_)) => !has_stored,
+                (_, to) => matches!(to, Endpoint::Reg(_)),
             };
             match step.to {
-                Place::Bin(to) => written.insert(to),
+                Endpoint::Reg(to) => written.insert(to),
                 _ => has_stored = true,
             }
             is_intact
@@ -140,22 +140,22 @@ impl Sequencer {
         let (Some(step), index) = (self.moves[index], index as u32) else { return };
         self.add_reader(step.from);
         match step.to {
-            Place::Bin(bin) => {
-                self.finished.remove(bin);
-                self.into_bins.push(index);
+            Endpoint::Reg(reg) => {
+                self.finished.remove(reg);
+                self.into_regs.push(index);
             }
-            Place::Slot(offset) => self.slots[offset as usize].writer = index,
-            Place::Constant(_) | Place::Temporary(_) => unreachable!("not a move's target"),
+            Endpoint::Slot(offset) => self.slots[offset as usize].writer = index,
+            Endpoint::Constant(_) | Endpoint::Temporary(_) => unreachable!("not a move's target"),
         }
     }
 
-    /// Stores from bins are put on top, since they free registers for the copies between slots.
+    /// Stores from registers are put on top, since they free registers for the copies between slots.
     fn find_ready(&mut self) {
-        for from_bin in [false, true] {
+        for from_reg in [false, true] {
             for (index, step) in (0..).zip(self.moves.iter().flatten()) {
-                if let Place::Slot(offset) = step.to
+                if let Endpoint::Slot(offset) = step.to
                     && self.slots[offset as usize].readers == 0
-                    && matches!(step.from, Place::Bin(_)) == from_bin
+                    && matches!(step.from, Endpoint::Reg(_)) == from_reg
                 {
                     self.ready.push(index);
                 }
@@ -163,67 +163,67 @@ impl Sequencer {
         }
     }
 
-    fn add_reader(&mut self, place: Place) {
+    fn add_reader(&mut self, place: Endpoint) {
         match place {
-            Place::Bin(bin) => {
-                self.readers[bin.index()] += 1;
-                self.sources.insert(bin);
+            Endpoint::Reg(reg) => {
+                self.readers[reg.index()] += 1;
+                self.sources.insert(reg);
             }
-            Place::Slot(offset) => self.slots[offset as usize].readers += 1,
-            Place::Constant(_) | Place::Temporary(_) => {}
+            Endpoint::Slot(offset) => self.slots[offset as usize].readers += 1,
+            Endpoint::Constant(_) | Endpoint::Temporary(_) => {}
         }
     }
 
-    fn remove_reader(&mut self, place: Place, bytes: u32) {
+    fn remove_reader(&mut self, place: Endpoint, bytes: u32) {
         match place {
-            Place::Bin(bin) => {
-                self.readers[bin.index()] -= 1;
-                if self.readers[bin.index()] == 0 {
-                    self.sources.remove(bin);
+            Endpoint::Reg(reg) => {
+                self.readers[reg.index()] -= 1;
+                if self.readers[reg.index()] == 0 {
+                    self.sources.remove(reg);
                 }
             }
-            Place::Slot(offset) => {
+            Endpoint::Slot(offset) => {
                 let slot = &mut self.slots[offset as usize];
                 slot.readers -= 1;
                 if slot.readers == 0 && slot.writer != NONE {
                     self.ready.push(slot.writer);
                 }
             }
-            Place::Temporary(offset) => self.temporaries.push((bytes, offset)),
-            Place::Constant(_) => {}
+            Endpoint::Temporary(offset) => self.temporaries.push((bytes, offset)),
+            Endpoint::Constant(_) => {}
         }
     }
 
-    fn run(&mut self, index: u32, bins: &Bins, out: &mut Vec<Edit>) {
+    fn run(&mut self, index: u32, regs: &RegTables, out: &mut Vec<Edit>) {
         let Some(step) = self.moves[index as usize].take() else { return };
-        self.emit(step, bins, out);
+        self.emit(step, regs, out);
         match step.to {
-            Place::Bin(bin) => self.finished.insert(bin),
-            Place::Slot(offset) => self.slots[offset as usize].writer = NONE,
-            Place::Constant(_) | Place::Temporary(_) => {}
+            Endpoint::Reg(reg) => self.finished.insert(reg),
+            Endpoint::Slot(offset) => self.slots[offset as usize].writer = NONE,
+            Endpoint::Constant(_) | Endpoint::Temporary(_) => {}
         }
-        self.remove_reader(step.from, bins.slot_bytes[step.class]);
+        self.remove_reader(step.from, regs.slot_bytes[step.class]);
     }
 
     /// Copies a pending move's source to a place that no move writes.
-    fn set_aside(&mut self, index: usize, bins: &Bins, out: &mut Vec<Edit>) {
+    fn set_aside(&mut self, index: usize, regs: &RegTables, out: &mut Vec<Edit>) {
         let Some(step) = self.moves[index] else { return };
-        let bytes = bins.slot_bytes[step.class];
-        let aside = match self.scratch(step.class, self.occupied, bins) {
-            Some(bin) => Place::Bin(bin),
-            None => Place::Temporary(self.temporary(bytes)),
+        let bytes = regs.slot_bytes[step.class];
+        let aside = match self.scratch(step.class, self.occupied, regs) {
+            Some(reg) => Endpoint::Reg(reg),
+            None => Endpoint::Temporary(self.temporary(bytes)),
         };
-        self.emit(Move { to: aside, ..step }, bins, out);
+        self.emit(Move { to: aside, ..step }, regs, out);
         self.moves[index] = Some(Move { from: aside, ..step });
         self.add_reader(aside);
         self.remove_reader(step.from, bytes);
     }
 
-    /// A bin that overlaps neither `kept` nor a source.
-    fn scratch(&self, class: Class, kept: BinSet, bins: &Bins) -> Option<Bin> {
-        let free = bins.all[class] & !bins.blocked(&kept.union(self.sources), class);
-        let paid_for = !bins.callee_saved[class] | self.written[class];
-        (free != 0).then(|| Bin::first(class, prefer(free, paid_for)))
+    /// A register that overlaps neither `kept` nor a source.
+    fn scratch(&self, class: Class, kept: RegSet, regs: &RegTables) -> Option<AllocReg> {
+        let free = regs.all[class] & !regs.blocked(&kept.union(self.sources), class);
+        let needing_no_save = !regs.callee_saved[class] | self.written[class];
+        (free != 0).then(|| AllocReg::first(class, prefer(free, needing_no_save)))
     }
 
     fn temporary(&mut self, bytes: u32) -> u32 {
@@ -234,39 +234,39 @@ impl Sequencer {
         self.spill_bytes - bytes
     }
 
-    fn emit(&mut self, step: Move, bins: &Bins, out: &mut Vec<Edit>) {
+    fn emit(&mut self, step: Move, regs: &RegTables, out: &mut Vec<Edit>) {
         match (step.from, step.to) {
-            (from, Place::Bin(bin)) => {
-                let to = bins.reg(bin);
-                self.written.insert(bin);
+            (from, Endpoint::Reg(reg)) => {
+                let to = regs.physical(reg);
+                self.written.insert(reg);
                 out.push(match from {
-                    Place::Bin(from) => Edit::Move { from: bins.reg(from), to },
-                    Place::Slot(from) | Place::Temporary(from) => Edit::Load { from, to },
-                    Place::Constant(constant) => Edit::Remake { constant, to },
+                    Endpoint::Reg(from) => Edit::Move { from: regs.physical(from), to },
+                    Endpoint::Slot(from) | Endpoint::Temporary(from) => Edit::Load { from, to },
+                    Endpoint::Constant(constant) => Edit::Remake { constant, to },
                 });
             }
-            (Place::Bin(from), Place::Slot(to) | Place::Temporary(to)) => {
-                out.push(Edit::Store { from: bins.reg(from), to });
+            (Endpoint::Reg(from), Endpoint::Slot(to) | Endpoint::Temporary(to)) => {
+                out.push(Edit::Store { from: regs.physical(from), to });
             }
-            _ => self.emit_through_register(step, bins, out),
+            _ => self.emit_through_register(step, regs, out),
         }
     }
 
-    fn emit_through_register(&mut self, step: Move, bins: &Bins, out: &mut Vec<Edit>) {
-        let free = self.scratch(step.class, self.finished, bins);
-        let scratch = free.unwrap_or_else(|| Bin::first(step.class, bins.all[step.class]));
+    fn emit_through_register(&mut self, step: Move, regs: &RegTables, out: &mut Vec<Edit>) {
+        let free = self.scratch(step.class, self.finished, regs);
+        let scratch = free.unwrap_or_else(|| AllocReg::first(step.class, regs.all[step.class]));
         // Each value in the way is saved in its own class, which may be wider than the scratch.
-        let mut saved = SmallVec::<[(Bin, u32); 4]>::new();
-        bins.overlaps(scratch).intersection(self.finished.union(self.sources)).for_each(|bin| {
-            let to = self.temporary(bins.slot_bytes[bin.class()]);
-            out.push(Edit::Store { from: bins.reg(bin), to });
-            saved.push((bin, to));
+        let mut saved = SmallVec::<[(AllocReg, u32); 4]>::new();
+        regs.overlaps(scratch).intersection(self.finished.union(self.sources)).for_each(|reg| {
+            let to = self.temporary(regs.slot_bytes[reg.class()]);
+            out.push(Edit::Store { from: regs.physical(reg), to });
+            saved.push((reg, to));
         });
-        self.emit(Move { to: Place::Bin(scratch), ..step }, bins, out);
-        self.emit(Move { from: Place::Bin(scratch), ..step }, bins, out);
-        for (bin, from) in saved {
-            out.push(Edit::Load { from, to: bins.reg(bin) });
-            self.temporaries.push((bins.slot_bytes[bin.class()], from));
+        self.emit(Move { to: Endpoint::Reg(scratch), ..step }, regs, out);
+        self.emit(Move { from: Endpoint::Reg(scratch), ..step }, regs, out);
+        for (reg, from) in saved {
+            out.push(Edit::Load { from, to: regs.physical(reg) });
+            self.temporaries.push((regs.slot_bytes[reg.class()], from));
         }
     }
 }

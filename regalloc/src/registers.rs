@@ -6,7 +6,7 @@
 use std::fmt;
 use std::ops::BitOr;
 
-use crate::bins::Bins;
+use crate::reg_tables::RegTables;
 
 /// The most classes, and the most banks, that a register file may have.
 pub(crate) const MAX_CLASSES: usize = 4;
@@ -115,7 +115,7 @@ pub struct Subset(pub(crate) u8);
 pub struct RegisterFile {
     classes: Vec<ClassInfo>,
     subsets: Vec<u64>,
-    pub(crate) bins: Box<Bins>,
+    pub(crate) regs: Box<RegTables>,
 }
 
 impl RegisterFile {
@@ -124,8 +124,8 @@ impl RegisterFile {
     /// # Panics
     /// If a class breaks a limit stated in [`ClassInfo`], or there are more than four.
     pub fn new(classes: Vec<ClassInfo>, callee_saved: Units) -> Self {
-        let bins = Box::new(Bins::new(&classes, callee_saved));
-        Self { classes, subsets: Vec::new(), bins }
+        let regs = Box::new(RegTables::new(&classes, callee_saved));
+        Self { classes, subsets: Vec::new(), regs }
     }
 
     /// Names the registers whose numbers are set in `numbers`, for [`Operand::within`].
@@ -134,7 +134,7 @@ impl RegisterFile {
     pub fn add_subset(&mut self, numbers: u64) -> Subset {
         let subset = Subset(self.subsets.len().try_into().expect("at most 256 subsets"));
         self.subsets.push(numbers);
-        self.bins.add_subset(numbers);
+        self.regs.add_subset(numbers);
         subset
     }
 
@@ -155,6 +155,6 @@ impl RegisterFile {
 
     /// The units that `reg` covers: none if it is not allocatable.
     pub fn units(&self, reg: Reg) -> Units {
-        self.bins.of(reg).map_or_else(Units::default, |bin| self.bins.units(bin))
+        self.regs.of(reg).map_or_else(Units::default, |reg| self.regs.units(reg))
     }
 }

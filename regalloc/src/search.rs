@@ -1,12 +1,12 @@
-//! The last resort for a tight instruction: a backtracking search for a bin per operand.
+//! The last resort for a tight instruction: a backtracking search for a register per operand.
 //!
-//! It ignores what the bins hold, except to try a value's own bin first, so it fails only if the
-//! instruction is impossible on an empty machine or the search runs past its bound.
+//! It ignores what the registers hold, except to try a value's own register first, so it fails only
+//! if the instruction is impossible on an empty machine or the search runs past its bound.
 
-use crate::bins::{Bin, BinSet, Bins, Mask, prefer};
+use crate::reg_tables::{AllocReg, Mask, RegSet, RegTables, prefer};
 use crate::{Class, Constraint, Error, Function, Inst, Operand, Reg, VReg};
 
-/// The most bins tried for one instruction.
+/// The most registers tried for one instruction.
 const MAX_TRIES: usize = 1 << 20;
 
 /// A use, a definition, or a definition with the use that it is tied to.
@@ -24,11 +24,11 @@ struct Request {
 }
 
 impl Request {
-    /// Whether the two may have overlapping bins, which are identical if `is_same`.
+    /// Whether the two may have overlapping registers, which are identical if `is_same`.
     fn can_share(&self, other: &Self, is_same: bool) -> bool {
-        let spoils = |a: &Self, b: &Self| a.is_written_early || a.writes && b.is_read_late;
+        let overwrites = |a: &Self, b: &Self| a.is_written_early || a.writes && b.is_read_late;
         let both_read = self.reads != VReg::NONE && other.reads != VReg::NONE;
-        !(self.writes && other.writes || spoils(self, other) || spoils(other, self))
+        !(self.writes && other.writes || overwrites(self, other) || overwrites(other, self))
             && (!both_read || is_same && self.reads == other.reads)
     }
 }
@@ -37,32 +37,32 @@ impl Request {
 #[cold]
 pub(crate) fn search(
     function: &Function,
-    bins: &Bins,
+    regs: &RegTables,
     inst: Inst,
-    clobbers: &BinSet,
+    clobbers: &RegSet,
     preferred: impl Fn(Operand) -> Mask,
 ) -> Result<Vec<Option<Reg>>, Error> {
     let operands = function.operands(inst);
     let mut requests: Vec<Request> = (0..operands.len())
-        .filter_map(|position| request(function, bins, operands, position, clobbers))
+        .filter_map(|position| request(function, regs, operands, position, clobbers))
         .map(|request| Request { preferred: preferred(operands[request.position]), ..request })
         .collect();
-    let size = |request: &Request| std::cmp::Reverse(bins.slot_bytes[request.class]);
+    let size = |request: &Request| std::cmp::Reverse(regs.slot_bytes[request.class]);
     requests.sort_by_key(|request| (request.allowed.count_ones(), size(request)));
-    let chosen = backtrack(bins, &requests).ok_or(Error::Impossible { inst })?;
+    let chosen = backtrack(regs, &requests).ok_or(Error::Impossible { inst })?;
     let mut registers = vec![None; operands.len()];
-    for (request, bin) in requests.iter().zip(chosen) {
-        registers[request.position] = Some(bins.reg(bin));
+    for (request, reg) in requests.iter().zip(chosen) {
+        registers[request.position] = Some(regs.physical(reg));
     }
     Ok(registers)
 }
 
 fn request(
     function: &Function,
-    bins: &Bins,
+    regs: &RegTables,
     operands: &[Operand],
     position: usize,
-    clobbers: &BinSet,
+    clobbers: &RegSet,
 ) -> Option<Request> {
     let operand = operands[position];
     let value = function.values.get(operand.value().index())?;
@@ -74,7 +74,7 @@ fn request(
     let mut allowed = match operand.constraint() {
         Constraint::Reuse(_) | Constraint::Slot => return None,
         Constraint::RegOrSlot if tie.is_none() && !value.is_constant => return None,
-        constraint => bins.allowed(constraint, value.class),
+        constraint => regs.allowed(constraint, value.class),
     };
     let is_fixed = matches!(operand.constraint(), Constraint::Fixed(_));
     if is_read_late || def.is_some() && !is_fixed {
@@ -92,34 +92,34 @@ fn request(
     })
 }
 
-fn backtrack(bins: &Bins, requests: &[Request]) -> Option<Vec<Bin>> {
+fn backtrack(regs: &RegTables, requests: &[Request]) -> Option<Vec<AllocReg>> {
     let mut chosen = Vec::new();
-    // For each choice made, the bins that are left to try.
+    // For each choice made, the registers that are left to try.
     let mut alternatives = Vec::new();
     let mut left = None;
     for _ in 0..MAX_TRIES {
         let Some(request) = requests.get(chosen.len()) else { return Some(chosen) };
-        let options = left.take().unwrap_or_else(|| options(bins, requests, &chosen));
+        let options = left.take().unwrap_or_else(|| options(regs, requests, &chosen));
         if options == 0 {
             chosen.pop()?;
             left = alternatives.pop();
         } else {
-            let bin = Bin::first(request.class, prefer(options, request.preferred));
-            chosen.push(bin);
-            alternatives.push(options & !bin.bit());
+            let reg = AllocReg::first(request.class, prefer(options, request.preferred));
+            chosen.push(reg);
+            alternatives.push(options & !reg.bit());
         }
     }
     None
 }
 
-/// The bins that the next request could have beside those already chosen.
-fn options(bins: &Bins, requests: &[Request], chosen: &[Bin]) -> Mask {
+/// The registers that the next request could have beside those already chosen.
+fn options(regs: &RegTables, requests: &[Request], chosen: &[AllocReg]) -> Mask {
     let request = &requests[chosen.len()];
     let mut options = request.allowed;
-    for (other, &bin) in requests.iter().zip(chosen) {
+    for (other, &reg) in requests.iter().zip(chosen) {
         if !request.can_share(other, false) {
-            let same = if request.can_share(other, true) { bin.bit() } else { 0 };
-            options &= !bins.overlaps(bin)[request.class] | same;
+            let same = if request.can_share(other, true) { reg.bit() } else { 0 };
+            options &= !regs.overlaps(reg)[request.class] | same;
         }
     }
     options

@@ -42,7 +42,7 @@ pub(crate) fn validated_dominators(
     }
     for value in (0..function.value_count()).map(VReg) {
         let class = function.class(value);
-        if usize::from(class.0) >= registers.class_count() || registers.bins.all[class] == 0 {
+        if usize::from(class.0) >= registers.class_count() || registers.regs.all[class] == 0 {
             return Err(Error::Value { value, reason: "its class has no registers" });
         }
     }
@@ -124,13 +124,13 @@ fn check_operand(
             !operand.is_def() && value == VReg::NONE,
             "a non-allocatable register is only read",
         )?;
-        return require(registers.bins.of(reg).is_none(), "the register is allocatable");
+        return require(registers.regs.of(reg).is_none(), "the register is allocatable");
     }
     require(value.0 < function.value_count(), "it is not a value of this function")?;
     match operand.constraint() {
         Constraint::Fixed(reg) => {
             require(reg.class() == function.class(value), "the register is of another class")?;
-            require(registers.bins.of(reg).is_some(), "the register is not allocatable")
+            require(registers.regs.of(reg).is_some(), "the register is not allocatable")
         }
         Constraint::Slot => require(!function.is_constant(value), "a constant has no slot"),
         Constraint::Within(subset) => {

@@ -214,7 +214,7 @@ fn a_leaf_leaves_the_callee_saved_registers_alone() {
 }
 
 #[test]
-fn a_constant_is_remade_and_never_stored() {
+fn a_constant_is_rematerialised_and_never_stored() {
     let mut code = Builder::new(2, 2);
     let constant = code.function.add_constant(INT);
     for _ in 0..2 {

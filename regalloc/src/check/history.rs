@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{Site, Subject};
-use crate::bins::set_bits;
+use crate::reg_tables::set_bits;
 use crate::registers::MAX_CLASSES;
 use crate::{Block, Class, Edge, Edit, Inst, Location, Units, VReg};
 
@@ -79,7 +79,7 @@ const UNIT_CELLS: usize = 64 * MAX_CLASSES;
 impl<'a> History<'a> {
     pub(super) fn new(subject: Subject<'a>) -> Self {
         let Subject { function, registers, allocation, .. } = subject;
-        let sizes = registers.bins.slot_bytes.0.into_iter().filter(|&bytes| bytes != 0);
+        let sizes = registers.regs.slot_bytes.0.into_iter().filter(|&bytes| bytes != 0);
         let cell_bytes = sizes.min().unwrap_or(1);
         let cells = vec![Vec::new(); UNIT_CELLS + (allocation.spill_bytes() / cell_bytes) as usize];
         let (writes, reads, blocks, edges, block, start) = Default::default();

@@ -35,7 +35,7 @@ impl Subject<'_> {
         site: Site,
     ) -> Result<(), CheckError> {
         match location {
-            Location::Reg(reg) if reg.class() != class || self.registers.bins.of(reg).is_none() => {
+            Location::Reg(reg) if reg.class() != class || self.registers.regs.of(reg).is_none() => {
                 Err(CheckError::Register { site, location })
             }
             Location::Reg(_) => Ok(()),

@@ -142,10 +142,10 @@ fn lost_values() {
     assert_caught!(no_move, WrongValue { inst: 1, .. });
     let no_constant = verdict(|allocation| _ = allocation.edits.remove(0));
     assert_caught!(no_constant, WrongValue { inst: 1, value: CONSTANT, .. });
-    let remade_variable = verdict(|allocation| {
+    let not_a_constant = verdict(|allocation| {
         allocation.edits[1].1 = Edit::Remake { constant: VReg(6), to: pair(0) };
     });
-    assert_caught!(remade_variable, WrongValue { inst: 3, .. });
+    assert_caught!(not_a_constant, WrongValue { inst: 3, .. });
     let clobbered = verdict(|allocation| {
         allocation.edits.pop();
         allocation.locations[9] = Location::Reg(pair(1));

@@ -1,7 +1,7 @@
 //! A short cut for calls and returns: every operand is fixed, and at most one is a definition.
 
 use super::Walk;
-use crate::bins::BinSet;
+use crate::reg_tables::RegSet;
 use crate::{Constraint, Location, Operand};
 
 impl Walk<'_> {
@@ -11,38 +11,38 @@ impl Walk<'_> {
         &mut self,
         list: &[Operand],
         first: usize,
-        clobbers: BinSet,
+        clobbers: RegSet,
     ) -> Option<()> {
-        let (mut read, mut result) = (BinSet::default(), None);
+        let (mut read, mut result) = (RegSet::default(), None);
         for (operand, location) in list.iter().zip(&mut self.locations[first..]) {
-            let Constraint::Fixed(reg) = operand.constraint() else { return None };
-            let bin = self.bins.of(reg)?;
-            *location = Location::Reg(reg);
+            let Constraint::Fixed(physical) = operand.constraint() else { return None };
+            let reg = self.regs.of(physical)?;
+            *location = Location::Reg(physical);
             if operand.is_def() {
-                result = Some((operand.value(), bin));
-            } else if self.bins.clashes(&read, bin) {
+                result = Some((operand.value(), reg));
+            } else if self.regs.clashes(&read, reg) {
                 return None;
             } else {
-                read.insert(bin);
+                read.insert(reg);
             }
         }
-        let mut spoiled = clobbers.union(self.bins.overlapping(read));
-        if let Some((value, bin)) = result {
-            let own = self.values[value.index()].bin;
+        let mut overwritten = clobbers.union(self.regs.overlapping(read));
+        if let Some((value, reg)) = result {
+            let own = self.values[value.index()].reg;
             own.inspect(|&own| self.held.remove(own));
-            spoiled = spoiled.union(*self.bins.overlaps(bin));
-            self.evict(spoiled);
-            if let Some(own) = own.filter(|&own| own != bin) {
-                self.copy(self.inst + 1, bin, own);
+            overwritten = overwritten.union(*self.regs.overlaps(reg));
+            self.evict(overwritten);
+            if let Some(own) = own.filter(|&own| own != reg) {
+                self.copy(self.inst + 1, reg, own);
             }
-            self.written.insert(bin);
-            self.store_result(value, bin);
+            self.written.insert(reg);
+            self.store_result(value, reg);
         } else {
-            self.evict(spoiled);
+            self.evict(overwritten);
         }
         for operand in list.iter().filter(|operand| !operand.is_def()) {
-            let Constraint::Fixed(reg) = operand.constraint() else { continue };
-            self.supply(operand.value(), self.bins.of(reg)?);
+            let Constraint::Fixed(physical) = operand.constraint() else { continue };
+            self.supply(operand.value(), self.regs.of(physical)?);
         }
         Some(())
     }

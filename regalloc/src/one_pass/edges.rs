@@ -5,8 +5,8 @@
 use std::ops::Range;
 
 use super::{OnePass, Walk};
-use crate::bins::{Bin, BinSet, Bins, prefer};
-use crate::moves::{Move, Place};
+use crate::moves::{Endpoint, Move};
+use crate::reg_tables::{AllocReg, RegSet, RegTables, prefer};
 use crate::table::NONE;
 use crate::{Allocation, Edge, Edit, Error, Function, VReg};
 
@@ -14,14 +14,14 @@ use crate::{Allocation, Edge, Edit, Error, Function, VReg};
 pub(super) struct Transfer {
     edge: Edge,
     value: VReg,
-    /// Its bin, unless it is in its slot or is yet to be made.
-    from: Option<Bin>,
+    /// Its register, unless it is in its slot or is yet to be made.
+    from: Option<AllocReg>,
     /// [`VReg::NONE`] for the store of a terminator's result, which runs ahead of the others.
     param: VReg,
 }
 
 impl Walk<'_> {
-    /// Passes the arguments of a bare terminator, whose own uses have their bins by now.
+    /// Passes the arguments of a bare terminator, whose own uses have their registers by now.
     #[inline(never)]
     pub(super) fn pass_arguments(&mut self, edges: Range<Edge>) {
         for edge in edges {
@@ -46,33 +46,39 @@ impl Walk<'_> {
         }
     }
 
-    /// For a parameter that arrives in its slot: an argument that has no bin is best there already.
+    /// For a parameter that arrives in its slot: an argument that has no register is best there
+    /// already.
     #[inline]
-    fn leave_argument(&mut self, value: VReg, param: VReg) -> Option<Bin> {
+    fn leave_argument(&mut self, value: VReg, param: VReg) -> Option<AllocReg> {
         let known = &mut self.values[value.index()];
-        if known.bin.is_none() && !known.is_constant {
+        if known.reg.is_none() && !known.is_constant {
             known.need_slot(self.inst, &mut self.dominance);
-            self.slots.wish(value, param);
+            self.slots.hint(value, param);
         }
-        known.bin
+        known.reg
     }
 
-    /// Claims a bin, best the parameter's, if one is free that costs no save.
+    /// Claims a register, best the parameter's, if one is free that costs no save.
     #[inline]
-    fn locate_argument(&mut self, value: VReg, param: VReg, to: Option<Bin>) -> Option<Bin> {
+    fn locate_argument(
+        &mut self,
+        value: VReg,
+        param: VReg,
+        to: Option<AllocReg>,
+    ) -> Option<AllocReg> {
         let known = self.values[value.index()];
-        if known.bin.is_some() || known.is_constant {
-            return known.bin;
+        if known.reg.is_some() || known.is_constant {
+            return known.reg;
         }
-        let wanted = to.map_or(0, Bin::bit);
-        let free = self.free(known.class) & (wanted | !self.bins.callee_saved[known.class]);
+        let wanted = to.map_or(0, AllocReg::bit);
+        let free = self.free(known.class) & (wanted | !self.regs.callee_saved[known.class]);
         if free == 0 || value == param {
             self.values[value.index()].need_slot(self.inst, &mut self.dominance);
             return None;
         }
-        let bin = Bin::first(known.class, prefer(free, wanted));
-        self.claim(value, bin);
-        Some(bin)
+        let reg = AllocReg::first(known.class, prefer(free, wanted));
+        self.claim(value, reg);
+        Some(reg)
     }
 
     /// Places a terminator that no claim may pass. Every argument goes through its slot.
@@ -88,7 +94,7 @@ impl Walk<'_> {
         self.place_general(function.shapes[inst as usize])?;
         for edge in edges {
             for (index, def) in function.operand_range(inst).zip(function.operands(inst)) {
-                let (value, from) = (def.value(), self.bins.located(self.locations[index]));
+                let (value, from) = (def.value(), self.regs.located(self.locations[index]));
                 if def.is_def() && from.is_some() && self.values[value.index()].slot != NONE {
                     self.unfinished.transfers.push(Transfer {
                         edge,
@@ -109,14 +115,19 @@ impl Walk<'_> {
 
 impl OnePass {
     #[inline(never)]
-    pub(super) fn write_edges(&mut self, function: &Function, bins: &Bins, out: &mut Allocation) {
+    pub(super) fn write_edges(
+        &mut self,
+        function: &Function,
+        regs: &RegTables,
+        out: &mut Allocation,
+    ) {
         let (values, arrivals) = (self.values.as_slice(), self.arrivals.as_slice());
         for mut transfers in self.unfinished.transfers.chunk_by(|a, b| a.edge == b.edge) {
             let (edge, start) = (transfers[0].edge, out.edge_edits.len() as u32);
-            while let [Transfer { value, from: Some(bin), param: VReg::NONE, .. }, rest @ ..] =
+            while let [Transfer { value, from: Some(reg), param: VReg::NONE, .. }, rest @ ..] =
                 transfers
             {
-                let (from, to) = (bins.reg(*bin), values[value.index()].slot);
+                let (from, to) = (regs.physical(*reg), values[value.index()].slot);
                 out.edge_edits.push(Edit::Store { from, to });
                 transfers = rest;
             }
@@ -124,23 +135,23 @@ impl OnePass {
                 let (value, param) =
                     (values[transfer.value.index()], values[transfer.param.index()]);
                 let from = match transfer.from {
-                    Some(bin) => Place::Bin(bin),
-                    None if value.is_constant => Place::Constant(transfer.value),
-                    None => Place::Slot(value.slot),
+                    Some(reg) => Endpoint::Reg(reg),
+                    None if value.is_constant => Endpoint::Constant(transfer.value),
+                    None => Endpoint::Slot(value.slot),
                 };
-                let slot = (param.slot != NONE).then_some(Place::Slot(param.slot));
-                let to = arrivals[transfer.param.index()].map(Place::Bin).or(slot)?;
+                let slot = (param.slot != NONE).then_some(Endpoint::Slot(param.slot));
+                let to = arrivals[transfer.param.index()].map(Endpoint::Reg).or(slot)?;
                 Some(Move { from, to, class: value.class })
             });
             let occupied = || {
-                let mut occupied = BinSet::default();
+                let mut occupied = RegSet::default();
                 let params = function.params(function.edge_target(edge)).iter();
                 params
                     .filter_map(|param| arrivals[param.index()])
-                    .for_each(|bin| occupied.insert(bin));
+                    .for_each(|reg| occupied.insert(reg));
                 occupied
             };
-            self.sequencer.sequence(moves, occupied, bins, &mut out.edge_edits);
+            self.sequencer.sequence(moves, occupied, regs, &mut out.edge_edits);
             out.edge_ranges[edge as usize] = (start, out.edge_edits.len() as u32);
         }
     }

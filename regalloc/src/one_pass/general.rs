@@ -1,31 +1,31 @@
-//! Any instruction. Its operands get bins first, as if nothing else were live, and then the claims
-//! that are in their way are evicted.
+//! Any instruction. Its operands get registers first, as if nothing else were live, and then the
+//! claims that are in their way are evicted.
 //!
 //! After it run the stores of its results, then their moves, then the loads of what it evicted.
 
 use super::Walk;
-use crate::bins::{Bin, BinSet, Mask, prefer};
+use crate::reg_tables::{AllocReg, Mask, RegSet, prefer};
 use crate::search::search;
 use crate::shape::{Shape, demands};
 use crate::{Constraint, Error, Location, Operand, VReg};
 
-/// The bins that an instruction's operands have taken.
+/// The registers that an instruction's operands have taken.
 #[derive(Default)]
 struct Taken {
-    early: BinSet,
-    late: BinSet,
-    clobbers: BinSet,
+    early: RegSet,
+    late: RegSet,
+    clobbers: RegSet,
 }
 
 impl Walk<'_> {
     #[inline(never)]
     pub(super) fn place_general(&mut self, shape: Shape) -> Result<(), Error> {
         let (first, list) = (shape.first as usize, &self.function.operands[shape.rows()]);
-        let mut clobbers = BinSet::default();
+        let mut clobbers = RegSet::default();
         if shape.demands & demands::CLOBBERS != 0
             && let Some(clobber) = self.clobbers.split_off_last()
         {
-            clobbers = clobber.bins;
+            clobbers = clobber.regs;
         }
         let is_like_a_call = shape.is_all_fixed() && shape.demands & demands::SEVERAL_DEFS == 0;
         if is_like_a_call && self.place_call(list, first, clobbers).is_some() {
@@ -41,7 +41,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Chooses greedily, fixed operands first. Two uses never share a bin.
+    /// Chooses greedily, fixed operands first. Two uses never share a register.
     #[inline(never)]
     fn choose(
         &mut self,
@@ -90,21 +90,21 @@ impl Walk<'_> {
         is_tied: bool,
         taken: &mut Taken,
     ) -> Option<Location> {
-        let (bins, is_fixed) = (self.bins, matches!(constraint, Constraint::Fixed(_)));
+        let (regs, is_fixed) = (self.regs, matches!(constraint, Constraint::Fixed(_)));
         let class = match constraint {
-            Constraint::NonAllocatable(reg) => return Some(Location::Reg(reg)),
+            Constraint::NonAllocatable(physical) => return Some(Location::Reg(physical)),
             Constraint::Slot => return Some(Location::Slot(0)),
             _ => self.values[operand.value().index()].class,
         };
-        let mut allowed = bins.allowed(constraint, class);
+        let mut allowed = regs.allowed(constraint, class);
         let is_early = is_tied || !operand.is_def() || !operand.is_late();
         let is_late = operand.is_def() || operand.is_late();
         if is_early {
-            allowed &= !bins.blocked(&taken.early, class);
+            allowed &= !regs.blocked(&taken.early, class);
         }
         if is_late {
             let spared = if is_fixed && operand.is_def() { 0 } else { taken.clobbers[class] };
-            allowed &= !(bins.blocked(&taken.late, class) | spared);
+            allowed &= !(regs.blocked(&taken.late, class) | spared);
         }
         if !is_fixed {
             allowed = prefer(
@@ -113,15 +113,15 @@ impl Walk<'_> {
             );
             allowed = prefer(allowed, self.claimed(operand.value()));
         }
-        let bin = (allowed != 0).then(|| Bin::first(class, allowed))?;
-        taken.early[class] |= if is_early { bin.bit() } else { 0 };
-        taken.late[class] |= if is_late { bin.bit() } else { 0 };
-        Some(Location::Reg(bins.reg(bin)))
+        let reg = (allowed != 0).then(|| AllocReg::first(class, allowed))?;
+        taken.early[class] |= if is_early { reg.bit() } else { 0 };
+        taken.late[class] |= if is_late { reg.bit() } else { 0 };
+        Some(Location::Reg(regs.physical(reg)))
     }
 
     #[inline]
     fn claimed(&self, value: VReg) -> Mask {
-        self.values[value.index()].bin.map_or(0, Bin::bit)
+        self.values[value.index()].reg.map_or(0, AllocReg::bit)
     }
 
     #[cold]
@@ -129,32 +129,32 @@ impl Walk<'_> {
         &mut self,
         list: &[Operand],
         first: usize,
-        clobbers: &BinSet,
+        clobbers: &RegSet,
     ) -> Result<(), Error> {
         let values = &*self.values;
         let preferred =
-            move |operand: Operand| values[operand.value().index()].bin.map_or(0, Bin::bit);
-        let chosen = search(self.function, self.bins, self.inst, clobbers, preferred)?;
+            move |operand: Operand| values[operand.value().index()].reg.map_or(0, AllocReg::bit);
+        let chosen = search(self.function, self.regs, self.inst, clobbers, preferred)?;
         for (position, operand) in list.iter().enumerate() {
-            let bin = match operand.constraint() {
-                Constraint::NonAllocatable(reg) => Some(reg),
+            let reg = match operand.constraint() {
+                Constraint::NonAllocatable(physical) => Some(physical),
                 Constraint::Reuse(input) => chosen[usize::from(input)],
                 _ => chosen[position],
             };
-            self.locations[first + position] = bin.map_or(Location::Slot(0), Location::Reg);
+            self.locations[first + position] = reg.map_or(Location::Slot(0), Location::Reg);
         }
         Ok(())
     }
 
     /// Brings the claims into line with the operands' locations.
     #[inline(never)]
-    fn commit(&mut self, list: &[Operand], first: usize, clobbers: BinSet) {
-        let (mut filled, mut defined) = (BinSet::default(), BinSet::default());
+    fn commit(&mut self, list: &[Operand], first: usize, clobbers: RegSet) {
+        let (mut filled, mut defined) = (RegSet::default(), RegSet::default());
         for (index, operand) in (first..).zip(list) {
-            match self.bins.located(self.locations[index]) {
-                Some(bin) if operand.is_def() => defined.insert(bin),
-                Some(bin) if self.values[operand.value().index()].bin != Some(bin) => {
-                    filled.insert(bin);
+            match self.regs.located(self.locations[index]) {
+                Some(reg) if operand.is_def() => defined.insert(reg),
+                Some(reg) if self.values[operand.value().index()].reg != Some(reg) => {
+                    filled.insert(reg);
                 }
                 _ => {}
             }
@@ -164,17 +164,17 @@ impl Walk<'_> {
         for (index, def) in defs.clone() {
             self.release_result(def.value(), index, &defined);
         }
-        self.evict(clobbers.union(self.bins.overlapping(filled.union(defined))));
+        self.evict(clobbers.union(self.regs.overlapping(filled.union(defined))));
         for (index, def) in defs.clone() {
-            if let Some(own) = self.values[def.value().index()].bin
-                && let Some(bin) = self.bins.located(self.locations[index])
+            if let Some(own) = self.values[def.value().index()].reg
+                && let Some(reg) = self.regs.located(self.locations[index])
             {
-                self.copy(self.inst + 1, bin, own);
+                self.copy(self.inst + 1, reg, own);
             }
         }
         for (index, def) in defs {
-            match self.bins.located(self.locations[index]) {
-                Some(bin) => self.store_result(def.value(), bin),
+            match self.regs.located(self.locations[index]) {
+                Some(reg) => self.store_result(def.value(), reg),
                 None => {
                     self.leave_in_slot(def.value(), index);
                     self.settle_slot(def.value());
@@ -182,23 +182,23 @@ impl Walk<'_> {
             }
         }
         for (index, operand) in (first..).zip(list).filter(|(_, operand)| !operand.is_def()) {
-            match self.bins.located(self.locations[index]) {
-                Some(bin) => self.supply(operand.value(), bin),
+            match self.regs.located(self.locations[index]) {
+                Some(reg) => self.supply(operand.value(), reg),
                 None if operand.value() == VReg::NONE => {}
                 None => self.leave_in_slot(operand.value(), index),
             }
         }
     }
 
-    /// Ends a result's claim. It keeps its `bin` only if it must be moved there; if that would
+    /// Ends a result's claim. It keeps its `reg` only if it must be moved there; if that would
     /// overwrite a result, it goes through its slot.
     #[inline]
-    fn release_result(&mut self, value: VReg, index: usize, defined: &BinSet) {
-        let Some(own) = self.values[value.index()].bin else { return };
+    fn release_result(&mut self, value: VReg, index: usize, defined: &RegSet) {
+        let Some(own) = self.values[value.index()].reg else { return };
         self.held.remove(own);
-        match self.bins.located(self.locations[index]) {
-            Some(bin) if bin == own => self.values[value.index()].bin = None,
-            Some(_) if !self.bins.clashes(defined, own) => {}
+        match self.regs.located(self.locations[index]) {
+            Some(reg) if reg == own => self.values[value.index()].reg = None,
+            Some(_) if !self.regs.clashes(defined, own) => {}
             _ => self.load(own, self.inst + 1),
         }
     }

@@ -1,6 +1,6 @@
 //! The quick allocator: one walk from the last instruction to the first, with no analysis.
 //!
-//! Going backward, a bin holds the value that the code behind expects there. A use makes such a
+//! Going backward, a register holds the value that the code behind expects there. A use makes such a
 //! claim, and the definition meets it. A claim that is in the way, or that reaches the top of a
 //! block, is met by a load instead, and the value is then stored right after its definition. Claims
 //! carry on into the block before only if that is the one way in.
@@ -12,11 +12,11 @@ mod general;
 mod plain;
 mod slots;
 
-use crate::bins::{Bin, BinSet, Bins, Mask, bins_in};
 use crate::clobbers::{Clobber, Clobbers};
 use crate::dominators::Dominators;
 use crate::function::BlockStart;
 use crate::moves::Sequencer;
+use crate::reg_tables::{AllocReg, Mask, RegSet, RegTables, regs_in};
 use crate::shape::Shape;
 use crate::table::{NONE, grow, refill};
 use crate::validate::undefined_use;
@@ -33,13 +33,13 @@ struct Value {
     /// walk has passed the definition, the slot's offset.
     slot: u32,
     needs: Needs,
-    /// The bin that it has claimed.
-    bin: Option<Bin>,
+    /// The register that it has claimed.
+    reg: Option<AllocReg>,
     class: Class,
     is_constant: bool,
 }
 
-/// A bin's claim.
+/// A register's claim.
 #[derive(Clone, Copy, Debug)]
 struct Claim {
     value: VReg,
@@ -59,8 +59,8 @@ struct Entries {
 #[derive(Debug, Default)]
 pub(crate) struct OnePass {
     values: Vec<Value>,
-    /// By parameter, once the walk has passed its block: the bin that it arrives in.
-    arrivals: Vec<Option<Bin>>,
+    /// By parameter, once the walk has passed its block: the register that it arrives in.
+    arrivals: Vec<Option<AllocReg>>,
     entries: Vec<Entries>,
     clobbers: Clobbers,
     slots: Slots,
@@ -82,9 +82,9 @@ struct Unfinished {
 
 struct Walk<'a> {
     function: &'a Function,
-    bins: &'a Bins,
+    regs: &'a RegTables,
     values: &'a mut [Value],
-    arrivals: &'a mut [Option<Bin>],
+    arrivals: &'a mut [Option<AllocReg>],
     dominance: Dominance,
     slots: &'a mut Slots,
     unfinished: &'a mut Unfinished,
@@ -93,10 +93,10 @@ struct Walk<'a> {
     locations: &'a mut [Location],
     /// Last first.
     edits: &'a mut Vec<(Inst, Edit)>,
-    /// The bins that are claimed.
-    held: BinSet,
+    /// The registers that are claimed.
+    held: RegSet,
     claims: &'a mut [Claim; 256],
-    written: BinSet,
+    written: RegSet,
     inst: Inst,
     block_end: Inst,
 }
@@ -105,15 +105,15 @@ impl OnePass {
     pub(crate) fn run(
         &mut self,
         function: &Function,
-        bins: &Bins,
+        regs: &RegTables,
         dominators: &Dominators,
         options: &Options,
         out: &mut Allocation,
     ) -> Result<(), Error> {
-        self.prepare(function, bins, options);
+        self.prepare(function, regs, options);
         let mut walk = Walk {
             function,
-            bins,
+            regs,
             values: &mut self.values,
             arrivals: &mut self.arrivals,
             dominance: Dominance::default(),
@@ -122,9 +122,9 @@ impl OnePass {
             clobbers: &self.clobbers.list,
             locations: &mut out.locations,
             edits: &mut out.edits,
-            held: BinSet::default(),
+            held: RegSet::default(),
             claims: self.claims.get_or_insert([Claim { value: VReg::NONE, used: 0 }; 256]),
-            written: BinSet::default(),
+            written: RegSet::default(),
             inst: 0,
             block_end: 0,
         };
@@ -134,18 +134,18 @@ impl OnePass {
         }
         self.sequencer.start(walk.slots.bytes, walk.written);
         self.name_slots(function, out);
-        self.write_edges(function, bins, out);
+        self.write_edges(function, regs, out);
         out.spill_bytes = self.sequencer.spill_bytes;
-        out.written = self.clobbers.units | bins.covered(self.sequencer.written);
+        out.written = self.clobbers.units | regs.covered(self.sequencer.written);
         Ok(())
     }
 
-    fn prepare(&mut self, function: &Function, bins: &Bins, options: &Options) {
+    fn prepare(&mut self, function: &Function, regs: &RegTables, options: &Options) {
         self.values.clear();
         self.values.extend(function.values.iter().map(|info| Value {
             slot: NONE,
             needs: Needs::NONE,
-            bin: None,
+            reg: None,
             class: info.class,
             is_constant: info.is_constant,
         }));
@@ -154,7 +154,7 @@ impl OnePass {
         for target in function.edge_targets(0..function.edge_count()) {
             self.entries[target as usize].count += 1;
         }
-        self.clobbers.compute(function, bins);
+        self.clobbers.compute(function, regs);
         self.slots.reset(self.values.len(), options.coalesce_slots);
         self.unfinished.loads.clear();
         self.unfinished.slot_operands.clear();
@@ -235,10 +235,10 @@ impl Walk<'_> {
     /// Whether it is plain, with so few operands that any class has room for them all.
     #[inline(always)]
     fn is_easy(&self, shape: Shape) -> bool {
-        shape.is_plain() && shape.end - shape.first <= self.bins.easy_operands
+        shape.is_plain() && shape.end - shape.first <= self.regs.easy_operands
     }
 
-    /// Whether a terminator leaves every bin as it finds it, so that claims can pass it.
+    /// Whether a terminator leaves every register as it finds it, so that claims can pass it.
     #[inline(always)]
     fn is_bare(&self, terminator: Shape) -> bool {
         self.is_easy(terminator) && terminator.defs == 0
@@ -262,48 +262,52 @@ impl Walk<'_> {
             && self.is_bare(self.function.shapes[start.inst as usize - 1])
     }
 
-    /// Ends every claim at the top of a block: parameters arrive in their bins, the rest are loaded.
+    /// Ends every claim at the top of a block: parameters arrive in their registers, the rest are
+    /// loaded.
     #[inline]
     fn load_claims(&mut self, params: &[VReg]) {
         for &param in params {
             let has_slot = self.settle_slot(param);
-            self.arrivals[param.index()] = self.values[param.index()].bin.take();
-            if let Some(bin) = self.arrivals[param.index()] {
-                self.held.remove(bin);
+            self.arrivals[param.index()] = self.values[param.index()].reg.take();
+            if let Some(reg) = self.arrivals[param.index()] {
+                self.held.remove(reg);
                 if let Some(to) = has_slot {
-                    self.edits.push((self.inst, Edit::Store { from: self.bins.reg(bin), to }));
+                    self.edits.push((self.inst, Edit::Store { from: self.regs.physical(reg), to }));
                 }
             }
         }
-        std::mem::take(&mut self.held).for_each(|bin| self.load(bin, self.inst));
+        std::mem::take(&mut self.held).for_each(|reg| self.load(reg, self.inst));
     }
 
-    /// The bins of a class that overlap no claim.
+    /// The registers of a class that overlap no claim.
     #[inline(always)]
     fn free(&self, class: Class) -> Mask {
-        self.bins.all[class] & !self.bins.blocked(&self.held, class)
+        self.regs.all[class] & !self.regs.blocked(&self.held, class)
     }
 
-    /// Claims a free bin for a value that has none.
+    /// Claims a free register for a value that has none.
     #[inline(always)]
-    fn claim(&mut self, value: VReg, bin: Bin) {
-        self.held.insert(bin);
-        self.written.insert(bin);
-        self.claims[bin.index()] = Claim { value, used: self.inst };
-        self.values[value.index()].bin = Some(bin);
+    fn claim(&mut self, value: VReg, reg: AllocReg) {
+        self.held.insert(reg);
+        self.written.insert(reg);
+        self.claims[reg.index()] = Claim { value, used: self.inst };
+        self.values[value.index()].reg = Some(reg);
     }
 
     #[inline(always)]
-    fn copy(&mut self, inst: Inst, from: Bin, to: Bin) {
-        self.edits.push((inst, Edit::Move { from: self.bins.reg(from), to: self.bins.reg(to) }));
+    fn copy(&mut self, inst: Inst, from: AllocReg, to: AllocReg) {
+        self.edits.push((
+            inst,
+            Edit::Move { from: self.regs.physical(from), to: self.regs.physical(to) },
+        ));
     }
 
-    /// Meets a bin's claim from memory, just before `inst`. The caller frees the bin.
+    /// Meets a register's claim from memory, just before `inst`. The caller frees the register.
     #[inline(always)]
-    fn load(&mut self, bin: Bin, inst: Inst) {
-        let (value, to) = (self.claims[bin.index()].value, self.bins.reg(bin));
+    fn load(&mut self, reg: AllocReg, inst: Inst) {
+        let (value, to) = (self.claims[reg.index()].value, self.regs.physical(reg));
         let known = &mut self.values[value.index()];
-        known.bin = None;
+        known.reg = None;
         if known.is_constant {
             return self.edits.push((inst, Edit::Remake { constant: value, to }));
         }
@@ -312,32 +316,32 @@ impl Walk<'_> {
         self.edits.push((inst, Edit::Load { from: value.0, to }));
     }
 
-    /// Frees these bins for the instruction in hand, by loading their values after it.
+    /// Frees these registers for the instruction in hand, by loading their values after it.
     #[inline]
-    fn evict(&mut self, bins: BinSet) {
-        let evicted = bins.intersection(self.held);
-        self.held = self.held.without(bins);
-        evicted.for_each(|bin| self.load(bin, self.inst + 1));
+    fn evict(&mut self, regs: RegSet) {
+        let evicted = regs.intersection(self.held);
+        self.held = self.held.without(regs);
+        evicted.for_each(|reg| self.load(reg, self.inst + 1));
     }
 
-    /// Frees a bin that the instruction does not use yet: a constant's, or the longest unused.
+    /// Frees a register that the instruction does not use yet: a constant's, or the longest unused.
     #[inline(never)]
-    fn make_room(&mut self, class: Class) -> Bin {
-        let (bins, held, claims, values, inst) =
-            (self.bins, self.held, &*self.claims, &*self.values, self.inst);
-        let cost = move |bin: &Bin| {
+    fn make_room(&mut self, class: Class) -> AllocReg {
+        let (regs, held, claims, values, inst) =
+            (self.regs, self.held, &*self.claims, &*self.values, self.inst);
+        let cost = move |reg: &AllocReg| {
             let mut cost = 0;
-            bins.overlaps(*bin).intersection(held).for_each(|held| {
+            regs.overlaps(*reg).intersection(held).for_each(|held| {
                 let Claim { value, used } = claims[held.index()];
                 let is_cheap = used != inst && values[value.index()].is_constant;
                 cost = cost.max(if is_cheap { 0 } else { !used });
             });
             cost
         };
-        let bin = bins_in(class, self.bins.all[class]).min_by_key(cost);
-        let bin = bin.expect("a class in use has registers");
-        self.evict(*self.bins.overlaps(bin));
-        bin
+        let reg = regs_in(class, self.regs.all[class]).min_by_key(cost);
+        let reg = reg.expect("a class in use has registers");
+        self.evict(*self.regs.overlaps(reg));
+        reg
     }
 
     /// At a value's definition: gives it a slot, if anything has asked for one.
@@ -348,20 +352,20 @@ impl Walk<'_> {
             return None;
         }
         self.dominance.define(&mut known.needs);
-        let bytes = self.bins.slot_bytes[known.class];
-        known.slot = self.slots.lease(value, (known.class, bytes), self.inst, known.slot);
+        let bytes = self.regs.slot_bytes[known.class];
+        known.slot = self.slots.allocate(value, (known.class, bytes), self.inst, known.slot);
         Some(known.slot)
     }
 
     /// Stores a result that needs it, right after the instruction. A terminator's edges do that.
-    /// The value gives up its bin, so a use that the walk meets later must claim anew.
+    /// The value gives up its register, so a use that the walk meets later must claim anew.
     #[inline(always)]
-    fn store_result(&mut self, value: VReg, bin: Bin) {
-        self.values[value.index()].bin = None;
+    fn store_result(&mut self, value: VReg, reg: AllocReg) {
+        self.values[value.index()].reg = None;
         if let Some(to) = self.settle_slot(value)
             && self.inst + 1 != self.block_end
         {
-            self.edits.push((self.inst + 1, Edit::Store { from: self.bins.reg(bin), to }));
+            self.edits.push((self.inst + 1, Edit::Store { from: self.regs.physical(reg), to }));
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Most instructions: early uses in any register, and at most one late definition.
 //!
-//! They have so few operands that taking any bin for each in turn cannot fail.
+//! They have so few operands that taking any register for each in turn cannot fail.
 
 use std::ops::Range;
 
 use super::Walk;
-use crate::bins::Bin;
+use crate::reg_tables::AllocReg;
 use crate::shape::Shape;
 use crate::{Class, Constraint, Location, VReg};
 
@@ -20,30 +20,30 @@ impl Walk<'_> {
         }
         let row = shape.def_row();
         let def = operands[row];
-        let bin = self.place_def(def.value());
-        let location = Location::Reg(self.bins.reg(bin));
+        let reg = self.place_def(def.value());
+        let location = Location::Reg(self.regs.physical(reg));
         self.locations[row] = location;
         let Constraint::Reuse(tied) = def.constraint() else {
-            self.held.remove(bin);
+            self.held.remove(reg);
             // The definition mostly comes first, and then takes no turn of the loop.
             let start = rows.start + usize::from(row == rows.start);
             return self.place_uses(start..rows.end, row, row);
         };
-        // The result's claim keeps the other uses out of its bin.
-        self.claims[bin.index()].used = self.inst;
+        // The result's claim keeps the other uses out of its register.
+        self.claims[reg.index()].used = self.inst;
         let tied = rows.start + usize::from(tied);
         self.place_uses(rows, row, tied);
         self.locations[tied] = location;
-        self.held.remove(bin);
-        self.supply(operands[tied].value(), bin);
+        self.held.remove(reg);
+        self.supply(operands[tied].value(), reg);
     }
 
     #[inline(always)]
-    fn place_def(&mut self, value: VReg) -> Bin {
+    fn place_def(&mut self, value: VReg) -> AllocReg {
         let known = self.values[value.index()];
-        let bin = known.bin.unwrap_or_else(|| self.claim_any(value, known.class));
-        self.store_result(value, bin);
-        bin
+        let reg = known.reg.unwrap_or_else(|| self.claim_any(value, known.class));
+        self.store_result(value, reg);
+        reg
     }
 
     /// Places the operands of all rows but two, either of which may be [`NO_ROW`].
@@ -54,35 +54,35 @@ impl Walk<'_> {
                 continue;
             }
             if let Some(&known) = self.values.get(operand.value().index()) {
-                let bin = known.bin.unwrap_or_else(|| self.claim_any(operand.value(), known.class));
-                self.claims[bin.index()].used = self.inst;
-                self.locations[row] = Location::Reg(self.bins.reg(bin));
-            } else if let Constraint::NonAllocatable(reg) = operand.constraint() {
-                self.locations[row] = Location::Reg(reg);
+                let reg = known.reg.unwrap_or_else(|| self.claim_any(operand.value(), known.class));
+                self.claims[reg.index()].used = self.inst;
+                self.locations[row] = Location::Reg(self.regs.physical(reg));
+            } else if let Constraint::NonAllocatable(physical) = operand.constraint() {
+                self.locations[row] = Location::Reg(physical);
             }
         }
     }
 
     #[inline(always)]
-    fn claim_any(&mut self, value: VReg, class: Class) -> Bin {
-        let bin = match self.free(class) {
+    fn claim_any(&mut self, value: VReg, class: Class) -> AllocReg {
+        let reg = match self.free(class) {
             0 => self.make_room(class),
-            free => Bin::first(class, free),
+            free => AllocReg::first(class, free),
         };
-        self.claim(value, bin);
-        bin
+        self.claim(value, reg);
+        reg
     }
 
-    /// Sees that a value is in `bin` before the instruction: claims it, or copies the value there.
-    /// The bin is free or is the value's own, and the instruction evicts nothing afterwards.
+    /// Sees that a value is in `reg` before the instruction: claims it, or copies the value there.
+    /// The register is free or is the value's own, and the instruction evicts nothing afterwards.
     #[inline(always)]
-    pub(super) fn supply(&mut self, value: VReg, bin: Bin) {
-        match self.values[value.index()].bin {
-            None => self.claim(value, bin),
-            Some(own) if own == bin => self.claims[bin.index()].used = self.inst,
+    pub(super) fn supply(&mut self, value: VReg, reg: AllocReg) {
+        match self.values[value.index()].reg {
+            None => self.claim(value, reg),
+            Some(own) if own == reg => self.claims[reg.index()].used = self.inst,
             Some(own) => {
-                self.written.insert(bin);
-                self.copy(self.inst, own, bin);
+                self.written.insert(reg);
+                self.copy(self.inst, own, reg);
             }
         }
     }

@@ -1,22 +1,23 @@
 //! Hands out spill slots, in constant time each but for a search among the loops.
 //!
-//! Definitions are met in descending order, so the slot that was leased longest ago is the one that
-//! stays free longest. A lease runs from the definition to the last need, or to the end of any
-//! cycle around that need which starts after the definition. An argument wishes for its parameter's
-//! slot, which spares a copy, and others leave that slot alone until the wish is decided.
+//! Definitions are met in descending order, so the slot that was handed out longest ago is the one
+//! that stays free longest. A value holds its slot from the definition to the last need, or to the
+//! end of any cycle around that need which starts after the definition. An argument has a hint for
+//! its parameter's slot, which spares a copy, and others leave that slot alone until the hint is
+//! decided.
 
 use std::collections::VecDeque;
 
-use crate::bins::PerClass;
+use crate::reg_tables::PerClass;
 use crate::table::{NONE, refill};
 use crate::{Class, Inst, VReg};
 
 #[derive(Clone, Copy, Debug)]
 struct Slot {
     offset: u32,
-    /// The start of its earliest lease.
+    /// Where the earliest value that holds it is defined.
     taken: Inst,
-    wishes: u32,
+    hints: u32,
 }
 
 #[derive(Debug, Default)]
@@ -24,9 +25,10 @@ pub(super) struct Slots {
     /// The size of the area.
     pub(super) bytes: u32,
     slots: Vec<Slot>,
-    /// By value, the number of the slot that it wishes for and then of the one that it has.
+    /// By value, the number of the slot that it hints for and then of the one that it has.
     chosen: Vec<u32>,
-    /// Slots with their `taken`, oldest first. A row is void once the slot has been leased again.
+    /// Slots with their `taken`, oldest first. A row is void once the slot has been handed out
+    /// again.
     queues: PerClass<VecDeque<(u32, Inst)>>,
     /// Disjoint stretches of instructions that a jump backward can repeat, in descending order.
     cycles: Vec<(Inst, Inst)>,
@@ -52,17 +54,17 @@ impl Slots {
 
     /// Asks for the slot of `param` on behalf of a value that is yet to get one.
     #[inline]
-    pub(super) fn wish(&mut self, value: VReg, param: VReg) {
+    pub(super) fn hint(&mut self, value: VReg, param: VReg) {
         let number = self.chosen[param.index()];
         if self.chosen[value.index()] == NONE && number != NONE {
             self.chosen[value.index()] = number;
-            self.slots[number as usize].wishes += 1;
+            self.slots[number as usize].hints += 1;
         }
     }
 
     /// The offset of a slot for a value that is defined at `start` and last needed at `last`.
     #[inline]
-    pub(super) fn lease(
+    pub(super) fn allocate(
         &mut self,
         value: VReg,
         (class, bytes): (Class, u32),
@@ -75,7 +77,7 @@ impl Slots {
         }
         let used = self
             .reuses
-            .then(|| self.grant(value, class, last).or_else(|| self.oldest(class, last)));
+            .then(|| self.take_hinted(value, class, last).or_else(|| self.oldest(class, last)));
         let number = used.flatten().unwrap_or_else(|| self.add(bytes));
         self.chosen[value.index()] = number;
         self.queues[class].push_back((number, start));
@@ -84,16 +86,16 @@ impl Slots {
         slot.offset
     }
 
-    /// The slot that a value has wished for, if it is free up to `last`.
+    /// The slot that a value has a hint for, if it is free up to `last`.
     #[inline]
-    fn grant(&mut self, value: VReg, class: Class, last: Inst) -> Option<u32> {
+    fn take_hinted(&mut self, value: VReg, class: Class, last: Inst) -> Option<u32> {
         let number = self.chosen[value.index()];
         let slot = self.slots.get_mut(number as usize)?;
-        slot.wishes -= 1;
+        slot.hints -= 1;
         if last < slot.taken {
             return Some(number);
         }
-        if slot.wishes == 0 {
+        if slot.hints == 0 {
             self.queues[class].push_back((number, slot.taken));
         }
         None
@@ -105,7 +107,7 @@ impl Slots {
         loop {
             let (number, taken) = self.queues[class].pop_front_if(|row| last < row.1)?;
             let slot = self.slots[number as usize];
-            if slot.taken == taken && slot.wishes == 0 {
+            if slot.taken == taken && slot.hints == 0 {
                 return Some(number);
             }
         }
@@ -115,7 +117,7 @@ impl Slots {
     fn add(&mut self, bytes: u32) -> u32 {
         let offset = self.bytes.next_multiple_of(bytes);
         self.bytes = offset + bytes;
-        self.slots.push(Slot { offset, taken: 0, wishes: 0 });
+        self.slots.push(Slot { offset, taken: 0, hints: 0 });
         self.slots.len() as u32 - 1
     }
 }

@@ -1,6 +1,7 @@
 //! Orders the blocks of any graph as the allocator likes: reverse postorder, each loop unbroken.
 //!
-//! A block that only splits a critical edge is left out, and its edge is given to the allocator whole.
+//! A block that only splits a critical edge is left out, and its edge is given to the allocator
+//! whole.
 
 use regalloc2::{Block as ForeignBlock, Function as ForeignFunction, PRegSet};
 

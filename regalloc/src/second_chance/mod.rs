@@ -1,13 +1,13 @@
 //! Second-chance bin packing: analyse, scan, resolve.
 
 mod analysis;
-mod draft;
+mod output;
 mod resolve;
 mod scan;
 mod snapshot;
 
-use crate::bins::Bins;
 use crate::dominators::Dominators;
+use crate::reg_tables::RegTables;
 use crate::{Allocation, Error, Function, Options};
 use analysis::Facts;
 use resolve::Resolver;
@@ -25,14 +25,14 @@ impl SecondChance {
     pub(crate) fn run(
         &mut self,
         function: &Function,
-        bins: &Bins,
+        regs: &RegTables,
         dominators: &Dominators,
         options: &Options,
         out: &mut Allocation,
     ) -> Result<(), Error> {
-        self.facts.compute(function, bins, dominators, options)?;
-        Scan::new(function, bins, &self.facts, &mut self.workspace, out).run()?;
-        self.resolver.run(function, bins, &self.facts, options, &mut self.workspace.draft, out);
+        self.facts.compute(function, regs, dominators, options)?;
+        Scan::new(function, regs, &self.facts, &mut self.workspace, out).run()?;
+        self.resolver.run(function, regs, &self.facts, options, &mut self.workspace.output, out);
         Ok(())
     }
 }

@@ -1,57 +1,57 @@
-//! What the bins hold at a block's boundary. Every live value that is in none is in its slot.
+//! What the registers hold at a block's boundary. Every live value that is in none is in its slot.
 //!
-//! A snapshot is a few pages of 16 bins, the same ones throughout a function. So taking one is a
-//! plain copy, and two are compared a page at a time, with no branch per bin.
+//! A snapshot is a few pages of 16 registers, the same ones throughout a function. So taking one is
+//! a plain copy, and two are compared a page at a time, with no branch per register.
 
-use crate::bins::{Bin, BinSet, Bins, CLASSES, Mask, set_bits};
+use crate::reg_tables::{AllocReg, CLASSES, Mask, RegSet, RegTables, set_bits};
 use crate::table::grow;
 use crate::{Block, Function, VReg};
 
-pub(crate) const PAGE_BINS: usize = 16;
+pub(crate) const PAGE_REGS: usize = 16;
 
-/// Some bins of one page, a bit each.
+/// Some registers of one page, a bit each.
 pub(crate) type PageMask = u16;
 
-/// The bit of each bin in a [`PageMask`].
-static WEIGHTS: [u32; PAGE_BINS] = {
-    let (mut weights, mut at) = ([0; PAGE_BINS], 0);
-    while at < PAGE_BINS {
+/// The bit of each register in a [`PageMask`].
+static WEIGHTS: [u32; PAGE_REGS] = {
+    let (mut weights, mut at) = ([0; PAGE_REGS], 0);
+    while at < PAGE_REGS {
         (weights[at], at) = (1 << at, at + 1);
     }
     weights
 };
 
-/// The value in each of the 256 bins. That of an empty bin is stale.
-pub(crate) type Holders = [[VReg; PAGE_BINS]; 256 / PAGE_BINS];
+/// The value in each of the 256 registers. That of an empty register is stale.
+pub(crate) type Holders = [[VReg; PAGE_REGS]; 256 / PAGE_REGS];
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Page {
-    pub(crate) values: [VReg; PAGE_BINS],
+    pub(crate) values: [VReg; PAGE_REGS],
     /// No value is in two of these.
     pub(crate) held: PageMask,
     /// Those whose value is in its slot too, or is a constant.
     pub(crate) stored: PageMask,
-    pub(crate) first: Bin,
+    pub(crate) first: AllocReg,
 }
 
-/// A value in its one bin.
+/// A value in its one register.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Resident {
     pub(crate) value: VReg,
-    pub(crate) bin: Bin,
+    pub(crate) reg: AllocReg,
     pub(crate) is_stored: bool,
 }
 
 /// The part of a set that lies in the page which begins at `first`.
 #[inline(always)]
-pub(crate) fn part(set: &BinSet, first: Bin) -> PageMask {
+pub(crate) fn part(set: &RegSet, first: AllocReg) -> PageMask {
     (set[first.class()] >> first.rank()) as PageMask
 }
 
 impl Page {
-    /// The bins that hold the value which `values` has for them.
+    /// The registers that hold the value which `values` has for them.
     #[inline(always)]
-    pub(crate) fn matching(&self, values: &[VReg; PAGE_BINS]) -> PageMask {
+    pub(crate) fn matching(&self, values: &[VReg; PAGE_REGS]) -> PageMask {
         // Known weights would be folded into scalar code, at twice the length of the vector code.
         let weights = std::hint::black_box(&WEIGHTS);
         let lanes = self.values.iter().zip(values).zip(weights);
@@ -62,20 +62,20 @@ impl Page {
 
     #[inline(always)]
     pub(crate) fn resident(&self, at: usize) -> Resident {
-        let (value, is_stored) = (self.values[at % PAGE_BINS], self.stored >> at & 1 != 0);
-        Resident { value, bin: self.first.after(at), is_stored }
+        let (value, is_stored) = (self.values[at % PAGE_REGS], self.stored >> at & 1 != 0);
+        Resident { value, reg: self.first.after(at), is_stored }
     }
 
     #[inline(always)]
-    pub(crate) fn residents(&self, bins: PageMask) -> impl Iterator<Item = Resident> {
-        set_bits(bins.into()).map(|at| self.resident(at))
+    pub(crate) fn residents(&self, regs: PageMask) -> impl Iterator<Item = Resident> {
+        set_bits(regs.into()).map(|at| self.resident(at))
     }
 }
 
 #[inline(always)]
 pub(crate) fn find(snapshot: &[Page], value: VReg) -> Option<Resident> {
     for page in snapshot {
-        let found = page.matching(&[value; PAGE_BINS]);
+        let found = page.matching(&[value; PAGE_REGS]);
         if found != 0 {
             return Some(page.resident(found.trailing_zeros() as usize));
         }
@@ -84,15 +84,15 @@ pub(crate) fn find(snapshot: &[Page], value: VReg) -> Option<Resident> {
 }
 
 #[inline(always)]
-pub(crate) fn holds(snapshot: &[Page], bin: Bin, value: VReg) -> bool {
+pub(crate) fn holds(snapshot: &[Page], reg: AllocReg, value: VReg) -> bool {
     snapshot.iter().any(|page| {
-        let at = bin.index().wrapping_sub(page.first.index());
+        let at = reg.index().wrapping_sub(page.first.index());
         page.values.get(at) == Some(&value) && page.held >> at & 1 != 0
     })
 }
 
-pub(crate) fn held(snapshot: &[Page]) -> BinSet {
-    let mut held = BinSet::default();
+pub(crate) fn held(snapshot: &[Page]) -> RegSet {
+    let mut held = RegSet::default();
     snapshot
         .iter()
         .for_each(|page| held[page.first.class()] |= Mask::from(page.held) << page.first.rank());
@@ -101,8 +101,8 @@ pub(crate) fn held(snapshot: &[Page]) -> BinSet {
 
 #[derive(Debug, Default)]
 pub(crate) struct Snapshots {
-    /// The first bin of each page of a snapshot.
-    layout: Vec<Bin>,
+    /// The first register of each page of a snapshot.
+    layout: Vec<AllocReg>,
     pages: Vec<Page>,
     /// By block, the first page at its top. Only merges have one.
     pub(crate) entries: Vec<u32>,
@@ -111,22 +111,22 @@ pub(crate) struct Snapshots {
 }
 
 impl Snapshots {
-    pub(crate) fn reset(&mut self, function: &Function, bins: &Bins) {
+    pub(crate) fn reset(&mut self, function: &Function, regs: &RegTables) {
         grow(&mut self.entries, function.block_count() as usize, 0);
         grow(&mut self.exits, function.block_count() as usize, 0);
         self.pages.clear();
         self.layout.clear();
         for class in CLASSES.into_iter().filter(|&class| function.has_class[class]) {
-            let ranks = (0..bins.all[class].trailing_ones() as usize).step_by(PAGE_BINS);
-            ranks.for_each(|rank| self.layout.push(Bin::first(class, 1 << rank)));
+            let ranks = (0..regs.all[class].trailing_ones() as usize).step_by(PAGE_REGS);
+            ranks.for_each(|rank| self.layout.push(AllocReg::first(class, 1 << rank)));
         }
     }
 
     #[inline]
-    pub(crate) fn take(&mut self, holders: &Holders, held: &BinSet, stored: &BinSet) -> u32 {
+    pub(crate) fn take(&mut self, holders: &Holders, held: &RegSet, stored: &RegSet) -> u32 {
         let id = self.pages.len() as u32;
         self.pages.extend(self.layout.iter().map(|&first| Page {
-            values: holders[first.index() / PAGE_BINS],
+            values: holders[first.index() / PAGE_REGS],
             held: part(held, first),
             stored: part(stored, first),
             first,

@@ -1,6 +1,7 @@
 //! Joins values that would rather not be copied into bundles, hottest copy first.
 //!
-//! The lifetimes in a bundle never overlap, so its values share one spill slot, and try for one bin.
+//! The lifetimes in a bundle never overlap, so its values share one spill slot, and try for one
+//! register.
 
 use std::collections::BTreeSet;
 
@@ -76,7 +77,7 @@ impl Bundles {
         self.joined.get(leader.bundle as usize).map_or_else(|| lifetimes.of(leader), Vec::as_slice)
     }
 
-    /// Sets each value's leader, and gathers the bundle's wishes in the leader.
+    /// Sets each value's leader, and gathers the bundle's hints in the leader.
     #[inline(never)]
     pub(crate) fn compute(&mut self, values: &mut Values, lifetimes: &Lifetimes) {
         self.used = 0;
@@ -141,7 +142,7 @@ impl Bundles {
 
         self.members.push(other);
         values[other].leader = leader;
-        values[leader].wanted = values[leader].wanted.or(values[other].wanted);
+        values[leader].fixed_hint = values[leader].fixed_hint.or(values[other].fixed_hint);
     }
 
     fn own_buffer(&mut self, leader: &mut Value, lifetimes: &Lifetimes) -> usize {

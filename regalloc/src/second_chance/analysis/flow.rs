@@ -71,7 +71,7 @@ pub(crate) struct Flow {
     incoming: Vec<Incoming>,
     edge_frequencies: Vec<f32>,
     /// Each block that is entered from itself or a later one, with the last such source. Descending.
-    pub(crate) retreats: Vec<(Block, Block)>,
+    pub(crate) back_edges: Vec<(Block, Block)>,
     pub(crate) loops: Forest,
 }
 
@@ -102,8 +102,8 @@ impl Flow {
     pub(crate) fn compute(&mut self, function: &Function, clobbers: &Clobbers) {
         self.list_blocks(function, clobbers);
         self.link_edges(function);
-        self.retreats.sort_unstable_by(|a, b| b.cmp(a));
-        self.retreats.dedup_by_key(|&mut (header, _)| header);
+        self.back_edges.sort_unstable_by(|a, b| b.cmp(a));
+        self.back_edges.dedup_by_key(|&mut (header, _)| header);
         self.find_loops(function);
         self.estimate_frequencies(function);
     }
@@ -143,7 +143,7 @@ impl Flow {
             total += std::mem::take(&mut facts.incoming_count);
         }
         grow(&mut self.incoming, total as usize, Incoming::default());
-        self.retreats.clear();
+        self.back_edges.clear();
         let (blocks, incoming) = (&mut self.blocks[..], &mut self.incoming[..]);
         for source in 0..blocks.len() as Block {
             for edge in blocks[source as usize].edges() {
@@ -154,7 +154,7 @@ impl Flow {
                 facts.incoming_count += 1;
                 facts.last_source = source;
                 if target <= source {
-                    self.retreats.push((target, source));
+                    self.back_edges.push((target, source));
                 }
             }
         }
@@ -162,7 +162,7 @@ impl Flow {
 
     fn find_loops(&mut self, function: &Function) {
         let mut loops = std::mem::take(&mut self.loops);
-        let headers = self.retreats.iter().map(|&(header, _)| header);
+        let headers = self.back_edges.iter().map(|&(header, _)| header);
         let sources = |block| self.incoming(block).iter().map(|edge| edge.source);
         loops.compute(function.block_count(), headers, sources, |block| function.is_cold(block));
         self.loops = loops;

@@ -8,7 +8,7 @@
 use super::flow::Flow;
 use super::values::{Value, Values};
 use super::{Position, early};
-use crate::bins::set_bits;
+use crate::reg_tables::set_bits;
 use crate::table::refill;
 use crate::{Block, Function, VReg};
 
@@ -83,7 +83,7 @@ impl Lifetimes {
         self.budget = function.inst_count() as usize * effort as usize;
 
         let mut globals = std::mem::take(&mut values.globals);
-        // One group can have the whole function for its window, and needs no rough lifetimes.
+        // One group can have the whole function for its window, and needs no conservative lifetimes.
         if globals.is_empty()
             || globals.len() <= 64
                 && self.find_exactly(&globals, 0, function.block_count() - 1, flow, values)
@@ -97,11 +97,11 @@ impl Lifetimes {
         );
         self.order.sort_unstable();
         globals.iter_mut().zip(&self.order).for_each(|(value, &key)| *value = VReg(key as u32));
-        let mut retreats = flow.retreats.as_slice();
+        let mut back_edges = flow.back_edges.as_slice();
         for group in globals.rchunks(64) {
             let (mut first, mut last) = (Block::MAX, 0);
             for &value in group.iter().rev() {
-                let reach = self.stretch(value, flow, values, &mut retreats);
+                let reach = self.stretch(value, flow, values, &mut back_edges);
                 (first, last) = (first.min(values[value].block), last.max(reach));
             }
             self.find_exactly(group, first, last, flow, values);
@@ -126,16 +126,16 @@ impl Lifetimes {
         is_solved
     }
 
-    /// Gives a value its rough lifetime, and returns the last block of that. Values must come in
-    /// descending order of definition, so that only loops that start later are known.
+    /// Gives a value its conservative lifetime, and returns the last block of that. Values must
+    /// come in descending order of definition, so that only loops that start later are known.
     fn stretch(
         &mut self,
         value: VReg,
         flow: &Flow,
         values: &mut Values,
-        retreats: &mut &[(Block, Block)],
+        back_edges: &mut &[(Block, Block)],
     ) -> Block {
-        while let Some((&(header, latch), earlier)) = retreats.split_first()
+        while let Some((&(header, latch), earlier)) = back_edges.split_first()
             && header > values[value].block
         {
             let mut last = latch;
@@ -143,7 +143,7 @@ impl Lifetimes {
                 last = last.max(inner_last);
             }
             self.cycles.push((header, last));
-            *retreats = earlier;
+            *back_edges = earlier;
         }
         let used_in =
             flow.blocks().partition_point(|block| early(block.end) < values[value].range.end)

@@ -10,10 +10,9 @@ pub(crate) mod lifetimes;
 pub(crate) mod pressure;
 pub(crate) mod values;
 
-use crate::bins::Bins;
 use crate::clobbers::Clobbers;
 use crate::dominators::Dominators;
-use crate::validate::undefined_use;
+use crate::reg_tables::RegTables;
 use crate::{Error, Function, Inst, Options};
 
 /// A moment in the function's linear order.
@@ -41,18 +40,15 @@ impl Facts {
     pub(crate) fn compute(
         &mut self,
         function: &Function,
-        bins: &Bins,
+        regs: &RegTables,
         dominators: &Dominators,
         options: &Options,
     ) -> Result<(), Error> {
         let Self { clobbers, calls, flow, values, lifetimes, bundles, pressure } = self;
-        clobbers.compute(function, bins);
+        clobbers.compute(function, regs);
         flow.compute(function, clobbers);
         calls.compute(function, clobbers, flow);
-        values.compute(function, bins, flow);
-        if !values.are_defined(dominators) {
-            return Err(undefined_use(function, dominators));
-        }
+        values.compute(function, regs, flow, dominators)?;
         lifetimes.compute(function, flow, values, options.liveness_effort);
         // A bundle's values share a slot.
         if !function.returns_twice {

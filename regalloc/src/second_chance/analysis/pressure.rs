@@ -3,7 +3,7 @@
 use super::flow::Flow;
 use super::lifetimes::Lifetimes;
 use super::values::Values;
-use crate::bins::PerClass;
+use crate::reg_tables::PerClass;
 use crate::table::{NONE, refill};
 use crate::{Block, Function};
 
@@ -44,7 +44,7 @@ impl Pressure {
         lifetimes: &Lifetimes,
     ) {
         self.blocks.clear();
-        if flow.retreats.is_empty() {
+        if flow.back_edges.is_empty() {
             return;
         }
         refill(&mut self.changes, function.inst_count() as usize + 1, PerClass::default());

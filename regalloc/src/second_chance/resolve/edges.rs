@@ -1,17 +1,17 @@
 //! Finds what differs between the two ends of each edge, as an unordered set of transfers.
 
-use crate::bins::{Bin, BinSet};
+use crate::reg_tables::{AllocReg, RegSet};
 use crate::second_chance::analysis::flow::Incoming;
 use crate::second_chance::analysis::{Facts, Position, early};
-use crate::second_chance::draft::Draft;
+use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::{Page, Resident, find, holds, part};
 use crate::table::NONE;
 use crate::{Block, Edge, Function, VReg};
 
 /// One end of a transfer.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum End {
-    Bin(Bin),
+pub(super) enum TransferEnd {
+    Reg(AllocReg),
     /// The value's slot, or the making of a constant.
     Memory(VReg),
 }
@@ -22,8 +22,8 @@ pub(super) struct Transfer {
     pub(super) source: Block,
     /// The value as the edge's source knows it.
     pub(super) value: VReg,
-    pub(super) from: End,
-    pub(super) to: End,
+    pub(super) from: TransferEnd,
+    pub(super) to: TransferEnd,
     /// It stores the value in its own slot, which a store at the definition would also do.
     pub(super) is_spill: bool,
 }
@@ -32,7 +32,7 @@ pub(super) struct Transfer {
 #[derive(Clone, Copy, Debug)]
 struct Arrival {
     param: VReg,
-    bin: Option<Bin>,
+    reg: Option<AllocReg>,
     is_in_slot: bool,
 }
 
@@ -57,12 +57,12 @@ struct Comparison<'a> {
 
 impl Edges {
     #[inline(never)]
-    pub(super) fn compute(&mut self, function: &Function, facts: &Facts, draft: &mut Draft) {
+    pub(super) fn compute(&mut self, function: &Function, facts: &Facts, output: &mut ScanOutput) {
         self.transfers.clear();
-        for &target in &draft.merges {
+        for &target in &output.merges {
             let (entry, start) =
-                (draft.snapshots.entry(target), early(facts.flow.block(target).start));
-            let param_bins = self.locate_params(function.params(target), entry, facts);
+                (output.snapshots.entry(target), early(facts.flow.block(target).start));
+            let param_regs = self.locate_params(function.params(target), entry, facts);
             let transfers = &mut self.transfers;
             let mut comparison = Comparison {
                 facts,
@@ -76,8 +76,8 @@ impl Edges {
             };
             for &Incoming { edge, source } in facts.flow.incoming(target) {
                 (comparison.edge, comparison.source) = (edge, source);
-                comparison.exit = draft.snapshots.exit(source);
-                comparison.compare_bins(&param_bins);
+                comparison.exit = output.snapshots.exit(source);
+                comparison.compare_regs(&param_regs);
                 if !self.arrivals.is_empty() {
                     for (&arg, arrival) in function.edge_args(edge).iter().zip(&self.arrivals) {
                         comparison.pass(arg, arrival);
@@ -88,45 +88,46 @@ impl Edges {
         for transfer in &self.transfers {
             match (transfer.from, transfer.to) {
                 _ if transfer.is_spill => {
-                    draft.need_store(transfer.value, facts.flow.edge_frequency(transfer.edge));
+                    output.need_store(transfer.value, facts.flow.edge_frequency(transfer.edge));
                 }
-                (_, End::Memory(param)) => draft.need_slot(param),
+                (_, TransferEnd::Memory(param)) => output.need_slot(param),
                 _ => {}
             }
-            if matches!(transfer.from, End::Memory(_)) && !facts.values[transfer.value].is_constant
+            if matches!(transfer.from, TransferEnd::Memory(_))
+                && !facts.values[transfer.value].is_constant
             {
-                draft.need_slot(transfer.value);
+                output.need_slot(transfer.value);
             }
         }
     }
 
-    /// Returns the bins that they take.
+    /// Returns the registers that they take.
     #[inline]
-    fn locate_params(&mut self, params: &[VReg], entry: &[Page], facts: &Facts) -> BinSet {
-        let mut bins = BinSet::default();
+    fn locate_params(&mut self, params: &[VReg], entry: &[Page], facts: &Facts) -> RegSet {
+        let mut regs = RegSet::default();
         self.arrivals.clear();
         for &param in params {
-            let resident = find(entry, param).inspect(|resident| bins.insert(resident.bin));
+            let resident = find(entry, param).inspect(|resident| regs.insert(resident.reg));
             let is_in_slot =
                 resident.is_none_or(|r| r.is_stored) && facts.values[param].first_use != NONE;
-            self.arrivals.push(Arrival { param, bin: resident.map(|r| r.bin), is_in_slot });
+            self.arrivals.push(Arrival { param, reg: resident.map(|r| r.reg), is_in_slot });
         }
-        bins
+        regs
     }
 }
 
 impl Comparison<'_> {
     /// Sees to every value but the target's parameters.
     #[inline(always)]
-    fn compare_bins(&mut self, param_bins: &BinSet) {
+    fn compare_regs(&mut self, param_regs: &RegSet) {
         for (exit, entry) in self.exit.iter().zip(self.entry) {
             if exit.held | entry.held == 0 {
                 continue;
             }
-            let wanted = entry.held & !part(param_bins, entry.first);
+            let wanted = entry.held & !part(param_regs, entry.first);
             let staying = exit.matching(&entry.values) & wanted;
             for missing in entry.residents(wanted & !staying) {
-                self.transfer(missing.value, End::Bin(missing.bin));
+                self.transfer(missing.value, TransferEnd::Reg(missing.reg));
             }
             for left in exit.residents(exit.held & !exit.stored & (!staying | entry.stored)) {
                 self.store_if_needed(left);
@@ -144,37 +145,43 @@ impl Comparison<'_> {
             && self.facts.lifetimes.is_live(value, self.start)
             && find(self.entry, left.value).is_none_or(|kept| kept.is_stored)
         {
-            self.push(left.value, End::Bin(left.bin), End::Memory(left.value), true);
+            self.push(
+                left.value,
+                TransferEnd::Reg(left.reg),
+                TransferEnd::Memory(left.value),
+                true,
+            );
         }
     }
 
     #[inline(always)]
-    fn pass(&mut self, arg: VReg, &Arrival { param, bin, is_in_slot }: &Arrival) {
-        if !is_in_slot && bin.is_none_or(|bin| holds(self.exit, bin, arg)) {
+    fn pass(&mut self, arg: VReg, &Arrival { param, reg, is_in_slot }: &Arrival) {
+        if !is_in_slot && reg.is_none_or(|reg| holds(self.exit, reg, arg)) {
             return;
         }
         let left = find(self.exit, arg);
-        let from = left.map_or(End::Memory(arg), |left| End::Bin(left.bin));
-        if let Some(bin) = bin.filter(|&bin| left.is_none_or(|left| left.bin != bin)) {
-            self.push(arg, from, End::Bin(bin), false);
+        let from = left.map_or(TransferEnd::Memory(arg), |left| TransferEnd::Reg(left.reg));
+        if let Some(reg) = reg.filter(|&reg| left.is_none_or(|left| left.reg != reg)) {
+            self.push(arg, from, TransferEnd::Reg(reg), false);
         }
         if is_in_slot {
             if self.facts.values[arg].leader != self.facts.values[param].leader {
-                self.push(arg, from, End::Memory(param), false);
+                self.push(arg, from, TransferEnd::Memory(param), false);
             } else if left.is_some_and(|left| !left.is_stored) {
-                self.push(arg, from, End::Memory(arg), true);
+                self.push(arg, from, TransferEnd::Memory(arg), true);
             }
         }
     }
 
     #[inline(never)]
-    fn transfer(&mut self, value: VReg, to: End) {
-        let from = find(self.exit, value).map_or(End::Memory(value), |left| End::Bin(left.bin));
+    fn transfer(&mut self, value: VReg, to: TransferEnd) {
+        let from = find(self.exit, value)
+            .map_or(TransferEnd::Memory(value), |left| TransferEnd::Reg(left.reg));
         self.push(value, from, to, false);
     }
 
     #[inline]
-    fn push(&mut self, value: VReg, from: End, to: End, is_spill: bool) {
+    fn push(&mut self, value: VReg, from: TransferEnd, to: TransferEnd, is_spill: bool) {
         let (edge, source) = (self.edge, self.source);
         self.transfers.push(Transfer { edge, source, value, from, to, is_spill });
     }

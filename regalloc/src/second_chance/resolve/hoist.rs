@@ -2,9 +2,9 @@
 //!
 //! Edits on a critical edge cost a jump. A few edits that the branch's other path ignores cost less.
 
-use crate::bins::{BinSet, Bins};
+use crate::reg_tables::{RegSet, RegTables};
 use crate::second_chance::analysis::{Facts, early};
-use crate::second_chance::draft::Draft;
+use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::{find, part};
 use crate::shape::demands;
 use crate::{Allocation, Block, Edge, Edit, Function, Location};
@@ -14,15 +14,15 @@ const JUMP_COST: f32 = 3.0;
 
 pub(super) struct Branch<'a> {
     pub(super) function: &'a Function,
-    pub(super) bins: &'a Bins,
+    pub(super) regs: &'a RegTables,
     pub(super) facts: &'a Facts,
-    pub(super) draft: &'a Draft,
+    pub(super) output: &'a ScanOutput,
     pub(super) block: Block,
 }
 
 impl Branch<'_> {
     /// Any store among the `edits` must be of a value to its own slot.
-    pub(super) fn can_absorb(&self, edge: Edge, edits: &[Edit], out: &Allocation) -> bool {
+    pub(super) fn can_hoist(&self, edge: Edge, edits: &[Edit], out: &Allocation) -> bool {
         let Self { function, facts, .. } = self;
         let (flow, edges) = (&facts.flow, facts.flow.block(self.block).edges());
         if edges.len() != 2 || flow.incoming(function.edge_target(edge)).len() == 1 {
@@ -32,22 +32,24 @@ impl Branch<'_> {
         if edits.len() as f32 * flow.edge_frequency(other) > JUMP_COST * flow.edge_frequency(edge) {
             return false;
         }
-        let mut written = BinSet::default();
+        let mut written = RegSet::default();
         for edit in edits {
             if let Edit::Move { to, .. } | Edit::Load { to, .. } | Edit::Remake { to, .. } = *edit
-                && let Some(bin) = self.bins.of(to)
+                && let Some(reg) = self.regs.of(to)
             {
-                written = written.union(*self.bins.overlaps(bin));
+                written = written.union(*self.regs.overlaps(reg));
             }
         }
         self.terminator_ignores(&written, out) && self.edge_ignores(&written, other)
     }
 
     /// Also requires that the terminator writes nothing, so that edits may pass it.
-    fn terminator_ignores(&self, written: &BinSet, out: &Allocation) -> bool {
+    fn terminator_ignores(&self, written: &RegSet, out: &Allocation) -> bool {
         let (function, inst) = (self.function, self.facts.flow.block(self.block).end - 1);
         let is_written = |location: &Location| match *location {
-            Location::Reg(reg) => self.bins.of(reg).is_some_and(|bin| written.contains(bin)),
+            Location::Reg(physical) => {
+                self.regs.of(physical).is_some_and(|reg| written.contains(reg))
+            }
             Location::Slot(_) => false,
         };
         function.shapes[inst as usize].demands & demands::CLOBBERS == 0
@@ -55,10 +57,10 @@ impl Branch<'_> {
             && !out.locations(function, inst).iter().any(is_written)
     }
 
-    fn edge_ignores(&self, written: &BinSet, edge: Edge) -> bool {
+    fn edge_ignores(&self, written: &RegSet, edge: Edge) -> bool {
         let target = self.function.edge_target(edge);
         let start = early(self.facts.flow.block(target).start);
-        let exit = self.draft.snapshots.exit(self.block).iter();
+        let exit = self.output.snapshots.exit(self.block).iter();
         let mut lost = exit.flat_map(|page| page.residents(page.held & part(written, page.first)));
         lost.all(|left| {
             let value = &self.facts.values[left.value];
@@ -66,7 +68,7 @@ impl Branch<'_> {
                 // A loop may keep a constant past the end of its lifetime.
                 Some(_) if value.is_constant => true,
                 None if value.is_constant => {
-                    find(self.draft.snapshots.entry(target), left.value).is_some()
+                    find(self.output.snapshots.entry(target), left.value).is_some()
                 }
                 _ => self.facts.lifetimes.is_live(value, start),
             };

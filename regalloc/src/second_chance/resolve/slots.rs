@@ -7,12 +7,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::VReg;
-use crate::bins::Bins;
+use crate::reg_tables::RegTables;
 use crate::second_chance::analysis::{Facts, Position};
 use crate::table::{NONE, grow};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Tenant {
+struct Interval {
     /// The largest come first, so that none needs padding.
     bytes: Reverse<u32>,
     start: Position,
@@ -26,9 +26,9 @@ pub(super) struct Slots {
     pub(super) bytes: u32,
     /// By leader.
     offsets: Vec<u32>,
-    tenants: Vec<Tenant>,
+    intervals: Vec<Interval>,
     /// The slots of the size in hand, by when they fall free.
-    leases: BinaryHeap<Reverse<(Position, u32)>>,
+    active: BinaryHeap<Reverse<(Position, u32)>>,
 }
 
 impl Slots {
@@ -37,46 +37,52 @@ impl Slots {
         self.offsets[facts.values[value].leader.index()]
     }
 
-    pub(super) fn assign(&mut self, spilled: &[VReg], bins: &Bins, facts: &Facts, reuse: bool) {
+    pub(super) fn assign(
+        &mut self,
+        spilled: &[VReg],
+        regs: &RegTables,
+        facts: &Facts,
+        reuse: bool,
+    ) {
         self.bytes = 0;
         if spilled.is_empty() {
             return;
         }
-        self.list_tenants(spilled, bins, facts);
-        for tenants in self.tenants.chunk_by(|a, b| a.bytes == b.bytes) {
-            self.leases.clear();
-            for tenant in tenants {
-                let offset = match self.leases.peek() {
-                    Some(&Reverse((end, offset))) if end <= tenant.start => {
-                        self.leases.pop();
+        self.list_intervals(spilled, regs, facts);
+        for intervals in self.intervals.chunk_by(|a, b| a.bytes == b.bytes) {
+            self.active.clear();
+            for interval in intervals {
+                let offset = match self.active.peek() {
+                    Some(&Reverse((end, offset))) if end <= interval.start => {
+                        self.active.pop();
                         offset
                     }
                     _ => {
-                        self.bytes += tenant.bytes.0;
-                        self.bytes - tenant.bytes.0
+                        self.bytes += interval.bytes.0;
+                        self.bytes - interval.bytes.0
                     }
                 };
-                self.offsets[tenant.leader.index()] = offset;
+                self.offsets[interval.leader.index()] = offset;
                 if reuse {
-                    self.leases.push(Reverse((tenant.end, offset)));
+                    self.active.push(Reverse((interval.end, offset)));
                 }
             }
         }
     }
 
-    fn list_tenants(&mut self, spilled: &[VReg], bins: &Bins, facts: &Facts) {
+    fn list_intervals(&mut self, spilled: &[VReg], regs: &RegTables, facts: &Facts) {
         grow(&mut self.offsets, facts.values.list.len(), NONE);
         spilled.iter().for_each(|&value| self.offsets[facts.values[value].leader.index()] = NONE);
-        self.tenants.clear();
+        self.intervals.clear();
         for &value in spilled {
             let leader = facts.values[value].leader;
             if std::mem::replace(&mut self.offsets[leader.index()], 0) == NONE {
                 let ranges = facts.bundles.ranges(&facts.values[leader], &facts.lifetimes);
                 let (start, end) = (ranges[0].start, ranges[ranges.len() - 1].end);
-                let bytes = Reverse(bins.slot_bytes[facts.values[value].class]);
-                self.tenants.push(Tenant { bytes, start, end, leader });
+                let bytes = Reverse(regs.slot_bytes[facts.values[value].class]);
+                self.intervals.push(Interval { bytes, start, end, leader });
             }
         }
-        self.tenants.sort_unstable();
+        self.intervals.sort_unstable();
     }
 }

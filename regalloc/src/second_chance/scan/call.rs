@@ -1,22 +1,22 @@
 //! A short cut for calls, entries and returns: every operand is fixed, at its usual moment.
 //!
-//! The bins that it fills are given up straight away, so nothing is recorded about them. A conflict
-//! or a cycle of moves is left to [`instruction`](super::instruction).
+//! The registers that it fills are given up straight away, so nothing is recorded about them. A
+//! conflict or a cycle of moves is left to [`instruction`](super::instruction).
 
 use super::fixed::Pending;
 use super::instruction::Operands;
 use super::{Locks, Scan};
-use crate::bins::{Bin, BinSet, set_bits};
-use crate::second_chance::draft::Step;
+use crate::reg_tables::{AllocReg, RegSet, set_bits};
+use crate::second_chance::output::Step;
 use crate::{Constraint, Location};
 
 /// What an instruction's operands ask for.
 #[derive(Default)]
 struct Claims {
-    read: BinSet,
-    defined: BinSet,
-    /// The bins from which the pending uses are copied.
-    sources: BinSet,
+    read: RegSet,
+    defined: RegSet,
+    /// The registers from which the pending uses are copied.
+    sources: RegSet,
     /// The uses whose lifetimes end here, a bit per operand.
     ending: u64,
     defs: u64,
@@ -25,29 +25,29 @@ struct Claims {
 impl Scan<'_> {
     /// Returns whether the instruction is done.
     #[inline]
-    pub(super) fn try_call(&mut self, operands: Operands, clobbers: BinSet) -> bool {
+    pub(super) fn try_call(&mut self, operands: Operands, clobbers: RegSet) -> bool {
         let mut claims = Claims::default();
-        if self.claim_bins(operands, &mut claims).is_none() {
+        if self.claim_regs(operands, &mut claims).is_none() {
             return false;
         }
         let claimed = claims.read.union(claims.defined);
-        let destroyed = clobbers.union(self.bins.overlapping(claimed));
-        let doomed = self.held.intersection(destroyed);
+        let destroyed = clobbers.union(self.regs.overlapping(claimed));
+        let overwritten = self.held.intersection(destroyed);
         self.locks =
             Locks { early: claims.read, destroyed, are_uses_placed: true, ..Locks::default() };
-        doomed.for_each(|bin| self.secure(bin));
+        overwritten.for_each(|reg| self.preserve(reg));
         if !self.pass_arguments(claims.sources) {
             return false;
         }
         self.written = self.written.union(claimed);
-        doomed.for_each(|bin| self.take(bin));
+        overwritten.for_each(|reg| self.take(reg));
         self.release_ending(operands.list, claims.ending);
         for position in set_bits(claims.defs) {
             let value = operands.list[position].value();
-            if let Some(bin) =
+            if let Some(reg) =
                 self.located(operands.first + position).filter(|_| self.lives_on(value))
             {
-                self.define(value, bin, false);
+                self.define(value, reg, false);
             }
         }
         true
@@ -55,15 +55,15 @@ impl Scan<'_> {
 
     /// Locates the operands, and leaves pending the uses that are not in place.
     #[inline]
-    fn claim_bins(&mut self, operands: Operands, claims: &mut Claims) -> Option<()> {
+    fn claim_regs(&mut self, operands: Operands, claims: &mut Claims) -> Option<()> {
         self.pending.clear();
         let locations = &mut self.locations[operands.first..][..operands.list.len()];
         for (position, (operand, location)) in operands.list.iter().zip(locations).enumerate() {
-            let Constraint::Fixed(reg) = operand.constraint() else { return None };
-            let to = self.bins.of(reg)?;
-            *location = Location::Reg(reg);
+            let Constraint::Fixed(physical) = operand.constraint() else { return None };
+            let to = self.regs.of(physical)?;
+            *location = Location::Reg(physical);
             let claimed = if operand.is_def() { &mut claims.defined } else { &mut claims.read };
-            if self.bins.clashes(claimed, to) {
+            if self.regs.clashes(claimed, to) {
                 return None;
             }
             claimed.insert(to);
@@ -72,9 +72,9 @@ impl Scan<'_> {
                 continue;
             }
             let tracked = &self.tracked[operand.value().index()];
-            claims.ending |= u64::from(tracked.until <= self.horizon) << position;
-            if tracked.bins & to.bit() == 0 {
-                let from = (tracked.bins != 0).then(|| Bin::last(to.class(), tracked.bins));
+            claims.ending |= u64::from(tracked.until <= self.inst_end) << position;
+            if tracked.regs & to.bit() == 0 {
+                let from = (tracked.regs != 0).then(|| AllocReg::last(to.class(), tracked.regs));
                 from.inspect(|&from| claims.sources.insert(from));
                 self.pending.push(Pending { value: operand.value(), from, to });
             }
@@ -82,42 +82,47 @@ impl Scan<'_> {
         Some(())
     }
 
-    /// Sees that the value in a doomed bin outlives it, if it has to.
+    /// Sees that the value in a register that will be overwritten outlives it, if it has to.
     #[inline]
-    fn secure(&mut self, bin: Bin) {
-        let value = self.holder(bin);
+    fn preserve(&mut self, reg: AllocReg) {
+        let value = self.holder(reg);
         let tracked = &self.tracked[value.index()];
-        let is_safe = tracked.is_constant || tracked.bins & !self.locks.destroyed[bin.class()] != 0;
-        if !is_safe && tracked.until > self.horizon {
-            self.rescue(bin);
+        let is_safe = tracked.is_constant || tracked.regs & !self.locks.destroyed[reg.class()] != 0;
+        if !is_safe && tracked.until > self.inst_end {
+            self.move_or_spill(reg);
         }
     }
 
-    /// Fills each pending bin once nothing is left to read from it. Emits nothing, and returns
+    /// Fills each pending register once nothing is left to read from it. Emits nothing, and returns
     /// false, if the moves form a cycle.
     #[inline]
-    fn pass_arguments(&mut self, mut unread: BinSet) -> bool {
-        let steps_before = self.draft.steps.len();
+    fn pass_arguments(&mut self, mut unread: RegSet) -> bool {
+        let steps_before = self.output.steps.len();
         let mut pending = self.pending.as_mut_slice();
         while !pending.is_empty() {
             let mut blocked = 0;
             for index in 0..pending.len() {
                 let Pending { value, from, to } = pending[index];
-                if self.bins.clashes(&unread, to) {
+                if self.regs.clashes(&unread, to) {
                     pending.swap(blocked, index);
                     blocked += 1;
                 } else if let Some(from) = from {
-                    self.draft.steps.push((self.inst, Step::Move(from, to)));
+                    self.output.steps.push((self.inst, Step::Move(from, to)));
                 } else {
-                    self.draft.fetch(self.inst, value, self.tracked[value.index()].is_constant, to);
+                    self.output.fetch(
+                        self.inst,
+                        value,
+                        self.tracked[value.index()].is_constant,
+                        to,
+                    );
                 }
             }
             if blocked == pending.len() {
-                self.draft.steps.truncate(steps_before);
+                self.output.steps.truncate(steps_before);
                 return false;
             }
             pending = &mut pending[..blocked];
-            unread = BinSet::default();
+            unread = RegSet::default();
             pending.iter().filter_map(|waiting| waiting.from).for_each(|from| unread.insert(from));
         }
         true

@@ -5,7 +5,7 @@
 //! attempt is made again.
 
 use super::{Locks, Scan};
-use crate::bins::{Bin, BinSet, Mask, prefer};
+use crate::reg_tables::{AllocReg, Mask, RegSet, prefer};
 use crate::search::search;
 use crate::shape::{Shape, demands};
 use crate::{Constraint, Error, Location, Operand, VReg};
@@ -52,9 +52,9 @@ impl Scan<'_> {
         shape: Shape,
     ) -> Result<(), Error> {
         let demands = shape.demands;
-        let mut clobbers = BinSet::default();
+        let mut clobbers = RegSet::default();
         if demands & demands::CLOBBERS != 0 {
-            clobbers = self.facts.clobbers.list[self.clobbers_passed].bins;
+            clobbers = self.facts.clobbers.list[self.clobbers_passed].regs;
             self.clobbers_passed += 1;
         }
         if shape.is_all_fixed() && self.try_call(operands, clobbers) {
@@ -69,17 +69,18 @@ impl Scan<'_> {
     }
 
     #[cold]
-    fn search_and_retry(&mut self, operands: Operands, clobbers: BinSet) -> Result<(), Error> {
+    fn search_and_retry(&mut self, operands: Operands, clobbers: RegSet) -> Result<(), Error> {
         operands.defs().for_each(|(_, def)| self.release(def.value()));
-        while self.draft.slot_operands.pop_if(|(at, _)| *at as usize >= operands.first).is_some() {}
-        let chosen = search(self.function, self.bins, self.inst, &clobbers, |operand| {
+        while self.output.slot_operands.pop_if(|(at, _)| *at as usize >= operands.first).is_some() {
+        }
+        let chosen = search(self.function, self.regs, self.inst, &clobbers, |operand| {
             let tracked = &self.tracked[operand.value().index()];
-            if operand.is_def() { self.free(tracked.class) } else { tracked.bins }
+            if operand.is_def() { self.free(tracked.class) } else { tracked.regs }
         })?;
         // The search has kept an early tied definition alone, so it can now pass for a late one.
-        // What may stay in a slot is read late, which keeps it out of that definition's bin.
-        let settle = |(&operand, reg): (&Operand, _)| match (reg, operand.constraint()) {
-            (Some(reg), _) => operand.fixed(reg),
+        // What may stay in a slot is read late, which keeps it out of that definition's register.
+        let settle = |(&operand, physical): (&Operand, _)| match (physical, operand.constraint()) {
+            (Some(physical), _) => operand.fixed(physical),
             (_, Constraint::Reuse(_)) => operand.late(),
             (_, Constraint::RegOrSlot) if !operand.is_def() => operand.late(),
             _ => operand,
@@ -105,13 +106,13 @@ impl Scan<'_> {
             if self
                 .tracked
                 .get(operand.value().index())
-                .is_some_and(|used| used.until <= self.horizon)
+                .is_some_and(|used| used.until <= self.inst_end)
             {
                 self.release(operand.value());
             }
         }
         if self.locks.has_destroyed {
-            self.displace_all(self.locks.destroyed);
+            self.evict_all(self.locks.destroyed);
         }
         let is_placed = (demands & demands::EARLY_DEF == 0 || self.place_defs(operands, false))
             && self.place_defs(operands, true);
@@ -134,34 +135,34 @@ impl Scan<'_> {
         true
     }
 
-    /// Undoes the release of the uses that end here. Their bins were locked, and so are intact.
+    /// Undoes the release of the uses that end here. Their registers were locked, and so are intact.
     #[cold]
-    fn restore_uses(&mut self, operands: Operands, stored: &BinSet) {
+    fn restore_uses(&mut self, operands: Operands, stored: &RegSet) {
         operands.defs().for_each(|(_, def)| self.release(def.value()));
         for (index, operand) in operands.uses() {
-            if let Some(bin) = self.located(index).filter(|&bin| !self.held.contains(bin)) {
+            if let Some(reg) = self.located(index).filter(|&reg| !self.held.contains(reg)) {
                 let tracked = &self.tracked[operand.value().index()];
-                let is_stored = match tracked.bins {
-                    0 => stored.contains(bin) || tracked.is_constant,
+                let is_stored = match tracked.regs {
+                    0 => stored.contains(reg) || tracked.is_constant,
                     _ => self.is_stored(tracked),
                 };
-                self.put(operand.value(), bin, is_stored);
+                self.put(operand.value(), reg, is_stored);
             }
         }
     }
 
     #[inline]
-    pub(super) fn located(&self, index: usize) -> Option<Bin> {
-        self.bins.located(self.locations[index])
+    pub(super) fn located(&self, index: usize) -> Option<AllocReg> {
+        self.regs.located(self.locations[index])
     }
 
-    /// The bins that an operand's constraint allows.
+    /// The registers that an operand's constraint allows.
     #[inline]
     pub(super) fn allowed(&self, operand: Operand) -> Mask {
-        self.bins.allowed(operand.constraint(), self.class(operand.value()))
+        self.regs.allowed(operand.constraint(), self.class(operand.value()))
     }
 
-    /// The bins from which a use could be read.
+    /// The registers from which a use could be read.
     #[inline]
     fn readable(&self, operand: Operand) -> Mask {
         let allowed = self.allowed(operand);
@@ -172,21 +173,21 @@ impl Scan<'_> {
     }
 
     #[inline]
-    pub(super) fn read_from(&mut self, index: usize, operand: Operand, bin: Bin) {
-        self.locations[index] = Location::Reg(self.bins.reg(bin));
-        self.locks.early.insert(bin);
+    pub(super) fn read_from(&mut self, index: usize, operand: Operand, reg: AllocReg) {
+        self.locations[index] = Location::Reg(self.regs.physical(reg));
+        self.locks.early.insert(reg);
         if operand.is_late() {
-            self.locks.late.insert(bin);
+            self.locks.late.insert(reg);
         }
     }
 
-    /// Reads a use from a bin that already holds it, if one will do.
+    /// Reads a use from a register that already holds it, if one will do.
     #[inline]
     fn read_in_place(&mut self, index: usize, operand: Operand) -> bool {
         let tracked = &self.tracked[operand.value().index()];
-        let copies = tracked.bins & self.readable(operand);
+        let copies = tracked.regs & self.readable(operand);
         if copies != 0 {
-            self.read_from(index, operand, Bin::first(tracked.class, copies));
+            self.read_from(index, operand, AllocReg::first(tracked.class, copies));
         }
         copies != 0
     }
@@ -202,7 +203,9 @@ impl Scan<'_> {
         let mut is_complete = true;
         for (index, operand) in operands.iter().filter(|(_, operand)| !operand.is_def()) {
             match operand.constraint() {
-                Constraint::NonAllocatable(reg) => self.locations[index] = Location::Reg(reg),
+                Constraint::NonAllocatable(physical) => {
+                    self.locations[index] = Location::Reg(physical)
+                }
                 Constraint::Fixed(_) => {}
                 _ => is_complete &= is_tied(index) || self.read_in_place(index, operand),
             }
@@ -220,7 +223,7 @@ impl Scan<'_> {
         Some(())
     }
 
-    /// Gives a value that is not in a fit bin its second chance.
+    /// Gives a value that is not in a fit register its second chance.
     fn fetch_use(&mut self, index: usize, operand: Operand) -> Option<()> {
         let value = operand.value();
         if matches!(operand.constraint(), Constraint::Fixed(_))
@@ -236,38 +239,40 @@ impl Scan<'_> {
         }
         let tracked = self.tracked[value.index()];
         if operand.allows_slot() && !tracked.is_constant && !self.is_worth_loading(value, allowed) {
-            if tracked.bins != 0 {
-                self.store(Bin::first(class, tracked.bins));
+            if tracked.regs != 0 {
+                self.store(AllocReg::first(class, tracked.regs));
             }
             self.leave_in_slot(index, value);
             return Some(());
         }
-        let bin = self.choose(value, allowed, 0)?;
-        self.read_from(index, operand, bin);
-        self.vacate(bin);
-        self.fill(value, bin);
+        let reg = self.choose(value, allowed, 0)?;
+        self.read_from(index, operand, reg);
+        self.vacate(reg);
+        self.fill(value, reg);
         Some(())
     }
 
-    /// Whether a value that could be read from its slot should take a free bin for its later uses.
+    /// Whether a value that could be read from its slot should take a free register for its later
+    /// uses.
     fn is_worth_loading(&mut self, value: VReg, allowed: Mask) -> bool {
         let class = self.class(value);
-        let free = allowed & self.free(class) & self.paid_for(class) & self.unlocked_late(class);
-        // The last free bin is left for the operands that have no choice.
+        let free =
+            allowed & self.free(class) & self.needing_no_save(class) & self.unlocked_late(class);
+        // The last free register is left for the operands that have no choice.
         if free.count_ones() < 2 || self.locks.is_searched {
             return false;
         }
-        let bin = self.choose_free(value, free, 0);
-        self.loads_spared(value, bin) >= 2.0 * self.frequency
+        let reg = self.choose_free(value, free, 0);
+        self.loads_spared(value, reg) >= 2.0 * self.frequency
     }
 
     fn leave_in_slot(&mut self, index: usize, value: VReg) {
         self.locations[index] = Location::Slot(0);
-        self.draft.slot_operands.push((index as u32, value));
-        self.draft.need_slot(value);
+        self.output.slot_operands.push((index as u32, value));
+        self.output.need_slot(value);
     }
 
-    /// Puts a reused input in a bin that the instruction may overwrite.
+    /// Puts a reused input in a register that the instruction may overwrite.
     #[inline]
     fn place_tied(&mut self, def: Operand, index: usize, input: Operand) -> Option<()> {
         if matches!(input.constraint(), Constraint::Fixed(_)) {
@@ -275,29 +280,37 @@ impl Scan<'_> {
         }
         let (value, class) = (input.value(), self.class(input.value()));
         let allowed = self.allowed(input) & self.unlocked_late(class);
-        let copies = self.tracked[value.index()].bins & allowed;
+        let copies = self.tracked[value.index()].regs & allowed;
         let others = allowed & self.outside(&self.locks.early, class);
-        let bin = self.choose_tied(def.value(), value, copies, others & !copies)?;
-        self.read_from(index, input, bin);
-        self.locks.clobber(*self.bins.overlaps(bin));
-        if copies & bin.bit() == 0 {
-            self.vacate(bin);
-            self.fill(value, bin);
+        let reg = self.choose_tied(def.value(), value, copies, others & !copies)?;
+        self.read_from(index, input, reg);
+        self.locks.clobber(*self.regs.overlaps(reg));
+        if copies & reg.bit() == 0 {
+            self.vacate(reg);
+            self.fill(value, reg);
         }
         Some(())
     }
 
     /// Chooses between overwriting one of the input's `copies` and copying it to one of `others`.
     #[inline]
-    fn choose_tied(&mut self, def: VReg, input: VReg, copies: Mask, others: Mask) -> Option<Bin> {
+    fn choose_tied(
+        &mut self,
+        def: VReg,
+        input: VReg,
+        copies: Mask,
+        others: Mask,
+    ) -> Option<AllocReg> {
         let class = self.class(def);
         let free = others & self.free(class);
-        if let Some(home) = self.home(def).filter(|home| (copies | free) & home.bit() != 0) {
-            return Some(home);
+        if let Some(header_reg) =
+            self.header_reg(def).filter(|header_reg| (copies | free) & header_reg.bit() != 0)
+        {
+            return Some(header_reg);
         }
         if copies != 0 && (!self.lives_on(input) || self.tracked[input.index()].has_copies()) {
-            let away_from_home = !self.home(input).map_or(0, Bin::bit);
-            return Some(Bin::first(class, prefer(copies, away_from_home)));
+            let others = !self.header_reg(input).map_or(0, AllocReg::bit);
+            return Some(AllocReg::first(class, prefer(copies, others)));
         }
 
         self.choose(def, others | copies, 0)
@@ -312,29 +325,29 @@ impl Scan<'_> {
     ) -> Option<()> {
         let value = def.value();
 
-        let bin = match def.constraint() {
-            Constraint::Fixed(reg) => self.bins.of(reg),
+        let reg = match def.constraint() {
+            Constraint::Fixed(physical) => self.regs.of(physical),
             Constraint::Reuse(position) => self.located(operands.first + usize::from(position)),
             _ => self.choose_for_def(operands, def),
         };
-        let Some(bin) = bin else {
+        let Some(reg) = reg else {
             return def.allows_slot().then(|| self.leave_in_slot(index, value));
         };
-        self.locations[index] = Location::Reg(self.bins.reg(bin));
-        self.locks.late.insert(bin);
+        self.locations[index] = Location::Reg(self.regs.physical(reg));
+        self.locks.late.insert(reg);
         if !def.is_late() {
-            self.locks.early.insert(bin);
+            self.locks.early.insert(reg);
         }
-        self.vacate(bin);
-        self.written.insert(bin);
+        self.vacate(reg);
+        self.written.insert(reg);
         if self.lives_on(value) {
-            self.define(value, bin, false);
+            self.define(value, reg, false);
         }
         Some(())
     }
 
     #[inline]
-    fn choose_for_def(&mut self, operands: Operands, def: Operand) -> Option<Bin> {
+    fn choose_for_def(&mut self, operands: Operands, def: Operand) -> Option<AllocReg> {
         let (value, class) = (def.value(), self.class(def.value()));
         let mut allowed = self.allowed(def) & self.unlocked_late(class);
         if !def.is_late() {
@@ -343,25 +356,25 @@ impl Scan<'_> {
         let mut nearby = 0;
         match def.constraint() {
             Constraint::RegOrSlot if self.locks.is_searched => return None,
-            Constraint::RegOrSlot => allowed &= self.free(class) & self.paid_for(class),
+            Constraint::RegOrSlot => allowed &= self.free(class) & self.needing_no_save(class),
             Constraint::PreferReuse => {
                 let inputs = operands.uses().filter_map(|(index, _)| self.located(index));
-                let mut reusable = inputs.filter(|bin| bin.class() == class);
-                nearby = reusable.find(|&bin| !self.held.contains(bin)).map_or(0, Bin::bit);
+                let mut reusable = inputs.filter(|reg| reg.class() == class);
+                nearby = reusable.find(|&reg| !self.held.contains(reg)).map_or(0, AllocReg::bit);
             }
             _ => {}
         }
         self.choose(value, allowed, nearby)
     }
 
-    /// Starts a value's life in a free bin.
+    /// Starts a value's life in a free register.
     #[inline]
-    pub(super) fn define(&mut self, value: VReg, bin: Bin, is_stored: bool) {
-        self.put(value, bin, is_stored);
+    pub(super) fn define(&mut self, value: VReg, reg: AllocReg, is_stored: bool) {
+        self.put(value, reg, is_stored);
         let tracked = &self.tracked[value.index()];
-        if !tracked.is_carefree {
+        if !tracked.has_no_preference {
             let leader = tracked.leader;
-            self.tracked[leader.index()].recent = Some(bin);
+            self.tracked[leader.index()].recent = Some(reg);
         }
     }
 }

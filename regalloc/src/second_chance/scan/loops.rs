@@ -1,13 +1,13 @@
-//! Chooses the bins at a loop's header, for the sake of the loop and not of its entry.
+//! Chooses the registers at a loop's header, for the sake of the loop and not of its entry.
 //!
 //! The values and constants that the loop uses most are loaded ahead of it, as far as its own
 //! values leave room. Those that only pass through keep what is left. Until the loop ends, each
-//! one's home is the bin it has at the header, which is what keeps the back edges empty.
+//! one prefers the register that it has at the header, which is what keeps the back edges empty.
 
 use super::Scan;
-use super::choose::REMAKE_COST;
+use super::choose::REMAT_COST;
 use super::merge::Candidate;
-use crate::bins::{Bin, BinSet, CLASSES, Mask, PerClass, prefer};
+use crate::reg_tables::{AllocReg, CLASSES, Mask, PerClass, RegSet, prefer};
 use crate::second_chance::analysis::early;
 use crate::second_chance::analysis::flow::TRIPS;
 use crate::second_chance::analysis::lifetimes::Range;
@@ -19,19 +19,19 @@ use crate::{Block, VReg};
 
 /// The uses in an inner loop longer than this are not weighed, which keeps the work linear.
 const MAX_INNER_INSTS: u32 = 128;
-/// A block rarer than this, against the header, may evict what the loop keeps in bins.
+/// A block rarer than this, against the header, may evict what the loop keeps in registers.
 const HOT_SHARE: f32 = 0.5;
-/// The bins that are never given out at a header.
+/// The registers that are never given out at a header.
 const RESERVE: i32 = 2;
 
 /// The loops that the scan is in.
 #[derive(Debug, Default)]
 pub(super) struct Nest {
-    /// The bins in which the innermost loop carries values round.
-    pub(super) carried: BinSet,
+    /// The registers in which the innermost loop carries values round.
+    pub(super) carried: RegSet,
     open: Vec<OpenLoop>,
-    /// The homes that open loops have changed, by leader.
-    former_homes: Vec<(VReg, Option<Bin>)>,
+    /// The header registers that open loops have changed, by leader.
+    former_header_regs: Vec<(VReg, Option<AllocReg>)>,
     /// By leader: the frequency of its uses in the loop in hand. All zero between loops.
     weights: Vec<f32>,
     weighed: Vec<VReg>,
@@ -42,24 +42,24 @@ pub(super) struct Nest {
 #[derive(Debug)]
 struct OpenLoop {
     last: Block,
-    outer_carried: BinSet,
-    outer_homes: usize,
+    outer_carried: RegSet,
+    outer_header_regs: usize,
 }
 
 impl Nest {
     pub(super) fn reset(&mut self) {
-        self.carried = BinSet::default();
+        self.carried = RegSet::default();
         self.open.clear();
-        self.former_homes.clear();
+        self.former_header_regs.clear();
     }
 }
 
-/// What a loop asks of the bins.
+/// What a loop asks of the registers.
 struct Demand {
     span: Range,
     /// The frequency of its calls.
     calls: f32,
-    /// How many bins can be given out without evictions on its hot paths.
+    /// How many registers can be given out without evictions on its hot paths.
     hot_room: PerClass<i32>,
     /// How many can be given out without any eviction.
     full_room: PerClass<i32>,
@@ -70,34 +70,38 @@ impl Scan<'_> {
     pub(super) fn leave_loops(&mut self) {
         while let Some(left) = self.nest.open.pop_if(|open| open.last < self.block) {
             self.nest.carried = left.outer_carried;
-            for (leader, home) in self.nest.former_homes.drain(left.outer_homes..).rev() {
-                self.tracked[leader.index()].home = home;
+            for (leader, header_reg) in
+                self.nest.former_header_regs.drain(left.outer_header_regs..).rev()
+            {
+                self.tracked[leader.index()].header_reg = header_reg;
             }
         }
     }
 
-    /// Seats the ballot's candidates.
+    /// Gives registers to the merge's candidates.
     #[inline(never)]
     pub(super) fn enter_loop(&mut self) {
         let header = self.facts.flow.loops.of(self.block);
         let demand = self.measure_loop(header.last);
         self.weigh_candidates(demand.span);
-        let (outer_carried, outer_homes) = (self.nest.carried, self.nest.former_homes.len());
-        self.nest.open.push(OpenLoop { last: header.last, outer_carried, outer_homes });
+        let (outer_carried, outer_header_regs) =
+            (self.nest.carried, self.nest.former_header_regs.len());
+        self.nest.open.push(OpenLoop { last: header.last, outer_carried, outer_header_regs });
 
-        let mut candidates = std::mem::take(&mut self.ballot.candidates);
-        candidates.retain(|candidate| self.needs_seat(candidate) && self.is_live(candidate.value));
+        let mut candidates = std::mem::take(&mut self.merge.candidates);
+        candidates.retain(|candidate| self.needs_reg(candidate) && self.is_live(candidate.value));
         candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        self.seat_workers(&candidates, &demand);
+        self.assign_used(&candidates, &demand);
         self.nest.carried = self.held;
-        self.seat_passengers(&candidates, &demand);
+        self.assign_live_through(&candidates, &demand);
         for candidate in &candidates {
             let tracked = self.tracked[candidate.value.index()];
-            let bin = (tracked.bins != 0).then(|| Bin::first(tracked.class, tracked.bins));
-            let former = std::mem::replace(&mut self.tracked[tracked.leader.index()].home, bin);
-            self.nest.former_homes.push((tracked.leader, former));
+            let reg = (tracked.regs != 0).then(|| AllocReg::first(tracked.class, tracked.regs));
+            let former =
+                std::mem::replace(&mut self.tracked[tracked.leader.index()].header_reg, reg);
+            self.nest.former_header_regs.push((tracked.leader, former));
         }
-        self.ballot.candidates = candidates;
+        self.merge.candidates = candidates;
     }
 
     /// An inner loop counts as one block that runs once, since its own header can load and evict.
@@ -130,14 +134,15 @@ impl Scan<'_> {
         let room = |peak: PerClass<f32>| {
             PerClass(CLASSES.map(|class| {
                 let peak = (peak[class] as i32).max((mean[class] / total + 0.9) as i32);
-                self.bins.all[class].count_ones() as i32 - (peak - at_header[class] as i32)
+                self.regs.all[class].count_ones() as i32 - (peak - at_header[class] as i32)
             }))
         };
         let calls = self.facts.calls.within(span);
         Demand { span, calls, hot_room: room(hot), full_room: room(all) }
     }
 
-    /// Weighs the candidates by their uses in the loop, and adds those that no edge has in a bin.
+    /// Weighs the candidates by their uses in the loop, and adds those that no edge has in a
+    /// register.
     fn weigh_candidates(&mut self, span: Range) {
         let (values, nest) = (&self.facts.values, &mut *self.nest);
         grow(&mut nest.weights, values.list.len(), 0.0);
@@ -156,8 +161,12 @@ impl Scan<'_> {
             for (operand, usage) in function.operands[rows.clone()].iter().zip(&values.uses[rows]) {
                 let Some(value) = values.list.get(operand.value().index()) else { continue };
                 // Moving a constant into place costs as much as making it there.
-                let is_remade = value.is_constant & (operand.demands() & demands::FIXED != 0);
-                if (value.is_global | !value.is_carefree) & !operand.is_def() & !is_remade {
+                let is_rematerialised =
+                    value.is_constant & (operand.demands() & demands::FIXED != 0);
+                if (value.is_global | !value.has_no_preference)
+                    & !operand.is_def()
+                    & !is_rematerialised
+                {
                     weigh(operand.value(), value, usage.frequency * factor);
                 }
             }
@@ -172,13 +181,13 @@ impl Scan<'_> {
             let value = &values[value];
             // In memory, a parameter would be stored as well as loaded.
             let cost = if value.is_constant {
-                REMAKE_COST
+                REMAT_COST
             } else {
                 1.0 + f32::from(value.range.start == span.start)
             };
             cost * std::mem::take(&mut nest.weights[value.leader.index()])
         };
-        let candidates = &mut self.ballot.candidates;
+        let candidates = &mut self.merge.candidates;
         candidates.iter_mut().for_each(|candidate| candidate.weight = take_weight(candidate.value));
         for value in nest.weighed.drain(..) {
             let weight = take_weight(value);
@@ -190,89 +199,95 @@ impl Scan<'_> {
         }
     }
 
-    /// Seats the candidates that the loop uses, which come heaviest first.
-    fn seat_workers(&mut self, candidates: &[Candidate], demand: &Demand) {
+    /// Gives registers to the candidates that the loop uses, which come heaviest first.
+    fn assign_used(&mut self, candidates: &[Candidate], demand: &Demand) {
         let mut wanted = PerClass::<i32>::default();
-        let workers = &candidates[..candidates.partition_point(|worker| worker.weight > 0.0)];
-        workers.iter().for_each(|worker| wanted[self.class(worker.value)] += 1);
-        let mut seated = PerClass::<i32>::default();
-        let mut homeless = smallvec::SmallVec::<[&Candidate; 32]>::new();
-        for worker in workers {
-            let class = self.class(worker.value);
-            let count = self.bins.all[class].count_ones() as i32;
-            // What stays in memory needs a bin to be loaded into.
+        let used = &candidates[..candidates.partition_point(|candidate| candidate.weight > 0.0)];
+        used.iter().for_each(|candidate| wanted[self.class(candidate.value)] += 1);
+        let mut assigned = PerClass::<i32>::default();
+        let mut unassigned = smallvec::SmallVec::<[&Candidate; 32]>::new();
+        for candidate in used {
+            let class = self.class(candidate.value);
+            let count = self.regs.all[class].count_ones() as i32;
+            // What stays in memory needs a register to be loaded into.
             let room = demand.hot_room[class] - i32::from(wanted[class] > demand.hot_room[class]);
-            let is_hot_param = worker.is_param && worker.weight >= self.frequency;
+            let is_hot_param = candidate.is_param && candidate.weight >= self.frequency;
             let room = if is_hot_param { count } else { room.max(count / 4) };
-            let is_loaded = worker.bin.is_some() || worker.is_param;
-            if seated[class] >= room.min(count - RESERVE)
-                || !is_loaded && worker.weight < self.ballot.total
+            let is_loaded = candidate.reg.is_some() || candidate.is_param;
+            if assigned[class] >= room.min(count - RESERVE)
+                || !is_loaded && candidate.weight < self.merge.total
             {
                 continue;
             }
-            seated[class] += 1;
-            let usable = self.usable_in_loop(worker, demand);
-            match self.home(worker.value).filter(|home| usable & home.bit() != 0) {
-                Some(home) => self.employ(worker, home, demand),
-                None => homeless.push(worker),
+            assigned[class] += 1;
+            let usable = self.usable_in_loop(candidate, demand);
+            match self
+                .header_reg(candidate.value)
+                .filter(|header_reg| usable & header_reg.bit() != 0)
+            {
+                Some(header_reg) => self.assign_for_loop(candidate, header_reg, demand),
+                None => unassigned.push(candidate),
             }
         }
-        for worker in homeless {
-            if let Some(bin) = self.choose_for_loop(worker, demand) {
-                self.employ(worker, bin, demand);
+        for candidate in unassigned {
+            if let Some(reg) = self.choose_for_loop(candidate, demand) {
+                self.assign_for_loop(candidate, reg, demand);
             }
         }
     }
 
-    /// The free bins in which the candidate is not reloaded more often than it is used.
+    /// The free registers in which the candidate is not reloaded more often than it is used.
     fn usable_in_loop(&self, candidate: &Candidate, demand: &Demand) -> Mask {
         let class = self.class(candidate.value);
-        let outweighs_calls = demand.calls <= candidate.weight.max(self.ballot.total / 4.0);
+        let outweighs_calls = demand.calls <= candidate.weight.max(self.merge.total / 4.0);
         self.free(class) & if outweighs_calls { !0 } else { self.facts.clobbers.preserved[class] }
     }
 
-    fn choose_for_loop(&self, worker: &Candidate, demand: &Demand) -> Option<Bin> {
-        let class = self.class(worker.value);
-        let mut best = self.usable_in_loop(worker, demand);
-        if self.tracked[worker.value.index()].is_constant {
-            best &= self.paid_for(class);
+    fn choose_for_loop(&self, candidate: &Candidate, demand: &Demand) -> Option<AllocReg> {
+        let class = self.class(candidate.value);
+        let mut best = self.usable_in_loop(candidate, demand);
+        if self.tracked[candidate.value.index()].is_constant {
+            best &= self.needing_no_save(class);
         }
         if demand.calls > 0.0 {
             best = prefer(best, self.facts.clobbers.preserved[class]);
         }
-        best = prefer(prefer(best, self.paid_for(class)), worker.bin.map_or(0, Bin::bit));
-        (best != 0).then(|| Bin::last(class, best))
+        best = prefer(
+            prefer(best, self.needing_no_save(class)),
+            candidate.reg.map_or(0, AllocReg::bit),
+        );
+        (best != 0).then(|| AllocReg::last(class, best))
     }
 
-    fn employ(&mut self, worker: &Candidate, bin: Bin, demand: &Demand) {
-        self.admit(worker, bin);
-        let tracked = &mut self.tracked[worker.value.index()];
-        tracked.is_carefree = false;
-        if !worker.is_param {
-            tracked.looped_until = tracked.looped_until.max(demand.span.end);
+    fn assign_for_loop(&mut self, candidate: &Candidate, reg: AllocReg, demand: &Demand) {
+        self.start_in(candidate, reg);
+        let tracked = &mut self.tracked[candidate.value.index()];
+        tracked.has_no_preference = false;
+        if !candidate.is_param {
+            tracked.pinned_until = tracked.pinned_until.max(demand.span.end);
         }
         if tracked.is_constant {
             tracked.until = tracked.until.max(demand.span.end);
         }
     }
 
-    /// Leaves the other candidates in their bins, where the loop will not disturb them.
-    fn seat_passengers(&mut self, candidates: &[Candidate], demand: &Demand) {
-        for passenger in candidates {
-            let tracked = self.tracked[passenger.value.index()];
+    /// Leaves the other candidates in their registers, where the loop will not disturb them.
+    fn assign_live_through(&mut self, candidates: &[Candidate], demand: &Demand) {
+        for candidate in candidates {
+            let tracked = self.tracked[candidate.value.index()];
             let class = tracked.class;
-            let is_wanted = !tracked.is_constant || tracked.looped_until > self.now();
-            if tracked.bins != 0
+            let is_wanted = !tracked.is_constant || tracked.pinned_until > self.now();
+            if tracked.regs != 0
                 || !is_wanted
-                || passenger.bin.is_none() && passenger.unstored == 0.0
+                || candidate.reg.is_none() && candidate.unstored == 0.0
                 || self.held[class].count_ones() as i32 >= demand.full_room[class] - 1
             {
                 continue;
             }
-            let usable = self.usable_in_loop(passenger, demand);
-            let choices = [self.home(passenger.value), passenger.bin];
-            if let Some(bin) = choices.into_iter().flatten().find(|bin| usable & bin.bit() != 0) {
-                self.admit(passenger, bin);
+            let usable = self.usable_in_loop(candidate, demand);
+            let choices = [self.header_reg(candidate.value), candidate.reg];
+            if let Some(reg) = choices.into_iter().flatten().find(|reg| usable & reg.bit() != 0) {
+                self.start_in(candidate, reg);
             }
         }
     }

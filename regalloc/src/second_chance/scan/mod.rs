@@ -1,9 +1,10 @@
 //! Second-chance bin packing: one forward walk that gives every operand its place.
 //!
-//! At any moment a live value is in one or more bins, in its slot, or both. Evicting it splits its
-//! lifetime; its next use brings it back into any bin, where it stays. A value that is already
-//! stored on the path taken is evicted for free. Each block starts from its real predecessors, and
-//! whatever differs along an edge is left to [`resolve`](crate::second_chance::resolve).
+//! At any moment a live value is in one or more registers, in its slot, or both. Evicting it splits
+//! its lifetime; its next use brings it back into any register, where it stays. A value that is
+//! already stored on the path taken is evicted for free. Each block starts from its real
+//! predecessors, and whatever differs along an edge is left to
+//! [`resolve`](crate::second_chance::resolve).
 
 mod call;
 mod choose;
@@ -14,10 +15,10 @@ mod merge;
 mod plain;
 mod state;
 
-use crate::bins::{Bin, BinSet, Bins, Mask};
+use crate::reg_tables::{AllocReg, Mask, RegSet, RegTables};
 use crate::second_chance::analysis::flow::BlockFacts;
 use crate::second_chance::analysis::{Facts, Position, early};
-use crate::second_chance::draft::Draft;
+use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::Holders;
 use crate::{Allocation, Block, Class, Error, Function, Inst, Location, VReg};
 use instruction::Operands;
@@ -26,55 +27,56 @@ use state::Tracked;
 /// The scan's buffers, kept from one function to the next.
 #[derive(Debug, Default)]
 pub(crate) struct Workspace {
-    pub(crate) draft: Draft,
+    pub(crate) output: ScanOutput,
     tracked: Vec<Tracked>,
     holders: Option<Holders>,
-    ballot: merge::Ballot,
+    merge: merge::MergeState,
     nest: loops::Nest,
     pending: Vec<fixed::Pending>,
 }
 
-/// The bins that the instruction in hand has claimed.
+/// The registers that the instruction in hand has claimed.
 #[derive(Clone, Copy, Debug, Default)]
 struct Locks {
     /// In use at its early moment.
-    early: BinSet,
+    early: RegSet,
     /// In use at its late moment.
-    late: BinSet,
-    /// Every bin that overlaps a clobber, a fixed definition or a reused input.
-    destroyed: BinSet,
+    late: RegSet,
+    /// Every register that overlaps a clobber, a fixed definition or a reused input.
+    destroyed: RegSet,
     has_destroyed: bool,
     are_uses_placed: bool,
-    /// The search has fixed every operand that needs a bin.
+    /// The search has fixed every operand that needs a register.
     is_searched: bool,
 }
 
 impl Locks {
     #[inline]
-    fn clobber(&mut self, bins: BinSet) {
-        (self.destroyed, self.has_destroyed) = (self.destroyed.union(bins), true);
+    fn clobber(&mut self, regs: RegSet) {
+        (self.destroyed, self.has_destroyed) = (self.destroyed.union(regs), true);
     }
 }
 
 pub(crate) struct Scan<'a> {
     function: &'a Function,
-    bins: &'a Bins,
+    regs: &'a RegTables,
     facts: &'a Facts,
-    draft: &'a mut Draft,
+    output: &'a mut ScanOutput,
     tracked: &'a mut [Tracked],
-    ballot: &'a mut merge::Ballot,
+    merge: &'a mut merge::MergeState,
     nest: &'a mut loops::Nest,
 
     pending: &'a mut Vec<fixed::Pending>,
     locations: &'a mut [Location],
 
-    held: BinSet,
-    /// The bins of `held` whose value is in its slot too, or is a constant. The other bits are stale.
-    stored: BinSet,
-    written: BinSet,
-    /// The value in each bin of `held`.
+    held: RegSet,
+    /// The registers of `held` whose value is in its slot too, or is a constant. The other bits are
+    /// stale.
+    stored: RegSet,
+    written: RegSet,
+    /// The value in each register of `held`.
     holders: &'a mut Holders,
-    /// Some value may be in several bins.
+    /// Some value may be in several registers.
     has_copies: bool,
     locks: Locks,
     /// The number of clobbers that lie behind.
@@ -83,36 +85,36 @@ pub(crate) struct Scan<'a> {
     frequency: f32,
     inst: Inst,
     /// A lifetime that ends here or earlier does not outlast the instruction.
-    horizon: Position,
+    inst_end: Position,
 }
 
 impl<'a> Scan<'a> {
     pub(crate) fn new(
         function: &'a Function,
-        bins: &'a Bins,
+        regs: &'a RegTables,
         facts: &'a Facts,
         workspace: &'a mut Workspace,
         out: &'a mut Allocation,
     ) -> Self {
-        let Workspace { draft, tracked, holders, ballot, nest, pending } = workspace;
-        draft.reset(function);
-        draft.snapshots.reset(function, bins);
+        let Workspace { output, tracked, holders, merge, nest, pending } = workspace;
+        output.reset(function);
+        output.snapshots.reset(function, regs);
         nest.reset();
         tracked.clear();
         tracked.extend(facts.values.list.iter().map(Tracked::new));
         Self {
             function,
-            bins,
+            regs,
             facts,
-            draft,
+            output,
             tracked,
-            ballot,
+            merge,
             nest,
             pending,
             locations: &mut out.locations,
-            held: BinSet::default(),
-            stored: BinSet::default(),
-            written: BinSet::default(),
+            held: RegSet::default(),
+            stored: RegSet::default(),
+            written: RegSet::default(),
             holders: holders.get_or_insert([[VReg::NONE; _]; _]),
             has_copies: false,
             locks: Locks::default(),
@@ -120,7 +122,7 @@ impl<'a> Scan<'a> {
             block: 0,
             frequency: 1.0,
             inst: 0,
-            horizon: 0,
+            inst_end: 0,
         }
     }
 
@@ -133,7 +135,7 @@ impl<'a> Scan<'a> {
             self.allocate_block(facts)?;
             self.leave_block(facts);
         }
-        self.draft.written = self.written;
+        self.output.written = self.written;
         Ok(())
     }
 
@@ -145,7 +147,7 @@ impl<'a> Scan<'a> {
         {
             let (list, first) = (&operands[shape.rows()], shape.first as usize);
             // A value that leaves the block ends where a terminator's late use would.
-            (self.inst, self.horizon) = (inst, (early(inst) + 2).min(early(facts.end) - 1));
+            (self.inst, self.inst_end) = (inst, (early(inst) + 2).min(early(facts.end) - 1));
             if !shape.is_plain() || !list.is_empty() && !self.try_plain(list, first) {
                 self.allocate_instruction(Operands { list, first }, shape)?;
             }
@@ -160,8 +162,8 @@ impl<'a> Scan<'a> {
             self.inherit(source);
         } else if self.block != 0 {
             self.enter_merge();
-            self.draft.merges.push(self.block);
-            self.draft.snapshots.entries[self.block as usize] = self.take_snapshot();
+            self.output.merges.push(self.block);
+            self.output.snapshots.entries[self.block as usize] = self.take_snapshot();
         }
     }
 
@@ -173,11 +175,11 @@ impl<'a> Scan<'a> {
             if std::mem::take(&mut self.has_copies) {
                 self.drop_copies();
             }
-            self.draft.snapshots.exits[self.block as usize] = self.take_snapshot();
+            self.output.snapshots.exits[self.block as usize] = self.take_snapshot();
         }
     }
 
-    /// The bins of a class that the instruction leaves alone at its late moment.
+    /// The registers of a class that the instruction leaves alone at its late moment.
     #[inline]
     fn unlocked_late(&self, class: Class) -> Mask {
         self.outside(&self.locks.late, class) & !self.locks.destroyed[class]
@@ -194,7 +196,7 @@ impl<'a> Scan<'a> {
     }
 
     #[inline]
-    fn holder(&self, bin: Bin) -> VReg {
-        self.holders.as_flattened()[bin.index()]
+    fn holder(&self, reg: AllocReg) -> VReg {
+        self.holders.as_flattened()[reg.index()]
     }
 }

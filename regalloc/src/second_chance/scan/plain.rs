@@ -1,12 +1,13 @@
 //! A short cut for most instructions: early uses in any register, and at most one late definition.
 //!
-//! While there are free bins, nothing is evicted and so nothing needs locking. Otherwise it hands
-//! over to [`instruction`](super::instruction), and what it has loaded by then is still of use.
+//! While there are free registers, nothing is evicted and so nothing needs locking. Otherwise it
+//! hands over to [`instruction`](super::instruction), and what it has loaded by then is still of
+//! use.
 
 use super::instruction::Operands;
 use super::{Locks, Scan};
-use crate::bins::{Bin, Mask, set_bits};
-use crate::second_chance::draft::Step;
+use crate::reg_tables::{AllocReg, Mask, set_bits};
+use crate::second_chance::output::Step;
 use crate::{Class, Constraint, Location, Operand, VReg};
 
 /// What reading an instruction's uses found, each as a bit per operand.
@@ -35,57 +36,58 @@ impl Scan<'_> {
         };
         let (value, operands) = (def.value(), Operands { list, first });
         let class = self.class(value);
-        let bin = if let Constraint::Reuse(input) = def.constraint() {
-            let Some(bin) = self.tie_plainly(value, operands, input.into(), reading.ending) else {
+        let reg = if let Constraint::Reuse(input) = def.constraint() {
+            let Some(reg) = self.tie_plainly(value, operands, input.into(), reading.ending) else {
                 return false;
             };
             self.release_ending(list, reading.ending);
-            bin
+            reg
         } else {
             let reusable =
                 if def.constraint() == Constraint::PreferReuse { self.held[class] } else { 0 };
             self.release_ending(list, reading.ending);
-            let Some(bin) = self.choose_plainly(value, class, reusable) else {
+            let Some(reg) = self.choose_plainly(value, class, reusable) else {
                 return self.define_under_pressure(operands, position);
             };
-            bin
+            reg
         };
-        self.locations[first + position] = Location::Reg(self.bins.reg(bin));
-        self.written[class] |= bin.bit();
+        self.locations[first + position] = Location::Reg(self.regs.physical(reg));
+        self.written[class] |= reg.bit();
         if self.lives_on(value) {
-            self.define(value, bin, false);
+            self.define(value, reg, false);
         }
         true
     }
 
-    /// Locates the uses, if all are in bins.
+    /// Locates the uses, if all are in registers.
     #[inline(always)]
     fn read_uses(&mut self, list: &[Operand], first: usize) -> Option<Reading> {
-        let (tracked, bins, horizon) = (&*self.tracked, self.bins, self.horizon);
+        let (tracked, regs, inst_end) = (&*self.tracked, self.regs, self.inst_end);
         let (mut reading, mut bit) = (Reading::default(), 1);
         for (operand, location) in list.iter().zip(&mut self.locations[first..][..list.len()]) {
             if operand.is_def() {
                 reading.defs |= bit;
             } else if let Some(tracked) = tracked.get(operand.value().index()) {
-                if tracked.bins == 0 {
+                if tracked.regs == 0 {
                     return None;
                 }
-                *location = Location::Reg(bins.reg(Bin::first(tracked.class, tracked.bins)));
-                reading.ending |= if tracked.until <= horizon { bit } else { 0 };
-            } else if let Constraint::NonAllocatable(reg) = operand.constraint() {
-                *location = Location::Reg(reg);
+                *location =
+                    Location::Reg(regs.physical(AllocReg::first(tracked.class, tracked.regs)));
+                reading.ending |= if tracked.until <= inst_end { bit } else { 0 };
+            } else if let Constraint::NonAllocatable(physical) = operand.constraint() {
+                *location = Location::Reg(physical);
             }
             bit <<= 1;
         }
         Some(reading)
     }
 
-    /// Brings every use into a bin, if that takes no eviction and none could stay in its slot.
+    /// Brings every use into a register, if that takes no eviction and none could stay in its slot.
     #[inline(never)]
     fn fetch_uses(&mut self, list: &[Operand]) -> bool {
         for operand in list.iter().filter(|operand| !operand.is_def()) {
             let value = operand.value();
-            let Some(tracked) = self.tracked.get(value.index()).filter(|tracked| tracked.bins == 0)
+            let Some(tracked) = self.tracked.get(value.index()).filter(|tracked| tracked.regs == 0)
             else {
                 continue;
             };
@@ -93,8 +95,8 @@ impl Scan<'_> {
                 return false;
             }
             self.is_live(value);
-            let Some(bin) = self.choose_plainly(value, self.class(value), 0) else { return false };
-            self.fill(value, bin);
+            let Some(reg) = self.choose_plainly(value, self.class(value), 0) else { return false };
+            self.fill(value, reg);
         }
         true
     }
@@ -106,23 +108,23 @@ impl Scan<'_> {
         }
     }
 
-    /// A free bin for the value, unless an eviction might be better.
+    /// A free register for the value, unless an eviction might be better.
     #[inline(always)]
-    fn choose_plainly(&self, value: VReg, class: Class, nearby: Mask) -> Option<Bin> {
+    fn choose_plainly(&self, value: VReg, class: Class, nearby: Mask) -> Option<AllocReg> {
         let (tracked, free) = (&self.tracked[value.index()], self.free(class));
-        let cheap = free & self.paid_for(class);
+        let cheap = free & self.needing_no_save(class);
         if cheap == 0 {
             None
-        } else if tracked.is_carefree {
+        } else if tracked.has_no_preference {
             Some(self.choose_among(class, cheap, nearby))
-        } else if let Some(home) = self.home(value) {
-            (free & home.bit() != 0).then_some(home)
+        } else if let Some(header_reg) = self.header_reg(value) {
+            (free & header_reg.bit() != 0).then_some(header_reg)
         } else {
             Some(self.choose_free(value, free, nearby))
         }
     }
 
-    /// The bin for a definition that reuses the input at `position`, with that input in it.
+    /// The register for a definition that reuses the input at `position`, with that input in it.
     #[inline(always)]
     fn tie_plainly(
         &mut self,
@@ -130,23 +132,23 @@ impl Scan<'_> {
         operands: Operands,
         position: usize,
         ending: u64,
-    ) -> Option<Bin> {
+    ) -> Option<AllocReg> {
         let tracked = &self.tracked[operands.list[position].value().index()];
-        let bin = Bin::first(tracked.class, tracked.bins);
+        let reg = AllocReg::first(tracked.class, tracked.regs);
         if ending >> position & 1 != 0 {
-            return self.home(def).is_none_or(|home| home == bin).then_some(bin);
+            return self.header_reg(def).is_none_or(|header_reg| header_reg == reg).then_some(reg);
         }
         if tracked.has_copies() || tracked.is_constant {
             return None;
         }
-        self.copy_for_tie(def, bin, operands.first + position)
+        self.copy_for_tie(def, reg, operands.first + position)
     }
 
     #[inline(never)]
-    fn copy_for_tie(&mut self, def: VReg, from: Bin, index: usize) -> Option<Bin> {
+    fn copy_for_tie(&mut self, def: VReg, from: AllocReg, index: usize) -> Option<AllocReg> {
         let copy = self.choose_plainly(def, from.class(), 0)?;
-        self.draft.steps.push((self.inst, Step::Move(from, copy)));
-        self.locations[index] = Location::Reg(self.bins.reg(copy));
+        self.output.steps.push((self.inst, Step::Move(from, copy)));
+        self.locations[index] = Location::Reg(self.regs.physical(copy));
         Some(copy)
     }
 
@@ -155,8 +157,8 @@ impl Scan<'_> {
     fn define_under_pressure(&mut self, operands: Operands, position: usize) -> bool {
         self.locks = Locks { are_uses_placed: true, ..Locks::default() };
         for (index, _) in operands.uses() {
-            if let Some(bin) = self.located(index) {
-                self.locks.early.insert(bin);
+            if let Some(reg) = self.located(index) {
+                self.locks.early.insert(reg);
             }
         }
         self.place_def(operands, operands.first + position, operands.list[position]).is_some()

@@ -1,19 +1,19 @@
-//! Which value is in which bin, and the few ways in which that changes.
+//! Which value is in which register, and the few ways in which that changes.
 
 use super::Scan;
-use crate::bins::{Bin, BinSet, Mask, set_bits};
+use crate::reg_tables::{AllocReg, Mask, RegSet, set_bits};
 use crate::second_chance::analysis::Position;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::values::Value;
-use crate::second_chance::draft::Step;
-use crate::second_chance::snapshot::{PAGE_BINS, PageMask};
+use crate::second_chance::output::Step;
+use crate::second_chance::snapshot::{PAGE_REGS, PageMask};
 use crate::{Block, Class, VReg};
 
 /// What the scan knows of a value on the path in hand.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tracked {
-    /// The bins that hold it.
-    pub(super) bins: Mask,
+    /// The registers that hold it.
+    pub(super) regs: Mask,
     /// The end of the last range that it was seen to be in.
     pub(super) until: Position,
     /// A use that is not after its next one.
@@ -21,31 +21,31 @@ pub(super) struct Tracked {
     pub(super) leader: VReg,
     /// The row of its first range that is not known to lie behind.
     range_row: u32,
-    /// The end of the last loop whose header keeps it in a bin for the loop's own sake.
-    pub(super) looped_until: Position,
+    /// The end of the last loop whose header keeps it in a register for the loop's own sake.
+    pub(super) pinned_until: Position,
     pub(super) class: Class,
     pub(super) is_constant: bool,
-    pub(super) is_carefree: bool,
-    /// For a leader: its home, the bin that its bundle has at the header of a loop around.
-    pub(super) home: Option<Bin>,
-    /// For a leader: the bin that its bundle was given last.
-    pub(super) recent: Option<Bin>,
+    pub(super) has_no_preference: bool,
+    /// For a leader: the register that its bundle has at the header of a loop around.
+    pub(super) header_reg: Option<AllocReg>,
+    /// For a leader: the register that its bundle was given last.
+    pub(super) recent: Option<AllocReg>,
 }
 
 impl Tracked {
     #[inline]
     pub(super) fn new(value: &Value) -> Self {
         Self {
-            bins: 0,
+            regs: 0,
             until: value.range.end,
             next_use: value.first_use,
             leader: value.leader,
             range_row: value.rows.0,
-            looped_until: 0,
+            pinned_until: 0,
             class: value.class,
             is_constant: value.is_constant,
-            home: None,
-            is_carefree: value.is_carefree,
+            header_reg: None,
+            has_no_preference: value.has_no_preference,
             recent: None,
         }
     }
@@ -68,7 +68,7 @@ impl Tracked {
 
     #[inline]
     pub(super) fn has_copies(&self) -> bool {
-        self.bins & self.bins.wrapping_sub(1) != 0
+        self.regs & self.regs.wrapping_sub(1) != 0
     }
 }
 
@@ -80,137 +80,137 @@ impl Scan<'_> {
         self.tracked[value.index()].is_live(now, &self.facts.lifetimes.ranges)
     }
 
-    /// Whether a value in a bin is still needed after the instruction in hand.
+    /// Whether a value in a register is still needed after the instruction in hand.
     #[inline]
     pub(super) fn lives_on(&self, value: VReg) -> bool {
-        self.tracked[value.index()].until > self.horizon
+        self.tracked[value.index()].until > self.inst_end
     }
 
     #[inline]
-    pub(super) fn home(&self, value: VReg) -> Option<Bin> {
-        self.tracked[self.tracked[value.index()].leader.index()].home
+    pub(super) fn header_reg(&self, value: VReg) -> Option<AllocReg> {
+        self.tracked[self.tracked[value.index()].leader.index()].header_reg
     }
 
-    /// The bins of a class that overlap no value.
+    /// The registers of a class that overlap no value.
     #[inline]
     pub(super) fn free(&self, class: Class) -> Mask {
         self.outside(&self.held, class)
     }
 
-    /// The bins of a class that overlap no bin of `set`.
+    /// The registers of a class that overlap no register of `set`.
     #[inline]
-    pub(super) fn outside(&self, set: &BinSet, class: Class) -> Mask {
-        self.bins.all[class] & !self.bins.blocked(set, class)
+    pub(super) fn outside(&self, set: &RegSet, class: Class) -> Mask {
+        self.regs.all[class] & !self.regs.blocked(set, class)
     }
 
-    /// Whether dropping a value that is in a bin loses nothing.
+    /// Whether dropping a value that is in a register loses nothing.
     #[inline]
     pub(super) fn is_stored(&self, tracked: &Tracked) -> bool {
-        self.stored[tracked.class] & tracked.bins != 0
+        self.stored[tracked.class] & tracked.regs != 0
     }
 
-    /// Notes that a free bin now holds the value.
+    /// Notes that a free register now holds the value.
     #[inline]
-    pub(super) fn put(&mut self, value: VReg, bin: Bin, is_stored: bool) {
-        debug_assert!(!self.bins.clashes(&self.held, bin));
-        self.held.insert(bin);
-        self.stored.set(bin, is_stored);
-        self.holders.as_flattened_mut()[bin.index()] = value;
-        self.tracked[value.index()].bins |= bin.bit();
+    pub(super) fn put(&mut self, value: VReg, reg: AllocReg, is_stored: bool) {
+        debug_assert!(!self.regs.clashes(&self.held, reg));
+        self.held.insert(reg);
+        self.stored.set(reg, is_stored);
+        self.holders.as_flattened_mut()[reg.index()] = value;
+        self.tracked[value.index()].regs |= reg.bit();
     }
 
-    /// Forgets what a bin holds.
+    /// Forgets what a register holds.
     #[inline]
-    pub(super) fn take(&mut self, bin: Bin) {
-        self.held.remove(bin);
-        self.tracked[self.holder(bin).index()].bins &= !bin.bit();
+    pub(super) fn take(&mut self, reg: AllocReg) {
+        self.held.remove(reg);
+        self.tracked[self.holder(reg).index()].regs &= !reg.bit();
     }
 
     /// Forgets every copy of a value.
     #[inline]
     pub(super) fn release(&mut self, value: VReg) {
         let tracked = &mut self.tracked[value.index()];
-        self.held[tracked.class] &= !std::mem::take(&mut tracked.bins);
+        self.held[tracked.class] &= !std::mem::take(&mut tracked.regs);
     }
 
     pub(super) fn release_all(&mut self) {
         let held = std::mem::take(&mut self.held);
-        held.for_each(|bin| self.tracked[self.holder(bin).index()].bins = 0);
+        held.for_each(|reg| self.tracked[self.holder(reg).index()].regs = 0);
     }
 
-    /// Brings a live value into a free bin: from another bin, from its slot, or made anew.
-    pub(super) fn fill(&mut self, value: VReg, bin: Bin) {
+    /// Brings a live value into a free register: from another register, from its slot, or made anew.
+    pub(super) fn fill(&mut self, value: VReg, reg: AllocReg) {
         let tracked = &self.tracked[value.index()];
-        let is_stored = tracked.bins == 0 || self.is_stored(tracked);
-        if tracked.bins != 0 {
+        let is_stored = tracked.regs == 0 || self.is_stored(tracked);
+        if tracked.regs != 0 {
             self.has_copies = true;
-            let from = Bin::first(tracked.class, tracked.bins);
-            self.draft.steps.push((self.inst, Step::Move(from, bin)));
+            let from = AllocReg::first(tracked.class, tracked.regs);
+            self.output.steps.push((self.inst, Step::Move(from, reg)));
         } else {
-            self.draft.fetch(self.inst, value, tracked.is_constant, bin);
+            self.output.fetch(self.inst, value, tracked.is_constant, reg);
             self.is_live(value);
         }
-        self.written.insert(bin);
-        self.put(value, bin, is_stored);
+        self.written.insert(reg);
+        self.put(value, reg, is_stored);
     }
 
-    /// Makes sure that the slot of a value in a bin is current.
-    pub(super) fn store(&mut self, bin: Bin) {
-        let value = self.holder(bin);
-        if !self.stored.contains(bin) {
-            self.stored[bin.class()] |= self.tracked[value.index()].bins;
-            self.draft.need_store(value, self.frequency);
-            self.draft.steps.push((self.inst, Step::Store(bin, value)));
+    /// Makes sure that the slot of a value in a register is current.
+    pub(super) fn store(&mut self, reg: AllocReg) {
+        let value = self.holder(reg);
+        if !self.stored.contains(reg) {
+            self.stored[reg.class()] |= self.tracked[value.index()].regs;
+            self.output.need_store(value, self.frequency);
+            self.output.steps.push((self.inst, Step::Store(reg, value)));
         }
     }
 
-    /// Copies the value in a bin to another if that pays, or else to memory.
+    /// Copies the value in a register to another if that pays, or else to memory.
     #[inline(never)]
-    pub(super) fn rescue(&mut self, bin: Bin) {
-        let value = self.holder(bin);
-        match self.refuge(value) {
-            Some(refuge) => self.fill(value, refuge),
-            None => self.store(bin),
+    pub(super) fn move_or_spill(&mut self, reg: AllocReg) {
+        let value = self.holder(reg);
+        match self.move_target(value) {
+            Some(move_target) => self.fill(value, move_target),
+            None => self.store(reg),
         }
     }
 
-    /// Empties a bin and keeps its value.
+    /// Empties a register and keeps its value.
     #[inline]
-    fn displace(&mut self, bin: Bin) {
-        let tracked = &self.tracked[self.holder(bin).index()];
+    fn evict(&mut self, reg: AllocReg) {
+        let tracked = &self.tracked[self.holder(reg).index()];
         if !tracked.has_copies() && !tracked.is_constant {
-            self.rescue(bin);
+            self.move_or_spill(reg);
         }
-        self.take(bin);
+        self.take(reg);
     }
 
-    /// Leaves each value in one bin: the last, which is the likeliest to be callee-saved.
+    /// Leaves each value in one register: the last, which is the likeliest to be callee-saved.
     pub(super) fn drop_copies(&mut self) {
-        self.held.for_each(|bin| {
-            if self.tracked[self.holder(bin).index()].has_copies() {
-                self.take(bin);
+        self.held.for_each(|reg| {
+            if self.tracked[self.holder(reg).index()].has_copies() {
+                self.take(reg);
             }
         });
     }
 
-    /// Displaces the values in these bins.
-    pub(super) fn displace_all(&mut self, bins: BinSet) {
-        bins.intersection(self.held).for_each(|bin| self.displace(bin));
+    /// Evicts the values in these registers.
+    pub(super) fn evict_all(&mut self, regs: RegSet) {
+        regs.intersection(self.held).for_each(|reg| self.evict(reg));
     }
 
-    /// Displaces whatever overlaps a bin, which the caller has locked.
+    /// Evicts whatever overlaps a register, which the caller has locked.
     #[inline]
-    pub(super) fn vacate(&mut self, bin: Bin) {
-        if self.bins.is_aliased(bin.class()) {
-            self.displace_all(*self.bins.overlaps(bin));
-        } else if self.held.contains(bin) {
-            self.displace(bin);
+    pub(super) fn vacate(&mut self, reg: AllocReg) {
+        if self.regs.is_aliased(reg.class()) {
+            self.evict_all(*self.regs.overlaps(reg));
+        } else if self.held.contains(reg) {
+            self.evict(reg);
         }
     }
 
     #[inline]
     pub(super) fn take_snapshot(&mut self) -> u32 {
-        self.draft.snapshots.take(self.holders, &self.held, &self.stored)
+        self.output.snapshots.take(self.holders, &self.held, &self.stored)
     }
 
     /// Starts a block with what its only predecessor left, less the values that are dead here.
@@ -219,39 +219,39 @@ impl Scan<'_> {
         if source + 1 == self.block {
             let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
             let (tracked, holders) = (&mut *self.tracked, self.holders.as_flattened());
-            return self.held.for_each(|bin| {
-                let tracked = &mut tracked[holders[bin.index()].index()];
+            return self.held.for_each(|reg| {
+                let tracked = &mut tracked[holders[reg.index()].index()];
                 if !tracked.is_live(now, ranges) {
-                    tracked.bins = 0;
-                    self.held.remove(bin);
+                    tracked.regs = 0;
+                    self.held.remove(reg);
                 }
             });
         }
         self.release_all();
-        for index in 0..self.draft.snapshots.exit(source).len() {
+        for index in 0..self.output.snapshots.exit(source).len() {
             self.restore(source, index, PageMask::MAX, PageMask::MAX);
         }
     }
 
-    /// Fills the empty bins of a page with the live values that `source` left in some of them.
+    /// Fills the empty registers of a page with the live values that `source` left in some of them.
     #[inline]
     pub(super) fn restore(
         &mut self,
         source: Block,
         index: usize,
-        bins: PageMask,
+        regs: PageMask,
         stored: PageMask,
     ) {
         let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
-        let page = &self.draft.snapshots.exit(source)[index];
+        let page = &self.output.snapshots.exit(source)[index];
         let (class, rank, mut live) = (page.first.class(), page.first.rank(), 0);
-        for at in set_bits((page.held & bins).into()) {
+        for at in set_bits((page.held & regs).into()) {
             let (tracked, bit) =
-                (&mut self.tracked[page.values[at % PAGE_BINS].index()], page.first.bit() << at);
-            tracked.bins = if tracked.is_live(now, ranges) { bit } else { 0 };
-            live |= tracked.bins;
+                (&mut self.tracked[page.values[at % PAGE_REGS].index()], page.first.bit() << at);
+            tracked.regs = if tracked.is_live(now, ranges) { bit } else { 0 };
+            live |= tracked.regs;
         }
-        self.holders[page.first.index() / PAGE_BINS] = page.values;
+        self.holders[page.first.index() / PAGE_REGS] = page.values;
         self.held[class] |= live;
         self.stored[class] = self.stored[class] & !live | Mask::from(page.stored & stored) << rank;
     }

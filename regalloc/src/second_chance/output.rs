@@ -2,18 +2,18 @@
 //! the stores that might be needed.
 
 use super::snapshot::Snapshots;
-use crate::bins::{Bin, BinSet};
+use crate::reg_tables::{AllocReg, RegSet};
 use crate::table::grow;
 use crate::{Block, Function, Inst, VReg};
 
 /// One step before an instruction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Step {
-    Move(Bin, Bin),
-    Load(VReg, Bin),
-    Remake(VReg, Bin),
+    Move(AllocReg, AllocReg),
+    Load(VReg, AllocReg),
+    Rematerialise(VReg, AllocReg),
     /// Dropped if the value turns out to be stored once, at its definition.
-    Store(Bin, VReg),
+    Store(AllocReg, VReg),
 }
 
 /// A value's dealings with memory.
@@ -26,7 +26,7 @@ pub(crate) struct Spill {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Draft {
+pub(crate) struct ScanOutput {
     pub(crate) steps: Vec<(Inst, Step)>,
     /// The operands that were left in a slot, by position among all operands.
     pub(crate) slot_operands: Vec<(u32, VReg)>,
@@ -35,11 +35,11 @@ pub(crate) struct Draft {
     pub(crate) spilled: Vec<VReg>,
     /// The blocks whose incoming edges may need edits.
     pub(crate) merges: Vec<Block>,
-    pub(crate) written: BinSet,
+    pub(crate) written: RegSet,
     pub(crate) snapshots: Snapshots,
 }
 
-impl Draft {
+impl ScanOutput {
     pub(crate) fn reset(&mut self, function: &Function) {
         self.steps.clear();
         self.slot_operands.clear();
@@ -63,9 +63,9 @@ impl Draft {
 
     /// Loads a value, or makes a constant, before `inst`.
     #[inline]
-    pub(crate) fn fetch(&mut self, inst: Inst, value: VReg, is_constant: bool, to: Bin) {
+    pub(crate) fn fetch(&mut self, inst: Inst, value: VReg, is_constant: bool, to: AllocReg) {
         if is_constant {
-            return self.steps.push((inst, Step::Remake(value, to)));
+            return self.steps.push((inst, Step::Rematerialise(value, to)));
         }
         self.need_slot(value);
         self.steps.push((inst, Step::Load(value, to)));

@@ -1,0 +1,374 @@
+//! The allocator's own view of the register file.
+//!
+//! An [`AllocReg`] is an allocatable register, numbered within its class in order of preference, so
+//! that the lowest bit of a mask is the best choice. Units appear only here: elsewhere, overlap is
+//! a table look-up that is skipped for a class whose registers overlap nothing.
+
+use std::ops::{Index, IndexMut};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::registers::MAX_CLASSES;
+use crate::{Class, ClassInfo, Constraint, Location, Reg, Units};
+
+/// Some registers of one class, a bit each.
+pub(crate) type Mask = u64;
+
+/// An allocatable register: its class, and its rank in the allocation order. A [`Reg`] names the
+/// same register by the client's number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct AllocReg(u8);
+
+impl AllocReg {
+    /// The most wanted register of a mask that is not empty.
+    #[inline]
+    pub(crate) fn first(class: Class, mask: Mask) -> Self {
+        debug_assert_ne!(mask, 0);
+        Self(class.0 << 6 | mask.trailing_zeros() as u8)
+    }
+
+    /// The least wanted register of a mask that is not empty.
+    #[inline]
+    pub(crate) fn last(class: Class, mask: Mask) -> Self {
+        Self(class.0 << 6 | mask.ilog2() as u8)
+    }
+
+    #[inline]
+    pub(crate) fn class(self) -> Class {
+        Class(self.0 >> 6)
+    }
+
+    #[inline]
+    pub(crate) fn rank(self) -> u8 {
+        self.0 & 63
+    }
+
+    /// The register so many ranks later in the class.
+    #[inline]
+    pub(crate) fn after(self, ranks: usize) -> Self {
+        Self(self.0 + ranks as u8)
+    }
+
+    #[inline]
+    pub(crate) fn bit(self) -> Mask {
+        1 << self.rank()
+    }
+
+    /// The position in tables of all 256 registers.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        usize::from(self.0)
+    }
+}
+
+/// The positions of the set bits of a word, lowest first.
+#[inline]
+pub(crate) fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(bit)
+    })
+}
+
+/// The registers of a mask, most wanted first.
+#[inline]
+pub(crate) fn regs_in(class: Class, mask: Mask) -> impl Iterator<Item = AllocReg> {
+    set_bits(mask).map(move |rank| AllocReg(class.0 << 6 | rank as u8))
+}
+
+/// Narrows `mask` to `better`, unless that leaves nothing.
+#[inline]
+pub(crate) fn prefer(mask: Mask, better: Mask) -> Mask {
+    if mask & better != 0 { mask & better } else { mask }
+}
+
+/// Every class that a register file could have.
+pub(crate) const CLASSES: [Class; MAX_CLASSES] = [Class(0), Class(1), Class(2), Class(3)];
+
+/// One `T` for each class.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct PerClass<T>(pub(crate) [T; MAX_CLASSES]);
+
+impl<T> Index<Class> for PerClass<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, class: Class) -> &T {
+        &self.0[usize::from(class.0) % MAX_CLASSES]
+    }
+}
+
+impl<T> IndexMut<Class> for PerClass<T> {
+    #[inline]
+    fn index_mut(&mut self, class: Class) -> &mut T {
+        &mut self.0[usize::from(class.0) % MAX_CLASSES]
+    }
+}
+
+/// A set of registers of any classes.
+pub(crate) type RegSet = PerClass<Mask>;
+
+impl RegSet {
+    #[inline]
+    pub(crate) fn insert(&mut self, reg: AllocReg) {
+        self[reg.class()] |= reg.bit();
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, reg: AllocReg) {
+        self[reg.class()] &= !reg.bit();
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, reg: AllocReg, is_member: bool) {
+        self[reg.class()] = self[reg.class()] & !reg.bit() | Mask::from(is_member) << reg.rank();
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, reg: AllocReg) -> bool {
+        self[reg.class()] & reg.bit() != 0
+    }
+
+    #[inline]
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(std::array::from_fn(|class| self.0[class] | other.0[class]))
+    }
+
+    #[inline]
+    pub(crate) fn intersection(self, other: Self) -> Self {
+        Self(std::array::from_fn(|class| self.0[class] & other.0[class]))
+    }
+
+    #[inline]
+    pub(crate) fn without(self, other: Self) -> Self {
+        Self(std::array::from_fn(|class| self.0[class] & !other.0[class]))
+    }
+
+    pub(crate) fn len(&self) -> u32 {
+        self.0.iter().map(|mask| mask.count_ones()).sum()
+    }
+
+    /// Visits the registers in ascending order.
+    #[inline(always)]
+    pub(crate) fn for_each(self, mut visit: impl FnMut(AllocReg)) {
+        // Most code has values of only the first class. With one call, `visit` is inlined.
+        let last = if self.0[1] | self.0[2] | self.0[3] == 0 { 0 } else { MAX_CLASSES as u8 - 1 };
+        let (mut class, mut mask) = (Class(0), self.0[0]);
+        loop {
+            for reg in regs_in(class, mask) {
+                visit(reg);
+            }
+            if class.0 == last {
+                return;
+            }
+            class.0 += 1;
+            mask = self[class];
+        }
+    }
+}
+
+/// The tables that a register file implies.
+#[derive(Clone, Debug)]
+pub(crate) struct RegTables {
+    /// Differs between any two register files that are not clones, and is never 0.
+    pub(crate) identity: u64,
+    pub(crate) all: RegSet,
+    /// The registers whose first use costs a save.
+    pub(crate) callee_saved: RegSet,
+    pub(crate) slot_bytes: PerClass<u32>,
+    /// So many operands find a register each, whichever registers the others take.
+    pub(crate) easy_operands: u32,
+    physical: [Reg; 256],
+    allocatable: [Option<AllocReg>; 256],
+    banks: PerClass<u8>,
+    units: [u64; 256],
+    /// For each register, the registers that share a unit with it, itself included.
+    overlaps: [RegSet; 256],
+    /// The registers that overlap another.
+    aliased: RegSet,
+    /// For each class, a bit for each class in which its registers overlap other registers.
+    aliases: PerClass<u8>,
+    /// For each class, a bit for each of its [`Self::super_classes`].
+    super_classes: PerClass<u8>,
+    subsets: Vec<RegSet>,
+}
+
+impl RegTables {
+    pub(crate) fn new(classes: &[ClassInfo], callee_saved: Units) -> Self {
+        assert!(classes.len() <= MAX_CLASSES, "a register file has at most four classes");
+        static CREATED: AtomicU64 = AtomicU64::new(1);
+        let mut regs = Self {
+            identity: CREATED.fetch_add(1, Ordering::Relaxed),
+            all: RegSet::default(),
+            callee_saved: RegSet::default(),
+            slot_bytes: PerClass::default(),
+            easy_operands: u32::MAX,
+            physical: [Reg::new(Class(0), 0); 256],
+            allocatable: [None; 256],
+            banks: PerClass::default(),
+            units: [0; 256],
+            overlaps: [RegSet::default(); 256],
+            aliased: RegSet::default(),
+            aliases: PerClass::default(),
+            super_classes: PerClass::default(),
+            subsets: Vec::new(),
+        };
+        for (class, info) in CLASSES.into_iter().zip(classes) {
+            regs.add_class(class, info);
+        }
+        regs.all.for_each(|reg| regs.find_overlaps(reg));
+        regs.callee_saved = regs.touching(callee_saved);
+        regs
+    }
+
+    fn add_class(&mut self, class: Class, info: &ClassInfo) {
+        assert!(usize::from(info.bank) < MAX_CLASSES, "a bank is numbered from 0 to 3");
+        assert!(info.slot_bytes.is_power_of_two(), "a slot's size is a power of two");
+        self.banks[class] = info.bank;
+        self.slot_bytes[class] = info.slot_bytes;
+        for &(number, units) in &info.registers {
+            let physical = Reg::new(class, number);
+            assert!(
+                units != 0 && self.of(physical).is_none(),
+                "{physical:?} has no unit or is listed twice"
+            );
+            let reg = AllocReg::first(class, !self.all[class]);
+            self.all.insert(reg);
+            self.physical[reg.index()] = physical;
+            self.allocatable[physical.index()] = Some(reg);
+            self.units[reg.index()] = units;
+        }
+    }
+
+    fn find_overlaps(&mut self, reg: AllocReg) {
+        let mut overlaps = self.touching(self.units(reg));
+        self.overlaps[reg.index()] = overlaps;
+        for part in CLASSES.into_iter().filter(|&part| part != reg.class()) {
+            self.super_classes[part] |= u8::from(overlaps[part].count_ones() > 1) << reg.class().0;
+        }
+        for class in CLASSES.into_iter().filter(|&class| overlaps[class] != 0) {
+            let fitting = self.all[class].count_ones().div_ceil(overlaps[class].count_ones());
+            self.easy_operands = self.easy_operands.min(fitting);
+        }
+        overlaps.remove(reg);
+        self.aliased = self.aliased.union(overlaps);
+        overlaps.for_each(|other| self.aliases[reg.class()] |= 1 << other.class().0);
+    }
+
+    pub(crate) fn add_subset(&mut self, numbers: u64) {
+        self.subsets.push(self.filter(|reg| numbers >> self.physical(reg).number() & 1 != 0));
+    }
+
+    fn filter(&self, keep: impl Fn(AllocReg) -> bool) -> RegSet {
+        let mut kept = RegSet::default();
+        self.all.for_each(|reg| kept[reg.class()] |= if keep(reg) { reg.bit() } else { 0 });
+        kept
+    }
+
+    /// The registers that cover any of these units.
+    pub(crate) fn touching(&self, units: Units) -> RegSet {
+        PerClass(CLASSES.map(|class| {
+            let wanted = units.0[usize::from(self.banks[class])];
+            let candidates = regs_in(class, if wanted == 0 { 0 } else { self.all[class] });
+            let touched = candidates.filter(|reg| self.units[reg.index()] & wanted != 0);
+            touched.fold(0, |mask, reg| mask | reg.bit())
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn physical(&self, reg: AllocReg) -> Reg {
+        self.physical[reg.index()]
+    }
+
+    /// The register of a register, if it is allocatable.
+    #[inline]
+    pub(crate) fn of(&self, physical: Reg) -> Option<AllocReg> {
+        self.allocatable[physical.index()]
+    }
+
+    #[inline]
+    pub(crate) fn units(&self, reg: AllocReg) -> Units {
+        Units::in_bank(self.banks[reg.class()], self.units[reg.index()])
+    }
+
+    /// The units of all these registers.
+    pub(crate) fn covered(&self, set: RegSet) -> Units {
+        let mut covered = Units::default();
+        set.for_each(|reg| {
+            covered.0[usize::from(self.banks[reg.class()])] |= self.units[reg.index()]
+        });
+        covered
+    }
+
+    #[inline]
+    pub(crate) fn located(&self, location: Location) -> Option<AllocReg> {
+        match location {
+            Location::Reg(physical) => self.of(physical),
+            Location::Slot(_) => None,
+        }
+    }
+
+    /// The registers of a class that a constraint allows.
+    #[inline]
+    pub(crate) fn allowed(&self, constraint: Constraint, class: Class) -> Mask {
+        match constraint {
+            Constraint::Fixed(physical) if physical.class() == class => {
+                self.of(physical).map_or(0, AllocReg::bit)
+            }
+            Constraint::Within(subset) => self.subsets[usize::from(subset.0)][class],
+            Constraint::Fixed(_) | Constraint::Slot => 0,
+            _ => self.all[class],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn overlaps(&self, reg: AllocReg) -> &RegSet {
+        &self.overlaps[reg.index()]
+    }
+
+    /// The registers that overlap any of `set`.
+    #[inline]
+    pub(crate) fn overlapping(&self, mut set: RegSet) -> RegSet {
+        set.intersection(self.aliased).for_each(|reg| set = set.union(*self.overlaps(reg)));
+        set
+    }
+
+    /// Whether any register of the class overlaps another register.
+    #[inline]
+    pub(crate) fn is_aliased(&self, class: Class) -> bool {
+        self.aliases[class] != 0
+    }
+
+    #[inline]
+    pub(crate) fn has_super_classes(&self, class: Class) -> bool {
+        self.super_classes[class] != 0
+    }
+
+    /// The other classes that have a register made of several of this class's.
+    pub(crate) fn super_classes(&self, class: Class) -> impl Iterator<Item = Class> {
+        set_bits(self.super_classes[class].into()).map(|larger| Class(larger as u8))
+    }
+
+    /// The registers of `class` that overlap any register of `set`.
+    #[inline]
+    pub(crate) fn blocked(&self, set: &RegSet, class: Class) -> Mask {
+        if self.is_aliased(class) { self.blocked_by_aliases(set, class) } else { set[class] }
+    }
+
+    #[inline(never)]
+    fn blocked_by_aliases(&self, set: &RegSet, class: Class) -> Mask {
+        let mut blocked = set[class];
+        for other in set_bits(self.aliases[class].into()).map(|other| Class(other as u8)) {
+            for reg in regs_in(other, set[other]) {
+                blocked |= self.overlaps(reg)[class];
+            }
+        }
+        blocked
+    }
+
+    /// Whether `reg` overlaps any register of `set`.
+    #[inline]
+    pub(crate) fn clashes(&self, set: &RegSet, reg: AllocReg) -> bool {
+        self.blocked(set, reg.class()) & reg.bit() != 0
+    }
+}

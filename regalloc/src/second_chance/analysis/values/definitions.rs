@@ -1,0 +1,87 @@
+//! Makes each [`Value`] from its list of occurrences, whose head is the definition.
+
+use super::chains::Chain;
+use super::{Use, Value, Values};
+use crate::dominators::Dominators;
+use crate::function::ValueInfo;
+use crate::second_chance::analysis::early;
+use crate::second_chance::analysis::flow::Flow;
+use crate::second_chance::analysis::lifetimes::Range;
+use crate::table::{NONE, grow};
+use crate::{Function, VReg};
+
+impl Values {
+    /// Fills `list` and `globals`. Returns whether each definition comes before all its uses in
+    /// linear order.
+    #[inline(never)]
+    pub(super) fn find_definitions(&mut self, function: &Function, flow: &Flow) -> bool {
+        let first_param = (function.operand_count() + function.argument_count()) as u32;
+        let (uses, mut is_in_order) = (self.uses.as_slice(), true);
+        grow(&mut self.globals, self.chains.len(), VReg::NONE);
+        let (globals, mut global_count) = (self.globals.as_mut_slice(), 0);
+        let describe = |(index, (&chain, &info)): (usize, (&Chain, &ValueInfo))| {
+            let name = VReg(index as u32);
+            let mut value = Value::without_definition(name, info, chain);
+            let Some(head) = uses.get(chain.head as usize).filter(|_| !info.is_constant) else {
+                return value;
+            };
+            value.define(head, chain.head >= first_param, flow);
+
+            let operand = function.operands.get(chain.head as usize);
+            let is_definition = operand.map_or(value.is_param, |operand| operand.is_def());
+            let reads_itself = uses.get(head.next as usize).is_some_and(|it| it.end == head.end);
+            is_in_order &= is_definition & !reads_itself;
+
+            // A push with no branch: the next value overwrites one that is not global.
+            globals[global_count] = name;
+            global_count += usize::from(value.is_global);
+            value
+        };
+        self.list.clear();
+        self.list.extend(self.chains.iter().zip(&function.values).enumerate().map(describe));
+        self.globals.truncate(global_count);
+        is_in_order
+    }
+
+    /// Whether the block of each global value dominates those that use it.
+    #[inline(never)]
+    pub(super) fn are_globals_dominated(&self, dominators: &Dominators) -> bool {
+        self.globals.iter().all(|&value| {
+            let dominated = dominators.subtree(self[value].block);
+            let mut uses = self.uses_from(self[value].first_use);
+            uses.all(|usage| dominated.contains(&dominators.preorder(usage.block)))
+        })
+    }
+}
+
+impl Value {
+    /// A constant, or a value that never occurs. Its whole list is uses.
+    #[inline(always)]
+    fn without_definition(name: VReg, info: ValueInfo, chain: Chain) -> Self {
+        Self {
+            class: info.class,
+            is_constant: info.is_constant,
+            is_param: false,
+            is_global: info.is_constant,
+            block: NONE,
+            first_use: chain.head,
+            range: Range { start: 0, end: chain.end },
+            fixed_hint: None,
+            copy_hint: VReg::NONE,
+            has_no_preference: true,
+            rows: (0, 0),
+            leader: name,
+            bundle: NONE,
+        }
+    }
+
+    /// Takes the head of the list for the definition.
+    #[inline(always)]
+    fn define(&mut self, head: &Use, is_param: bool, flow: &Flow) {
+        (self.block, self.first_use, self.is_param) = (head.block, head.next, is_param);
+        self.is_global = self.range.end > early(flow.block(head.block).end);
+        // A value that is never used still takes a register for a moment.
+        self.range = Range { start: head.end, end: self.range.end.max(head.end + 1) };
+        self.has_no_preference = !(is_param | self.is_global);
+    }
+}

@@ -1,0 +1,128 @@
+//! What is known of each value: its definition, its uses, and the register that it would like.
+//!
+//! Three steps fill it in, a file each:
+//!
+//! 1. [`chains`] links every occurrence of a value into a list, in linear order.
+//! 2. [`definitions`] takes the head of each list for the definition, and makes the [`Value`].
+//! 3. [`hints`] visits the few operands with a constraint, and the edges' arguments.
+
+mod chains;
+mod definitions;
+mod hints;
+
+use std::ops::{Index, IndexMut};
+
+use super::Position;
+use super::flow::Flow;
+use super::lifetimes::Range;
+use crate::dominators::Dominators;
+use crate::reg_tables::{AllocReg, RegTables};
+use crate::validate::undefined_use;
+use crate::{Block, Class, Error, Function, Inst, VReg};
+use chains::Chain;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Value {
+    pub(crate) class: Class,
+    pub(crate) is_constant: bool,
+    pub(crate) is_param: bool,
+    /// It is a constant, or is used outside the block that defines it.
+    pub(crate) is_global: bool,
+    /// The block that defines it, or [`NONE`](crate::table::NONE).
+    pub(crate) block: Block,
+    /// The row of its first use in [`Values::uses`], or `NONE`.
+    pub(crate) first_use: u32,
+    /// From its definition to its last use in linear order. A constant's starts at 0. For a global
+    /// value, [`lifetimes`](super::lifetimes) replaces it by the first range of the lifetime.
+    pub(crate) range: Range,
+
+    /// The register of its first fixed use.
+    pub(crate) fixed_hint: Option<AllocReg>,
+    /// A value whose register it would like: the result it is tied to, or a parameter it feeds.
+    pub(crate) copy_hint: VReg,
+    /// Any free register is as good as another, so the scan need not look at hints or calls.
+    pub(crate) has_no_preference: bool,
+
+    /// Set by `lifetimes`: the rows of an exact lifetime among its ranges.
+    pub(crate) rows: (u32, u32),
+    /// Set by [`bundles`](super::bundles): the value that stands for its bundle.
+    pub(crate) leader: VReg,
+    /// Set by `bundles`: for the leader of several values, the bundle's number; otherwise `NONE`.
+    pub(crate) bundle: u32,
+}
+
+/// One occurrence of a value. Definitions are recorded in the same form as uses.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Use {
+    /// Just past the moment of the use. An edge's arguments are used at the end of its source.
+    pub(crate) end: Position,
+    pub(crate) block: Block,
+    pub(crate) frequency: f32,
+    /// The row of the value's next use in linear order, or `NONE`.
+    pub(crate) next: u32,
+}
+
+/// An argument and its parameter, between which a move is needed unless they share a register.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Affinity {
+    pub(crate) from: VReg,
+    pub(crate) to: VReg,
+    pub(crate) frequency: f32,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Values {
+    pub(crate) list: Vec<Value>,
+    /// A row for each of the function's operands, then for each edge argument, then for each
+    /// parameter. Any further rows are left over from an earlier function.
+    pub(crate) uses: Vec<Use>,
+    /// One for each edge argument, in order.
+    pub(crate) affinities: Vec<Affinity>,
+    /// The values that are used outside their block, without the constants.
+    pub(crate) globals: Vec<VReg>,
+    /// By value, from the first step to the second.
+    chains: Vec<Chain>,
+    /// From the first step to the third: the instructions with a constraint, last first.
+    constrained: Vec<Inst>,
+}
+
+impl Values {
+    /// Fails if a use is not dominated by its value's definition.
+    #[inline(never)]
+    pub(crate) fn compute(
+        &mut self,
+        function: &Function,
+        regs: &RegTables,
+        flow: &Flow,
+        dominators: &Dominators,
+    ) -> Result<(), Error> {
+        self.link_chains(function, flow);
+        if !self.find_definitions(function, flow) || !self.are_globals_dominated(dominators) {
+            return Err(undefined_use(function, dominators));
+        }
+        self.find_hints(function, regs);
+        Ok(())
+    }
+
+    /// The use in `row` and the later uses of the same value.
+    #[inline]
+    pub(crate) fn uses_from(&self, mut row: u32) -> impl Iterator<Item = &Use> {
+        std::iter::from_fn(move || self.uses.get(row as usize).inspect(|usage| row = usage.next))
+    }
+}
+
+impl Index<VReg> for Values {
+    type Output = Value;
+
+    #[inline]
+    fn index(&self, value: VReg) -> &Value {
+        &self.list[value.index()]
+    }
+}
+
+impl IndexMut<VReg> for Values {
+    #[inline]
+    fn index_mut(&mut self, value: VReg) -> &mut Value {
+        &mut self.list[value.index()]
+    }
+}
