@@ -9,7 +9,7 @@ use super::flow::Flow;
 use super::values::{Value, Values};
 use super::{Position, early};
 use crate::reg_tables::set_bits;
-use crate::table::refill;
+use crate::table::{grow, refill};
 use crate::{Block, Function, VReg};
 
 /// The positions from `start` up to, but not including, `end`.
@@ -39,12 +39,20 @@ struct Sets {
     live_out: u64,
 }
 
+/// A group's window is cut into chunks of this many blocks, and those with empty sets are skipped.
+/// So a value costs little for the blocks that merely lie between its own.
+const CHUNK: usize = 16;
+
 #[derive(Debug, Default)]
 pub(crate) struct Lifetimes {
     /// Those of the global values. [`NEVER`] stands first, and after each value's.
     pub(crate) ranges: Vec<Range>,
-    /// Indexed by block, counting from the first of the group's window.
+    /// Indexed by block, counting from the first of the group's window. All empty between groups.
     sets: Vec<Sets>,
+    /// The number of blocks in the window.
+    window: usize,
+    /// For each chunk of the window, whether it may have a set that is not empty.
+    is_touched: Vec<bool>,
     /// Disjoint stretches of blocks that a jump backward can repeat, in descending order.
     cycles: Vec<(Block, Block)>,
     /// The group's ranges, each with its value's bit, in the order in which they end.
@@ -123,6 +131,10 @@ impl Lifetimes {
             self.find_ranges(group, first, flow, values);
             self.keep_ranges(group, values);
         }
+        for chunk in touched_chunks(&self.is_touched, self.window) {
+            self.sets[chunk].fill(Sets::default());
+        }
+        self.is_touched.clear();
         is_solved
     }
 
@@ -174,14 +186,16 @@ impl Lifetimes {
         if self.budget == 0 {
             return false;
         }
-        refill(&mut self.sets, (last - first) as usize + 1, Sets::default());
+        self.window = (last - first) as usize + 1;
+        grow(&mut self.sets, self.window, Sets::default());
+        refill(&mut self.is_touched, self.window.div_ceil(CHUNK), false);
         for (bit, &value) in group.iter().enumerate() {
-            self.sets[(values[value].block - first) as usize].defined |= 1 << bit;
+            self.touch(values[value].block - first).defined |= 1 << bit;
             for usage in values.uses_from(values[value].first_use) {
-                self.sets[(usage.block - first) as usize].used |= 1 << bit;
+                self.touch(usage.block - first).used |= 1 << bit;
             }
         }
-        let mut pending = (0, self.sets.len());
+        let mut pending = (0, self.window);
         while pending.0 < pending.1 {
             let (steps, again) = self.sweep(pending, first, flow);
             if !self.spend(steps) {
@@ -190,6 +204,12 @@ impl Lifetimes {
             pending = again;
         }
         true
+    }
+
+    #[inline]
+    fn touch(&mut self, index: u32) -> &mut Sets {
+        self.is_touched[index as usize / CHUNK] = true;
+        &mut self.sets[index as usize]
     }
 
     /// Pushes liveness backward through a stretch of the window, and as far below it as it goes.
@@ -202,18 +222,23 @@ impl Lifetimes {
     ) -> (usize, (usize, usize)) {
         let (mut lowest, mut index) = stretch;
         let (mut steps, mut again) = (0, (usize::MAX, 0));
+        let (window, is_touched) = (&mut self.sets[..self.window], self.is_touched.as_mut_slice());
         while index > lowest {
             index -= 1;
             steps += 1;
-            let sets = &mut self.sets[index];
+            let sets = &mut window[index];
             let live_in = (sets.live_out | sets.used) & !sets.defined;
             if live_in == sets.live_in {
+                if !is_touched[index / CHUNK] {
+                    index -= index % CHUNK;
+                }
                 continue;
             }
             sets.live_in = live_in;
             for edge in flow.incoming(first + index as Block) {
                 let source = edge.source.wrapping_sub(first) as usize;
-                let Some(sets) = self.sets.get_mut(source) else { continue };
+                let Some(sets) = window.get_mut(source) else { continue };
+                is_touched[source / CHUNK] = true;
                 if source < index {
                     lowest = lowest.min(source);
                 } else if live_in & !sets.live_out != 0 {
@@ -232,30 +257,36 @@ impl Lifetimes {
             (starts[bit], cursors[bit]) = (values[value].range.start, values[value].first_use);
         }
         self.found.clear();
-        let (mut open, mut boundary) = (0, 0);
-        for (block, sets) in (first..).zip(&self.sets) {
-            for bit in set_bits(open & !sets.live_in) {
-                self.found.push((bit as u8, Range { start: starts[bit], end: boundary }));
+        let (mut open, mut next) = (0, first);
+        for chunk in touched_chunks(&self.is_touched, self.window) {
+            let start = first + chunk.start as Block;
+            if start != next {
+                close(&mut self.found, std::mem::take(&mut open), &starts, flow, next);
             }
-            for bit in set_bits(sets.live_in & !open) {
-                starts[bit] = boundary;
-            }
-            open = sets.live_in | sets.defined;
-            for bit in set_bits(open & !sets.live_out) {
-                let mut end = starts[bit] + 1;
-                while let Some(usage) = values.uses.get(cursors[bit] as usize)
-                    && usage.block <= block
-                {
-                    (end, cursors[bit]) = (end.max(usage.end), usage.next);
+            next = first + chunk.end as Block;
+            let mut boundary = early(flow.block(start).start);
+            for (block, sets) in (start..).zip(&self.sets[chunk]) {
+                for bit in set_bits(open & !sets.live_in) {
+                    self.found.push((bit as u8, Range { start: starts[bit], end: boundary }));
                 }
-                self.found.push((bit as u8, Range { start: starts[bit], end }));
+                for bit in set_bits(sets.live_in & !open) {
+                    starts[bit] = boundary;
+                }
+                open = sets.live_in | sets.defined;
+                for bit in set_bits(open & !sets.live_out) {
+                    let mut end = starts[bit] + 1;
+                    while let Some(usage) = values.uses.get(cursors[bit] as usize)
+                        && usage.block <= block
+                    {
+                        (end, cursors[bit]) = (end.max(usage.end), usage.next);
+                    }
+                    self.found.push((bit as u8, Range { start: starts[bit], end }));
+                }
+                open &= sets.live_out;
+                boundary = early(flow.block(block).end);
             }
-            open &= sets.live_out;
-            boundary = early(flow.block(block).end);
         }
-        for bit in set_bits(open) {
-            self.found.push((bit as u8, Range { start: starts[bit], end: boundary }));
-        }
+        close(&mut self.found, open, &starts, flow, next);
     }
 
     /// Sorts the ranges found by value.
@@ -280,5 +311,27 @@ impl Lifetimes {
         for &value in group {
             values[value].range = self.ranges[values[value].rows.0 as usize];
         }
+    }
+}
+
+/// The indices of each chunk that is touched, in ascending order.
+fn touched_chunks(
+    is_touched: &[bool],
+    window: usize,
+) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let starts = (0..).step_by(CHUNK).zip(is_touched).filter(|&(_, &is_touched)| is_touched);
+    starts.map(move |(start, _)| start..window.min(start + CHUNK))
+}
+
+/// Ends the `open` ranges where the block before `next` ends.
+fn close(
+    found: &mut Vec<(u8, Range)>,
+    open: u64,
+    starts: &[Position; 64],
+    flow: &Flow,
+    next: Block,
+) {
+    for bit in set_bits(open) {
+        found.push((bit as u8, Range { start: starts[bit], end: early(flow.block(next - 1).end) }));
     }
 }
