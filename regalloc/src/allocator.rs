@@ -1,6 +1,5 @@
 //! The entry point, and the choice of algorithm.
 
-use crate::dominators::Dominators;
 use crate::one_pass::OnePass;
 use crate::second_chance::SecondChance;
 use crate::{Allocation, Error, Function, RegisterFile, validate};
@@ -40,7 +39,6 @@ impl Default for Options {
 /// The allocator and its buffers. Keep one per thread and use it for every function.
 #[derive(Debug, Default)]
 pub struct Allocator {
-    dominators: Dominators,
     second_chance: SecondChance,
     one_pass: OnePass,
 }
@@ -64,13 +62,11 @@ impl Allocator {
         validate::check_size(function)?;
         out.reset(function);
         let regs = &*registers.regs;
-        let Self { dominators, second_chance, one_pass } = self;
-        dominators.compute(function)?;
         let coalesce_slots = options.coalesce_slots && !function.returns_twice;
         let options = &Options { coalesce_slots, ..*options };
         match options.algorithm {
-            Algorithm::SecondChance => second_chance.run(function, regs, dominators, options, out),
-            Algorithm::OnePass => one_pass.run(function, regs, dominators, options, out),
+            Algorithm::SecondChance => self.second_chance.run(function, regs, options, out),
+            Algorithm::OnePass => self.one_pass.run(function, regs, options, out),
         }
     }
 }

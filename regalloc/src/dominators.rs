@@ -1,27 +1,29 @@
 //! The dominator tree. It decides whether input is refused, and has no bearing on an allocation.
 //!
-//! One pass over the edges that go forward gives the tree of a reducible graph. If an edge that goes
-//! backward contradicts that tree, the Semi-NCA algorithm finds the true one. Either way takes
+//! One pass over the edges that go forward gives the tree of a reducible graph. If that takes too
+//! long, or an edge that goes backward contradicts the tree, the Semi-NCA algorithm finds it in
 //! O(edges × log blocks).
+
+use std::ops::Range;
 
 use crate::table::{NONE, refill};
 use crate::{Block, Error, Function};
 
+/// The steps up the tree that the forward pass may take per edge.
+const STEPS_PER_EDGE: usize = 32;
+
 #[derive(Clone, Copy, Debug)]
 struct Node {
-    parent: u32,
-    /// A skew-binary jump pointer to an ancestor, which makes climbing logarithmic.
-    jump: u32,
-    depth: u32,
+    parent: Block,
+    /// During the forward pass, the last predecessor met.
+    last_source: Block,
     /// Its number in preorder.
     preorder: u32,
-    /// How many nodes its subtree has.
+    /// How many blocks its subtree has.
     size: u32,
 }
 
-const ROOT: Node = Node { parent: 0, jump: 0, depth: 0, preorder: 0, size: 1 };
-
-/// A tree in which each node has a higher index than its parent.
+/// Each block comes after its parent.
 #[derive(Debug, Default)]
 pub(crate) struct Dominators {
     nodes: Vec<Node>,
@@ -33,31 +35,14 @@ impl Dominators {
     /// Fails if a block has no predecessor before it.
     #[inline(never)]
     pub(crate) fn compute(&mut self, function: &Function) -> Result<(), Error> {
-        refill(&mut self.nodes, function.block_count() as usize, Node { parent: NONE, ..ROOT });
-        self.nodes[0] = ROOT;
-        self.back_edges.clear();
-        for (block, (start, end)) in (0..).zip(function.block_rows()) {
-            match self.nodes[block as usize].parent {
-                NONE => return Err(Error::Block { block, reason: "no earlier block leads to it" }),
-                parent if block != 0 => self.attach(block, parent),
-                _ => {}
-            }
-            for target in function.edge_targets(start.edge..end.edge) {
-                if target <= block {
-                    self.back_edges.push((block, target));
-                    continue;
-                }
-                self.nodes[target as usize].parent = match self.nodes[target as usize].parent {
-                    NONE => block,
-                    parent => self.common_ancestor(parent, block),
-                };
+        if self.follow_forward_edges(function)? {
+            self.number();
+            let agrees = |&(source, target): &_| self.dominates(self.parent(target), source);
+            if self.back_edges.iter().all(agrees) {
+                return Ok(());
             }
         }
-        self.number();
-        let agrees = |&(source, target): &_| self.dominates(self.parent(target), source);
-        if !self.back_edges.iter().all(agrees) {
-            self.compute_irreducible(function);
-        }
+        self.semi_nca(function);
         Ok(())
     }
 
@@ -75,7 +60,7 @@ impl Dominators {
 
     /// The numbers in preorder of the blocks that `block` dominates, itself included.
     #[inline]
-    pub(crate) fn subtree(&self, block: Block) -> std::ops::Range<u32> {
+    pub(crate) fn subtree(&self, block: Block) -> Range<u32> {
         let Node { preorder, size, .. } = self.nodes[block as usize];
         preorder..preorder + size
     }
@@ -85,54 +70,43 @@ impl Dominators {
         self.subtree(above).contains(&self.preorder(below))
     }
 
-    /// The highest of `block` and its dominators that is not before `limit`.
-    pub(crate) fn highest_from(&self, mut block: Block, limit: Block) -> Block {
-        while block != 0 && self.parent(block) >= limit {
-            let Node { parent, jump, .. } = self.nodes[block as usize];
-            block = if jump >= limit { jump } else { parent };
-        }
-        block
+    /// The tree in a form that is quick to climb.
+    pub(crate) fn ancestors(&self) -> Ancestors {
+        let mut ancestors = Ancestors::root();
+        self.nodes[1..].iter().for_each(|node| ancestors.push(node.parent));
+        ancestors
     }
 
-    #[inline]
-    fn attach(&mut self, node: u32, parent: u32) {
-        let first = self.nodes[parent as usize];
-        let second = self.nodes[first.jump as usize];
-        let third = self.nodes[second.jump as usize];
-        let are_equal = first.depth - second.depth == second.depth - third.depth;
-        let jump = if are_equal { second.jump } else { parent };
-        self.nodes[node as usize] = Node { parent, jump, depth: first.depth + 1, ..ROOT };
-    }
-
-    /// The lowest of `node` and its ancestors that is not after `limit`.
-    #[inline]
-    fn climb(&self, mut node: u32, limit: u32) -> u32 {
-        while node > limit {
-            let Node { parent, jump, .. } = self.nodes[node as usize];
-            node = if jump >= limit { jump } else { parent };
-        }
-        node
-    }
-
-    #[inline]
-    fn common_ancestor(&self, mut first: u32, mut second: u32) -> u32 {
-        let node = |index: u32| &self.nodes[index as usize];
-        second = self.climb(second, first);
-        while first != second {
-            if node(first).depth < node(second).depth {
-                std::mem::swap(&mut first, &mut second);
+    /// Finds the parents, and returns true, unless the steps run out.
+    fn follow_forward_edges(&mut self, function: &Function) -> Result<bool, Error> {
+        let blank = Node { parent: NONE, last_source: NONE, preorder: 0, size: 1 };
+        refill(&mut self.nodes, function.block_count() as usize, blank);
+        self.back_edges.clear();
+        let nodes = self.nodes.as_mut_slice();
+        let mut steps_left = STEPS_PER_EDGE * function.edge_count() as usize;
+        nodes[0].parent = 0;
+        for (block, (start, end)) in (0..).zip(function.block_rows()) {
+            if nodes[block as usize].parent == NONE {
+                return Err(Error::unreached(block));
             }
-            let (deep, shallow) = (node(first), node(second));
-            if deep.depth > shallow.depth {
-                first =
-                    if node(deep.jump).depth >= shallow.depth { deep.jump } else { deep.parent };
-            } else if deep.jump != shallow.jump {
-                (first, second) = (deep.jump, shallow.jump);
-            } else {
-                (first, second) = (deep.parent, shallow.parent);
+            for target in function.edge_targets(start.edge..end.edge) {
+                if target <= block {
+                    self.back_edges.push((block, target));
+                    continue;
+                }
+                // The parent is the highest of the common ancestors of successive predecessors.
+                let mut other = std::mem::replace(&mut nodes[target as usize].last_source, block);
+                let mut ancestor = block;
+                while other != NONE && other != ancestor && steps_left > 0 {
+                    let later = other.max(ancestor);
+                    (other, ancestor) = (other.min(ancestor), nodes[later as usize].parent);
+                    steps_left -= 1;
+                }
+                let parent = &mut nodes[target as usize].parent;
+                *parent = ancestor.min(*parent);
             }
         }
-        first
+        Ok(steps_left > 0 || function.edge_count() == 0)
     }
 
     /// Sums the subtrees, and then deals each parent's numbers out to its children.
@@ -150,19 +124,58 @@ impl Dominators {
     }
 
     #[cold]
-    fn compute_irreducible(&mut self, function: &Function) {
-        let search = DepthFirst::new(function);
-        // The tree is first built over the search's numbers.
-        for (number, semidominator) in (0..).zip(search.semidominators()).skip(1) {
-            self.attach(number, self.climb(search.parents[number as usize], semidominator));
+    fn semi_nca(&mut self, function: &Function) {
+        // This tree is over the search's numbers.
+        let (search, mut tree) = (DepthFirst::new(function), Ancestors::root());
+        for (&found_from, semidominator) in
+            search.parents.iter().zip(search.semidominators()).skip(1)
+        {
+            // The parent is the nearest ancestor that is not after the semidominator.
+            let below = tree.highest_from(found_from, semidominator + 1);
+            tree.push(if below > semidominator { tree.parent(below) } else { below });
         }
-        let parent = |&number: &u32| search.blocks[self.parent(number) as usize];
-        let parents: Vec<Block> = search.numbers.iter().map(parent).collect();
-        self.nodes[0] = ROOT;
-        for (block, parent) in (0..).zip(parents).skip(1) {
-            self.attach(block, parent);
+        for (node, &number) in self.nodes.iter_mut().zip(&search.numbers) {
+            (node.parent, node.size) = (search.blocks[tree.parent(number) as usize], 1);
         }
         self.number();
+    }
+}
+
+/// A tree whose nodes come after their parents. Skew-binary jump pointers make climbing logarithmic.
+pub(crate) struct Ancestors(Vec<Link>);
+
+#[derive(Clone, Copy)]
+struct Link {
+    parent: u32,
+    jump: u32,
+    depth: u32,
+}
+
+impl Ancestors {
+    fn root() -> Self {
+        Self(vec![Link { parent: 0, jump: 0, depth: 0 }])
+    }
+
+    fn push(&mut self, parent: u32) {
+        let first = self.0[parent as usize];
+        let second = self.0[first.jump as usize];
+        let third = self.0[second.jump as usize];
+        let are_equal = first.depth - second.depth == second.depth - third.depth;
+        let jump = if are_equal { second.jump } else { parent };
+        self.0.push(Link { parent, jump, depth: first.depth + 1 });
+    }
+
+    fn parent(&self, node: u32) -> u32 {
+        self.0[node as usize].parent
+    }
+
+    /// Climbs from `node` for as long as that does not lead before `limit`.
+    pub(crate) fn highest_from(&self, mut node: u32, limit: u32) -> u32 {
+        while node != 0 && self.parent(node) >= limit {
+            let Link { parent, jump, .. } = self.0[node as usize];
+            node = if jump >= limit { jump } else { parent };
+        }
+        node
     }
 }
 

@@ -22,3 +22,9 @@ pub enum Error {
     #[error("the function {reason}")]
     Function { reason: &'static str },
 }
+
+impl Error {
+    pub(crate) fn unreached(block: Block) -> Self {
+        Self::Block { block, reason: "no earlier block leads to it" }
+    }
+}

@@ -49,14 +49,13 @@ pub(crate) fn validated_dominators(
     for block in 0..function.block_count() {
         check_block(function, registers, block)?;
     }
-    let definitions = Definitions::of(function)?;
+    if let Some(&value) = function.params.iter().find(|param| param.0 >= function.value_count()) {
+        return Err(Error::Value { value, reason: "it is not a value of this function" });
+    }
     for edge in 0..function.edge_count() {
         check_edge(function, edge).map_err(|reason| Error::Edge { edge, reason })?;
     }
-    let mut dominators = Dominators::default();
-    dominators.compute(function)?;
-    check_dominance(function, &definitions, &dominators)?;
-    Ok(dominators)
+    check_ssa(function)
 }
 
 /// For each value: its block, and the first instruction that may use it there.
@@ -170,10 +169,16 @@ fn check_edge(function: &Function, edge: crate::Edge) -> Result<(), &'static str
 
 /// Names the use that an allocator has found to lack a definition.
 #[cold]
-pub(crate) fn undefined_use(function: &Function, dominators: &Dominators) -> Error {
-    let verdict =
-        Definitions::of(function).and_then(|it| check_dominance(function, &it, dominators));
-    verdict.err().unwrap_or(Error::Function { reason: "is not in SSA form" })
+pub(crate) fn undefined_use(function: &Function) -> Error {
+    check_ssa(function).err().unwrap_or(Error::Function { reason: "is not in SSA form" })
+}
+
+/// Checks that each value has one definition, which dominates its uses.
+pub(crate) fn check_ssa(function: &Function) -> Result<Dominators, Error> {
+    let (definitions, mut dominators) = (Definitions::of(function)?, Dominators::default());
+    dominators.compute(function)?;
+    check_dominance(function, &definitions, &dominators)?;
+    Ok(dominators)
 }
 
 fn check_dominance(

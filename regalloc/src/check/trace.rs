@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::cycles::Cycles;
 use super::history::{Contents, History, Origin, Read};
 use super::{CheckError, Site, Subject};
+use crate::dominators::Ancestors;
 use crate::{Block, Class, Edge, Location, VReg};
 
 #[derive(Clone, Copy)]
@@ -40,6 +41,7 @@ pub(super) struct Tracer<'a> {
     subject: Subject<'a>,
     history: &'a History<'a>,
     cycles: Cycles,
+    ancestors: Ancestors,
     incoming: Vec<SmallVec<[(Edge, Block); 2]>>,
     /// By value, its row in `params`. Row 0 stands for every other value.
     param_rows: Vec<u32>,
@@ -80,6 +82,7 @@ impl<'a> Tracer<'a> {
             subject,
             history,
             cycles: Cycles::new(blocks, &subject.dominators.back_edges),
+            ancestors: subject.dominators.ancestors(),
             incoming,
             param_rows,
             params,
@@ -192,9 +195,8 @@ impl<'a> Tracer<'a> {
         location: Location,
         class: Class,
     ) -> Option<Block> {
-        let dominators = self.subject.dominators;
         let mut limit = self.param(self.value).block;
-        if dominators.parent(block) < limit {
+        if self.subject.dominators.parent(block) < limit {
             return None;
         }
         let [before, after] = self.history.nearest_writes(block, location, class);
@@ -204,7 +206,7 @@ impl<'a> Tracer<'a> {
         if let Some(write) = after {
             limit = limit.max(self.cycles.barrier(block, write.block));
         }
-        Some(dominators.highest_from(block, limit)).filter(|&dominator| dominator != block)
+        Some(self.ancestors.highest_from(block, limit)).filter(|&dominator| dominator != block)
     }
 
     /// Requires that `contents`, found in `block`, be the value.

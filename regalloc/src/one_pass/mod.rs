@@ -62,6 +62,7 @@ pub(crate) struct OnePass {
     /// By parameter, once the walk has passed its block: the register that it arrives in.
     arrivals: Vec<Option<AllocReg>>,
     entries: Vec<Entries>,
+    dominators: Dominators,
     clobbers: Clobbers,
     slots: Slots,
     sequencer: Sequencer,
@@ -106,10 +107,10 @@ impl OnePass {
         &mut self,
         function: &Function,
         regs: &RegTables,
-        dominators: &Dominators,
         options: &Options,
         out: &mut Allocation,
     ) -> Result<(), Error> {
+        self.dominators.compute(function)?;
         self.prepare(function, regs, options);
         let mut walk = Walk {
             function,
@@ -128,9 +129,9 @@ impl OnePass {
             inst: 0,
             block_end: 0,
         };
-        walk.run(&mut self.entries, dominators)?;
+        walk.run(&mut self.entries, &self.dominators)?;
         if !walk.dominance.holds() {
-            return Err(undefined_use(function, dominators));
+            return Err(undefined_use(function));
         }
         self.sequencer.start(walk.slots.bytes, walk.written);
         self.name_slots(function, out);

@@ -6,7 +6,6 @@ mod resolve;
 mod scan;
 mod snapshot;
 
-use crate::dominators::Dominators;
 use crate::reg_tables::RegTables;
 use crate::{Allocation, Error, Function, Options};
 use analysis::Facts;
@@ -26,11 +25,10 @@ impl SecondChance {
         &mut self,
         function: &Function,
         regs: &RegTables,
-        dominators: &Dominators,
         options: &Options,
         out: &mut Allocation,
     ) -> Result<(), Error> {
-        self.facts.compute(function, regs, dominators, options)?;
+        self.facts.compute(function, regs, options)?;
         Scan::new(function, regs, &self.facts, &mut self.workspace, out).run()?;
         self.resolver.run(function, regs, &self.facts, options, &mut self.workspace.output, out);
         Ok(())

@@ -4,6 +4,7 @@
 
 mod adapter;
 mod generator;
+mod reference;
 
 use farrier_regalloc::{Algorithm, Allocation, Allocator, Options, check, validate};
 use fastrand::Rng;

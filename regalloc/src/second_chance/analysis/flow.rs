@@ -5,7 +5,7 @@
 use crate::clobbers::Clobbers;
 use crate::forest::Forest;
 use crate::table::grow;
-use crate::{Block, Edge, Function, Inst};
+use crate::{Block, Edge, Error, Function, Inst};
 
 /// How often a loop is taken to run each time it is entered.
 pub(crate) const TRIPS: f32 = 8.0;
@@ -99,13 +99,18 @@ impl Flow {
     }
 
     #[inline(never)]
-    pub(crate) fn compute(&mut self, function: &Function, clobbers: &Clobbers) {
+    pub(crate) fn compute(
+        &mut self,
+        function: &Function,
+        clobbers: &Clobbers,
+    ) -> Result<(), Error> {
         self.list_blocks(function, clobbers);
-        self.link_edges(function);
+        self.link_edges(function)?;
         self.back_edges.sort_unstable_by(|a, b| b.cmp(a));
         self.back_edges.dedup_by_key(|&mut (header, _)| header);
         self.find_loops(function);
         self.estimate_frequencies(function);
+        Ok(())
     }
 
     fn list_blocks(&mut self, function: &Function, clobbers: &Clobbers) {
@@ -133,7 +138,7 @@ impl Flow {
         }
     }
 
-    fn link_edges(&mut self, function: &Function) {
+    fn link_edges(&mut self, function: &Function) -> Result<(), Error> {
         for target in function.edge_targets(0..function.edge_count()) {
             self.blocks[target as usize].incoming_count += 1;
         }
@@ -146,6 +151,9 @@ impl Flow {
         self.back_edges.clear();
         let (blocks, incoming) = (&mut self.blocks[..], &mut self.incoming[..]);
         for source in 0..blocks.len() as Block {
+            if source != 0 && blocks[source as usize].incoming_count == 0 {
+                return Err(Error::unreached(source));
+            }
             for edge in blocks[source as usize].edges() {
                 let target = function.edge_target(edge);
                 let facts = &mut blocks[target as usize];
@@ -158,6 +166,7 @@ impl Flow {
                 }
             }
         }
+        Ok(())
     }
 
     fn find_loops(&mut self, function: &Function) {

@@ -10,7 +10,8 @@ use super::values::{Value, Values};
 use super::{Position, early};
 use crate::reg_tables::set_bits;
 use crate::table::{grow, refill};
-use crate::{Block, Function, VReg};
+use crate::validate::check_ssa;
+use crate::{Block, Error, Function, VReg};
 
 /// The positions from `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +60,8 @@ pub(crate) struct Lifetimes {
     found: Vec<(u8, Range)>,
     order: Vec<u64>,
     budget: usize,
+    /// Some value is live outside its window, and so where its definition does not dominate.
+    has_escaped: bool,
 }
 
 impl Lifetimes {
@@ -77,7 +80,8 @@ impl Lifetimes {
         range.is_some_and(|range| range.start <= position)
     }
 
-    /// Spends at most about `effort` steps per instruction on exact lifetimes.
+    /// Spends at most about `effort` steps per instruction on exact lifetimes. Fails if a value is
+    /// live at the entry.
     #[inline(never)]
     pub(crate) fn compute(
         &mut self,
@@ -85,10 +89,19 @@ impl Lifetimes {
         flow: &Flow,
         values: &mut Values,
         effort: u32,
-    ) {
+    ) -> Result<(), Error> {
+        (self.budget, self.has_escaped) = (function.inst_count() as usize * effort as usize, false);
+        self.find_all(function, flow, values);
+        // Only exact lifetimes show that every use has a definition.
+        if self.has_escaped || self.budget == 0 {
+            check_ssa(function)?;
+        }
+        Ok(())
+    }
+
+    fn find_all(&mut self, function: &Function, flow: &Flow, values: &mut Values) {
         refill(&mut self.ranges, 1, NEVER);
         self.cycles.clear();
-        self.budget = function.inst_count() as usize * effort as usize;
 
         let mut globals = std::mem::take(&mut values.globals);
         // One group can have the whole function for its window, and needs no conservative lifetimes.
@@ -117,7 +130,7 @@ impl Lifetimes {
         values.globals = globals;
     }
 
-    /// Returns false, and changes no lifetime, if the budget runs out.
+    /// Returns false, and changes no lifetime, if the budget runs out or a value escapes.
     fn find_exactly(
         &mut self,
         group: &[VReg],
@@ -203,7 +216,8 @@ impl Lifetimes {
             }
             pending = again;
         }
-        true
+        self.has_escaped |= self.sets[0].live_in != 0;
+        !self.has_escaped
     }
 
     #[inline]
@@ -237,7 +251,10 @@ impl Lifetimes {
             sets.live_in = live_in;
             for edge in flow.incoming(first + index as Block) {
                 let source = edge.source.wrapping_sub(first) as usize;
-                let Some(sets) = window.get_mut(source) else { continue };
+                let Some(sets) = window.get_mut(source) else {
+                    self.has_escaped = true;
+                    continue;
+                };
                 is_touched[source / CHUNK] = true;
                 if source < index {
                     lowest = lowest.min(source);

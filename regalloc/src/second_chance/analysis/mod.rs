@@ -11,7 +11,6 @@ pub(crate) mod pressure;
 pub(crate) mod values;
 
 use crate::clobbers::Clobbers;
-use crate::dominators::Dominators;
 use crate::reg_tables::RegTables;
 use crate::{Error, Function, Inst, Options};
 
@@ -41,15 +40,14 @@ impl Facts {
         &mut self,
         function: &Function,
         regs: &RegTables,
-        dominators: &Dominators,
         options: &Options,
     ) -> Result<(), Error> {
         let Self { clobbers, calls, flow, values, lifetimes, bundles, pressure } = self;
         clobbers.compute(function, regs);
-        flow.compute(function, clobbers);
+        flow.compute(function, clobbers)?;
         calls.compute(function, clobbers, flow);
-        values.compute(function, regs, flow, dominators)?;
-        lifetimes.compute(function, flow, values, options.liveness_effort);
+        values.compute(function, regs, flow)?;
+        lifetimes.compute(function, flow, values, options.liveness_effort)?;
         // A bundle's values share a slot.
         if !function.returns_twice {
             bundles.compute(values, lifetimes);

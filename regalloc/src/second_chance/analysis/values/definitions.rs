@@ -2,7 +2,6 @@
 
 use super::chains::Chain;
 use super::{Use, Value, Values};
-use crate::dominators::Dominators;
 use crate::function::ValueInfo;
 use crate::second_chance::analysis::early;
 use crate::second_chance::analysis::flow::Flow;
@@ -41,16 +40,6 @@ impl Values {
         self.list.extend(self.chains.iter().zip(&function.values).enumerate().map(describe));
         self.globals.truncate(global_count);
         is_in_order
-    }
-
-    /// Whether the block of each global value dominates those that use it.
-    #[inline(never)]
-    pub(super) fn are_globals_dominated(&self, dominators: &Dominators) -> bool {
-        self.globals.iter().all(|&value| {
-            let dominated = dominators.subtree(self[value].block);
-            let mut uses = self.uses_from(self[value].first_use);
-            uses.all(|usage| dominated.contains(&dominators.preorder(usage.block)))
-        })
     }
 }
 

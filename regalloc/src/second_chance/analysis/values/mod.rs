@@ -15,7 +15,6 @@ use std::ops::{Index, IndexMut};
 use super::Position;
 use super::flow::Flow;
 use super::lifetimes::Range;
-use crate::dominators::Dominators;
 use crate::reg_tables::{AllocReg, RegTables};
 use crate::validate::undefined_use;
 use crate::{Block, Class, Error, Function, Inst, VReg};
@@ -87,18 +86,17 @@ pub(crate) struct Values {
 }
 
 impl Values {
-    /// Fails if a use is not dominated by its value's definition.
+    /// Fails if a use comes before its value's definition in linear order, or there is none.
     #[inline(never)]
     pub(crate) fn compute(
         &mut self,
         function: &Function,
         regs: &RegTables,
         flow: &Flow,
-        dominators: &Dominators,
     ) -> Result<(), Error> {
         self.link_chains(function, flow);
-        if !self.find_definitions(function, flow) || !self.are_globals_dominated(dominators) {
-            return Err(undefined_use(function, dominators));
+        if !self.find_definitions(function, flow) {
+            return Err(undefined_use(function));
         }
         self.find_hints(function, regs);
         Ok(())
