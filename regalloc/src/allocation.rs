@@ -25,7 +25,7 @@ pub enum Edit {
     /// Reads a whole register from a slot of the spill area.
     Load { from: u32, to: Reg },
     /// Makes a constant, and writes no other allocatable register.
-    Remake { constant: VReg, to: Reg },
+    Rematerialise { constant: VReg, to: Reg },
 }
 
 /// Locations and edits for one function. Reusing one keeps its memory.

@@ -82,7 +82,7 @@ impl Function {
     }
 
     /// A new value that has no definition and may be used anywhere. It is never spilled: the
-    /// allocator asks for it with [`Edit::Remake`](crate::Edit::Remake), ahead of a loop if it can.
+    /// allocator asks for it with [`Edit::Rematerialise`](crate::Edit::Rematerialise), ahead of a loop if it can.
     #[inline]
     pub fn add_constant(&mut self, class: Class) -> VReg {
         self.has_class[class] = true;

@@ -19,7 +19,7 @@ impl Display for Edit {
             Self::Move { from, to } => write!(f, "move {to:?} <- {from:?}"),
             Self::Store { from, to } => write!(f, "store [{to}] <- {from:?}"),
             Self::Load { from, to } => write!(f, "load {to:?} <- [{from}]"),
-            Self::Remake { constant, to } => write!(f, "remat {to:?} <- {constant:?}"),
+            Self::Rematerialise { constant, to } => write!(f, "remat {to:?} <- {constant:?}"),
         }
     }
 }

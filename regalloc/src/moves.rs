@@ -242,7 +242,7 @@ impl Sequencer {
                 out.push(match from {
                     Endpoint::Reg(from) => Edit::Move { from: regs.physical(from), to },
                     Endpoint::Slot(from) | Endpoint::Temporary(from) => Edit::Load { from, to },
-                    Endpoint::Constant(constant) => Edit::Remake { constant, to },
+                    Endpoint::Constant(constant) => Edit::Rematerialise { constant, to },
                 });
             }
             (Endpoint::Reg(from), Endpoint::Slot(to) | Endpoint::Temporary(to)) => {

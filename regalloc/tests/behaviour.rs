@@ -187,7 +187,7 @@ fn a_constant_for_a_critical_edge_is_made_before_the_branch() {
     code.read(&[param]);
 
     let allocation = code.allocate();
-    assert!(matches!(allocation.edits(), [(0, Edit::Remake { .. })]));
+    assert!(matches!(allocation.edits(), [(0, Edit::Rematerialise { .. })]));
     assert!((0..3).all(|edge| allocation.edge_edits(edge).is_empty()));
 }
 
@@ -222,7 +222,7 @@ fn a_constant_is_rematerialised_and_never_stored() {
         code.call();
     }
     let edits = code.edits(&code.allocate(), 0, &[]);
-    assert!(matches!(edits[..], [Edit::Remake { .. }, Edit::Remake { .. }]));
+    assert!(matches!(edits[..], [Edit::Rematerialise { .. }, Edit::Rematerialise { .. }]));
 }
 
 #[test]

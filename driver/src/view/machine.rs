@@ -63,7 +63,7 @@ impl Row {
             }
             Self::Edit(Edit::Store { from, to }) => format!("    [{to}] = spill {}", name(from)),
             Self::Edit(Edit::Load { from, to }) => format!("    {} = reload [{from}]", name(to)),
-            Self::Edit(Edit::Remake { constant, to }) => {
+            Self::Edit(Edit::Rematerialise { constant, to }) => {
                 format!("    {} = constant {constant:?}", name(to))
             }
         }

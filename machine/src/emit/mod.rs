@@ -204,8 +204,9 @@ impl<I: Encoding> Emitter<'_, I> {
                 let (base, offset) = slot(from);
                 I::reload(self, to, base, offset);
             }
-            Edit::Remake { constant, to } => {
-                let constant = self.code.constant(constant).expect("only constants are remade");
+            Edit::Rematerialise { constant, to } => {
+                let constant =
+                    self.code.constant(constant).expect("only constants are rematerialised");
                 I::constant(self, to, constant);
             }
         }

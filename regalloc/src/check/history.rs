@@ -204,7 +204,7 @@ impl<'a> History<'a> {
             Edit::Move { from, to } => (Location::Reg(from), Location::Reg(to), to.class()),
             Edit::Store { from, to } => (Location::Reg(from), Location::Slot(to), from.class()),
             Edit::Load { from, to } => (Location::Slot(from), Location::Reg(to), to.class()),
-            Edit::Remake { constant, to } => {
+            Edit::Rematerialise { constant, to } => {
                 let function = self.subject.function;
                 let is_constant =
                     constant.0 < function.value_count() && function.is_constant(constant);

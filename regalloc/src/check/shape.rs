@@ -63,7 +63,7 @@ impl Subject<'_> {
             Edit::Move { from, to } => (to, Location::Reg(from)),
             Edit::Store { from, to } => (from, Location::Slot(to)),
             Edit::Load { from, to } => (to, Location::Slot(from)),
-            Edit::Remake { to, .. } => (to, Location::Reg(to)),
+            Edit::Rematerialise { to, .. } => (to, Location::Reg(to)),
         };
         self.check_location(Location::Reg(reg), reg.class(), site)?;
         self.check_location(other, reg.class(), site)?;

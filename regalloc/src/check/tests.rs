@@ -51,7 +51,7 @@ fn subject() -> (Function, RegisterFile, Allocation) {
     let allocation = Allocation {
         locations: locations.concat(),
         edits: vec![
-            (1, Edit::Remake { constant: CONSTANT, to: r(0) }),
+            (1, Edit::Rematerialise { constant: CONSTANT, to: r(0) }),
             (3, Edit::Load { from: 0, to: pair(0) }),
         ],
         edge_edits: vec![
@@ -143,7 +143,7 @@ fn lost_values() {
     let no_constant = verdict(|allocation| _ = allocation.edits.remove(0));
     assert_caught!(no_constant, WrongValue { inst: 1, value: CONSTANT, .. });
     let not_a_constant = verdict(|allocation| {
-        allocation.edits[1].1 = Edit::Remake { constant: VReg(6), to: pair(0) };
+        allocation.edits[1].1 = Edit::Rematerialise { constant: VReg(6), to: pair(0) };
     });
     assert_caught!(not_a_constant, WrongValue { inst: 3, .. });
     let clobbered = verdict(|allocation| {

@@ -40,7 +40,9 @@ fn assert_parallel(moves: &[Move], regs: &RegTables) {
             Edit::Move { from, to } => (reg(from), reg(to), to.class()),
             Edit::Store { from, to } => (reg(from), Endpoint::Slot(to), from.class()),
             Edit::Load { from, to } => (Endpoint::Slot(from), reg(to), to.class()),
-            Edit::Remake { constant, to } => (Endpoint::Constant(constant), reg(to), to.class()),
+            Edit::Rematerialise { constant, to } => {
+                (Endpoint::Constant(constant), reg(to), to.class())
+            }
         };
         let bits = read(&contents, from, class);
         contents.extend(cells(to, class, regs).into_iter().zip(bits));

@@ -310,7 +310,7 @@ impl Walk<'_> {
         let known = &mut self.values[value.index()];
         known.reg = None;
         if known.is_constant {
-            return self.edits.push((inst, Edit::Remake { constant: value, to }));
+            return self.edits.push((inst, Edit::Rematerialise { constant: value, to }));
         }
         known.need_slot(inst, &mut self.dominance);
         self.unfinished.loads.push(self.edits.len() as u32);

@@ -184,7 +184,7 @@ impl<F: foreign::Function> Job<'_, F> {
             Edit::Move { from, to } => (reg(from), reg(to)),
             Edit::Store { from, to } => (reg(from), self.slot(to, from.class())),
             Edit::Load { from, to } => (self.slot(from, to.class()), reg(to)),
-            Edit::Remake { .. } => unreachable!("regalloc2 has no constants"),
+            Edit::Rematerialise { .. } => unreachable!("regalloc2 has no constants"),
         };
         self.out.edits.push((ProgPoint::before(before), foreign::Edit::Move { from, to }));
     }

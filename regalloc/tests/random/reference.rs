@@ -78,7 +78,7 @@ impl Reference<'_> {
             Edit::Move { from, to } => (Location::Reg(from), Location::Reg(to), to.class()),
             Edit::Store { from, to } => (Location::Reg(from), Location::Slot(to), from.class()),
             Edit::Load { from, to } => (Location::Slot(from), Location::Reg(to), to.class()),
-            Edit::Remake { constant, to } => {
+            Edit::Rematerialise { constant, to } => {
                 return self.write(facts, Location::Reg(to), to.class(), vec![constant]);
             }
         };

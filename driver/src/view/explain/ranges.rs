@@ -43,7 +43,7 @@ fn ends(edit: Edit) -> (Option<Location>, Location) {
         Edit::Move { from, to } => (Some(Reg(from)), Reg(to)),
         Edit::Store { from, to } => (Some(Reg(from)), Slot(to)),
         Edit::Load { from, to } => (Some(Slot(from)), Reg(to)),
-        Edit::Remake { to, .. } => (None, Reg(to)),
+        Edit::Rematerialise { to, .. } => (None, Reg(to)),
     }
 }
 

@@ -34,7 +34,8 @@ impl Branch<'_> {
         }
         let mut written = RegSet::default();
         for edit in edits {
-            if let Edit::Move { to, .. } | Edit::Load { to, .. } | Edit::Remake { to, .. } = *edit
+            if let Edit::Move { to, .. } | Edit::Load { to, .. } | Edit::Rematerialise { to, .. } =
+                *edit
                 && let Some(reg) = self.regs.of(to)
             {
                 written = written.union(*self.regs.overlaps(reg));

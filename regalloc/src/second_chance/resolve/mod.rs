@@ -127,7 +127,7 @@ impl Resolver {
                     Edit::Move { from: regs.physical(from), to: regs.physical(to) }
                 }
                 Step::Rematerialise(constant, to) => {
-                    Edit::Remake { constant, to: regs.physical(to) }
+                    Edit::Rematerialise { constant, to: regs.physical(to) }
                 }
                 Step::Load(value, to) => Edit::Load { from: slot(value), to: regs.physical(to) },
                 Step::Store(_, value) if !output.is_scattered(value) => continue,
