@@ -29,12 +29,12 @@ fn the_example_counts_primes() {
 }
 
 #[test]
-fn a_program_gets_its_arguments_environment_and_input_and_gives_its_status() {
+fn a_program_gets_its_arguments_and_input_but_no_environment_and_gives_its_status() {
     let input = tempfile::NamedTempFile::new().unwrap();
     fs::write(&input, "input").unwrap();
     let mut command = farrier(&["run", "tests/programs/wasi.wat", "--", "-O0", "two"]);
     command.env_clear().env("KEY", "value").stdin(File::open(&input).unwrap());
-    assert_eq!(outcome(&mut command), (42, "-O0\0two\0KEY=value\0input".into(), String::new()));
+    assert_eq!(outcome(&mut command), (42, "-O0\0two\0input".into(), String::new()));
 }
 
 #[test]

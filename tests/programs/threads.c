@@ -39,12 +39,13 @@ int main(void) {
         uint16_t half;
         uint32_t word;
         uint64_t carried, exchanged;
-        uint32_t bits, locked;
+        uint32_t bits, locked, low, high;
     } counters;
     size_t length;
     memcpy(&counters, farrier_wasm_memory(instance, &length), sizeof counters);
     printf("%u %u %u %" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu32 " %" PRIu32 "\n", counters.up,
            counters.down, counters.half, counters.word, counters.carried, counters.exchanged,
            counters.bits, counters.locked);
+    printf("%" PRIu32 " %" PRIu32 "\n", counters.low, -counters.high);
     return 0;
 }

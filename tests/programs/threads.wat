@@ -36,6 +36,19 @@
       (if (i32.eqz (i32.and (local.get $bit) (i32.atomic.rmw.xor (i32.const 24) (local.get $bit))))
         (then unreachable))
 
+      ;; Wide and narrow updates of one word are atomic against each other.
+      (drop (i64.atomic.rmw.add (i32.const 32) (i64.const 0x100000001)))
+      (drop (i32.atomic.rmw.add (i32.const 32) (i32.const 1)))
+      (drop (i32.atomic.rmw8.add_u (i32.const 39) (i32.const 0)))
+      (drop (i32.atomic.rmw.sub (i32.const 36) (i32.const 3)))
+
+      ;; Each thread owns a byte of one word, and its plain stores outlast the others' atomics.
+      (i32.store8 offset=40 (i32.ctz (local.get $bit)) (local.get $rounds))
+      (drop (i32.atomic.rmw8.add_u offset=40 (i32.ctz (local.get $bit)) (i32.const 1)))
+      (if (i32.ne (i32.load8_u offset=40 (i32.ctz (local.get $bit)))
+            (i32.and (i32.add (local.get $rounds) (i32.const 1)) (i32.const 255)))
+        (then unreachable))
+
       (call $lock)
       (i32.store (i32.const 28) (i32.add (i32.load (i32.const 28)) (i32.const 1)))
       (call $unlock)

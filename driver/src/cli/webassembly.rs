@@ -36,6 +36,8 @@ pub(super) fn scripts(command: &Wast, registry: &Registry) -> Result<u8, Failure
     let toolchain = session.toolchain(command.linker.as_deref());
     let script =
         Script::new(&session.compiler, &toolchain).with_bounds_checks(session.bounds_checks);
+    // SAFETY: the passes are built in, or the choice of the program whose `main` this is.
+    let script = unsafe { script.in_this_process() };
     let run = |path: &std::path::PathBuf| -> Result<Report, Failure> {
         Ok(script.run(&path.display().to_string(), &input::read_text(path)?)?)
     };
@@ -76,5 +78,6 @@ fn limit_stack() {
 pub(super) fn run(module: &Module<'_>, compiled: &Compiled<'_>, args: &[OsString]) -> Result<u8> {
     // SAFETY: it installs no handler.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
-    wasm::run(module, compiled, args)
+    // SAFETY: the session compiled this module, with passes as for `scripts`.
+    unsafe { wasm::run(module, compiled, args, &wasm::Environment::default()) }
 }

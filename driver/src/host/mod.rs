@@ -98,6 +98,10 @@ impl Host {
         &self.target
     }
 
+    pub(crate) fn is_this_process(&self) -> bool {
+        self.runner.is_none()
+    }
+
     /// How long a runner may take over one call. It begins as two minutes.
     pub fn set_timeout(&mut self, timeout: Duration) {
         self.runner.iter_mut().for_each(|runner| runner.timeout = timeout);
@@ -274,7 +278,7 @@ impl Host {
 
 impl Drop for Host {
     fn drop(&mut self) {
-        if self.runner.is_none() {
+        if self.is_this_process() {
             for start in self.mappings.keys().copied().collect::<Vec<_>>() {
                 // Nothing could be done about a failure here.
                 self.unmap(start).ok();

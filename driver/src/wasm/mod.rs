@@ -1,15 +1,17 @@
 //! Runs and links WebAssembly programs, and runs the specification's test scripts.
 
+mod environment;
 mod script;
 
 use std::ffi::{CString, OsStr, OsString};
+use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
-use std::{env, fs};
 
 use farrier_ir::{ModuleSource, Type};
 use farrier_wasm::runtime;
 
+pub use environment::Environment;
 pub use farrier_wasm::{Error as ParseError, ExportType, Module, Options, ValType};
 pub use script::{Report, Script};
 
@@ -20,30 +22,59 @@ use crate::{Compiled, Error, Loaded, Result, Target, Toolchain};
 pub fn options(target: &Target) -> Options {
     let mut options = Options::new(target.pointer());
     options.has_vectors = target.backend().register_count(Type::V128) > 0;
+    options.has_wide_atomics |= matches!(target.name(), "i686" | "armv7");
+    options.cpu_features = target.features().collect();
+    if target.name() == "x86_64" {
+        // No x86 tears a store that faults, but qemu makes two of a vector's.
+        options.max_unprobed_store = 8;
+    }
     options
 }
 
-/// Runs a compiled WASI command in this process, with its environment and standard
-/// streams, and gives the exit status. `args` begin with the program's name.
+/// Runs a compiled WASI command in this process, on its standard streams, and gives the
+/// exit status. `args` begin with the program's name.
 /// After a message on standard error, the status is 134 for a trap and 1 for a module that
 /// cannot be instantiated.
-pub fn run(module: &Module<'_>, compiled: &Compiled<'_>, args: &[impl AsRef<OsStr>]) -> Result<u8> {
+///
+/// # Safety
+/// `compiled` must be made from `module`, with [`options`] for its target, and by passes and a back
+/// end that keep its meaning, as the built-in ones do.
+pub unsafe fn run(
+    module: &Module<'_>,
+    compiled: &Compiled<'_>,
+    args: &[impl AsRef<OsStr>],
+    environment: &Environment,
+) -> Result<u8> {
     let resolve = &mut |name: &str| runtime::find(name).map(|address| address as u64);
     let loaded = Loaded::new(compiled, resolve)?;
     let name = module.declarations().name(module.descriptor());
     let descriptor = compiled.declarations().find(name).and_then(|symbol| loaded.address(symbol));
     let descriptor = descriptor.ok_or_else(|| Error::Undefined(name.into()))?;
     let args = c_strings(args.iter().map(|arg| arg.as_ref().to_owned()))?;
-    let variables = env::vars_os().map(|(name, value)| [name, value].join(OsStr::new("=")));
-    // SAFETY: the front end made the descriptor, and its code keeps to its own memory and tables.
-    Ok(unsafe { runtime::run_command(descriptor, &args, &c_strings(variables)?) })
+    let variables = c_strings(environment.resolve())?;
+    // SAFETY: the caller vouches that this is the front end's code, which keeps to its sandbox.
+    Ok(unsafe { runtime::run_command(descriptor, &args, &variables) })
 }
 
-/// Links the object of a WASI command with the runtime, into an executable.
+/// Links the object of a WASI command with the runtime, into an executable. The command sees no
+/// environment variable.
 pub fn link_executable(object: &[u8], toolchain: &Toolchain, output: &Path) -> Result<()> {
-    let is_needed =
-        |(name, _): &(&str, &str)| matches!(*name, "main.c" | "memmove.c" | "farrier_wasm.h");
-    let sources: Vec<_> = runtime::SOURCES.iter().copied().filter(is_needed).collect();
+    link_executable_with(object, &Environment::default(), toolchain, output)
+}
+
+/// As [`link_executable`], with an environment built in.
+pub fn link_executable_with(
+    object: &[u8],
+    environment: &Environment,
+    toolchain: &Toolchain,
+    output: &Path,
+) -> Result<()> {
+    let source = |name| {
+        let source = runtime::SOURCES.iter().find(|source| source.0 == name);
+        *source.expect("the runtime has this file")
+    };
+    let main = environment.c_definition() + source("main.c").1;
+    let sources = [("main.c", &*main), source("memmove.c"), source("farrier_wasm.h")];
     toolchain.link(&[object, &runtime_object(toolchain)?], &sources, output)
 }
 

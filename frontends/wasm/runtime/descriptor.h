@@ -5,7 +5,7 @@
 #include "farrier_wasm.h"
 #include "trap.h"
 
-enum { DESCRIPTOR_VERSION = 1 };
+enum { DESCRIPTOR_VERSION = 2 };
 
 /* Every field is as wide as a pointer. A `place` is an offset from an instance's context. */
 typedef uintptr_t word;
@@ -90,6 +90,8 @@ struct farrier_wasm_module {
     word version, has_bounds_checks, field_bytes;
     const struct trap_table *traps;
     const char *bytes;
+    /* Where a string begins among those bytes: the optional CPU features that the code uses. */
+    word cpu_features;
     /* Null without a start function. */
     entry_trampoline *enter_start;
     word start_place;

@@ -1,7 +1,8 @@
 /* The interface by which a C program runs WebAssembly modules that farrier has compiled.
  *
  * Link the module's object with runtime.c, and -pthread. The runtime handles SIGSEGV, SIGBUS,
- * SIGILL, SIGFPE and SIGTRAP, and passes those that are not its own to the handlers it found. */
+ * SIGILL, SIGFPE and SIGTRAP, and passes those that are not its own to the handlers it found.
+ * It unblocks them for the length of a call. */
 #ifndef FARRIER_WASM_H
 #define FARRIER_WASM_H
 
@@ -50,6 +51,7 @@ typedef enum {
     FARRIER_WASM_NO_SUCH_EXPORT,
     FARRIER_WASM_OUT_OF_MEMORY,
     FARRIER_WASM_WRONG_VERSION,
+    FARRIER_WASM_UNSUPPORTED_CPU,
 } farrier_wasm_status;
 
 /* A signature is a letter for each parameter, a colon, and a letter for each result, as in "iI:F".
@@ -96,10 +98,11 @@ uint8_t *farrier_wasm_memory(const farrier_wasm_instance *instance, size_t *leng
 /* In a host function: makes the innermost farrier_wasm_call return `status`. */
 __attribute__((noreturn)) void farrier_wasm_trap(farrier_wasm_status status);
 
-/* Words a status. For an import, it names the one at which this thread last failed. */
+/* Words a status. It names the import, or the CPU features, for which this thread last failed. */
 const char *farrier_wasm_message(farrier_wasm_status status);
 
-/* The state of WASI preview 1. Set the two null-ended lists, and the rest to zero. */
+/* The state of WASI preview 1. Set the two null-ended lists, and the rest to zero. The module sees no
+ * variable but those of `environment`, which may be null. */
 typedef struct {
     char *const *arguments;
     char *const *environment;

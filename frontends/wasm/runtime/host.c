@@ -36,7 +36,7 @@ static word host_seal(char *start, size_t bytes, word is_code) {
 
 static struct trap_registration *host_register(const struct trap_table *table) {
     struct trap_registration *registration = malloc(sizeof *registration);
-    if (registration) register_traps(registration, table);
+    if (registration) register_traps(registration, table, false);
     return registration;
 }
 
@@ -90,6 +90,7 @@ static const struct {
     NAMED(farrier_wasm_memory_grow),
     NAMED(farrier_wasm_memory_init),
     NAMED(farrier_wasm_data_drop),
+    NAMED(farrier_wasm_atomic),
     NAMED(farrier_wasm_wait),
     NAMED(farrier_wasm_notify),
     NAMED(farrier_wasm_table_grow),

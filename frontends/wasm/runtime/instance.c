@@ -88,7 +88,7 @@ static farrier_wasm_instance *create_instance(const farrier_wasm_module *module)
     farrier_wasm_instance *instance = allocate_zeros(1, sizeof *instance);
     if (!instance) return NULL;
     instance->module = module;
-    register_traps(&instance->traps, module->traps);
+    register_traps(&instance->traps, module->traps, true);
     instance->bindings = allocate_zeros(module->imports.count, sizeof(struct binding));
     instance->is_dropped = allocate_zeros(module->elements.count + module->data.count, sizeof(bool));
     if (instance->bindings && instance->is_dropped && allocate_fields(instance) &&
@@ -132,6 +132,7 @@ farrier_wasm_status farrier_wasm_instantiate(const farrier_wasm_module *module,
                                              farrier_wasm_instance **result) {
     *result = NULL;
     if (module->version != DESCRIPTOR_VERSION) return FARRIER_WASM_WRONG_VERSION;
+    if (!check_cpu(module)) return FARRIER_WASM_UNSUPPORTED_CPU;
     farrier_wasm_instance *instance = create_instance(module);
     if (!instance) return FARRIER_WASM_OUT_OF_MEMORY;
     farrier_wasm_status status = link_imports(instance, providers, count);

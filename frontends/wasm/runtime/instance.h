@@ -9,7 +9,7 @@
 
 #include "descriptor.h"
 
-enum { WASM_PAGE_BYTES = 1 << 16, LIMIT_COUNT = 256 };
+enum { WASM_PAGE_BYTES = 1 << 16, LIMIT_COUNT = 256, NANOSECONDS = 1000000000 };
 
 /* The last of the fields. If a memory begins after it and its module has bounds checks, then the
  * nth uint32_t before the header is the memory's length less n, up to LIMIT_COUNT. */
@@ -73,7 +73,7 @@ static inline void *field(const farrier_wasm_instance *instance, word place) {
 }
 
 static inline size_t memory_length(const struct memory *memory) {
-    return __atomic_load_n(&header_of(memory->base)->memory_length, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&header_of(memory->base)->memory_length, __ATOMIC_SEQ_CST);
 }
 
 static inline struct table *table_of(const farrier_wasm_instance *instance, word row) {
@@ -97,6 +97,16 @@ static inline bool is_within(uint64_t start, uint64_t count, uint64_t length) {
     return start + count <= length;
 }
 
+/* atomic.c. src/body/atomics.rs has the same numbers. Each operation gives the old value. */
+enum atomic_operation {
+    ATOMIC_LOAD, ATOMIC_ADD, ATOMIC_SUB, ATOMIC_AND, ATOMIC_OR, ATOMIC_XOR, ATOMIC_SWAP, ATOMIC_CAS
+};
+static uint64_t apply_atomic(enum atomic_operation operation, uint32_t bytes, void *address,
+                             uint64_t expected, uint64_t value);
+
+/* cpu.c */
+static bool check_cpu(const farrier_wasm_module *module);
+
 /* instance.c */
 static void evaluate(const farrier_wasm_instance *instance, struct constant constant, void *result,
                      size_t bytes);
@@ -114,6 +124,7 @@ void farrier_wasm_memory_init(void *context, uint32_t segment, uint32_t to, uint
 /* message.c */
 static void note_failed_import(farrier_wasm_status status, const farrier_wasm_module *module,
                                const struct import_info *import);
+static void note_missing_features(const char *names);
 
 /* table.c */
 void farrier_wasm_table_init(void *context, uint32_t segment, uint32_t row, uint32_t to,

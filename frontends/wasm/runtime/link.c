@@ -107,7 +107,9 @@ static bool link_host_function(farrier_wasm_instance *instance, const struct imp
 
 void farrier_wasm_call_host(const struct binding *binding, farrier_wasm_value *values) {
     ensure_stack();
+    leave_guest();
     binding->function->call(binding->caller, values, binding->data);
+    enter_guest();
 }
 
 static farrier_wasm_status link_import(farrier_wasm_instance *instance,

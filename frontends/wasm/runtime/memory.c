@@ -117,7 +117,7 @@ static void set_length(struct memory *memory, size_t length) {
         for (int extent = 1; extent <= LIMIT_COUNT; extent++)
             __atomic_store_n((uint32_t *)header - extent, length - extent, __ATOMIC_RELAXED);
     }
-    __atomic_store_n(&header->memory_length, length, __ATOMIC_RELEASE);
+    __atomic_store_n(&header->memory_length, length, __ATOMIC_SEQ_CST);
 }
 
 static bool create_memory(struct memory *memory, const farrier_wasm_module *module) {

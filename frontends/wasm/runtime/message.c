@@ -4,7 +4,11 @@
 
 #include "instance.h"
 
-static _Thread_local char failed_import[256];
+static _Thread_local char failed_import[256], missing_features[160];
+
+static void note_missing_features(const char *names) {
+    snprintf(missing_features, sizeof missing_features, "this CPU lacks %s, which the code needs", names);
+}
 
 static void note_failed_import(farrier_wasm_status status, const farrier_wasm_module *module,
                                const struct import_info *import) {
@@ -36,6 +40,7 @@ const char *farrier_wasm_message(farrier_wasm_status status) {
     case FARRIER_WASM_NO_SUCH_EXPORT: return "there is no such export";
     case FARRIER_WASM_OUT_OF_MEMORY: return "out of memory for the instance";
     case FARRIER_WASM_WRONG_VERSION: return "the module was compiled for another runtime";
+    case FARRIER_WASM_UNSUPPORTED_CPU: return missing_features;
     }
     return "unknown status";
 }

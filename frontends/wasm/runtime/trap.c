@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "farrier_wasm.h"
+#include "floats.h"
 #include "trap.h"
 
 enum {
@@ -22,6 +23,8 @@ enum {
     SIGNAL_STACK_BYTES = 64 << 10,
     /* How far past the stack's end the access that overflows it may be. */
     STACK_GUARD_BYTES = 64 << 10,
+    /* The limit of the back ends. */
+    MAX_FRAME_BYTES = 1 << 30,
     /* What the functions of the C library that take locks may need. */
     LIBRARY_STACK_BYTES = 16 << 10,
 };
@@ -43,23 +46,25 @@ enum {
 struct catcher {
     sigjmp_buf resume;
     struct catcher *outer;
+    float_state host_floats;
+    bool is_in_guest;
 };
 
 static _Thread_local struct catcher *innermost_catcher;
 /* The lowest address of this thread's stack. It is 0 until the thread is prepared. */
 static _Thread_local uintptr_t stack_end;
+static _Thread_local volatile bool expects_illegal_instruction;
 
-static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
-static struct sigaction previous_actions[NSIG];
 static pthread_key_t signal_stack_key;
 
 /* The handler may take this lock, since a thread that holds it does not fault. */
 static pthread_mutex_t registrations_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct trap_registration *registrations;
 
-static void register_traps(struct trap_registration *registration, const struct trap_table *table) {
+static void register_traps(struct trap_registration *registration, const struct trap_table *table,
+                           bool is_sandboxed) {
     pthread_mutex_lock(&registrations_lock);
-    *registration = (struct trap_registration){table, registrations, &registrations};
+    *registration = (struct trap_registration){table, is_sandboxed, registrations, &registrations};
     if (registrations) registrations->previous = &registration->next;
     registrations = registration;
     pthread_mutex_unlock(&registrations_lock);
@@ -72,9 +77,7 @@ static void unregister_traps(struct trap_registration *registration) {
     pthread_mutex_unlock(&registrations_lock);
 }
 
-static int search_trap_table(const struct trap_table *table, uintptr_t pc) {
-    uintptr_t offset = pc - ((uintptr_t)table + table->text);
-    if (offset >= table->text_bytes) return 0;
+static int search_trap_table(const struct trap_table *table, uintptr_t offset) {
     const uint8_t *codes = (const uint8_t *)(table->offsets + table->count);
     for (uint32_t low = 0, high = table->count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
@@ -85,46 +88,55 @@ static int search_trap_table(const struct trap_table *table, uintptr_t pc) {
     return 0;
 }
 
-static int trap_at(uintptr_t pc) {
-    int code = 0;
+/* What the registered tables say of an instruction. */
+struct site {
+    int trap;
+    bool is_sandboxed;
+};
+
+static struct site site_at(uintptr_t pc) {
+    struct site site = {0, false};
     pthread_mutex_lock(&registrations_lock);
-    for (struct trap_registration *next = registrations; next && !code; next = next->next)
-        code = search_trap_table(next->table, pc);
+    for (struct trap_registration *next = registrations; next && !site.trap; next = next->next) {
+        uintptr_t offset = pc - ((uintptr_t)next->table + next->table->text);
+        if (offset >= next->table->text_bytes) continue;
+        site.trap = search_trap_table(next->table, offset);
+        site.is_sandboxed |= next->is_sandboxed;
+    }
     pthread_mutex_unlock(&registrations_lock);
-    return code;
+    return site;
 }
 
 /* From the stack's end up to the catcher is all stack, so nothing else can fault there. A probe for
- * a large frame may be far below the stack pointer; a stack that the caller made has no known end. */
-static bool is_stack_overflow(uintptr_t address, uintptr_t sp) {
+ * a large frame may be far below the stack pointer. In sandboxed code nothing else can be, which
+ * matters where the end is unknown: on a stack that the caller made, or one with no limit. */
+static bool is_stack_overflow(uintptr_t address, uintptr_t sp, bool is_sandboxed) {
     if (address >= (uintptr_t)innermost_catcher) return false;
-    return address + STACK_GUARD_BYTES >= sp ||
+    uintptr_t reach = STACK_GUARD_BYTES + (is_sandboxed ? MAX_FRAME_BYTES : 0);
+    return address >= sp || sp - address <= reach ||
            address + STACK_GUARD_BYTES - stack_end < 2 * STACK_GUARD_BYTES;
 }
 
-static void pass_signal_on(int number, siginfo_t *info, void *context) {
-    const struct sigaction *previous = &previous_actions[number];
-    if (previous->sa_flags & SA_SIGINFO) {
-        previous->sa_sigaction(number, info, context);
-    } else if (previous->sa_handler != SIG_DFL && previous->sa_handler != SIG_IGN) {
-        previous->sa_handler(number);
-    } else if (previous->sa_handler == SIG_DFL || info->si_code > 0) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
+/* The trap that a fault stands for, or 0. */
+static int trap_of(int number, const siginfo_t *info, const ucontext_t *context) {
+    if (number == SIGILL && expects_illegal_instruction) return FARRIER_WASM_UNSUPPORTED_CPU;
+    struct {
+        uintptr_t pc, sp;
+    } at = PC_AND_SP(context->uc_mcontext);
+    struct site site = site_at(at.pc);
+    if (site.trap || (number != SIGSEGV && number != SIGBUS)) return site.trap;
+    bool overflows = is_stack_overflow((uintptr_t)info->si_addr, at.sp, site.is_sandboxed);
+    return overflows ? FARRIER_WASM_STACK_OVERFLOW : 0;
 }
 
 static void handle_fault(int number, siginfo_t *info, void *context) {
     bool is_from_hardware = info->si_code > 0;
-    if (innermost_catcher && is_from_hardware) {
-        struct {
-            uintptr_t pc, sp;
-        } at = PC_AND_SP(((ucontext_t *)context)->uc_mcontext);
-        int code = trap_at(at.pc);
-        if (code) farrier_wasm_trap(code);
-        bool is_access = number == SIGSEGV || number == SIGBUS;
-        if (is_access && is_stack_overflow((uintptr_t)info->si_addr, at.sp))
-            farrier_wasm_trap(FARRIER_WASM_STACK_OVERFLOW);
+    int trap = innermost_catcher && is_from_hardware ? trap_of(number, info, context) : 0;
+    if (trap) {
+        /* The kernel has changed both for the handler, and would restore them only on a return. */
+        pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
+        set_float_state(innermost_catcher->host_floats);
+        farrier_wasm_trap(trap);
     }
     pass_signal_on(number, info, context);
 }
@@ -138,11 +150,7 @@ static void free_signal_stack(void *bytes) {
 
 static void install_handlers(void) {
     pthread_key_create(&signal_stack_key, free_signal_stack);
-    /* With SA_NODEFER there is no mask to restore, so catching takes no system call. */
-    struct sigaction action = {.sa_sigaction = handle_fault,
-                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
-    for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++)
-        sigaction(FAULTS[i], &action, &previous_actions[FAULTS[i]]);
+    take_over_faults(handle_fault);
 }
 
 static uintptr_t find_stack_end(void) {
@@ -181,17 +189,43 @@ static bool prepare_thread(void) {
     return true;
 }
 
+static void enter_guest(void) {
+    struct catcher *catcher = innermost_catcher;
+    catcher->host_floats = get_float_state();
+    catcher->is_in_guest = true;
+    if (!is_standard(catcher->host_floats)) set_float_state(STANDARD_FLOATS);
+}
+
+static void leave_guest(void) {
+    struct catcher *catcher = innermost_catcher;
+    if (catcher->is_in_guest && !is_standard(catcher->host_floats))
+        set_float_state(catcher->host_floats);
+    catcher->is_in_guest = false;
+}
+
 static int catch_traps(void (*body)(void *), void *argument) {
     if (!stack_end && !prepare_thread()) return FARRIER_WASM_OUT_OF_MEMORY;
+    sigset_t mask;
+    volatile bool was_blocked = unblock_faults(&mask);
     struct catcher catcher;
     catcher.outer = innermost_catcher;
     int status = sigsetjmp(catcher.resume, 0);
     if (status == 0) {
         innermost_catcher = &catcher;
+        enter_guest();
         body(argument);
     }
+    leave_guest();
     innermost_catcher = catcher.outer;
+    if (was_blocked) pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return status;
+}
+
+static inline bool is_legal(void (*body)(void *), void *argument) {
+    expects_illegal_instruction = true;
+    int status = catch_traps(body, argument);
+    expects_illegal_instruction = false;
+    return status != FARRIER_WASM_UNSUPPORTED_CPU;
 }
 
 void farrier_wasm_trap(farrier_wasm_status status) {

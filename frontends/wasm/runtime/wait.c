@@ -6,13 +6,7 @@
 
 #include "instance.h"
 
-#ifdef __clang__
-/* RV32 does 64-bit atomics under a lock, here as in compiled code. */
-#pragma clang diagnostic ignored "-Watomic-alignment"
-#endif
-
 enum { WAIT_WOKEN, WAIT_NOT_EQUAL, WAIT_TIMED_OUT };
-enum { NANOSECONDS = 1000000000 };
 
 struct waiter {
     const void *address;
@@ -68,12 +62,9 @@ int32_t farrier_wasm_wait(void *context, void *address, uint64_t expected, int64
                           uint32_t bytes) {
     if (!header_of(context)->instance->memory->info->is_shared)
         farrier_wasm_trap(FARRIER_WASM_UNSHARED_WAIT);
-    /* Aligned, although some 32-bit ABIs do not promise that of the plain type. */
-    typedef uint64_t aligned_uint64 __attribute__((aligned(8)));
     ensure_stack();
     pthread_mutex_lock(&waiters_lock);
-    uint64_t found = bytes == 4 ? __atomic_load_n((uint32_t *)address, __ATOMIC_SEQ_CST)
-                                : __atomic_load_n((aligned_uint64 *)address, __ATOMIC_SEQ_CST);
+    uint64_t found = apply_atomic(ATOMIC_LOAD, bytes, address, 0, 0);
     int outcome = found == expected ? sleep_at(address, timeout) : WAIT_NOT_EQUAL;
     pthread_mutex_unlock(&waiters_lock);
     return outcome;

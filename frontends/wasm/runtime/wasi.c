@@ -1,4 +1,4 @@
-/* WASI preview 1: arguments, environment, clocks, random bytes, the standard streams and exit.
+/* WASI preview 1: arguments, environment, clocks, waiting, random bytes, the standard streams and exit.
  *
  * Every other call links, and returns an error. No file but the three streams can be reached. */
 
@@ -11,23 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "instance.h"
-
-enum {
-    WASI_SUCCESS = 0,
-    WASI_ACCES = 2,
-    WASI_AGAIN = 6,
-    WASI_BADF = 8,
-    WASI_FAULT = 21,
-    WASI_FBIG = 22,
-    WASI_INVAL = 28,
-    WASI_IO = 29,
-    WASI_ISDIR = 31,
-    WASI_NOSPC = 51,
-    WASI_NOSYS = 52,
-    WASI_PIPE = 64,
-    WASI_SPIPE = 70,
-};
+#include "wasi.h"
 
 enum { WASI_UNKNOWN_FILE = 0, WASI_CHARACTER_DEVICE = 2, WASI_REGULAR_FILE = 4 };
 enum { WASI_MAY_READ = 1 << 1, WASI_MAY_SEEK = 1 << 2, WASI_MAY_TELL = 1 << 5, WASI_MAY_WRITE = 1 << 6 };
@@ -35,63 +19,16 @@ enum { WASI_MAY_READ = 1 << 1, WASI_MAY_SEEK = 1 << 2, WASI_MAY_TELL = 1 << 5, W
 /* A read or write of more buffers than this is a short one, as any may be. */
 enum { MAX_BUFFERS = 64 };
 
-struct call {
-    farrier_wasi *wasi;
-    const farrier_wasm_value *args;
-    uint8_t *memory;
-    size_t memory_length;
-};
-
-static int wasi_error(void) {
-    switch (errno) {
-    case EACCES: return WASI_ACCES;
-    case EAGAIN: return WASI_AGAIN;
-    case EBADF: return WASI_BADF;
-    case EFBIG: return WASI_FBIG;
-    case EINVAL: return WASI_INVAL;
-    case EISDIR: return WASI_ISDIR;
-    case ENOSPC: return WASI_NOSPC;
-    case EPIPE: return WASI_PIPE;
-    case ESPIPE: return WASI_SPIPE;
-    default: return WASI_IO;
-    }
-}
-
-static uint32_t arg(const struct call *call, int position) {
-    return call->args[position].i32;
-}
-
-/* Null unless all of the bytes are in the memory. Every access to it goes through here. */
-static void *guest_bytes(const struct call *call, uint64_t address, uint64_t count) {
-    bool is_valid = call->memory && is_within(address, count, call->memory_length);
-    return is_valid ? call->memory + address : NULL;
-}
-
-static int put_bytes(const struct call *call, uint64_t address, const void *bytes, size_t count) {
-    void *place = guest_bytes(call, address, count);
-    if (!place) return WASI_FAULT;
-    memcpy(place, bytes, count);
-    return WASI_SUCCESS;
-}
-
-static int put_u32(const struct call *call, uint64_t address, uint32_t value) {
-    return put_bytes(call, address, &value, sizeof value);
-}
-
-static int put_u64(const struct call *call, uint64_t address, uint64_t value) {
-    return put_bytes(call, address, &value, sizeof value);
-}
-
 static int put_sizes(const struct call *call, char *const *texts) {
     uint32_t count = 0, bytes = 0;
-    for (; texts[count]; count++) bytes += strlen(texts[count]) + 1;
+    for (; texts && texts[count]; count++) bytes += strlen(texts[count]) + 1;
     int error = put_u32(call, arg(call, 0), count);
     return error ? error : put_u32(call, arg(call, 1), bytes);
 }
 
 static int put_texts(const struct call *call, char *const *texts) {
     uint64_t pointer = arg(call, 0), place = arg(call, 1);
-    for (; *texts; texts++, pointer += sizeof(uint32_t)) {
+    for (; texts && *texts; texts++, pointer += sizeof(uint32_t)) {
         size_t bytes = strlen(*texts) + 1;
         if (put_u32(call, pointer, place) || put_bytes(call, place, *texts, bytes)) return WASI_FAULT;
         place += bytes;
@@ -105,7 +42,7 @@ static int put_time(const struct call *call, int (*ask)(clockid_t, struct timesp
     struct timespec time;
     if (arg(call, 0) >= sizeof CLOCKS / sizeof *CLOCKS) return WASI_INVAL;
     if (ask(CLOCKS[arg(call, 0)], &time) != 0) return wasi_error();
-    return put_u64(call, to, time.tv_sec * UINT64_C(1000000000) + time.tv_nsec);
+    return put_u64(call, to, nanoseconds_of(time));
 }
 
 static int fill_random(const struct call *call) {
@@ -120,10 +57,9 @@ static int fill_random(const struct call *call) {
     return WASI_SUCCESS;
 }
 
-/* The first argument as the host's descriptor. If it is no open stream, -1, which the host refuses. */
+/* The stream that the first argument names. */
 static int stream(const struct call *call) {
-    uint32_t number = arg(call, 0);
-    return number <= STDERR_FILENO && !(call->wasi->closed_streams >> number & 1) ? (int)number : -1;
+    return open_stream(call, arg(call, 0));
 }
 
 /* The host's own stream stays open, for its messages. */
@@ -133,12 +69,26 @@ static int close_stream(const struct call *call) {
     return WASI_SUCCESS;
 }
 
+static uint64_t file_type(int descriptor, const struct stat *status) {
+    return isatty(descriptor)         ? WASI_CHARACTER_DEVICE
+           : S_ISREG(status->st_mode) ? WASI_REGULAR_FILE
+                                      : WASI_UNKNOWN_FILE;
+}
+
+/* The device, inode, links and times are the host's business, and stay 0. */
+static int describe_file(const struct call *call) {
+    enum { TYPE = 2, SIZE = 4, WORDS = 8 };
+    struct stat status;
+    if (fstat(stream(call), &status) != 0) return wasi_error();
+    uint64_t description[WORDS] = {[TYPE] = file_type(stream(call), &status)};
+    if (description[TYPE] == WASI_REGULAR_FILE) description[SIZE] = status.st_size;
+    return put_bytes(call, arg(call, 1), description, sizeof description);
+}
+
 static int describe_stream(const struct call *call) {
     struct stat status;
     if (fstat(stream(call), &status) != 0) return wasi_error();
-    uint64_t type = isatty(stream(call))      ? WASI_CHARACTER_DEVICE
-                    : S_ISREG(status.st_mode) ? WASI_REGULAR_FILE
-                                              : WASI_UNKNOWN_FILE;
+    uint64_t type = file_type(stream(call), &status);
     uint64_t rights = stream(call) == STDIN_FILENO ? WASI_MAY_READ : WASI_MAY_WRITE;
     if (type == WASI_REGULAR_FILE) rights |= WASI_MAY_SEEK | WASI_MAY_TELL;
     uint64_t description[] = {type, rights, 0};
@@ -188,12 +138,14 @@ static int exit_program(const struct call *call) {
     X(random_get, "ii:i", fill_random(call))                                               \
     X(fd_close, "i:i", close_stream(call))                                                 \
     X(fd_fdstat_get, "ii:i", describe_stream(call))                                        \
+    X(fd_filestat_get, "ii:i", describe_file(call))                                        \
     X(fd_prestat_get, "ii:i", WASI_BADF)                                                   \
     X(fd_prestat_dir_name, "iii:i", WASI_BADF)                                             \
     X(fd_read, "iiii:i", transfer(call, readv))                                            \
     X(fd_write, "iiii:i", transfer(call, writev))                                          \
     X(fd_seek, "iIii:i", seek_stream(call, call->args[1].i64, arg(call, 2), arg(call, 3))) \
     X(fd_tell, "ii:i", seek_stream(call, 0, 1, arg(call, 1)))                              \
+    X(poll_oneoff, "iiii:i", poll_events(call))                                            \
     X(proc_exit, "i:", exit_program(call))                                                 \
     X(sched_yield, ":i", sched_yield() ? wasi_error() : WASI_SUCCESS)
 
@@ -214,7 +166,6 @@ static const farrier_wasm_host_function WASI_FUNCTIONS[] = {
     {"fd_datasync", "i:i", wasi_unsupported},
     {"fd_fdstat_set_flags", "ii:i", wasi_unsupported},
     {"fd_fdstat_set_rights", "iII:i", wasi_unsupported},
-    {"fd_filestat_get", "ii:i", wasi_unsupported},
     {"fd_filestat_set_size", "iI:i", wasi_unsupported},
     {"fd_filestat_set_times", "iIIi:i", wasi_unsupported},
     {"fd_pread", "iiiIi:i", wasi_unsupported},
@@ -232,7 +183,6 @@ static const farrier_wasm_host_function WASI_FUNCTIONS[] = {
     {"path_rename", "iiiiii:i", wasi_unsupported},
     {"path_symlink", "iiiii:i", wasi_unsupported},
     {"path_unlink_file", "iii:i", wasi_unsupported},
-    {"poll_oneoff", "iiii:i", wasi_unsupported},
     {"proc_raise", "i:i", wasi_unsupported},
     {"sock_accept", "iii:i", wasi_unsupported},
     {"sock_recv", "iiiiii:i", wasi_unsupported},

@@ -10,7 +10,7 @@ use crate::module::Module;
 use crate::sections::{Constant, Mode};
 
 /// Changes whenever the descriptor or the instance's layout does.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// A data object of words.
 struct Words {
@@ -69,6 +69,8 @@ impl Writer<'_> {
         self.descriptor.numbers([VERSION, options.bounds_checks.into(), layout.bytes().into()]);
         self.descriptor.pointer(symbols.traps, 0);
         self.descriptor.pointer(symbols.bytes, 0);
+        self.descriptor.numbers([self.bytes.len() as u64]);
+        self.bytes.extend(format!(" {} \0", options.cpu_features.join(" ")).bytes());
         let entry = sections.start.map(|start| symbols.entry(sections.signature_of(start)));
         self.descriptor.pointer(entry.unwrap_or(Symbol::NONE), 0);
         let start = sections.start.map_or(0, |start| layout.functions[start as usize]);

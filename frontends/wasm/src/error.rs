@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use wasmparser::WasmFeatures;
-
 /// A module that is malformed or invalid, or that uses a feature which farrier lacks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -24,16 +22,7 @@ impl Error {
 
 impl From<wasmparser::Error> for Error {
     fn from(error: wasmparser::Error) -> Self {
-        // The validator does not say which feature a second memory needs.
-        let memories =
-            (error.message() == "multiple memories").then_some(WasmFeatures::MULTI_MEMORY);
-        let missing = error.missing_wasm_feature().or(memories);
-        let Some((feature, _)) = missing.and_then(|set| set.iter_names().next()) else {
-            return Self::new(error.offset(), error.message());
-        };
-        let feature = feature.to_lowercase().replace('_', "-");
-        let cause = format!("the feature {feature} is not supported ({})", error.message());
-        Self::new(error.offset(), cause)
+        Self::new(error.offset(), error.message())
     }
 }
 

@@ -3,6 +3,7 @@
 mod body;
 mod descriptor;
 mod error;
+mod features;
 mod layout;
 mod module;
 pub mod runtime;

@@ -8,7 +8,7 @@ use wasmparser::{ExternalKind, ValType};
 use crate::layout::Layout;
 use crate::sections::Sections;
 use crate::symbols::Symbols;
-use crate::{Error, body, descriptor, trampoline};
+use crate::{Error, body, descriptor, features, trampoline};
 
 /// How to translate a module.
 #[derive(Clone, Debug)]
@@ -20,6 +20,13 @@ pub struct Options {
     pub bounds_checks: bool,
     /// The target has vector registers, so short copies may use them.
     pub has_vectors: bool,
+    /// The target has 64-bit atomics. If not, the runtime makes every atomic access to a shared memory.
+    pub has_wide_atomics: bool,
+    /// The widest store, in bytes, that needs no probe. A wider one may be torn by the end of the
+    /// memory, so its last byte is read first.
+    pub max_unprobed_store: u8,
+    /// The optional CPU features that the code is compiled for. The runtime checks that they are there.
+    pub cpu_features: Vec<&'static str>,
     /// The name of the one symbol that the module exports, from which the runtime instantiates it.
     /// The default is `farrier_module`.
     pub descriptor: String,
@@ -28,8 +35,20 @@ pub struct Options {
 impl Options {
     /// The defaults for a target whose pointers are `i32` or `i64`.
     pub fn new(pointer: Type) -> Self {
-        let descriptor = "farrier_module".into();
-        Self { pointer, bounds_checks: false, has_vectors: false, descriptor }
+        Self {
+            pointer,
+            bounds_checks: false,
+            has_vectors: false,
+            has_wide_atomics: pointer == Type::I64,
+            max_unprobed_store: 1,
+            cpu_features: Vec::new(),
+            descriptor: "farrier_module".into(),
+        }
+    }
+
+    /// For a command that ends at its first trap. Nobody sees its memory then, so no store is probed.
+    pub fn for_command(self) -> Self {
+        Self { max_unprobed_store: u8::MAX, ..self }
     }
 }
 
@@ -49,6 +68,7 @@ pub enum ExportType<'a> {
 
 /// A module whose sections are valid. Each body is validated as it is translated, on any thread.
 pub struct Module<'a> {
+    binary: &'a [u8],
     pub(crate) options: Options,
     pub(crate) sections: Sections<'a>,
     pub(crate) layout: Layout,
@@ -61,10 +81,10 @@ impl<'a> Module<'a> {
     pub fn parse(binary: &'a [u8], options: &Options) -> Result<Self, Error> {
         let bounds_checks = options.bounds_checks || options.pointer == Type::I32;
         let options = Options { bounds_checks, ..options.clone() };
-        let sections = Sections::read(binary)?;
+        let sections = Sections::read(binary).map_err(|error| features::explain(error, binary))?;
         let layout = Layout::new(&sections, options.pointer, bounds_checks);
         let symbols = Symbols::declare(&sections, &layout, &options.descriptor)?;
-        let mut module = Self { options, sections, layout, symbols, data: Vec::new() };
+        let mut module = Self { binary, options, sections, layout, symbols, data: Vec::new() };
         module.data = descriptor::describe(&module);
         Ok(module)
     }
@@ -147,8 +167,9 @@ impl ModuleSource for Module<'_> {
             builder.finish();
         } else {
             let index = self.sections.imported_functions + index as u32;
-            body::translate(self, index, function, buffers)
-                .map_err(|error| Error { function: Some(index), ..error })?;
+            body::translate(self, index, function, buffers).map_err(|error| {
+                features::explain(Error { function: Some(index), ..error }, self.binary)
+            })?;
         }
         function.set_optimised(true);
         Ok(())

@@ -8,16 +8,11 @@ use indexmap::IndexSet;
 use wasmparser::{
     ConstExpr, DataKind, ElementItems, ElementKind, Export, ExternalKind, FuncType, FunctionBody,
     GlobalType, KnownCustom, MemoryType, Name, Operator, Parser, Payload, TableType, TypeRef,
-    ValidPayload, Validator, ValidatorResources, WasmFeatures,
+    ValidPayload, Validator, ValidatorResources,
 };
 
 use crate::Error;
-
-/// What a module may use.
-pub(crate) const FEATURES: WasmFeatures = WasmFeatures::WASM2
-    .union(WasmFeatures::THREADS)
-    .union(WasmFeatures::TAIL_CALL)
-    .union(WasmFeatures::WIDE_ARITHMETIC);
+use crate::features::FEATURES;
 
 pub(crate) const PAGE_BYTES: u64 = 1 << 16;
 

@@ -37,6 +37,7 @@ builtins! {
     MemoryGrow "memory_grow" (I32) -> I32;
     MemoryInit "memory_init" (I32, I32, I32, I32);
     DataDrop "data_drop" (I32);
+    Atomic "atomic" (I32, I32, pointer, I64, I64) -> I64;
     Wait "wait" (pointer, I64, I64, I32) -> I32;
     Notify "notify" (pointer, I32) -> I32;
     TableGrow "table_grow" (I32, pointer, I32) -> I32;

@@ -1,14 +1,18 @@
 //! What the front end makes of good and bad modules. The workspace's `tests` run the results.
 
 use farrier_ir::{
-    BuilderBuffers, Cfg, Function, ModuleSource, Opcode, Type, verify_data, verify_function,
+    AccessKind, BuilderBuffers, Cfg, Function, ModuleSource, Opcode, Type, verify_data,
+    verify_function,
 };
 use farrier_wasm::{Module, Options};
 
 /// Every function's verified IR, or the first error's text.
 fn translate(binary: &[u8], pointer: Type) -> Result<Vec<Function>, String> {
-    let module =
-        Module::parse(binary, &Options::new(pointer)).map_err(|error| error.to_string())?;
+    translate_with(binary, &Options::new(pointer))
+}
+
+fn translate_with(binary: &[u8], options: &Options) -> Result<Vec<Function>, String> {
+    let module = Module::parse(binary, options).map_err(|error| error.to_string())?;
     verify_data(&module).unwrap();
     let mut buffers = BuilderBuffers::default();
     let build = |index| {
@@ -68,6 +72,15 @@ fn an_invalid_body_is_refused_with_its_function_and_place() {
 fn a_missing_feature_is_named() {
     for (text, feature) in [
         ("(module (memory i64 1))", "memory64"),
+        ("(module (memory i64 1 0x1_0000_0000_0000))", "memory64"),
+        ("(module (table i64 1 0x1_0000_0000 funcref))", "memory64"),
+        ("(module (func try catch_all end))", "legacy-exceptions"),
+        ("(module (func try_table end))", "exceptions"),
+        ("(module (global i32 (i32.add (i32.const 1) (i32.const 2))))", "extended-const"),
+        ("(module (global i32 (i32.const 1)) (global i32 (global.get 0)))", "gc"),
+        ("(module (func (param (ref func))))", "function-references"),
+        ("(module (table 1 funcref (ref.null func)))", "function-references"),
+        ("(module (memory 1 (pagesize 1)))", "custom-page-sizes"),
         ("(module (tag))", "exceptions"),
         ("(module (memory 1) (memory 1))", "multi-memory"),
         ("(module (type (struct)))", "gc"),
@@ -142,6 +155,48 @@ fn a_check_past_the_minimum_reads_the_length_once() {
     assert_eq!([Opcode::TrapIf, Opcode::Load].map(|op| count(&function, op)), [2, 1]);
 }
 
+/// An x86 host hides the difference, under qemu too.
+#[test]
+fn the_size_of_a_shared_memory_is_read_atomically() {
+    let binary = wat::parse_str("(module (memory 1 2 shared) (func (result i32) memory.size))");
+    for pointer in [Type::I32, Type::I64] {
+        let function = translate(binary.as_ref().unwrap(), pointer).unwrap().remove(0);
+        let load = &function[function.first_inst(Function::ENTRY).unwrap()];
+        assert_eq!((load.op, load.access().kind), (Opcode::Load, AccessKind::Atomic));
+    }
+}
+
+#[test]
+fn without_wide_atomics_the_runtime_makes_even_narrow_ones() {
+    let calls = |memory: &str, pointer| {
+        let body = "(i32.atomic.store8 (i32.const 0) (i32.atomic.load (i32.const 0)))";
+        let binary = wat::parse_str(format!("(module (memory 1 1 {memory}) (func {body}))"));
+        count(&translate(&binary.unwrap(), pointer).unwrap()[0], Opcode::Call)
+    };
+    assert_eq!(
+        [calls("shared", Type::I32), calls("", Type::I32), calls("shared", Type::I64)],
+        [2, 0, 0]
+    );
+}
+
+/// qemu does not tear a scalar store, as some cores do.
+#[test]
+fn a_store_that_may_tear_first_reads_its_last_byte() {
+    let loads = |body: &str, options: &Options| {
+        let binary = wat::parse_str(format!("(module (memory 1) (func (param i32) {body}))"));
+        let function = translate_with(&binary.unwrap(), options).unwrap().remove(0);
+        let insts = function.insts(Function::ENTRY).map(|value| &function[value]);
+        let loads = insts.filter(|inst| inst.op == Opcode::Load && inst.trap.is_some());
+        Vec::from_iter(loads.map(|load| (load.access().offset, load.access().bytes)))
+    };
+    let store = |offset: u32| format!("(i32.store offset={offset} (local.get 0) (i32.const 1))");
+    let options = Options::new(Type::I64);
+    assert_eq!(loads(&[8, 4, 9].map(store).concat(), &options), [(11, 1), (12, 1)]);
+    assert_eq!(loads(&store(i32::MAX as u32), &options), [(0, 1)]);
+    assert_eq!(loads("(i32.store8 (local.get 0) (i32.const 1))", &options), []);
+    assert_eq!(loads(&store(8), &options.for_command()), []);
+}
+
 #[test]
 fn symbols_are_unique_and_safe_for_tools() {
     let text = r#"(module (func (@name "twin")) (func (@name "twin")) (func (@name "$d"))
@@ -165,8 +220,8 @@ fn control_flow_makes_no_needless_block() {
 
 #[test]
 fn with_guard_pages_an_access_needs_no_check_and_no_base() {
-    let function = function("(i32.store offset=8 (local.get $p) (local.get $q))", Type::I64);
-    assert_eq!([Opcode::TrapIf, Opcode::Load].map(|op| count(&function, op)), [0, 0]);
+    let function = function("(drop (i32.load offset=8 (local.get $p)))", Type::I64);
+    assert_eq!([Opcode::TrapIf, Opcode::Load].map(|op| count(&function, op)), [0, 1]);
 }
 
 #[test]

@@ -48,12 +48,15 @@ fn wrong(cause: impl Display) -> Failure {
 }
 
 /// Runs scripts with one compiler. Each has a host of its own, so they may run in parallel.
+///
+/// A pass can make any code of a module, so by default the host is [another process](Host::spawn).
 #[derive(Clone)]
 pub struct Script<'a> {
     compiler: &'a Compiler,
     toolchain: &'a Toolchain,
     options: Options,
     start_host: fn(&Toolchain) -> Result<Host>,
+    may_run_here: bool,
 }
 
 impl<'a> Script<'a> {
@@ -63,7 +66,8 @@ impl<'a> Script<'a> {
             compiler,
             toolchain,
             options: super::options(compiler.target()),
-            start_host: Host::new,
+            start_host: Host::spawn,
+            may_run_here: false,
         }
     }
 
@@ -73,23 +77,41 @@ impl<'a> Script<'a> {
         self
     }
 
-    /// Runs the code somewhere other than in [`Host::new`].
+    /// Runs the code somewhere other than in [`Host::spawn`]. This process is refused as a host
+    /// without [`Self::in_this_process`].
     pub fn with_host(self, start_host: fn(&Toolchain) -> Result<Host>) -> Self {
         Self { start_host, ..self }
     }
 
+    /// Runs the code in [`Host::new`], which for this machine's target needs no C compiler. It then
+    /// runs on this thread's stack, which scripts may exhaust.
+    ///
+    /// # Safety
+    /// The compiler's passes and back end must keep a module's meaning, as the built-in ones do.
+    pub unsafe fn in_this_process(self) -> Self {
+        Self { start_host: Host::new, may_run_here: true, ..self }
+    }
+
+    fn check_host(&self, host: &Host) -> Result<()> {
+        if host.is_this_process() && !self.may_run_here {
+            let cause = "a script runs in this process only after `Script::in_this_process`";
+            return Err(Error::Invalid(cause.into()));
+        }
+        Ok(())
+    }
+
     /// Runs a script to its end. It is an error if it does not parse, or if there is no host.
-    /// Code that runs in this process does so on this thread's stack, which scripts may exhaust.
     pub fn run(&self, file: &str, text: &str) -> Result<Report> {
         self.run_in(&mut (self.start_host)(self.toolchain)?, file, text)
     }
 
     /// As [`Self::run`], in a host that many scripts use in turn. If it dies, it is replaced.
     pub fn run_in(&self, host: &mut Host, file: &str, text: &str) -> Result<Report> {
+        self.check_host(host)?;
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let mut places = Places { file, text, offset: 0, line: 1 };
+        let mut locator = Locator { file, text, offset: 0, line: 1 };
         let mut refuse = |error: wast::Error| {
-            Error::Invalid(format!("{}: {}", places.of(error.span()), error.message()))
+            Error::Invalid(format!("{}: {}", locator.of(error.span()), error.message()))
         };
         let mut lexer = Lexer::new(text);
         lexer.allow_confusing_unicode(true);
@@ -118,7 +140,7 @@ impl<'a> Script<'a> {
                 }
                 Failure::Error(error) => error.to_string(),
             };
-            report.messages.push(format!("{}: {cause}", places.of(span)));
+            report.messages.push(format!("{}: {cause}", locator.of(span)));
         }
         Ok(report)
     }
@@ -202,14 +224,14 @@ fn expect_stop(outcome: Result<Vec<Value>, Failure>, expected: &str) -> Result<(
 }
 
 /// Words places in a script. They come in order, so it counts each line once.
-struct Places<'a> {
+struct Locator<'a> {
     file: &'a str,
     text: &'a str,
     offset: usize,
     line: usize,
 }
 
-impl Places<'_> {
+impl Locator<'_> {
     fn of(&mut self, span: wast::token::Span) -> String {
         let before = &self.text[..self.text.floor_char_boundary(span.offset()).max(self.offset)];
         self.line += before[self.offset..].matches('\n').count();

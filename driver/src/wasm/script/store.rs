@@ -52,7 +52,7 @@ impl<'a> Store<'a> {
         self.instances.clear();
         self.registered.clear();
         self.named.values_mut().chain(&mut self.latest).for_each(|reference| *reference = None);
-        Ok(())
+        self.script.check_host(self.host)
     }
 
     /// Instantiates a module as the one that the following directives mean.

@@ -70,8 +70,7 @@ impl Translator<'_> {
         values: impl IntoIterator<Item = Value>,
     ) {
         for (&offset, value) in pieces.offsets.iter().zip(values) {
-            let (address, access) = self.locate(to, offset, pieces.bytes);
-            self.builder.store(address, value, access);
+            self.write(to, offset, pieces.bytes, value);
         }
     }
 

@@ -1,7 +1,7 @@
-//! Loads, stores and atomic operations. For each, [`Translator::locate`] turns an index and an
+//! Loads and stores. For each, [`Translator::locate`] turns an index and an
 //! offset into an address, and sees to it that the access is checked.
 
-use farrier_ir::{Access, AccessKind, Inst, InstBuilder, IntCond, Opcode, Operations, Type, Value};
+use farrier_ir::{Access, AccessKind, Inst, InstBuilder, Opcode, Operations, Type, Value};
 use wasmparser::MemArg;
 
 use super::Translator;
@@ -9,7 +9,6 @@ use super::anchors::{HEADROOM, Index};
 use crate::layout::{FIELDS, MEMORY, word};
 use crate::module::Module;
 use crate::sections::PAGE_BYTES;
-use crate::symbols::Builtin;
 use crate::trap::Trap;
 
 impl Module<'_> {
@@ -47,7 +46,14 @@ impl Module<'_> {
         b.load(pointer, context, access.in_class(FIELDS).of_kind(AccessKind::ReadOnly))
     }
 
+    pub(super) fn shares_memory(&self) -> bool {
+        self.sections.memory.is_some_and(|memory| memory.shared)
+    }
+
     /// Reads one of the fields before the memory, which change when it grows.
+    ///
+    /// A check may see a shared memory's old length, unless an atomic access has ordered it after the
+    /// growth. A volatile load keeps that order.
     pub(super) fn memory_field(
         &self,
         b: &mut impl InstBuilder,
@@ -55,8 +61,7 @@ impl Module<'_> {
         ty: Type,
         offset: i32,
     ) -> Value {
-        let is_shared = self.sections.memory.is_some_and(|memory| memory.shared);
-        let kind = if is_shared { AccessKind::Volatile } else { AccessKind::Plain };
+        let kind = if self.shares_memory() { AccessKind::Volatile } else { AccessKind::Plain };
         b.load(ty, base, Access::of(ty).at(offset).in_class(FIELDS).of_kind(kind))
     }
 
@@ -94,6 +99,7 @@ impl Translator<'_> {
         let reach = self.headroom.min(u32::MAX - offset as u32);
         let address = if let Some((address, distance)) = self.anchors.find(parts, reach) {
             offset += u64::from(distance);
+            self.anchors.extend(parts, offset + u64::from(bytes));
             address
         } else {
             let (base, wide) =
@@ -104,13 +110,20 @@ impl Translator<'_> {
                     (self.stacks.stretches.current(), offset + u64::from(bytes));
                 self.stacks.checks.note(stretch, address, base, index, extent);
             } else {
-                self.anchors.add(parts, address);
+                self.anchors.add(parts, address, offset + u64::from(bytes));
             }
             address
         };
+        let (address, offset) = self.with_offset(address, offset);
+        (address, offset, false)
+    }
+
+    /// The same place, by an offset that an access can hold.
+    #[inline]
+    fn with_offset(&mut self, address: Value, offset: u64) -> (Value, i32) {
         match i32::try_from(offset) {
-            Ok(offset) => (address, offset, false),
-            Err(_) => (self.add_far_offset(address, offset), 0, false),
+            Ok(offset) => (address, offset),
+            Err(_) => (self.add_far_offset(address, offset), 0),
         }
     }
 
@@ -142,14 +155,37 @@ impl Translator<'_> {
 
     pub(super) fn store(&mut self, memarg: MemArg) {
         let [index, value] = self.pop_many();
-        let (address, access) = self.locate(index, memarg.offset, width(memarg));
+        self.write(index, memarg.offset, width(memarg), value);
+    }
+
+    /// Stores a value. If that traps, nothing has been written.
+    #[inline(always)]
+    pub(super) fn write(&mut self, index: Value, offset: u64, bytes: u8, value: Value) {
+        let may_tear = bytes > self.module.options.max_unprobed_store && {
+            let index = Index::of(self.builder.function(), index);
+            !self.anchors.covers(index, offset + u64::from(bytes))
+        };
+        let (address, access) = self.locate(index, offset, bytes);
+        if may_tear && access.trap.is_some() {
+            self.probe_last_byte(address, access);
+        }
         self.builder
             .insert(Inst::new(Opcode::Store, Type::Void, &[address, value]).with_access(access));
     }
 
+    fn probe_last_byte(&mut self, address: Value, store: Access) {
+        let last = store.offset as u64 + u64::from(store.bytes - 1);
+        let (address, offset) = self.with_offset(address, last);
+        let access = Access::of(Type::I8).in_class(MEMORY).at(offset).trapping(store.trap);
+        self.builder.load(Type::I32, address, access);
+    }
+
     pub(super) fn memory_size(&mut self) {
         let base = self.module.memory_base(&mut self.builder, self.context);
-        let length = self.module.memory_length(&mut self.builder, base, self.pointer);
+        // A thread that sees a new length must also see the limits, which were written before it.
+        let kind = if self.module.shares_memory() { AccessKind::Atomic } else { AccessKind::Plain };
+        let access = self.word(word::MEMORY_LENGTH).of_kind(kind);
+        let length = self.builder.load(self.pointer, base, access);
         let shift = self.builder.constant(Type::I32, PAGE_BYTES.ilog2().into());
         let pages = self.builder.ushr(length, shift);
         self.push(pages);
@@ -157,85 +193,10 @@ impl Translator<'_> {
             self.convert(Opcode::Trunc, Type::I32);
         }
     }
-
-    /// Pops an index, and checks that the access is aligned.
-    fn locate_atomic(&mut self, memarg: MemArg) -> (Value, Access) {
-        let (index, bytes) = (self.pop(), width(memarg));
-        if bytes > 1 {
-            let mask = u128::from(bytes - 1);
-            let wanted = u128::from(memarg.offset.wrapping_neg()) & mask;
-            let [mask, wanted] = [mask, wanted].map(|bits| self.builder.constant(Type::I32, bits));
-            let low_bits = self.builder.and(index, mask);
-            let is_unaligned = self.builder.icmp(IntCond::Ne, low_bits, wanted);
-            self.builder.trap_if(is_unaligned, Trap::UnalignedAtomic.into());
-        }
-        let (address, access) = self.locate(index, memarg.offset, bytes);
-        (address, access.aligned(bytes).of_kind(AccessKind::Atomic))
-    }
-
-    pub(super) fn atomic_load(&mut self, ty: Type, memarg: MemArg) {
-        let (address, access) = self.locate_atomic(memarg);
-        let value = self.builder.load(ty, address, access);
-        self.push(value);
-    }
-
-    pub(super) fn atomic_store(&mut self, memarg: MemArg) {
-        let value = self.pop();
-        let (address, access) = self.locate_atomic(memarg);
-        self.builder.store(address, value, access);
-    }
-
-    pub(super) fn atomic_update(&mut self, op: Opcode, memarg: MemArg) {
-        let value = self.pop();
-        let (address, access) = self.locate_atomic(memarg);
-        let old = self.builder.atomic_update(op, address, value, access);
-        self.push(old);
-    }
-
-    pub(super) fn atomic_cas(&mut self, memarg: MemArg) {
-        let [expected, new] = self.pop_many();
-        let (address, access) = self.locate_atomic(memarg);
-        let old = self.builder.atomic_cas(address, expected, new, access);
-        self.push(old);
-    }
-
-    pub(super) fn fence(&mut self) {
-        self.builder.fence();
-    }
-
-    /// Pops an index and pushes its whole address, which the runtime may use without a check.
-    fn push_checked_address(&mut self, memarg: MemArg) {
-        let (address, access) = self.locate_atomic(memarg);
-        if access.trap.is_some() {
-            self.builder.load(Type::I64, address, access.of_kind(AccessKind::Volatile));
-        }
-        let offset = self.builder.iconst(self.pointer, access.offset.into());
-        let address = self.builder.iadd(address, offset);
-        self.push(address);
-    }
-
-    pub(super) fn wait(&mut self, memarg: MemArg) {
-        let [expected, timeout] = self.pop_many();
-        self.push_checked_address(memarg);
-        self.push(expected);
-        if width(memarg) < 8 {
-            self.convert(Opcode::Uext, Type::I64);
-        }
-        self.push(timeout);
-        self.push_constant(Type::I32, width(memarg).into());
-        self.call_runtime(Builtin::Wait, &[]);
-    }
-
-    pub(super) fn notify(&mut self, memarg: MemArg) {
-        let count = self.pop();
-        self.push_checked_address(memarg);
-        self.push(count);
-        self.call_runtime(Builtin::Notify, &[]);
-    }
 }
 
 /// The number of bytes that an operator touches.
 #[inline]
-fn width(memarg: MemArg) -> u8 {
+pub(super) fn width(memarg: MemArg) -> u8 {
     1 << memarg.max_align
 }

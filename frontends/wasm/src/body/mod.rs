@@ -20,6 +20,7 @@ macro_rules! operators {
 }
 
 mod anchors;
+mod atomics;
 mod bounds;
 mod bulk;
 mod calls;
@@ -41,8 +42,8 @@ use farrier_ir::{
 use wasmparser::{FuncToValidate, FuncValidatorAllocations};
 
 use crate::Error;
+use crate::features::FEATURES;
 use crate::module::Module;
-use crate::sections::FEATURES;
 use anchors::Anchors;
 use locals::Home;
 use stretches::Stretches;

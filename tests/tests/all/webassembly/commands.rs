@@ -1,29 +1,40 @@
 //! WASI commands, linked into executables. The driver's own tests do `farrier run`.
 
 use std::fs::{self, File};
+use std::io::{Read, Write};
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 use farrier::rayon::prelude::*;
-use farrier::wasm;
-use farrier_tests::skip;
+use farrier::wasm::{self, Environment};
+use farrier_tests::{or_skip, skip};
 use pretty_assertions::assert_eq;
 
-use super::{Setup, files_in, in_repository, shared};
+use super::{Setup, files_in, in_repository, shared, targets};
 
 /// Every program in every setup takes minutes under qemu.
 const FULL: &str = "FARRIER_FULL_CORPUS";
 const QUICK: [&str; 2] = ["zlib.wasm", "kernels-simd.wasm"];
 
-fn run(
+/// Lends an executable to `test`.
+fn with_executable<T>(
     setup: &Setup,
     program: &Path,
-    prepare: impl FnOnce(&mut Command) -> &mut Command,
-) -> Output {
+    environment: &[&str],
+    test: impl FnOnce(&Path) -> T,
+) -> T {
     let folder = tempfile::tempdir().unwrap();
-    let executable = folder.path().join("program");
-    wasm::link_executable(&setup.object(program), &setup.toolchain, &executable).unwrap();
-    prepare(&mut setup.toolchain.runner(&executable).unwrap()).output().unwrap()
+    let (executable, environment) =
+        (folder.path().join("program"), Environment::new(environment).unwrap());
+    let object = setup.object_with(program, setup.options().for_command());
+    wasm::link_executable_with(&object, &environment, &setup.toolchain, &executable).unwrap();
+    test(&executable)
+}
+
+fn run(setup: &Setup, program: &Path) -> Output {
+    with_executable(setup, program, &[], |path| {
+        setup.toolchain.runner(path).unwrap().output().unwrap()
+    })
 }
 
 fn text(bytes: &[u8]) -> &str {
@@ -43,7 +54,7 @@ fn the_corpus_prints_what_is_expected() {
             programs.retain(|path| QUICK.iter().any(|name| path.ends_with(name)));
         }
         programs.par_iter().for_each(|program| {
-            let output = run(&setup, program, |command| command);
+            let output = run(&setup, program);
             let expected = fs::read_to_string(program.with_extension("expected")).unwrap();
             let got = (text(&output.stdout), text(&output.stderr), output.status.code());
             assert_eq!(got, (&*expected, "", Some(0)), "{}, {setup}", program.display());
@@ -55,20 +66,85 @@ fn the_corpus_prints_what_is_expected() {
 fn wasi_gives_arguments_environment_streams_and_errors() {
     let input = tempfile::NamedTempFile::new().unwrap();
     fs::write(&input, "input").unwrap();
+    let passed = ["SET=old", "KEY", "ABSENT", "SET=\"\\1\n\u{f6}??/", "EMPTY="];
+    let program = in_repository("tests/programs/wasi.wat");
     for setup in Setup::each_target() {
-        let output = run(&setup, &in_repository("tests/programs/wasi.wat"), |command| {
-            command.args(["one", "", "t w\u{f6}"]).env_clear().env("KEY", "a=b");
-            command.stdin(File::open(&input).unwrap())
+        for (environment, seen) in
+            [(&[][..], ""), (&passed, "SET=\"\\1\n\u{f6}??/\0KEY=a=b\0EMPTY=\0")]
+        {
+            let output = with_executable(&setup, &program, environment, |path| {
+                let mut command = setup.toolchain.runner(path).unwrap();
+                command.args(["one", "", "t w\u{f6}"]).stdin(File::open(&input).unwrap());
+                command.env_clear().envs([
+                    ("KEY", "a=b"),
+                    ("ABSENT_NOT", "secret"),
+                    ("SET", "host"),
+                ]);
+                command.output().unwrap()
+            });
+            let expected = format!("one\0\0t w\u{f6}\0{seen}input");
+            assert_eq!(
+                (text(&output.stdout), output.status.code()),
+                (&*expected, Some(42)),
+                "{setup}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_command_waits_for_clocks_and_streams() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "12345").unwrap();
+    for setup in Setup::each_target() {
+        let status =
+            with_executable(&setup, &in_repository("tests/programs/poll.wat"), &[], |path| {
+                let mut command = setup.toolchain.runner(path).unwrap();
+                command
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::piped())
+                    .stderr(File::open(&file).unwrap());
+                let mut child = command.spawn().unwrap();
+                if child.stdout.as_mut().unwrap().read_exact(&mut [0]).is_ok() {
+                    child.stdin.take().unwrap().write_all(b"abc").unwrap();
+                }
+                child.wait().unwrap()
+            });
+        assert_eq!(status.code(), Some(0), "{setup}");
+    }
+}
+
+#[test]
+fn a_command_names_what_the_cpu_lacks() {
+    let no_extensions = "zba=false,zbb=false,zbs=false";
+    let program = in_repository("driver/examples/primes.wat");
+    for (name, features, cpu, missing) in [
+        ("x86_64", "", "kvm64", "ssse3, sse4.1, sse4.2, popcnt"),
+        ("x86_64", "avx,avx2,bmi1,bmi2,lzcnt", "Nehalem", "avx, avx2, bmi1, bmi2, lzcnt"),
+        ("i686", "", "pentium3", "sse2, sse3, ssse3, sse4.1"),
+        ("i686", "popcnt", "n270", "sse4.1, popcnt"),
+        ("armv7", "", "cortex-r5f", "neon"),
+        ("armv7", "idiv", "cortex-a9", "idiv"),
+        ("riscv64", "v,zba,zbb,zbs", &format!("rv64,{no_extensions}"), "v, zba, zbb, zbs"),
+        ("riscv32", "zba,zbb,zbs", "rv32,zbb=false", "zbb"),
+    ] {
+        let Some(target) = targets().find(|target| target.name() == name) else { continue };
+        let setup = Setup::new(&target.with_features(features).unwrap(), "O2", false);
+        with_executable(&setup, &program, &[], |path| {
+            let Some(qemu) = or_skip(&target, setup.toolchain.emulator(path)) else { return };
+            let output =
+                Command::new(qemu.get_program()).args(["-cpu", cpu]).arg(path).output().unwrap();
+            let cause = text(&output.stderr).split_once("program: ").map(|(_, cause)| cause);
+            let expected = format!("error: this CPU lacks {missing}, which the code needs\n");
+            assert_eq!((output.status.code(), cause), (Some(1), Some(&*expected)), "{setup}");
         });
-        let got = (text(&output.stdout), output.status.code());
-        assert_eq!(got, ("one\0\0t w\u{f6}\0KEY=a=b\0input", Some(42)), "{setup}");
     }
 }
 
 #[test]
 fn copies_of_every_short_length_and_overlap_are_right() {
     for setup in Setup::each_target() {
-        let output = run(&setup, &in_repository("tests/programs/copies.wat"), |command| command);
+        let output = run(&setup, &in_repository("tests/programs/copies.wat"));
         assert_eq!((text(&output.stderr), output.status.code()), ("", Some(0)), "{setup}");
     }
 }
@@ -92,7 +168,7 @@ fn a_command_that_traps_or_cannot_start_says_why() {
     ] {
         fs::write(&program, format!("(module {fields})")).unwrap();
         Setup::each_target().par_iter().for_each(|setup| {
-            let output = run(setup, program.path(), |command| command);
+            let output = run(setup, program.path());
             let cause =
                 text(&output.stderr).split_once("program: ").map(|(_, cause)| cause.trim_end());
             assert_eq!((output.status.code(), cause), (Some(status), Some(message)), "{setup}");

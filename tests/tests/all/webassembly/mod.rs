@@ -56,11 +56,19 @@ impl Setup {
         self.compiler.target().is_baseline() && self.preset == "O2" && !self.bounds_checks
     }
 
-    /// The object of a `.wasm` or `.wat` file.
-    fn object(&self, path: &Path) -> Vec<u8> {
-        let binary = wat::parse_file(path).unwrap();
+    fn options(&self) -> wasm::Options {
         let mut options = wasm::options(self.compiler.target());
         options.bounds_checks = self.bounds_checks;
+        options
+    }
+
+    /// The object of a `.wasm` or `.wat` file.
+    fn object(&self, path: &Path) -> Vec<u8> {
+        self.object_with(path, self.options())
+    }
+
+    fn object_with(&self, path: &Path, options: wasm::Options) -> Vec<u8> {
+        let binary = wat::parse_file(path).unwrap();
         let module = Module::parse(&binary, &options).unwrap();
         let object =
             self.compiler.compile(&module).and_then(|code| Ok(Object::new(&code)?.to_bytes()));

@@ -72,12 +72,11 @@ fn our_cases_pass() {
 }
 
 /// A baseline must not rely on what the machine that runs the tests happens to have.
-/// Accesses are checked in code because qemu, unlike an x86, tears a vector store that faults.
 #[test]
 fn our_cases_pass_on_the_oldest_cpus() {
     let paths = files_in(&in_repository("tests/cases"), "wast");
     for target in targets().filter(|target| target.is_baseline() && target.runs_here()) {
-        let setup = &Setup::new(&target, "O2", true);
+        let setup = &Setup::new(&target, "O2", false);
         if or_skip(&target, Host::emulate(&setup.toolchain)).is_some() {
             assert_eq!(run_all(setup, Host::emulate, &paths), count_assertions(&paths), "{setup}");
         }
@@ -85,7 +84,16 @@ fn our_cases_pass_on_the_oldest_cpus() {
 }
 
 fn run_here(text: &str) -> farrier::Result<Report> {
-    script(&Setup::new(&Target::host().unwrap(), "O2", false)).run("test.wast", text)
+    let setup = Setup::new(&Target::host().unwrap(), "O2", false);
+    // SAFETY: the passes are built in.
+    unsafe { script(&setup).in_this_process() }.run("test.wast", text)
+}
+
+#[test]
+fn safe_code_cannot_run_a_script_in_this_process() {
+    let setup = Setup::new(&Target::host().unwrap(), "O2", false);
+    let error = script(&setup).with_host(Host::new).run("test.wast", "(module)").unwrap_err();
+    assert!(error.to_string().contains("in_this_process"), "{error}");
 }
 
 #[test]

@@ -33,6 +33,8 @@ impl Index {
 struct Anchor {
     index: Index,
     address: Value,
+    /// How many bytes from the address are known to be in the memory.
+    extent: u64,
     era: u32,
 }
 
@@ -46,7 +48,7 @@ pub(super) struct Anchors {
 impl Anchors {
     pub(super) fn new() -> Self {
         let index = Index { root: Value::NONE, displacement: 0 };
-        Self { rows: [Anchor { index, address: Value::NONE, era: 0 }; ROWS], era: 0 }
+        Self { rows: [Anchor { index, address: Value::NONE, extent: 0, era: 0 }; ROWS], era: 0 }
     }
 
     /// After a merge they may not exist, and after a call they are not worth a register.
@@ -64,9 +66,24 @@ impl Anchors {
             .then_some((anchor.address, distance))
     }
 
-    /// An access at this address must follow.
+    /// Whether accesses have shown that `extent` bytes from `index` are in the memory.
     #[inline]
-    pub(super) fn add(&mut self, index: Index, address: Value) {
-        self.rows[index.root.index() % ROWS] = Anchor { index, address, era: self.era };
+    pub(super) fn covers(&self, index: Index, extent: u64) -> bool {
+        let known = self.rows[index.root.index() % ROWS].extent;
+        self.find(index, u32::MAX)
+            .is_some_and(|(_, distance)| u64::from(distance) + extent <= known)
+    }
+
+    /// An access that ends `extent` bytes past the address that was found for `index` must follow.
+    #[inline]
+    pub(super) fn extend(&mut self, index: Index, extent: u64) {
+        let row = &mut self.rows[index.root.index() % ROWS];
+        row.extent = row.extent.max(extent);
+    }
+
+    /// An access that ends `extent` bytes past this address must follow.
+    #[inline]
+    pub(super) fn add(&mut self, index: Index, address: Value, extent: u64) {
+        self.rows[index.root.index() % ROWS] = Anchor { index, address, extent, era: self.era };
     }
 }

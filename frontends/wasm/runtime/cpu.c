@@ -1,0 +1,113 @@
+/* Finds what this CPU lacks of its target's baseline, and of the features that a module uses. */
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "instance.h"
+
+/* `where` and `bits` tell `cpu_has` how to ask. */
+struct cpu_feature {
+    const char *name;
+    bool is_baseline;
+    uint32_t where, bits;
+};
+
+#if defined __x86_64__ || defined __i386__
+
+#include <cpuid.h>
+
+enum { BASIC_ECX, BASIC_EDX, STRUCTURED_EBX, EXTENDED_ECX, CPUID_WORDS };
+enum { IS_64_BIT = sizeof(void *) == 8 };
+
+static const struct cpu_feature CPU_FEATURES[] = {
+    {"sse2", true, BASIC_EDX, bit_SSE2},
+    {"sse3", true, BASIC_ECX, bit_SSE3},
+    {"ssse3", true, BASIC_ECX, bit_SSSE3},
+    {"sse4.1", true, BASIC_ECX, bit_SSE4_1},
+    {"sse4.2", IS_64_BIT, BASIC_ECX, bit_SSE4_2},
+    {"popcnt", IS_64_BIT, BASIC_ECX, bit_POPCNT},
+    {"avx", false, BASIC_ECX, bit_AVX},
+    {"avx2", false, STRUCTURED_EBX, bit_AVX2},
+    {"bmi1", false, STRUCTURED_EBX, bit_BMI},
+    {"bmi2", false, STRUCTURED_EBX, bit_BMI2},
+    {"lzcnt", false, EXTENDED_ECX, bit_LZCNT},
+};
+
+static unsigned cpuid_words[CPUID_WORDS];
+
+static void read_cpuid(void) {
+    enum { SAVES_XMM_AND_YMM = 6 };
+    unsigned *words = cpuid_words, unused, saved = 0;
+    __get_cpuid(1, &unused, &unused, &words[BASIC_ECX], &words[BASIC_EDX]);
+    __get_cpuid_count(7, 0, &unused, &words[STRUCTURED_EBX], &unused, &unused);
+    __get_cpuid(0x80000001, &unused, &unused, &words[EXTENDED_ECX], &unused);
+    if (words[BASIC_ECX] & bit_OSXSAVE) __asm__ volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
+    if (~saved & SAVES_XMM_AND_YMM) words[BASIC_ECX] &= ~bit_AVX, words[STRUCTURED_EBX] &= ~bit_AVX2;
+}
+
+/* Under a hypervisor it is slow to ask. */
+static bool cpu_has(const struct cpu_feature *feature) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_cpuid);
+    return cpuid_words[feature->where] & feature->bits;
+}
+
+#elif defined __riscv
+
+static const struct cpu_feature CPU_FEATURES[] = {
+    {"v", false, 0, 0}, {"zba", false, 1, 0}, {"zbb", false, 2, 0}, {"zbs", false, 3, 0}};
+
+/* Each writes to the zero register. They are numbers, since the assembler may not know them. */
+static void try_extension(void *feature) {
+    switch (((const struct cpu_feature *)feature)->where) {
+    case 0: __asm__ volatile(".4byte 0x00f02073"); break; /* csrr of vcsr */
+    case 1: __asm__ volatile(".4byte 0x20002033"); break; /* sh1add */
+    case 2: __asm__ volatile(".4byte 0x60001013"); break; /* clz */
+    case 3: __asm__ volatile(".4byte 0x28001033"); break; /* bset */
+    }
+}
+
+/* Older kernels and emulators run these extensions and do not report them. */
+static bool cpu_has(const struct cpu_feature *feature) {
+    return is_legal(try_extension, (void *)feature);
+}
+
+#else
+
+static const struct cpu_feature CPU_FEATURES[] = {
+#ifdef __arm__
+    {"neon", true, AT_HWCAP, 1 << 12},
+    {"idiv", false, AT_HWCAP, 1 << 17},
+#else
+    {"asimd", true, AT_HWCAP, 1 << 1},
+#endif
+};
+
+static bool cpu_has(const struct cpu_feature *feature) {
+    return getauxval(feature->where) & feature->bits;
+}
+
+#endif
+
+/* In the list, each name stands between two spaces. */
+static bool is_listed(const char *name, const char *list) {
+    char word[16];
+    snprintf(word, sizeof word, " %s ", name);
+    return strstr(list, word);
+}
+
+static bool check_cpu(const farrier_wasm_module *module) {
+    enum { COUNT = sizeof CPU_FEATURES / sizeof *CPU_FEATURES };
+    char missing[COUNT * sizeof ", sse4.1"];
+    int length = 0;
+    for (const struct cpu_feature *feature = CPU_FEATURES; feature < CPU_FEATURES + COUNT; feature++) {
+        bool is_needed =
+            feature->is_baseline || is_listed(feature->name, module->bytes + module->cpu_features);
+        if (is_needed && !cpu_has(feature))
+            length += sprintf(missing + length, "%s%s", length ? ", " : "", feature->name);
+    }
+    if (length) note_missing_features(missing);
+    return !length;
+}
