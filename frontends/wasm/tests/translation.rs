@@ -143,7 +143,25 @@ fn a_local_that_is_never_named_takes_no_slot() {
     let (start, end) = ("(loop ".repeat(USED), "(br_if 0 (local.get $p)))".repeat(USED));
     let (locals, steps) = (" i32".repeat(20_000), String::from_iter((0..USED).map(step)));
     let function = function(&format!("(local{locals}) {start} {steps} {end}"), Type::I64);
-    assert_eq!(function.slots().len(), USED);
+    assert!((1..=USED).contains(&function.slots().len()));
+}
+
+/// Each arm sets a local of its own, so as SSA values they would need `arms` squared arguments.
+#[test]
+fn a_chain_of_else_ifs_gives_linear_ir() {
+    for arms in [50, 150, 500, 1500] {
+        let arm = |at| format!("local.get $p if i32.const 7 local.set {} else ", at + 2);
+        let read = |at| format!("local.get {} i32.xor ", at + 2);
+        let body = format!(
+            "(local{}) {} {} local.get $p {} drop",
+            " i32".repeat(arms),
+            String::from_iter((0..arms).map(arm)),
+            "end ".repeat(arms),
+            String::from_iter((0..arms).map(read)),
+        );
+        let values = function(&body, Type::I64).value_count();
+        assert!(values < 50 * arms, "{arms} arms give {values} values");
+    }
 }
 
 /// Another thread may grow the memory, and a second load could see an older length than the first.

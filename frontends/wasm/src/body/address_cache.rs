@@ -1,8 +1,8 @@
 //! Lets accesses whose indices differ by a constant share one address.
 //!
 //! `base + uext(x + 8)` is not `base + uext(x) + 8`, because the narrow sum may wrap. But if the
-//! memory stays [`HEADROOM`] short of 4 GiB, then so is `x` once an access there has passed. That
-//! access is an *anchor* for later ones, which need no arithmetic.
+//! memory stays [`HEADROOM`] short of 4 GiB, then so is `x` once an access there has passed. Its
+//! address is cached for later accesses, which need no arithmetic.
 
 use farrier_ir::{Entity, Function, Opcode, Value};
 
@@ -30,40 +30,45 @@ impl Index {
 }
 
 #[derive(Clone, Copy)]
-struct Anchor {
+struct Entry {
     index: Index,
     address: Value,
     /// How many bytes from the address are known to be in the memory.
     extent: u64,
-    era: u32,
+    generation: u32,
 }
 
-/// The latest anchor of some recent roots.
-pub(super) struct Anchors {
-    rows: [Anchor; ROWS],
-    /// Only the anchors of this era count.
-    era: u32,
+/// The latest address of some recent roots, direct-mapped.
+pub(super) struct AddressCache {
+    rows: [Entry; ROWS],
+    /// Only the entries of this generation count.
+    generation: u32,
 }
 
-impl Anchors {
+impl AddressCache {
     pub(super) fn new() -> Self {
         let index = Index { root: Value::NONE, displacement: 0 };
-        Self { rows: [Anchor { index, address: Value::NONE, extent: 0, era: 0 }; ROWS], era: 0 }
+        Self {
+            rows: [Entry { index, address: Value::NONE, extent: 0, generation: 0 }; ROWS],
+            generation: 0,
+        }
     }
 
     /// After a merge they may not exist, and after a call they are not worth a register.
     #[inline]
     pub(super) fn forget(&mut self) {
-        self.era += 1;
+        self.generation += 1;
     }
 
-    /// The address of an anchor, and how far `index` is past it, if that is at most `reach`.
+    /// A cached address, and how far `index` is past it, if that is at most `reach`.
     #[inline]
     pub(super) fn find(&self, index: Index, reach: u32) -> Option<(Value, u32)> {
-        let anchor = &self.rows[index.root.index() % ROWS];
-        let distance = index.displacement.wrapping_sub(anchor.index.displacement);
-        ((anchor.index.root == index.root) & (anchor.era == self.era) & (distance <= reach))
-            .then_some((anchor.address, distance))
+        let entry = &self.rows[index.root.index() % ROWS];
+        let distance = index.displacement.wrapping_sub(entry.index.displacement);
+        ((entry.index.root == index.root)
+            & (entry.generation == self.generation)
+            & (distance <= reach))
+            .then_some((entry.address, distance))
     }
 
     /// Whether accesses have shown that `extent` bytes from `index` are in the memory.
@@ -84,6 +89,7 @@ impl Anchors {
     /// An access that ends `extent` bytes past this address must follow.
     #[inline]
     pub(super) fn add(&mut self, index: Index, address: Value, extent: u64) {
-        self.rows[index.root.index() % ROWS] = Anchor { index, address, extent, era: self.era };
+        self.rows[index.root.index() % ROWS] =
+            Entry { index, address, extent, generation: self.generation };
     }
 }

@@ -10,8 +10,8 @@
 
 use farrier_ir::{Cursor, Function, InstBuilder, IntCond, Opcode, Operations, Table, Type, Value};
 
-use super::anchors::Index;
-use super::stretches::{Stretch, Stretches};
+use super::address_cache::Index;
+use super::flow::{BlockNumber, FlowGraph};
 use crate::layout::LIMIT_COUNT;
 use crate::module::Module;
 use crate::trap::Trap;
@@ -30,7 +30,7 @@ const NO_CHECK: u32 = u32::MAX;
 /// The demand that `index + extent` is at most the memory's length.
 #[derive(Clone, Copy)]
 struct Check {
-    stretch: Stretch,
+    block: BlockNumber,
     /// The check goes just before this instruction; none if it is not needed.
     before: Value,
     base: Value,
@@ -53,14 +53,14 @@ pub(super) struct Checks {
 impl Checks {
     pub(super) fn note(
         &mut self,
-        stretch: Stretch,
+        block: BlockNumber,
         before: Value,
         base: Value,
         index: Value,
         extent: u64,
     ) {
         let (displacement, previous) = (0, NO_CHECK);
-        self.noted.push(Check { stretch, before, base, index, extent, displacement, previous });
+        self.noted.push(Check { block, before, base, index, extent, displacement, previous });
     }
 
     pub(super) fn clear(&mut self) {
@@ -72,7 +72,7 @@ impl Checks {
         &mut self,
         module: &Module<'_>,
         function: &mut Function,
-        stretches: &Stretches,
+        flow: &FlowGraph,
     ) {
         if self.noted.is_empty() {
             return;
@@ -85,8 +85,7 @@ impl Checks {
             let Index { root, displacement } = Index::of(function, check.index);
             (check.displacement, check.previous) = (displacement, self.latest[root]);
             let end = upper_bound(function, check.index, MAX_DEPTH) + check.extent;
-            if end <= module.minimum_bytes() || absorb(module, function, stretches, earlier, check)
-            {
+            if end <= module.minimum_bytes() || absorb(module, function, flow, earlier, check) {
                 check.before = Value::NONE;
             } else {
                 self.latest[root] = position as u32;
@@ -103,20 +102,20 @@ impl Checks {
 fn absorb(
     module: &Module<'_>,
     function: &Function,
-    stretches: &Stretches,
+    flow: &FlowGraph,
     earlier: &mut [Check],
     check: &mut Check,
 ) -> bool {
     let mut next = check.previous;
     for _ in 0..MAX_CANDIDATES {
         let Some(candidate) = earlier.get_mut(next as usize) else { break };
-        if stretches.dominates(candidate.stretch, check.stretch) {
+        if flow.dominates(candidate.block, check.block) {
             let distance = u64::from(check.displacement.wrapping_sub(candidate.displacement));
             let extent = distance + check.extent;
             let can_widen = || {
-                candidate.stretch == check.stretch
+                candidate.block == check.block
                     && cannot_wrap(module, distance)
-                    && is_quiet(function, candidate.before, check.before)
+                    && follows_without_effect(function, candidate.before, check.before)
             };
             if extent <= candidate.extent || can_widen() {
                 candidate.extent = candidate.extent.max(extent);
@@ -138,7 +137,7 @@ fn cannot_wrap(module: &Module<'_>, distance: u64) -> bool {
 }
 
 /// Whether `last` follows `first` closely in its block, with no write and no other trap between.
-fn is_quiet(function: &Function, first: Value, last: Value) -> bool {
+fn follows_without_effect(function: &Function, first: Value, last: Value) -> bool {
     std::iter::successors(Some(first), |&value| function.next_inst(value))
         .take(MAX_DISTANCE)
         .take_while(|&value| function[value].is_removable())

@@ -104,7 +104,7 @@ impl Translator<'_> {
         if !fits {
             self.trap_if_above(length, memory_length);
         }
-        self.anchors.forget();
+        self.addresses.forget();
         let limit = self.builder.isub(memory_length, length);
         let addresses = indices.map(|index| {
             let index = self.widen(index);

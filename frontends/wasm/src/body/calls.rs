@@ -56,7 +56,7 @@ impl Translator<'_> {
         if !self.can_carry(ty.params().len() + ty.results().len()) {
             return;
         }
-        self.anchors.forget();
+        self.addresses.forget();
         let super::Stacks { operands, args, .. } = &mut self.stacks;
         let first = operands.len() - ty.params().len();
         args.clear();
@@ -84,7 +84,7 @@ impl Translator<'_> {
         let symbol = self.module.symbols.builtin(builtin);
         let signature = self.module.symbols.declarations.signature_of(symbol);
         let params = signature.expect("a builtin is a function").params.len();
-        self.anchors.forget();
+        self.addresses.forget();
         let super::Stacks { operands, args, .. } = &mut self.stacks;
         args.clear();
         args.push(self.context);

@@ -7,7 +7,7 @@ use farrier_ir::{Block, Case, Edge, Entity, Inst, InstBuilder, Opcode, Type, Val
 use wasmparser::{BlockType, BrTable, ValType};
 
 use super::Translator;
-use super::stretches::{Sources, Stretch};
+use super::flow::{BlockNumber, Predecessors};
 use crate::trap::Trap;
 
 const NO_EDGE: u32 = u32::MAX;
@@ -20,9 +20,9 @@ pub(super) struct Frame {
     /// Where a branch to it goes, if there has been one.
     label: Block,
     /// The edges to that label.
-    sources: Sources,
+    predecessors: Predecessors,
     /// Where the first such branch is, or the `if` itself.
-    first_source: Stretch,
+    first_predecessor: BlockNumber,
     /// The number of values that such a branch carries.
     arity: u32,
     /// The operands that lie below it.
@@ -61,8 +61,8 @@ impl<'a> Translator<'a> {
             ty,
             is_loop: false,
             label: Block::NONE,
-            sources: Sources::EMPTY,
-            first_source: Stretch::MAX,
+            predecessors: Predecessors::EMPTY,
+            first_predecessor: BlockNumber::MAX,
             arity: self.results(&ty).len() as u32,
             height: (self.stacks.operands.len() - params) as u32,
             otherwise: Edge::NONE,
@@ -91,26 +91,26 @@ impl<'a> Translator<'a> {
         let Frame { ty, mut label, arity, .. } = *self.frame(depth);
         if label == Block::NONE {
             label = self.block_with(self.results(&ty));
-            let here = self.stacks.stretches.current();
+            let here = self.stacks.flow.current();
             let frame = self.frame(depth);
-            (frame.label, frame.first_source) = (label, frame.first_source.min(here));
+            (frame.label, frame.first_predecessor) = (label, frame.first_predecessor.min(here));
         }
         (label, self.stacks.operands.len().saturating_sub(arity as usize))
     }
 
-    /// Notes an edge from `source` to the label at this depth.
+    /// Notes an edge from a block to the label at this depth.
     #[inline]
-    fn note_edge(&mut self, depth: u32, edge: Edge, source: Stretch) {
-        let rest = self.frame(depth).sources;
-        self.frame(depth).sources = self.stacks.stretches.add_source(rest, edge, source);
+    fn note_edge(&mut self, depth: u32, edge: Edge, from: BlockNumber) {
+        let rest = self.frame(depth).predecessors;
+        self.frame(depth).predecessors = self.stacks.flow.add_predecessor(rest, edge, from);
     }
 
     /// Goes on at the innermost frame's label, whose parameters take the place of the frame's operands.
     fn enter(&mut self) {
-        let Frame { label: block, sources, first_source, height, .. } = *self.frame(0);
+        let Frame { label: block, predecessors, first_predecessor, height, .. } = *self.frame(0);
         self.builder.switch_to(block);
-        self.stacks.stretches.begin(block, sources, first_source);
-        self.anchors.forget();
+        self.stacks.flow.begin(block, predecessors, first_predecessor);
+        self.addresses.forget();
         self.stacks.operands.truncate(height as usize);
         for &param in self.builder.function().params(block) {
             self.stacks.operands.push(param);
@@ -118,12 +118,12 @@ impl<'a> Translator<'a> {
         (self.is_reachable, self.entering_edge) = (true, Edge::NONE);
     }
 
-    /// Goes on in a new block that only `edge` leads to, from `source`.
+    /// Goes on in a new block that only `edge` leads to.
     #[inline]
-    fn follow(&mut self, edge: Edge, source: Stretch) {
+    fn follow(&mut self, edge: Edge, from: BlockNumber) {
         let block = self.builder.add_block();
-        let sources = self.stacks.stretches.add_source(Sources::EMPTY, edge, source);
-        self.stacks.stretches.begin(block, sources, source);
+        let predecessors = self.stacks.flow.add_predecessor(Predecessors::EMPTY, edge, from);
+        self.stacks.flow.begin(block, predecessors, from);
         self.builder.function().redirect(edge, block, &[]);
         self.builder.switch_to(block);
         (self.is_reachable, self.entering_edge) = (true, edge);
@@ -177,7 +177,7 @@ impl<'a> Translator<'a> {
         self.entering_edge = Edge::NONE;
         self.visit_br(0);
         self.enter();
-        self.stacks.stretches.begin_loop();
+        self.stacks.flow.begin_loop();
     }
 
     pub(super) fn visit_if(&mut self, ty: BlockType) {
@@ -186,10 +186,10 @@ impl<'a> Translator<'a> {
         }
         let (taken, otherwise) = self.branch();
         let frame = self.new_frame(ty, self.params(ty).len());
-        let first_source = self.stacks.stretches.current();
-        self.stacks.frames.push(Frame { otherwise, first_source, ..frame });
+        let first_predecessor = self.stacks.flow.current();
+        self.stacks.frames.push(Frame { otherwise, first_predecessor, ..frame });
         self.stacks.operands.extend_from_within(frame.height as usize..);
-        self.follow(taken, first_source);
+        self.follow(taken, first_predecessor);
     }
 
     pub(super) fn visit_else(&mut self) {
@@ -199,11 +199,11 @@ impl<'a> Translator<'a> {
         if self.is_reachable {
             self.visit_br(0);
         }
-        let Frame { ty, height, otherwise, first_source, .. } = *self.frame(0);
+        let Frame { ty, height, otherwise, first_predecessor, .. } = *self.frame(0);
         self.frame(0).otherwise = Edge::NONE;
         self.stacks.operands.truncate(height as usize + self.params(ty).len());
-        self.anchors.forget();
-        self.follow(otherwise, first_source);
+        self.addresses.forget();
+        self.follow(otherwise, first_predecessor);
     }
 
     pub(super) fn visit_end(&mut self) {
@@ -211,18 +211,19 @@ impl<'a> Translator<'a> {
             self.skipped_frames -= 1;
             return;
         }
-        let Frame { is_loop, sources, first_source, height, arity, otherwise, .. } = *self.frame(0);
+        let Frame { is_loop, predecessors, first_predecessor, height, arity, otherwise, .. } =
+            *self.frame(0);
         if otherwise != Edge::NONE {
             let (label, _) = self.label(0);
             let params = &self.stacks.operands[height as usize..][..arity as usize];
             self.builder.function().redirect(otherwise, label, params);
-            self.note_edge(0, otherwise, first_source);
+            self.note_edge(0, otherwise, first_predecessor);
         }
         if is_loop {
-            let super::Stacks { ssa, stretches, .. } = &mut self.stacks;
-            let header = stretches.open_loop();
-            stretches.end_loop(sources);
-            ssa.end_loop(self.builder.function(), stretches, header);
+            let super::Stacks { ssa, flow, .. } = &mut self.stacks;
+            let header = flow.open_loop();
+            flow.end_loop(predecessors);
+            ssa.seal_loop(self.builder.function(), flow, header);
         } else if self.frame(0).label != Block::NONE {
             if self.is_reachable {
                 self.visit_br(0);
@@ -245,7 +246,7 @@ impl<'a> Translator<'a> {
             edge = Edge::new(function.edge_count());
             self.builder.jump(target, args);
         }
-        self.note_edge(depth, edge, self.stacks.stretches.current());
+        self.note_edge(depth, edge, self.stacks.flow.current());
         self.is_reachable = false;
     }
 
@@ -257,7 +258,7 @@ impl<'a> Translator<'a> {
         let (taken, otherwise) = self.branch();
         let (label, first) = self.label(depth);
         self.builder.function().redirect(taken, label, &self.stacks.operands[first..]);
-        let here = self.stacks.stretches.current();
+        let here = self.stacks.flow.current();
         self.note_edge(depth, taken, here);
         self.follow(otherwise, here);
     }
@@ -292,7 +293,7 @@ impl<'a> Translator<'a> {
         let switch = function.with_cases(switch, cases.iter().copied());
         let switch = self.builder.insert(switch);
         for (position, edge) in self.builder.function().edges(switch).enumerate() {
-            self.note_edge(self.stacks.depths[position], edge, self.stacks.stretches.current());
+            self.note_edge(self.stacks.depths[position], edge, self.stacks.flow.current());
         }
         self.is_reachable = false;
     }

@@ -5,7 +5,7 @@ use farrier_ir::{Access, AccessKind, Inst, InstBuilder, Opcode, Operations, Type
 use wasmparser::MemArg;
 
 use super::Translator;
-use super::anchors::{HEADROOM, Index};
+use super::address_cache::{HEADROOM, Index};
 use crate::layout::{FIELDS, MEMORY, word};
 use crate::module::Module;
 use crate::sections::PAGE_BYTES;
@@ -95,22 +95,21 @@ impl Translator<'_> {
             return (module.memory_base(&mut self.builder, self.context), place, true);
         }
         let parts = Index::of(self.builder.function(), index);
-        // A pass may put this access before its anchor, so it must stay within the guard region.
+        // A pass may put this access before the cached one, so it must stay within the guard region.
         let reach = self.headroom.min(u32::MAX - offset as u32);
-        let address = if let Some((address, distance)) = self.anchors.find(parts, reach) {
+        let address = if let Some((address, distance)) = self.addresses.find(parts, reach) {
             offset += u64::from(distance);
-            self.anchors.extend(parts, offset + u64::from(bytes));
+            self.addresses.extend(parts, offset + u64::from(bytes));
             address
         } else {
             let (base, wide) =
                 (module.memory_base(&mut self.builder, self.context), self.widen(index));
             let address = self.builder.insert(Inst::new(Opcode::Iadd, self.pointer, &[base, wide]));
             if module.options.bounds_checks {
-                let (stretch, extent) =
-                    (self.stacks.stretches.current(), offset + u64::from(bytes));
-                self.stacks.checks.note(stretch, address, base, index, extent);
+                let (block, extent) = (self.stacks.flow.current(), offset + u64::from(bytes));
+                self.stacks.checks.note(block, address, base, index, extent);
             } else {
-                self.anchors.add(parts, address, offset + u64::from(bytes));
+                self.addresses.add(parts, address, offset + u64::from(bytes));
             }
             address
         };
@@ -163,7 +162,7 @@ impl Translator<'_> {
     pub(super) fn write(&mut self, index: Value, offset: u64, bytes: u8, value: Value) {
         let may_tear = bytes > self.module.options.max_unprobed_store && {
             let index = Index::of(self.builder.function(), index);
-            !self.anchors.covers(index, offset + u64::from(bytes))
+            !self.addresses.covers(index, offset + u64::from(bytes))
         };
         let (address, access) = self.locate(index, offset, bytes);
         if may_tear && access.trap.is_some() {

@@ -19,18 +19,18 @@ macro_rules! operators {
     };
 }
 
-mod anchors;
+mod address_cache;
 mod atomics;
 mod bounds;
 mod bulk;
 mod calls;
 mod control;
+mod flow;
 mod instance;
 mod locals;
 mod memory;
 mod scalar;
 mod ssa;
-mod stretches;
 mod vector;
 mod visitor;
 
@@ -44,9 +44,9 @@ use wasmparser::{FuncToValidate, FuncValidatorAllocations};
 use crate::Error;
 use crate::features::FEATURES;
 use crate::module::Module;
-use anchors::Anchors;
-use locals::Home;
-use stretches::Stretches;
+use address_cache::AddressCache;
+use flow::FlowGraph;
+use locals::Promoted;
 
 /// An operator of two bytes can carry a thousand values, so a body's size alone does not bound its IR.
 const FREE_CARRIED: isize = 1_000_000;
@@ -56,10 +56,10 @@ const CARRIED_PER_BYTE: isize = 8;
 struct Stacks {
     operands: Vec<Value>,
     frames: Vec<control::Frame>,
-    ssa: ssa::Ssa,
-    /// The locals, if their home is in slots.
-    slots: Vec<locals::LocalSlot>,
-    stretches: Stretches,
+    ssa: ssa::SsaBuilder,
+    /// For each local, unless all are SSA values.
+    slots: Vec<Option<locals::LocalSlot>>,
+    flow: FlowGraph,
     /// The arguments of a call.
     args: Vec<Value>,
     /// The distinct depths of a `br_table`, and its cases.
@@ -95,9 +95,9 @@ struct Translator<'a> {
     entering_edge: Edge,
     /// The latest `i32.eqz`, unless a local may hold it.
     negation: Value,
-    home: Home,
-    anchors: Anchors,
-    /// How far past an anchor it serves.
+    promoted: Promoted,
+    addresses: AddressCache,
+    /// How far past a cached address it serves.
     headroom: u32,
 }
 
@@ -113,15 +113,16 @@ pub(crate) fn translate(
     let resources = sections.resources.as_ref().expect("a module with bodies has resources");
     let ty = sections.functions[index as usize];
     let body = &sections.bodies[(index - sections.imported_functions) as usize];
-    for home in [Home::Values, Home::Slots] {
+    let mut promoted = Promoted::All;
+    loop {
         let mut validator = FuncToValidate { resources, index, ty, features: FEATURES }
             .into_validator(std::mem::take(&mut buffers.validator));
         let builder = Builder::new(function, declarations, builder_buffers);
         let stacks = std::mem::take(&mut buffers.stacks);
-        let mut translator = Translator::new(module, builder, stacks, home);
+        let mut translator = Translator::new(module, builder, stacks, promoted);
         translator.begin(ty, body.as_bytes().len());
         visitor::read_body(body, &mut validator, &mut translator)?;
-        let Translator { mut builder, stacks, may_carry, .. } = translator;
+        let Translator { mut builder, stacks, may_carry, promoted: tried, .. } = translator;
         if may_carry < 0 {
             let cause = format!(
                 "its blocks, branches and calls carry more than the limit of {FREE_CARRIED} values \
@@ -131,14 +132,15 @@ pub(crate) fn translate(
         }
         (buffers.validator, buffers.stacks) = (validator.into_allocations(), stacks);
 
-        let Stacks { ssa, slots, stretches, checks, .. } = &mut buffers.stacks;
+        let Stacks { ssa, slots, flow, checks, .. } = &mut buffers.stacks;
         if !ssa.has_given_up() {
-            ssa.finish(builder.function(), stretches);
+            ssa.finish(builder.function(), flow);
             builder.finish();
             locals::fill_slots(slots, function, declarations);
-            checks.insert(module, function, stretches);
+            checks.insert(module, function, flow);
             break;
         }
+        promoted = tried.fewer(body)?;
         checks.clear();
         function.reset(&function.signature().clone());
     }
@@ -147,7 +149,12 @@ pub(crate) fn translate(
 }
 
 impl<'a> Translator<'a> {
-    fn new(module: &'a Module<'a>, builder: Builder<'a>, stacks: Stacks, home: Home) -> Self {
+    fn new(
+        module: &'a Module<'a>,
+        builder: Builder<'a>,
+        stacks: Stacks,
+        promoted: Promoted,
+    ) -> Self {
         Self {
             module,
             context: builder.param(0),
@@ -159,8 +166,8 @@ impl<'a> Translator<'a> {
             may_carry: FREE_CARRIED,
             entering_edge: Edge::NONE,
             negation: Value::NONE,
-            home,
-            anchors: Anchors::new(),
+            promoted,
+            addresses: AddressCache::new(),
             headroom: module.headroom(),
         }
     }
@@ -170,7 +177,7 @@ impl<'a> Translator<'a> {
         self.stacks.operands.clear();
         self.stacks.ssa.reset(bytes);
         self.stacks.slots.clear();
-        self.stacks.stretches.reset();
+        self.stacks.flow.reset();
         for position in 1..self.builder.function().signature().params.len() {
             self.add_locals(1, self.builder.param(position));
         }

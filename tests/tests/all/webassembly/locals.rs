@@ -221,14 +221,14 @@ fn random_nests_agree_with_their_evaluation() {
     });
 }
 
-/// Checks a function whose locals would need too many parameters, and so are kept in memory.
+/// Checks a function whose locals would need too many parameters, and so are mostly kept in memory.
 fn check_with_slots(locals: usize, body: Vec<Node>) {
     let nest = function(0, locals, body, 20_000);
     let binary = wat::parse_str(format!("(module {PREAMBLE} {})", nest.0)).unwrap();
     let module = Module::parse(&binary, &Options::new(Type::I64)).unwrap();
     let mut translated = Function::default();
     module.build_function(2, &mut translated, &mut Default::default()).unwrap();
-    assert_eq!(translated.slots().len(), locals);
+    assert!(translated.slots().len() > locals * 9 / 10);
     for (target, preset) in
         targets().filter(Target::is_baseline).zip(["O3", "O2", "O0"].iter().cycle())
     {

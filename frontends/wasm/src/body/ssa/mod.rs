@@ -1,87 +1,76 @@
 //! Turns locals into SSA values as they are read, with no analysis of the finished function.
 //!
-//! Each local has a history: its definitions in the source's order. The last one before a read
-//! gives its value, unless
+//! A read searches backwards for the writes that reach it, and caches what it finds. The search skips
+//! blocks, since each local keeps its definitions in the source's order. The last one before a read
+//! gives its value, but for two cases:
 //!
-//! - it does not dominate the read. Then the value is that on entry to the read's first dominator
-//!   after it: whatever the edges to that block bring, as a parameter if they differ.
-//! - a loop around the read starts after it, and may write the local later. Then the value is a
-//!   *guess*: a parameter of the header, which is replaced if the loop turns out to keep the value.
+//! ```text
+//!  x = 1                        x = 1
+//!  if { x = 2 }                 loop {
+//!  read x     // a join             read x     // an incomplete parameter
+//!                                   x = 2  ...  }
+//! ```
 //!
-//! What is found joins the history. Parameters are quadratic at worst, so the work has a budget.
+//! - That definition does not dominate the read. Then paths *join* at the read's first dominator after
+//!   it. The search goes on from each edge to that block, which gets a parameter if the results differ.
+//! - A loop around the read starts after that definition, and may write the local later. Then the value
+//!   is an *incomplete* parameter of the header. It gets its arguments once the loop is *sealed*, which
+//!   is when all its back edges are known. If they bring nothing new, it is replaced.
+//!
+//! Parameters are quadratic at worst, so the work has a budget.
+
+mod definitions;
+mod params;
 
 use farrier_ir::{Function, Inst, Opcode, Type, Value};
 
-use super::stretches::{ENTRY, Source, Sources, Stretch, Stretches};
+use super::flow::{BlockNumber, FlowGraph, Predecessor, Predecessors};
+use definitions::Definitions;
+use params::PendingParams;
 
-/// The steps that a body may take, for each of its bytes and in any case. Compiled C takes less
-/// than one for each byte.
-const STEPS_PER_BYTE: usize = 16;
-const FREE_STEPS: usize = 100_000;
-/// How many definitions are moved up in a history for the cost of a step.
+/// The steps that a body may take, for each of its bytes and in any case. Compiled C mostly takes less
+/// than one for each byte, and up to four after Asyncify.
+const STEPS_PER_BYTE: usize = 6;
+const FREE_STEPS: usize = 2_000;
+/// How many definitions are moved up in their list for the cost of a step.
 const MOVES_PER_STEP: usize = 64;
 
-/// A value on entry to a stretch, or after the writes in it.
 #[derive(Clone, Copy)]
-struct Definition {
-    /// Twice the stretch, and one more for a write.
-    moment: u32,
-    value: Value,
-}
-
-impl Definition {
-    #[inline]
-    fn stretch(self) -> Stretch {
-        self.moment / 2
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Guess {
+struct IncompleteParam {
     local: u32,
-    header: Stretch,
+    header: BlockNumber,
     value: Value,
 }
 
-/// A stretch whose edges are being followed back.
+/// A block whose edges the search is following back.
 #[derive(Clone, Copy)]
-struct Merge {
-    stretch: Stretch,
-    rest: Sources,
-    /// Its first row of `Ssa::incoming`.
-    first: usize,
-}
-
-#[derive(Clone, Copy)]
-struct Parameter {
-    stretch: Stretch,
-    value: Value,
-    /// Its first row of `Ssa::arguments`, where it has one for each edge.
-    first: u32,
+struct Join {
+    block: BlockNumber,
+    unvisited: Predecessors,
+    /// Where its results begin in `SsaBuilder::incoming`.
+    first_incoming: usize,
 }
 
 #[derive(Default)]
-pub(super) struct Ssa {
-    /// Those past `count` are kept for their memory.
-    histories: Vec<Vec<Definition>>,
-    count: usize,
-    /// The guesses at open loops, outermost first, and at closed ones.
-    open_guesses: Vec<Guess>,
-    closed_guesses: Vec<Guess>,
-    merges: Vec<Merge>,
+pub(super) struct SsaBuilder {
+    /// Those past `local_count` are kept for their memory.
+    locals: Vec<Definitions>,
+    local_count: usize,
+    /// The incomplete parameters of open loops, outermost first, and those of sealed ones.
+    unsealed: Vec<IncompleteParam>,
+    sealed: Vec<IncompleteParam>,
+    /// The search's stack, and the values that it has found on the edges to those blocks.
+    joins: Vec<Join>,
     incoming: Vec<Value>,
-    /// These wait for the function's end, so that each list in it is made in one piece.
-    parameters: Vec<Parameter>,
-    arguments: Vec<Value>,
+    params: PendingParams,
     budget: usize,
 }
 
-impl Ssa {
+impl SsaBuilder {
     /// Starts a body of this size.
     pub(super) fn reset(&mut self, bytes: usize) {
-        self.count = 0;
-        self.parameters.clear();
-        self.arguments.clear();
+        self.local_count = 0;
+        self.params.clear();
         self.budget = FREE_STEPS + bytes * STEPS_PER_BYTE;
     }
 
@@ -93,174 +82,157 @@ impl Ssa {
     /// Adds the next local, with its value on entry.
     #[inline]
     pub(super) fn add(&mut self, value: Value) {
-        if self.count == self.histories.len() {
-            self.histories.push(Vec::new());
+        if self.local_count == self.locals.len() {
+            self.locals.push(Definitions::default());
         }
-        let history = &mut self.histories[self.count];
-        history.clear();
-        history.push(Definition { moment: 2 * ENTRY + 1, value });
-        self.count += 1;
+        self.locals[self.local_count].reset(value);
+        self.local_count += 1;
     }
 
     #[inline]
-    pub(super) fn set(&mut self, stretches: &Stretches, local: u32, value: Value) {
-        let (history, moment) = (&mut self.histories[local as usize], 2 * stretches.current() + 1);
-        let kept = history.len() - usize::from(history[history.len() - 1].moment == moment);
-        history.truncate(kept);
-        history.push(Definition { moment, value });
+    pub(super) fn set(&mut self, flow: &FlowGraph, local: u32, value: Value) {
+        self.locals[local as usize].write(flow.current(), value);
     }
 
     #[inline]
-    pub(super) fn get(
-        &mut self,
-        function: &mut Function,
-        stretches: &Stretches,
-        local: u32,
-    ) -> Value {
-        let history = &self.histories[local as usize];
-        let (last, here) = (history[history.len() - 1], stretches.current());
-        if (last.stretch() >= stretches.open_loop()) & stretches.dominates(last.stretch(), here) {
+    pub(super) fn get(&mut self, function: &mut Function, flow: &FlowGraph, local: u32) -> Value {
+        let last = self.locals[local as usize].last();
+        if (last.block() >= flow.open_loop()) & flow.dominates(last.block(), flow.current()) {
             return last.value;
         }
-        self.get_slowly(function, stretches, local)
+        self.get_slowly(function, flow, local)
     }
 
     #[inline(never)]
-    fn get_slowly(&mut self, function: &mut Function, stretches: &Stretches, local: u32) -> Value {
-        let value = self.find(function, stretches, local, stretches.current());
-        self.settle_guesses(function, stretches);
+    fn get_slowly(&mut self, function: &mut Function, flow: &FlowGraph, local: u32) -> Value {
+        let value = self.search(function, flow, local, flow.current());
+        self.complete_sealed(function, flow);
         function.resolve_and_shorten(value)
     }
 
-    /// Settles the guesses at a loop that has just been closed.
-    pub(super) fn end_loop(
+    /// Completes the parameters of a loop that has just been closed.
+    pub(super) fn seal_loop(
         &mut self,
         function: &mut Function,
-        stretches: &Stretches,
-        header: Stretch,
+        flow: &FlowGraph,
+        header: BlockNumber,
     ) {
-        while let Some(guess) = self.open_guesses.pop_if(|guess| guess.header == header) {
-            self.closed_guesses.push(guess);
+        while let Some(param) = self.unsealed.pop_if(|param| param.header == header) {
+            self.sealed.push(param);
         }
-        self.settle_guesses(function, stretches);
+        self.complete_sealed(function, flow);
     }
 
+    /// Ends the body.
+    pub(super) fn finish(&mut self, function: &mut Function, flow: &FlowGraph) {
+        self.params.attach(function, flow);
+    }
+
+    /// The search for one parameter's arguments may add others.
     #[inline]
-    fn settle_guesses(&mut self, function: &mut Function, stretches: &Stretches) {
-        while let Some(Guess { local, header, value }) = self.closed_guesses.pop() {
+    fn complete_sealed(&mut self, function: &mut Function, flow: &FlowGraph) {
+        while let Some(param) = self.sealed.pop() {
             // Each would still follow every edge to its header.
-            if self.has_given_up() {
-                continue;
+            if !self.has_given_up() {
+                self.complete(function, flow, param);
             }
-            let is_last = |last: &mut Definition| last.moment == 2 * header;
-            let kept = if self.histories[local as usize].pop_if(is_last).is_some() {
-                Some(self.find(function, stretches, local, header - 1))
-            } else {
-                for source in stretches.each(stretches.sources(header)) {
-                    let found = self.find(function, stretches, local, source.stretch);
-                    self.incoming.push(found);
-                }
-                self.only_incoming(function, 0, value)
-            };
-            match kept {
-                Some(kept) if !self.has_given_up() => function.replace(value, kept),
-                _ => self.add_parameter(header, value, 0),
-            }
-            self.incoming.clear();
         }
     }
 
-    /// A local's value after the writes in a stretch. It follows only edges that lead forward, depth
-    /// first, so it meets no stretch that it is still at work on.
-    fn find(
-        &mut self,
-        function: &mut Function,
-        stretches: &Stretches,
-        local: u32,
-        stretch: Stretch,
-    ) -> Value {
-        let mut found = self.look(function, stretches, local, stretch);
-        while let Some(merge) = self.merges.last_mut() {
-            self.incoming.extend(found);
-            found = match stretches.first(merge.rest) {
-                Some(Source { stretch, rest, .. }) => {
-                    merge.rest = rest;
-                    self.look(function, stretches, local, stretch)
-                }
-                None => Some(self.finish_merge(function, local)),
-            };
-        }
-        found.expect("every merge is finished")
-    }
-
-    /// The value if the history tells it. If not, a merge has been begun.
     #[inline]
-    fn look(
+    fn complete(&mut self, function: &mut Function, flow: &FlowGraph, param: IncompleteParam) {
+        let IncompleteParam { local, header, value } = param;
+        let is_never_written = self.locals[local as usize].uncache_if_last(header);
+        let invariant = if is_never_written {
+            let preheader = header - 1;
+            Some(self.search(function, flow, local, preheader))
+        } else {
+            for predecessor in flow.edges_to(header) {
+                let found = self.search(function, flow, local, predecessor.from);
+                self.incoming.push(found);
+            }
+            only_value(function, &self.incoming, value)
+        };
+        match invariant {
+            Some(invariant) if !self.has_given_up() => function.replace(value, invariant),
+            _ => self.params.add(header, value, &self.incoming),
+        }
+        self.incoming.clear();
+    }
+
+    /// A local's value at a block's end. The search is depth first, on a stack of its own. It follows
+    /// no back edge, so it meets no block that it is still at work on.
+    fn search(
         &mut self,
         function: &mut Function,
-        stretches: &Stretches,
+        flow: &FlowGraph,
         local: u32,
-        stretch: Stretch,
+        block: BlockNumber,
+    ) -> Value {
+        let mut found = self.visit(function, flow, local, block);
+        while let Some(join) = self.joins.last_mut() {
+            self.incoming.extend(found);
+            found = match flow.first(join.unvisited) {
+                Some(Predecessor { from, rest, .. }) => {
+                    join.unvisited = rest;
+                    self.visit(function, flow, local, from)
+                }
+                None => Some(self.finish_join(function, local)),
+            };
+        }
+        found.expect("every join is finished")
+    }
+
+    /// The value at a block's end, if it is known at once. If not, a join has been pushed.
+    #[inline]
+    fn visit(
+        &mut self,
+        function: &mut Function,
+        flow: &FlowGraph,
+        local: u32,
+        block: BlockNumber,
     ) -> Option<Value> {
-        let history = &self.histories[local as usize];
-        let count = count_before(history, 2 * stretch + 2);
-        let (last, next) = (history[count - 1], history.get(count).map(|next| next.stretch()));
-        let mut header = stretches.header(stretch);
-        while self.spend(1) && header > last.stretch() {
-            if stretches.may_repeat_after(header, next.unwrap_or(Stretch::MAX)) {
-                let value = placeholder(function, function.ty(last.value));
-                let is_open = header == stretches.open_loop();
-                let list = if is_open { &mut self.open_guesses } else { &mut self.closed_guesses };
-                list.push(Guess { local, header, value });
-                self.remember(local, header, value);
+        let (last, next) = self.locals[local as usize].around(block);
+        // The loops around the block that start after the last definition, innermost first.
+        let mut header = flow.header(block);
+        while self.spend(1) && header > last.block() {
+            if flow.may_repeat_after(header, next.unwrap_or(BlockNumber::MAX)) {
+                let value = new_param(function, function.ty(last.value));
+                let is_open = header == flow.open_loop();
+                let list = if is_open { &mut self.unsealed } else { &mut self.sealed };
+                list.push(IncompleteParam { local, header, value });
+                self.cache(local, header, value);
                 return Some(value);
             }
-            header = stretches.outer(header);
+            header = flow.outer_header(header);
         }
-        if stretches.dominates(last.stretch(), stretch) || self.has_given_up() {
+        if flow.dominates(last.block(), block) || self.has_given_up() {
             return Some(function.resolve_and_shorten(last.value));
         }
-        let stretch = stretches.first_dominator_after(last.stretch(), stretch);
-        let (rest, first) = (stretches.sources(stretch), self.incoming.len());
-        self.merges.push(Merge { stretch, rest, first });
+        let block = flow.first_dominator_after(last.block(), block);
+        let (unvisited, first_incoming) = (flow.predecessors(block), self.incoming.len());
+        self.joins.push(Join { block, unvisited, first_incoming });
         None
     }
 
+    /// Pops a join whose edges have all been followed, and gives the value at its start.
     #[inline]
-    fn finish_merge(&mut self, function: &mut Function, local: u32) -> Value {
-        let Merge { stretch, first, .. } = self.merges.pop().expect("a merge has been begun");
-        let value = self.only_incoming(function, first, Value::NONE).unwrap_or_else(|| {
-            let value = placeholder(function, function.ty(self.incoming[first]));
-            self.add_parameter(stretch, value, first);
+    fn finish_join(&mut self, function: &mut Function, local: u32) -> Value {
+        let Join { block, first_incoming, .. } = self.joins.pop().expect("a join has been pushed");
+        let incoming = &self.incoming[first_incoming..];
+        let value = only_value(function, incoming, Value::NONE).unwrap_or_else(|| {
+            let value = new_param(function, function.ty(incoming[0]));
+            self.params.add(block, value, incoming);
             value
         });
-        self.incoming.truncate(first);
-        self.remember(local, stretch, value);
+        self.incoming.truncate(first_incoming);
+        self.cache(local, block, value);
         value
     }
 
-    /// The one value, other than the parameter's own, that comes in by every edge.
     #[inline]
-    fn only_incoming(&self, function: &mut Function, first: usize, own: Value) -> Option<Value> {
-        let incoming =
-            self.incoming[first..].iter().map(|&value| function.resolve_and_shorten(value));
-        let mut others = incoming.filter(|&value| value != own);
-        others.next().filter(|&value| others.all(|other| other == value))
-    }
-
-    #[inline]
-    fn add_parameter(&mut self, stretch: Stretch, value: Value, first_incoming: usize) {
-        self.parameters.push(Parameter { stretch, value, first: self.arguments.len() as u32 });
-        self.arguments.extend_from_slice(&self.incoming[first_incoming..]);
-    }
-
-    /// Puts a value on entry to a stretch into the history.
-    #[inline]
-    fn remember(&mut self, local: u32, stretch: Stretch, value: Value) {
-        let (history, moment) = (&mut self.histories[local as usize], 2 * stretch);
-        let place = count_before(history, moment);
-        history.insert(place, Definition { moment, value });
-        let moved = history.len() - place;
+    fn cache(&mut self, local: u32, block: BlockNumber, value: Value) {
+        let moved = self.locals[local as usize].cache(block, value);
         self.spend(moved / MOVES_PER_STEP);
     }
 
@@ -270,34 +242,18 @@ impl Ssa {
         self.budget = self.budget.saturating_sub(steps);
         self.budget > 0
     }
-
-    /// Gives the blocks their parameters, and the edges their arguments.
-    pub(super) fn finish(&mut self, function: &mut Function, stretches: &Stretches) {
-        self.parameters.sort_unstable_by_key(|parameter| (parameter.stretch, parameter.first));
-        for group in self.parameters.chunk_by(|a, b| a.stretch == b.stretch) {
-            let stretch = group[0].stretch;
-            for parameter in group {
-                function.attach_param(stretches.block(stretch), parameter.value);
-            }
-            for (at, source) in stretches.each(stretches.sources(stretch)).enumerate() {
-                let argument = |it: &Parameter| self.arguments[it.first as usize + at];
-                function.extend_edge_args(source.edge, group.iter().map(argument));
-            }
-        }
-    }
 }
 
-/// The number of definitions before a moment. Mostly that is all, or all but one.
+/// The one value among a parameter's arguments, other than itself. If there is one, it is trivial.
 #[inline]
-fn count_before(history: &[Definition], moment: u32) -> usize {
-    match history {
-        [.., last] if last.moment < moment => history.len(),
-        [.., previous, _] if previous.moment < moment => history.len() - 1,
-        _ => history.partition_point(|definition| definition.moment < moment),
-    }
+fn only_value(function: &mut Function, arguments: &[Value], param: Value) -> Option<Value> {
+    let arguments = arguments.iter().map(|&value| function.resolve_and_shorten(value));
+    let mut others = arguments.filter(|&value| value != param);
+    others.next().filter(|&value| others.all(|other| other == value))
 }
 
+/// A parameter that no block has yet.
 #[inline]
-fn placeholder(function: &mut Function, ty: Type) -> Value {
+fn new_param(function: &mut Function, ty: Type) -> Value {
     function.add(Inst::new(Opcode::Param, ty, &[]))
 }
