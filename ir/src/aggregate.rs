@@ -14,6 +14,9 @@ pub struct Aggregate {
     pub bytes: u32,
     /// The alignment: a power of two up to 16.
     pub align: u32,
+    /// The alignment of its most aligned member, by which ARM places it among arguments. It is less
+    /// than `align` if that was [declared for the whole](Self::aligned).
+    pub member_align: u32,
     /// Each scalar's offset and type, in order. Empty if it is too large for any ABI to ask.
     pub fields: Vec<(u32, Type)>,
     /// Whether it is a union or has one within, which some ABIs treat apart.
@@ -24,15 +27,23 @@ impl Aggregate {
     /// No ABI looks into an aggregate larger than this.
     const MAX_INSPECTED_BYTES: u32 = 64;
 
-    /// A struct with this layout.
+    /// A struct with this layout, whose members are no more aligned than their types ask.
     pub fn new(bytes: u32, align: u32, fields: impl IntoIterator<Item = (u32, Type)>) -> Self {
-        let mut fields = match bytes {
-            0..=Self::MAX_INSPECTED_BYTES => Vec::from_iter(fields),
-            _ => Vec::new(),
-        };
+        let mut fields = Vec::from_iter(fields);
+        let member_align = implied_member_align(align, &fields);
+        if bytes > Self::MAX_INSPECTED_BYTES {
+            fields = Vec::new();
+        }
         fields.sort_unstable();
         fields.dedup();
-        Self { bytes, align, fields, has_union: false }
+        Self { bytes, align, member_align, fields, has_union: false }
+    }
+
+    /// The same struct with an alignment declared for the whole, as by `__attribute__((aligned))`.
+    pub fn aligned(self, align: u32) -> Self {
+        let align = align.max(self.align);
+        let bytes = self.bytes.checked_next_multiple_of(align).unwrap_or(u32::MAX);
+        Self { bytes, align, ..self }
     }
 
     /// One scalar, aligned as the target's C aligns it within a struct.
@@ -73,8 +84,12 @@ impl Aggregate {
             member.fields.iter().map(move |&(offset, ty)| (start.saturating_add(offset), ty))
         });
         let bytes = end.checked_next_multiple_of(align).unwrap_or(u32::MAX);
-        Self { has_union, ..Self::new(bytes, align, fields) }
+        Self { has_union, member_align: align, ..Self::new(bytes, align, fields) }
     }
+}
+
+fn implied_member_align(align: u32, fields: &[(u32, Type)]) -> u32 {
+    fields.iter().map(|field| field.1.bytes()).max().map_or(align, |largest| largest.min(align))
 }
 
 /// As in the text form: `struct 16 align 8 [0: f64, 8: i32]`.
@@ -83,6 +98,10 @@ impl fmt::Display for Aggregate {
         let word = if self.has_union { "union" } else { "struct" };
         let fields =
             Vec::from_iter(self.fields.iter().map(|(offset, ty)| format!("{offset}: {ty}")));
-        write!(f, "{word} {} align {} [{}]", self.bytes, self.align, fields.join(", "))
+        write!(f, "{word} {} align {} ", self.bytes, self.align)?;
+        if self.member_align != implied_member_align(self.align, &self.fields) {
+            write!(f, "member_align {} ", self.member_align)?;
+        }
+        write!(f, "[{}]", fields.join(", "))
     }
 }

@@ -80,12 +80,18 @@ impl<'a> Builder<'a> {
     /// The value that a variable has here.
     #[inline]
     pub fn get(&mut self, variable: Variable) -> Value {
-        self.buffers.variables.get(self.function, self.block, variable)
+        let value = self.buffers.variables.get(self.function, self.block, variable);
+        self.function.awaits_finish = self.buffers.variables.has_open_reads();
+        value
     }
 
-    /// Assigns to a variable.
+    /// Assigns to a variable. As for an instruction, the block must not have ended.
     #[inline]
     pub fn set(&mut self, variable: Variable, value: Value) {
+        let last = self.function.last_inst(self.block);
+        if last.is_some_and(|last| self.function[last].op.is_terminator()) {
+            self.function.note_misuse("`Builder::set` was called after its block's terminator");
+        }
         self.buffers.variables.set(self.block, variable, value);
     }
 
@@ -98,6 +104,7 @@ impl<'a> Builder<'a> {
             variables.resolve(self.function, cfg, dominators);
         }
         self.function.resolve_fresh_aliases();
+        self.function.awaits_finish = false;
     }
 }
 

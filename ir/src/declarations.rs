@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use crate::entity::named_enum;
-use crate::{Aggregate, AggregateId, Entity, Inst, Opcode, SigId, Signature, Symbol, Type};
+use crate::{Aggregate, AggregateId, Block, Entity, Function, Inst, Opcode, SigId, Signature, Symbol, Type, Value};
 
 named_enum! {
     /// Who defines a symbol, and who sees it.
@@ -16,7 +16,8 @@ named_enum! {
         Local "local",
         /// Defined here, and seen by the other objects of the same executable or library.
         Hidden "hidden",
-        /// Defined here, and seen by all. This module's own references always reach this definition.
+        /// Defined here, and seen by all. This module's own calls always reach this definition, but
+        /// its address is the one that the dynamic linker picks for the whole process.
         Export "export",
         /// Defined here, unless another object defines it.
         Weak "weak",
@@ -24,11 +25,36 @@ named_enum! {
 }
 
 impl Linkage {
-    /// Whether references are sure to reach this module's definition, with no indirection.
+    /// Whether calls are sure to reach this module's definition.
     #[inline]
     pub fn is_final(self) -> bool {
         !matches!(self, Self::Import | Self::Weak)
     }
+
+    /// Whether its address may turn out to be in another executable or library.
+    #[inline]
+    pub fn is_preemptible(self) -> bool {
+        !matches!(self, Self::Local | Self::Hidden)
+    }
+}
+
+named_enum! {
+    /// A fact about a symbol that its kind and linkage do not tell.
+    #[non_exhaustive]
+    Attribute {
+        /// A function that may return again, as `setjmp` does. Its caller then finds its values as
+        /// they were at the call, and memory as it is now. C's own are known by their names.
+        ReturnsTwice "returns_twice",
+        /// Thread-local data in an executable, or in a library that is loaded with it. Its address
+        /// takes no call.
+        InitialExec "initial_exec",
+    }
+}
+
+/// The functions that C compilers know to return twice.
+fn returns_twice(name: &str) -> bool {
+    matches!(name.trim_start_matches('_'), "setjmp" | "sigsetjmp" | "qsetjmp")
+        || matches!(name, "vfork" | "getcontext" | "savectx")
 }
 
 /// What a symbol names.
@@ -53,6 +79,20 @@ pub struct Declaration {
     pub kind: SymbolKind,
     /// Who defines and sees it.
     pub linkage: Linkage,
+    attributes: u8,
+}
+
+impl Declaration {
+    /// Whether it has an attribute.
+    #[inline]
+    pub fn has(self, attribute: Attribute) -> bool {
+        self.attributes >> attribute as u8 & 1 != 0
+    }
+
+    /// Its attributes.
+    pub fn attributes(self) -> impl Iterator<Item = Attribute> {
+        Attribute::ALL.iter().copied().filter(move |&attribute| self.has(attribute))
+    }
 }
 
 /// A declaration or definition that a module cannot take.
@@ -71,6 +111,9 @@ pub enum ModuleError {
     /// The symbol is an import, or of another kind or signature.
     #[error("the definition of {0:?} does not match its declaration")]
     Mismatch(String),
+    /// The attribute is for another kind of symbol.
+    #[error("symbol {0:?} is of no kind that can be `{1}`")]
+    BadAttribute(String, Attribute),
 }
 
 /// The symbols, signatures and source files that a module's functions refer to.
@@ -81,13 +124,15 @@ pub struct Declarations {
     signatures: IndexSet<Signature, FxBuildHasher>,
     aggregates: IndexSet<Aggregate, FxBuildHasher>,
     files: IndexSet<Box<str>, FxBuildHasher>,
+    /// Whether any function returns twice.
+    has_second_returns: bool,
 }
 
 impl Declarations {
     /// No declarations yet, for a target whose pointers are `i32` or `i64`.
     pub fn new(pointer: Type) -> Self {
         let (symbols, signatures, aggregates, files) = Default::default();
-        Self { pointer, symbols, signatures, aggregates, files }
+        Self { pointer, symbols, signatures, aggregates, files, has_second_returns: false }
     }
 
     /// The type of addresses.
@@ -132,14 +177,50 @@ impl Declarations {
         if name.is_empty() || name.contains('\0') {
             return Err(ModuleError::BadName(name.into()));
         }
-        let declaration = Declaration { kind, linkage };
         let entry = self.symbols.entry(name.into());
         let symbol = Symbol::new(entry.index());
-        if *entry.or_insert(declaration) == declaration {
-            Ok(symbol)
-        } else {
-            Err(ModuleError::Redeclared(name.into()))
+        let known = entry.or_insert(Declaration { kind, linkage, attributes: 0 });
+        if (known.kind, known.linkage) != (kind, linkage) {
+            return Err(ModuleError::Redeclared(name.into()));
         }
+        if matches!(kind, SymbolKind::Function(_)) && linkage != Linkage::Local && returns_twice(name)
+        {
+            self.add_attribute(symbol, Attribute::ReturnsTwice)?;
+        }
+        Ok(symbol)
+    }
+
+    /// Gives a symbol of this module an attribute.
+    pub fn add_attribute(&mut self, symbol: Symbol, attribute: Attribute) -> Result<(), ModuleError> {
+        let kind = self.declaration(symbol).kind;
+        let fits = match attribute {
+            Attribute::ReturnsTwice => matches!(kind, SymbolKind::Function(_)),
+            Attribute::InitialExec => kind == SymbolKind::ThreadLocal,
+        };
+        if !fits {
+            return Err(ModuleError::BadAttribute(self.name(symbol).into(), attribute));
+        }
+        self.symbols[symbol.index()].attributes |= 1 << attribute as u8;
+        self.has_second_returns |= attribute == Attribute::ReturnsTwice;
+        Ok(())
+    }
+
+    /// The calls in a function that may return twice. Once it takes the address of such a function,
+    /// any indirect call may.
+    #[inline]
+    pub fn calls_returning_twice(&self, function: &Function) -> Vec<Value> {
+        if !self.has_second_returns {
+            return Vec::new();
+        }
+        let placed = || function.rows().filter(|row| row.2 != Block::NONE);
+        let names_one = |inst: &Inst, op| {
+            inst.op == op && self.declaration(inst.symbol()).has(Attribute::ReturnsTwice)
+        };
+        let takes_address = placed().any(|(_, inst, _)| names_one(inst, Opcode::SymbolAddr));
+        let returns_twice = |inst: &Inst| {
+            names_one(inst, Opcode::Call) || (takes_address && inst.op == Opcode::CallIndirect)
+        };
+        placed().filter(|row| returns_twice(row.1)).map(|row| row.0).collect()
     }
 
     /// Declares a function.

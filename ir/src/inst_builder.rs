@@ -34,6 +34,9 @@ pub trait InstBuilder {
     /// An integer constant, cut or sign-extended to its type.
     #[inline]
     fn iconst(&mut self, ty: Type, value: i64) -> Value {
+        if ty.is_float() {
+            self.function().note_misuse("`iconst` was given a float type: use `f32const` or `f64const`");
+        }
         self.constant(ty, value as u128)
     }
 

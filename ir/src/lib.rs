@@ -33,7 +33,7 @@ pub use aggregate::Aggregate;
 pub use builder::{Builder, BuilderBuffers, Cursor};
 pub use cfg::{Cfg, Predecessor};
 pub use condition::{FloatCond, IntCond};
-pub use declarations::{Declaration, Declarations, Linkage, ModuleError, SymbolKind};
+pub use declarations::{Attribute, Declaration, Declarations, Linkage, ModuleError, SymbolKind};
 pub use dominators::Dominators;
 pub use entity::{AggregateId, Block, Edge, Entity, SigId, Slot, Symbol, Table, Value, Variable};
 pub use evaluate::{Fault, evaluate};

@@ -3,7 +3,7 @@
 use farrier_ir::{Declarations, Function, TargetInfo};
 use farrier_passes::{Analyses, Selection};
 
-use crate::{Code, Helper, Platform};
+use crate::{Code, Helper, Platform, Referent};
 
 /// One of the CPUs that an ISA crate offers.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +37,10 @@ pub trait Backend: TargetInfo + Send {
 
     /// The working memory for one thread.
     fn generator(&self) -> Box<dyn Generator>;
+
+    /// Code that jumps to a function beyond [`Platform::call_range`]: by its distance if it
+    /// `is_local` to the image, and else through the global offset table.
+    fn veneer(&self, callee: Referent, is_local: bool) -> Result<Code, Error>;
 }
 
 /// Turns functions into code, one at a time, and keeps its buffers between them.
@@ -79,6 +83,8 @@ pub struct Options {
     pub regalloc: farrier_regalloc::Options,
     /// Run the allocation checker.
     pub verify: bool,
+    /// The code goes into an executable, not a shared library, so it may find symbols in cheaper ways.
+    pub is_for_executable: bool,
     /// Fill [`Code::times`].
     pub time_stages: bool,
 }

@@ -152,11 +152,18 @@ impl<L: LabelUse> Buffer<L> {
         self.relocations.push((self.mark(), (kind, referent)));
     }
 
-    /// Says what a fault in the next instruction means, if anything.
+    /// Says what a fault in the next instruction means.
     #[inline]
-    pub fn may_trap(&mut self, code: Option<TrapCode>) {
-        if let Some(code) = code {
-            self.traps.push((self.mark(), code));
+    pub(crate) fn note_trap(&mut self, code: TrapCode) {
+        self.traps.push((self.mark(), code));
+    }
+
+    /// The use of a label that was emitted last, if no other code has followed it.
+    #[inline]
+    pub fn last_use(&self) -> Option<L> {
+        match self.gaps.last().filter(|gap| gap.offset as usize + 1 == self.bytes.len())?.content {
+            Content::Use(how, _) => Some(how),
+            Content::Align(_) => None,
         }
     }
 
@@ -337,11 +344,11 @@ mod tests {
 
     fn bind(buffer: &mut Buffer<Jump>, label: usize) {
         buffer.bind(Label(label as u32));
-        buffer.may_trap(TrapCode::new(1));
+        buffer.note_trap(TrapCode::new(1).unwrap());
     }
 
     fn jump(buffer: &mut Buffer<Jump>, label: usize) -> usize {
-        buffer.may_trap(TrapCode::new(2));
+        buffer.note_trap(TrapCode::new(2).unwrap());
         buffer.refer(Jump, Label(label as u32));
         label
     }

@@ -51,6 +51,8 @@ pub enum Referent {
     Library(&'static &'static str),
     /// A function that the driver must add to the module, once and with local linkage.
     Helper(Helper),
+    /// The veneer of this number, which laying out a large module added.
+    Veneer(u32),
 }
 
 /// One step of call-frame information. Registers go by their DWARF numbers.
@@ -67,6 +69,8 @@ pub enum Unwind {
     Popped { offset: i32 },
     /// The register's value on entry is now at this offset from the canonical frame address.
     Saved { register: u16, offset: i32 },
+    /// The register holds its value on entry again.
+    Reloaded { register: u16 },
     /// An epilogue begins: keep the rules as they stand.
     Remember,
     /// The epilogue is over: go back to them.

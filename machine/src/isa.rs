@@ -17,8 +17,8 @@ use farrier_ir::{
 use farrier_regalloc::{Class, Reg, RegisterFile, VReg};
 
 use crate::{
-    Address, CRules, Callee, CallingConvention, Constant, Destination, Emitter, Label, LabelUse,
-    Lower, Platform, Reach, Returning, Role, Test, Transport,
+    Address, Buffer, CRules, Callee, CallingConvention, Constant, Destination, Emitter, Label, LabelUse,
+    Lower, Platform, Addressing, Referent, Returning, Role, Test, TlsCall, Transport,
 };
 
 /// The class of integer registers, on every target.
@@ -50,8 +50,10 @@ pub trait Isa: Sized + Send + Sync + 'static {
     const LINK: Option<Reg>;
     /// The alignment of the stack at a call.
     const STACK_ALIGN: u32;
-    /// Whether arithmetic can take a load as an operand.
+    /// Whether [`Self::can_fold_load`] ever holds.
     const HAS_MEMORY_OPERANDS: bool = false;
+    /// Whether an address can have an index beside an offset of any size, as one in the frame needs.
+    const INDEXES_FRAME: bool = false;
 
     /// The type of addresses, as wide as an integer register.
     fn pointer(&self) -> Type;
@@ -123,8 +125,8 @@ pub trait Lowering: Isa {
     /// except atomic accesses wider than a register.
     fn lower(cx: &mut Lower<'_, Self>, value: Value);
 
-    /// The instruction that writes a symbol's address to its one operand.
-    fn symbol_address(symbol: Symbol, reach: Reach) -> Self::Inst;
+    /// The instruction that writes a symbol's address to its first operand.
+    fn symbol_address(symbol: Symbol, addressing: Addressing) -> Self::Inst;
 
     /// Lowers a store in some better way than [`Self::store`], if there is one.
     fn lower_fused_store(_cx: &mut Lower<'_, Self>, _store: Value) -> bool {
@@ -205,15 +207,24 @@ pub trait Encoding: Isa {
     fn prologue(e: &mut Emitter<'_, Self>);
 
     /// Undoes [`Self::prologue`], from the stack pointer that it left. Keeps all argument and result
-    /// registers, and [`CallingConvention::tail_target`].
+    /// registers, and [`CallingConvention::tail_target`]. Records the unwind steps.
     fn epilogue(e: &mut Emitter<'_, Self>);
 
-    /// Adds to the stack pointer, touching each new page in turn. With `at_boundary`, it is as on
-    /// entry, and a return address on top of the stack must move along.
+    /// Adds to the stack pointer, touching each new page in turn, and tells unwinders. With
+    /// `at_boundary`, it is as on entry, and a return address on top of the stack must move along.
     fn move_stack(e: &mut Emitter<'_, Self>, bytes: i32, at_boundary: bool);
 
     /// Calls. The arguments are in place.
     fn call(e: &mut Emitter<'_, Self>, callee: Callee<Reg>, returning: Returning);
+
+    /// Calls for the address of thread-local data, in the very instructions that linkers expect.
+    fn thread_local_call(e: &mut Emitter<'_, Self>, symbol: Symbol, call: TlsCall);
+
+    /// Jumps to a function at any distance, and keeps every argument register. Only a target with a
+    /// [`Platform::call_range`] is asked.
+    fn veneer(_code: &mut Buffer<Self::LabelUse>, _callee: Referent, _is_local: bool) {
+        unreachable!("every call is in range")
+    }
 
     /// Jumps to a function, after the epilogue.
     fn tail_call(e: &mut Emitter<'_, Self>, callee: Callee<Reg>);

@@ -11,12 +11,12 @@ use farrier_regalloc::{Algorithm, Allocation, Allocator};
 
 use crate::abi::expand_va_args;
 use crate::emit::{Blocks, EmitBuffers, Source, emit};
-use crate::legalise::{Legaliser, build_helper};
+use crate::legalise::{Legaliser, build_helper, keep_across_second_returns};
 use crate::lower::{Input, LowerBuffers, lower};
 use crate::value_regs::PartsTable;
 use crate::vcode::{Op, VCode};
 use crate::{Backend, Code, Encoding, Error, Frame, Generator, Helper, Isa, Listing, Lowering};
-use crate::{Options, Platform};
+use crate::{Buffer, Options, Platform, Referent};
 
 /// The back end for an instruction set.
 pub fn backend<I: Lowering + Encoding>(isa: I) -> Box<dyn Backend> {
@@ -78,6 +78,14 @@ impl<I: Lowering + Encoding> Backend for Machine<I> {
         &self.0.platform
     }
 
+    fn veneer(&self, callee: Referent, is_local: bool) -> Result<Code, Error> {
+        let mut code = Buffer::default();
+        code.reset(0, self.0.isa.alignment().0);
+        I::veneer(&mut code, callee, is_local);
+        let end = code.here();
+        code.finish(end)
+    }
+
     fn generator(&self) -> Box<dyn Generator> {
         Box::new(Worker {
             machine: Self(Arc::clone(&self.0)),
@@ -127,6 +135,7 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         declarations: &Declarations,
         analyses: &mut Analyses,
     ) {
+        keep_across_second_returns(function, declarations, analyses);
         self.legaliser.run(function, declarations, &self.machine, analyses);
         if std::mem::take(&mut self.legaliser.has_met_va_args) {
             expand_va_args(&self.machine.0.isa, function, declarations, analyses);
@@ -164,8 +173,12 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         let uses = (!is_hurried).then(|| analyses.uses(function));
         let order = loops.map_or_else(|| analyses.order(function), Loops::layout);
         let Shared { isa, parts, .. } = &*self.machine.0;
-        let input = Input { function, declarations, selection, order, loops, uses };
+        let is_for_executable = options.is_for_executable;
+        let input = Input { function, declarations, selection, order, loops, uses, is_for_executable };
         let returning = lower(isa, *parts, input, &mut self.lowering, &mut self.code);
+        if !declarations.calls_returning_twice(function).is_empty() {
+            self.code.function.set_returns_twice();
+        }
         lap("lower");
         self.allocate(options)?;
         lap("allocate");

@@ -24,7 +24,9 @@ pub struct Platform {
     /// Code that jumps to the pointer stored just after it, and keeps every argument register.
     /// Its length is a multiple of a pointer's, and it is aligned as one. Empty where a call
     /// reaches all of memory.
-    pub far_jump: &'static [u8],
+    pub veneer: &'static [u8],
+    /// How far a direct call reaches either way, where a module can be larger.
+    pub call_range: Option<u32>,
     /// The DWARF number of the stack pointer.
     pub dwarf_stack_pointer: u16,
     /// The DWARF column of the return address.
@@ -36,28 +38,57 @@ pub struct Platform {
 
 /// Which address a relocation puts into the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum RelocClass {
     /// The referent's own. It is in the same image.
     Direct,
-    /// The referent's, or that of a [`Platform::far_jump`] to it.
+    /// The referent's, or that of a [`Platform::veneer`] to it.
     Call,
-    /// That of a pointer to the referent, in a table in the same image.
-    Table,
+    /// That of the referent's entry in the global offset table.
+    Got,
     /// One for thread-local data, which only a linker can give.
     ThreadLocal,
+}
+
+/// How an instruction finds a symbol's address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Addressing {
+    /// By its distance from the code.
+    PcRelative,
+    /// From the global offset table.
+    Got,
+    /// As the thread pointer plus an offset from that table.
+    InitialExec,
+    /// As a second operand, which [`TlsCall::LocalDynamic`] gave, plus the symbol's offset.
+    LocalDynamic,
+}
+
+/// What a call for the address of thread-local data gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TlsCall {
+    /// The symbol's own address.
+    GeneralDynamic,
+    /// The start of all such data in the symbol's executable or library.
+    LocalDynamic,
 }
 
 /// One way in which instructions refer to an address.
 #[derive(Debug)]
 pub struct RelocKind {
     /// Which address they need.
-    pub reach: Reach,
+    pub class: RelocClass,
     /// The same as ELF relocations.
     pub elf: &'static [ElfRelocation],
     /// Patches the instructions at the start of `code`, which will run at `place`, to refer to
     /// `address`. It overwrites any addend stored there. If the address is out of range, it
     /// changes nothing and gives false.
     pub patch: fn(code: &mut [u8], place: u64, address: u64) -> bool,
+}
+
+impl RelocKind {
+    /// One for thread-local data. Only a linker patches it.
+    pub const fn thread_local(elf: &'static [ElfRelocation]) -> Self {
+        Self { class: RelocClass::ThreadLocal, elf, patch: |_, _, _| false }
+    }
 }
 
 /// One ELF relocation of a [`RelocKind`].
@@ -81,5 +112,5 @@ pub enum ElfSymbol {
     /// A local label at [`Relocation::offset`](crate::Relocation::offset).
     Place,
     /// `_GLOBAL_OFFSET_TABLE_`.
-    OffsetTable,
+    Got,
 }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use farrier_ir::{TrapCode, Type, Value};
+use farrier_ir::{Symbol, TrapCode, Type, Value};
 use farrier_regalloc::{self as regalloc, Operand, Pooled, VReg};
 
 use crate::frame::FrameNeeds;
-use crate::{Area, Referent, Returning};
+use crate::{Area, Referent, Returning, TlsCall};
 
 /// A value that needs no definition: it is made wherever the allocator wants it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub enum Constant {
 pub enum Callee<R> {
     /// A function that is linked into the same image.
     Near(Referent),
-    /// A function of the `c` convention that may be anywhere.
+    /// A function that may be anywhere.
     Far(Referent),
     /// The address in a register.
     Indirect(R),
@@ -53,6 +53,8 @@ pub(crate) enum Op<I> {
     /// A row of `VCode::calls`. An indirect callee is the first operand.
     Call(u32),
     TailCall(u32),
+    /// Asks the dynamic linker where thread-local data is: a call of the `c` convention.
+    ThreadLocalCall(Symbol, TlsCall),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,13 +89,15 @@ pub(crate) struct VCode<I> {
     pub(crate) vregs: Vec<VRegInfo>,
     pub(crate) constants: Vec<Constant>,
     pub(crate) calls: Vec<CallSite>,
+    /// Each instruction that does a load itself, and that load.
+    pub(crate) folded: Vec<(Value, Value)>,
     pub(crate) needs: FrameNeeds,
 }
 
 impl<I> Default for VCode<I> {
     fn default() -> Self {
-        let (insts, function, vregs, constants, calls, needs) = Default::default();
-        Self { insts, function, vregs, constants, calls, needs }
+        let (insts, function, vregs, constants, calls, folded, needs) = Default::default();
+        Self { insts, function, vregs, constants, calls, folded, needs }
     }
 }
 
@@ -104,6 +108,7 @@ impl<I> VCode<I> {
         self.vregs.clear();
         self.constants.clear();
         self.calls.clear();
+        self.folded.clear();
         self.needs = FrameNeeds::default();
     }
 

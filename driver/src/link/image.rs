@@ -1,13 +1,13 @@
 //! Links a module for a given address, with no system linker and for any target.
 //!
-//! An image has three runs of pages: code with its far jumps; read-only data with the pointer
+//! An image has three runs of pages: code with its veneers; read-only data with the pointer
 //! table; writable data, zeros last. Linking touches nothing but the bytes that it is given.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use farrier_ir::{Linkage, Symbol};
-use farrier_machine::{Reach, Referent, Relocation};
+use farrier_machine::{RelocClass, Referent, Relocation};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
@@ -22,11 +22,11 @@ pub type Resolver<'a> = dyn FnMut(&str) -> Option<u64> + 'a;
 pub struct Image<'a> {
     compiled: &'a Compiled<'a>,
     pub(crate) starts: [usize; Part::COUNT],
-    /// Each with the number of its far jump, if it is called.
+    /// Each with the number of its veneer, if it is called.
     imports: IndexMap<Referent, Option<usize>, FxBuildHasher>,
     /// What the pointer table points to.
     pointers: IndexSet<Referent, FxBuildHasher>,
-    far_jumps: usize,
+    veneers: usize,
     trap_table: Range<usize>,
     pointer_table: usize,
     read_only: Range<usize>,
@@ -45,17 +45,17 @@ impl<'a> Image<'a> {
             starts: [0; Part::COUNT],
             imports: IndexMap::default(),
             pointers: IndexSet::default(),
-            far_jumps: 0,
+            veneers: 0,
             trap_table: 0..0,
             pointer_table: 0,
             read_only: 0..0,
             size: 0,
             align: page_bytes,
         };
-        let far_jumps = image.gather_references()?;
+        let veneers = image.gather_references()?;
         let pointer = compiled.target().pointer_bytes();
         image.add_part(Part::Text);
-        image.far_jumps = image.add(far_jumps * image.far_jump_bytes(), pointer);
+        image.veneers = image.add(veneers * image.veneer_bytes(), pointer);
         // Beside the code, a table that the module does not name costs a small module no page.
         let table_bytes = traps::size(compiled.functions());
         let beside_code = compiled.trap_table().is_none().then(|| image.add(table_bytes, 4));
@@ -85,32 +85,32 @@ impl<'a> Image<'a> {
         self.starts[part as usize] = self.add(layout.size(part), layout.align(part));
     }
 
-    fn far_jump_bytes(&self) -> usize {
+    fn veneer_bytes(&self) -> usize {
         let target = self.compiled.target();
-        target.platform().far_jump.len() + target.pointer_bytes()
+        target.platform().veneer.len() + target.pointer_bytes()
     }
 
-    /// Finds the imports and the pointers that code needs, and counts the far jumps.
+    /// Finds the imports and the pointers that code needs, and counts the veneers.
     fn gather_references(&mut self) -> Result<usize> {
         let compiled = self.compiled;
-        let has_far_jumps = !compiled.target().platform().far_jump.is_empty();
+        let has_veneers = !compiled.target().platform().veneer.is_empty();
         let thread_local = |referent| Error::ThreadLocal(compiled.name(referent).into_owned());
-        let mut far_jumps = 0;
+        let mut veneers = 0;
         for relocation in compiled.functions().iter().flat_map(|f| &f.code.relocations) {
             let referent = compiled.canonical(relocation.referent);
-            let reach = relocation.kind.reach;
-            if reach == Reach::ThreadLocal {
+            let class = relocation.kind.class;
+            if class == RelocClass::ThreadLocal {
                 return Err(thread_local(referent));
             }
-            if reach == Reach::Table {
+            if class == RelocClass::Got {
                 self.pointers.insert(referent);
             }
-            if let Some(far_jump @ None) = self.note_import(referent)?
-                && reach == Reach::Call
-                && has_far_jumps
+            if let Some(veneer @ None) = self.note_import(referent)?
+                && class == RelocClass::Call
+                && has_veneers
             {
-                *far_jump = Some(far_jumps);
-                far_jumps += 1;
+                *veneer = Some(veneers);
+                veneers += 1;
             }
         }
         for (symbol, data, place) in compiled.data() {
@@ -121,7 +121,7 @@ impl<'a> Image<'a> {
                 self.note_import(Referent::Symbol(address.symbol))?;
             }
         }
-        Ok(far_jumps)
+        Ok(veneers)
     }
 
     fn note_import(&mut self, referent: Referent) -> Result<Option<&mut Option<usize>>> {
@@ -242,16 +242,16 @@ impl Linker<'_> {
         }
     }
 
-    fn far_jump(&self, number: usize) -> usize {
-        self.image.far_jumps + number * self.image.far_jump_bytes()
+    fn veneer(&self, number: usize) -> usize {
+        self.image.veneers + number * self.image.veneer_bytes()
     }
 
     fn write_pointers(&mut self) {
         let Image { compiled, imports, pointers, pointer_table, .. } = self.image;
         let width = compiled.target().pointer_bytes();
-        let jump = compiled.target().platform().far_jump;
-        for (far_jump, &address) in imports.values().zip(&self.imports) {
-            if let Some(at) = far_jump.map(|number| self.far_jump(number)) {
+        let jump = compiled.target().platform().veneer;
+        for (veneer, &address) in imports.values().zip(&self.imports) {
+            if let Some(at) = veneer.map(|number| self.veneer(number)) {
                 self.bytes[at..at + jump.len()].copy_from_slice(jump);
                 put(self.bytes, at + jump.len(), width, address);
             }
@@ -271,14 +271,14 @@ impl Linker<'_> {
     fn patch(&mut self, at: usize, relocation: &Relocation) -> Result<()> {
         let Image { compiled, imports, pointers, pointer_table, .. } = self.image;
         let referent = compiled.canonical(relocation.referent);
-        let address = match relocation.kind.reach {
-            Reach::Table => {
+        let address = match relocation.kind.class {
+            RelocClass::Got => {
                 let number = pointers.get_index_of(&referent).expect("gathered");
                 self.base + (pointer_table + number * compiled.target().pointer_bytes()) as u64
             }
-            // Always by the far jump: an import's distance and mode then change nothing.
-            Reach::Call if let Some(&Some(number)) = imports.get(&referent) => {
-                self.base + self.far_jump(number) as u64
+            // Always by the veneer: an import's distance and mode then change nothing.
+            RelocClass::Call if let Some(&Some(number)) = imports.get(&referent) => {
+                self.base + self.veneer(number) as u64
             }
             _ => self.address(referent),
         };

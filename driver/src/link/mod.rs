@@ -2,7 +2,9 @@
 
 mod image;
 mod layout;
+mod recursion;
 pub(crate) mod traps;
+mod veneers;
 
 use std::borrow::Cow;
 
@@ -28,7 +30,8 @@ pub struct CompiledFunction {
 }
 
 impl CompiledFunction {
-    pub(crate) fn new(referent: Referent, code: Code) -> Self {
+    /// A function that has no place yet.
+    pub fn new(referent: Referent, code: Code) -> Self {
         Self { referent, offset: 0, code }
     }
 }
@@ -45,14 +48,20 @@ pub struct Compiled<'a> {
 }
 
 impl<'a> Compiled<'a> {
-    pub(crate) fn new(
+    /// Lays out the functions and data of a module. Among the functions are the helpers that they name.
+    pub fn new(
         target: Target,
         declarations: Cow<'a, Declarations>,
         data: Cow<'a, [(Symbol, Data)]>,
         mut functions: Vec<CompiledFunction>,
     ) -> Result<Self> {
         let layout = Layout::new(&declarations, &mut functions, &data)?;
-        Ok(Self { target, declarations, data, functions, layout })
+        let mut compiled = Self { target, declarations, data, functions, layout };
+        recursion::check(&compiled)?;
+        if veneers::add(&mut compiled)? {
+            compiled.layout = Layout::new(&compiled.declarations, &mut compiled.functions, &compiled.data)?;
+        }
+        Ok(compiled)
     }
 
     /// The target.
@@ -65,7 +74,7 @@ impl<'a> Compiled<'a> {
         &self.declarations
     }
 
-    /// The functions in source order, then their helpers.
+    /// The functions in source order, then their helpers. In a very large module, veneers stand among them.
     pub fn functions(&self) -> &[CompiledFunction] {
         &self.functions
     }
@@ -88,6 +97,7 @@ impl<'a> Compiled<'a> {
             Referent::Symbol(symbol) => self.declarations.name(symbol).into(),
             Referent::Library(name) => (*name).into(),
             Referent::Helper(helper) => helper.name().into(),
+            Referent::Veneer(number) => format!("__farrier_veneer_{number}").into(),
         }
     }
 
@@ -116,7 +126,7 @@ impl<'a> Compiled<'a> {
             _ if Some(referent) == self.layout.trap_table() => Linkage::Local,
             Referent::Symbol(symbol) => self.declarations.declaration(symbol).linkage,
             Referent::Library(_) => Linkage::Import,
-            Referent::Helper(_) => Linkage::Local,
+            Referent::Helper(_) | Referent::Veneer(_) => Linkage::Local,
         }
     }
 

@@ -71,6 +71,7 @@ impl Frames {
                     Unwind::Frame { register, offset } => frames.frame(register, offset),
                     Unwind::Popped { offset } => frames.frame(frames.stack_pointer, offset),
                     Unwind::Saved { register, offset } => frames.saved(register, offset),
+                    Unwind::Reloaded { register } => frames.reloaded(register),
                     Unwind::Remember => frames.op(gimli::DW_CFA_remember_state),
                     Unwind::Restore => frames.op(gimli::DW_CFA_restore_state),
                 }
@@ -113,6 +114,14 @@ impl Frames {
             Ok(offset) => self.unsigned(offset),
             Err(_) => self.signed(offset / DATA_ALIGNMENT),
         }
+    }
+
+    fn reloaded(&mut self, register: u16) {
+        if u32::from(register) < SHORT {
+            return self.bytes.push(gimli::DW_CFA_restore.0 | register as u8);
+        }
+        self.op(gimli::DW_CFA_restore_extended);
+        self.unsigned(register.into());
     }
 
     fn saved(&mut self, register: u16, offset: i32) {

@@ -11,7 +11,7 @@ mod symbols;
 
 use std::io::{self, Write};
 
-use farrier_machine::{ElfSymbol, Reach, Referent};
+use farrier_machine::{ElfSymbol, RelocClass, Referent};
 use object::elf as abi;
 
 use self::elf::{Elf, Relocation, SectionId};
@@ -83,6 +83,10 @@ impl Object {
 /// With this much code, another thread writes the unwinding tables.
 const WORTH_A_THREAD: usize = 256 << 10;
 
+/// More ARM32 code than this gets a section that linkers put after `.text`. Within it, it could push
+/// the C library's Thumb code over 16 MiB from the PLT, and GNU ld then writes a program that crashes.
+const LARGE_ARM_TEXT: usize = 1 << 20;
+
 /// The section of each part that has one.
 #[derive(Clone, Copy)]
 struct Sections([Option<SectionId>; Part::COUNT]);
@@ -110,7 +114,10 @@ fn add_part(elf: &mut Elf, compiled: &Compiled<'_>, part: Part) -> Option<Sectio
     if part != Part::Text && !layout.has(part) {
         return None;
     }
+    let is_large_arm_text = compiled.target().platform().elf_machine == abi::EM_ARM.0
+        && compiled.text_bytes() > LARGE_ARM_TEXT;
     let (name, kind, flags) = match part {
+        Part::Text if is_large_arm_text => (".ltext", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR),
         Part::Text => (".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR),
         Part::ReadOnly => (".rodata", SHT_PROGBITS, SHF_ALLOC),
         Part::Relocated => (".data.rel.ro", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE),
@@ -140,7 +147,7 @@ fn relocate_code(
             let (at, kind) = (function.offset + relocation.offset, relocation.kind);
             let referent = compiled.canonical(relocation.referent);
             // Only a call is sure to depend on the distance alone, and not on the page.
-            if kind.reach == Reach::Call
+            if kind.class == RelocClass::Call
                 && let Some(callee) = compiled.layout().place(referent)
                 && callee.part == Part::Text
                 && compiled.linkage(referent).is_final()
@@ -151,9 +158,12 @@ fn relocate_code(
             }
             for part in kind.elf {
                 let symbol = match part.symbol {
+                    ElfSymbol::Referent if kind.class == RelocClass::Direct => {
+                        symbols.local_reference(elf, referent)?
+                    }
                     ElfSymbol::Referent => symbols.reference(elf, referent)?,
                     ElfSymbol::Place => symbols.label(elf, at),
-                    ElfSymbol::OffsetTable => symbols.offset_table(elf),
+                    ElfSymbol::Got => symbols.offset_table(elf),
                 };
                 let (offset, addend) = (at + u32::from(part.offset), part.addend.into());
                 let relocation = Relocation { offset, kind: part.kind, symbol, addend };

@@ -15,22 +15,21 @@ pub(super) struct Symbols<'a> {
     sections: Sections,
     /// What a relocation names for each referent.
     references: FxHashMap<Referent, SymbolId>,
+    local_aliases: FxHashMap<Referent, SymbolId>,
     label_name: Option<Name>,
     offset_table: Option<SymbolId>,
 }
 
 impl<'a> Symbols<'a> {
     pub(super) fn define(elf: &mut Elf, compiled: &'a Compiled<'a>, sections: Sections) -> Self {
-        let references = FxHashMap::default();
+        let (references, local_aliases) = Default::default();
         let mut symbols =
-            Self { compiled, sections, references, label_name: None, offset_table: None };
+            Self { compiled, sections, references, local_aliases, label_name: None, offset_table: None };
         symbols.references.reserve(compiled.functions().len());
         symbols.mark_constants(elf);
         for (referent, place) in compiled.definitions() {
             let symbol = symbols.add(elf, referent, Some(place));
-            if compiled.linkage(referent) != Linkage::Export || place.part.is_thread_local() {
-                symbols.references.insert(referent, symbol);
-            }
+            symbols.references.insert(referent, symbol);
         }
         symbols
     }
@@ -50,13 +49,6 @@ impl<'a> Symbols<'a> {
             Linkage::Local => (abi::STB_LOCAL, abi::STV_DEFAULT),
             Linkage::Hidden => (abi::STB_GLOBAL, abi::STV_HIDDEN),
             Linkage::Weak => (abi::STB_WEAK, abi::STV_DEFAULT),
-            // Linkers must not copy it into an executable: our code would go on using the original.
-            // Thread-local data has no local twin, so this also keeps others from taking it over.
-            Linkage::Export
-                if matches!(declared, Some(SymbolKind::Writable | SymbolKind::ThreadLocal)) =>
-            {
-                (abi::STB_GLOBAL, abi::STV_PROTECTED)
-            }
             _ => (abi::STB_GLOBAL, abi::STV_DEFAULT),
         };
         let name = elf.add_name(&[&self.compiled.name(referent)]);
@@ -81,21 +73,28 @@ impl<'a> Symbols<'a> {
         }
     }
 
-    /// The symbol by which this module refers to something. For an export that is a local twin,
-    /// which no other library can take over.
+    /// The symbol of something that this module refers to.
     pub(super) fn reference(&mut self, elf: &mut Elf, referent: Referent) -> Result<SymbolId> {
         if let Some(&symbol) = self.references.get(&referent) {
             return Ok(symbol);
         }
-        let symbol = if let Some(place) = self.compiled.layout().place(referent) {
-            let name = elf.add_name(&[".L", &self.compiled.name(referent)]);
-            elf.add_label(name, self.sections.of(place.part), place.offset)
-        } else {
-            self.compiled.check_import(referent)?;
-            self.add(elf, referent, None)
-        };
+        self.compiled.check_import(referent)?;
+        let symbol = self.add(elf, referent, None);
         self.references.insert(referent, symbol);
         Ok(symbol)
+    }
+
+    /// The same for a reference by distance. For an export that is a local alias, since a linker
+    /// refuses a distance to what another library may take over.
+    pub(super) fn local_reference(&mut self, elf: &mut Elf, referent: Referent) -> Result<SymbolId> {
+        let is_export = self.compiled.linkage(referent) == Linkage::Export;
+        let Some(place) = self.compiled.layout().place(referent).filter(|_| is_export) else {
+            return self.reference(elf, referent);
+        };
+        Ok(*self.local_aliases.entry(referent).or_insert_with(|| {
+            let name = elf.add_name(&[".L", &self.compiled.name(referent)]);
+            elf.add_label(name, self.sections.of(place.part), place.offset)
+        }))
     }
 
     /// A label in the text.

@@ -3,7 +3,7 @@
 function @c_function(i32) -> i32
 function @c_unwind() -> i32
 import data @c_data
-import thread_local data @c_own
+import initial_exec thread_local data @c_own
 weak function @absent()
 
 local readonly data @constant align 4 = [1:i32, 2:i32]

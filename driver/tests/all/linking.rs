@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use farrier::machine::Unwind;
-use farrier::{Compiler, Pipeline, Result, Target, Toolchain};
+use farrier::{Result, Target, Toolchain};
 use pretty_assertions::assert_eq;
 
 use crate::skip::skip;
@@ -40,6 +39,11 @@ impl Bench {
 
     fn check(&self, linker: &str, args: &str) -> Result<()> {
         self.cc(&format!("{linker} user.o caller.o {args} -o program"))?;
+        assert_eq!(self.run()?.quietly(), EXPECTED, "{linker} {args}");
+        Ok(())
+    }
+
+    fn run(&self) -> Result<Ran> {
         let program = Path::new("program");
         let mut runner = self.toolchain.runner(program)?;
         if !self.toolchain.target().is_host() {
@@ -51,8 +55,7 @@ impl Bench {
             runner.env("QEMU_LD_PREFIX", &root);
             runner.env("QEMU_SET_ENV", format!("LD_LIBRARY_PATH={}/lib", root.display()));
         }
-        assert_eq!(self.folder.run(&mut runner).quietly(), EXPECTED, "{linker} {args}");
-        Ok(())
+        Ok(self.folder.run(&mut runner))
     }
 
     fn check_every_way(&self, linker: &str) -> Result<()> {
@@ -103,48 +106,107 @@ fn lld_makes_executables_pies_and_shared_libraries() {
     });
 }
 
-/// The executable has thread-local data of the library's name, and stubs for its function's address.
-#[test]
-fn a_fixed_executable_takes_nothing_over_from_a_library() {
-    let params = Vec::from_iter((0..8).map(|at| format!("%p{at}: i32"))).join(", ");
-    let library = format!(
-        "thread_local data @own align 4 = [1:i32]
-        fast function @last({params}) -> i32 {{
-            %at = symbol_addr @own
-            %own = load.i32 %at
-            %sum = iadd %own, %p7
-            ret %sum
-        }}"
-    );
-    let caller = "fast function @last(i32, i32, i32, i32, i32, i32, i32, i32) -> i32
-        function @caller() -> i32 {
-            %sum = call @last(0, 0, 0, 0, 0, 0, 0, 40)
-            ret %sum
-        }";
-    let main =
-        "_Thread_local int own = 2; int caller(void); void last(void), (*volatile taken)(void);
-        int main(void) { taken = last; return caller(); }";
-    let folder =
-        Folder::with(&[("library.fir", &library), ("caller.fir", caller), ("main.c", main)]);
-    folder.farrier("compile library.fir caller.fir").quietly();
-    folder.shell("cc -shared library.o -o library.so").quietly();
-    folder.shell("cc -fno-pic -no-pie main.c caller.o ./library.so -o program").quietly();
-    assert_eq!(folder.shell("./program").status, Some(41));
+/// The C compiler makes `library.so` of `library.fir`, and with these flags a program of `main.c` and
+/// `caller.fir`, which must succeed.
+fn check_with_library(library: &str, caller: &str, main: &str, flags: &[&str]) {
+    on_each_target(|target| {
+        if target.name() == "riscv32" {
+            skip("shared libraries on riscv32", "it has no dynamic linker here");
+            return Ok(());
+        }
+        let files = [("library.fir", library), ("caller.fir", caller), ("main.c", main)];
+        let bench = Bench { folder: Folder::with(&files), toolchain: Toolchain::new(target) };
+        bench.folder.farrier(&format!("compile --verify --target {target} library.fir caller.fir")).quietly();
+        bench.cc(&format!("{STRICT} -shared library.o -o library.so"))?;
+        for flags in flags {
+            bench.cc(&format!("{STRICT} -O1 main.c caller.o {flags} -o program"))?;
+            bench.run()?.quietly();
+        }
+        Ok(())
+    });
 }
 
-/// The push that moves the return address may be what overflows the stack.
+/// The fixed executable copies the data, and has stubs for the functions' addresses.
 #[test]
-fn unwinders_follow_the_room_for_arguments_as_it_grows() {
-    let (types, zeros) = (["i64"; 47].join(", "), ["0"; 47].join(", "));
-    let text = format!(
-        "fast function @wide({types})\nfast function @f() {{\ntail_call @wide({zeros})\n}}"
-    );
-    let target = Target::parse("x86_64").unwrap();
-    let module = farrier::ir::parse(&text, target.pointer()).unwrap();
-    let compiled = Compiler::new(target, Pipeline::default()).compile(&module).unwrap();
-    let steps = compiled.functions()[0].code.unwind.iter().map(|step| step.1);
-    let expected = [320, 328].map(|offset| Unwind::Frame { register: 7, offset });
-    assert_eq!(steps.take(2).collect::<Vec<_>>(), expected);
+fn an_export_has_one_address_in_the_process() {
+    let library = "readonly data @limit align 4 = [7:i32]
+        data @counter align 4 = [1:i32]
+        thread_local data @own align 4 = [1:i32]
+        readonly data @table align 8 = [@limit, @counter, @locate]
+        function @locate(%out: ptr) {
+            %limit = symbol_addr @limit
+            store %out, %limit
+            %counter = symbol_addr @counter
+            store %out+8, %counter
+            %locate = symbol_addr @locate
+            store %out+16, %locate
+            %own = symbol_addr @own
+            store %out+24, %own
+            ret
+        }
+        fast function @last(%a: v128, %b: v128, %c: v128, %d: f64, %e: v128, %f: i32, %g: i32) -> i32 {
+            %first = viadd.i32x4 %a, %c
+            %second = viadd.i32x4 %first, %e
+            %lane = extract.i32x4 %second, lane 3
+            %whole = ftosi.i32 %d
+            %most = iadd %lane, %whole
+            %sum = iadd %most, %g
+            ret %sum
+        }";
+    let caller = "fast function @last(v128, v128, v128, f64, v128, i32, i32) -> i32
+        function @caller() -> i32 {
+            %v = constant.v128 i32x4(1, 2, 3, 4)
+            %sum = call @last(%v, %v, %v, 10.0, %v, 0, 20)
+            ret %sum
+        }";
+    let main = "extern const int limit; extern int counter; extern _Thread_local int own;
+        extern void *const table[3];
+        union { void *address; long long room; } found[4];
+        int caller(void); void locate(void *), last(void), (*volatile taken)(void);
+        int main(void) {
+            const void *own_view[] = {&limit, &counter, locate, &own};
+            taken = last;
+            locate(found);
+            for (int at = 0; at < 4; at++)
+                if (found[at].address != own_view[at] || (at < 3 && table[at] != own_view[at])) return 1 + at;
+            return caller() != 42;
+        }";
+    check_with_library(library, caller, main, &["./library.so", "-fno-pie -no-pie ./library.so"]);
+}
+
+#[test]
+fn a_library_with_much_thread_local_data_opens() {
+    let library = "local thread_local data @scratch = [zeros 65536]
+        hidden thread_local data @first align 4 = [10:i32]
+        thread_local data @second align 4 = [20:i32]
+        function @count(%step: i32) -> i32 {
+            %scratch = symbol_addr @scratch
+            %old = load.i32 %scratch+65532
+            %new = iadd %old, %step
+            store %scratch+65532, %new
+            %first = symbol_addr @first
+            %ten = load.i32 %first
+            %second = symbol_addr @second
+            %twenty = load.i32 %second
+            %thirty = iadd %ten, %twenty
+            %sum = iadd %thirty, %new
+            ret %sum
+        }";
+    let main = r#"#include <dlfcn.h>
+        #include <pthread.h>
+        int (*count)(int);
+        void *other(void *result) { *(int *)result = count(5); return 0; }
+        int main(void) {
+            void *library = dlopen("./library.so", RTLD_NOW);
+            if (!library) return 1;
+            count = dlsym(library, "count");
+            pthread_t thread;
+            int first = count(1), second;
+            pthread_create(&thread, 0, other, &second);
+            pthread_join(thread, 0);
+            return first != 31 || second != 35 || count(1) != 32;
+        }"#;
+    check_with_library(library, "", main, &["-ldl"]);
 }
 
 #[test]
@@ -183,27 +245,4 @@ fn gdb_shows_a_backtrace_with_source_lines() {
     assert!(frames[1].ends_with("large_frame () at library.x:20"), "{frames:#?}");
     assert!(frames[2].ends_with("dynamic_frame () at library.x:10"), "{frames:#?}");
     assert!(frames[4].ends_with("main ()"), "{frames:#?}");
-}
-
-/// A signal may come at any probe, while the stack pointer is on its way down.
-#[test]
-fn unwinders_go_by_another_register_while_a_frame_is_probed() {
-    let text = "function @large() {
-        $room = slot 100000
-        %at = slot_addr $room
-        store.i32 %at, 0, volatile
-        ret
-    }";
-    // The DWARF numbers of the stack pointer and the scratch register.
-    let registers = [("x86_64", 7, 11), ("i686", 4, 1), ("armv7", 13, 12), ("aarch64", 31, 16)];
-    for (name, stack_pointer, scratch) in registers {
-        let Some(target) = Target::all().find(|target| target.name() == name) else { continue };
-        let module = farrier::ir::parse(text, target.pointer()).unwrap();
-        let compiled = Compiler::new(target, Pipeline::default()).compile(&module).unwrap();
-        let bases = compiled.functions()[0].code.unwind.iter().filter_map(|step| match step.1 {
-            Unwind::Frame { register, .. } => Some(register),
-            _ => None,
-        });
-        assert_eq!(bases.take(2).collect::<Vec<_>>(), [scratch, stack_pointer], "{name}");
-    }
 }

@@ -132,6 +132,10 @@ pub struct Function {
     recent_constants: RecentConstants,
     has_aliases: bool,
     is_optimised: bool,
+    /// A mistake in building it that left no other trace.
+    misuse: Option<&'static str>,
+    /// A builder has read variables whose values only its `finish` finds.
+    pub(crate) awaits_finish: bool,
 }
 
 /// `clone_from` keeps the memory, which a derived one would not.
@@ -151,7 +155,7 @@ impl Clone for Function {
         }
         copy! {
             signature, insts, places, blocks, edges, lists, cases, slots, locations,
-            recent_constants, has_aliases, is_optimised
+            recent_constants, has_aliases, is_optimised, misuse, awaits_finish
         }
         // A map's own clone has the capacity of its source, which may be left from a larger function.
         self.forget_constants();
@@ -187,6 +191,8 @@ impl Function {
         self.forget_constants();
         self.has_aliases = false;
         self.is_optimised = false;
+        self.misuse = None;
+        self.awaits_finish = false;
         let entry = self.add_block();
         for param in &signature.params {
             self.add_param(entry, param.ty);
@@ -206,7 +212,7 @@ impl Function {
     }
 
     /// Whether its front end expects that another optimiser has been over it. This is only a hint,
-    /// by which a pipeline may leave out passes that would find nothing. The text form drops it.
+    /// by which a pipeline may leave out passes that would find nothing.
     #[inline]
     pub fn is_optimised(&self) -> bool {
         self.is_optimised
@@ -216,6 +222,17 @@ impl Function {
     #[inline]
     pub fn set_optimised(&mut self, is_optimised: bool) {
         self.is_optimised = is_optimised;
+    }
+
+    /// Makes the verifier refuse it. The first cause stands.
+    #[cold]
+    pub(crate) fn note_misuse(&mut self, cause: &'static str) {
+        self.misuse.get_or_insert(cause);
+    }
+
+    pub(crate) fn misuse(&self) -> Option<&'static str> {
+        let unfinished = "its variables have no values yet: call `Builder::finish`";
+        self.misuse.or(self.awaits_finish.then_some(unfinished))
     }
 
     /// The length of a table indexed by [`Value`].

@@ -6,7 +6,7 @@ use super::tokens::{Class, Parsed, Tokens};
 use super::{VERSION, body};
 use crate::limits::{MAX_INNER_ZEROS, MAX_SIGNATURE_VALUES};
 use crate::{
-    Aggregate, Convention, Data, DataAddress, Declarations, Extension, Linkage, Module, Param,
+    Aggregate, Attribute, Convention, Data, DataAddress, Declarations, Extension, Linkage, Module, Param,
     Signature, Symbol, SymbolKind, verify,
 };
 
@@ -21,6 +21,7 @@ struct Definition {
     start: usize,
     /// The tokens that name a function's parameters, if they have names.
     params: Vec<Option<usize>>,
+    is_optimised: bool,
 }
 
 pub(super) fn module(tokens: &mut Tokens<'_>) -> Parsed<Module> {
@@ -34,12 +35,13 @@ pub(super) fn module(tokens: &mut Tokens<'_>) -> Parsed<Module> {
     }
     let mut places = Vec::new();
     let mut spare_zeros = MAX_INNER_ZEROS;
-    for Definition { symbol, name, start, params } in definitions {
+    for Definition { symbol, name, start, params, is_optimised } in definitions {
         tokens.at = start;
         let defined = match module.declarations.signature_of(symbol).cloned() {
             Some(signature) => {
                 let declarations = &mut module.declarations;
-                let (body, tokens_of) = body::function(tokens, declarations, &signature, &params)?;
+                let (mut body, tokens_of) = body::function(tokens, declarations, &signature, &params)?;
+                body.set_optimised(is_optimised);
                 places.push((symbol, name, tokens_of));
                 module.define_function(symbol, body)
             }
@@ -75,6 +77,8 @@ fn declaration(
     declarations: &mut Declarations,
 ) -> Parsed<Option<Definition>> {
     let linkage = tokens.eat_named(Linkage::from_name);
+    let attributes = Vec::from_iter(std::iter::from_fn(|| tokens.eat_named(Attribute::from_name)));
+    let optimised = tokens.eat("optimised").then_some(tokens.at - 1);
     let convention = tokens.eat_named(Convention::from_name);
     let data_kind = match convention {
         None if tokens.eat("readonly") => Some(SymbolKind::ReadOnly),
@@ -104,7 +108,14 @@ fn declaration(
     let linkage = linkage.unwrap_or(if is_defined { Linkage::Export } else { Linkage::Import });
     let symbol =
         declarations.declare(&text, linkage, kind).map_err(|error| tokens.error_at(name, error))?;
-    Ok(is_defined.then_some(Definition { symbol, name, start, params }))
+    for attribute in attributes {
+        declarations.add_attribute(symbol, attribute).map_err(|error| tokens.error_at(name, error))?;
+    }
+    if let Some(word) = optimised.filter(|_| !is_defined || data_kind.is_some()) {
+        return Err(tokens.error_at(word, "only a function with a body can be `optimised`"));
+    }
+    let is_optimised = optimised.is_some();
+    Ok(is_defined.then_some(Definition { symbol, name, start, params, is_optimised }))
 }
 
 /// `(%name: type, type) -> results`. `names` gets the token of each parameter's name.
@@ -153,7 +164,7 @@ fn param(tokens: &mut Tokens<'_>, params: &mut Vec<Param>) -> Parsed<()> {
     Ok(())
 }
 
-/// `struct size align alignment [offset: type, ...]`, or `union` likewise.
+/// `struct size align alignment member_align alignment [offset: type, ...]`, or `union` likewise.
 pub(super) fn aggregate(tokens: &mut Tokens<'_>) -> Parsed<Aggregate> {
     let has_union = tokens.eat("union");
     if !has_union {
@@ -162,13 +173,15 @@ pub(super) fn aggregate(tokens: &mut Tokens<'_>) -> Parsed<Aggregate> {
     let bytes = tokens.number("a size")?;
     tokens.expect("align")?;
     let (align, mut fields) = (tokens.number("an alignment")?, Vec::new());
+    let stated = tokens.eat("member_align").then(|| tokens.number("an alignment")).transpose()?;
     tokens.expect("[")?;
     tokens.list("]", |tokens| {
         let offset = tokens.number("an offset")?;
         tokens.expect(":")?;
         tokens.ty().map(|ty| fields.push((offset, ty)))
     })?;
-    Ok(Aggregate { has_union, ..Aggregate::new(bytes, align, fields) })
+    let implied = Aggregate::new(bytes, align, fields);
+    Ok(Aggregate { has_union, member_align: stated.unwrap_or(implied.member_align), ..implied })
 }
 
 pub(super) fn symbol(tokens: &mut Tokens<'_>, declarations: &Declarations) -> Parsed<Symbol> {

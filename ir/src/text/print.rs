@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter, Write};
 use super::VERSION;
 use super::tokens::is_name_byte;
 use crate::{
-    Convention, Data, Declarations, Entity, Extension, Module, ModuleSource, Param, Signature,
+    Convention, Data, Declaration, Declarations, Entity, Extension, Module, ModuleSource, Param, Signature,
     Symbol, SymbolKind, Table,
 };
 
@@ -95,9 +95,17 @@ impl Display for Signature {
     }
 }
 
+/// The linkage and attributes, each with a space after it.
+pub(super) fn qualifiers(declaration: Declaration) -> impl Display {
+    fmt::from_fn(move |f| {
+        write!(f, "{} ", declaration.linkage)?;
+        declaration.attributes().try_for_each(|attribute| write!(f, "{attribute} "))
+    })
+}
+
 fn declare(f: &mut Formatter<'_>, declarations: &Declarations, declared: Symbol) -> fmt::Result {
     let (declaration, name) = (declarations.declaration(declared), symbol(declarations, declared));
-    write!(f, "{} ", declaration.linkage)?;
+    qualifiers(declaration).fmt(f)?;
     match (declarations.signature_of(declared), declaration.kind) {
         (Some(signature), _) => {
             let (convention, types) = (convention(signature.convention), types(signature, false));

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use super::print::{convention, join, offset, quoted, symbol, types};
+use super::print::{convention, join, offset, qualifiers, quoted, symbol, types};
 use super::{Literal, Names};
 use crate::{
     AliasClass, Block, Declarations, Edge, Function, Immediate, Inst, Kind, Opcode, Param, Symbol,
@@ -68,11 +68,13 @@ impl FunctionText<'_> {
     fn header(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let signature = self.function.signature();
         let (convention, types) = (convention(signature.convention), types(signature, true));
+        let mark = if self.function.is_optimised() { "optimised " } else { "" };
         let Some(named) = self.symbol else {
-            return writeln!(f, "{convention}function @_{types} {{");
+            return writeln!(f, "{mark}{convention}function @_{types} {{");
         };
-        let linkage = self.declarations.declaration(named).linkage;
-        writeln!(f, "{linkage} {convention}function {}{types} {{", symbol(self.declarations, named))
+        let qualifiers = qualifiers(self.declarations.declaration(named));
+        let name = symbol(self.declarations, named);
+        writeln!(f, "{qualifiers}{mark}{convention}function {name}{types} {{")
     }
 
     fn label(&self, f: &mut Formatter<'_>, names: &Names, block: Block) -> fmt::Result {

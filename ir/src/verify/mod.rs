@@ -103,6 +103,9 @@ pub fn verify_function(
     function: &Function,
     declarations: &Declarations,
 ) -> Result<(), VerifyError> {
+    if let Some(misuse) = function.misuse() {
+        return Err(String::from(misuse).into());
+    }
     pointer(declarations.pointer())?;
     own_signature(function.signature(), declarations.pointer())?;
     slots(function)?;
@@ -213,7 +216,7 @@ pub(crate) fn signature(signature: &Signature) -> Checked {
 }
 
 fn aggregate(aggregate: &Aggregate) -> Checked {
-    let &Aggregate { bytes, align, ref fields, .. } = aggregate;
+    let &Aggregate { bytes, align, member_align, ref fields, .. } = aggregate;
     require!(
         (1..=MAX_AGGREGATE_BYTES).contains(&bytes),
         "a struct passed by value has 1 to {MAX_AGGREGATE_BYTES} bytes, not {bytes}"
@@ -229,6 +232,10 @@ fn aggregate(aggregate: &Aggregate) -> Checked {
             "the field `{offset}: {ty}` is not within its struct"
         );
     }
+    require!(
+        member_align.is_power_of_two() && member_align <= 16,
+        "the alignment of a struct's members is a power of two up to 16"
+    );
     Ok(())
 }
 

@@ -151,3 +151,34 @@ fn only_a_variable_that_is_live_and_differs_gets_a_parameter() {
     b.finish();
     assert_eq!((function.params(arm).len(), function.params(join).len()), (0, 1));
 }
+
+#[test]
+fn the_verifier_names_a_misuse_of_the_builder() {
+    let cause = |build: fn(Builder<'_>, Variable)| {
+        let signature = Signature::new(Convention::C, [], [Type::F32]);
+        let (mut function, module) = (Function::new(&signature), Module::new(Type::I64));
+        let mut buffers = BuilderBuffers::default();
+        let mut builder = Builder::new(&mut function, &module.declarations, &mut buffers);
+        let variable = builder.add_variable(Type::F32);
+        build(builder, variable);
+        farrier_ir::verify_function(&function, &module.declarations).unwrap_err().to_string()
+    };
+    let late = cause(|mut builder, variable| {
+        let one = builder.f32const(1.0);
+        builder.ret(&[one]);
+        builder.set(variable, one);
+        builder.finish();
+    });
+    assert!(late.contains("after its block's terminator"), "{late}");
+    let float = cause(|mut builder, _| {
+        let one = builder.iconst(Type::F32, 1);
+        builder.ret(&[one]);
+        builder.finish();
+    });
+    assert!(float.contains("`iconst` was given a float type"), "{float}");
+    let unfinished = cause(|mut builder, variable| {
+        let zero = builder.get(variable);
+        builder.ret(&[zero]);
+    });
+    assert!(unfinished.contains("call `Builder::finish`"), "{unfinished}");
+}

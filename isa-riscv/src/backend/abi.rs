@@ -10,6 +10,7 @@ pub(super) const ZERO: Reg = Reg::new(INT, 0);
 pub(super) const RA: Reg = Reg::new(INT, 1);
 pub(super) const SP: Reg = Reg::new(INT, 2);
 pub(super) const FP: Reg = Reg::new(INT, 8);
+pub(super) const A0: Reg = Reg::new(INT, 10);
 const T2: Reg = Reg::new(INT, 7);
 pub(super) const V0: Reg = Reg::new(VECTOR, 0);
 
@@ -50,19 +51,20 @@ pub(super) fn file(width: Width, reserves_frame_pointer: bool) -> RegisterFile {
     RegisterFile::new(classes, Units([PRESERVED | 1 << RA.number(), PRESERVED, 0, 0]))
 }
 
-/// C passes a vector as it would an integer of that size.
+/// C passes a vector as it would an integer of that size. `fast` passes it on the stack, since a lazy
+/// binder keeps no vector register.
 pub(super) fn convention(convention: Convention) -> CallingConvention {
     let is_fast = convention == Convention::Fast;
     let run = |class, first: u8, count: u8| (first..first + count).map(move |n| Reg::new(class, n));
-    let passing = |count| PassingRegisters {
+    let passing = |count, vectors| PassingRegisters {
         integers: run(INT, 10, count).collect(),
-        others: run(FLOAT, 10, count).chain(run(VECTOR, 8, if is_fast { 16 } else { 0 })).collect(),
+        others: run(FLOAT, 10, count).chain(run(VECTOR, 8, vectors)).collect(),
     };
     let both_banks = run(FLOAT, 0, 32).chain(run(INT, 0, 32));
     let all = u64::from(u32::MAX);
     CallingConvention {
-        arguments: passing(8),
-        results: passing(if is_fast { 8 } else { 2 }),
+        arguments: passing(8, 0),
+        results: if is_fast { passing(8, 16) } else { passing(2, 0) },
         preserved: both_banks.filter(|reg| PRESERVED >> reg.number() & 1 != 0).collect(),
         clobbers: Units([all & !PRESERVED, all & !PRESERVED, all, 0]),
         wide: WideRule::Split,

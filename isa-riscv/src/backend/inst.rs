@@ -1,7 +1,7 @@
 //! Machine instructions. Each comment lists the operands in order.
 
 use farrier_machine::ir::{Symbol, TrapCode};
-use farrier_machine::{Destination, Memory, Reach};
+use farrier_machine::{Destination, Memory, Addressing};
 
 use crate::encoder::{Imm12, Lanes, Op, Rounding, Source, VectorOp};
 
@@ -26,7 +26,7 @@ pub(super) enum Inst {
     /// Result, address.
     Address(Memory),
     /// Result.
-    SymbolAddress(Symbol, Reach),
+    SymbolAddress(Symbol, Addressing),
     /// Two inputs to compare.
     Branch(Op, Destination),
     /// Index, length.

@@ -10,7 +10,7 @@ mod lower;
 mod platform;
 
 use farrier_machine::ir::{
-    self, Access, AddressMode, Aggregate, Convention, Function, Opcode, Type,
+    self, Access, AddressMode, Aggregate, Convention, Function, Opcode, Type, Value,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile};
 use farrier_machine::{CRules, CallingConvention, Features, Isa, Platform, Role, Target};
@@ -111,6 +111,7 @@ impl Isa for RiscV {
     const FRAME_POINTER: Reg = abi::FP;
     const LINK: Option<Reg> = Some(abi::RA);
     const STACK_ALIGN: u32 = 16;
+    const HAS_MEMORY_OPERANDS: bool = true;
 
     #[inline]
     fn pointer(&self) -> Type {
@@ -134,7 +135,7 @@ impl Isa for RiscV {
 
     fn c_rules(&self) -> CRules {
         let unnamed_wide = Some(WideRule::EvenPair);
-        CRules { unnamed_floats_as_integers: true, unnamed_wide, ..CRules::default() }
+        CRules { unnamed_floats_as_integers: true, unnamed_wide, wide_by_reference: true, ..CRules::default() }
     }
 
     /// A float, alone or with one other scalar, goes in a float register.
@@ -186,5 +187,10 @@ impl Isa for RiscV {
     #[inline]
     fn has_address_mode(&self, mode: AddressMode, _: Type, _: Access) -> bool {
         mode.index.is_none() && Imm12::new(mode.offset.into()).is_some()
+    }
+
+    /// `lwu` extends as it loads. Narrower loads have done so anyway.
+    fn can_fold_load(&self, function: &Function, user: Value, load: Value) -> bool {
+        (function[user].op, function[load].op) == (Opcode::Uext, Opcode::Load)
     }
 }

@@ -1,7 +1,7 @@
 //! The ELF psABI, and the ways in which code refers to a symbol: always `auipc` and then one whole
 //! instruction with the low twelve bits.
 
-use farrier_machine::{ElfRelocation, ElfSymbol, Platform, Reach, RelocKind};
+use farrier_machine::{ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind};
 
 use super::RiscV;
 use crate::encoder::Imm12;
@@ -16,12 +16,13 @@ const R_RISCV_64: u32 = 2;
 const R_RISCV_CALL_PLT: u32 = 19;
 const R_RISCV_GOT_HI20: u32 = 20;
 const R_RISCV_TLS_GOT_HI20: u32 = 21;
+const R_RISCV_TLS_GD_HI20: u32 = 22;
 const R_RISCV_PCREL_HI20: u32 = 23;
 const R_RISCV_PCREL_LO12_I: u32 = 24;
 const R_RISCV_32_PCREL: u32 = 57;
 
 /// `auipc t1, 0; ld t1, 16(t1); jr t1`, and padding.
-const FAR_JUMP: &[u8] = &[0x17, 0x03, 0, 0, 0x03, 0x33, 0x03, 0x01, 0x02, 0x83, 0, 0, 0, 0, 0, 0];
+const VENEER: &[u8] = &[0x17, 0x03, 0, 0, 0x03, 0x33, 0x03, 0x01, 0x02, 0x83, 0, 0, 0, 0, 0, 0];
 
 pub(super) fn describe(isa: &RiscV) -> Platform {
     Platform {
@@ -34,7 +35,8 @@ pub(super) fn describe(isa: &RiscV) -> Platform {
         elf_attributes: Some((".riscv.attributes", SHT_RISCV_ATTRIBUTES, attributes(isa))),
         mapping_symbols: Some(("$x", "$d")),
         padding: &[0, 0],
-        far_jump: if isa.is_64() { FAR_JUMP } else { &[] },
+        veneer: if isa.is_64() { VENEER } else { &[] },
+        call_range: None,
         dwarf_stack_pointer: 2,
         dwarf_return_address: 1,
         return_address_bytes: 0,
@@ -70,58 +72,58 @@ const fn pair(high: u32) -> [ElfRelocation; 2] {
     ]
 }
 
-/// The relocations of one width. On RV32 distances wrap, so everything is in range.
-struct Kinds<const WRAPS: bool>;
+pub(super) static INITIAL_EXEC: RelocKind = RelocKind::thread_local(&pair(R_RISCV_TLS_GOT_HI20));
+pub(super) static GENERAL_DYNAMIC: RelocKind = RelocKind::thread_local(&pair(R_RISCV_TLS_GD_HI20));
 
-impl<const WRAPS: bool> Kinds<WRAPS> {
-    const CALL: RelocKind =
-        Self::kind(Reach::Call, &[relocation(0, R_RISCV_CALL_PLT, ElfSymbol::Referent)]);
-    const DIRECT: RelocKind = Self::kind(Reach::Direct, &pair(R_RISCV_PCREL_HI20));
-    const TABLE: RelocKind = Self::kind(Reach::Table, &pair(R_RISCV_GOT_HI20));
-    const THREAD_LOCAL: RelocKind = Self::kind(Reach::ThreadLocal, &pair(R_RISCV_TLS_GOT_HI20));
+/// The relocations of one width.
+pub(super) struct Kinds {
+    pub(super) call: RelocKind,
+    pub(super) direct: RelocKind,
+    pub(super) got: RelocKind,
+}
 
-    const fn kind(reach: Reach, elf: &'static [ElfRelocation]) -> RelocKind {
-        RelocKind { reach, elf, patch: Self::patch }
+impl Kinds {
+    pub(super) fn of(isa: &RiscV) -> &'static Self {
+        if isa.is_64() { &const { Self::new(patch::<false>) } } else { &const { Self::new(patch::<true>) } }
     }
 
-    fn of(reach: Reach) -> &'static RelocKind {
-        match reach {
-            Reach::Call => &Self::CALL,
-            Reach::Direct => &Self::DIRECT,
-            Reach::Table => &Self::TABLE,
-            Reach::ThreadLocal => &Self::THREAD_LOCAL,
+    const fn new(patch: fn(&mut [u8], u64, u64) -> bool) -> Self {
+        const CALL: &[ElfRelocation] = &[relocation(0, R_RISCV_CALL_PLT, ElfSymbol::Referent)];
+        const DIRECT: &[ElfRelocation] = &pair(R_RISCV_PCREL_HI20);
+        const GOT: &[ElfRelocation] = &pair(R_RISCV_GOT_HI20);
+        Self {
+            call: RelocKind { class: RelocClass::Call, elf: CALL, patch },
+            direct: RelocKind { class: RelocClass::Direct, elf: DIRECT, patch },
+            got: RelocKind { class: RelocClass::Got, elf: GOT, patch },
         }
-    }
-
-    fn patch(code: &mut [u8], place: u64, address: u64) -> bool {
-        let (high, low) = Imm12::split(address.wrapping_sub(place) as i64);
-        let is_in_range = WRAPS || i32::try_from(high).is_ok();
-        let Some(words) = code.first_chunk_mut().filter(|_| is_in_range) else { return false };
-        let fields = u64::from(high as u32) | (low.get() as u64) << 52;
-        *words = (u64::from_le_bytes(*words) & 0x000f_ffff_0000_0fff | fields).to_le_bytes();
-        true
     }
 }
 
-pub(super) fn relocation_kind(isa: &RiscV, reach: Reach) -> &'static RelocKind {
-    if isa.is_64() { Kinds::<false>::of(reach) } else { Kinds::<true>::of(reach) }
+/// On RV32 distances wrap, so everything is in range.
+fn patch<const WRAPS: bool>(code: &mut [u8], place: u64, address: u64) -> bool {
+    let (high, low) = Imm12::split(address.wrapping_sub(place) as i64);
+    let is_in_range = WRAPS || i32::try_from(high).is_ok();
+    let Some(words) = code.first_chunk_mut().filter(|_| is_in_range) else { return false };
+    let fields = u64::from(high as u32) | (low.get() as u64) << 52;
+    *words = (u64::from_le_bytes(*words) & 0x000f_ffff_0000_0fff | fields).to_le_bytes();
+    true
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Kinds;
+    use super::patch;
 
     const CALL: [u8; 8] = [0x97, 0, 0, 0, 0xe7, 0x80, 0, 0];
 
     #[test]
     fn a_patch_out_of_range_changes_nothing() {
         let (place, mut code) = (1 << 32, CALL);
-        assert!(!Kinds::<false>::patch(&mut code, place, place + 0x7fff_f800));
-        assert!(!Kinds::<false>::patch(&mut code, place, place - 0x8000_0802));
+        assert!(!patch::<false>(&mut code, place, place + 0x7fff_f800));
+        assert!(!patch::<false>(&mut code, place, place - 0x8000_0802));
         assert_eq!(code, CALL);
-        assert!(Kinds::<false>::patch(&mut code, place, place + 0x7fff_f7fe));
+        assert!(patch::<false>(&mut code, place, place + 0x7fff_f7fe));
         assert_eq!(code, [0x97, 0xf0, 0xff, 0x7f, 0xe7, 0x80, 0xe0, 0x7f]);
-        assert!(Kinds::<true>::patch(&mut code, 0, 0x7fff_f800));
+        assert!(patch::<true>(&mut code, 0, 0x7fff_f800));
         assert_eq!(code, [0x97, 0, 0, 0x80, 0xe7, 0x80, 0, 0x80]);
     }
 }

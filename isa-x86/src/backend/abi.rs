@@ -6,7 +6,7 @@ use farrier_machine::{
     Bank, CRules, CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, VaList, WideRule,
 };
 
-use crate::encoder::{self, R11, RAX, RBP, RCX, Size};
+use crate::encoder::{self, R11, RAX, RBP, RBX, RCX, Size};
 
 const GENERAL_BANK: u8 = 0;
 const XMM_BANK: u8 = 1;
@@ -74,7 +74,8 @@ pub(super) fn convention(word: Size, convention: Convention) -> CallingConventio
         }
         // A float result moves between xmm0 and the x87 stack as part of the call or return.
         (_, true) => (passing(&[], 0, 3), passing(&[0, 2], 1, 1)),
-        (_, false) => (passing(&[0, 2], 6, 6), passing(&[0, 2], 6, 6)),
+        // A lazy binder is only sure to keep the three vector registers that C passes in.
+        (_, false) => (passing(&[0, 2], 3, 3), passing(&[0, 2], 6, 6)),
     };
     let (destroyed, kept) = general_registers(word);
     CallingConvention {
@@ -101,6 +102,9 @@ pub(super) fn c_rules(word: Size) -> CRules {
     CRules {
         returns_result_pointer: true,
         pops_result_pointer: !is_64,
+        variadic_on_stack: !is_64,
+        has_local_dynamic: true,
+        got_pointer: (!is_64).then_some(general(RBX)),
         float_count: is_64.then_some(general(RAX)),
         va_list: if is_64 { saved_registers } else { VaList::Pointer },
         ..CRules::default()

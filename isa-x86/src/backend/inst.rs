@@ -4,7 +4,7 @@
 //! encoder copies if it must. Instructions for which that could destroy another operand tie the two.
 
 use farrier_machine::ir::{Symbol, TrapCode};
-use farrier_machine::{Destination, Memory, Reach};
+use farrier_machine::{Destination, Memory, Addressing};
 
 use crate::encoder::{Alu, Bmi, Cond, RegRm, RmReg, Shift, Size, Sse, Unary};
 
@@ -124,7 +124,7 @@ pub(super) enum Inst {
     StoreSse(Sse, u8, Memory),
 
     /// to
-    SymbolAddress(Symbol, Reach),
+    SymbolAddress(Symbol, Addressing),
     /// to, bytes
     StackAlloc,
     /// to

@@ -125,6 +125,7 @@ impl Isa for X86 {
     const LINK: Option<Reg> = None;
     const STACK_ALIGN: u32 = 16;
     const HAS_MEMORY_OPERANDS: bool = true;
+    const INDEXES_FRAME: bool = true;
 
     #[inline]
     fn pointer(&self) -> Type {

@@ -10,7 +10,7 @@
 //! 12  mov r, [r + disp32]   or call, or jmp; only through the table
 //! ```
 
-use farrier_machine::{ElfRelocation, ElfSymbol, Platform, Reach, RelocKind};
+use farrier_machine::{ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind};
 
 use crate::encoder::Size;
 
@@ -27,7 +27,8 @@ pub(super) fn platform(word: Size) -> Platform {
         mapping_symbols: None,
         padding: &[0xcc],
         // jmp [rip + 2], and padding.
-        far_jump: if is_64 { &[0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc] } else { &[] },
+        veneer: if is_64 { &[0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc] } else { &[] },
+        call_range: None,
         dwarf_stack_pointer: if is_64 { 7 } else { 4 },
         dwarf_return_address: if is_64 { 16 } else { 8 },
         return_address_bytes: word.bytes() as u8,
@@ -35,12 +36,18 @@ pub(super) fn platform(word: Size) -> Platform {
 }
 
 const PC32: u32 = 2;
-const X86_64_PLT32: u32 = 4;
-const X86_64_GOTPCREL: u32 = 9;
+const PLT32: u32 = 4;
+const X86_64_TLSGD: u32 = 19;
+const X86_64_TLSLD: u32 = 20;
+const X86_64_DTPOFF32: u32 = 21;
 const X86_64_GOTTPOFF: u32 = 22;
+const X86_64_REX_GOTPCRELX: u32 = 42;
 const I386_GOT32: u32 = 3;
 const I386_GOTPC: u32 = 10;
 const I386_TLS_GOTIE: u32 = 16;
+const I386_TLS_GD: u32 = 18;
+const I386_TLS_LDM: u32 = 19;
+const I386_TLS_LDO_32: u32 = 32;
 
 /// On x86-32: where the popped address points, and where the two fields are.
 const ANCHOR: u8 = 5;
@@ -59,7 +66,7 @@ const TABLE_BASE: ElfRelocation = ElfRelocation {
     offset: IMMEDIATE,
     kind: I386_GOTPC,
     addend: 0,
-    symbol: ElfSymbol::OffsetTable,
+    symbol: ElfSymbol::Got,
 };
 
 fn put(code: &mut [u8], at: u8, value: u64) -> bool {
@@ -80,15 +87,17 @@ fn patch_table32(code: &mut [u8], place: u64, address: u64) -> bool {
 pub(super) mod x86_64 {
     use super::*;
 
-    const fn kind(reach: Reach, elf: &'static [ElfRelocation]) -> RelocKind {
-        RelocKind { reach, elf, patch: patch_relative64 }
+    const fn kind(class: RelocClass, elf: &'static [ElfRelocation]) -> RelocKind {
+        RelocKind { class, elf, patch: patch_relative64 }
     }
 
-    pub(crate) static CALL: RelocKind = kind(Reach::Call, &[field(0, X86_64_PLT32, -4)]);
-    pub(crate) static ADDRESS: RelocKind = kind(Reach::Direct, &[field(0, PC32, -4)]);
-    pub(crate) static TABLE: RelocKind = kind(Reach::Table, &[field(0, X86_64_GOTPCREL, -4)]);
-    pub(crate) static THREAD: RelocKind =
-        kind(Reach::ThreadLocal, &[field(0, X86_64_GOTTPOFF, -4)]);
+    pub(crate) static CALL: RelocKind = kind(RelocClass::Call, &[field(0, PLT32, -4)]);
+    pub(crate) static ADDRESS: RelocKind = kind(RelocClass::Direct, &[field(0, PC32, -4)]);
+    pub(crate) static GOT: RelocKind = kind(RelocClass::Got, &[field(0, X86_64_REX_GOTPCRELX, -4)]);
+    pub(crate) static INITIAL_EXEC: RelocKind = RelocKind::thread_local(&[field(0, X86_64_GOTTPOFF, -4)]);
+    pub(crate) static GENERAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[field(0, X86_64_TLSGD, -4)]);
+    pub(crate) static LOCAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[field(0, X86_64_TLSLD, -4)]);
+    pub(crate) static TLS_OFFSET: RelocKind = RelocKind::thread_local(&[field(0, X86_64_DTPOFF32, 0)]);
 }
 
 /// The relocations of x86-32.
@@ -96,25 +105,27 @@ pub(super) mod i386 {
     use super::*;
 
     pub(crate) static CALL: RelocKind = RelocKind {
-        reach: Reach::Call,
+        class: RelocClass::Call,
         elf: &[field(0, PC32, 0)],
         patch: |code, place, address| put(code, 0, address.wrapping_sub(place + 4)),
     };
     pub(crate) static ADDRESS: RelocKind = RelocKind {
-        reach: Reach::Direct,
+        class: RelocClass::Direct,
         elf: &[field(IMMEDIATE, PC32, 0)],
         patch: |code, place, address| {
             put(code, IMMEDIATE, address.wrapping_sub(place + ANCHOR as u64))
         },
     };
-    pub(crate) static TABLE: RelocKind = RelocKind {
-        reach: Reach::Table,
+    pub(crate) static GOT: RelocKind = RelocKind {
+        class: RelocClass::Got,
         elf: &[TABLE_BASE, field(DISPLACEMENT, I386_GOT32, 0)],
         patch: patch_table32,
     };
-    pub(crate) static THREAD: RelocKind = RelocKind {
-        reach: Reach::ThreadLocal,
-        elf: &[TABLE_BASE, field(DISPLACEMENT, I386_TLS_GOTIE, 0)],
-        patch: patch_table32,
-    };
+    pub(crate) static INITIAL_EXEC: RelocKind =
+        RelocKind::thread_local(&[TABLE_BASE, field(DISPLACEMENT, I386_TLS_GOTIE, 0)]);
+    pub(crate) static GOT_POINTER: RelocKind = RelocKind::thread_local(&[TABLE_BASE]);
+    pub(crate) static GENERAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[field(0, I386_TLS_GD, 0)]);
+    pub(crate) static LOCAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[field(0, I386_TLS_LDM, 0)]);
+    pub(crate) static TLS_OFFSET: RelocKind = RelocKind::thread_local(&[field(0, I386_TLS_LDO_32, 0)]);
+    pub(crate) static PLT_CALL: RelocKind = RelocKind::thread_local(&[field(0, PLT32, 0)]);
 }

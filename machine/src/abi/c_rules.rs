@@ -39,19 +39,37 @@ pub struct CRules {
     pub returns_result_pointer: bool,
     /// The callee takes that pointer off the stack.
     pub pops_result_pointer: bool,
-    /// A struct that is passed as integers may start in registers and end on the stack, if nothing
+    /// What is passed as integers may start in registers and end on the stack, if nothing
     /// is there yet, whatever the rule for wide integers.
     pub splits_structs: bool,
     /// A variadic function uses no float register for its named parameters or its result.
     pub named_floats_as_integers: bool,
     /// Nor for the arguments after its `...`.
     pub unnamed_floats_as_integers: bool,
+    /// A variadic function takes all its arguments on the stack.
+    pub variadic_on_stack: bool,
+    /// A scalar of more than two registers is passed as a pointer to a copy.
+    pub wide_by_reference: bool,
+    /// A struct is placed by the alignment of its members, not by one declared for the whole.
+    pub places_by_members: bool,
+    /// The ABI has the local-dynamic model for thread-local data.
+    pub has_local_dynamic: bool,
+    /// Must point to the global offset table in a call for thread-local data, which sets it.
+    pub got_pointer: Option<Reg>,
     /// Another rule for wide integers after the `...`.
     pub unnamed_wide: Option<WideRule>,
     /// Tells a variadic callee how many float registers hold arguments.
     pub float_count: Option<Reg>,
     /// The layout of `va_list`.
     pub va_list: VaList,
+}
+
+impl CRules {
+    /// The alignment by which a struct is placed among the arguments.
+    pub(crate) fn argument_align(&self, aggregate: &Aggregate) -> u32 {
+        let own = aggregate.align;
+        if self.places_by_members { own.min(aggregate.member_align) } else { own }
+    }
 }
 
 /// The layout of `va_list`. Fields go by their offsets.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, WideRule};
 use crate::value_regs::{MAX_PARTS, PartsTable};
-use crate::{INT, Isa};
+use crate::{INT, Isa, VECTOR};
 
 /// Where one register's worth of a value is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub(crate) enum How {
     Scalar,
     /// A struct, by a row of [`Layout::spreads`].
     Spread(u16),
-    /// A struct, by a pointer to a copy. For a result, that is [`Layout::result_area`].
+    /// A struct or a wide scalar, by a pointer to a copy. For a result, that is [`Layout::result_area`].
     Reference,
 }
 
@@ -104,13 +104,16 @@ impl Layout {
     #[cold]
     fn new<I: Isa>(isa: &I, parts: &PartsTable, signature: &Signature) -> Self {
         let (rules, c) = (isa.convention(signature.convention), isa.c_rules());
+        let is_c = signature.convention == Convention::C;
+        let no_registers = PassingRegisters::default();
         let named = signature.variadic_from.map(|named| named as usize);
         let may_use_floats = !(named.is_some() && c.named_floats_as_integers);
         let mut assigner = Assigner {
             isa,
             parts,
             rules,
-            c,
+            c: if is_c { c } else { CRules::default() },
+            is_c,
             registers: &rules.results,
             role: Role { is_result: true, may_use_floats },
             wide: rules.wide,
@@ -120,7 +123,9 @@ impl Layout {
         let results =
             Vec::from_iter(signature.results.iter().map(|result| assigner.assign(result)));
         let overflow = std::mem::take(&mut assigner.taken).bytes;
-        (assigner.registers, assigner.role.is_result) = (&rules.arguments, false);
+        let is_on_stack = named.is_some() && c.variadic_on_stack;
+        assigner.registers = if is_on_stack { &no_registers } else { &rules.arguments };
+        assigner.role.is_result = false;
 
         let in_memory = results.first().is_some_and(|result| result.how == How::Reference);
         let mut result_area = in_memory.then(|| (assigner.result_pointer(), 0));
@@ -154,6 +159,7 @@ struct Assigner<'a, I> {
     parts: &'a PartsTable,
     rules: &'a CallingConvention,
     c: CRules,
+    is_c: bool,
     registers: &'a PassingRegisters,
     role: Role,
     wide: WideRule,
@@ -165,6 +171,7 @@ impl<'a, I: Isa> Assigner<'a, I> {
     fn assign(&mut self, param: &Param) -> Passing {
         match &param.aggregate {
             Some(aggregate) => self.aggregate(aggregate, self.role),
+            None if self.is_by_reference(param.ty) => self.reference(),
             None => {
                 let passing = self.scalar(param.ty);
                 let is_direct = passing.ty == param.ty
@@ -172,6 +179,28 @@ impl<'a, I: Isa> Assigner<'a, I> {
                 Passing { how: if is_direct { How::Direct } else { How::Scalar }, ..passing }
             }
         }
+    }
+
+    /// C has no result in registers and memory at once.
+    fn is_by_reference(&self, ty: Type) -> bool {
+        let words = (ty.bytes() / self.isa.pointer().bytes()) as usize;
+        let has_registers = self.registers.others.iter().any(|reg| reg.class() == VECTOR);
+        match ty {
+            Type::V128 if has_registers && self.role.may_use_floats => false,
+            _ if self.role.is_result => self.is_c && words > self.registers.integers.len(),
+            _ => self.c.wide_by_reference && words > 2,
+        }
+    }
+
+    fn reference(&mut self) -> Passing {
+        let word = self.isa.pointer();
+        let pointer = if self.role.is_result { unplaced(word) } else { self.scalar(word) };
+        Passing { how: How::Reference, ..pointer }
+    }
+
+    /// Whether what is passed as integers may start in registers and end on the stack.
+    fn may_split(&self) -> bool {
+        self.wide == WideRule::Split || (self.c.splits_structs && self.taken.bytes == 0)
     }
 
     fn result_pointer(&mut self) -> Passing {
@@ -196,7 +225,7 @@ impl<'a, I: Isa> Assigner<'a, I> {
             ty = Type::int_of_bytes(ty.bytes()).unwrap_or(ty);
         }
         let count = usize::from(self.parts.get(ty).count);
-        let registers = self.take_integers(count, count > 1, self.wide == WideRule::Split);
+        let registers = self.take_integers(count, count > 1, self.may_split());
         self.place(ty, registers)
     }
 
@@ -249,12 +278,9 @@ impl<'a, I: Isa> Assigner<'a, I> {
 
     fn aggregate(&mut self, aggregate: &Aggregate, role: Role) -> Passing {
         let (word, bytes) = (self.isa.pointer(), aggregate.bytes);
-        let unplaced = |how| Passing { how, ty: word, places: [Place::Memory(0); MAX_PARTS] };
         let (registers, passed) = match self.isa.classify(aggregate, role) {
-            Transport::Memory | Transport::Reference if role.is_result => {
-                return unplaced(How::Reference);
-            }
-            Transport::Reference => return Passing { how: How::Reference, ..self.scalar(word) },
+            Transport::Memory if role.is_result => return self.reference(),
+            Transport::Reference => return self.reference(),
             Transport::Memory => (Vec::new(), 0),
             Transport::Registers(fields) => match self.take_for_fields(&fields) {
                 Some(registers) => (registers, bytes),
@@ -267,15 +293,15 @@ impl<'a, I: Isa> Assigner<'a, I> {
                 let may_split = self.rules.wide == WideRule::Split
                     || (self.c.splits_structs && self.taken.bytes == 0);
                 let count = bytes.div_ceil(word.bytes()) as usize;
-                let taken = self.take_integers(count, aggregate.align > word.bytes(), may_split);
+                let taken = self.take_integers(count, self.c.argument_align(aggregate) > word.bytes(), may_split);
                 let registers = (0..).zip(taken).map(|(at, &reg)| (at * word.bytes(), word, reg));
                 (registers.collect(), taken.len() as u32 * word.bytes())
             }
         };
-        let align = if passed == 0 { stack_align::<I>(self.rules, aggregate) } else { 1 };
+        let align = if passed == 0 { stack_align(self.isa, aggregate) } else { 1 };
         let rest = (passed < bytes).then(|| (passed, self.take_memory(bytes - passed, align)));
         self.spreads.push(Spread { bytes, registers, rest });
-        unplaced(How::Spread(self.spreads.len() as u16 - 1))
+        Passing { how: How::Spread(self.spreads.len() as u16 - 1), ..unplaced(word) }
     }
 
     fn take_for_fields(&mut self, fields: &[(u32, Type)]) -> Option<Vec<(u32, Type, Reg)>> {
@@ -295,8 +321,14 @@ impl<'a, I: Isa> Assigner<'a, I> {
     }
 }
 
+/// For what has no places of its own.
+fn unplaced(ty: Type) -> Passing {
+    Passing { how: How::Scalar, ty, places: [Place::Memory(0); MAX_PARTS] }
+}
+
 /// The alignment of a struct among the stack arguments.
-pub(super) fn stack_align<I: Isa>(rules: &CallingConvention, aggregate: &Aggregate) -> u32 {
+pub(super) fn stack_align<I: Isa>(isa: &I, aggregate: &Aggregate) -> u32 {
+    let align = isa.c_rules().argument_align(aggregate);
     let has_vector = aggregate.fields.iter().any(|field| field.1 == Type::V128);
-    rules.stack_align::<I>(aggregate.align, has_vector && aggregate.align == 16)
+    isa.convention(Convention::C).stack_align::<I>(align, has_vector && align == 16)
 }

@@ -70,9 +70,13 @@ impl<I: Isa> Reader<'_, I> {
 
     fn next_scalar(&mut self, ty: Type) -> Value {
         let shape = Aggregate::new(ty.bytes(), ty.bytes(), [(0, ty)]);
-        let transport =
-            if ty.is_int() { Transport::Integers } else { Transport::Registers(vec![(0, ty)]) };
-        let address = self.next(&shape, transport);
+        let address = if self.isa.c_rules().wide_by_reference && ty.bytes() > 2 * self.word.bytes() {
+            self.next_scalar(self.word)
+        } else if ty.is_int() {
+            self.next(&shape, Transport::Integers)
+        } else {
+            self.next(&shape, Transport::Registers(vec![(0, ty)]))
+        };
         self.at.load(ty, address, Access::of(ty).aligned(4))
     }
 
@@ -89,7 +93,7 @@ impl<I: Isa> Reader<'_, I> {
 
     /// A copy of a struct, if it is more aligned than its place among the arguments.
     fn aligned(&mut self, address: Value, aggregate: &Aggregate) -> Value {
-        if aggregate.align <= stack_align::<I>(self.isa.convention(Convention::C), aggregate) {
+        if aggregate.align <= stack_align(self.isa, aggregate) {
             return address;
         }
         let slot = self.at.function().add_slot(aggregate.bytes, aggregate.align);
@@ -109,7 +113,8 @@ impl<I: Isa> Reader<'_, I> {
             Transport::Registers(fields) => (fields, false),
             Transport::Integers => {
                 let offsets = (0..aggregate.bytes).step_by(word.bytes() as usize);
-                (offsets.map(|offset| (offset, word)).collect(), aggregate.align > word.bytes())
+                let align = self.isa.c_rules().argument_align(aggregate);
+                (offsets.map(|offset| (offset, word)).collect(), align > word.bytes())
             }
             Transport::Memory | Transport::Reference => {
                 return self.next_on_stack(stack_field, aggregate, None);
@@ -159,7 +164,7 @@ impl<I: Isa> Reader<'_, I> {
 
     /// Moves the pointer in `field` past an argument, `unless` that came in registers.
     fn next_on_stack(&mut self, field: i32, aggregate: &Aggregate, unless: Option<Value>) -> Value {
-        let align = stack_align::<I>(self.isa.convention(Convention::C), aggregate);
+        let align = stack_align(self.isa, aggregate);
         let old = self.field(self.word, field);
         let start = if align > self.word.bytes() { self.round_up(old, align) } else { old };
         let end = self.plus(start, aggregate.bytes.next_multiple_of(self.word.bytes()));

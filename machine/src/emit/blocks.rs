@@ -41,6 +41,8 @@ pub(crate) struct Blocks {
     /// Stubs that wait for a place where no code falls into them.
     stubs: Vec<(Label, Edge)>,
     edge_labels: Vec<Label>,
+    /// `VCode::folded` in order, where it matters to source locations.
+    folded: Vec<(Value, Value)>,
 }
 
 pub(crate) fn emit<I: Encoding>(
@@ -53,6 +55,11 @@ pub(crate) fn emit<I: Encoding>(
     let &Source { function, loops, code, allocation, frame, returning } = source;
     buffers.code.reset(code.function.block_count(), isa.alignment().0);
     blocks.plan(code, allocation);
+    blocks.folded.clear();
+    if function.has_locations() {
+        blocks.folded.extend(&code.folded);
+        blocks.folded.sort_unstable();
+    }
     let (operands, taken) = (&[][..], (Label(0), false));
     let table = JumpTable { start: Label(0), default: Label(0) };
     let e = Emitter {
@@ -67,6 +74,9 @@ pub(crate) fn emit<I: Encoding>(
         operands,
         taken,
         table,
+        frame_offset: None,
+        location: None,
+        folded_location: None,
     };
     let mut walk =
         Walk { e, function, loops, blocks, fallen: None, has_locations: function.has_locations() };
@@ -197,7 +207,11 @@ impl<I: Encoding> Walk<'_, I> {
     fn locate(&mut self, origin: Value) {
         if let Some(location) = self.function.location(origin) {
             self.e.set_location(location);
+            self.e.location = Some(location);
         }
+        let folded = self.blocks.folded.binary_search_by_key(&origin, |fold| fold.0);
+        let load = folded.map(|row| self.blocks.folded[row].1);
+        self.e.folded_location = load.ok().and_then(|load| self.function.location(load));
     }
 
     fn align_loop(&mut self, block: Block) {

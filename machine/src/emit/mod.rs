@@ -1,10 +1,11 @@
 //! Emission: the context in which an ISA encodes, and the instructions that every ISA has.
 
 mod blocks;
+mod frame;
 
 use std::ops::{Deref, DerefMut};
 
-use farrier_ir::{IndexMode, TrapCode};
+use farrier_ir::{IndexMode, SourceLocation, TrapCode};
 use farrier_regalloc::{Allocation, Edit, Location, Reg};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -12,21 +13,32 @@ use rustc_hash::FxBuildHasher;
 pub(crate) use blocks::{Blocks, Source, emit};
 
 use crate::vcode::{CallSite, Op, VCode};
-use crate::{Area, Buffer, Callee, Destination, Encoding, Frame, Isa, Label, Memory, Platform};
-use crate::{Returning, Unwind};
+use crate::{Area, Buffer, Callee, Destination, Encoding, Frame, Isa, Label, Memory, Platform, Returning};
 
 /// The memory that emission works in.
 #[derive(Debug)]
 pub(crate) struct EmitBuffers<L> {
     code: Buffer<L>,
-    /// The trap stubs that branches have asked for, each with the offset of the first to ask.
-    traps: Vec<(TrapCode, Label, usize)>,
+    traps: Vec<TrapStub>,
     /// Constants, by size and bits.
     pool: IndexMap<(u32, u128), Label, FxBuildHasher>,
     /// Each jump table's label, and where its rows of `table_rows` end.
     tables: Vec<(Label, usize)>,
     table_rows: Vec<Label>,
 }
+
+/// An instruction that traps, which a branch has asked for.
+#[derive(Clone, Copy, Debug)]
+struct TrapStub {
+    code: TrapCode,
+    location: Option<SourceLocation>,
+    label: Label,
+    /// The offset of the first branch to ask.
+    asked: usize,
+}
+
+/// How far back a stub is looked for. Only where source locations tell them apart are there more.
+const RECENT_STUBS: usize = 32;
 
 impl<L> Default for EmitBuffers<L> {
     fn default() -> Self {
@@ -74,6 +86,11 @@ pub struct Emitter<'a, I: Isa> {
     /// For a branch: its label, and whether that is of its second edge.
     taken: (Label, bool),
     table: JumpTable,
+    /// From the stack pointer up to the canonical frame address, unless unwinders go by the frame pointer.
+    frame_offset: Option<i32>,
+    /// Where the current instruction came from, and the load that it does, if that is another.
+    location: Option<SourceLocation>,
+    folded_location: Option<SourceLocation>,
 }
 
 impl<I: Isa> Deref for Emitter<'_, I> {
@@ -151,11 +168,12 @@ impl<I: Isa> Emitter<'_, I> {
 
     /// The label of an instruction, out of line, that traps with this code.
     pub fn trap_label(&mut self, code: TrapCode) -> Label {
-        if let Some(&(_, label, _)) = self.buffers.traps.iter().find(|stub| stub.0 == code) {
-            return label;
+        let (location, mut recent) = (self.location, self.buffers.traps.iter().rev().take(RECENT_STUBS));
+        if let Some(stub) = recent.find(|stub| stub.code == code && stub.location == location) {
+            return stub.label;
         }
-        let label = self.label();
-        self.buffers.traps.push((code, label, self.bytes.len()));
+        let (label, asked) = (self.label(), self.bytes.len());
+        self.buffers.traps.push(TrapStub { code, location, label, asked });
         label
     }
 
@@ -165,28 +183,15 @@ impl<I: Isa> Emitter<'_, I> {
         *pool.entry((bytes, bits)).or_insert_with(|| code.label())
     }
 
-    /// Tells unwinders that the stack pointer is now at this [depth](Frame).
-    pub fn note_depth(&mut self, depth: u32) {
-        let (register, offset) = (self.platform.dwarf_stack_pointer, self.below_top(depth));
-        self.unwind(Unwind::Frame { register, offset });
-    }
-
-    /// Tells unwinders to go by another register, which points at this [depth](Frame).
-    pub fn note_base(&mut self, base: Reg, depth: u32) {
-        let (register, offset) = (self.isa.dwarf_number(base), self.below_top(depth));
-        self.unwind(Unwind::Frame { register, offset });
-    }
-
-    /// Tells unwinders that a register has been saved at this [depth](Frame).
-    pub fn note_saved(&mut self, reg: Reg, depth: u32) {
-        let (register, offset) = (self.isa.dwarf_number(reg), -self.below_top(depth));
-        self.unwind(Unwind::Saved { register, offset });
-    }
-
-    /// How far a depth is below the canonical frame address.
+    /// Says what a fault in the next instruction means, if anything.
     #[inline]
-    fn below_top(&self, depth: u32) -> i32 {
-        (depth + self.returning.popped_for_unwinders()) as i32
+    pub fn may_trap(&mut self, code: Option<TrapCode>) {
+        if let Some(code) = code {
+            if let Some(location) = self.folded_location {
+                self.set_location(location);
+            }
+            self.note_trap(code);
+        }
     }
 }
 
@@ -226,25 +231,20 @@ impl<I: Encoding> Emitter<'_, I> {
                     self.take_back_arguments(returning);
                 }
             }
-            Op::Return => {
-                let pops = self.returning.pops + self.frame.growth;
-                self.leave(|e| I::ret(e, Returning { pops, ..e.returning }));
+            Op::ThreadLocalCall(symbol, call) => {
+                I::thread_local_call(self, symbol, call);
+                self.state = I::State::default();
             }
+            Op::Return => self.ret(),
             Op::TailCall(site) => {
                 let (callee, returning) = self.call_site(site);
-                let spare = self.returning.pops + self.frame.growth - returning.pops;
-                self.leave(|e| {
-                    if spare > 0 {
-                        I::move_stack(e, spare as i32, true);
-                    }
-                    I::tail_call(e, callee);
-                });
+                self.tail_call(callee, returning);
             }
         }
     }
 
     fn trap(&mut self, code: TrapCode) {
-        self.may_trap(Some(code));
+        self.note_trap(code);
         I::trap(self);
     }
 
@@ -254,63 +254,10 @@ impl<I: Encoding> Emitter<'_, I> {
         (callee.map(|()| self.reg()), returning)
     }
 
-    /// Lowers the stack pointer again, just after a call whose callee has popped.
-    fn take_back_arguments(&mut self, returning: Returning) {
-        let (depth, popped) = (self.frame.depth(), returning.popped_for_unwinders());
-        let is_noted = popped > 0 && !self.frame.has_frame_pointer;
-        if is_noted {
-            let offset = self.below_top(depth - popped);
-            self.unwind_in_last_byte(Unwind::Popped { offset });
-        }
-        I::move_stack(self, -(returning.pops as i32), false);
-        if is_noted {
-            self.note_depth(depth);
-        }
-    }
-
-    /// Tells unwinders that the stack pointer is as a call leaves it, at this depth.
-    fn note_boundary(&mut self, depth: u32) {
-        self.note_depth(depth);
-        if self.platform.return_address_bytes > 0 {
-            let (register, offset) = (self.platform.dwarf_return_address, -self.below_top(depth));
-            self.unwind(Unwind::Saved { register, offset });
-        }
-    }
-
-    fn enter(&mut self) {
-        let Frame { growth, entry_depth, .. } = *self.frame;
-        if self.returning.popped_for_unwinders() > 0 {
-            self.note_boundary(entry_depth - growth);
-        }
-        if growth > 0 {
-            I::move_stack(self, -(growth as i32), true);
-            self.note_boundary(entry_depth);
-        }
-        I::prologue(self);
-        if self.frame.has_frame_pointer {
-            I::copy(self, I::FRAME_POINTER, I::STACK_POINTER);
-            self.note_base(I::FRAME_POINTER, self.frame.depth());
-        }
-    }
-
-    fn leave(&mut self, exit: impl FnOnce(&mut Self)) {
-        if self.frame.depth() == self.frame.entry_depth {
-            return exit(self);
-        }
-        self.unwind(Unwind::Remember);
-        if self.frame.has_frame_pointer {
-            I::copy(self, I::STACK_POINTER, I::FRAME_POINTER);
-            self.note_depth(self.frame.depth());
-        }
-        I::epilogue(self);
-        exit(self);
-        self.unwind(Unwind::Restore);
-    }
-
     /// Where nothing falls through, emits the trap stubs if their branches may soon not reach them.
     #[inline]
     fn keep_trap_stubs_near(&mut self) {
-        if let (Some(interval), Some(&(.., asked))) =
+        if let (Some(interval), Some(&TrapStub { asked, .. })) =
             (I::TRAP_STUB_INTERVAL, self.buffers.traps.first())
             && self.bytes.len() >= asked + interval
         {
@@ -320,8 +267,9 @@ impl<I: Encoding> Emitter<'_, I> {
 
     fn trap_stubs(&mut self) {
         for stub in 0..self.buffers.traps.len() {
-            let (code, label, _) = self.buffers.traps[stub];
+            let TrapStub { code, location, label, .. } = self.buffers.traps[stub];
             self.bind(label);
+            location.into_iter().for_each(|location| self.set_location(location));
             self.trap(code);
         }
         self.buffers.traps.clear();

@@ -5,9 +5,10 @@
 
 use farrier_ir::{
     Builder, BuilderBuffers, Convention, Declarations, FloatCond, Function, Inst, InstBuilder,
-    IntCond, Opcode, Operations, Signature, Type, Value,
+    IntCond, Kind, Opcode, Operations, Signature, Type, Value,
 };
 
+use super::bulk;
 use super::shorthand::{Shorthand, half_of, power_of_two};
 
 /// A `fast` function that does one unchecked operation. Its parameters are the operands.
@@ -20,7 +21,7 @@ pub struct Helper {
 
 impl Helper {
     /// The helper for a division, remainder or conversion that legalising left though it is not
-    /// native.
+    /// native, or for a copy or fill that cannot go to the C library.
     pub fn of(function: &Function, inst: &Inst) -> Self {
         Self { op: inst.op, operand: function.ty(inst.arg(0)), result: inst.ty }
     }
@@ -32,8 +33,9 @@ impl Helper {
 
     /// How it is called.
     pub fn signature(self) -> Signature {
-        let params = self.op.info().operands.iter().map(|_| self.operand);
-        Signature::new(Convention::Fast, params, [self.result])
+        let operand = |kind: &Kind| if *kind == Kind::I32 { Type::I32 } else { self.operand };
+        let params = self.op.info().operands.iter().map(operand);
+        Signature::new(Convention::Fast, params, Some(self.result).filter(|&ty| ty != Type::Void))
     }
 }
 
@@ -46,6 +48,8 @@ pub fn build_helper(helper: Helper, function: &mut Function, declarations: &Decl
     match helper.op {
         Sitof | Uitof => integer_to_float(&mut builder, helper),
         Ftosi | Ftoui => float_to_integer(&mut builder, helper),
+        MemCopy => bulk::copy(&mut builder),
+        MemFill => bulk::fill(&mut builder),
         _ => division(&mut builder, helper),
     }
     builder.finish();

@@ -1,7 +1,7 @@
 //! Accesses to part of a wide value, atomic operations, and short copies and fills.
 
 use farrier_ir::{
-    Access, AccessKind, Inst, InstBuilder, IntCond, Opcode, Operations, Shape, Slot, Type, Value,
+    Access, AccessKind, Inst, InstBuilder, IntCond, Opcode, Operations, Slot, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -165,15 +165,6 @@ impl Expander<'_> {
             self.store(to, value, access);
         }
         DONE
-    }
-
-    fn repeated_byte(&mut self, ty: Type, byte: Value) -> Value {
-        if ty == Type::V128 {
-            return self.splat(Shape::I8x16, byte);
-        }
-        let byte = self.with(Opcode::And, byte, 0xff);
-        let byte = self.resize(Opcode::Uext, ty, byte);
-        self.with(Opcode::Imul, byte, u128::MAX / 0xff)
     }
 
     /// A slot that wants more alignment than the stack has is found inside a larger one.

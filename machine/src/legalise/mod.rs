@@ -13,6 +13,7 @@
 //! No optimisation follows, so expansions are folded as they are written. The cost is a sweep of
 //! the values, a walk of the blocks that need it, and one of all if wide values were split.
 
+mod bulk;
 mod convert;
 mod divide;
 mod expander;
@@ -23,6 +24,7 @@ mod integer;
 mod lanes;
 mod memory;
 mod narrow;
+mod returns_twice;
 mod shorthand;
 mod switch;
 mod vector;
@@ -37,6 +39,7 @@ use farrier_passes::Analyses;
 use crate::opcode_set::OpcodeSet;
 use expander::Expander;
 pub use helper::{Helper, build_helper};
+pub(crate) use returns_twice::keep_across_second_returns;
 
 /// The legaliser's working memory. Keep one per thread.
 #[derive(Debug, Default)]

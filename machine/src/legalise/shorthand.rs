@@ -1,6 +1,6 @@
 //! Short ways to write what expansions and helpers keep needing.
 
-use farrier_ir::{FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Type, Value};
+use farrier_ir::{FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Shape, Type, Value};
 
 /// The integer type of half the width.
 pub(super) fn half_of(ty: Type) -> Type {
@@ -50,6 +50,16 @@ pub(super) trait Shorthand: InstBuilder {
     fn shift(&mut self, op: Opcode, x: Value, count: u32) -> Value {
         let count = self.constant(Type::I32, count.into());
         self.apply(op, &[x, count])
+    }
+
+    /// The low byte of an `i32` in every byte of an integer or a vector.
+    fn repeated_byte(&mut self, ty: Type, byte: Value) -> Value {
+        if ty == Type::V128 {
+            return self.splat(Shape::I8x16, byte);
+        }
+        let byte = self.with(Opcode::And, byte, 0xff);
+        let byte = self.resize(Opcode::Uext, ty, byte);
+        self.with(Opcode::Imul, byte, u128::MAX / 0xff)
     }
 
     /// An integer comparison with a constant.

@@ -6,14 +6,14 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use farrier_ir::{Convention, Function, Opcode, Param, Signature, Symbol, SymbolKind, Type, Value};
+use farrier_ir::{Convention, Function, Linkage, Opcode, Param, Signature, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
-use super::passing::Pending;
+use super::passing::{Afterwards, Pending};
 use crate::abi::{How, Layout};
 use crate::vcode::{CallSite, Op};
-use crate::{Address, Area, Callee, Constant, Helper, Lowering, Reach, Referent, ValueRegs};
+use crate::{Address, Area, Callee, Constant, Helper, Lowering, Referent, ValueRegs};
 
 impl<I: Lowering> Lower<'_, I> {
     pub(super) fn receive_arguments(&mut self) {
@@ -39,17 +39,20 @@ impl<I: Lowering> Lower<'_, I> {
         let layout = self.layout;
         let (values, declared) = (self.function.args(value), &self.function.signature().results);
         let area = self.result_area.unwrap_or(VReg::NONE);
-        match (layout.results.first(), declared.first().and_then(|first| first.aggregate.as_ref()))
-        {
-            (Some(passing), Some(aggregate)) if passing.how == How::Reference => {
-                let from = self.reg(values[0]);
-                self.copy_bytes(Address::at(area, 0), self.pointed_at(from), aggregate.bytes);
-                if self.isa.c_rules().returns_result_pointer {
-                    let first = self.isa.convention(Convention::C).results.integers[0];
-                    self.buffers.gathered.push(Operand::read(area).fixed(first));
+        if layout.results.first().is_some_and(|passing| passing.how == How::Reference) {
+            match &declared[0].aggregate {
+                Some(aggregate) => {
+                    let from = self.reg(values[0]);
+                    self.copy_bytes(Address::at(area, 0), self.pointed_at(from), aggregate.bytes);
                 }
+                None => self.store_whole(values[0], Address::at(area, 0)),
             }
-            _ => self.send_all(values, declared, &layout.results, layout, Address::at(area, 0)),
+            if self.isa.c_rules().returns_result_pointer {
+                let first = self.isa.convention(Convention::C).results.integers[0];
+                self.buffers.gathered.push(Operand::read(area).fixed(first));
+            }
+        } else {
+            self.send_all(values, declared, &layout.results, layout, Address::at(area, 0));
         }
         self.emit_gathered(Op::Return);
     }
@@ -59,7 +62,9 @@ impl<I: Lowering> Lower<'_, I> {
         let (inst, mut args) = (self.inst(value), self.function.args(value));
         let Some(signature) = self.declarations.callee_signature(inst) else { return };
         let callee = if matches!(inst.op, Opcode::Call | Opcode::TailCall) {
-            self.named_callee(inst.symbol(), signature.convention)
+            let referent = Referent::Symbol(inst.symbol());
+            let is_final = self.declarations.declaration(inst.symbol()).linkage.is_final();
+            if is_final { Callee::Near(referent) } else { Callee::Far(referent) }
         } else {
             let address = self.reg(args[0]);
             args = &args[1..];
@@ -73,29 +78,13 @@ impl<I: Lowering> Lower<'_, I> {
         }
     }
 
-    #[inline]
-    fn named_callee(&mut self, symbol: Symbol, convention: Convention) -> Callee<VReg> {
-        if self.declarations.declaration(symbol).linkage.is_final() {
-            return Callee::Near(Referent::Symbol(symbol));
+    /// A module's own `memmove` or `memset` may well be written with the operation that would call it.
+    pub(super) fn lower_bulk_memory(&mut self, value: Value, name: &'static &str) {
+        let (inst, own) = (self.inst(value), self.declarations.find(name));
+        match own.map(|own| self.declarations.declaration(own).linkage) {
+            None | Some(Linkage::Import | Linkage::Local) => self.call_library(name, inst.args(), None),
+            Some(_) => self.call_helper(Helper::of(self.function, inst), value),
         }
-        if convention == Convention::C {
-            return Callee::Far(Referent::Symbol(symbol));
-        }
-        // A dynamic linker that binds a call on first use keeps only C's argument registers.
-        let address = self.temp(self.isa.pointer());
-        self.symbol_address(address, symbol);
-        Callee::Indirect(address)
-    }
-
-    /// Puts a symbol's address into a register.
-    pub(super) fn symbol_address(&mut self, to: VReg, symbol: Symbol) {
-        let declaration = self.declarations.declaration(symbol);
-        let reach = match declaration.kind {
-            SymbolKind::ThreadLocal => Reach::ThreadLocal,
-            _ if declaration.linkage.is_final() => Reach::Direct,
-            _ => Reach::Table,
-        };
-        self.emit(I::symbol_address(symbol, reach), &[Operand::write(to)]);
     }
 
     pub(super) fn call_helper(&mut self, helper: Helper, value: Value) {
@@ -155,7 +144,14 @@ impl<I: Lowering> Lower<'_, I> {
         let (mut pending, mut pointer, mut area) = (Pending::new(), None, 0);
         for (result, passing) in results.into_iter().zip(&layout.results) {
             match passing.how {
-                How::Reference => pointer = Some(self.reg(result)),
+                How::Reference if signature.results[0].aggregate.is_some() => {
+                    pointer = Some(self.reg(result));
+                }
+                How::Reference => {
+                    let room = self.room_for_results(self.function.ty(result).bytes());
+                    let room = *pointer.insert(self.add_constant(Constant::Frame(Area::Slots, room)));
+                    pending.push(Afterwards::Dereference { to: result, pointer: room });
+                }
                 _ => self.receive(result, passing, &layout, &mut pending),
             }
         }
@@ -233,7 +229,7 @@ impl<I: Lowering> Lower<'_, I> {
     }
 
     #[inline]
-    fn emit_gathered(&mut self, op: Op<I::Inst>) {
+    pub(super) fn emit_gathered(&mut self, op: Op<I::Inst>) {
         let mut operands = take(&mut self.buffers.gathered);
         self.emit_op(op, &operands);
         operands.clear();

@@ -68,7 +68,7 @@ impl<I: Isa> Lower<'_, I> {
         match self.constant_in(base) {
             // A frame's offsets are not known yet, so few targets could add an index as well.
             Some(Constant::Frame(area, start))
-                if (index.is_none() || I::HAS_MEMORY_OPERANDS)
+                if (index.is_none() || I::INDEXES_FRAME)
                     && offset.unsigned_abs() < 1 << 29 =>
             {
                 Address { base: Base::Frame(area), index, offset: start.wrapping_add(offset) }
@@ -162,6 +162,7 @@ impl<I: Isa> Lower<'_, I> {
                 && self.may_fold
                 && !self.is_settled(value)
                 && !self.is_needed(value)
+                && self.buffers.unfused.binary_search(&here).is_err()
         })
     }
 
@@ -170,29 +171,29 @@ impl<I: Isa> Lower<'_, I> {
     pub fn fold_load(&mut self, value: Value) -> Option<(Address, Access)> {
         self.is_foldable(value).then(|| {
             self.settle(value);
+            self.code.folded.push((self.current, value));
             (self.address(value), self.inst(value).access())
         })
     }
 
-    /// Like [`Self::fold_load`], but with no pass: for a load of this size that is not atomic, and
-    /// stands just before the current instruction, its only use.
-    pub fn take_previous_load(&mut self, value: Value, bytes: u32) -> Option<(Address, Access)> {
-        let access = self.absorb(value, Opcode::Load)?.access();
-        let is_possible = u32::from(access.bytes) == bytes
-            && access.kind != AccessKind::Atomic
-            && self.function.previous_inst(self.current) == Some(value)
-            && !self.is_needed(value);
-        is_possible.then(|| {
-            self.settle(value);
-            (self.address(value), access)
-        })
+    /// After the walk: finds the folded loads whose registers are read all the same, and keeps the
+    /// next round from folding them. True if there are any.
+    pub(super) fn forbid_wrong_folds(&mut self) -> bool {
+        let known = self.buffers.unfused.len();
+        for &(user, load) in &self.code.folded {
+            if self.is_needed(load) {
+                self.buffers.unfused.push(user);
+            }
+        }
+        self.buffers.unfused.sort_unstable();
+        self.buffers.unfused.len() > known
     }
 }
 
 impl<I: Lowering> Lower<'_, I> {
     #[inline]
     pub(super) fn lower_load(&mut self, value: Value) {
-        let (inst, ty) = (self.inst(value), self.loaded_type(value));
+        let (inst, ty) = (self.inst(value), self.ty(value));
         let access = inst.access();
         if self.is_indivisible(ty, access) {
             return I::lower(self, value);
@@ -239,6 +240,25 @@ impl<I: Lowering> Lower<'_, I> {
         }
     }
 
+    /// Stores a value that is passed by reference.
+    pub(super) fn store_whole(&mut self, value: Value, address: Address) {
+        let (from, ty) = (self.regs(value), self.function.ty(value));
+        self.store_regs(from, ty, address, Access::of(ty).aligned(4));
+    }
+
+    /// Loads a value that is passed by reference.
+    pub(super) fn load_whole(&mut self, value: Value, address: Address) {
+        let (to, ty) = (self.regs(value), self.function.ty(value));
+        self.load_regs(to, ty, address, Access::of(ty).aligned(4));
+    }
+
+    fn load_regs(&mut self, to: ValueRegs, ty: Type, address: Address, access: Access) {
+        let part_type = self.parts.get(ty).ty;
+        for (reg, at, access) in split(to, part_type, address, access) {
+            I::load(self, reg, part_type, false, at, access);
+        }
+    }
+
     /// Copies exactly `bytes` between two places that do not overlap.
     pub(super) fn copy_bytes(&mut self, to: Address, from: Address, bytes: u32) {
         let (word, mut done) = (self.isa.pointer(), 0);
@@ -257,11 +277,7 @@ impl<I: Lowering> Lower<'_, I> {
         let address = self.scratch_memory(from.1);
         let access = frame_access::<I>(from.1);
         self.store_regs(from.0, from.1, address, access);
-        let part_type = self.parts.get(to.1).ty;
-
-        for (reg, at, access) in split(to.0, part_type, address, access) {
-            I::load(self, reg, part_type, false, at, access);
-        }
+        self.load_regs(to.0, to.1, address, access);
     }
 }
 

@@ -3,6 +3,10 @@
 //! The walk goes backward, so each instruction is reached after all its uses. One whose result no
 //! kept instruction reads is dropped. An ISA fuses instructions simply by looking through an operand
 //! and never asking for its register.
+//!
+//! That is always safe for a pure operation, which is made again for whoever else asks. A load must
+//! happen once, and a rule that takes one over cannot know what the rest of the walk will ask for. So
+//! if a folded load's register turns out to be read, the function is lowered again without that fold.
 
 mod calls;
 mod control;
@@ -10,10 +14,11 @@ mod memory;
 mod passing;
 mod patterns;
 mod renaming;
+mod symbols;
 mod values;
 mod variadic;
 
-use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Table, Type, Value};
+use farrier_ir::{Block, Convention, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value};
 use farrier_passes::{Loops, Order, Selection, Uses};
 use farrier_regalloc::{Operand, Pool, VReg};
 
@@ -25,6 +30,9 @@ use crate::abi::{Layout, Layouts};
 use crate::value_regs::PartsTable;
 use crate::vcode::{MachineInst, Op, VCode};
 use crate::{Helper, Isa, Lowering, Returning, ValueRegs};
+
+/// After so many rounds no load is folded, which ends them.
+const FOLDING_ROUNDS: u32 = 3;
 
 /// Where a block's rows begin. Since blocks are lowered last to first, that is also where those of
 /// the next block in layout order end.
@@ -49,6 +57,8 @@ pub(crate) struct LowerBuffers {
     edge_args: Vec<VReg>,
     /// The constants that were asked for as shared.
     shared: Vec<(u128, Type, VReg)>,
+    /// The instructions that may fold no load, since it is needed in a register too. Sorted.
+    unfused: Vec<Value>,
     layouts: Layouts,
 }
 
@@ -63,6 +73,7 @@ pub(crate) struct Input<'a> {
     pub(crate) loops: Option<&'a Loops>,
     /// Without them, every value counts as having several.
     pub(crate) uses: Option<&'a Uses>,
+    pub(crate) is_for_executable: bool,
 }
 
 /// The context in which an ISA selects instructions.
@@ -86,6 +97,9 @@ pub struct Lower<'a, I: Isa> {
     current: Value,
     /// False while an instruction is lowered several times over, which would repeat a folded load.
     may_fold: bool,
+    is_for_executable: bool,
+    /// The start of this image's thread-local data, if the current block has asked for it.
+    thread_local_base: Option<(VReg, Symbol)>,
     /// Where the caller wants the results that fit no register.
     result_area: Option<VReg>,
     /// The size and place, among the slots, of the room for such results of calls.
@@ -103,13 +117,15 @@ pub(crate) fn lower<I: Lowering>(
     code: &mut VCode<I::Inst>,
 ) -> Returning {
     let layout = buffers.layouts.get(isa, &parts, input.function.signature());
-    // Few functions move the stack pointer, so one that turns out to is simply lowered again.
-    for has_frame_pointer in [false, true] {
+    buffers.unfused.clear();
+    // What is rare is only found out on the way, and costs another round.
+    let mut has_frame_pointer = false;
+    for round in 0.. {
         buffers.reset(input.function);
         code.clear();
         code.needs.incoming_bytes = layout.stack_bytes;
         code.needs.has_frame_pointer = has_frame_pointer;
-        let Input { function, declarations, selection, order, loops, uses } = input;
+        let Input { function, declarations, selection, order, loops, uses, is_for_executable } = input;
         let mut cx = Lower {
             isa,
             function,
@@ -123,7 +139,9 @@ pub(crate) fn lower<I: Lowering>(
             buffers,
             code,
             current: Value::NONE,
-            may_fold: true,
+            may_fold: round < FOLDING_ROUNDS,
+            is_for_executable,
+            thread_local_base: None,
             result_area: None,
             arriving_results: None,
             saved_arguments: None,
@@ -131,10 +149,11 @@ pub(crate) fn lower<I: Lowering>(
         cx.result_area = layout.result_area.map(|_| cx.temp(isa.pointer()));
         cx.place_struct_params();
         cx.lower_blocks();
-        if cx.code.needs.has_frame_pointer == has_frame_pointer {
+        if !cx.forbid_wrong_folds() && cx.code.needs.has_frame_pointer == has_frame_pointer {
             cx.hand_over(order.blocks());
             break;
         }
+        has_frame_pointer = cx.code.needs.has_frame_pointer;
     }
     layout.returning
 }
@@ -209,10 +228,12 @@ impl<I: Isa> Lower<'_, I> {
             let VCode { function, calls, insts: all, .. } = &mut *self.code;
             for machine in all[insts as usize..insts_end].iter().rev() {
                 function.add_pooled(&self.buffers.pool, machine.operands);
-                if let Op::Call(site) = machine.op {
-                    let convention = calls[site as usize].returning.convention;
-                    function.add_clobbers(self.isa.convention(convention).clobbers);
-                }
+                let convention = match machine.op {
+                    Op::Call(site) => calls[site as usize].returning.convention,
+                    Op::ThreadLocalCall(..) => Convention::C,
+                    _ => continue,
+                };
+                function.add_clobbers(self.isa.convention(convention).clobbers);
             }
             for &(target, start, end) in &self.buffers.edges[edges as usize..edges_end] {
                 function.add_edge(target, &self.buffers.edge_args[start as usize..end as usize]);
@@ -247,8 +268,12 @@ impl<I: Lowering> Lower<'_, I> {
             let start = self.code.insts.len();
             self.lower_inst(block, value);
             if self.code.insts.len() > start + 1 {
-                self.commit(start, is_removable);
+                let has_folded = self.code.folded.last().is_some_and(|fold| fold.0 == value);
+                self.commit(start, is_removable && !has_folded);
             }
+        }
+        if self.thread_local_base.is_some() {
+            self.define_thread_local_base();
         }
     }
 
@@ -277,8 +302,8 @@ impl<I: Lowering> Lower<'_, I> {
                 self.code.needs.has_frame_pointer = true;
                 I::lower(self, value);
             }
-            Opcode::MemCopy => self.call_library(&"memmove", inst.args(), None),
-            Opcode::MemFill => self.call_library(&"memset", inst.args(), None),
+            Opcode::MemCopy => self.lower_bulk_memory(value, &"memmove"),
+            Opcode::MemFill => self.lower_bulk_memory(value, &"memset"),
             op if may_need_helper(op) && !self.isa.is_native(self.function, inst) => {
                 self.call_helper(Helper::of(self.function, inst), value);
             }
@@ -292,11 +317,12 @@ impl<I: Lowering> Lower<'_, I> {
         let (yes, no) = if is_negated { (2, 1) } else { (1, 2) };
         let (to, yes, no) = (self.regs(value), self.regs(inst.arg(yes)), self.regs(inst.arg(no)));
         let ty = self.parts.get(inst.ty).ty;
-        self.may_fold = to.len() == 1;
+        let may_fold = self.may_fold;
+        self.may_fold &= to.len() == 1;
         for part in 0..to.len() {
             I::select(self, to[part], ty, test, yes[part], no[part]);
         }
-        self.may_fold = true;
+        self.may_fold = may_fold;
     }
 }
 

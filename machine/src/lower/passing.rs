@@ -15,6 +15,7 @@ pub(super) enum Afterwards {
     Copy { to: Address, offset: u32, bytes: u32 },
     ClearUpperHalf { to: VReg, from: VReg },
     Reinterpret { to: (ValueRegs, Type), from: (ValueRegs, Type) },
+    Dereference { to: Value, pointer: VReg },
 }
 
 /// Mostly empty, and so not allocated.
@@ -99,6 +100,11 @@ impl<I: Lowering> Lower<'_, I> {
             (_, Some(Param { aggregate: Some(aggregate), .. })) => {
                 regs = ValueRegs::from_iter([self.padded_copy(regs.first(), aggregate.bytes)]);
             }
+            (How::Reference, _) => {
+                let copy = self.reserve_struct(ty.bytes());
+                self.store_whole(value, Address::in_frame(Area::Slots, copy));
+                regs = ValueRegs::from_iter([self.add_constant(Constant::Frame(Area::Slots, copy))]);
+            }
             (_, Some(&Param { extension, .. }))
                 if ty.bytes() < 4 && extension != Extension::None =>
             {
@@ -170,6 +176,12 @@ impl<I: Lowering> Lower<'_, I> {
             return;
         }
         let (regs, ty) = (self.regs(value), self.function.ty(value));
+        if passing.how == How::Reference && ty != passing.ty {
+            let pointer = self.temps(passing.ty);
+            self.mark_used(&pointer);
+            self.receive_regs(pointer, passing, pending);
+            return pending.push(Afterwards::Dereference { to: value, pointer: pointer.first() });
+        }
         let is_dirty = self.isa.convention(layout.returning.convention).leaves_upper_half
             && self.parts.get(ty).ty == Type::I32
             && matches!(passing.places[0], Place::Reg(_));
@@ -246,6 +258,9 @@ impl<I: Lowering> Lower<'_, I> {
                     I::extend(self, to, from, Type::I32, false)
                 }
                 Afterwards::Reinterpret { to, from } => self.reinterpret(to, from),
+                Afterwards::Dereference { to, pointer } => {
+                    self.load_whole(to, self.pointed_at(pointer))
+                }
             }
         }
     }

@@ -79,7 +79,7 @@ impl<'a, I: Isa> Lower<'a, I> {
     }
 
     /// Whether a needed upper half of the same product directly follows this `imul`. A CPU that
-    /// makes both at once then emits nothing here, and defines [`Self::low_product`] there.
+    /// makes both at once has then defined this one there, by [`Self::low_product`].
     pub fn is_low_product(&self, value: Value) -> bool {
         let (low, high) = (self.inst(value), self.function.next_inst(value));
         high.is_some_and(|high| {
@@ -93,7 +93,10 @@ impl<'a, I: Isa> Lower<'a, I> {
     /// The definition of the lower half that goes with this `umulhi` or `smulhi`.
     pub fn low_product(&mut self, high: Value) -> Operand {
         match self.function.previous_inst(high).filter(|&low| self.is_low_product(low)) {
-            Some(low) => self.write(low),
+            Some(low) => {
+                self.settle(low);
+                self.write(low)
+            }
             None => Operand::write(self.temp(self.function.ty(high))),
         }
     }

@@ -31,13 +31,11 @@ pub(super) struct ValueState {
     list: Option<NonZero<u32>>,
     /// It needs no instruction of its own.
     is_settled: bool,
-    /// It is a load that fills a whole register for the extension that is its only use.
-    is_widened: bool,
 }
 
 impl ValueState {
     pub(super) const FRESH: Self =
-        Self { first: VReg::NONE, list: None, is_settled: false, is_widened: false };
+        Self { first: VReg::NONE, list: None, is_settled: false };
 }
 
 impl<I: Isa> Lower<'_, I> {
@@ -118,27 +116,6 @@ impl<I: Isa> Lower<'_, I> {
     #[inline]
     pub fn has_one_use(&self, value: Value) -> bool {
         self.uses.is_some_and(|uses| uses.count(value) == 1)
-    }
-
-    /// If `load` is a load that only the current `uext` uses, makes it give the extension's result
-    /// itself, in its own place. Nothing is then left to do.
-    #[inline]
-    pub fn widen_load(&mut self, load: Value) -> bool {
-        // A later instruction may have looked through the extension, and read the load itself.
-        let is_possible =
-            self.inst(load).op == Opcode::Load && self.has_one_use(load) && !self.has_regs(load);
-        if is_possible {
-            let regs = self.regs(self.current);
-            self.set_regs(load, regs);
-            self.buffers.values[load].is_widened = true;
-        }
-        is_possible
-    }
-
-    /// The type that a load is done as.
-    #[inline]
-    pub(super) fn loaded_type(&self, load: Value) -> Type {
-        if self.buffers.values[load].is_widened { self.isa.pointer() } else { self.ty(load) }
     }
 
     /// The type whose registers hold a value. Only for loads, stores' operands and bitcasts can it

@@ -35,19 +35,19 @@ struct Entry {
 }
 
 /// How far from an instruction its result is worth keeping.
-enum Reach {
+enum RelocClass {
     Block,
     Stretch,
     Anywhere,
 }
 
-fn reach(inst: &Inst) -> Reach {
+fn reach(inst: &Inst) -> RelocClass {
     use Opcode::*;
     match inst.op {
         // These merge with the instruction that uses them.
-        Icmp | Fcmp => Reach::Block,
-        Iadd | Shl | And | Uext | Sext | Trunc | SlotAddr | SymbolAddr => Reach::Stretch,
-        _ => Reach::Anywhere,
+        Icmp | Fcmp => RelocClass::Block,
+        Iadd | Shl | And | Uext | Sext | Trunc | SlotAddr | SymbolAddr => RelocClass::Stretch,
+        _ => RelocClass::Anywhere,
     }
 }
 
@@ -104,9 +104,9 @@ impl Gvn {
                 }
                 let home = function.block_of(old)?;
                 let is_near = match reach(inst) {
-                    Reach::Block => home == block && entry.stretch == new.stretch,
-                    Reach::Stretch => entry.stretch == new.stretch || !self.has_indexing,
-                    Reach::Anywhere => true,
+                    RelocClass::Block => home == block && entry.stretch == new.stretch,
+                    RelocClass::Stretch => entry.stretch == new.stretch || !self.has_indexing,
+                    RelocClass::Anywhere => true,
                 };
                 if (is_near || self.share_all) && dominators.dominates(home, block) {
                     return Some(old);

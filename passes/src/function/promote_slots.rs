@@ -52,7 +52,8 @@ struct SlotAccess {
 
 impl FunctionPass for PromoteSlots {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
-        if function.slots().is_empty() {
+        // A second return sees stores that no path to it shows.
+        if function.slots().is_empty() || !context.declarations.calls_returning_twice(function).is_empty() {
             return Outcome::Unchanged;
         }
         let cfg = context.analyses.cfg(function);

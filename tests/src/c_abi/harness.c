@@ -5,12 +5,18 @@
 #include <string.h>
 
 #define PACKED __attribute__((packed))
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define LAID_OUT(type, size, align) _Static_assert(sizeof(type) == size && _Alignof(type) == align, #type)
 #define IN(type, cell) (*(type *)in[cell])
 #define OUT(type, cell) (*(type *)out[cell])
 #define EIGHT(each) each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7)
 
 typedef float vector __attribute__((vector_size(16)));
+#ifdef __LP64__
+typedef __int128 wide;
+#else
+typedef long double wide;
+#endif
 
 enum { CELLS = 40, CELL_BYTES = 256, SIGNED = 1, UNSIGNED = 2 };
 _Alignas(16) unsigned char in[CELLS][CELL_BYTES], out[CELLS][CELL_BYTES];

@@ -23,7 +23,7 @@ const SCALARS: [(&str, Type, Extension); 11] = [
     ("unsigned", Type::I32, Extension::Zero),
     ("long long", Type::I64, Extension::None),
     ("double", Type::F64, Extension::None),
-    ("__int128", Type::I128, Extension::None),
+    ("wide", Type::I128, Extension::None),
     ("vector", Type::V128, Extension::None),
 ];
 
@@ -77,9 +77,8 @@ impl Types<'_> {
     fn scalar(&mut self, float_share: u8, first: usize) -> CType {
         let wants_float = self.rng.u8(..8) < float_share;
         let exists = |ty| match ty {
-            Type::I128 => self.target.pointer() == Type::I64,
-            // Elsewhere, how C passes vectors depends on its flags.
-            Type::V128 => matches!(self.target.name(), "x86_64" | "aarch64"),
+            // RV32 passes its `long double` as the integer that it lacks.
+            Type::I128 => self.target.pointer() == Type::I64 || self.target.name() == "riscv32",
             _ => true,
         };
         let rows =
@@ -124,10 +123,12 @@ impl Types<'_> {
             true => (Aggregate::of_union(&shapes), vec![0; shapes.len()]),
             false => Aggregate::of_struct(&shapes),
         };
-        let name = format!("t{}", self.definitions.len());
+        let whole = if self.rng.u8(..10) == 0 { [4, 8, 16][self.rng.usize(..3)] } else { 1 };
+        let (shape, name) = (shape.aligned(whole), format!("t{}", self.definitions.len()));
+        let aligned = if whole > 1 { format!("ALIGNED({whole})") } else { String::new() };
         let (keyword, packed) =
             (["struct", "union"][usize::from(is_union)], ["", "PACKED"][usize::from(is_packed)]);
-        _ = writeln!(self.definitions, "typedef {keyword} {packed} {{ {text}}} {name};");
+        _ = writeln!(self.definitions, "typedef {keyword} {packed} {aligned} {{ {text}}} {name};");
         _ = writeln!(self.definitions, "LAID_OUT({name}, {}, {});", shape.bytes, shape.align);
         CType { name, scalar: None, shape, contents: moved(offsets.into_iter().zip(&members)) }
     }

@@ -81,3 +81,37 @@ fn calls_share_the_room_for_their_results() {
         assert_eq!(frame_bytes(50), frame_bytes(1), "{target}");
     }
 }
+
+/// Each way to trap: by a stub, by a folded load, by the CPU's division, and by a terminator.
+#[test]
+fn a_trap_has_its_own_source_line() {
+    let text = r#"function @f(%p: ptr, %x: i32) -> i64 {
+        trap_if %x, 1 at "lines.c":1:1
+        %loaded = load.i32 %p, trap 2 at "lines.c":2:1
+        %is_same = icmp eq %loaded, %x at "lines.c":50:1
+        trap_if %is_same, 3 at "lines.c":3:1
+        %index = load.i32 %p+4, trap 4 at "lines.c":4:1
+        %wide = uext.i64 %index at "lines.c":50:1
+        %divisor = load.i64 %p+8, volatile at "lines.c":50:1
+        %quotient = udiv %wide, %divisor, trap 5 at "lines.c":5:1
+        %low = trunc.i32 %quotient at "lines.c":50:1
+        trap_if %low, 1 at "lines.c":101:1
+        %last = load.i32 %p+16, volatile at "lines.c":50:1
+        branch %last, fails, done at "lines.c":50:1
+    fails:
+        trap 6 at "lines.c":6:1
+    done:
+        ret %quotient at "lines.c":60:1
+    }"#;
+    for (target, level) in targets().iter().flat_map(|target| [(target, "O0"), (target, "O2")]) {
+        let module = farrier_ir::parse(text, target.pointer()).unwrap();
+        let compiler = Compiler::new(target.clone(), Pipeline::preset(level).unwrap());
+        let compiled = compiler.compile(&module).unwrap();
+        let code = &compiled.functions()[0].code;
+        let line = |offset| code.lines.iter().rfind(|row| row.0 <= offset).unwrap().1.line;
+        let mut found = Vec::from_iter(code.traps.iter().map(|trap| (line(trap.0), trap.1.number())));
+        found.sort_unstable();
+        found.dedup();
+        assert_eq!(found, [(1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (101, 1)], "{target} {level}");
+    }
+}

@@ -3,6 +3,7 @@
 mod c_abi;
 mod differential;
 mod distances;
+mod executables;
 mod files;
 mod frames;
 mod generator;
@@ -10,4 +11,5 @@ mod ir_shapes;
 mod legalise;
 mod passes;
 mod stress;
+mod unwinding;
 mod webassembly;

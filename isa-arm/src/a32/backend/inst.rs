@@ -2,7 +2,7 @@
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Destination, FLOAT, Memory, Reach, VECTOR};
+use farrier_machine::{Destination, FLOAT, Memory, Addressing, VECTOR};
 
 use crate::Cond;
 use crate::a32::encoder::{
@@ -114,7 +114,7 @@ pub(super) enum Inst {
     },
     /// Result, address.
     Address(Memory),
-    SymbolAddress(Symbol, Reach),
+    SymbolAddress(Symbol, Addressing),
     /// The registers of the update, and then a plain address.
     Atomic(Update, Exclusive, Memory),
     Fence,

@@ -104,6 +104,8 @@ impl Isa for Arm32 {
     fn c_rules(&self) -> CRules {
         CRules {
             splits_structs: true,
+            places_by_members: true,
+            has_local_dynamic: true,
             named_floats_as_integers: true,
             unnamed_floats_as_integers: true,
             ..CRules::default()

@@ -1,6 +1,6 @@
 //! The ELF ABI, and the ways in which code refers to symbols. Addends stand in the code.
 
-use farrier_machine::{ElfRelocation, ElfSymbol, Platform, Reach, RelocKind};
+use farrier_machine::{ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind};
 
 use crate::a32::encoder::{self as a32, Alu, Gpr, Transfer, Word};
 
@@ -11,6 +11,9 @@ const R_ARM_JUMP24: u32 = 29;
 const R_ARM_MOVW_PREL_NC: u32 = 45;
 const R_ARM_MOVT_PREL: u32 = 46;
 const R_ARM_GOT_PREL: u32 = 96;
+const R_ARM_TLS_GD32: u32 = 104;
+const R_ARM_TLS_LDM32: u32 = 105;
+const R_ARM_TLS_LDO32: u32 = 106;
 const R_ARM_TLS_IE32: u32 = 107;
 
 pub(super) fn platform(has_divide: bool) -> Platform {
@@ -18,7 +21,7 @@ pub(super) fn platform(has_divide: bool) -> Platform {
     const EABI_5_HARD_FLOAT: u32 = 0x0500_0400;
     const SHT_ARM_ATTRIBUTES: u32 = 0x7000_0003;
     const PADDING: [u8; 4] = a32::UDF.0.to_le_bytes();
-    const FAR_JUMP: [u8; 4] =
+    const VENEER: [u8; 4] =
         a32::transfer(Transfer::Ldr, Gpr::PC, Gpr::PC, -4).unwrap().0.to_le_bytes();
     Platform {
         elf_machine: EM_ARM,
@@ -30,7 +33,8 @@ pub(super) fn platform(has_divide: bool) -> Platform {
         elf_attributes: Some((".ARM.attributes", SHT_ARM_ATTRIBUTES, attributes(has_divide))),
         mapping_symbols: Some(("$a", "$d")),
         padding: &PADDING,
-        far_jump: &FAR_JUMP,
+        veneer: &VENEER,
+        call_range: Some(32 << 20),
         dwarf_stack_pointer: 13,
         dwarf_return_address: 14,
         return_address_bytes: 0,
@@ -61,7 +65,7 @@ fn attributes(has_divide: bool) -> Vec<u8> {
     [b"A", &sized(0, &vendor)[..]].concat()
 }
 
-const fn part(offset: u8, kind: u32) -> ElfRelocation {
+const fn at(offset: u8, kind: u32) -> ElfRelocation {
     ElfRelocation { offset, kind, addend: 0, symbol: ElfSymbol::Referent }
 }
 
@@ -77,18 +81,18 @@ fn overwrite(code: &mut [u8], words: impl IntoIterator<Item = Word>) -> bool {
 
 /// `bl`, which becomes `blx` for a Thumb function: one whose address is odd.
 pub(super) static CALL: RelocKind = RelocKind {
-    reach: Reach::Call,
-    elf: &[part(0, R_ARM_CALL)],
+    class: RelocClass::Call,
+    elf: &[at(0, R_ARM_CALL)],
     patch: |code, place, address| match distance(place, address) {
         distance if distance % 2 == 0 => overwrite(code, a32::branch(true, distance)),
         distance => overwrite(code, a32::call_thumb(distance & !1)),
     },
 };
 
-/// `b`. A Thumb function is out of its reach, and gets a far jump.
+/// `b`. A Thumb function is out of its reach, and gets a veneer.
 pub(super) static JUMP: RelocKind = RelocKind {
-    reach: Reach::Call,
-    elf: &[part(0, R_ARM_JUMP24)],
+    class: RelocClass::Call,
+    elf: &[at(0, R_ARM_JUMP24)],
     patch: |code, place, address| overwrite(code, a32::branch(false, distance(place, address))),
 };
 
@@ -103,38 +107,41 @@ pub(super) fn relative_address(to: Gpr, distance: Option<i32>) -> [Word; 3] {
 }
 
 pub(super) static RELATIVE: RelocKind = RelocKind {
-    reach: Reach::Direct,
-    elf: &[part(0, R_ARM_MOVW_PREL_NC), part(4, R_ARM_MOVT_PREL)],
+    class: RelocClass::Direct,
+    elf: &[at(0, R_ARM_MOVW_PREL_NC), at(4, R_ARM_MOVT_PREL)],
     patch: |code, place, address| {
         overwrite(code, relative_address(Gpr::new(code[1] >> 4), Some(distance(place, address))))
     },
 };
 
-/// Where the word of [`table_entry`] stands.
+/// Where the word of [`with_literal`] stands.
 const LITERAL: u8 = 12;
 
-/// Loads an entry of the global offset table. Only a whole word can hold the distance to one.
-pub(super) fn table_entry(to: Gpr) -> impl Iterator<Item = Word> {
-    let load_distance = a32::transfer(Transfer::Ldr, to, Gpr::PC, i32::from(LITERAL) - 8);
-    let load_entry = a32::transfer_indexed(Transfer::Ldr, to, Gpr::PC, to, 0);
-    [load_distance, load_entry, a32::branch(false, 8), Some(Word(0))].into_iter().flatten()
+/// Loads a word that a relocation fills, for `user`, to which the program counter is that word's
+/// address. No smaller field can hold the distance to an entry of the global offset table.
+pub(super) fn with_literal(to: Gpr, user: Word) -> [Word; 4] {
+    let load = a32::transfer(Transfer::Ldr, to, Gpr::PC, i32::from(LITERAL) - 8);
+    [load, Some(user), a32::branch(false, 8), Some(Word(0))].map(|word| word.expect("it is near"))
 }
 
-pub(super) static TABLE: RelocKind = RelocKind {
-    reach: Reach::Table,
-    elf: &[part(LITERAL, R_ARM_GOT_PREL)],
+/// Loads an entry of the global offset table.
+pub(super) fn got_entry(to: Gpr) -> [Word; 4] {
+    with_literal(to, a32::transfer_indexed(Transfer::Ldr, to, Gpr::PC, to, 0).expect("no shift"))
+}
+
+pub(super) static GOT: RelocKind = RelocKind {
+    class: RelocClass::Got,
+    elf: &[at(LITERAL, R_ARM_GOT_PREL)],
     patch: |code, place, address| {
         let distance = distance(place + u64::from(LITERAL), address);
         overwrite(&mut code[LITERAL.into()..], [Word(distance as u32)])
     },
 };
 
-/// The entry is an offset from the thread pointer: the initial-exec model.
-pub(super) static THREAD_LOCAL: RelocKind = RelocKind {
-    reach: Reach::ThreadLocal,
-    elf: &[part(LITERAL, R_ARM_TLS_IE32)],
-    patch: |_, _, _| false,
-};
+pub(super) static INITIAL_EXEC: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_IE32)]);
+pub(super) static GENERAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_GD32)]);
+pub(super) static LOCAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_LDM32)]);
+pub(super) static TLS_OFFSET: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_LDO32)]);
 
 #[cfg(test)]
 mod tests {

@@ -2,7 +2,7 @@
 //! An input that must share the destination's register is one more operand, after those.
 
 use farrier_machine::ir::{Opcode, Symbol};
-use farrier_machine::{Destination, Memory, Reach};
+use farrier_machine::{Destination, Memory, Addressing};
 
 use crate::Cond;
 use crate::a64::encoder::{Size, Template, Transfer, Width};
@@ -48,7 +48,7 @@ pub(crate) enum Inst {
     Update(Opcode, Size, Memory),
     /// Operands: the old value, the expected one, the new one, then the address.
     CompareAndSwap(Size, Memory),
-    SymbolAddress(Symbol, Reach),
+    SymbolAddress(Symbol, Addressing),
     /// Operands: the address, the size.
     StackAlloc,
 }

@@ -6,7 +6,7 @@ mod inst;
 mod lower;
 
 use farrier_machine::ir::{
-    self, Access, AccessKind, AddressMode, Convention, Function, Opcode, Type,
+    self, Access, AccessKind, AddressMode, Convention, Function, Opcode, Type, Value,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile};
 use farrier_machine::{
@@ -47,6 +47,7 @@ impl Isa for Aarch64 {
     const FRAME_POINTER: Reg = FP;
     const LINK: Option<Reg> = Some(LINK);
     const STACK_ALIGN: u32 = 16;
+    const HAS_MEMORY_OPERANDS: bool = true;
 
     #[inline]
     fn pointer(&self) -> Type {
@@ -72,6 +73,7 @@ impl Isa for Aarch64 {
         let bank = |area_field, counter_field| Bank { counter_field, area_field, limit: 0 };
         CRules {
             result_pointer: Some(Reg::new(INT, 8)),
+            places_by_members: true,
             va_list: VaList::Banks { stack_field: 0, integers: bank(8, 24), floats: bank(16, 28) },
             ..CRules::default()
         }
@@ -142,5 +144,9 @@ impl Isa for Aarch64 {
             Some(index) => mode.offset == 0 && (index.shift == 0 || index.shift == op.scale()),
             None => op.offset(mode.offset).is_some(),
         }
+    }
+
+    fn can_fold_load(&self, function: &Function, user: Value, load: Value) -> bool {
+        matches!(function[user].op, Opcode::Splat | Opcode::Insert) && function[load].access().kind != AccessKind::Atomic
     }
 }

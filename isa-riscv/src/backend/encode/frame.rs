@@ -32,35 +32,24 @@ fn steps(frame: &Frame) -> (u32, u32) {
 
 pub(super) fn prologue(e: &mut Out) {
     let (frame, (first, rest)) = (e.frame, steps(e.frame));
-    if first > 0 {
-        move_stack(e, -(first as i32));
-        e.note_depth(frame.entry_depth + first);
-    }
+    move_stack(e, -(first as i32));
     for (reg, depth) in saves(e.isa, &frame.saved) {
         RiscV::spill(e, reg, abi::SP, (first - depth) as i32);
     }
     for (reg, depth) in saves(e.isa, &frame.saved) {
-        e.note_saved(reg, frame.entry_depth + depth);
+        e.note_saved(reg, first - depth);
     }
-    if rest > 0 {
-        move_stack(e, -(rest as i32));
-        e.note_depth(frame.depth());
-    }
+    move_stack(e, -(rest as i32));
 }
 
 pub(super) fn epilogue(e: &mut Out) {
     let (frame, (first, rest)) = (e.frame, steps(e.frame));
-    if rest > 0 {
-        move_stack(e, rest as i32);
-        e.note_depth(frame.entry_depth + first);
-    }
+    move_stack(e, rest as i32);
     for (reg, depth) in saves(e.isa, &frame.saved) {
         RiscV::reload(e, reg, abi::SP, (first - depth) as i32);
     }
-    if first > 0 {
-        move_stack(e, first as i32);
-        e.note_depth(frame.entry_depth);
-    }
+    move_stack(e, first as i32);
+    frame.saved.iter().for_each(|&reg| e.note_reloaded(reg));
 }
 
 /// Reads the stack at each of the `t0` steps below its pointer, which stays true for unwinders.
@@ -74,15 +63,20 @@ fn probe(e: &mut Out) {
 }
 
 pub(super) fn move_stack(e: &mut Out, bytes: i32) {
+    if bytes == 0 {
+        return;
+    }
     if bytes >= -PROBE_STEP && Imm12::new(bytes.into()).is_some() {
-        return e.add(SP, SP, bytes);
+        e.add(SP, SP, bytes);
+    } else {
+        if bytes < 0 {
+            integer(e, T0, (-bytes / PROBE_STEP).into());
+            probe(e);
+        }
+        integer(e, T0, bytes.into());
+        e.put(Op::Add.registers(SP, SP, T0));
     }
-    if bytes < 0 {
-        integer(e, T0, (-bytes / PROBE_STEP).into());
-        probe(e);
-    }
-    integer(e, T0, bytes.into());
-    e.put(Op::Add.registers(SP, SP, T0));
+    e.note_stack_moved(bytes);
 }
 
 /// The new room lies above the outgoing arguments, which move down.

@@ -4,17 +4,16 @@
 mod frame;
 mod reference;
 mod sequences;
+mod symbols;
 mod vector;
 
-use farrier_machine::ir::{TrapCode, Type};
+use farrier_machine::ir::{Symbol, TrapCode, Type};
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Callee, Constant, Encoding, FLOAT, INT, Label, Memory, Reach};
-use farrier_machine::{Referent, Returning};
+use farrier_machine::{Callee, Constant, Encoding, FLOAT, INT, Label, Memory, Returning, TlsCall};
 pub(super) use reference::Reference;
 
 use super::RiscV;
 use super::inst::Inst;
-use super::platform::relocation_kind;
 use crate::encoder::{Imm12, Op, Recipe, Register, Rounding, Word};
 
 type Out<'a> = farrier_machine::Emitter<'a, RiscV>;
@@ -147,33 +146,6 @@ fn float(e: &mut Out, to: Register, ty: Type, bits: u64) {
     }
 }
 
-/// `auipc`, and then `op` with the rest of the distance to a symbol.
-fn relocated(e: &mut Out, target: (Reach, Referent), op: Op, to: Register, through: Register) {
-    let kind = relocation_kind(e.isa, target.0);
-    e.relocate(kind, target.1);
-    Reference::append_pair(op, to, through, 0, &mut e.bytes);
-}
-
-fn symbol_address(e: &mut Out, reach: Reach, referent: Referent) {
-    let to = e.reg();
-    let op = if reach == Reach::Direct { Op::Addi } else { whole_access(e.isa, to).0 };
-    let to = register(to);
-    relocated(e, (reach, referent), op, to, to);
-    if reach == Reach::ThreadLocal {
-        e.put(Op::Add.registers(to, to, Register::TP));
-    }
-}
-
-fn jump_and_link(e: &mut Out, link: Register, callee: Callee<Reg>) {
-    match callee {
-        Callee::Near(referent) | Callee::Far(referent) => {
-            let through = if link == ZERO { T1 } else { link };
-            relocated(e, (Reach::Call, referent), Op::Jalr, link, through);
-        }
-        Callee::Indirect(address) => e.with(Op::Jalr, link, register(address), 0),
-    }
-}
-
 /// The instructions that are seldom just one word.
 #[inline(never)]
 fn encode_sequence(e: &mut Out, inst: &Inst) {
@@ -182,7 +154,7 @@ fn encode_sequence(e: &mut Out, inst: &Inst) {
             let ([to], (base, offset)) = (e.take(), e.take_address(memory));
             e.add(to, base, offset);
         }
-        Inst::SymbolAddress(symbol, reach) => symbol_address(e, reach, Referent::Symbol(symbol)),
+        Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
         Inst::Switch => sequences::switch(e),
         Inst::Select(op, choices) => sequences::select(e, op, choices),
         Inst::CheckDivision { zero, overflow, bits } => {
@@ -320,11 +292,15 @@ impl Encoding for RiscV {
     }
 
     fn call(e: &mut Out, callee: Callee<Reg>, _: Returning) {
-        jump_and_link(e, Register::RA, callee);
+        symbols::jump_and_link(e, Register::RA, callee);
+    }
+
+    fn thread_local_call(e: &mut Out, symbol: Symbol, _: TlsCall) {
+        symbols::thread_local_call(e, symbol);
     }
 
     fn tail_call(e: &mut Out, callee: Callee<Reg>) {
-        jump_and_link(e, ZERO, callee);
+        symbols::jump_and_link(e, ZERO, callee);
     }
 
     fn ret(e: &mut Out, returning: Returning) {

@@ -1,10 +1,10 @@
 //! Extensions, truncations and bitcasts, and the proofs that one changes nothing.
 
 use farrier_machine::ir::{self, Function, Opcode, Type, Value};
-use farrier_machine::possible_bits;
+use farrier_machine::{Isa, possible_bits};
 use farrier_machine::regalloc::VReg;
 
-use super::Cx;
+use super::{Cx, memory};
 use super::build::{Build, NEW, ZERO};
 use super::integer::{absorb_shift, low_word};
 use crate::backend::RiscV;
@@ -75,8 +75,8 @@ pub(super) fn extension(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (x, signed) = (inst.arg(0), inst.op == Opcode::Sext);
     let bits = cx.function.ty(x).bits() as u8;
-    if !signed && cx.widen_load(x) {
-        return;
+    if !signed && let Some((at, access)) = cx.fold_load(x) {
+        return memory::load(cx, to, cx.isa.pointer(), false, at, access);
     }
     if let Some((x, count)) = absorb_shift(cx, x, Opcode::Shl).filter(|_| bits == 32) {
         let x = cx.low_reg(x);

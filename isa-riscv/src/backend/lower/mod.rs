@@ -13,7 +13,7 @@ mod vector;
 pub(super) use convert::is_needless_conversion;
 use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Isa, Lowering, Reach, Test};
+use farrier_machine::{Address, Destination, Isa, Lowering, Addressing, Test};
 
 use super::RiscV;
 use super::inst::Inst;
@@ -86,8 +86,8 @@ impl Lowering for RiscV {
         }
     }
 
-    fn symbol_address(symbol: Symbol, reach: Reach) -> Inst {
-        Inst::SymbolAddress(symbol, reach)
+    fn symbol_address(symbol: Symbol, addressing: Addressing) -> Inst {
+        Inst::SymbolAddress(symbol, addressing)
     }
 
     #[inline]

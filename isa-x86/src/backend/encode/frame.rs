@@ -5,19 +5,35 @@ use farrier_machine::ir::{Convention, Type};
 
 use super::{Out, asm, jump, mov, operand, real, regs, sse};
 use crate::backend::abi::{boundary_scratch, general};
-use crate::encoder::{Alu, Cond, Mem, RAX, RSP, Reg, RegRm, RmReg, Size, Sse};
+use crate::encoder::{Alu, Cond, Mem, RAX, RSP, Reg, RegRm, Rm, RmReg, Size, Sse};
 
 /// The least size of a guard page. The stack never moves further without being touched.
 const PAGE: i32 = 4096;
 
 #[inline]
 pub(super) fn add_to_stack(e: &mut Out<'_>, bytes: i32) {
-    let word = e.isa.word;
-    match bytes {
-        0 => {}
-        1.. => asm(e).alu_immediate(Alu::Add, word, RSP, bytes),
-        _ => asm(e).alu_immediate(Alu::Sub, word, RSP, -bytes),
+    if bytes != 0 {
+        add_unnoted(e, bytes);
+        e.note_stack_moved(bytes);
     }
+}
+
+#[inline]
+fn add_unnoted(e: &mut Out<'_>, bytes: i32) {
+    let (op, word) = (if bytes > 0 { Alu::Add } else { Alu::Sub }, e.isa.word);
+    asm(e).alu_immediate(op, word, RSP, bytes.abs());
+}
+
+#[inline]
+fn push(e: &mut Out<'_>, from: impl Into<Rm>) {
+    asm(e).push(from);
+    e.note_stack_moved(-(e.isa.word.bytes() as i32));
+}
+
+#[inline]
+pub(super) fn pop(e: &mut Out<'_>, to: impl Into<Rm>) {
+    asm(e).pop(to);
+    e.note_stack_moved(e.isa.word.bytes() as i32);
 }
 
 fn touch(e: &mut Out<'_>) {
@@ -41,53 +57,42 @@ fn take_stack(e: &mut Out<'_>, count: Reg) {
 
 pub(super) fn prologue(e: &mut Out<'_>) {
     let (frame, word) = (e.frame, e.isa.word);
-    let mut depth = frame.entry_depth;
     for &reg in &frame.saved {
-        asm(e).push(real(reg));
-        depth += word.bytes();
-        e.note_depth(depth);
-        e.note_saved(reg, depth);
+        push(e, real(reg));
+        e.note_saved(reg, 0);
     }
     match frame.local_bytes as i32 {
-        0 => return,
         // A push is shorter, and the CPU tracks it for free.
-        bytes if bytes as u32 == word.bytes() => asm(e).push(RAX),
+        bytes if bytes as u32 == word.bytes() => push(e, RAX),
         // The next call's push touches the stack again, as does `stack_alloc`.
         bytes if bytes < PAGE - 16 => add_to_stack(e, -bytes),
-        bytes => return take_large_frame(e, bytes),
+        bytes => take_large_frame(e, bytes),
     }
-    e.note_depth(frame.depth());
 }
 
-/// A stack overflow faults in this loop, so unwinders go by the register that holds its goal.
 fn take_large_frame(e: &mut Out<'_>, bytes: i32) {
-    let (word, depth, rest) = (e.isa.word, e.frame.depth(), bytes % PAGE);
+    let (word, rest) = (e.isa.word, bytes % PAGE);
     if bytes >= PAGE {
         let goal = boundary_scratch(word);
         asm(e).reg_rm(RegRm::Lea, word, goal, Mem::at(RSP, rest - bytes));
-        e.note_base(general(goal), depth - rest as u32);
+        e.note_goal(general(goal), (bytes - rest) as u32);
         let page = e.here();
-        add_to_stack(e, -PAGE);
+        add_unnoted(e, -PAGE);
         touch(e);
         asm(e).alu(Alu::Cmp, word, RSP, goal);
         jump(e, Some(Cond::Ne), page);
+        e.note_stack_moved(rest - bytes);
     }
     add_to_stack(e, -rest);
-    e.note_depth(depth);
     touch(e);
 }
 
 pub(super) fn epilogue(e: &mut Out<'_>) {
-    let (frame, word) = (e.frame, e.isa.word);
-    let mut depth = frame.entry_depth + frame.save_bytes;
-    if frame.local_bytes > 0 {
-        add_to_stack(e, frame.local_bytes as i32);
-        e.note_depth(depth);
-    }
+    let frame = e.frame;
+    add_to_stack(e, frame.local_bytes as i32);
     for &reg in frame.saved.iter().rev() {
-        asm(e).pop(real(reg));
-        depth -= word.bytes();
-        e.note_depth(depth);
+        pop(e, real(reg));
+        e.note_reloaded(reg);
     }
 }
 
@@ -95,19 +100,17 @@ pub(super) fn epilogue(e: &mut Out<'_>) {
 pub(super) fn move_return_address(e: &mut Out<'_>, bytes: i32) {
     let gap = bytes.abs() - e.isa.word.bytes() as i32;
     if bytes > 0 {
-        asm(e).pop(Mem::at(RSP, gap));
+        pop(e, Mem::at(RSP, gap));
+        e.note_return_address(gap as u32);
         add_to_stack(e, gap);
     } else {
-        // This is on entry, where a stack overflow may fault at each step.
-        let pushed = e.isa.word.bytes();
-        for pages in 1..=gap / PAGE {
+        for _ in 0..gap / PAGE {
             add_to_stack(e, -PAGE);
-            e.note_depth(pushed + (pages * PAGE) as u32);
             touch(e);
         }
         add_to_stack(e, -(gap % PAGE));
-        e.note_depth(pushed + gap as u32);
-        asm(e).push(Mem::at(RSP, gap));
+        push(e, Mem::at(RSP, gap));
+        e.note_return_address(0);
     }
 }
 

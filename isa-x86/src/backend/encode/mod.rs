@@ -5,10 +5,10 @@ mod frame;
 mod integer;
 mod symbols;
 
-use farrier_machine::ir::Type;
+use farrier_machine::ir::{Symbol, Type};
 use farrier_machine::regalloc::Reg as Allocated;
 use farrier_machine::{
-    Callee, Constant, Emitter, Encoding, FLOAT, INT, Label, Memory, RealAddress, Returning,
+    Callee, Constant, Emitter, Encoding, FLOAT, INT, Label, Memory, RealAddress, Returning, TlsCall,
 };
 
 use super::X86;
@@ -203,12 +203,13 @@ fn float_constant(e: &mut Out<'_>, to: Reg, ty: Type, bits: u128) {
         // No register is free to find a pool with, so the constant passes over the stack.
         for word in (0..ty.bytes() / 4).rev() {
             asm(e).push_immediate((bits >> (32 * word)) as i32);
+            e.note_stack_moved(-4);
         }
         sse(e, Sse::Movd, to, Mem::at(RSP, 0), 0);
         for word in 1..ty.bytes() as u8 / 4 {
             sse(e, Sse::Pinsrd, to, Mem::at(RSP, 4 * i32::from(word)), word);
         }
-        asm(e).alu_immediate(Alu::Add, Size::Dword, RSP, ty.bytes() as i32);
+        frame::add_to_stack(e, ty.bytes() as i32);
     }
 }
 
@@ -230,7 +231,7 @@ impl Encoding for X86 {
                 let ([value], to) = (regs(e), access(e, memory));
                 sse(e, op, value, to, lane);
             }
-            Inst::SymbolAddress(symbol, reach) => symbols::address(e, symbol, reach),
+            Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
             Inst::StackAlloc => frame::stack_alloc(e),
             Inst::StackSave => {
                 let [to] = regs(e);
@@ -323,6 +324,10 @@ impl Encoding for X86 {
     fn call(e: &mut Out<'_>, callee: Callee<Allocated>, returning: Returning) {
         symbols::transfer(e, callee, false);
         frame::exchange_with_x87(e, returning, false);
+    }
+
+    fn thread_local_call(e: &mut Out<'_>, symbol: Symbol, call: TlsCall) {
+        symbols::thread_local_call(e, symbol, call);
     }
 
     fn tail_call(e: &mut Out<'_>, callee: Callee<Allocated>) {

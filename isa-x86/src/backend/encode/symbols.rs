@@ -2,12 +2,12 @@
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg as Allocated;
-use farrier_machine::{Callee, Reach, Referent, RelocKind};
+use farrier_machine::{Addressing, Callee, Referent, RelocKind, TlsCall};
 
-use super::{Out, asm, real, regs};
+use super::{Out, asm, frame, real, regs};
 use crate::backend::abi::boundary_scratch;
 use crate::backend::platform::{ANCHOR_ADDEND, CALL_ADDEND, i386, x86_64};
-use crate::encoder::{Alu, Mem, Reg, RegRm, Rm, Size};
+use crate::encoder::{Alu, Mem, RBX, RDI, Reg, RegRm, Rm, Size};
 
 /// A displacement that takes 32 bits, and is then taken off again.
 const PLACEHOLDER: i32 = i32::MAX;
@@ -21,10 +21,16 @@ fn field(e: &mut Out<'_>, value: i32) {
     e.bytes.extend_from_slice(&value.to_le_bytes());
 }
 
+fn relocated_field(e: &mut Out<'_>, kind: &'static RelocKind, referent: Referent, addend: i32) {
+    e.relocate(kind, referent);
+    field(e, addend);
+}
+
 /// On x86-32, puts the instruction pointer plus a field that the caller appends into `to`.
 pub(super) fn add_to_own_address(e: &mut Out<'_>, to: Reg) {
     asm(e).call(0);
-    asm(e).pop(to);
+    e.note_stack_moved(-4);
+    frame::pop(e, to);
     asm(e).reg_rm(RegRm::Lea, Size::Dword, to, Mem::at(to, PLACEHOLDER));
     drop_field(e);
 }
@@ -43,27 +49,57 @@ fn through_table(e: &mut Out<'_>, table: Reg, emit: impl FnOnce(&mut Out<'_>, Me
     field(e, 0);
 }
 
-pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, reach: Reach) {
+pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
     let ([to], word, referent) = (regs(e), e.isa.word, Referent::Symbol(symbol));
-    let (op, kind64, kind32) = match reach {
-        Reach::Table => (RegRm::Mov, &x86_64::TABLE, &i386::TABLE),
-        Reach::ThreadLocal => (RegRm::Mov, &x86_64::THREAD, &i386::THREAD),
-        Reach::Direct | Reach::Call => (RegRm::Lea, &x86_64::ADDRESS, &i386::ADDRESS),
+    let (op, kind64, kind32) = match addressing {
+        Addressing::PcRelative => (RegRm::Lea, &x86_64::ADDRESS, &i386::ADDRESS),
+        Addressing::Got => (RegRm::Mov, &x86_64::GOT, &i386::GOT),
+        Addressing::InitialExec => (RegRm::Mov, &x86_64::INITIAL_EXEC, &i386::INITIAL_EXEC),
+        Addressing::LocalDynamic => {
+            let [base] = regs(e);
+            asm(e).reg_rm(RegRm::Lea, word, to, Mem::at(base, PLACEHOLDER));
+            drop_field(e);
+            let kind = if e.isa.is_64() { &x86_64::TLS_OFFSET } else { &i386::TLS_OFFSET };
+            return relocated_field(e, kind, referent, 0);
+        }
     };
     if e.isa.is_64() {
         asm(e).reg_rm(op, word, to, Rm::Displacement);
-        e.relocate(kind64, referent);
-        field(e, 0);
+        relocated_field(e, kind64, referent, 0);
     } else {
         anchor(e, to, kind32, referent);
         if op == RegRm::Mov {
             through_table(e, to, |e, entry| asm(e).reg_rm(op, word, to, entry));
         }
     }
-    if reach == Reach::ThreadLocal {
+    if addressing == Addressing::InitialExec {
         asm(e).segment(word == Size::Qword);
         asm(e).alu(Alu::Add, word, to, Mem::absolute(0));
     }
+}
+
+/// A linker may replace these instructions, so their prefixes and address modes are prescribed.
+pub(super) fn thread_local_call(e: &mut Out<'_>, symbol: Symbol, call: TlsCall) {
+    let (referent, is_general) = (Referent::Symbol(symbol), call == TlsCall::GeneralDynamic);
+    if e.isa.is_64() {
+        e.bytes.extend(is_general.then_some(0x66));
+        asm(e).reg_rm(RegRm::Lea, Size::Qword, RDI, Rm::Displacement);
+        let kind = if is_general { &x86_64::GENERAL_DYNAMIC } else { &x86_64::LOCAL_DYNAMIC };
+        relocated_field(e, kind, referent, 0);
+        e.bytes.extend_from_slice(if is_general { &[0x66, 0x66, 0x48] } else { &[] });
+        return transfer(e, Callee::Far(Referent::Library(&"__tls_get_addr")), false);
+    }
+    anchor(e, RBX, &i386::GOT_POINTER, referent);
+    // `lea eax, [ebx * 1 + field]`, or `lea eax, [ebx + field]`.
+    let (lea, kind): (&[u8], _) = match call {
+        TlsCall::GeneralDynamic => (&[0x8d, 0x04, 0x1d], &i386::GENERAL_DYNAMIC),
+        TlsCall::LocalDynamic => (&[0x8d, 0x83], &i386::LOCAL_DYNAMIC),
+    };
+    e.bytes.extend_from_slice(lea);
+    relocated_field(e, kind, referent, 0);
+    asm(e).call(0);
+    drop_field(e);
+    relocated_field(e, &i386::PLT_CALL, Referent::Library(&"___tls_get_addr"), CALL_ADDEND);
 }
 
 /// Calls or jumps to a function.
@@ -76,7 +112,7 @@ pub(super) fn transfer(e: &mut Out<'_>, callee: Callee<Allocated>, is_jump: bool
         Callee::Indirect(target) => indirect(e, real(target).into()),
         Callee::Far(referent) if !e.isa.is_64() => {
             let table = boundary_scratch(e.isa.word);
-            anchor(e, table, &i386::TABLE, referent);
+            anchor(e, table, &i386::GOT, referent);
             through_table(e, table, |e, entry| indirect(e, entry.into()));
         }
         Callee::Near(referent) | Callee::Far(referent) => {
@@ -88,8 +124,7 @@ pub(super) fn transfer(e: &mut Out<'_>, callee: Callee<Allocated>, is_jump: bool
             drop_field(e);
             let (kind, addend) =
                 if e.isa.is_64() { (&x86_64::CALL, 0) } else { (&i386::CALL, CALL_ADDEND) };
-            e.relocate(kind, referent);
-            field(e, addend);
+            relocated_field(e, kind, referent, addend);
         }
     }
 }

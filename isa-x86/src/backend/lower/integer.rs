@@ -27,7 +27,6 @@ pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
             in_place(cx, Inst::Unary(Unary::Not, size), to, inst.arg(0));
         }
         Opcode::Xor => commutative(cx, Some(Alu::Xor), to, size, inst),
-        Opcode::Imul if cx.is_low_product(value) => {}
         Opcode::Imul => multiply(cx, to, size, inst),
         Opcode::Shl => shift(cx, Shift::Shl, Some(Bmi::Shlx), to, inst),
         Opcode::Ushr => shift(cx, Shift::Shr, Some(Bmi::Shrx), to, inst),

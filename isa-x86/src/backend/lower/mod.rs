@@ -11,7 +11,7 @@ mod vector;
 
 use farrier_machine::ir::{Access, Function, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Reach, Test};
+use farrier_machine::{Address, Destination, Lower, Lowering, Addressing, Test};
 pub(super) use memory::sse_load;
 pub(super) use vector::is_native as is_native_vector;
 
@@ -185,8 +185,8 @@ impl Lowering for X86 {
         memory::fused_store(cx, store)
     }
 
-    fn symbol_address(symbol: Symbol, reach: Reach) -> Inst {
-        Inst::SymbolAddress(symbol, reach)
+    fn symbol_address(symbol: Symbol, addressing: Addressing) -> Inst {
+        Inst::SymbolAddress(symbol, addressing)
     }
 
     #[inline]

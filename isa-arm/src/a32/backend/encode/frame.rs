@@ -42,16 +42,16 @@ impl Saves {
         self.core_bytes() + 8 * u32::from(self.doubles)
     }
 
+    fn core_list(&self) -> impl Iterator<Item = Reg> {
+        (0..16).filter(|number| self.cores >> number & 1 != 0).map(core)
+    }
+
+    fn double_list(&self) -> impl Iterator<Item = Reg> {
+        (0..self.doubles).map(|at| Reg::new(FLOAT, self.first_double + at))
+    }
+
     fn stack_doubles(&self, loads: bool) -> a32::Word {
         a32::stack_doubles(loads, Fpr::new(Width::D, self.first_double), self.doubles)
-    }
-}
-
-/// Tells unwinders of registers that have been pushed, the lowest to `depth`.
-fn note_pushed(e: &mut Out<'_>, depth: u32, bytes: u32, registers: impl Iterator<Item = Reg>) {
-    e.note_depth(depth);
-    for (position, reg) in (0..).zip(registers) {
-        e.note_saved(reg, depth - position * bytes);
     }
 }
 
@@ -59,32 +59,29 @@ pub(super) fn prologue(e: &mut Out<'_>) {
     let (frame, saves) = (e.frame, Saves::of(&e.frame.saved));
     if saves.cores != 0 {
         e.put(a32::push(saves.cores));
-        let pushed = (0..16).filter(|number| saves.cores >> number & 1 != 0).map(core);
-        note_pushed(e, frame.entry_depth + saves.core_bytes(), 4, pushed);
+        e.note_stack_moved(-(saves.core_bytes() as i32));
+        (0..).zip(saves.core_list()).for_each(|(at, reg)| e.note_saved(reg, 4 * at));
     }
     if saves.doubles != 0 {
         e.put(saves.stack_doubles(false));
-        let pushed = (0..saves.doubles).map(|at| Reg::new(FLOAT, saves.first_double + at));
-        note_pushed(e, frame.entry_depth + saves.bytes(), 8, pushed);
+        e.note_stack_moved(-8 * i32::from(saves.doubles));
+        (0..).zip(saves.double_list()).for_each(|(at, reg)| e.note_saved(reg, 8 * at));
     }
-    if frame.local_bytes != 0 {
-        take_stack(e, frame.local_bytes, Some(frame.depth()));
-    }
+    take_stack(e, frame.local_bytes);
 }
 
 pub(super) fn epilogue(e: &mut Out<'_>) {
     let (frame, saves) = (e.frame, Saves::of(&e.frame.saved));
-    if frame.local_bytes != 0 {
-        step_stack(e, Alu::Add, frame.local_bytes);
-        e.note_depth(frame.entry_depth + saves.bytes());
-    }
+    step_stack(e, frame.local_bytes as i32);
     if saves.doubles != 0 {
         e.put(saves.stack_doubles(true));
-        e.note_depth(frame.entry_depth + saves.core_bytes());
+        e.note_stack_moved(8 * i32::from(saves.doubles));
+        saves.double_list().for_each(|reg| e.note_reloaded(reg));
     }
     if saves.cores != 0 {
         e.put(a32::pop(saves.cores));
-        e.note_depth(frame.entry_depth);
+        e.note_stack_moved(saves.core_bytes() as i32);
+        saves.core_list().for_each(|reg| e.note_reloaded(reg));
     }
 }
 
@@ -98,7 +95,7 @@ pub(super) fn ret(e: &mut Out<'_>, pops: u32) {
         *pop = a32::pop(cores ^ Gpr::LR.mask() ^ Gpr::PC.mask()).0.to_le_bytes();
         return;
     }
-    step_stack(e, Alu::Add, pops);
+    step_stack(e, pops as i32);
     e.put(a32::branch_to(false, Gpr::LR));
 }
 
@@ -107,36 +104,33 @@ fn touch(op: Transfer) -> a32::Word {
 }
 
 /// The stack pointer changes once, since no rule would describe the moment between two steps.
-pub(super) fn step_stack(e: &mut Out<'_>, op: Alu, bytes: u32) {
-    match Shifter::immediate(bytes) {
-        _ if bytes == 0 => {}
+pub(super) fn step_stack(e: &mut Out<'_>, bytes: i32) {
+    let op = if bytes < 0 { Alu::Sub } else { Alu::Add };
+    match Shifter::immediate(bytes.unsigned_abs()) {
+        _ if bytes == 0 => return,
         Some(immediate) => e.put(a32::alu(op, Gpr::SP, Gpr::SP, immediate)),
         None => {
-            e.load_constant(Gpr::IP, bytes);
+            e.load_constant(Gpr::IP, bytes.unsigned_abs());
             e.put(a32::alu(op, Gpr::SP, Gpr::SP, Gpr::IP));
         }
     }
+    e.note_stack_moved(bytes);
 }
 
-/// Lowers the stack pointer, and tells unwinders if given the depth that this leads to. While it
-/// goes page by page, they go by `ip`.
-pub(super) fn take_stack(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
+/// Lowers the stack pointer. While it goes page by page, unwinders go by `ip`.
+pub(super) fn take_stack(e: &mut Out<'_>, bytes: u32) {
     let is_large = bytes > Frame::MAX_UNTOUCHED;
     if is_large {
         e.put(touch(Transfer::Ldr));
     }
     if bytes < PAGE_BYTES {
-        step_stack(e, Alu::Sub, bytes);
+        step_stack(e, -(bytes as i32));
     } else {
         e.add_constant(Gpr::IP, Gpr::SP, -(bytes as i32));
         saturate(e);
-        if let Some(depth) = depth {
-            e.note_base(core(12), depth);
-        }
+        e.note_goal(core(12), bytes);
         descend(e);
-    }
-    if let Some(depth) = depth {
-        e.note_depth(depth);
+        e.note_stack_moved(-(bytes as i32));
     }
     if is_large {
         e.put(touch(Transfer::Ldr));

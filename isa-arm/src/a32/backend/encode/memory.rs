@@ -1,14 +1,13 @@
-//! Accesses at any address, exclusive loops, and the addresses of symbols. What an instruction's
+//! Accesses at any address, and exclusive loops. What an instruction's
 //! own address mode cannot hold is added up in `ip`.
 
-use farrier_machine::ir::{Symbol, TrapCode};
+use farrier_machine::ir::TrapCode;
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{INT, Reach, RealAddress, Referent};
+use farrier_machine::{INT, RealAddress};
 
 use super::{Assemble, LabelUse, Out};
 use crate::Cond;
 use crate::a32::backend::inst::{Update, fpr, gpr};
-use crate::a32::backend::platform;
 use crate::a32::encoder::{
     self as a32, Alu, Exclusive, FLOAT_REACH, Fpr, Gpr, Shift, Shifter, Transfer, Width,
 };
@@ -141,19 +140,4 @@ pub(super) fn atomic(e: &mut Out<'_>, update: Update, size: Exclusive, trap: Opt
     e.put(a32::alu(Alu::Cmp, Gpr::IP, Gpr::IP, Shifter::byte(0, 0)));
     e.refer(LabelUse::Branch(Some(Cond::Ne)), again);
     e.bind(done);
-}
-
-pub(super) fn symbol_address(e: &mut Out<'_>, symbol: Symbol, reach: Reach) {
-    let ([to], referent) = (e.gprs(), Referent::Symbol(symbol));
-    if reach == Reach::Direct {
-        e.relocate(&platform::RELATIVE, referent);
-        return platform::relative_address(to, None).into_iter().for_each(|word| e.put(word));
-    }
-    let is_thread_local = reach == Reach::ThreadLocal;
-    e.relocate(if is_thread_local { &platform::THREAD_LOCAL } else { &platform::TABLE }, referent);
-    platform::table_entry(to).for_each(|word| e.put(word));
-    if is_thread_local {
-        e.put(a32::thread_pointer(Gpr::IP));
-        e.put(a32::alu(Alu::Add, to, to, Gpr::IP));
-    }
 }

@@ -4,18 +4,20 @@ mod frame;
 mod integer;
 mod labels;
 mod memory;
+mod symbols;
 mod vector;
 
+use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{
-    Callee, Constant, Emitter, Encoding, INT, Label, RealAddress, RelocKind, Returning,
+    Callee, Constant, Emitter, Encoding, INT, Label, RealAddress, Buffer, Referent, Returning, TlsCall,
 };
 
 pub(super) use integer::Flags;
 pub(super) use labels::LabelUse;
 
 use super::inst::{Inst, fpr, gpr};
-use super::{Arm32, platform};
+use super::Arm32;
 use crate::a32::encoder::{self as a32, Alu, Fpr, Gpr, Shifter, Word};
 
 type Out<'a> = Emitter<'a, Arm32>;
@@ -73,16 +75,6 @@ impl Assemble for Out<'_> {
     }
 }
 
-fn transfer_control(e: &mut Out<'_>, links: bool, kind: &'static RelocKind, callee: Callee<Reg>) {
-    match callee {
-        Callee::Near(referent) | Callee::Far(referent) => {
-            e.relocate(kind, referent);
-            e.put_reached(a32::branch(links, 0));
-        }
-        Callee::Indirect(address) => e.put(a32::branch_to(links, gpr(address))),
-    }
-}
-
 impl Encoding for Arm32 {
     #[inline]
     fn encode(e: &mut Out<'_>, inst: &Inst) {
@@ -135,7 +127,7 @@ impl Encoding for Arm32 {
                 let base = memory::indexed_base(e, at);
                 e.add_constant(to, base, at.offset);
             }
-            Inst::SymbolAddress(symbol, reach) => memory::symbol_address(e, symbol, reach),
+            Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
             Inst::Atomic(update, size, memory) => memory::atomic(e, update, size, memory.trap),
             Inst::Fence => e.put(a32::DMB_ISH),
             Inst::StackAlloc => frame::allocate(e),
@@ -201,20 +193,27 @@ impl Encoding for Arm32 {
         frame::epilogue(e);
     }
 
-    fn move_stack(e: &mut Out<'_>, bytes: i32, at_boundary: bool) {
-        let depth = at_boundary.then_some(e.frame.entry_depth);
+    fn move_stack(e: &mut Out<'_>, bytes: i32, _: bool) {
         match bytes {
-            ..0 => frame::take_stack(e, bytes.unsigned_abs(), depth),
-            _ => frame::step_stack(e, Alu::Add, bytes as u32),
+            ..0 => frame::take_stack(e, bytes.unsigned_abs()),
+            _ => frame::step_stack(e, bytes),
         }
     }
 
     fn call(e: &mut Out<'_>, callee: Callee<Reg>, _: Returning) {
-        transfer_control(e, true, &platform::CALL, callee);
+        symbols::call(e, callee, false);
+    }
+
+    fn thread_local_call(e: &mut Out<'_>, symbol: Symbol, call: TlsCall) {
+        symbols::thread_local_call(e, symbol, call);
+    }
+
+    fn veneer(code: &mut Buffer<LabelUse>, callee: Referent, is_local: bool) {
+        symbols::veneer(code, callee, is_local);
     }
 
     fn tail_call(e: &mut Out<'_>, callee: Callee<Reg>) {
-        transfer_control(e, false, &platform::JUMP, callee);
+        symbols::call(e, callee, true);
     }
 
     fn ret(e: &mut Out<'_>, returning: Returning) {

@@ -190,9 +190,6 @@ pub(super) fn wide_shift(cx: &mut Cx<'_>, value: Value) {
 }
 
 pub(super) fn product(cx: &mut Cx<'_>, value: Value) {
-    if cx.is_low_product(value) {
-        return;
-    }
     let (x, y) = cx.constant_last(cx.inst(value));
     let factor = cx.int(y).unwrap_or(0) as u32;
     let forms = [(Alu::Add, factor.wrapping_sub(1)), (Alu::Rsb, factor.wrapping_add(1))];

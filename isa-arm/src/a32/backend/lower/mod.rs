@@ -9,7 +9,7 @@ mod vector;
 
 use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Reach, Test};
+use farrier_machine::{Address, Destination, Lower, Lowering, Addressing, Test};
 use smallvec::SmallVec;
 
 pub(super) use memory::has_address_mode;
@@ -104,8 +104,8 @@ impl Lowering for Arm32 {
         }
     }
 
-    fn symbol_address(symbol: Symbol, reach: Reach) -> Inst {
-        Inst::SymbolAddress(symbol, reach)
+    fn symbol_address(symbol: Symbol, addressing: Addressing) -> Inst {
+        Inst::SymbolAddress(symbol, addressing)
     }
 
     #[inline]

@@ -60,40 +60,43 @@ impl Group {
 
 pub(super) fn prologue(e: &mut Out<'_>) {
     let frame = e.frame;
-    let (groups, bottom) = (groups(&frame.saved), frame.entry_depth + frame.save_bytes);
+    let groups = groups(&frame.saved);
     for group in &groups {
         group.transfer(e, true);
         if group.offset == 0 {
-            e.note_depth(bottom);
+            e.note_stack_moved(-(frame.save_bytes as i32));
         }
     }
     for &Group { offset, first, second } in &groups {
-        let depth = bottom - offset as u32;
-        e.note_saved(first, depth);
+        e.note_saved(first, offset as u32);
         if let Some(second) = second {
-            e.note_saved(second, depth - 8);
+            e.note_saved(second, offset as u32 + 8);
         }
     }
-    if frame.local_bytes > 0 {
-        descend(e, frame.local_bytes, Some(frame.depth()));
-    }
+    descend(e, frame.local_bytes);
 }
 
 pub(super) fn epilogue(e: &mut Out<'_>) {
     let frame = e.frame;
-    if frame.local_bytes > 0 {
-        // Two steps would leave a moment that no rule describes.
-        let is_one_step = Sum::Add.immediate(Width::X, frame.local_bytes.into()).is_some();
-        values::sum(e, if is_one_step { SP } else { SCRATCH }, SP, frame.local_bytes.into());
-        if !is_one_step {
-            values::sum(e, SP, SCRATCH, 0);
-        }
-        e.note_depth(frame.entry_depth + frame.save_bytes);
-    }
+    ascend(e, frame.local_bytes);
     if !frame.saved.is_empty() {
         groups(&frame.saved).iter().rev().for_each(|group| group.transfer(e, false));
-        e.note_depth(frame.entry_depth);
+        e.note_stack_moved(frame.save_bytes as i32);
+        frame.saved.iter().for_each(|&reg| e.note_reloaded(reg));
     }
+}
+
+/// Raises the stack pointer in one step: two would leave a moment that no rule describes.
+pub(super) fn ascend(e: &mut Out<'_>, bytes: u32) {
+    if bytes == 0 {
+        return;
+    }
+    let is_one_step = Sum::Add.immediate(Width::X, bytes.into()).is_some();
+    values::sum(e, if is_one_step { SP } else { SCRATCH }, SP, bytes.into());
+    if !is_one_step {
+        values::sum(e, SP, SCRATCH, 0);
+    }
+    e.note_stack_moved(bytes as i32);
 }
 
 fn touch(e: &mut Out<'_>) {
@@ -105,25 +108,24 @@ fn take_page(e: &mut Out<'_>) {
     touch(e);
 }
 
-/// Lowers the stack pointer, and tells unwinders if given the depth that this leads to.
-pub(super) fn descend(e: &mut Out<'_>, bytes: u32, depth: Option<u32>) {
+/// Lowers the stack pointer.
+pub(super) fn descend(e: &mut Out<'_>, bytes: u32) {
+    if bytes == 0 {
+        return;
+    }
     let rest = bytes % PAGE;
     if bytes > Frame::MAX_UNTOUCHED {
         touch(e);
     }
     if bytes >= PAGE {
         values::sum(e, SCRATCH, SP, -i64::from(bytes - rest));
-        if let Some(depth) = depth {
-            e.note_base(SCRATCH, depth - rest);
-        }
+        e.note_goal(SCRATCH, bytes - rest);
         take_page(e);
         put(e, Compare::Cmp.extended(Width::X, Extend::NONE).encode(Sp, SCRATCH));
         put(e, sure(branch_if(Cond::Ne, -12)).encode());
     }
     values::sum(e, SP, SP, -i64::from(rest));
-    if let Some(depth) = depth {
-        e.note_depth(depth);
-    }
+    e.note_stack_moved(-(bytes as i32));
     if rest > Frame::MAX_UNTOUCHED {
         touch(e);
     }

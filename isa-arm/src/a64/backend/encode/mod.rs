@@ -1,5 +1,6 @@
 //! From machine instructions on real registers to words.
 
+mod erratum;
 mod frame;
 mod labels;
 mod memory;
@@ -7,9 +8,10 @@ mod recent;
 mod symbols;
 mod values;
 
+use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{
-    Callee, Constant, Emitter, Encoding, FLOAT, INT, JumpTable, Label, RealAddress, Returning,
+    Buffer, Referent, TlsCall, Callee, Constant, Emitter, Encoding, FLOAT, INT, JumpTable, Label, RealAddress, Returning,
 };
 
 pub(super) use labels::Reference;
@@ -48,6 +50,7 @@ fn filled(e: &mut Out<'_>, template: Template) -> u32 {
 #[inline]
 fn fill(e: &mut Out<'_>, template: Template) {
     let word = filled(e, template);
+    erratum::avoid_835769(e, word);
     put(e, word);
 }
 
@@ -114,7 +117,7 @@ impl Encoding for Aarch64 {
             Inst::AtBase { op, is_tied, ref memory } => memory::at_base(e, op, is_tied, memory),
             Inst::Update(op, size, ref memory) => memory::update(e, op, size, memory),
             Inst::CompareAndSwap(size, ref memory) => memory::compare_and_swap(e, size, memory),
-            Inst::SymbolAddress(symbol, lookup) => symbols::address(e, symbol, lookup),
+            Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
             Inst::StackAlloc => frame::allocate(e),
         }
     }
@@ -174,11 +177,10 @@ impl Encoding for Aarch64 {
         frame::epilogue(e);
     }
 
-    fn move_stack(e: &mut Out<'_>, bytes: i32, at_boundary: bool) {
-        let depth = at_boundary.then_some(e.frame.entry_depth);
+    fn move_stack(e: &mut Out<'_>, bytes: i32, _: bool) {
         match bytes {
-            ..0 => frame::descend(e, bytes.unsigned_abs(), depth),
-            _ => values::sum(e, SP, SP, bytes.into()),
+            ..0 => frame::descend(e, bytes.unsigned_abs()),
+            _ => frame::ascend(e, bytes as u32),
         }
     }
 
@@ -187,12 +189,20 @@ impl Encoding for Aarch64 {
         symbols::call(e, callee, false);
     }
 
+    fn thread_local_call(e: &mut Out<'_>, symbol: Symbol, _: TlsCall) {
+        symbols::descriptor_call(e, symbol);
+    }
+
+    fn veneer(code: &mut Buffer<Reference>, callee: Referent, is_local: bool) {
+        symbols::veneer(code, callee, is_local);
+    }
+
     fn tail_call(e: &mut Out<'_>, callee: Callee<Reg>) {
         symbols::call(e, callee, true);
     }
 
     fn ret(e: &mut Out<'_>, returning: Returning) {
-        values::sum(e, SP, SP, returning.pops.into());
+        frame::ascend(e, returning.pops);
         put(e, Indirect::Ret.op().encode(LINK));
     }
 }

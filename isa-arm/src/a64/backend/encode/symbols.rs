@@ -2,9 +2,9 @@
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Callee, ElfRelocation, ElfSymbol, Platform, Reach, Referent, RelocKind};
+use farrier_machine::{Addressing, Buffer, Callee, ElfRelocation, ElfSymbol, Platform, RelocClass, Referent, RelocKind};
 
-use super::{Out, put, sure};
+use super::{Out, Reference, put, sure};
 use crate::a64::backend::abi::SCRATCH;
 use crate::a64::encoder::*;
 
@@ -22,6 +22,10 @@ const ADR_GOT_PAGE: u32 = 311;
 const LD64_GOT_LO12_NC: u32 = 312;
 const TLSIE_ADR_GOTTPREL_PAGE21: u32 = 541;
 const TLSIE_LD64_GOTTPREL_LO12_NC: u32 = 542;
+const TLSDESC_ADR_PAGE21: u32 = 562;
+const TLSDESC_LD64_LO12: u32 = 563;
+const TLSDESC_ADD_LO12: u32 = 564;
+const TLSDESC_CALL: u32 = 569;
 
 pub(crate) const PLATFORM: Platform = Platform {
     elf_machine: EM_AARCH64,
@@ -35,7 +39,8 @@ pub(crate) const PLATFORM: Platform = Platform {
     // udf #0
     padding: &[0; 4],
     // ldr x16, .+8; br x16
-    far_jump: &[0x50, 0x00, 0x00, 0x58, 0x00, 0x02, 0x1f, 0xd6],
+    veneer: &[0x50, 0x00, 0x00, 0x58, 0x00, 0x02, 0x1f, 0xd6],
+    call_range: Some(128 << 20),
     dwarf_stack_pointer: 31,
     dwarf_return_address: 30,
     return_address_bytes: 0,
@@ -46,34 +51,38 @@ const fn at(offset: u8, kind: u32) -> ElfRelocation {
 }
 
 static CALL: RelocKind = RelocKind {
-    reach: Reach::Call,
+    class: RelocClass::Call,
     elf: &[at(0, CALL26)],
     patch: |code, place, address| patch_jump(code, Jump::Bl, place, address),
 };
 
 static JUMP: RelocKind = RelocKind {
-    reach: Reach::Call,
+    class: RelocClass::Call,
     elf: &[at(0, JUMP26)],
     patch: |code, place, address| patch_jump(code, Jump::B, place, address),
 };
 
 static DIRECT: RelocKind = RelocKind {
-    reach: Reach::Direct,
+    class: RelocClass::Direct,
     elf: &[at(0, ADR_PREL_PG_HI21), at(4, ADD_ABS_LO12_NC)],
-    patch: |code, place, address| patch_pair(code, Reach::Direct, place, address),
+    patch: |code, place, address| patch_pair(code, RelocClass::Direct, place, address),
 };
 
-static TABLE: RelocKind = RelocKind {
-    reach: Reach::Table,
+static GOT: RelocKind = RelocKind {
+    class: RelocClass::Got,
     elf: &[at(0, ADR_GOT_PAGE), at(4, LD64_GOT_LO12_NC)],
-    patch: |code, place, address| patch_pair(code, Reach::Table, place, address),
+    patch: |code, place, address| patch_pair(code, RelocClass::Got, place, address),
 };
 
-static THREAD_LOCAL: RelocKind = RelocKind {
-    reach: Reach::ThreadLocal,
-    elf: &[at(0, TLSIE_ADR_GOTTPREL_PAGE21), at(4, TLSIE_LD64_GOTTPREL_LO12_NC)],
-    ..TABLE
-};
+static INITIAL_EXEC: RelocKind =
+    RelocKind::thread_local(&[at(0, TLSIE_ADR_GOTTPREL_PAGE21), at(4, TLSIE_LD64_GOTTPREL_LO12_NC)]);
+
+static DESCRIPTOR: RelocKind = RelocKind::thread_local(&[
+    at(0, TLSDESC_ADR_PAGE21),
+    at(4, TLSDESC_LD64_LO12),
+    at(8, TLSDESC_ADD_LO12),
+    at(12, TLSDESC_CALL),
+]);
 
 fn patch_jump(code: &mut [u8], jump: Jump, place: u64, address: u64) -> bool {
     let Some(op) = jump.op(address.wrapping_sub(place) as i64) else { return false };
@@ -81,36 +90,61 @@ fn patch_jump(code: &mut [u8], jump: Jump, place: u64, address: u64) -> bool {
     true
 }
 
-fn patch_pair(code: &mut [u8], reach: Reach, place: u64, address: u64) -> bool {
-    let Some(words) = pair(X::new(code[0] % 32), reach, place, address) else { return false };
+fn patch_pair(code: &mut [u8], class: RelocClass, place: u64, address: u64) -> bool {
+    let Some(words) = pair(X::new(code[0] % 32), class, place, address) else { return false };
     code[..8].copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
     true
 }
 
 /// Finds the page of `address`, then adds the rest or loads from there.
-fn pair(to: X, reach: Reach, place: u64, address: u64) -> Option<[u32; 2]> {
+fn pair(to: X, class: RelocClass, place: u64, address: u64) -> Option<[u32; 2]> {
     let rest = address & 0xfff;
     let page = Relative::Adrp.op((address - rest).wrapping_sub(place & !0xfff) as i64)?;
-    let second = match reach {
-        Reach::Direct => Sum::Add.immediate(Width::X, rest)?.encode(to, to),
+    let second = match class {
+        RelocClass::Direct => Sum::Add.immediate(Width::X, rest)?.encode(to, to),
         _ => Transfer::LdrX.offset(rest as i32)?.encode(to, to),
     };
     Some([page.encode(to), second])
 }
 
-pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, reach: Reach) {
+pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
     let to = X::new(e.reg().number());
-    let kind = match reach {
-        Reach::Direct | Reach::Call => &DIRECT,
-        Reach::Table => &TABLE,
-        Reach::ThreadLocal => &THREAD_LOCAL,
+    let kind = match addressing {
+        Addressing::PcRelative => &DIRECT,
+        Addressing::Got => &GOT,
+        Addressing::InitialExec => &INITIAL_EXEC,
+        Addressing::LocalDynamic => unreachable!("descriptors serve for it"),
     };
     e.relocate(kind, Referent::Symbol(symbol));
-    sure(pair(to, reach, 0, 0)).into_iter().for_each(|word| put(e, word));
-    if reach == Reach::ThreadLocal {
-        put(e, thread_pointer().encode(SCRATCH));
-        put(e, Sum::Add.shifted(Width::X, Shift::NONE).encode(to, to, SCRATCH));
+    sure(pair(to, kind.class, 0, 0)).into_iter().for_each(|word| put(e, word));
+    if addressing == Addressing::InitialExec {
+        add_thread_pointer(e, to);
     }
+}
+
+fn add_thread_pointer(e: &mut Out<'_>, to: X) {
+    put(e, thread_pointer().encode(SCRATCH));
+    put(e, Sum::Add.shifted(Width::X, Shift::NONE).encode(to, to, SCRATCH));
+}
+
+/// Calls a symbol's TLS descriptor, which gives its offset from the thread pointer in `x0`.
+pub(super) fn descriptor_call(e: &mut Out<'_>, symbol: Symbol) {
+    let (descriptor, resolver) = (X::new(0), X::new(1));
+    let [page, rest] = sure(pair(descriptor, RelocClass::Direct, 0, 0));
+    let load = sure(Transfer::LdrX.offset(0)).encode(resolver, descriptor);
+    e.relocate(&DESCRIPTOR, Referent::Symbol(symbol));
+    for word in [page, load, rest, Indirect::Blr.op().encode(resolver)] {
+        put(e, word);
+    }
+    add_thread_pointer(e, descriptor);
+}
+
+pub(super) fn veneer(code: &mut Buffer<Reference>, callee: Referent, is_local: bool) {
+    let kind = if is_local { &DIRECT } else { &GOT };
+    let [page, rest] = sure(pair(X::new(SCRATCH.number()), kind.class, 0, 0));
+    code.relocate(kind, callee);
+    let words = [page, rest, Indirect::Br.op().encode(SCRATCH)];
+    code.bytes.extend(words.map(u32::to_le_bytes).as_flattened());
 }
 
 /// A linker or loader puts a veneer before any function that is out of reach.

@@ -55,7 +55,10 @@ impl Scalar {
             && cx.is_absorbable(value)
         {
             Self::Lane(inst.arg(0), inst.lane())
-        } else if let Some((at, access)) = cx.take_previous_load(value, bytes) {
+        } else if inst.op == Opcode::Load
+            && u32::from(inst.access().bytes) == bytes
+            && let Some((at, access)) = cx.fold_load(value)
+        {
             Self::Memory(at, access)
         } else if shape.lane().is_float() {
             Self::Lane(value, 0)

@@ -11,7 +11,7 @@ mod vector;
 
 use farrier_machine::ir::{Access, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Reach, Test};
+use farrier_machine::{Address, Destination, Lower, Lowering, Addressing, Test};
 
 pub(super) use memory::transfer;
 use put::Put;
@@ -87,8 +87,8 @@ impl Lowering for Aarch64 {
         memory::store_lane(cx, store)
     }
 
-    fn symbol_address(symbol: Symbol, reach: Reach) -> Inst {
-        Inst::SymbolAddress(symbol, reach)
+    fn symbol_address(symbol: Symbol, addressing: Addressing) -> Inst {
+        Inst::SymbolAddress(symbol, addressing)
     }
 
     #[inline]

@@ -1,0 +1,62 @@
+//! Position-independent references to symbols. The sequences stand with their relocations.
+
+use farrier_machine::ir::Symbol;
+use farrier_machine::regalloc::Reg;
+use farrier_machine::{Addressing, Buffer, Callee, Referent, RelocKind, TlsCall};
+
+use super::{Assemble, LabelUse, Out};
+use crate::a32::backend::inst::gpr;
+use crate::a32::backend::platform::{self, got_entry, relative_address, with_literal};
+use crate::a32::encoder::{self as a32, Alu, Gpr, Word};
+
+fn relocated(code: &mut Buffer<LabelUse>, kind: &'static RelocKind, referent: Referent, words: &[Word]) {
+    code.relocate(kind, referent);
+    code.bytes.extend(words.iter().flat_map(|word| word.0.to_le_bytes()));
+}
+
+pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
+    let ([to], referent) = (e.gprs(), Referent::Symbol(symbol));
+    match addressing {
+        Addressing::PcRelative => relocated(e, &platform::RELATIVE, referent, &relative_address(to, None)),
+        Addressing::Got => relocated(e, &platform::GOT, referent, &got_entry(to)),
+        Addressing::InitialExec => {
+            relocated(e, &platform::INITIAL_EXEC, referent, &got_entry(to));
+            e.put(a32::thread_pointer(Gpr::IP));
+            e.put(a32::alu(Alu::Add, to, to, Gpr::IP));
+        }
+        Addressing::LocalDynamic => {
+            let [base] = e.gprs();
+            let sum = with_literal(Gpr::IP, a32::alu(Alu::Add, to, base, Gpr::IP));
+            relocated(e, &platform::TLS_OFFSET, referent, &sum);
+        }
+    }
+}
+
+pub(super) fn thread_local_call(e: &mut Out<'_>, symbol: Symbol, model: TlsCall) {
+    let kind = match model {
+        TlsCall::GeneralDynamic => &platform::GENERAL_DYNAMIC,
+        TlsCall::LocalDynamic => &platform::LOCAL_DYNAMIC,
+    };
+    let argument = Gpr::new(0);
+    let entry = with_literal(argument, a32::alu(Alu::Add, argument, Gpr::PC, argument));
+    relocated(e, kind, Referent::Symbol(symbol), &entry);
+    call(e, Callee::Far(Referent::Library(&"__tls_get_addr")), false);
+}
+
+pub(super) fn call(e: &mut Out<'_>, callee: Callee<Reg>, is_tail: bool) {
+    match callee {
+        Callee::Near(referent) | Callee::Far(referent) => {
+            e.relocate(if is_tail { &platform::JUMP } else { &platform::CALL }, referent);
+            e.put_reached(a32::branch(!is_tail, 0));
+        }
+        Callee::Indirect(address) => e.put(a32::branch_to(!is_tail, gpr(address))),
+    }
+}
+
+pub(super) fn veneer(code: &mut Buffer<LabelUse>, callee: Referent, is_local: bool) {
+    match is_local {
+        true => relocated(code, &platform::RELATIVE, callee, &relative_address(Gpr::IP, None)),
+        false => relocated(code, &platform::GOT, callee, &got_entry(Gpr::IP)),
+    }
+    code.bytes.extend(a32::branch_to(false, Gpr::IP).0.to_le_bytes());
+}

@@ -1,0 +1,57 @@
+//! The addresses of symbols, as a C compiler finds them in position-independent code.
+
+use farrier_ir::{Attribute, Convention, Symbol, SymbolKind};
+use farrier_regalloc::{Operand, VReg};
+
+use super::Lower;
+use crate::vcode::Op;
+use crate::{Addressing, Lowering, TlsCall};
+
+impl<I: Lowering> Lower<'_, I> {
+    /// Puts a symbol's address into a register.
+    pub(super) fn symbol_address(&mut self, to: VReg, symbol: Symbol) {
+        let declaration = self.declarations.declaration(symbol);
+        // Nothing comes before an executable in the search for a symbol.
+        let is_local = !declaration.linkage.is_preemptible()
+            || (self.is_for_executable && declaration.linkage.is_final());
+        let addressing = match declaration.kind {
+            SymbolKind::ThreadLocal if self.is_for_executable || declaration.has(Attribute::InitialExec) => {
+                Addressing::InitialExec
+            }
+            SymbolKind::ThreadLocal if is_local && self.isa.c_rules().has_local_dynamic => {
+                Addressing::LocalDynamic
+            }
+            SymbolKind::ThreadLocal => {
+                return self.thread_local_call(to, symbol, TlsCall::GeneralDynamic);
+            }
+            _ if is_local => Addressing::PcRelative,
+            _ => Addressing::Got,
+        };
+        self.emit(I::symbol_address(symbol, addressing), &[Operand::write(to)]);
+        if addressing == Addressing::LocalDynamic {
+            let base = self.thread_local_base.map(|base| base.0);
+            let base = base.unwrap_or_else(|| self.temp(self.isa.pointer()));
+            self.thread_local_base = Some((base, symbol));
+            self.add_operand(Operand::read(base));
+        }
+    }
+
+    /// One call at the top of a block serves all its local-dynamic addresses.
+    #[cold]
+    pub(super) fn define_thread_local_base(&mut self) {
+        if let Some((base, symbol)) = self.thread_local_base.take() {
+            self.thread_local_call(base, symbol, TlsCall::LocalDynamic);
+        }
+    }
+
+    fn thread_local_call(&mut self, to: VReg, symbol: Symbol, call: TlsCall) {
+        let result = self.isa.convention(Convention::C).results.integers[0];
+        self.buffers.gathered.push(Operand::write(to).fixed(result));
+        if let Some(got_pointer) = self.isa.c_rules().got_pointer {
+            let table = self.temp(self.isa.pointer());
+            self.buffers.gathered.push(Operand::write(table).fixed(got_pointer));
+        }
+        self.emit_gathered(Op::ThreadLocalCall(symbol, call));
+        self.code.needs.makes_calls = true;
+    }
+}
