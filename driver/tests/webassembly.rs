@@ -38,6 +38,26 @@ fn a_program_gets_its_arguments_and_input_but_no_environment_and_gives_its_statu
 }
 
 #[test]
+fn only_the_variables_that_are_named_are_passed() {
+    let folder = tempfile::tempdir().unwrap();
+    let executable = folder.path().join("program");
+    let options = ["tests/programs/wasi.wat", "--env", "KEY", "--env=SET=a=b", "--env", "ABSENT"];
+    let mut compile = farrier(&["compile", "--emit", "exe", "-o"]);
+    assert_eq!(outcome(compile.arg(&executable).args(options).env("KEY", "early")).0, 0);
+    for command in [farrier(&["run"]).args(options).arg("--"), &mut Command::new(&executable)] {
+        command.arg("one").env_clear().envs([("KEY", "late"), ("SECRET", "hidden")]);
+        assert_eq!(outcome(command), (42, "one\0KEY=late\0SET=a=b\0".into(), String::new()));
+    }
+
+    assert_eq!(outcome(farrier(&["compile", "--emit", "ir"]).args(options)).0, 2);
+    assert_eq!(outcome(&mut farrier(&["run", options[0], "--env", "=value"])).0, 2);
+    let ir = folder.path().join("empty.fir");
+    fs::write(&ir, "").unwrap();
+    let (status, _, message) = outcome(farrier(&["run", "--env", "KEY"]).arg(ir));
+    assert!(status == 1 && message.contains("--env is for WebAssembly"), "{message}");
+}
+
+#[test]
 fn a_trap_gives_a_message_and_134() {
     let program = tempfile::Builder::new().suffix(".wat").tempfile().unwrap();
     let path = program.path().to_str().unwrap();

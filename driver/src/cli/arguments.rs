@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 /// A fast optimising code generator for x86, ARM and RISC-V, in 32 and 64 bits
@@ -41,6 +42,9 @@ pub(super) struct Run {
     /// The program's own arguments
     #[arg(last = true)]
     pub(super) args: Vec<OsString>,
+    /// Let a WebAssembly program see this variable
+    #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable_parser())]
+    pub(super) env: Vec<OsString>,
     #[command(flatten)]
     pub(super) settings: Settings,
     #[command(flatten)]
@@ -64,6 +68,9 @@ pub(super) struct Compile {
     /// The symbol by which C finds a WebAssembly module [default: farrier_module]
     #[arg(long, value_name = "NAME")]
     pub(super) descriptor: Option<String>,
+    /// Let a WebAssembly executable see this variable; a bare NAME is read when it runs
+    #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable_parser())]
+    pub(super) env: Vec<OsString>,
     /// The C compiler that links executables
     #[arg(long, value_name = "PROGRAM")]
     pub(super) linker: Option<PathBuf>,
@@ -165,4 +172,11 @@ pub(super) enum Format {
     Text,
     /// One line of JSON
     Json,
+}
+
+fn variable_parser() -> impl TypedValueParser<Value = OsString> {
+    OsStringValueParser::new().try_map(|entry| match entry.as_encoded_bytes() {
+        [] | [b'=', ..] => Err("the name is empty"),
+        _ => Ok(entry),
+    })
 }

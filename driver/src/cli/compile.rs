@@ -26,8 +26,12 @@ pub(super) fn batch(
     if command.descriptor.is_some() && command.emit == Emit::Exe {
         return Err(Failure::usage("--descriptor is for objects, not executables".into()));
     }
+    if !command.env.is_empty() && command.emit != Emit::Exe {
+        return Err(Failure::usage("--env is for executables".into()));
+    }
     let mut session = Session::new(&command.settings, "", registry)?;
     session.descriptor.clone_from(&command.descriptor);
+    session.is_command = command.emit == Emit::Exe;
     let mut watch = Watch::new(&command.watching, registry)?;
     let outputs = outputs(command)?;
     let toolchain = session.toolchain(command.linker.as_deref());
@@ -153,6 +157,7 @@ impl Batch<'_> {
             };
         }
         if let (Emit::Exe, Input::Ir(module)) = (emit, &input) {
+            program::refuse_variables(&self.command.env).map_err(Failure::with(file))?;
             program::find_main(&module.declarations).map_err(Failure::with(file))?;
         }
         let compiled = compiler.compile_observed(input.source(), observer);
@@ -208,7 +213,10 @@ impl Batch<'_> {
         match input {
             Input::Ir(_) => program::link(object, &self.toolchain, &path)?,
             #[cfg(feature = "wasm")]
-            Input::WebAssembly(_) => crate::wasm::link_executable(object, &self.toolchain, &path)?,
+            Input::WebAssembly(_) => {
+                let environment = crate::wasm::Environment::new(&self.command.env)?;
+                crate::wasm::link_executable_with(object, &environment, &self.toolchain, &path)?;
+            }
         }
         fs::read(&path).map_err(Error::at(&path))
     }

@@ -66,8 +66,9 @@ fn dispatch(registry: &Registry) -> Result<u8, Failure> {
 }
 
 fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {
-    let arguments::Run { file, args, settings, watching } = command;
+    let arguments::Run { file, args, env, settings, watching } = command;
     let mut session = Session::new(settings, "native", registry)?;
+    session.is_command = true;
     session.compiler.target().check_host().map_err(|error| match error {
         Error::Foreign(_) => format!("{error}; use `compile --emit exe`"),
         _ => error.to_string(),
@@ -75,6 +76,9 @@ fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {
     let mut watch = Watch::new(watching, registry)?;
     let contents = input::read(file, &session)?;
     let input = Input::parse(file, &contents, &session)?;
+    if let Input::Ir(_) = input {
+        program::refuse_variables(env).map_err(Failure::with(file))?;
+    }
     let compiled = session.compiler.compile_observed(input.source(), watch.observer());
     watch.finish();
     let compiled = compiled.map_err(Failure::with(file))?;
@@ -83,7 +87,7 @@ fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {
     match &input {
         Input::Ir(_) => program::run(&compiled, &args),
         #[cfg(feature = "wasm")]
-        Input::WebAssembly(module) => webassembly::run(module, &compiled, &args),
+        Input::WebAssembly(module) => webassembly::run(module, &compiled, &args, env),
     }
     .map_err(Failure::with(file))
 }

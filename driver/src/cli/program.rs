@@ -37,6 +37,12 @@ pub(super) fn find_main(declarations: &Declarations) -> Result<Symbol> {
     Ok(main)
 }
 
+/// `--env` would suggest that the other variables are hidden.
+pub(super) fn refuse_variables(variables: &[OsString]) -> Result<()> {
+    let cause = "--env is for WebAssembly; a program in IR sees the whole environment, as in C";
+    if variables.is_empty() { Ok(()) } else { Err(Error::Invalid(cause.into())) }
+}
+
 pub(super) fn link(object: &[u8], toolchain: &Toolchain, output: &Path) -> Result<()> {
     toolchain.link(&[object], &[("faults.c", include_str!("faults.c"))], output)
 }

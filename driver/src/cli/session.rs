@@ -15,6 +15,8 @@ pub(super) struct Session {
     #[cfg(feature = "wasm")]
     pub(super) bounds_checks: bool,
     pub(super) descriptor: Option<String>,
+    /// The input is run or linked as a program, and so ends at its first trap.
+    pub(super) is_command: bool,
     tokens: Option<Tokens>,
 }
 
@@ -47,6 +49,7 @@ impl Session {
             #[cfg(feature = "wasm")]
             bounds_checks: settings.bounds_checks,
             descriptor: None,
+            is_command: false,
             tokens,
         })
     }

@@ -26,7 +26,7 @@ pub(super) fn parse<'a>(binary: &'a [u8], session: &Session) -> Result<Module<'a
     if let Some(name) = &session.descriptor {
         options.descriptor.clone_from(name);
     }
-    Module::parse(binary, &options)
+    Module::parse(binary, &if session.is_command { options.for_command() } else { options })
 }
 
 /// Runs the scripts side by side, and reports them in order.
@@ -75,9 +75,14 @@ fn limit_stack() {
 }
 
 /// Runs a WASI command. As an executable would be, it is ended by writing to a closed pipe.
-pub(super) fn run(module: &Module<'_>, compiled: &Compiled<'_>, args: &[OsString]) -> Result<u8> {
+pub(super) fn run(
+    module: &Module<'_>,
+    compiled: &Compiled<'_>,
+    args: &[OsString],
+    variables: &[OsString],
+) -> Result<u8> {
     // SAFETY: it installs no handler.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     // SAFETY: the session compiled this module, with passes as for `scripts`.
-    unsafe { wasm::run(module, compiled, args, &wasm::Environment::default()) }
+    unsafe { wasm::run(module, compiled, args, &wasm::Environment::new(variables)?) }
 }
