@@ -17,25 +17,26 @@ pub struct Aggregate {
     /// The alignment of its most aligned member, by which ARM places it among arguments. It is less
     /// than `align` if that was [declared for the whole](Self::aligned).
     pub member_align: u32,
-    /// Each scalar's offset and type, in order. Empty if it is too large for any ABI to ask.
+    /// Each scalar's offset and type, in order. Of a large one, ABIs ask only whether it has a vector, so
+    /// just the first of those is kept.
     pub fields: Vec<(u32, Type)>,
     /// Whether it is a union or has one within, which some ABIs treat apart.
     pub has_union: bool,
 }
 
 impl Aggregate {
-    /// No ABI looks into an aggregate larger than this.
+    /// No ABI looks at the layout of an aggregate larger than this.
     const MAX_INSPECTED_BYTES: u32 = 64;
 
     /// A struct with this layout, whose members are no more aligned than their types ask.
     pub fn new(bytes: u32, align: u32, fields: impl IntoIterator<Item = (u32, Type)>) -> Self {
         let mut fields = Vec::from_iter(fields);
         let member_align = implied_member_align(align, &fields);
-        if bytes > Self::MAX_INSPECTED_BYTES {
-            fields = Vec::new();
-        }
         fields.sort_unstable();
         fields.dedup();
+        if bytes > Self::MAX_INSPECTED_BYTES {
+            fields = Vec::from_iter(fields.into_iter().find(|field| field.1 == Type::V128));
+        }
         Self { bytes, align, member_align, fields, has_union: false }
     }
 

@@ -4,7 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use crate::entity::named_enum;
-use crate::{Aggregate, AggregateId, Block, Entity, Function, Inst, Opcode, SigId, Signature, Symbol, Type, Value};
+use crate::{
+    Aggregate, AggregateId, Block, Entity, Function, Inst, Opcode, SigId, Signature, Symbol, Type,
+    Value,
+};
 
 named_enum! {
     /// Who defines a symbol, and who sees it.
@@ -183,7 +186,9 @@ impl Declarations {
         if (known.kind, known.linkage) != (kind, linkage) {
             return Err(ModuleError::Redeclared(name.into()));
         }
-        if matches!(kind, SymbolKind::Function(_)) && linkage != Linkage::Local && returns_twice(name)
+        if matches!(kind, SymbolKind::Function(_))
+            && linkage != Linkage::Local
+            && returns_twice(name)
         {
             self.add_attribute(symbol, Attribute::ReturnsTwice)?;
         }
@@ -191,7 +196,11 @@ impl Declarations {
     }
 
     /// Gives a symbol of this module an attribute.
-    pub fn add_attribute(&mut self, symbol: Symbol, attribute: Attribute) -> Result<(), ModuleError> {
+    pub fn add_attribute(
+        &mut self,
+        symbol: Symbol,
+        attribute: Attribute,
+    ) -> Result<(), ModuleError> {
         let kind = self.declaration(symbol).kind;
         let fits = match attribute {
             Attribute::ReturnsTwice => matches!(kind, SymbolKind::Function(_)),

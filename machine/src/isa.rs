@@ -17,8 +17,8 @@ use farrier_ir::{
 use farrier_regalloc::{Class, Reg, RegisterFile, VReg};
 
 use crate::{
-    Address, Buffer, CRules, Callee, CallingConvention, Constant, Destination, Emitter, Label, LabelUse,
-    Lower, Platform, Addressing, Referent, Returning, Role, Test, TlsCall, Transport,
+    Address, Addressing, Buffer, CRules, Callee, CallingConvention, Constant, Destination, Emitter,
+    Label, LabelUse, Lower, Platform, Referent, Returning, Role, Test, TlsCall, Transport,
 };
 
 /// The class of integer registers, on every target.

@@ -34,7 +34,9 @@ pub use isa::{Encoding, FLOAT, INT, Isa, Lowering, VECTOR};
 pub use legalise::{Helper, Legaliser, build_helper};
 pub use lower::{Address, Base, Destination, Lower, Memory, Test};
 pub use machine::backend;
-pub use platform::{Addressing, TlsCall, ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind};
+pub use platform::{
+    Addressing, ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind, TlsCall,
+};
 pub use value_regs::ValueRegs;
 pub use vcode::{Callee, Constant};
 pub use {farrier_ir as ir, farrier_regalloc as regalloc};

@@ -174,7 +174,8 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         let order = loops.map_or_else(|| analyses.order(function), Loops::layout);
         let Shared { isa, parts, .. } = &*self.machine.0;
         let is_for_executable = options.is_for_executable;
-        let input = Input { function, declarations, selection, order, loops, uses, is_for_executable };
+        let input =
+            Input { function, declarations, selection, order, loops, uses, is_for_executable };
         let returning = lower(isa, *parts, input, &mut self.lowering, &mut self.code);
         if !declarations.calls_returning_twice(function).is_empty() {
             self.code.function.set_returns_twice();

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use farrier_ir::{Linkage, Symbol};
-use farrier_machine::{RelocClass, Referent, Relocation};
+use farrier_machine::{Referent, RelocClass, Relocation};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 

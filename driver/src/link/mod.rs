@@ -59,7 +59,8 @@ impl<'a> Compiled<'a> {
         let mut compiled = Self { target, declarations, data, functions, layout };
         recursion::check(&compiled)?;
         if veneers::add(&mut compiled)? {
-            compiled.layout = Layout::new(&compiled.declarations, &mut compiled.functions, &compiled.data)?;
+            compiled.layout =
+                Layout::new(&compiled.declarations, &mut compiled.functions, &compiled.data)?;
         }
         Ok(compiled)
     }

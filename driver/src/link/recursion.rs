@@ -11,9 +11,11 @@ use crate::{Error, Result};
 pub(super) fn check(compiled: &Compiled<'_>) -> Result<()> {
     let references = compiled.functions.iter().flat_map(|function| &function.code.relocations);
     let is_own = |&library: &Referent| {
-        matches!(library, Referent::Library(_)) && compiled.layout.place(compiled.canonical(library)).is_some()
+        matches!(library, Referent::Library(_))
+            && compiled.layout.place(compiled.canonical(library)).is_some()
     };
-    let own = IndexSet::<_, FxBuildHasher>::from_iter(references.map(|it| it.referent).filter(is_own));
+    let own =
+        IndexSet::<_, FxBuildHasher>::from_iter(references.map(|it| it.referent).filter(is_own));
     if own.is_empty() {
         return Ok(());
     }
@@ -22,7 +24,9 @@ pub(super) fn check(compiled: &Compiled<'_>) -> Result<()> {
         let mut reached = IndexSet::<_, FxBuildHasher>::from_iter([compiled.canonical(library)]);
         let (name, mut done) = (compiled.name(library), 0);
         if !bodies.contains_key(&reached[0]) {
-            return Err(Error::Invalid(format!("{name:?} is data, but compiled code calls a function of that name")));
+            return Err(Error::Invalid(format!(
+                "{name:?} is data, but compiled code calls a function of that name"
+            )));
         }
         while let Some(&caller) = reached.get_index(done) {
             let references = bodies.get(&caller).into_iter().flat_map(|code| &code.relocations);

@@ -26,11 +26,14 @@ pub(super) fn add(compiled: &mut Compiled<'_>) -> Result<bool> {
         let end = first.offset as usize + GROUP_BYTES;
         let fits = |next: &CompiledFunction| next.offset as usize + next.code.bytes.len() <= end;
         let mut veneers = IndexMap::<_, _, FxBuildHasher>::default();
-        for mut function in std::iter::once(first).chain(std::iter::from_fn(|| rest.next_if(fits))) {
+        for mut function in std::iter::once(first).chain(std::iter::from_fn(|| rest.next_if(fits)))
+        {
             for call in &mut function.code.relocations {
                 let callee = compiled.canonical(call.referent);
-                let place = compiled.layout.place(callee).filter(|_| compiled.linkage(callee).is_final());
-                let is_near = place.is_some_and(|to| to.offset.abs_diff(function.offset + call.offset) < near);
+                let place =
+                    compiled.layout.place(callee).filter(|_| compiled.linkage(callee).is_final());
+                let is_near = place
+                    .is_some_and(|to| to.offset.abs_diff(function.offset + call.offset) < near);
                 if call.kind.class == RelocClass::Call && !is_near {
                     let number = count + veneers.len() as u32;
                     call.referent = *veneers.entry(callee).or_insert(Referent::Veneer(number));
@@ -40,7 +43,8 @@ pub(super) fn add(compiled: &mut Compiled<'_>) -> Result<bool> {
         }
         count += veneers.len() as u32;
         for (callee, veneer) in veneers {
-            let code = compiled.target.backend().veneer(callee, compiled.linkage(callee).is_final());
+            let code =
+                compiled.target.backend().veneer(callee, compiled.linkage(callee).is_final());
             let code = code.map_err(|cause| Error::Limit(cause.to_string()))?;
             functions.push(CompiledFunction::new(veneer, code));
         }

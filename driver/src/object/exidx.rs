@@ -36,7 +36,10 @@ impl Frame {
                     (frame.register, frame.offset) = (register, offset);
                 }
                 Unwind::Saved { register, offset } => frame.saves.push((offset, register)),
-                Unwind::Popped { .. } | Unwind::Reloaded { .. } | Unwind::Remember | Unwind::Restore => break,
+                Unwind::Popped { .. }
+                | Unwind::Reloaded { .. }
+                | Unwind::Remember
+                | Unwind::Restore => break,
             }
         }
         frame.saves.sort_unstable();

@@ -11,7 +11,7 @@ mod symbols;
 
 use std::io::{self, Write};
 
-use farrier_machine::{ElfSymbol, RelocClass, Referent};
+use farrier_machine::{ElfSymbol, Referent, RelocClass};
 use object::elf as abi;
 
 use self::elf::{Elf, Relocation, SectionId};

@@ -23,8 +23,14 @@ pub(super) struct Symbols<'a> {
 impl<'a> Symbols<'a> {
     pub(super) fn define(elf: &mut Elf, compiled: &'a Compiled<'a>, sections: Sections) -> Self {
         let (references, local_aliases) = Default::default();
-        let mut symbols =
-            Self { compiled, sections, references, local_aliases, label_name: None, offset_table: None };
+        let mut symbols = Self {
+            compiled,
+            sections,
+            references,
+            local_aliases,
+            label_name: None,
+            offset_table: None,
+        };
         symbols.references.reserve(compiled.functions().len());
         symbols.mark_constants(elf);
         for (referent, place) in compiled.definitions() {
@@ -86,7 +92,11 @@ impl<'a> Symbols<'a> {
 
     /// The same for a reference by distance. For an export that is a local alias, since a linker
     /// refuses a distance to what another library may take over.
-    pub(super) fn local_reference(&mut self, elf: &mut Elf, referent: Referent) -> Result<SymbolId> {
+    pub(super) fn local_reference(
+        &mut self,
+        elf: &mut Elf,
+        referent: Referent,
+    ) -> Result<SymbolId> {
         let is_export = self.compiled.linkage(referent) == Linkage::Export;
         let Some(place) = self.compiled.layout().place(referent).filter(|_| is_export) else {
             return self.reference(elf, referent);

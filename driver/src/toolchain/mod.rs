@@ -155,7 +155,9 @@ impl Toolchain {
         let listing = String::from_utf8_lossy(&listing);
         let header = listing.split_once(" file format ").and_then(|(_, it)| it.split_once('\n'));
         let body = header.ok_or(silent)?.1.trim_start();
-        Ok(body.trim_start_matches("Disassembly of section .text:").trim_start().to_owned())
+        let heading =
+            body.starts_with("Disassembly of section").then(|| body.split_once('\n')).flatten();
+        Ok(heading.map_or(body, |(_, rest)| rest).trim_start().to_owned())
     }
 
     /// Runs a tool to its end, and gives what it printed. If it fails, the error has its message.

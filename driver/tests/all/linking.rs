@@ -116,7 +116,10 @@ fn check_with_library(library: &str, caller: &str, main: &str, flags: &[&str]) {
         }
         let files = [("library.fir", library), ("caller.fir", caller), ("main.c", main)];
         let bench = Bench { folder: Folder::with(&files), toolchain: Toolchain::new(target) };
-        bench.folder.farrier(&format!("compile --verify --target {target} library.fir caller.fir")).quietly();
+        bench
+            .folder
+            .farrier(&format!("compile --verify --target {target} library.fir caller.fir"))
+            .quietly();
         bench.cc(&format!("{STRICT} -shared library.o -o library.so"))?;
         for flags in flags {
             bench.cc(&format!("{STRICT} -O1 main.c caller.o {flags} -o program"))?;

@@ -6,8 +6,8 @@ use super::tokens::{Class, Parsed, Tokens};
 use super::{VERSION, body};
 use crate::limits::{MAX_INNER_ZEROS, MAX_SIGNATURE_VALUES};
 use crate::{
-    Aggregate, Attribute, Convention, Data, DataAddress, Declarations, Extension, Linkage, Module, Param,
-    Signature, Symbol, SymbolKind, verify,
+    Aggregate, Attribute, Convention, Data, DataAddress, Declarations, Extension, Linkage, Module,
+    Param, Signature, Symbol, SymbolKind, verify,
 };
 
 /// The alignment of a slot or data object that states none.
@@ -40,7 +40,8 @@ pub(super) fn module(tokens: &mut Tokens<'_>) -> Parsed<Module> {
         let defined = match module.declarations.signature_of(symbol).cloned() {
             Some(signature) => {
                 let declarations = &mut module.declarations;
-                let (mut body, tokens_of) = body::function(tokens, declarations, &signature, &params)?;
+                let (mut body, tokens_of) =
+                    body::function(tokens, declarations, &signature, &params)?;
                 body.set_optimised(is_optimised);
                 places.push((symbol, name, tokens_of));
                 module.define_function(symbol, body)
@@ -78,7 +79,7 @@ fn declaration(
 ) -> Parsed<Option<Definition>> {
     let linkage = tokens.eat_named(Linkage::from_name);
     let attributes = Vec::from_iter(std::iter::from_fn(|| tokens.eat_named(Attribute::from_name)));
-    let optimised = tokens.eat("optimised").then_some(tokens.at - 1);
+    let optimised = tokens.eat("optimised").then(|| tokens.at - 1);
     let convention = tokens.eat_named(Convention::from_name);
     let data_kind = match convention {
         None if tokens.eat("readonly") => Some(SymbolKind::ReadOnly),
@@ -109,7 +110,9 @@ fn declaration(
     let symbol =
         declarations.declare(&text, linkage, kind).map_err(|error| tokens.error_at(name, error))?;
     for attribute in attributes {
-        declarations.add_attribute(symbol, attribute).map_err(|error| tokens.error_at(name, error))?;
+        declarations
+            .add_attribute(symbol, attribute)
+            .map_err(|error| tokens.error_at(name, error))?;
     }
     if let Some(word) = optimised.filter(|_| !is_defined || data_kind.is_some()) {
         return Err(tokens.error_at(word, "only a function with a body can be `optimised`"));

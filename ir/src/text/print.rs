@@ -5,8 +5,8 @@ use std::fmt::{self, Display, Formatter, Write};
 use super::VERSION;
 use super::tokens::is_name_byte;
 use crate::{
-    Convention, Data, Declaration, Declarations, Entity, Extension, Module, ModuleSource, Param, Signature,
-    Symbol, SymbolKind, Table,
+    Convention, Data, Declaration, Declarations, Entity, Extension, Module, ModuleSource, Param,
+    Signature, Symbol, SymbolKind, Table,
 };
 
 /// The bytes of data on one line.

@@ -1,7 +1,7 @@
 //! Machine instructions. Each comment lists the operands in order.
 
 use farrier_machine::ir::{Symbol, TrapCode};
-use farrier_machine::{Destination, Memory, Addressing};
+use farrier_machine::{Addressing, Destination, Memory};
 
 use crate::encoder::{Imm12, Lanes, Op, Rounding, Source, VectorOp};
 

@@ -135,7 +135,12 @@ impl Isa for RiscV {
 
     fn c_rules(&self) -> CRules {
         let unnamed_wide = Some(WideRule::EvenPair);
-        CRules { unnamed_floats_as_integers: true, unnamed_wide, wide_by_reference: true, ..CRules::default() }
+        CRules {
+            unnamed_floats_as_integers: true,
+            unnamed_wide,
+            wide_by_reference: true,
+            ..CRules::default()
+        }
     }
 
     /// A float, alone or with one other scalar, goes in a float register.

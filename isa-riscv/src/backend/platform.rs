@@ -84,7 +84,11 @@ pub(super) struct Kinds {
 
 impl Kinds {
     pub(super) fn of(isa: &RiscV) -> &'static Self {
-        if isa.is_64() { &const { Self::new(patch::<false>) } } else { &const { Self::new(patch::<true>) } }
+        if isa.is_64() {
+            &const { Self::new(patch::<false>) }
+        } else {
+            &const { Self::new(patch::<true>) }
+        }
     }
 
     const fn new(patch: fn(&mut [u8], u64, u64) -> bool) -> Self {

@@ -4,7 +4,7 @@
 //! encoder copies if it must. Instructions for which that could destroy another operand tie the two.
 
 use farrier_machine::ir::{Symbol, TrapCode};
-use farrier_machine::{Destination, Memory, Addressing};
+use farrier_machine::{Addressing, Destination, Memory};
 
 use crate::encoder::{Alu, Bmi, Cond, RegRm, RmReg, Shift, Size, Sse, Unary};
 

@@ -62,12 +62,8 @@ const fn field(offset: u8, kind: u32, addend: i8) -> ElfRelocation {
     ElfRelocation { offset, kind, addend, symbol: ElfSymbol::Referent }
 }
 
-const TABLE_BASE: ElfRelocation = ElfRelocation {
-    offset: IMMEDIATE,
-    kind: I386_GOTPC,
-    addend: 0,
-    symbol: ElfSymbol::Got,
-};
+const TABLE_BASE: ElfRelocation =
+    ElfRelocation { offset: IMMEDIATE, kind: I386_GOTPC, addend: 0, symbol: ElfSymbol::Got };
 
 fn put(code: &mut [u8], at: u8, value: u64) -> bool {
     code[at.into()..][..4].copy_from_slice(&(value as u32).to_le_bytes());
@@ -94,10 +90,14 @@ pub(super) mod x86_64 {
     pub(crate) static CALL: RelocKind = kind(RelocClass::Call, &[field(0, PLT32, -4)]);
     pub(crate) static ADDRESS: RelocKind = kind(RelocClass::Direct, &[field(0, PC32, -4)]);
     pub(crate) static GOT: RelocKind = kind(RelocClass::Got, &[field(0, X86_64_REX_GOTPCRELX, -4)]);
-    pub(crate) static INITIAL_EXEC: RelocKind = RelocKind::thread_local(&[field(0, X86_64_GOTTPOFF, -4)]);
-    pub(crate) static GENERAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[field(0, X86_64_TLSGD, -4)]);
-    pub(crate) static LOCAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[field(0, X86_64_TLSLD, -4)]);
-    pub(crate) static TLS_OFFSET: RelocKind = RelocKind::thread_local(&[field(0, X86_64_DTPOFF32, 0)]);
+    pub(crate) static INITIAL_EXEC: RelocKind =
+        RelocKind::thread_local(&[field(0, X86_64_GOTTPOFF, -4)]);
+    pub(crate) static GENERAL_DYNAMIC: RelocKind =
+        RelocKind::thread_local(&[field(0, X86_64_TLSGD, -4)]);
+    pub(crate) static LOCAL_DYNAMIC: RelocKind =
+        RelocKind::thread_local(&[field(0, X86_64_TLSLD, -4)]);
+    pub(crate) static TLS_OFFSET: RelocKind =
+        RelocKind::thread_local(&[field(0, X86_64_DTPOFF32, 0)]);
 }
 
 /// The relocations of x86-32.
@@ -124,8 +124,11 @@ pub(super) mod i386 {
     pub(crate) static INITIAL_EXEC: RelocKind =
         RelocKind::thread_local(&[TABLE_BASE, field(DISPLACEMENT, I386_TLS_GOTIE, 0)]);
     pub(crate) static GOT_POINTER: RelocKind = RelocKind::thread_local(&[TABLE_BASE]);
-    pub(crate) static GENERAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[field(0, I386_TLS_GD, 0)]);
-    pub(crate) static LOCAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[field(0, I386_TLS_LDM, 0)]);
-    pub(crate) static TLS_OFFSET: RelocKind = RelocKind::thread_local(&[field(0, I386_TLS_LDO_32, 0)]);
+    pub(crate) static GENERAL_DYNAMIC: RelocKind =
+        RelocKind::thread_local(&[field(0, I386_TLS_GD, 0)]);
+    pub(crate) static LOCAL_DYNAMIC: RelocKind =
+        RelocKind::thread_local(&[field(0, I386_TLS_LDM, 0)]);
+    pub(crate) static TLS_OFFSET: RelocKind =
+        RelocKind::thread_local(&[field(0, I386_TLS_LDO_32, 0)]);
     pub(crate) static PLT_CALL: RelocKind = RelocKind::thread_local(&[field(0, PLT32, 0)]);
 }

@@ -293,7 +293,11 @@ impl<'a, I: Isa> Assigner<'a, I> {
                 let may_split = self.rules.wide == WideRule::Split
                     || (self.c.splits_structs && self.taken.bytes == 0);
                 let count = bytes.div_ceil(word.bytes()) as usize;
-                let taken = self.take_integers(count, self.c.argument_align(aggregate) > word.bytes(), may_split);
+                let taken = self.take_integers(
+                    count,
+                    self.c.argument_align(aggregate) > word.bytes(),
+                    may_split,
+                );
                 let registers = (0..).zip(taken).map(|(at, &reg)| (at * word.bytes(), word, reg));
                 (registers.collect(), taken.len() as u32 * word.bytes())
             }

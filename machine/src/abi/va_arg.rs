@@ -70,7 +70,8 @@ impl<I: Isa> Reader<'_, I> {
 
     fn next_scalar(&mut self, ty: Type) -> Value {
         let shape = Aggregate::new(ty.bytes(), ty.bytes(), [(0, ty)]);
-        let address = if self.isa.c_rules().wide_by_reference && ty.bytes() > 2 * self.word.bytes() {
+        let address = if self.isa.c_rules().wide_by_reference && ty.bytes() > 2 * self.word.bytes()
+        {
             self.next_scalar(self.word)
         } else if ty.is_int() {
             self.next(&shape, Transport::Integers)

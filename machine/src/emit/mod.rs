@@ -13,7 +13,9 @@ use rustc_hash::FxBuildHasher;
 pub(crate) use blocks::{Blocks, Source, emit};
 
 use crate::vcode::{CallSite, Op, VCode};
-use crate::{Area, Buffer, Callee, Destination, Encoding, Frame, Isa, Label, Memory, Platform, Returning};
+use crate::{
+    Area, Buffer, Callee, Destination, Encoding, Frame, Isa, Label, Memory, Platform, Returning,
+};
 
 /// The memory that emission works in.
 #[derive(Debug)]
@@ -168,7 +170,8 @@ impl<I: Isa> Emitter<'_, I> {
 
     /// The label of an instruction, out of line, that traps with this code.
     pub fn trap_label(&mut self, code: TrapCode) -> Label {
-        let (location, mut recent) = (self.location, self.buffers.traps.iter().rev().take(RECENT_STUBS));
+        let (location, mut recent) =
+            (self.location, self.buffers.traps.iter().rev().take(RECENT_STUBS));
         if let Some(stub) = recent.find(|stub| stub.code == code && stub.location == location) {
             return stub.label;
         }

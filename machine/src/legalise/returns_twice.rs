@@ -5,8 +5,8 @@
 //! loop with the call. Each call saves them in slots, and loads them afterwards.
 
 use farrier_ir::{
-    Access, AccessKind, Block, Cursor, Declarations, Function, Inst, InstBuilder, Opcode, Table, Type, Value, Variable,
-    Variables,
+    Access, AccessKind, Block, Cursor, Declarations, Function, Inst, InstBuilder, Opcode, Table,
+    Type, Value, Variable, Variables,
 };
 use farrier_passes::{Analyses, Outcome};
 
@@ -19,7 +19,9 @@ pub(crate) fn keep_across_second_returns(
     let mut calls = declarations.calls_returning_twice(function);
     calls.retain(|&call| {
         let (cfg, loops) = (analyses.cfg(function), analyses.loops(function));
-        function.block_of(call).is_some_and(|block| cfg.is_reachable(block) && loops.depth(block) > 0)
+        function
+            .block_of(call)
+            .is_some_and(|block| cfg.is_reachable(block) && loops.depth(block) > 0)
     });
     if calls.is_empty() {
         return;
@@ -39,7 +41,9 @@ pub(crate) fn keep_across_second_returns(
         resumptions.push((call, rest));
     }
     analyses.invalidate();
-    let kept = Vec::from_iter(resumptions.iter().map(|&(call, rest)| at_risk(function, analyses, call, rest)));
+    let kept = Vec::from_iter(
+        resumptions.iter().map(|&(call, rest)| at_risk(function, analyses, call, rest)),
+    );
     let mut rewriter = Rewriter::default();
     rewriter.variable_of.reset(function.value_count(), Variable::NONE);
     rewriter.reloads.reset(function.block_count(), Vec::new());
@@ -63,7 +67,11 @@ fn at_risk(function: &Function, analyses: &Analyses, call: Value, rest: Block) -
     let above = std::iter::successors(dominators.parent(rest), |&block| dominators.parent(block));
     let defined = above.take_while(|&block| loops.contains(outermost, block)).flat_map(|block| {
         let results = function.insts(block).filter(|&inst| inst != call);
-        function.params(block).iter().copied().chain(results.flat_map(|inst| function.results(inst)))
+        function
+            .params(block)
+            .iter()
+            .copied()
+            .chain(results.flat_map(|inst| function.results(inst)))
     });
     let liveness = analyses.liveness(function);
     defined.filter(|&value| liveness.may_be_live_in(value, rest)).collect()
@@ -79,7 +87,14 @@ struct Rewriter {
 }
 
 impl Rewriter {
-    fn save(&mut self, function: &mut Function, declarations: &Declarations, value: Value, call: Value, rest: Block) {
+    fn save(
+        &mut self,
+        function: &mut Function,
+        declarations: &Declarations,
+        value: Value,
+        call: Value,
+        rest: Block,
+    ) {
         let ty = function.ty(value);
         if self.variable_of[value] == Variable::NONE {
             self.variable_of[value] = self.variables.add(ty);

@@ -82,7 +82,9 @@ impl<I: Lowering> Lower<'_, I> {
     pub(super) fn lower_bulk_memory(&mut self, value: Value, name: &'static &str) {
         let (inst, own) = (self.inst(value), self.declarations.find(name));
         match own.map(|own| self.declarations.declaration(own).linkage) {
-            None | Some(Linkage::Import | Linkage::Local) => self.call_library(name, inst.args(), None),
+            None | Some(Linkage::Import | Linkage::Local) => {
+                self.call_library(name, inst.args(), None)
+            }
             Some(_) => self.call_helper(Helper::of(self.function, inst), value),
         }
     }
@@ -149,7 +151,8 @@ impl<I: Lowering> Lower<'_, I> {
                 }
                 How::Reference => {
                     let room = self.room_for_results(self.function.ty(result).bytes());
-                    let room = *pointer.insert(self.add_constant(Constant::Frame(Area::Slots, room)));
+                    let room =
+                        *pointer.insert(self.add_constant(Constant::Frame(Area::Slots, room)));
                     pending.push(Afterwards::Dereference { to: result, pointer: room });
                 }
                 _ => self.receive(result, passing, &layout, &mut pending),

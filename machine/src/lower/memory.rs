@@ -68,8 +68,7 @@ impl<I: Isa> Lower<'_, I> {
         match self.constant_in(base) {
             // A frame's offsets are not known yet, so few targets could add an index as well.
             Some(Constant::Frame(area, start))
-                if (index.is_none() || I::INDEXES_FRAME)
-                    && offset.unsigned_abs() < 1 << 29 =>
+                if (index.is_none() || I::INDEXES_FRAME) && offset.unsigned_abs() < 1 << 29 =>
             {
                 Address { base: Base::Frame(area), index, offset: start.wrapping_add(offset) }
             }

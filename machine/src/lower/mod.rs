@@ -18,7 +18,9 @@ mod symbols;
 mod values;
 mod variadic;
 
-use farrier_ir::{Block, Convention, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value};
+use farrier_ir::{
+    Block, Convention, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value,
+};
 use farrier_passes::{Loops, Order, Selection, Uses};
 use farrier_regalloc::{Operand, Pool, VReg};
 
@@ -125,7 +127,8 @@ pub(crate) fn lower<I: Lowering>(
         code.clear();
         code.needs.incoming_bytes = layout.stack_bytes;
         code.needs.has_frame_pointer = has_frame_pointer;
-        let Input { function, declarations, selection, order, loops, uses, is_for_executable } = input;
+        let Input { function, declarations, selection, order, loops, uses, is_for_executable } =
+            input;
         let mut cx = Lower {
             isa,
             function,

@@ -103,7 +103,8 @@ impl<I: Lowering> Lower<'_, I> {
             (How::Reference, _) => {
                 let copy = self.reserve_struct(ty.bytes());
                 self.store_whole(value, Address::in_frame(Area::Slots, copy));
-                regs = ValueRegs::from_iter([self.add_constant(Constant::Frame(Area::Slots, copy))]);
+                regs =
+                    ValueRegs::from_iter([self.add_constant(Constant::Frame(Area::Slots, copy))]);
             }
             (_, Some(&Param { extension, .. }))
                 if ty.bytes() < 4 && extension != Extension::None =>

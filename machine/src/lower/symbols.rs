@@ -15,7 +15,9 @@ impl<I: Lowering> Lower<'_, I> {
         let is_local = !declaration.linkage.is_preemptible()
             || (self.is_for_executable && declaration.linkage.is_final());
         let addressing = match declaration.kind {
-            SymbolKind::ThreadLocal if self.is_for_executable || declaration.has(Attribute::InitialExec) => {
+            SymbolKind::ThreadLocal
+                if self.is_for_executable || declaration.has(Attribute::InitialExec) =>
+            {
                 Addressing::InitialExec
             }
             SymbolKind::ThreadLocal if is_local && self.isa.c_rules().has_local_dynamic => {

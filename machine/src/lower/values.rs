@@ -34,8 +34,7 @@ pub(super) struct ValueState {
 }
 
 impl ValueState {
-    pub(super) const FRESH: Self =
-        Self { first: VReg::NONE, list: None, is_settled: false };
+    pub(super) const FRESH: Self = Self { first: VReg::NONE, list: None, is_settled: false };
 }
 
 impl<I: Isa> Lower<'_, I> {

@@ -53,7 +53,9 @@ struct SlotAccess {
 impl FunctionPass for PromoteSlots {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
         // A second return sees stores that no path to it shows.
-        if function.slots().is_empty() || !context.declarations.calls_returning_twice(function).is_empty() {
+        if function.slots().is_empty()
+            || !context.declarations.calls_returning_twice(function).is_empty()
+        {
             return Outcome::Unchanged;
         }
         let cfg = context.analyses.cfg(function);

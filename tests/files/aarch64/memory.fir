@@ -83,7 +83,7 @@ function @large_frame() {
     ret
 }
 
-thread_local data @counter align 8 = [zeros 8]
+initial_exec thread_local data @counter align 8 = [zeros 8]
 
 ; function: own_counter
 ; check: adrp x0

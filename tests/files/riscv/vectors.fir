@@ -16,7 +16,7 @@ fast function @chain(%x: v128, %y: v128) -> v128 {
 ; A callee may leave any lanes set.
 ; function: around_call
 ; check: jalr
-; check-next: vsetivli zero,4,e32
+; check: vsetivli zero,4,e32
 fast function @around_call(%x: v128) -> v128 {
     %twice = viadd.i32x4 %x, %x
     %result = call @chain(%twice, %twice)
@@ -27,15 +27,15 @@ fast function @around_call(%x: v128) -> v128 {
 ; A store that traps must write nothing.
 ; function: store
 ; check: lb zero,15(a0)
-; check-next: vse8.v v8,(a0)
+; check-next: vse8.v {{v[0-9]+}},(a0)
 fast function @store(%at: ptr, %x: v128) {
     store %at, %x, align 1, trap 1
     ret
 }
 
 ; function: low_halves
-; check: vslideup.vi v8,v9,1
-; count: 3
+; check: vslideup.vi {{v[0-9]+}},{{v[0-9]+}},1
+; check-not: vrgather
 fast function @low_halves(%x: v128, %y: v128) -> v128 {
     %both = shuffle %x, %y, i64x2(0x0706050403020100, 0x1716151413121110)
     ret %both

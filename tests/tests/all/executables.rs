@@ -24,8 +24,11 @@ fn every_program_succeeds() {
     let paths = fs::read_dir("executables").unwrap().map(|entry| entry.unwrap().path());
     let paths = Vec::from_iter(paths.filter(|path| path.extension().unwrap() == "fir"));
     assert!(!paths.is_empty());
-    for (path, target) in paths.iter().flat_map(|path| targets().into_iter().map(move |it| (path, it))) {
-        let module = farrier_ir::parse(&fs::read_to_string(path).unwrap(), target.pointer()).unwrap();
+    for (path, target) in
+        paths.iter().flat_map(|path| targets().into_iter().map(move |it| (path, it)))
+    {
+        let module =
+            farrier_ir::parse(&fs::read_to_string(path).unwrap(), target.pointer()).unwrap();
         let c = fs::read_to_string(path.with_extension("c")).ok();
         for &level in if target.is_baseline() { &["O0", "O2"][..] } else { &["O3"] } {
             let compiler = Compiler::new(target.clone(), Pipeline::preset(level).unwrap());
@@ -63,13 +66,16 @@ fn calls_reach_across_more_code_than_a_branch_spans() {
         let Some(target) = targets().into_iter().find(|it| it.name() == name) else { continue };
         let text = text.replace("PADS", &String::from_iter((0..pads).map(pad)));
         let module = farrier_ir::parse(&text, target.pointer()).unwrap();
-        let small = Compiler::new(target.clone(), Pipeline::preset("O0").unwrap()).compile(&module).unwrap();
+        let small = Compiler::new(target.clone(), Pipeline::preset("O0").unwrap())
+            .compile(&module)
+            .unwrap();
         let mut functions = small.functions().to_vec();
         for function in &mut functions[2..][..pads] {
             function.code.bytes.resize(11 << 20, 0);
         }
         let declarations = Cow::Borrowed(module.declarations());
-        let large = Compiled::new(target.clone(), declarations, module.data().into(), functions).unwrap();
+        let large =
+            Compiled::new(target.clone(), declarations, module.data().into(), functions).unwrap();
         run(&target, &large, None, &format!("{} MiB", large.text_bytes() >> 20));
         Image::new(&large, 4096).unwrap().link(0x1000_0000, &mut |_| Some(0x100)).unwrap();
     }
@@ -87,6 +93,10 @@ fn a_runtime_function_that_would_call_itself_is_refused() {
             ret %value
         }";
     let module = farrier_ir::parse(text, target.pointer()).unwrap();
-    let error = Compiler::new(target, Pipeline::default()).compile(&module).unwrap_err().to_string();
-    assert!(error.contains("\"__atomic_load_8\" would call itself: an operation in \"inner\""), "{error}");
+    let error =
+        Compiler::new(target, Pipeline::default()).compile(&module).unwrap_err().to_string();
+    assert!(
+        error.contains("\"__atomic_load_8\" would call itself: an operation in \"inner\""),
+        "{error}"
+    );
 }

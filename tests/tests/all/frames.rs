@@ -109,9 +109,14 @@ fn a_trap_has_its_own_source_line() {
         let compiled = compiler.compile(&module).unwrap();
         let code = &compiled.functions()[0].code;
         let line = |offset| code.lines.iter().rfind(|row| row.0 <= offset).unwrap().1.line;
-        let mut found = Vec::from_iter(code.traps.iter().map(|trap| (line(trap.0), trap.1.number())));
+        let mut found =
+            Vec::from_iter(code.traps.iter().map(|trap| (line(trap.0), trap.1.number())));
         found.sort_unstable();
         found.dedup();
-        assert_eq!(found, [(1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (101, 1)], "{target} {level}");
+        assert_eq!(
+            found,
+            [(1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (101, 1)],
+            "{target} {level}"
+        );
     }
 }

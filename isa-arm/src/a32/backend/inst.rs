@@ -2,7 +2,7 @@
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Destination, FLOAT, Memory, Addressing, VECTOR};
+use farrier_machine::{Addressing, Destination, FLOAT, Memory, VECTOR};
 
 use crate::Cond;
 use crate::a32::encoder::{

@@ -139,8 +139,10 @@ pub(super) static GOT: RelocKind = RelocKind {
 };
 
 pub(super) static INITIAL_EXEC: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_IE32)]);
-pub(super) static GENERAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_GD32)]);
-pub(super) static LOCAL_DYNAMIC: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_LDM32)]);
+pub(super) static GENERAL_DYNAMIC: RelocKind =
+    RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_GD32)]);
+pub(super) static LOCAL_DYNAMIC: RelocKind =
+    RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_LDM32)]);
 pub(super) static TLS_OFFSET: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_LDO32)]);
 
 #[cfg(test)]

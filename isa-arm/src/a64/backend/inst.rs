@@ -2,7 +2,7 @@
 //! An input that must share the destination's register is one more operand, after those.
 
 use farrier_machine::ir::{Opcode, Symbol};
-use farrier_machine::{Destination, Memory, Addressing};
+use farrier_machine::{Addressing, Destination, Memory};
 
 use crate::Cond;
 use crate::a64::encoder::{Size, Template, Transfer, Width};

@@ -147,6 +147,7 @@ impl Isa for Aarch64 {
     }
 
     fn can_fold_load(&self, function: &Function, user: Value, load: Value) -> bool {
-        matches!(function[user].op, Opcode::Splat | Opcode::Insert) && function[load].access().kind != AccessKind::Atomic
+        matches!(function[user].op, Opcode::Splat | Opcode::Insert)
+            && function[load].access().kind != AccessKind::Atomic
     }
 }

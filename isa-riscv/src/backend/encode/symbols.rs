@@ -9,7 +9,13 @@ use crate::backend::abi::A0;
 use crate::backend::platform::{GENERAL_DYNAMIC, INITIAL_EXEC, Kinds};
 use crate::encoder::{Op, Register};
 
-fn relocated(e: &mut Out, target: (&'static RelocKind, Referent), op: Op, to: Register, through: Register) {
+fn relocated(
+    e: &mut Out,
+    target: (&'static RelocKind, Referent),
+    op: Op,
+    to: Register,
+    through: Register,
+) {
     e.relocate(target.0, target.1);
     Reference::append_pair(op, to, through, 0, &mut e.bytes);
 }
@@ -30,7 +36,13 @@ pub(super) fn address(e: &mut Out, symbol: Symbol, addressing: Addressing) {
 }
 
 pub(super) fn thread_local_call(e: &mut Out, symbol: Symbol) {
-    relocated(e, (&GENERAL_DYNAMIC, Referent::Symbol(symbol)), Op::Addi, register(A0), register(A0));
+    relocated(
+        e,
+        (&GENERAL_DYNAMIC, Referent::Symbol(symbol)),
+        Op::Addi,
+        register(A0),
+        register(A0),
+    );
     jump_and_link(e, Register::RA, Callee::Far(Referent::Library(&"__tls_get_addr")));
 }
 

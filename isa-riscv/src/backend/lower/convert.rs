@@ -1,12 +1,12 @@
 //! Extensions, truncations and bitcasts, and the proofs that one changes nothing.
 
 use farrier_machine::ir::{self, Function, Opcode, Type, Value};
-use farrier_machine::{Isa, possible_bits};
 use farrier_machine::regalloc::VReg;
+use farrier_machine::{Isa, possible_bits};
 
-use super::{Cx, memory};
 use super::build::{Build, NEW, ZERO};
 use super::integer::{absorb_shift, low_word};
+use super::{Cx, memory};
 use crate::backend::RiscV;
 use crate::encoder::Op;
 

@@ -13,7 +13,7 @@ mod vector;
 pub(super) use convert::is_needless_conversion;
 use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Isa, Lowering, Addressing, Test};
+use farrier_machine::{Address, Addressing, Destination, Isa, Lowering, Test};
 
 use super::RiscV;
 use super::inst::Inst;

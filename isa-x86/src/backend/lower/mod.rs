@@ -11,7 +11,7 @@ mod vector;
 
 use farrier_machine::ir::{Access, Function, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Addressing, Test};
+use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test};
 pub(super) use memory::sse_load;
 pub(super) use vector::is_native as is_native_vector;
 

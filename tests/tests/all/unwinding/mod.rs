@@ -26,13 +26,19 @@ struct Registers {
 
 impl Registers {
     fn of(target: &Target) -> Self {
-        let (preserved, floats, in_gdb, counter): (&[Range<u16>], _, fn(u16) -> u16, _) = match target.name() {
-            "x86_64" => (&[3..4, 6..7, 12..16], 17, |at| [0, 3, 2, 1].get(usize::from(at)).copied().unwrap_or(at), 16),
-            "i686" => (&[3..4, 5..8], 21, |at| at, 8),
-            "aarch64" => (&[19..30, 72..80], 64, |at| if at < 64 { at } else { at - 30 }, 32),
-            "armv7" => (&[4..12, 264..272], 256, |at| if at < 256 { at } else { at - 230 }, 15),
-            _ => (&[8..10, 18..28, 40..42, 50..60], 32, |at| at + u16::from(at >= 32), 32),
-        };
+        let (preserved, floats, in_gdb, counter): (&[Range<u16>], _, fn(u16) -> u16, _) =
+            match target.name() {
+                "x86_64" => (
+                    &[3..4, 6..7, 12..16],
+                    17,
+                    |at| [0, 3, 2, 1].get(usize::from(at)).copied().unwrap_or(at),
+                    16,
+                ),
+                "i686" => (&[3..4, 5..8], 21, |at| at, 8),
+                "aarch64" => (&[19..30, 72..80], 64, |at| if at < 64 { at } else { at - 30 }, 32),
+                "armv7" => (&[4..12, 264..272], 256, |at| if at < 256 { at } else { at - 230 }, 15),
+                _ => (&[8..10, 18..28, 40..42, 50..60], 32, |at| at + u16::from(at >= 32), 32),
+            };
         Self { preserved: preserved.iter().cloned().flatten().collect(), floats, in_gdb, counter }
     }
 }
@@ -79,14 +85,21 @@ impl Debugger<'_> {
         let (bottom, mut address) = (self.read(&known, stack_pointer), counter);
         while self.text.contains(&counter) {
             let entry = self.entries.iter().find(|entry| entry.contains(address)).unwrap();
-            let row = entry.unwind_info_for_address(&self.frames, &self.bases, &mut context, address);
+            let row =
+                entry.unwind_info_for_address(&self.frames, &self.bases, &mut context, address);
             let row = row.unwrap().clone();
-            let &CfaRule::RegisterAndOffset { register, offset } = row.cfa() else { unreachable!() };
+            let &CfaRule::RegisterAndOffset { register, offset } = row.cfa() else {
+                unreachable!()
+            };
             let top = self.read(&known, register.0).wrapping_add_signed(offset);
             for (register, rule) in row.registers() {
                 let &RegisterRule::Offset(offset) = rule else { unreachable!("{rule:?}") };
                 let at = top.wrapping_add_signed(offset);
-                assert!(at >= bottom, "{}: {register:?} is below the stack at {address:#x}", self.target);
+                assert!(
+                    at >= bottom,
+                    "{}: {register:?} is below the stack at {address:#x}",
+                    self.target
+                );
                 let bytes = if register.0 < self.registers.floats { word } else { 8 };
                 known.insert(register.0, self.stub.memory(at, bytes));
             }
@@ -106,7 +119,7 @@ fn step_through(target: &Target, level: &str) -> farrier::Result<()> {
     let (toolchain, folder) = (Toolchain::new(target), tempfile::tempdir().unwrap());
     let path = |name: &str| folder.path().join(name);
     std::fs::write(path("ours.o"), Object::new(&compiled)?.to_bytes()).unwrap();
-    let main = "void entry(void), outside(void) {} int main(void) { entry(); return 0; }";
+    let main = "void entry(void); void outside(void) {} int main(void) { entry(); return 0; }";
     std::fs::write(path("main.c"), main).unwrap();
     let mut cc = toolchain.c_compiler()?;
     cc.current_dir(&folder).args(["-O1", "-static", "main.c", "ours.o", "-o", "program"]);
@@ -132,7 +145,9 @@ fn step_through(target: &Target, level: &str) -> farrier::Result<()> {
 
     debugger.stub.run_to(start);
     for register in debugger.registers.preserved.clone() {
-        debugger.stub.set_register((debugger.registers.in_gdb)(register), 0x5a00 + u32::from(register));
+        debugger
+            .stub
+            .set_register((debugger.registers.in_gdb)(register), 0x5a00 + u32::from(register));
     }
     let (expected, mut steps) = (debugger.unwind(start), 0);
     loop {
@@ -140,7 +155,12 @@ fn step_through(target: &Target, level: &str) -> farrier::Result<()> {
         match debugger.stub.register(debugger.registers.counter) {
             counter if counter == expected.0 & !u64::from(target.name() == "armv7") => break,
             counter if debugger.text.contains(&counter) => {
-                assert_eq!(debugger.unwind(counter), expected, "{target} {level} at {:#x}", counter - start);
+                assert_eq!(
+                    debugger.unwind(counter),
+                    expected,
+                    "{target} {level} at {:#x}",
+                    counter - start
+                );
                 steps += 1;
             }
             _ => {}

@@ -10,14 +10,15 @@ mod vector;
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{
-    Callee, Constant, Emitter, Encoding, INT, Label, RealAddress, Buffer, Referent, Returning, TlsCall,
+    Buffer, Callee, Constant, Emitter, Encoding, INT, Label, RealAddress, Referent, Returning,
+    TlsCall,
 };
 
 pub(super) use integer::Flags;
 pub(super) use labels::LabelUse;
 
-use super::inst::{Inst, fpr, gpr};
 use super::Arm32;
+use super::inst::{Inst, fpr, gpr};
 use crate::a32::encoder::{self as a32, Alu, Fpr, Gpr, Shifter, Word};
 
 type Out<'a> = Emitter<'a, Arm32>;

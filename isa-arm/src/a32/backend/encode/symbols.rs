@@ -9,7 +9,12 @@ use crate::a32::backend::inst::gpr;
 use crate::a32::backend::platform::{self, got_entry, relative_address, with_literal};
 use crate::a32::encoder::{self as a32, Alu, Gpr, Word};
 
-fn relocated(code: &mut Buffer<LabelUse>, kind: &'static RelocKind, referent: Referent, words: &[Word]) {
+fn relocated(
+    code: &mut Buffer<LabelUse>,
+    kind: &'static RelocKind,
+    referent: Referent,
+    words: &[Word],
+) {
     code.relocate(kind, referent);
     code.bytes.extend(words.iter().flat_map(|word| word.0.to_le_bytes()));
 }
@@ -17,7 +22,9 @@ fn relocated(code: &mut Buffer<LabelUse>, kind: &'static RelocKind, referent: Re
 pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
     let ([to], referent) = (e.gprs(), Referent::Symbol(symbol));
     match addressing {
-        Addressing::PcRelative => relocated(e, &platform::RELATIVE, referent, &relative_address(to, None)),
+        Addressing::PcRelative => {
+            relocated(e, &platform::RELATIVE, referent, &relative_address(to, None))
+        }
         Addressing::Got => relocated(e, &platform::GOT, referent, &got_entry(to)),
         Addressing::InitialExec => {
             relocated(e, &platform::INITIAL_EXEC, referent, &got_entry(to));

@@ -9,7 +9,7 @@ mod vector;
 
 use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Addressing, Test};
+use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test};
 use smallvec::SmallVec;
 
 pub(super) use memory::has_address_mode;

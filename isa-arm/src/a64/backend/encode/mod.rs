@@ -11,7 +11,8 @@ mod values;
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{
-    Buffer, Referent, TlsCall, Callee, Constant, Emitter, Encoding, FLOAT, INT, JumpTable, Label, RealAddress, Returning,
+    Buffer, Callee, Constant, Emitter, Encoding, FLOAT, INT, JumpTable, Label, RealAddress,
+    Referent, Returning, TlsCall,
 };
 
 pub(super) use labels::Reference;

@@ -2,7 +2,9 @@
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Addressing, Buffer, Callee, ElfRelocation, ElfSymbol, Platform, RelocClass, Referent, RelocKind};
+use farrier_machine::{
+    Addressing, Buffer, Callee, ElfRelocation, ElfSymbol, Platform, Referent, RelocClass, RelocKind,
+};
 
 use super::{Out, Reference, put, sure};
 use crate::a64::backend::abi::SCRATCH;
@@ -74,8 +76,10 @@ static GOT: RelocKind = RelocKind {
     patch: |code, place, address| patch_pair(code, RelocClass::Got, place, address),
 };
 
-static INITIAL_EXEC: RelocKind =
-    RelocKind::thread_local(&[at(0, TLSIE_ADR_GOTTPREL_PAGE21), at(4, TLSIE_LD64_GOTTPREL_LO12_NC)]);
+static INITIAL_EXEC: RelocKind = RelocKind::thread_local(&[
+    at(0, TLSIE_ADR_GOTTPREL_PAGE21),
+    at(4, TLSIE_LD64_GOTTPREL_LO12_NC),
+]);
 
 static DESCRIPTOR: RelocKind = RelocKind::thread_local(&[
     at(0, TLSDESC_ADR_PAGE21),

@@ -11,7 +11,7 @@ mod vector;
 
 use farrier_machine::ir::{Access, Opcode, Symbol, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Destination, Lower, Lowering, Addressing, Test};
+use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test};
 
 pub(super) use memory::transfer;
 use put::Put;
