@@ -3,33 +3,27 @@
 #[cfg(feature = "cli")]
 pub mod cli;
 mod compiler;
-mod error;
-#[cfg(feature = "wasm")]
-mod host;
 mod jit;
-mod link;
-mod object;
 mod pipeline;
-mod target;
 mod text;
-mod toolchain;
-#[cfg(feature = "cli")]
-mod view;
-#[cfg(feature = "wasm")]
-pub mod wasm;
 
-pub use compiler::{Compiler, Observer, Product, Stage};
-pub use error::{Error, Result};
+pub use compiler::Compiler;
+pub use farrier_machine::{Observer, Product, Stage};
+pub use farrier_output::{
+    Compiled, CompiledFunction, Error, Image, JitOptions, Loaded, Object, Resolver, Result,
+    TRAP_TABLE, Target, Unit,
+};
 #[cfg(feature = "wasm")]
-pub use host::{Host, HostImage, Trap};
-pub use jit::{Jit, JitOptions, Loaded, Unit};
-pub use link::{Compiled, CompiledFunction, Image, Resolver, TRAP_TABLE};
+pub use farrier_runner as wasm;
+#[cfg(feature = "wasm")]
+pub use farrier_runner::{Host, HostImage, Trap};
+pub use farrier_toolchain::Toolchain;
+pub use jit::Jit;
 pub use pipeline::{PassInfo, Phase, Pipeline, Registry};
-pub use target::Target;
-pub use toolchain::Toolchain;
-pub use {farrier_ir as ir, farrier_machine as machine, farrier_passes as passes, rayon};
-
-pub use self::object::Object;
+pub use {
+    farrier_ir as ir, farrier_machine as machine, farrier_output as output,
+    farrier_passes as passes, rayon,
+};
 
 /// Runs the manual's examples.
 #[cfg(doctest)]

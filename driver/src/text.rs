@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::{Error, Result};
+use farrier_output::{Error, Result};
 
 /// Enough of a format's syntax to tell its comments from its strings.
 pub(crate) struct Syntax {

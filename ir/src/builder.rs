@@ -1,5 +1,7 @@
 //! The two places that instructions are written to: the end of a block, and before an instruction.
 
+use std::ops::Deref;
+
 use crate::{
     Block, Cfg, Declarations, Dominators, Function, Inst, InstBuilder, SourceLocation, Type, Value,
     Variable, Variables,
@@ -17,9 +19,9 @@ pub struct BuilderBuffers {
 ///
 /// The instructions come from the traits [`InstBuilder`] and [`Operations`](crate::Operations).
 #[derive(Debug)]
-pub struct Builder<'a> {
+pub struct Builder<'a, D = &'a Declarations> {
     function: &'a mut Function,
-    declarations: &'a Declarations,
+    declarations: D,
     buffers: &'a mut BuilderBuffers,
     block: Block,
     location: Option<SourceLocation>,
@@ -32,6 +34,28 @@ impl<'a> Builder<'a> {
         declarations: &'a Declarations,
         buffers: &'a mut BuilderBuffers,
     ) -> Self {
+        Self::start(function, declarations, buffers)
+    }
+}
+
+impl<'a> Builder<'a, &'a mut Declarations> {
+    /// Like [`Builder::new`], for a front end that meets new symbols on the way.
+    pub fn declaring(
+        function: &'a mut Function,
+        declarations: &'a mut Declarations,
+        buffers: &'a mut BuilderBuffers,
+    ) -> Self {
+        Self::start(function, declarations, buffers)
+    }
+
+    /// The module's symbols, signatures and source files, to add to.
+    pub fn declarations_mut(&mut self) -> &mut Declarations {
+        self.declarations
+    }
+}
+
+impl<'a, D> Builder<'a, D> {
+    fn start(function: &'a mut Function, declarations: D, buffers: &'a mut BuilderBuffers) -> Self {
         buffers.variables.clear();
         Self { function, declarations, buffers, block: Function::ENTRY, location: None }
     }
@@ -108,7 +132,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-impl InstBuilder for Builder<'_> {
+impl<D: Deref<Target = Declarations>> InstBuilder for Builder<'_, D> {
     #[inline]
     fn function(&mut self) -> &mut Function {
         self.function
@@ -116,7 +140,7 @@ impl InstBuilder for Builder<'_> {
 
     #[inline]
     fn declarations(&self) -> &Declarations {
-        self.declarations
+        &self.declarations
     }
 
     #[inline]

@@ -286,11 +286,18 @@ pub trait InstBuilder {
         self.insert(inst);
     }
 
-    /// Takes the edge of the case that equals `operand`, else the first of `edges`.
+    /// Takes the edge of the case that equals `operand`, else the first of `edges`. A case may be
+    /// widened with zeros or with its sign, as `-1i32 as u64` is.
     fn switch(&mut self, operand: Value, edges: &[(Block, &[Value])], cases: &[Case]) {
         let inst = Inst::new(Opcode::Switch, Type::Void, &[operand]);
         let inst = self.function().with_edges(inst, edges.iter().copied());
-        let inst = self.function().with_cases(inst, cases.iter().copied());
+        let ty = self.function().ty(operand);
+        let narrowed = |&case: &Case| {
+            let low = u128::from(case.value) & ty.mask();
+            let is_negative = ty.is_int() && ty.signed(low) as u64 == case.value;
+            if is_negative { Case { value: low as u64, ..case } } else { case }
+        };
+        let inst = self.function().with_cases(inst, cases.iter().map(narrowed));
         self.insert(inst);
     }
 }

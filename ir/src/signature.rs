@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::entity::named_enum;
+use crate::param_lists::ParamLists;
 use crate::{Aggregate, Type};
 
 named_enum! {
@@ -80,18 +81,14 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// A signature from lists of [`Type`]s or [`Param`]s.
-    pub fn new<P: Into<Param>>(
-        convention: Convention,
-        params: impl IntoIterator<Item = P>,
-        results: impl IntoIterator<Item = P>,
-    ) -> Self {
-        Self {
-            convention,
-            params: params.into_iter().map(Into::into).collect(),
-            results: results.into_iter().map(Into::into).collect(),
-            variadic_from: None,
-        }
+    /// A signature from two lists of [`Type`]s, or two of [`Param`]s. A list is an array, a vector, an
+    /// option or an iterator.
+    pub fn new<A, B, Marker>(convention: Convention, params: A, results: B) -> Self
+    where
+        (A, B): ParamLists<Marker>,
+    {
+        let (params, results) = (params, results).into_params();
+        Self { convention, params, results, variadic_from: None }
     }
 
     /// The same signature, with `...` after the parameters that it has now.

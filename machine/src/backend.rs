@@ -79,6 +79,8 @@ pub trait Generator: Send {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
+    /// For lowering and the layout of blocks.
+    pub lowering: LoweringOptions,
     /// For the register allocator.
     pub regalloc: farrier_regalloc::Options,
     /// Run the allocation checker.
@@ -87,6 +89,24 @@ pub struct Options {
     pub is_for_executable: bool,
     /// Fill [`Code::times`].
     pub time_stages: bool,
+}
+
+/// Which analyses lowering pays for. All are on by default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LoweringOptions {
+    /// Count uses, so that an operation with one can become part of its user.
+    pub fuse: bool,
+    /// Find loops, to keep each one's blocks together and make its constants ahead of it.
+    pub lay_out_loops: bool,
+    /// Align the innermost loops, on targets that gain by it.
+    pub align_loops: bool,
+}
+
+impl Default for LoweringOptions {
+    fn default() -> Self {
+        Self { fuse: true, lay_out_loops: true, align_loops: true }
+    }
 }
 
 /// Machine instructions with their operands and places, for people to look at.

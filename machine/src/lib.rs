@@ -15,6 +15,7 @@ mod isa;
 mod legalise;
 mod lower;
 mod machine;
+mod observer;
 mod opcode_set;
 mod platform;
 mod value_regs;
@@ -24,7 +25,7 @@ pub use abi::{
     Bank, CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, VaList,
     WideRule, homogeneous_floats,
 };
-pub use backend::{Backend, Error, Features, Generator, Listing, Options, Target};
+pub use backend::{Backend, Error, Features, Generator, Listing, LoweringOptions, Options, Target};
 pub use buffer::{Buffer, Label, LabelUse};
 pub use code::{Code, Referent, Relocation, Unwind};
 pub use emit::{Emitter, JumpTable, RealAddress};
@@ -34,6 +35,7 @@ pub use isa::{Encoding, FLOAT, INT, Isa, Lowering, VECTOR};
 pub use legalise::{Helper, Legaliser, build_helper};
 pub use lower::{Address, Base, Destination, Lower, Memory, Test};
 pub use machine::backend;
+pub use observer::{Observer, Product, Stage};
 pub use platform::{
     Addressing, ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind, TlsCall,
 };

@@ -7,7 +7,7 @@ use farrier_ir::{
     Access, AddressMode, Convention, Declarations, Function, Inst, Opcode, TargetInfo, Type, Value,
 };
 use farrier_passes::{Analyses, Loops, Selection};
-use farrier_regalloc::{Algorithm, Allocation, Allocator};
+use farrier_regalloc::{Allocation, Allocator};
 
 use crate::abi::expand_va_args;
 use crate::emit::{Blocks, EmitBuffers, Source, emit};
@@ -167,10 +167,8 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
             }
         };
 
-        // With the one-pass allocator, neither loops nor counts of uses repay their analyses.
-        let is_hurried = options.regalloc.algorithm == Algorithm::OnePass;
-        let loops = (!is_hurried).then(|| analyses.loops(function));
-        let uses = (!is_hurried).then(|| analyses.uses(function));
+        let loops = options.lowering.lay_out_loops.then(|| analyses.loops(function));
+        let uses = options.lowering.fuse.then(|| analyses.uses(function));
         let order = loops.map_or_else(|| analyses.order(function), Loops::layout);
         let Shared { isa, parts, .. } = &*self.machine.0;
         let is_for_executable = options.is_for_executable;
@@ -189,7 +187,8 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         let rules = isa.convention(returning.convention);
         let pushed = platform.return_address_bytes.into();
         let frame = &Frame::new(isa, rules, pushed, &code.needs, allocation)?;
-        let source = Source { function, loops, code, allocation, frame, returning };
+        let aligned = options.lowering.align_loops.then(|| analyses.loops(function));
+        let source = Source { function, order, aligned, code, allocation, frame, returning };
         let code = emit(isa, platform, &source, &mut self.blocks, &mut self.emission)?;
         lap("encode");
         Ok(Code { frame_bytes: frame.depth(), times, ..code })

@@ -7,8 +7,6 @@ pub struct Platform {
     pub elf_machine: u16,
     /// The header's `e_flags`.
     pub elf_flags: u32,
-    /// Whether relocations hold their addends (RELA). If not (REL), the patched bytes do.
-    pub elf_has_addends: bool,
     /// The relocation type of a pointer in data.
     pub elf_pointer: u32,
     /// The relocation type of a 32-bit address, as debugging information holds.

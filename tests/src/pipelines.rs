@@ -50,7 +50,7 @@ pub fn parse_pipeline(text: &str) -> Result<Pipeline, Error> {
     match text {
         _ if text.ends_with(".ron") => Pipeline::read(text.as_ref(), &Registry::default()),
         _ if text.contains(':') => Pipeline::parse(
-            &format!("Pipeline(version: 1, {text})"),
+            &format!("Pipeline(version: 2, {text})"),
             "pipeline",
             &Registry::default(),
         ),
@@ -83,10 +83,13 @@ pub fn random_pipeline(random: &mut Rng) -> String {
     let mut function = Vec::from_iter(repeated(3, &choose(Phase::Function, &[0, 0, 0, 3], random)));
     function.extend(choose(Phase::Function, &[0, 1, 2, 4, 8], random));
     let select = choose(Phase::Select, &[0, 1, 2, 4, 6], random);
+    let lowering = choose(Phase::Lowering, &[1], random).join("");
     let regalloc = choose(Phase::Regalloc, &[1], random);
     let [module, function, select, regalloc] =
         [module, function, select, regalloc].map(|steps| steps.join(", "));
-    format!("module: [{module}], function: [{function}], select: [{select}], regalloc: {regalloc}")
+    format!(
+        "module: [{module}], function: [{function}], select: [{select}], lowering: {lowering}, regalloc: {regalloc}"
+    )
 }
 
 fn repeated(max: u32, steps: &[String]) -> Option<String> {

@@ -10,13 +10,16 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::{env, fs};
 
+use farrier_machine::Observer;
+use farrier_output::{Error, Object, Result};
+use farrier_toolchain::Toolchain;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::{Compile, Emit};
 use super::interrupt::Shield;
 use super::output::{refuse_clashes, refuse_overwriting};
 use super::{Failure, Input, Output, Session, Watch, input, program, provenance};
-use crate::{Error, Object, Observer, Registry, Result, Toolchain, view};
+use crate::pipeline::Registry;
 
 pub(super) fn batch(
     command: &Compile,
@@ -32,6 +35,7 @@ pub(super) fn batch(
     let mut session = Session::new(&command.settings, "", registry)?;
     session.descriptor.clone_from(&command.descriptor);
     session.is_command = command.emit == Emit::Exe;
+    session.compiler = session.compiler.for_executable(session.is_command);
     let mut watch = Watch::new(&command.watching, registry)?;
     let outputs = outputs(command)?;
     let toolchain = session.toolchain(command.linker.as_deref());
@@ -153,7 +157,7 @@ impl Batch<'_> {
                 compiler.optimise(input.source(), observer).map_err(Failure::with(file))?;
             return match emit {
                 Emit::Ir => self.print(output, module),
-                _ => self.print(output, view::dot(&module)),
+                _ => self.print(output, farrier_explain::dot(&module)),
             };
         }
         if let (Emit::Exe, Input::Ir(module)) = (emit, &input) {
@@ -214,8 +218,8 @@ impl Batch<'_> {
             Input::Ir(_) => program::link(object, &self.toolchain, &path)?,
             #[cfg(feature = "wasm")]
             Input::WebAssembly(_) => {
-                let environment = crate::wasm::Environment::new(&self.command.env)?;
-                crate::wasm::link_executable_with(object, &environment, &self.toolchain, &path)?;
+                let environment = farrier_runner::Environment::new(&self.command.env)?;
+                farrier_runner::link_executable_with(object, &environment, &self.toolchain, &path)?;
             }
         }
         fs::read(&path).map_err(Error::at(&path))

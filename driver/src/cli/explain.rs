@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use farrier_explain::Explanation;
 use farrier_ir::ModuleSource;
 use farrier_machine::Referent;
+use farrier_output::{Object, unknown};
 
 use super::arguments::Explain;
 use super::interrupt::Shield;
 use super::{Failure, Input, Output, Session, input, output};
-use crate::error::unknown;
-use crate::view::Explanation;
-use crate::{Object, Registry};
+use crate::pipeline::Registry;
 
 pub(super) fn explain(
     command: &Explain,
@@ -25,7 +25,9 @@ pub(super) fn explain(
     let contents = input::read(file, &session)?;
     let input = Input::parse(file, &contents, &session)?;
     let name = choose(input.source(), function.as_deref()).map_err(Failure::with(file))?;
-    let mut page = Explanation::new(name, session.compiler.target(), registry);
+    let target = session.compiler.target().to_string();
+    let describe = |pass: &str| registry.find(pass).map_or("", |pass| pass.summary);
+    let mut page = Explanation::new(name, &target, &describe);
     let compiled = session.compiler.compile_observed(input.source(), Some(&mut page));
     let compiled = compiled.map_err(Failure::with(file))?;
     let referent = compiled.declarations().find(name).map(Referent::Symbol);

@@ -53,7 +53,7 @@ pub(super) fn read(path: &Path, session: &Session) -> Result<Contents, Failure> 
 pub(super) enum Input<'a> {
     Ir(&'a Module),
     #[cfg(feature = "wasm")]
-    WebAssembly(Box<farrier_wasm::Module<'a>>),
+    WebAssembly(Box<farrier_runner::Module<'a>>),
 }
 
 impl<'a> Input<'a> {

@@ -26,12 +26,13 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use clap::Parser;
+use farrier_output::Error;
 use input::Input;
 use output::Output;
 use session::Session;
 use watch::Watch;
 
-use crate::{Error, Pipeline, Registry};
+use crate::pipeline::{Pipeline, Registry};
 
 /// Runs the command on this process's arguments, with the passes of `registry`.
 ///

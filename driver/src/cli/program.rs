@@ -7,8 +7,8 @@ use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
 use farrier_ir::{Convention, Declarations, Linkage, Symbol, Type};
-
-use crate::{Compiled, Error, Loaded, Result, Toolchain};
+use farrier_output::{Compiled, Error, Loaded, Result};
+use farrier_toolchain::Toolchain;
 
 const TRAP_STATUS: c_int = 134;
 const SIGNAL_STACK_BYTES: usize = 64 << 10;

@@ -6,13 +6,13 @@
 use std::fs::{self, File};
 use std::path::Path;
 
+use farrier_output::PRODUCER;
 use object::elf::{ET_REL, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{Endianness, ReadCache};
 
 use super::Failure;
 use super::arguments::Emit;
-use crate::toolchain::IDENT;
 
 /// The last line for a text of this kind. Its length is fixed.
 pub(super) fn trailer(emit: Emit, text: &[u8]) -> String {
@@ -52,10 +52,9 @@ fn is_our_elf<Header: FileHeader<Endian = Endianness>>(
     let is_named = match header.sections(endian, file)?.section_by_name(endian, b".comment") {
         Some((_, section)) => {
             let mut makers = section.data(endian, file)?.split(|&byte| byte == 0);
-            makers.any(|maker| maker.starts_with(IDENT.as_bytes()))
+            makers.any(|maker| maker.starts_with(PRODUCER.as_bytes()))
         }
-        // Other compilers name themselves in their objects.
-        None => is_object,
+        None => false,
     };
     Ok(is_named && is_object == (emit == Emit::Obj))
 }

@@ -3,12 +3,15 @@
 use std::num::NonZero;
 use std::path::Path;
 
+use farrier_output::Target;
+use farrier_toolchain::Toolchain;
 use rayon::ThreadPoolBuilder;
 
 use super::Failure;
 use super::arguments::Settings;
 use super::tokens::Tokens;
-use crate::{Compiler, Pipeline, Registry, Target, Toolchain};
+use crate::compiler::Compiler;
+use crate::pipeline::{Pipeline, Registry};
 
 pub(super) struct Session {
     pub(super) compiler: Compiler,

@@ -3,9 +3,8 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use farrier_machine::{Product, Stage};
 use indexmap::IndexMap;
-
-use crate::{Product, Stage, view};
 
 #[derive(Default)]
 struct Row {
@@ -31,7 +30,7 @@ impl Times {
     }
 
     pub(super) fn add(&mut self, stage: &Stage<'_>) {
-        let size = |function| view::inst_count(function) as i64;
+        let size = |function| farrier_explain::inst_count(function) as i64;
         let growth = match stage.product {
             Product::Module(module) => {
                 module.functions().map(|(_, function)| size(function)).sum::<i64>()
@@ -45,12 +44,12 @@ impl Times {
                     _ => self.function_size - before,
                 }
             }
-            Product::Selection(..) => 0,
             Product::Code(code, _) => {
                 let count =
                     |&(name, time)| self.rows.entry((None, name)).or_default().add(time, true, 0);
                 return code.times.iter().for_each(count);
             }
+            _ => 0,
         };
         self.module_size += growth;
         let row = self.rows.entry((stage.within, stage.name)).or_default();
@@ -93,7 +92,7 @@ impl Display for Times {
         let total = self.total();
         writeln!(f, "{:24}        ms   share     runs  changed  instructions", "stage")?;
         for (&(within, name), Row { time, runs, changes, growth }) in &self.rows {
-            let name = view::title(within, name);
+            let name = farrier_explain::title(within, name);
             let (time, share) = (milliseconds(*time), 100.0 * milliseconds(*time) / total);
             let growth = if *growth == 0 { String::new() } else { format!("{growth:+14}") };
             writeln!(f, "{name:24}{time:10.2}{share:7.1}%{runs:9}{changes:9}{growth}")?;

@@ -1,10 +1,12 @@
 //! `--print-after`, `--time-passes` and `--pass-limit`.
 
+use farrier_machine::{Observer, Stage};
+use farrier_output::unknown;
+
 use super::arguments::{Format, Watching};
 use super::times::Times;
 use super::{Failure, note};
-use crate::error::unknown;
-use crate::{Observer, Phase, Registry, Stage, view};
+use crate::pipeline::{Phase, Registry};
 
 const EVERY_STAGE: &str = "all";
 
@@ -81,7 +83,7 @@ impl Observer for Watch<'_> {
         let Some(limit) = self.options.pass_limit else { return true };
         self.asked += 1;
         if self.asked <= limit {
-            self.last_allowed = Some(format!("{pass} on {}", crate::error::subject(function)));
+            self.last_allowed = Some(format!("{pass} on {}", farrier_output::subject(function)));
         }
         self.asked <= limit
     }
@@ -89,12 +91,12 @@ impl Observer for Watch<'_> {
     fn after(&mut self, stage: &Stage<'_>) {
         if self.prints(stage) {
             self.has_printed = true;
-            let subject = crate::error::subject(stage.function.map(|(_, name)| name));
+            let subject = farrier_output::subject(stage.function.map(|(_, name)| name));
             let remark = if stage.has_changed { "" } else { ", unchanged" };
-            let text = view::text(stage, self.options.function.as_deref());
+            let text = farrier_explain::text(stage, self.options.function.as_deref());
             note(format_args!(
                 "; {subject} after {}{remark}\n{text}\n",
-                view::title(stage.within, stage.name)
+                farrier_explain::title(stage.within, stage.name)
             ));
         }
         if self.options.time_passes.is_some() {

@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use farrier_output::{Compiled, Result};
+use farrier_runner::{self as wasm, Module, ParseError, Report, Script};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 
 use super::arguments::Wast;
 use super::{Failure, Output, Session, input, note};
-use crate::wasm::{self, Module, ParseError, Report, Script};
-use crate::{Compiled, Registry, Result};
+use crate::pipeline::Registry;
 
 pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u8>, Failure> {
     let refuse = |error: wast::Error| {

@@ -3,7 +3,6 @@
 //! One function stays on one thread from its source to its code, and then its IR is overwritten by
 //! the next. The result is the same for any number of threads.
 
-mod observer;
 mod schedule;
 mod stages;
 mod whole;
@@ -14,16 +13,15 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use farrier_ir::{Declarations, Module, ModuleSource, verify_data};
-use farrier_machine::{Helper, Referent};
+use farrier_machine::{Helper, Observer, Referent, Stage};
+use farrier_output::{Compile, Compiled, CompiledFunction, Error, Result, Target};
 use indexmap::IndexSet;
-pub use observer::{Observer, Product, Stage};
 use rayon::ThreadPool;
 pub(crate) use schedule::lock;
 use stages::{Stages, Watcher};
 use worker::Worker;
 
-use crate::pipeline::Plan;
-use crate::{Compiled, CompiledFunction, Error, Pipeline, Result, Target};
+use crate::pipeline::{Pipeline, Plan};
 
 /// Compiles modules for one target by one pipeline. Any number of threads may share it.
 ///
@@ -33,6 +31,7 @@ pub struct Compiler {
     pipeline: Pipeline,
     module_plan: Plan,
     verifies: bool,
+    is_for_executable: bool,
     pool: Option<Arc<ThreadPool>>,
     /// Those not in use.
     #[expect(clippy::vec_box, reason = "a worker is large, and moves in and out for each module")]
@@ -43,13 +42,27 @@ impl Compiler {
     /// A compiler that works on the calling thread alone.
     pub fn new(target: Target, pipeline: Pipeline) -> Self {
         let (module_plan, workers) = (pipeline.plan(target.name(), None), Mutex::default());
-        Self { target, pipeline, module_plan, verifies: false, pool: None, workers }
+        Self {
+            target,
+            pipeline,
+            module_plan,
+            verifies: false,
+            is_for_executable: false,
+            pool: None,
+            workers,
+        }
     }
 
     /// Whether to run the verifier after each pass, and the allocation checker. The IR that comes
     /// in is verified either way, unless its source [vouches](ModuleSource::is_always_valid) for it.
     pub fn with_verification(self, verifies: bool) -> Self {
         Self { verifies, ..self }
+    }
+
+    /// Whether its objects go only into executables. They then find their own exports and all
+    /// thread-local data in cheaper ways, and may not link into a shared library.
+    pub fn for_executable(self, is_for_executable: bool) -> Self {
+        Self { is_for_executable, ..self }
     }
 
     /// Shares each module's functions among the threads of a pool.
@@ -170,6 +183,16 @@ impl Compiler {
                 Ok(CompiledFunction::new(referent, worker.compile(stages, declarations)?))
             })
         })
+    }
+}
+
+impl Compile for Compiler {
+    fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn compile<'a>(&self, source: &'a dyn ModuleSource) -> Result<Compiled<'a>> {
+        self.compile_observed(source, None)
     }
 }
 

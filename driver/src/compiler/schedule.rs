@@ -9,11 +9,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use farrier_ir::{Declarations, ModuleSource, Symbol};
 use farrier_machine::Referent;
+use farrier_output::Result;
 
 use super::Compiler;
 use super::stages::{Stages, Watcher};
 use super::worker::Worker;
-use crate::Result;
 
 /// Less work than this does not repay waking a thread.
 const WEIGHT_PER_THREAD: usize = 2000;

@@ -6,10 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use farrier_ir::{Declarations, verify_function, verify_module};
-use farrier_machine::Referent;
+use farrier_machine::{Observer, Product, Referent, Stage};
+use farrier_output::{Error, Result};
 
-use super::{Compiler, Observer, Product, Stage};
-use crate::{Error, Result};
+use super::Compiler;
 
 /// Lent to one function after another.
 pub(super) type Watcher<'a, 'o> = Option<&'a mut (dyn Observer + 'o)>;
@@ -81,21 +81,16 @@ impl<'a, 'o> Stages<'a, 'o> {
         if let (Some(observer), Some(started)) = (&mut self.observer, self.started) {
             let (name, function, time) = (self.name, self.function, started.elapsed());
             let within = self.within;
-            observer.after(&Stage {
-                name,
-                function,
-                within,
-                declarations,
-                product,
-                has_changed,
-                time,
-            });
+            let mut stage = Stage::new(name, declarations, product);
+            (stage.function, stage.within, stage.has_changed, stage.time) =
+                (function, within, has_changed, time);
+            observer.after(&stage);
         }
         if self.compiler.verifies {
             let verdict = match product {
                 Product::Module(module) => verify_module(module),
                 Product::Function(function) => verify_function(function, declarations),
-                Product::Selection(..) | Product::Code(..) => Ok(()),
+                _ => Ok(()),
             };
             verdict.map_err(|cause| self.fault(format_args!("it left invalid IR: {cause}")))?;
         }

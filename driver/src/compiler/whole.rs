@@ -4,13 +4,14 @@
 use std::sync::Mutex;
 
 use farrier_ir::{Declarations, Function, Module, ModuleSource, Symbol};
+use farrier_machine::{Product, Stage};
+use farrier_output::{Error, Result};
 use farrier_passes::{InnerPasses, ModuleContext, Stopped};
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
 use super::stages::{Stages, Watcher};
-use super::{Compiler, Product, Stage, lock};
+use super::{Compiler, lock};
 use crate::pipeline::{Action, Configured, Phase, Subject, run_steps};
-use crate::{Error, Result};
 
 impl Compiler {
     /// Builds every body and runs the module passes, if there are any.

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use farrier_ir::{BuilderBuffers, Declarations, Function, ModuleSource, verify_function};
-use farrier_machine::{self as machine, Code, Generator, Helper};
+use farrier_machine::{self as machine, Code, Generator, Helper, Product, Stage};
+use farrier_output::{Error, Result};
 use farrier_passes::{Analyses, Context, FunctionPass, SelectPass, Selection};
 use rustc_hash::FxHashMap;
 
+use super::Compiler;
 use super::stages::Stages;
-use super::{Compiler, Product, Stage};
 use crate::pipeline::{Action, Phase, Plan, Step, Subject, run_steps};
-use crate::{Error, Result};
 
 pub(super) struct Worker {
     pub(super) function: Function,
@@ -172,7 +172,8 @@ impl Worker {
     ) -> Result<Code> {
         let Self { function, analyses, selection, generator, .. } = self;
         let mut options = machine::Options::default();
-        options.regalloc = plan.regalloc();
+        (options.lowering, options.regalloc) = (plan.lowering(), plan.regalloc());
+        options.is_for_executable = stages.compiler.is_for_executable;
         options.verify = stages.compiler.verifies;
         options.time_stages = stages.is_observed();
         stages.begin(Stage::GENERATE);

@@ -1,7 +1,8 @@
 //! What to say to someone who writes a pipeline by the habits of another tool.
 
+use farrier_output::unknown;
+
 use super::{PassInfo, Registry};
-use crate::error::unknown;
 
 /// Our nearest pass to each of LLVM's, whose names are given as [`fold`] leaves them.
 const LLVM: &[(&str, &[&str])] = &[

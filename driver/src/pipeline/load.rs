@@ -1,12 +1,12 @@
 //! Reads a pipeline file into layers of edits, and refuses whatever could fail or run on later.
 
+use farrier_output::{Result, unknown};
+
 use super::plan::{Condition, Configured, Edit, Layer, Position, Step, group};
 use super::syntax::{Fields, Named, RON, Raw, Repeat, Source, from_ron, trimmed};
-use super::{PassInfo, Phase, Pipeline, Registry, advice};
-use crate::error::{Result, unknown};
-use crate::toolchain;
+use super::{PassInfo, Phase, Pipeline, Registry, advice, migrate};
 
-const VERSION: &str = "1";
+const VERSION: &str = "2";
 const INSIDE: &str = "Inside";
 const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_REPEAT: u32 = 16;
@@ -20,7 +20,14 @@ pub(super) fn load(text: &str, file: &str, registry: &Registry) -> Result<Pipeli
     let text =
         text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n").replace('\r', "\n");
     let source = Source { file, text: &text };
-    let mut loader = Loader { source, registry, layers: Vec::new(), named: Vec::new(), runs: 0 };
+    let mut loader = Loader {
+        source,
+        registry,
+        layers: Vec::new(),
+        named: Vec::new(),
+        runs: 0,
+        is_version_1: false,
+    };
     loader.file(&[])?;
     Ok(Pipeline { layers: loader.layers.into(), pass_count: loader.named.len() })
 }
@@ -32,6 +39,7 @@ struct Loader<'a> {
     /// The name of each pass read so far, by its number.
     named: Vec<&'static str>,
     runs: u32,
+    is_version_1: bool,
 }
 
 /// Where a list of steps stands.
@@ -57,7 +65,8 @@ impl<'a> Loader<'a> {
             }
         })?;
         let version = fields.version.map_or(source.text, trimmed);
-        if version != VERSION {
+        self.is_version_1 = version == "1";
+        if version != VERSION && !self.is_version_1 {
             return Err(source.error(version, format!("expected `version: {VERSION}`")));
         }
         if let Some(list) = fields.functions.as_ref().or(fields.targets.as_ref()) {
@@ -113,7 +122,7 @@ impl<'a> Loader<'a> {
     /// A file is the same for every build, whichever targets that has.
     fn target(&self, raw: Raw<'a>) -> Result<&'static str> {
         let name = word(raw);
-        let known = || toolchain::target_names().chain(crate::Target::names());
+        let known = || farrier_toolchain::target_names().chain(farrier_output::Target::names());
         let found = known().find(|&known| known == name);
         found.ok_or_else(|| self.source.error(name, unknown("target", name, known())))
     }
@@ -123,8 +132,13 @@ impl<'a> Loader<'a> {
             self.extend(word(raw), &conditions)?;
         }
         let mut edits = Vec::new();
-        let regalloc = fields.regalloc.map(|raw| vec![raw]);
-        let lists = [fields.module, fields.function, fields.select, regalloc];
+        if let Some(raw) = fields.lowering.filter(|_| self.is_version_1) {
+            return Err(self
+                .source
+                .error(trimmed(raw), format!("`lowering` needs `version: {VERSION}`")));
+        }
+        let [lowering, regalloc] = [fields.lowering, fields.regalloc].map(|raw| Some(vec![raw?]));
+        let lists = [fields.module, fields.function, fields.select, lowering, regalloc];
         for (phase, list) in Phase::ALL.into_iter().zip(lists) {
             if let Some(list) = list {
                 let steps = list.into_iter().map(|raw| self.step(raw, &mut Some(phase), OUTERMOST));
@@ -149,6 +163,9 @@ impl<'a> Loader<'a> {
         for raw in fields.add {
             edits.push(self.addition(raw)?);
         }
+        if self.is_version_1 {
+            migrate::from_version_1(&mut edits);
+        }
         Ok(self.layers.push_mut(Layer { conditions, edits }))
     }
 
@@ -158,9 +175,9 @@ impl<'a> Loader<'a> {
         self.layers.push(Layer { conditions: conditions.to_vec(), edits: vec![Edit::Clear] });
         let outer = std::mem::replace(&mut self.source, Source { file: "preset", text });
         // A preset is bounded by itself, and only one is ever in effect.
-        let runs = std::mem::take(&mut self.runs);
+        let (runs, is_version_1) = (std::mem::take(&mut self.runs), self.is_version_1);
         self.file(conditions)?;
-        (self.source, self.runs) = (outer, runs);
+        (self.source, self.runs, self.is_version_1) = (outer, runs, is_version_1);
         Ok(())
     }
 
@@ -181,6 +198,9 @@ impl<'a> Loader<'a> {
         let mut phase = position.anchor().and_then(|name| Some(self.registry.find(name)?.phase));
         let step = self.step(step, &mut phase, OUTERMOST)?;
         match phase {
+            Some(Phase::Lowering) => {
+                Err(self.source.error(named.name, "lowering runs once: set it with `lowering`"))
+            }
             Some(Phase::Regalloc) | None => {
                 let cause = "there is one allocator: set it with `regalloc`";
                 Err(self.source.error(named.name, cause))
@@ -241,8 +261,8 @@ impl<'a> Loader<'a> {
 
     fn repeat(&mut self, named: Named<'a>, phase: &mut Option<Phase>, nest: Nest) -> Result<Step> {
         let refuse = |cause: String| Err(self.source.error(named.name, cause));
-        if *phase == Some(Phase::Regalloc) {
-            return refuse("the allocator runs once".into());
+        if phase.is_some_and(Phase::is_single) {
+            return refuse("lowering runs once, and the allocator runs once".into());
         }
         if nest.depth == MAX_NESTING {
             return refuse(format!("`Repeat` nests at most {MAX_NESTING} deep"));

@@ -3,6 +3,7 @@
 
 mod advice;
 mod load;
+mod migrate;
 mod plan;
 mod registry;
 mod syntax;
@@ -10,12 +11,11 @@ mod syntax;
 use std::path::Path;
 use std::sync::Arc;
 
+use farrier_output::{Error, Result, unknown};
 use plan::Layer;
 pub(crate) use plan::{Configured, Plan, Step, Subject, run_steps};
 pub(crate) use registry::Action;
 pub use registry::{PassInfo, Phase, Registry};
-
-use crate::error::{Error, Result, unknown};
 
 static PRESETS: [(&str, &str); 3] = [
     ("O0", include_str!("../../pipelines/O0.ron")),

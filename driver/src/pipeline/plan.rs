@@ -226,6 +226,13 @@ impl Plan {
         find(self.steps(Phase::Module), host.origin).unwrap_or_default()
     }
 
+    pub(crate) fn lowering(&self) -> farrier_machine::LoweringOptions {
+        match self.steps(Phase::Lowering) {
+            [Step::Pass(Configured { action: Action::Lowering(options), .. })] => *options,
+            _ => farrier_machine::LoweringOptions::default(),
+        }
+    }
+
     pub(crate) fn regalloc(&self) -> farrier_regalloc::Options {
         match self.steps(Phase::Regalloc) {
             [Step::Pass(Configured { action: Action::Regalloc(options), .. })] => options.clone(),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use farrier_machine::LoweringOptions;
 use farrier_passes::{FunctionPass, ModulePass, OptionInfo, Pass, Registrar, SelectPass};
 use indexmap::IndexMap;
 use ron::error::SpannedResult;
@@ -42,6 +43,27 @@ impl OnePass {
     }
 }
 
+farrier_passes::define_pass! {
+    /// Selects instructions and lays out the blocks.
+    Lower {
+        /// Count uses, so that an operation with one can become part of its user.
+        fuse: bool = true,
+        /// Keep each loop's blocks together, and make its constants ahead of it.
+        lay_out_loops: bool = true,
+        /// Align the innermost loops, on targets that gain by it.
+        align_loops: bool = true,
+    }
+}
+
+impl Lower {
+    fn options(self) -> LoweringOptions {
+        let mut options = LoweringOptions::default();
+        (options.fuse, options.lay_out_loops) = (self.fuse, self.lay_out_loops);
+        options.align_loops = self.align_loops;
+        options
+    }
+}
+
 /// The part of a pipeline that a pass belongs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -52,12 +74,20 @@ pub enum Phase {
     Function,
     /// After legalising, to guide instruction selection.
     Select,
+    /// Instruction selection itself.
+    Lowering,
     /// Register allocation.
     Regalloc,
 }
 
 impl Phase {
-    pub(super) const ALL: [Self; 4] = [Self::Module, Self::Function, Self::Select, Self::Regalloc];
+    pub(super) const ALL: [Self; 5] =
+        [Self::Module, Self::Function, Self::Select, Self::Lowering, Self::Regalloc];
+
+    /// Whether it has one step, not a list.
+    pub(super) fn is_single(self) -> bool {
+        matches!(self, Self::Lowering | Self::Regalloc)
+    }
 
     /// Its field in a pipeline file.
     pub(crate) fn field(self) -> &'static str {
@@ -65,6 +95,7 @@ impl Phase {
             Self::Module => "module",
             Self::Function => "function",
             Self::Select => "select",
+            Self::Lowering => "lowering",
             Self::Regalloc => "regalloc",
         }
     }
@@ -85,6 +116,7 @@ pub(crate) enum Action {
     Group,
     Function(Arc<dyn Fn() -> Box<dyn FunctionPass> + Send + Sync>),
     Select(Arc<dyn Fn() -> Box<dyn SelectPass> + Send + Sync>),
+    Lowering(LoweringOptions),
     Regalloc(farrier_regalloc::Options),
 }
 
@@ -113,6 +145,9 @@ impl Default for Registry {
     fn default() -> Self {
         let mut registry = Self { passes: IndexMap::default() };
         farrier_passes::register_builtin(&mut registry);
+        registry.add::<Lower>(Phase::Lowering, |text| {
+            Ok(Action::Lowering(from_ron::<Lower>(text)?.options()))
+        });
         registry.add::<SecondChance>(Phase::Regalloc, |text| {
             Ok(Action::Regalloc(from_ron::<SecondChance>(text)?.options()))
         });

@@ -3,12 +3,12 @@
 //! Whatever starts with a pass's name is kept as a slice of the file, since RON's own values drop
 //! names. The slice's address then tells where it stands.
 
+use farrier_output::{Error, Result, unknown};
 use ron::error::{SpannedError, SpannedResult};
 use ron::extensions::Extensions;
 use ron::value::RawValue;
 use serde::Deserialize;
 
-use crate::error::{Error, Result, unknown};
 use crate::text::{Syntax, line_and_column};
 
 pub(super) const RON: Syntax = Syntax {
@@ -37,6 +37,7 @@ pub(super) struct Fields<'a> {
     pub(super) module: Option<Vec<Raw<'a>>>,
     pub(super) function: Option<Vec<Raw<'a>>>,
     pub(super) select: Option<Vec<Raw<'a>>>,
+    pub(super) lowering: Option<Raw<'a>>,
     pub(super) regalloc: Option<Raw<'a>>,
     pub(super) remove: Vec<Raw<'a>>,
     pub(super) configure: Vec<Raw<'a>>,

@@ -88,7 +88,7 @@ fn a_preset_is_a_file_like_any_other() {
     for preset in Pipeline::presets() {
         let text = Pipeline::preset_text(preset).unwrap();
         let (_, fields) =
-            text.trim_end().strip_suffix(')').unwrap().split_once("version: 1,").unwrap();
+            text.trim_end().strip_suffix(')').unwrap().split_once("version: 2,").unwrap();
         let extended = passes(&format!("extends: {preset}, add: [First(Probe)]"), "x86_64", "f");
         assert!(extended.contains("Probe"));
         assert_eq!(
@@ -194,7 +194,7 @@ fn each_mistake_gets_its_place_and_cause() {
         );
     }
     for text in
-        ["", "Pipeline()", "Pipeline(version: 2)", &format!("(function: {}", "[".repeat(100_000))]
+        ["", "Pipeline()", "Pipeline(version: 3)", &format!("(function: {}", "[".repeat(100_000))]
     {
         assert!(parse(text).unwrap_err().to_string().starts_with("p.ron:1:"));
     }
@@ -334,6 +334,44 @@ fn the_first_presets_keep_their_meaning() {
         compiler.compile_observed(&module(&compiler, CHAIN), Some(&mut trace)).unwrap();
         assert_eq!(trace.0.join(" "), format!("{start} {each} {each} {each}").trim());
     }
+}
+
+/// In version 1 the allocator chose the settings of lowering. Now each stands by itself.
+#[test]
+fn lowering_has_settings_of_its_own() {
+    let text = "function @sum(%from: ptr, %count: i64) -> i64 {
+        jump next(%count, 0)
+    next(%left: i64, %total: i64):
+        %scaled = shl %left, 3
+        %sum = iadd %total, %scaled
+        %fewer = isub %left, 1
+        branch %fewer, next(%fewer, %sum), done
+    done:
+        ret %sum
+    }";
+    let code = |fields: &str| {
+        let compiler =
+            Compiler::new(Target::parse("x86_64").unwrap(), parse(&format!("({fields})")).unwrap());
+        compiler.compile(&module(&compiler, text)).unwrap().functions()[0].code.bytes.clone()
+    };
+    let plain = "lowering: Lower(fuse: false, lay_out_loops: false, align_loops: false)";
+    let (quick, thorough) =
+        (code(&format!("version: 2, {plain}, regalloc: OnePass")), code("version: 2"));
+    for old in [
+        "regalloc: OnePass",
+        "extends: O0",
+        "overrides: [(functions: [\"sum\"], regalloc: OnePass)]",
+    ] {
+        assert_eq!(code(&format!("version: 1, {old}")), quick, "{old}");
+    }
+    for old in ["", "extends: O0, regalloc: SecondChance", "extends: O0, remove: [OnePass]"] {
+        assert_eq!(code(&format!("version: 1, {old}")), thorough, "{old}");
+    }
+    assert_ne!(code("version: 2, regalloc: OnePass"), quick);
+    assert_ne!(code("version: 2, lowering: Lower(fuse: false)"), thorough);
+    assert!(code("version: 2, lowering: Lower(align_loops: false)").len() < thorough.len());
+    let error = parse(&format!("(version: 1, {plain})")).unwrap_err().to_string();
+    assert!(error.contains("`lowering` needs `version: 2`"), "{error}");
 }
 
 #[test]

@@ -482,6 +482,11 @@ impl Function {
         self.slots.push(SlotInfo { bytes, align })
     }
 
+    /// Changes the size of a stack slot.
+    pub fn resize_slot(&mut self, slot: Slot, bytes: u32) {
+        self.slots[slot].bytes = bytes;
+    }
+
     /// The stack slots. One whose address is never taken gets no room.
     #[inline]
     pub fn slots(&self) -> &Table<Slot, SlotInfo> {

@@ -182,3 +182,37 @@ fn the_verifier_names_a_misuse_of_the_builder() {
     });
     assert!(unfinished.contains("call `Builder::finish`"), "{unfinished}");
 }
+
+#[test]
+fn signatures_take_every_kind_of_list() {
+    let (c, int) = (Convention::C, Type::I32);
+    let signed = farrier_ir::Param::extended(int, farrier_ir::Extension::Sign);
+    assert_eq!(Signature::new(c, [], []).to_string(), "()");
+    assert_eq!(Signature::new(c, [], [signed.clone()]).to_string(), "() -> i32 sext");
+    assert_eq!(Signature::new(c, [int.into()], [signed]).to_string(), "(i32) -> i32 sext");
+    assert_eq!(Signature::new(c, vec![int], None).to_string(), "(i32)");
+    assert_eq!(Signature::new(c, (0..2).map(|_| int), []).to_string(), "(i32, i32)");
+}
+
+#[test]
+fn a_body_declares_its_callee_and_has_a_negative_case() {
+    let (mut module, signature) =
+        (Module::new(Type::I64), Signature::new(Convention::C, [Type::I32], []));
+    let (mut function, mut buffers) = (Function::new(&signature), BuilderBuffers::default());
+    let mut builder = Builder::declaring(&mut function, &mut module.declarations, &mut buffers);
+    let (other, negative) = (builder.add_block(), builder.add_block());
+    let cases = [Case { value: -2i32 as u64, edge: 1 }];
+    builder.switch(builder.param(0), &[(other, &[]), (negative, &[])], &cases);
+    builder.switch_to(negative);
+    let exit =
+        builder.declarations_mut().declare_function("exit", Linkage::Import, signature).unwrap();
+    builder.call(exit, &[builder.param(0)]);
+    builder.jump(other, &[]);
+    builder.switch_to(other);
+    builder.ret(&[]);
+    builder.finish();
+    farrier_ir::verify_function(&function, &module.declarations).unwrap();
+    let switch = function.last_inst(Function::ENTRY).unwrap();
+    assert_eq!(function.cases(switch), [Case { value: 0xffff_fffe, edge: 1 }]);
+    assert!(function.display(&module.declarations).to_string().contains("call @exit(%0)"));
+}

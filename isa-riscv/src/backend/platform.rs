@@ -28,7 +28,6 @@ pub(super) fn describe(isa: &RiscV) -> Platform {
     Platform {
         elf_machine: EM_RISCV,
         elf_flags: EF_RISCV_RVC | EF_RISCV_FLOAT_ABI_DOUBLE,
-        elf_has_addends: true,
         elf_pointer: if isa.is_64() { R_RISCV_64 } else { R_RISCV_32 },
         elf_absolute32: R_RISCV_32,
         elf_relative32: R_RISCV_32_PCREL,

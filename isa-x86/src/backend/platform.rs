@@ -19,7 +19,6 @@ pub(super) fn platform(word: Size) -> Platform {
     Platform {
         elf_machine: if is_64 { 62 } else { 3 },
         elf_flags: 0,
-        elf_has_addends: is_64,
         elf_pointer: 1,
         elf_relative32: PC32,
         elf_absolute32: if is_64 { 10 } else { 1 },

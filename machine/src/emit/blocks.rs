@@ -4,7 +4,7 @@
 //! before its jump, or at the top of a target that has no other way in, or else in a stub.
 
 use farrier_ir::{Function, Opcode, Value};
-use farrier_passes::Loops;
+use farrier_passes::{Loops, Order};
 use farrier_regalloc::{Allocation, Block, Edge};
 
 use super::{EmitBuffers, Emitter, JumpTable};
@@ -14,7 +14,9 @@ use crate::{Code, Encoding, Error, Frame, Label, Platform, Returning};
 /// What emission reads.
 pub(crate) struct Source<'a, I> {
     pub(crate) function: &'a Function,
-    pub(crate) loops: Option<&'a Loops>,
+    pub(crate) order: &'a Order,
+    /// The loops, if the innermost are to be aligned.
+    pub(crate) aligned: Option<&'a Loops>,
     pub(crate) code: &'a VCode<I>,
     pub(crate) allocation: &'a Allocation,
     pub(crate) frame: &'a Frame,
@@ -52,7 +54,7 @@ pub(crate) fn emit<I: Encoding>(
     blocks: &mut Blocks,
     buffers: &mut EmitBuffers<I::LabelUse>,
 ) -> Result<Code, Error> {
-    let &Source { function, loops, code, allocation, frame, returning } = source;
+    let &Source { function, order, aligned, code, allocation, frame, returning } = source;
     buffers.code.reset(code.function.block_count(), isa.alignment().0);
     blocks.plan(code, allocation);
     blocks.folded.clear();
@@ -78,8 +80,15 @@ pub(crate) fn emit<I: Encoding>(
         location: None,
         folded_location: None,
     };
-    let mut walk =
-        Walk { e, function, loops, blocks, fallen: None, has_locations: function.has_locations() };
+    let mut walk = Walk {
+        e,
+        function,
+        order,
+        aligned,
+        blocks,
+        fallen: None,
+        has_locations: function.has_locations(),
+    };
     walk.locate(code.inst(0).origin);
     walk.e.enter();
     for at in 0..walk.blocks.sequence.len() {
@@ -144,7 +153,8 @@ impl Blocks {
 struct Walk<'a, I: Encoding> {
     e: Emitter<'a, I>,
     function: &'a Function,
-    loops: Option<&'a Loops>,
+    order: &'a Order,
+    aligned: Option<&'a Loops>,
     blocks: &'a mut Blocks,
     /// The edge along which the last block ran into the next.
     fallen: Option<Edge>,
@@ -215,8 +225,8 @@ impl<I: Encoding> Walk<'_, I> {
     }
 
     fn align_loop(&mut self, block: Block) {
-        let Some(loops) = self.loops else { return };
-        let (header, align) = (loops.order()[block as usize], self.e.isa.alignment().1);
+        let Some(loops) = self.aligned else { return };
+        let (header, align) = (self.order.blocks()[block as usize], self.e.isa.alignment().1);
         if align > 1 && loops.is_innermost(header) && !self.function.is_cold(header) {
             self.e.align(align);
         }

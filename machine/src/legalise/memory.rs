@@ -178,6 +178,7 @@ impl Expander<'_> {
         if padded[slot] == Slot::NONE {
             padded[slot] =
                 self.function.add_slot(info.bytes.saturating_add(info.align), STACK_ALIGN);
+            self.function.resize_slot(slot, 0);
         }
         let (padded, slack) = (padded[slot], u128::from(info.align - 1));
         let start = self.slot_addr(padded);

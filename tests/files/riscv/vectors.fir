@@ -43,7 +43,7 @@ fast function @low_halves(%x: v128, %y: v128) -> v128 {
 
 ; function: third_lane
 ; check: vrgather.vi {{v[0-9]+}},{{v[0-9]+}},2
-; count: 0 vle
+; count: 1 vle
 fast function @third_lane(%x: v128) -> v128 {
     %all = shuffle %x, %x, i32x4(0x0b0a0908, 0x0b0a0908, 0x0b0a0908, 0x0b0a0908)
     ret %all

@@ -120,3 +120,14 @@ fn a_trap_has_its_own_source_line() {
         );
     }
 }
+
+#[test]
+fn a_large_overaligned_slot_counts_once() {
+    let text = "function @f() {\n$s = slot 600000000, align 64\n%s = slot_addr $s\nstore.i32 %s, 0, volatile\nret\n}";
+    for target in targets() {
+        let module = farrier_ir::parse(text, target.pointer()).unwrap();
+        let compiler = Compiler::new(target, Pipeline::default()).with_verification(true);
+        let frame_bytes = compiler.compile(&module).unwrap().functions()[0].code.frame_bytes;
+        assert!((600_000_000..600_001_000).contains(&frame_bytes));
+    }
+}

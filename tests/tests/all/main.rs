@@ -3,6 +3,7 @@
 mod c_abi;
 mod differential;
 mod distances;
+mod dumps;
 mod executables;
 mod files;
 mod frames;

@@ -26,7 +26,6 @@ pub(super) fn platform(has_divide: bool) -> Platform {
     Platform {
         elf_machine: EM_ARM,
         elf_flags: EABI_5_HARD_FLOAT,
-        elf_has_addends: false,
         elf_pointer: R_ARM_ABS32,
         elf_absolute32: R_ARM_ABS32,
         elf_relative32: R_ARM_REL32,

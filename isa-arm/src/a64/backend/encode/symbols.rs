@@ -32,7 +32,6 @@ const TLSDESC_CALL: u32 = 569;
 pub(crate) const PLATFORM: Platform = Platform {
     elf_machine: EM_AARCH64,
     elf_flags: 0,
-    elf_has_addends: true,
     elf_pointer: ABS64,
     elf_absolute32: ABS32,
     elf_relative32: PREL32,

@@ -1,0 +1,76 @@
+//! One module in this process's memory.
+
+use std::ffi::CString;
+use std::sync::OnceLock;
+
+use farrier_ir::{Symbol, TrapCode};
+use farrier_machine::Referent;
+use rustc_hash::FxHashMap;
+
+use super::memory::{Pages, page_bytes};
+use crate::error::{Error, Result};
+use crate::link::{Compiled, Image, Resolver, Section};
+
+/// A module that is linked and ready to run. Dropping it frees its code and data.
+#[derive(Debug)]
+pub struct Loaded {
+    pages: Pages,
+    /// The address of each section.
+    pub(super) sections: [u64; Section::COUNT],
+    offsets: FxHashMap<Symbol, usize>,
+    traps: Box<[(u32, TrapCode)]>,
+}
+
+impl Loaded {
+    /// Maps a module. An import that `resolve` does not know is looked for among the symbols of
+    /// the process, those of the C and maths libraries included.
+    pub fn new(compiled: &Compiled<'_>, resolve: &mut Resolver<'_>) -> Result<Self> {
+        compiled.target().check_host()?;
+        let image = Image::new(compiled, page_bytes())?;
+        let resolve = &mut |name: &str| resolve(name).or_else(|| process_symbol(name));
+        let link = |bytes: &mut [u8], base| image.link_into(bytes, base, resolve);
+        let (mut pages, linked) =
+            Pages::filled(image.size(), image.align(), link).map_err(Error::Memory)?;
+        linked?;
+        pages.make_executable(image.text()).map_err(Error::Memory)?;
+        pages.make_read_only(image.read_only()).map_err(Error::Memory)?;
+        let offsets = compiled.definitions().filter_map(|(referent, place)| match referent {
+            Referent::Symbol(symbol) => Some((symbol, image.offset_of(place))),
+            _ => None,
+        });
+        let sections = image.starts.map(|start| pages.base() as u64 + start as u64);
+        Ok(Self { pages, sections, offsets: offsets.collect(), traps: compiled.traps().collect() })
+    }
+
+    /// The start of the code.
+    pub fn text(&self) -> *const u8 {
+        self.pages.base()
+    }
+
+    /// The address of a function or data object that the module defines.
+    pub fn address(&self, symbol: Symbol) -> Option<*const u8> {
+        self.offsets.get(&symbol).map(|&offset| self.text().wrapping_add(offset))
+    }
+
+    /// What a fault of the instruction at this address means. A signal handler may call it.
+    pub fn trap_at(&self, address: *const u8) -> Option<TrapCode> {
+        let offset = u32::try_from(address.addr().checked_sub(self.text().addr())?).ok()?;
+        let at = self.traps.binary_search_by_key(&offset, |&(offset, _)| offset).ok()?;
+        Some(self.traps[at].1)
+    }
+}
+
+fn process_symbol(name: &str) -> Option<u64> {
+    /// The process may not have linked the maths library itself.
+    fn maths() -> *mut libc::c_void {
+        static HANDLE: OnceLock<usize> = OnceLock::new();
+        // SAFETY: the name is a C string, and this library may be loaded at any time.
+        let open = || unsafe { libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_NOW) } as usize;
+        *HANDLE.get_or_init(open) as *mut libc::c_void
+    }
+    let name = CString::new(name).ok()?;
+    // SAFETY: the name is a C string, and the handle is open for good or is the default one.
+    let find = |library| Some(unsafe { libc::dlsym(library, name.as_ptr()) } as u64);
+    let is_found = |&address: &u64| address != 0;
+    find(libc::RTLD_DEFAULT).filter(is_found).or_else(|| find(maths()).filter(is_found))
+}

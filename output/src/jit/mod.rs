@@ -1,0 +1,172 @@
+//! Loads modules into this process a few definitions at a time, and links them by name.
+
+mod loaded;
+mod memory;
+mod tools;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use farrier_ir::{Linkage, Symbol, TrapCode};
+use farrier_machine::Referent;
+use rustc_hash::FxHashMap;
+
+pub use loaded::Loaded;
+use tools::{DebugObject, Frames};
+
+use crate::error::{Error, Result};
+use crate::link::Compiled;
+
+/// What other tools are told of compiled code. Each costs time, so all start off.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct JitOptions {
+    /// Registers unwind tables, so that backtraces, panics and exceptions cross the code.
+    pub unwind: bool,
+    /// Gives gdb the names, frames and source lines.
+    pub gdb: bool,
+    /// Lists the functions in `/tmp/perf-PID.map`.
+    pub perf_map: bool,
+}
+
+/// An address that later modules can import.
+#[derive(Debug)]
+struct Binding {
+    address: u64,
+    /// None for a symbol of the host.
+    owner: Option<Weak<Resident>>,
+}
+
+#[derive(Debug, Default)]
+struct Bindings(Mutex<FxHashMap<Box<str>, Binding>>);
+
+impl Bindings {
+    fn lock(&self) -> MutexGuard<'_, FxHashMap<Box<str>, Binding>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// An address, and the module that must outlive its use.
+    fn find(&self, name: &str) -> Option<(u64, Option<Arc<Resident>>)> {
+        match self.lock().get(name)? {
+            Binding { address, owner: Some(owner) } => Some((*address, Some(owner.upgrade()?))),
+            Binding { address, owner: None } => Some((*address, None)),
+        }
+    }
+}
+
+/// Maps compiled modules, and links them with each other. Any thread may load one.
+///
+/// An import is looked for among the symbols of the [`Unit`]s that are alive and those of
+/// [`Self::bind`], then in the process. Code is never writable and executable at once.
+#[derive(Debug, Default)]
+pub struct Loader {
+    options: JitOptions,
+    bindings: Arc<Bindings>,
+}
+
+impl Loader {
+    /// Sets the options for the modules that follow.
+    pub fn with_options(self, options: JitOptions) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Gives later modules a function or data of the host, at any distance, under a name.
+    pub fn bind(&self, name: &str, address: *const u8) {
+        self.bindings.lock().insert(name.into(), Binding { address: address as u64, owner: None });
+    }
+
+    /// Loads a module. Later ones can import all of its symbols that are not local.
+    pub fn load(&self, compiled: &Compiled<'_>) -> Result<Unit> {
+        let mut imported = Vec::new();
+        let loaded = Loaded::new(compiled, &mut |name| {
+            let (address, owner) = self.bindings.find(name)?;
+            imported.extend(owner);
+            Some(address)
+        })?;
+        let (JitOptions { unwind, gdb, perf_map }, text) = (self.options, loaded.text() as u64);
+        if perf_map {
+            tools::write_perf_map(compiled, text)?;
+        }
+        let resident = Arc::new(Resident {
+            _frames: unwind.then(|| Frames::register(compiled, text)).transpose()?,
+            _debug_object: gdb.then(|| DebugObject::register(compiled, &loaded)).transpose()?,
+            loaded,
+            imported,
+        });
+        let mut unit = Unit { resident, names: Vec::new(), bindings: Arc::clone(&self.bindings) };
+        unit.publish(compiled)?;
+        Ok(unit)
+    }
+}
+
+/// A module in memory. The tools forget it before its pages go.
+#[derive(Debug)]
+struct Resident {
+    _frames: Option<Frames>,
+    _debug_object: Option<DebugObject>,
+    loaded: Loaded,
+    imported: Vec<Arc<Resident>>,
+}
+
+impl Drop for Resident {
+    /// Frees a long chain of imports without recursion.
+    fn drop(&mut self) {
+        while let Some(imported) = self.imported.pop() {
+            if let Some(mut last) = Arc::into_inner(imported) {
+                self.imported.append(&mut last.imported);
+            }
+        }
+    }
+}
+
+/// The code and data of one module.
+///
+/// Dropping it frees its names at once, and its memory as soon as no unit that imports from it is
+/// left. None of its code may be running then, or be called later.
+#[derive(Debug)]
+#[must_use = "the code is freed when its unit is dropped"]
+pub struct Unit {
+    resident: Arc<Resident>,
+    names: Vec<Box<str>>,
+    bindings: Arc<Bindings>,
+}
+
+impl Unit {
+    fn publish(&mut self, compiled: &Compiled<'_>) -> Result<()> {
+        let mut bindings = self.bindings.lock();
+        for (referent, _) in compiled.definitions() {
+            let Referent::Symbol(symbol) = referent else { continue };
+            let name = compiled.declarations().name(symbol);
+            match (compiled.linkage(referent), bindings.contains_key(name)) {
+                (Linkage::Local, _) | (Linkage::Weak, true) => continue,
+                (_, true) => return Err(Error::Redefined(name.into())),
+                (_, false) => self.names.push(name.into()),
+            }
+            let address = self.address(symbol).map_or(0, |address| address as u64);
+            let owner = Some(Arc::downgrade(&self.resident));
+            bindings.insert(name.into(), Binding { address, owner });
+        }
+        Ok(())
+    }
+
+    /// The address of a function or data object that its module defines.
+    pub fn address(&self, symbol: Symbol) -> Option<*const u8> {
+        self.resident.loaded.address(symbol)
+    }
+
+    /// What a fault of the instruction at this address means. A signal handler may call it.
+    pub fn trap_at(&self, address: *const u8) -> Option<TrapCode> {
+        self.resident.loaded.trap_at(address)
+    }
+}
+
+impl Drop for Unit {
+    fn drop(&mut self) {
+        let mut bindings = self.bindings.lock();
+        for name in &self.names {
+            // The host may have bound the name anew since.
+            if bindings.get(name).is_some_and(|binding| binding.owner.is_some()) {
+                bindings.remove(name);
+            }
+        }
+    }
+}

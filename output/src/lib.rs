@@ -1,0 +1,14 @@
+#![doc = include_str!("../README.md")]
+
+mod error;
+mod jit;
+mod link;
+mod object;
+mod target;
+
+pub use error::{Error, Result, subject, unknown};
+pub use jit::{JitOptions, Loaded, Loader, Unit};
+pub use link::{Compile, Compiled, CompiledFunction, Image, Resolver, TRAP_TABLE};
+pub use target::Target;
+
+pub use self::object::{Object, PRODUCER};

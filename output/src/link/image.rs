@@ -1,0 +1,291 @@
+//! Links a module for a given address, with no system linker and for any target.
+//!
+//! An image has three segments: code with its veneers; read-only data with the GOT;
+//! writable data, zeros last. Linking touches nothing but the bytes that it is given.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use farrier_ir::{Linkage, Symbol};
+use farrier_machine::{Referent, RelocClass, Relocation};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+
+use super::{Compiled, Placement, Section, put, traps};
+use crate::error::{Error, Result};
+
+/// Gives the address of an import by its name, if there is one.
+pub type Resolver<'a> = dyn FnMut(&str) -> Option<u64> + 'a;
+
+/// The plan of a module in memory. Its offsets hold for any base address.
+#[derive(Debug)]
+pub struct Image<'a> {
+    compiled: &'a Compiled<'a>,
+    pub(crate) starts: [usize; Section::COUNT],
+    /// Each with the number of its veneer, if it is called.
+    imports: IndexMap<Referent, Option<usize>, FxBuildHasher>,
+    /// What the global offset table points to.
+    got_entries: IndexSet<Referent, FxBuildHasher>,
+    veneers: usize,
+    trap_table: Range<usize>,
+    got: usize,
+    read_only: Range<usize>,
+    size: usize,
+    align: usize,
+}
+
+impl<'a> Image<'a> {
+    /// Plans an image whose three segments each start on a page of this size, a power of two.
+    pub fn new(compiled: &'a Compiled<'a>, page_bytes: usize) -> Result<Self> {
+        if !page_bytes.is_power_of_two() {
+            return Err(Error::Invalid(format!("a page cannot have {page_bytes} bytes")));
+        }
+        let mut image = Self {
+            compiled,
+            starts: [0; Section::COUNT],
+            imports: IndexMap::default(),
+            got_entries: IndexSet::default(),
+            veneers: 0,
+            trap_table: 0..0,
+            got: 0,
+            read_only: 0..0,
+            size: 0,
+            align: page_bytes,
+        };
+        let veneers = image.gather_references()?;
+        let pointer = compiled.target().pointer_bytes();
+        image.add_section(Section::Text);
+        image.veneers = image.add(veneers * image.veneer_bytes(), pointer);
+        // Beside the code, a table that the module does not name costs a small module no page.
+        let table_bytes = traps::size(compiled.functions());
+        let beside_code = compiled.trap_table().is_none().then(|| image.add(table_bytes, 4));
+        image.read_only.start = image.add(0, page_bytes);
+        image.add_section(Section::ReadOnly);
+        let named = compiled.trap_table().map(|place| image.offset_of(place));
+        let table = named.or(beside_code).expect("one or the other");
+        image.trap_table = table..table + table_bytes;
+        image.add_section(Section::Relocated);
+        image.got = image.add(image.got_entries.len() * pointer, pointer);
+        image.read_only.end = image.add(0, page_bytes);
+        image.add_section(Section::Writable);
+        image.add_section(Section::Zeroed);
+        image.add(0, page_bytes);
+        Ok(image)
+    }
+
+    fn add(&mut self, bytes: usize, align: usize) -> usize {
+        let start = self.size.next_multiple_of(align);
+        self.size = start + bytes;
+        self.align = self.align.max(align);
+        start
+    }
+
+    fn add_section(&mut self, section: Section) {
+        let layout = self.compiled.layout();
+        self.starts[section as usize] = self.add(layout.size(section), layout.align(section));
+    }
+
+    fn veneer_bytes(&self) -> usize {
+        let target = self.compiled.target();
+        target.platform().veneer.len() + target.pointer_bytes()
+    }
+
+    /// Finds the imports and the pointers that code needs, and counts the veneers.
+    fn gather_references(&mut self) -> Result<usize> {
+        let compiled = self.compiled;
+        let has_veneers = !compiled.target().platform().veneer.is_empty();
+        let thread_local = |referent| Error::ThreadLocal(compiled.name(referent).into_owned());
+        let mut veneers = 0;
+        for relocation in compiled.functions().iter().flat_map(|f| &f.code.relocations) {
+            let referent = compiled.canonical(relocation.referent);
+            let class = relocation.kind.class;
+            if class == RelocClass::ThreadLocal {
+                return Err(thread_local(referent));
+            }
+            if class == RelocClass::Got {
+                self.got_entries.insert(referent);
+            }
+            if let Some(veneer @ None) = self.note_import(referent)?
+                && class == RelocClass::Call
+                && has_veneers
+            {
+                *veneer = Some(veneers);
+                veneers += 1;
+            }
+        }
+        for (symbol, data, place) in compiled.data() {
+            if place.section.is_thread_local() {
+                return Err(thread_local(Referent::Symbol(symbol)));
+            }
+            for address in &data.addresses {
+                self.note_import(Referent::Symbol(address.symbol))?;
+            }
+        }
+        Ok(veneers)
+    }
+
+    fn note_import(&mut self, referent: Referent) -> Result<Option<&mut Option<usize>>> {
+        if self.compiled.layout().place(referent).is_some() {
+            return Ok(None);
+        }
+        self.compiled.check_import(referent)?;
+        Ok(Some(self.imports.entry(referent).or_default()))
+    }
+
+    /// The size, in whole pages.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The alignment that the base needs: a page, unless a data object asks for more.
+    pub fn align(&self) -> usize {
+        self.align
+    }
+
+    /// The pages of code. Trap offsets count from their start.
+    pub fn text(&self) -> Range<usize> {
+        0..self.read_only.start
+    }
+
+    /// The pages that are only read.
+    pub fn read_only(&self) -> Range<usize> {
+        self.read_only.clone()
+    }
+
+    /// The pages that may be written.
+    pub fn writable(&self) -> Range<usize> {
+        self.read_only.end..self.size
+    }
+
+    /// Where the [trap table](crate::TRAP_TABLE) stands. Every image has one.
+    pub fn trap_table(&self) -> usize {
+        self.trap_table.start
+    }
+
+    /// Where a symbol stands, if the module defines it.
+    pub fn offset(&self, symbol: Symbol) -> Option<usize> {
+        self.compiled.layout().place(Referent::Symbol(symbol)).map(|place| self.offset_of(place))
+    }
+
+    pub(crate) fn offset_of(&self, place: Placement) -> usize {
+        self.starts[place.section as usize] + place.offset as usize
+    }
+
+    /// The names that a [`Resolver`] will be asked for.
+    pub fn imports(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
+        self.imports.keys().map(|&referent| self.compiled.name(referent))
+    }
+
+    /// The bytes to put at `base`. Zeros follow them up to [`Self::size`].
+    pub fn link(&self, base: u64, resolve: &mut Resolver<'_>) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; self.starts[Section::Zeroed as usize]];
+        self.link_into(&mut bytes, base, resolve)?;
+        Ok(bytes)
+    }
+
+    /// Links into `bytes`, which are zeros.
+    pub(crate) fn link_into(
+        &self,
+        bytes: &mut [u8],
+        base: u64,
+        resolve: &mut Resolver<'_>,
+    ) -> Result<()> {
+        let Self { compiled, size, align, .. } = *self;
+        let highest = compiled.target().pointer().mask();
+        if !base.is_multiple_of(align as u64) || u128::from(base) + size as u128 > highest + 1 {
+            let cause =
+                format!("{size} bytes that are aligned to {align} cannot stand at {base:#x}");
+            return Err(Error::Invalid(cause));
+        }
+        let imports = self.imports.keys().map(|&referent| {
+            let name = compiled.name(referent);
+            let absent = (compiled.linkage(referent) == Linkage::Weak).then_some(0);
+            match resolve(&name).or(absent) {
+                Some(address) if u128::from(address) <= highest => Ok(address),
+                Some(address) => {
+                    Err(Error::Invalid(format!("{name:?} cannot stand at {address:#x}")))
+                }
+                None => Err(Error::Undefined(name.into_owned())),
+            }
+        });
+        let imports = imports.collect::<Result<_>>()?;
+        for section in [Section::Text, Section::ReadOnly, Section::Relocated, Section::Writable] {
+            let start = self.starts[section as usize];
+            compiled.fill(section, &mut bytes[start..start + compiled.layout().size(section)]);
+        }
+        let to_text = (self.trap_table.start as u64).wrapping_neg();
+        traps::write(compiled, to_text, &mut bytes[self.trap_table.clone()]);
+        let mut linker = Linker { image: self, bytes, base, imports };
+        linker.write_pointers();
+        for function in compiled.functions() {
+            for relocation in &function.code.relocations {
+                linker.patch((function.offset + relocation.offset) as usize, relocation)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An image whose base and imports are known.
+struct Linker<'a> {
+    image: &'a Image<'a>,
+    bytes: &'a mut [u8],
+    base: u64,
+    imports: Vec<u64>,
+}
+
+impl Linker<'_> {
+    fn address(&self, referent: Referent) -> u64 {
+        match self.image.compiled.layout().place(referent) {
+            Some(place) => self.base + self.image.offset_of(place) as u64,
+            None => self.imports[self.image.imports.get_index_of(&referent).expect("gathered")],
+        }
+    }
+
+    fn veneer(&self, number: usize) -> usize {
+        self.image.veneers + number * self.image.veneer_bytes()
+    }
+
+    fn write_pointers(&mut self) {
+        let Image { compiled, imports, got_entries, got, .. } = self.image;
+        let width = compiled.target().pointer_bytes();
+        let jump = compiled.target().platform().veneer;
+        for (veneer, &address) in imports.values().zip(&self.imports) {
+            if let Some(at) = veneer.map(|number| self.veneer(number)) {
+                self.bytes[at..at + jump.len()].copy_from_slice(jump);
+                put(self.bytes, at + jump.len(), width, address);
+            }
+        }
+        for (number, &referent) in got_entries.iter().enumerate() {
+            put(self.bytes, got + number * width, width, self.address(referent));
+        }
+        for (_, data, place) in compiled.data() {
+            for pointer in &data.addresses {
+                let at = self.image.offset_of(place) + pointer.offset as usize;
+                let address = self.address(Referent::Symbol(pointer.symbol));
+                put(self.bytes, at, width, address.wrapping_add_signed(pointer.addend.into()));
+            }
+        }
+    }
+
+    fn patch(&mut self, at: usize, relocation: &Relocation) -> Result<()> {
+        let Image { compiled, imports, got_entries, got, .. } = self.image;
+        let referent = compiled.canonical(relocation.referent);
+        let address = match relocation.kind.class {
+            RelocClass::Got => {
+                let number = got_entries.get_index_of(&referent).expect("gathered");
+                self.base + (got + number * compiled.target().pointer_bytes()) as u64
+            }
+            // Always by the veneer: an import's distance and mode then change nothing.
+            RelocClass::Call if let Some(&Some(number)) = imports.get(&referent) => {
+                self.base + self.veneer(number) as u64
+            }
+            _ => self.address(referent),
+        };
+        if (relocation.kind.patch)(&mut self.bytes[at..], self.base + at as u64, address) {
+            return Ok(());
+        }
+        let (name, target) = (compiled.name(referent), compiled.target().name());
+        Err(Error::Limit(format!("the module is too large for {target} code to reach {name:?}")))
+    }
+}

@@ -1,0 +1,196 @@
+//! A compiled module, and what objects and images share: where each definition stands.
+
+mod image;
+mod layout;
+mod recursion;
+pub(crate) mod traps;
+mod veneers;
+
+use std::borrow::Cow;
+
+use farrier_ir::{Data, Declarations, Linkage, ModuleSource, Symbol, TrapCode};
+use farrier_machine::{Code, Referent};
+
+pub use image::{Image, Resolver};
+pub(crate) use layout::{Layout, Placement, Section};
+pub use traps::TRAP_TABLE;
+
+use crate::error::{Error, Result};
+use crate::target::Target;
+
+/// Something that compiles modules for one target, such as the driver's `Compiler`.
+pub trait Compile: Sync {
+    /// The target.
+    fn target(&self) -> &Target;
+
+    /// Compiles a module.
+    fn compile<'a>(&self, source: &'a dyn ModuleSource) -> Result<Compiled<'a>>;
+}
+
+/// One function's machine code, and where it stands in its module's text.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CompiledFunction {
+    /// Which function it is: one of the module's, or a helper that they need.
+    pub referent: Referent,
+    /// Its distance from the start of the text.
+    pub offset: u32,
+    /// Its code, with no reference patched yet.
+    pub code: Code,
+}
+
+impl CompiledFunction {
+    /// A function that has no place yet.
+    pub fn new(referent: Referent, code: Code) -> Self {
+        Self { referent, offset: 0, code }
+    }
+}
+
+/// The code of a module, ready to become an [`Object`](crate::Object), an [`Image`] or
+/// [`Loaded`](crate::Loaded) code. It borrows the declarations and data of its source.
+#[derive(Debug)]
+pub struct Compiled<'a> {
+    target: Target,
+    declarations: Cow<'a, Declarations>,
+    data: Cow<'a, [(Symbol, Data)]>,
+    functions: Vec<CompiledFunction>,
+    layout: Layout,
+}
+
+impl<'a> Compiled<'a> {
+    /// Lays out the functions and data of a module. Among the functions are the helpers that they name.
+    pub fn new(
+        target: Target,
+        declarations: Cow<'a, Declarations>,
+        data: Cow<'a, [(Symbol, Data)]>,
+        mut functions: Vec<CompiledFunction>,
+    ) -> Result<Self> {
+        let layout = Layout::new(&declarations, &mut functions, &data)?;
+        let mut compiled = Self { target, declarations, data, functions, layout };
+        recursion::check(&compiled)?;
+        if veneers::add(&mut compiled)? {
+            compiled.layout =
+                Layout::new(&compiled.declarations, &mut compiled.functions, &compiled.data)?;
+        }
+        Ok(compiled)
+    }
+
+    /// The target.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The module's symbols.
+    pub fn declarations(&self) -> &Declarations {
+        &self.declarations
+    }
+
+    /// The functions in source order, then their helpers. In a very large module, veneers stand among them.
+    pub fn functions(&self) -> &[CompiledFunction] {
+        &self.functions
+    }
+
+    /// The size of all the functions, with the gaps between them.
+    pub fn text_bytes(&self) -> usize {
+        self.layout.size(Section::Text)
+    }
+
+    /// The instructions that may fault on purpose, by rising offset in the text.
+    pub fn traps(&self) -> impl Iterator<Item = (u32, TrapCode)> {
+        self.functions.iter().flat_map(|CompiledFunction { offset: start, code, .. }| {
+            code.traps.iter().map(move |&(offset, trap)| (start + offset, trap))
+        })
+    }
+
+    /// The name of the symbol that stands for a referent.
+    pub fn name(&self, referent: Referent) -> Cow<'_, str> {
+        match referent {
+            Referent::Symbol(symbol) => self.declarations.name(symbol).into(),
+            Referent::Library(name) => (*name).into(),
+            Referent::Helper(helper) => helper.name().into(),
+            Referent::Veneer(number) => format!("__farrier_veneer_{number}").into(),
+        }
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The data objects with their places.
+    pub(crate) fn data(&self) -> impl Iterator<Item = (Symbol, &Data, Placement)> {
+        self.data.iter().filter_map(|(symbol, data)| {
+            Some((*symbol, data, self.layout.place(Referent::Symbol(*symbol))?))
+        })
+    }
+
+    /// What the module defines: functions, then data.
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = (Referent, Placement)> {
+        let functions = self.functions.iter().map(|function| function.referent);
+        let data = self.data.iter().map(|&(symbol, _)| Referent::Symbol(symbol));
+        let all = functions.chain(data).chain(self.layout.trap_table());
+        all.filter_map(|referent| Some((referent, self.layout.place(referent)?)))
+    }
+
+    #[inline]
+    pub(crate) fn linkage(&self, referent: Referent) -> Linkage {
+        match referent {
+            _ if Some(referent) == self.layout.trap_table() => Linkage::Local,
+            Referent::Symbol(symbol) => self.declarations.declaration(symbol).linkage,
+            Referent::Library(_) => Linkage::Import,
+            Referent::Helper(_) | Referent::Veneer(_) => Linkage::Local,
+        }
+    }
+
+    /// Gives one name one referent: a library function is the module's symbol, if it has one
+    /// that other objects see.
+    pub(crate) fn canonical(&self, referent: Referent) -> Referent {
+        let Referent::Library(name) = referent else { return referent };
+        let own = self.declarations.find(name).map(Referent::Symbol);
+        let is_seen = |&own: &Referent| match self.linkage(own) {
+            Linkage::Local => false,
+            linkage => !linkage.is_final() || self.layout.place(own).is_some(),
+        };
+        own.filter(is_seen).unwrap_or(referent)
+    }
+
+    /// Refuses a reference to what this module promised to define, and did not.
+    pub(crate) fn check_import(&self, referent: Referent) -> Result<()> {
+        if self.linkage(referent).is_final() {
+            return Err(Error::Undefined(self.name(referent).into_owned()));
+        }
+        Ok(())
+    }
+
+    /// Copies a section's code or data over zeros. No reference is patched.
+    pub(crate) fn fill(&self, section: Section, bytes: &mut [u8]) {
+        if section == Section::Text {
+            let mut end = 0;
+            for CompiledFunction { offset, code, .. } in &self.functions {
+                let start = *offset as usize;
+                self.pad(bytes, end, start);
+                end = start + code.bytes.len();
+                bytes[start..end].copy_from_slice(&code.bytes);
+            }
+            return self.pad(bytes, end, bytes.len());
+        }
+        for (_, data, place) in self.data().filter(|(.., place)| place.section == section) {
+            bytes[place.range()][..data.bytes.len()].copy_from_slice(&data.bytes);
+        }
+    }
+
+    fn pad(&self, text: &mut [u8], start: usize, end: usize) {
+        let padding = self.target.platform().padding;
+        let pattern = padding.iter().cycle().skip(start % padding.len().max(1));
+        text[start..end].iter_mut().zip(pattern).for_each(|(byte, fill)| *byte = *fill);
+    }
+
+    /// Where the trap table stands, if the module names it.
+    pub(crate) fn trap_table(&self) -> Option<Placement> {
+        self.layout.place(self.layout.trap_table()?)
+    }
+}
+
+/// Writes the low `width` bytes of `value`. Every target is little-endian.
+fn put(bytes: &mut [u8], at: usize, width: usize, value: u64) {
+    bytes[at..at + width].copy_from_slice(&value.to_le_bytes()[..width]);
+}

@@ -1,0 +1,46 @@
+//! Refuses a module that defines a function of the compiler's runtime with the very operation that
+//! is compiled to a call of it.
+
+use farrier_machine::{Referent, RelocClass};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Compiled;
+use crate::error::{Error, Result};
+
+pub(super) fn check(compiled: &Compiled<'_>) -> Result<()> {
+    let references = compiled.functions.iter().flat_map(|function| &function.code.relocations);
+    let is_own = |&library: &Referent| {
+        matches!(library, Referent::Library(_))
+            && compiled.layout.place(compiled.canonical(library)).is_some()
+    };
+    let own =
+        IndexSet::<_, FxBuildHasher>::from_iter(references.map(|it| it.referent).filter(is_own));
+    if own.is_empty() {
+        return Ok(());
+    }
+    let bodies = FxHashMap::from_iter(compiled.functions.iter().map(|it| (it.referent, &it.code)));
+    for library in own {
+        let mut reached = IndexSet::<_, FxBuildHasher>::from_iter([compiled.canonical(library)]);
+        let (name, mut done) = (compiled.name(library), 0);
+        if !bodies.contains_key(&reached[0]) {
+            return Err(Error::Invalid(format!(
+                "{name:?} is data, but compiled code calls a function of that name"
+            )));
+        }
+        while let Some(&caller) = reached.get_index(done) {
+            let references = bodies.get(&caller).into_iter().flat_map(|code| &code.relocations);
+            for call in references.filter(|it| it.kind.class == RelocClass::Call) {
+                if call.referent == library {
+                    let caller = compiled.name(caller);
+                    return Err(Error::Invalid(format!(
+                        "{name:?} would call itself: an operation in {caller:?} is compiled to a call of it"
+                    )));
+                }
+                reached.insert(compiled.canonical(call.referent));
+            }
+            done += 1;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! What the writers of DWARF sections share.
+
+use gimli::LittleEndian;
+use gimli::write::{Address, EndianVec, RelocateWriter};
+
+/// A section as gimli writes it. The only symbol that it names is the start of the text.
+#[derive(Clone)]
+pub(super) struct Contents {
+    pub(super) bytes: EndianVec<LittleEndian>,
+    pub(super) relocations: Vec<gimli::write::Relocation>,
+}
+
+impl Contents {
+    pub(super) fn new() -> Self {
+        Self { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() }
+    }
+}
+
+impl RelocateWriter for Contents {
+    type Writer = EndianVec<LittleEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.bytes
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.bytes
+    }
+
+    fn relocate(&mut self, relocation: gimli::write::Relocation) {
+        self.relocations.push(relocation);
+    }
+}
+
+pub(super) fn in_text(offset: u32) -> Address {
+    Address::Symbol { symbol: 0, addend: offset.into() }
+}

@@ -1,0 +1,84 @@
+//! `.eh_frame`: how an unwinder gets from a function to its caller's frame.
+
+use farrier_machine::Unwind;
+use gimli::write::{
+    Address, CallFrameInstruction, CommonInformationEntry, EhFrame, FrameDescriptionEntry,
+    FrameTable,
+};
+use gimli::{DwEhPe, Encoding, Format, Register};
+use object::elf as abi;
+use object::write::SectionId;
+
+use super::dwarf::{Contents, in_text};
+use super::elf::{Elf, Relocation};
+use crate::error::{Error, Result};
+use crate::link::Compiled;
+
+/// Registers are saved at multiples of this from the canonical frame address.
+const DATA_ALIGNMENT: i8 = -4;
+
+/// The section, with each function's address in this encoding.
+fn write(
+    compiled: &Compiled<'_>,
+    addresses: DwEhPe,
+    address: impl Fn(u32) -> Address,
+) -> Result<Contents> {
+    use CallFrameInstruction::{Cfa, Offset, RememberState, Restore, RestoreState};
+    let (platform, address_size) =
+        (compiled.target().platform(), compiled.target().pointer_bytes() as u8);
+    let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size };
+    let (stack_pointer, return_address) =
+        (Register(platform.dwarf_stack_pointer), Register(platform.dwarf_return_address));
+    let mut common = CommonInformationEntry::new(encoding, 1, DATA_ALIGNMENT, return_address);
+    common.fde_address_encoding = addresses;
+    let pushed = i32::from(platform.return_address_bytes);
+    common.add_instruction(Cfa(stack_pointer, pushed));
+    if pushed != 0 {
+        common.add_instruction(Offset(return_address, -pushed));
+    }
+    let mut table = FrameTable::default();
+    let common = table.add_cie(common);
+    for function in compiled.functions() {
+        let mut entry =
+            FrameDescriptionEntry::new(address(function.offset), function.code.bytes.len() as u32);
+        for &(at, step) in &function.code.unwind {
+            let instruction = match step {
+                Unwind::Frame { register, offset } => Cfa(Register(register), offset),
+                Unwind::Popped { offset } => Cfa(stack_pointer, offset),
+                Unwind::Saved { register, offset } => Offset(Register(register), offset),
+                Unwind::Reloaded { register } => Restore(Register(register)),
+                Unwind::Remember => RememberState,
+                Unwind::Restore => RestoreState,
+            };
+            entry.add_instruction(at, instruction);
+        }
+        table.add_fde(common, entry);
+    }
+    let mut section = EhFrame(Contents::new());
+    let refused = |cause| Error::Limit(format!("cannot write the unwind tables: {cause}"));
+    table.write_eh_frame(&mut section).map_err(refused)?;
+    Ok(section.0)
+}
+
+/// The section, with its end mark, for code whose text starts at `text`. It may stand anywhere.
+pub(crate) fn frames_in_memory(compiled: &Compiled<'_>, text: u64) -> Result<Vec<u8>> {
+    let address = |offset| Address::Constant(text + u64::from(offset));
+    let mut bytes = write(compiled, gimli::DW_EH_PE_absptr, address)?.bytes.into_vec();
+    bytes.extend([0; 4]);
+    Ok(bytes)
+}
+
+pub(super) fn add(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) -> Result<()> {
+    if compiled.functions().is_empty() {
+        return Ok(());
+    }
+    let Contents { bytes, relocations } =
+        write(compiled, gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4, in_text)?;
+    let (kind, symbol) = (compiled.target().platform().elf_relative32, elf.start_of(text));
+    let (header, align) = ((abi::SHT_PROGBITS, abi::SHF_ALLOC), compiled.target().pointer_bytes());
+    let section = elf.add_section(".eh_frame", header, align, bytes.into_vec());
+    relocations.iter().try_for_each(|relocation| {
+        let (offset, addend) = (relocation.offset as u32, relocation.addend as i32);
+        elf.relocate(section, Relocation { offset, kind, symbol, addend })
+    })
+}

@@ -1,0 +1,300 @@
+//! The list of targets, and choosing one with its features.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use farrier_ir::Type;
+use farrier_machine::{self as machine, Backend, Features, Platform};
+use target_lexicon::{
+    Aarch64Architecture, Architecture, ArmArchitecture, Environment, OperatingSystem,
+    Riscv32Architecture, Riscv64Architecture, Triple, X86_32Architecture,
+};
+
+use crate::error::{Error, Result, unknown};
+
+/// One entry for each ISA crate.
+const TARGETS: &[&[machine::Target]] = &[
+    #[cfg(feature = "x86")]
+    farrier_isa_x86::TARGETS,
+    #[cfg(feature = "arm")]
+    farrier_isa_arm::TARGETS,
+    #[cfg(feature = "riscv")]
+    farrier_isa_riscv::TARGETS,
+];
+
+/// This machine's name among the targets.
+const HOST: &str = match std::env::consts::ARCH.as_bytes() {
+    b"x86" => "i686",
+    b"arm" => "armv7",
+    _ => std::env::consts::ARCH,
+};
+
+/// A CPU and the optional features that code for it may use. Cloning is cheap.
+#[derive(Clone)]
+pub struct Target {
+    cpu: &'static machine::Target,
+    features: Features,
+    /// Made on first use: many targets are only a step toward one with other features.
+    backend: Arc<OnceLock<Box<dyn Backend>>>,
+}
+
+impl Target {
+    /// A target from an ISA crate, also one that this crate does not know.
+    pub fn new(cpu: &'static machine::Target, features: Features) -> Self {
+        Self { cpu, features, backend: Arc::default() }
+    }
+
+    /// Every target that is built in, each at its baseline.
+    pub fn all() -> impl Iterator<Item = Self> {
+        cpus().map(|cpu| Self::new(cpu, Features::default()))
+    }
+
+    /// This machine's target, at its baseline.
+    pub fn host() -> Result<Self> {
+        Self::parse(HOST)
+    }
+
+    /// This machine's target, with every feature that it has.
+    pub fn native() -> Result<Self> {
+        Self::host()?.with_features("native")
+    }
+
+    /// The target of a name such as `aarch64`, or of a Linux triple, at its baseline.
+    pub fn parse(text: &str) -> Result<Self> {
+        let name = match text {
+            "amd64" => "x86_64",
+            "arm64" => "aarch64",
+            _ if text.contains('-') => name_in_triple(text)?,
+            _ => text,
+        };
+        let cpu = cpus().find(|cpu| cpu.name == name);
+        let cpu = cpu.ok_or_else(|| Error::Unknown(unknown("target", name, Self::names())))?;
+        Ok(Self::new(cpu, Features::default()))
+    }
+
+    /// The names of the targets that are built in.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        cpus().map(|cpu| cpu.name)
+    }
+
+    /// Changes the features by a list such as `+avx2,+bmi2` or `native,-avx`.
+    pub fn with_features(&self, list: &str) -> Result<Self> {
+        let mut features = self.features;
+        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            match item.strip_prefix('-') {
+                Some(name) => features.0 &= !self.feature(name)?,
+                None if item == "native" => features.0 |= self.host_features()?.0,
+                None => features.0 |= self.feature(item.strip_prefix('+').unwrap_or(item))?,
+            }
+        }
+        Ok(Self::new(self.cpu, features))
+    }
+
+    fn feature(&self, name: &str) -> Result<u32> {
+        let known = self.cpu.features;
+        let position = known.iter().position(|&feature| feature == name).ok_or_else(|| {
+            let what = format!("{} feature", self.name());
+            Error::Unknown(unknown(&what, name, known.iter().copied()))
+        })?;
+        Ok(1 << position)
+    }
+
+    fn host_features(&self) -> Result<Features> {
+        if !self.shares_host_cpu() {
+            let name = self.name();
+            return Err(Error::Unknown(format!("`native` is for {HOST}, not for {name}")));
+        }
+        Ok((self.cpu.host_features)())
+    }
+
+    /// The short name, such as `x86_64`.
+    pub fn name(&self) -> &'static str {
+        self.cpu.name
+    }
+
+    /// The type of addresses.
+    pub fn pointer(&self) -> Type {
+        self.backend().pointer()
+    }
+
+    /// The features that [`Self::with_features`] knows.
+    pub fn optional_features(&self) -> &'static [&'static str] {
+        self.cpu.features
+    }
+
+    /// The features that are on.
+    pub fn features(&self) -> impl Iterator<Item = &'static str> {
+        self.names_of(self.features)
+    }
+
+    fn names_of(&self, features: Features) -> impl Iterator<Item = &'static str> {
+        let positions = self.cpu.features.iter().zip(0..);
+        positions.filter(move |&(_, position)| features.has(position)).map(|(&name, _)| name)
+    }
+
+    /// Whether no feature is on.
+    pub fn is_baseline(&self) -> bool {
+        self.features == Features::default()
+    }
+
+    /// Whether a feature is on.
+    pub fn has_feature(&self, name: &str) -> bool {
+        self.features().any(|feature| feature == name)
+    }
+
+    /// Whether its code can run in this process.
+    pub fn is_host(&self) -> bool {
+        self.has_host_name() && self.runs_here()
+    }
+
+    /// Says why its code cannot run in this process, if it cannot.
+    pub fn check_host(&self) -> Result<()> {
+        if !self.has_host_name() {
+            return Err(Error::Foreign(self.to_string()));
+        }
+        match self.missing_features() {
+            features if features.is_empty() => Ok(()),
+            features => Err(Error::MissingFeatures { target: self.to_string(), features }),
+        }
+    }
+
+    /// Whether its executables run on this machine with no emulator.
+    pub fn runs_here(&self) -> bool {
+        self.shares_host_cpu() && self.missing_features().is_empty()
+    }
+
+    /// What this machine lacks of the baseline and the features. It must be that kind of CPU.
+    fn missing_features(&self) -> Vec<&'static str> {
+        let found = if self.is_baseline() { self.features } else { (self.cpu.host_features)() };
+        let lacking = Features(self.features.0 & !found.0);
+        missing_baseline(self.name()).chain(self.names_of(lacking)).collect()
+    }
+
+    /// Whether the machine's own C compiler and binutils serve it.
+    pub fn has_host_name(&self) -> bool {
+        self.name() == HOST
+    }
+
+    fn shares_host_cpu(&self) -> bool {
+        self.has_host_name() || (self.name(), HOST) == ("i686", "x86_64")
+    }
+
+    /// The back end, which also answers what passes ask of a target.
+    pub fn backend(&self) -> &dyn Backend {
+        &**self.backend.get_or_init(|| (self.cpu.backend)(self.features))
+    }
+
+    pub(crate) fn platform(&self) -> &Platform {
+        self.backend().platform()
+    }
+
+    pub(crate) fn pointer_bytes(&self) -> usize {
+        self.pointer().bytes() as usize
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())?;
+        self.features().try_for_each(|feature| write!(f, "+{feature}"))
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+fn cpus() -> impl Iterator<Item = &'static machine::Target> {
+    TARGETS.iter().copied().flatten()
+}
+
+/// What this machine lacks of a target's baseline. On AArch64 and RISC-V, farrier itself needs it all.
+fn missing_baseline(target: &str) -> impl Iterator<Item = &'static str> {
+    cfg_select! {
+        any(target_arch = "x86", target_arch = "x86_64") => {
+            macro_rules! ask {
+                ($($name:tt),*) => { [$(($name, std::arch::is_x86_feature_detected!($name))),*] };
+            }
+            let both = ask!("sse2", "sse3", "ssse3", "sse4.1");
+            let wide = ask!("sse4.2", "popcnt", "cmpxchg16b").into_iter();
+            let is_wide = target == "x86_64";
+            let needed = both.into_iter().chain(wide.filter(move |_| is_wide));
+        }
+        target_arch = "arm" => {
+            const HWCAP_NEON: libc::c_ulong = 1 << 12;
+            // SAFETY: it only reads a constant of the process.
+            let has_neon = unsafe { libc::getauxval(libc::AT_HWCAP) } & HWCAP_NEON != 0;
+            let needed = (target == "armv7").then_some(("neon", has_neon)).into_iter();
+        }
+        _ => {
+            _ = target;
+            let needed = std::iter::empty::<(&'static str, bool)>();
+        }
+    }
+    needed.filter_map(|(name, is_there)| (!is_there).then_some(name))
+}
+
+/// Refuses a triple whose ABI or least CPU is not ours: its code would link, and then go wrong.
+fn name_in_triple(text: &str) -> Result<&'static str> {
+    use {Architecture as Cpu, ArmArchitecture as Arm, Environment as Abi};
+    let refuse = |cause: &str| Error::Unknown(format!("unsupported target `{text}`: {cause}"));
+    let triple = text.parse::<Triple>().map_err(|cause| refuse(&cause.to_string()))?;
+    if triple.operating_system != OperatingSystem::Linux {
+        return Err(refuse("only Linux is supported"));
+    }
+    let name = match triple.architecture {
+        Cpu::X86_64 => "x86_64",
+        Cpu::X86_32(X86_32Architecture::I686) => "i686",
+        Cpu::Aarch64(Aarch64Architecture::Aarch64) => "aarch64",
+        Cpu::Arm(Arm::Arm | Arm::Armv7 | Arm::Armv7a) => "armv7",
+        Cpu::Riscv64(Riscv64Architecture::Riscv64 | Riscv64Architecture::Riscv64gc) => "riscv64",
+        Cpu::Riscv32(Riscv32Architecture::Riscv32 | Riscv32Architecture::Riscv32gc) => "riscv32",
+        _ => return Err(refuse("there is no back end for that CPU")),
+    };
+    match (name, triple.environment) {
+        ("armv7", Abi::Gnueabihf | Abi::Musleabihf) => Ok(name),
+        ("armv7", _) => Err(refuse("only the hard-float ABI is supported")),
+        (_, Abi::Gnu | Abi::Musl | Abi::Unknown) => Ok(name),
+        _ => Err(refuse("only the gnu and musl ABIs are supported")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::name_in_triple;
+
+    #[test]
+    fn triples_name_their_targets() {
+        for (triple, name) in [
+            ("x86_64-unknown-linux-gnu", "x86_64"),
+            ("i686-linux-gnu", "i686"),
+            ("aarch64-unknown-linux-musl", "aarch64"),
+            ("arm-linux-gnueabihf", "armv7"),
+            ("riscv64gc-unknown-linux-gnu", "riscv64"),
+            ("riscv32-linux-musl", "riscv32"),
+        ] {
+            assert_eq!(name_in_triple(triple).unwrap(), name);
+        }
+    }
+
+    #[test]
+    #[cfg(feature = "arm")]
+    fn arm64_is_not_taken_for_armv7() {
+        assert_eq!(super::Target::parse("arm64").unwrap().name(), "aarch64");
+    }
+
+    #[test]
+    fn triples_of_other_abis_are_refused() {
+        for (triple, cause) in [
+            ("x86_64-pc-windows-msvc", "only Linux"),
+            ("x86_64-unknown-linux-gnux32", "gnu and musl"),
+            ("armv7-unknown-linux-gnueabi", "hard-float"),
+            ("aarch64_be-unknown-linux-gnu", "no back end"),
+            ("riscv32imac-unknown-linux-gnu", "no back end"),
+        ] {
+            assert!(name_in_triple(triple).unwrap_err().to_string().contains(cause), "{triple}");
+        }
+    }
+}

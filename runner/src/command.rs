@@ -1,0 +1,85 @@
+//! Runs WASI commands, and links them into executables.
+
+use std::ffi::{CString, OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+
+use farrier_ir::{ModuleSource, Type};
+use farrier_output::{Compiled, Error, Loaded, Result, Target};
+use farrier_toolchain::Toolchain;
+use farrier_wasm::{Module, Options, runtime};
+
+use crate::cache::{Artifact, Built};
+use crate::environment::Environment;
+
+/// The options that suit a target.
+pub fn options(target: &Target) -> Options {
+    let mut options = Options::new(target.pointer());
+    options.has_vectors = target.backend().register_count(Type::V128) > 0;
+    options.has_wide_atomics |= matches!(target.name(), "i686" | "armv7");
+    options.cpu_features = target.features().collect();
+    if target.name() == "x86_64" {
+        // No x86 tears a store that faults, but qemu makes two of a vector's.
+        options.max_unprobed_store = 8;
+    }
+    options
+}
+
+/// Runs a compiled WASI command in this process, on its standard streams, and gives the
+/// exit status. `args` begin with the program's name.
+/// After a message on standard error, the status is 134 for a trap and 1 for a module that
+/// cannot be instantiated.
+///
+/// # Safety
+/// `compiled` must be made from `module`, with [`options`] for its target, and by passes and a back
+/// end that keep its meaning, as the built-in ones do.
+pub unsafe fn run(
+    module: &Module<'_>,
+    compiled: &Compiled<'_>,
+    args: &[impl AsRef<OsStr>],
+    environment: &Environment,
+) -> Result<u8> {
+    let resolve = &mut |name: &str| runtime::find(name).map(|address| address as u64);
+    let loaded = Loaded::new(compiled, resolve)?;
+    let name = module.declarations().name(module.descriptor());
+    let descriptor = compiled.declarations().find(name).and_then(|symbol| loaded.address(symbol));
+    let descriptor = descriptor.ok_or_else(|| Error::Undefined(name.into()))?;
+    let args = c_strings(args.iter().map(|arg| arg.as_ref().to_owned()))?;
+    let variables = c_strings(environment.resolve())?;
+    // SAFETY: the caller vouches that this is the front end's code, which keeps to its sandbox.
+    Ok(unsafe { runtime::run_command(descriptor, &args, &variables) })
+}
+
+/// Links the object of a WASI command with the runtime, into an executable. The command sees no
+/// environment variable.
+pub fn link_executable(object: &[u8], toolchain: &Toolchain, output: &Path) -> Result<()> {
+    link_executable_with(object, &Environment::default(), toolchain, output)
+}
+
+/// As [`link_executable`], with an environment built in.
+pub fn link_executable_with(
+    object: &[u8],
+    environment: &Environment,
+    toolchain: &Toolchain,
+    output: &Path,
+) -> Result<()> {
+    let source = |name| {
+        let source = runtime::SOURCES.iter().find(|source| source.0 == name);
+        *source.expect("the runtime has this file")
+    };
+    let main = environment.c_definition() + source("main.c").1;
+    let sources = [("main.c", &*main), source("memmove.c"), source("farrier_wasm.h")];
+    toolchain.link(&[object, &runtime_object(toolchain)?], &sources, output)
+}
+
+/// The runtime as an object, for a C program that embeds a module.
+pub fn runtime_object(toolchain: &Toolchain) -> Result<Vec<u8>> {
+    let built = Built::find_or_make(toolchain, Artifact::Runtime)?;
+    fs::read(&built.path).map_err(Error::at(&built.path))
+}
+
+fn c_strings(texts: impl Iterator<Item = OsString>) -> Result<Vec<CString>> {
+    let texts = texts.map(|text| CString::new(text.into_vec())).collect::<Result<_, _>>();
+    texts.map_err(|_| Error::Invalid("a program's argument cannot hold a zero byte".into()))
+}

@@ -1,0 +1,309 @@
+//! Runs compiled code for any target, and catches its traps.
+//!
+//! A [`Host`] is this process, or a runner: a small C program for the target, under qemu if need be.
+//! Either does one thing, which is to call a C function with four words and a buffer. Mapping an
+//! image, reading memory and all the rest are such calls, and so are written once.
+
+mod runner;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use farrier_ir::{Entity, Symbol, TrapCode};
+use farrier_output::{Compiled, Error, Image, Resolver, Result, Target};
+use farrier_toolchain::Toolchain;
+use farrier_wasm::runtime::{self, ARGUMENTS};
+
+use runner::Runner;
+
+/// Why a call did not return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Trap {
+    /// An instruction with this trap code trapped.
+    Code(TrapCode),
+    /// The stack ran out.
+    StackOverflow,
+}
+
+/// An argument of a call.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Arg {
+    Word(u64),
+    /// The address of this place in the call's buffer, which is aligned to 16 bytes.
+    Buffer(usize),
+}
+
+/// A module's image in a host. It stays until [`Host::unload`], or until the host is dropped.
+#[derive(Debug)]
+pub struct HostImage {
+    start: u64,
+    addresses: Vec<Option<u64>>,
+}
+
+impl HostImage {
+    /// The address in the host of a function or data object that the module defines.
+    pub fn address(&self, symbol: Symbol) -> Option<u64> {
+        *self.addresses.get(symbol.index())?
+    }
+}
+
+/// What must be undone of an image.
+#[derive(Debug)]
+struct Mapping {
+    bytes: u64,
+    registration: Option<u64>,
+}
+
+/// A process in which code for one target runs.
+#[derive(Debug)]
+pub struct Host {
+    target: Target,
+    /// None for this process.
+    runner: Option<Runner>,
+    functions: HashMap<String, Option<u64>>,
+    mappings: HashMap<u64, Mapping>,
+}
+
+impl Host {
+    /// This process if the target's code can run in it, and otherwise [a runner](Self::spawn).
+    pub fn new(toolchain: &Toolchain) -> Result<Self> {
+        if toolchain.target().is_host() {
+            Ok(Self::with(toolchain, None))
+        } else {
+            Self::spawn(toolchain)
+        }
+    }
+
+    /// A runner, whose crash or hang is an [`Error::Runner`]; after one, every call fails. It is
+    /// built on first use, and kept in the user's cache folder.
+    pub fn spawn(toolchain: &Toolchain) -> Result<Self> {
+        Ok(Self::with(toolchain, Some(Runner::start(toolchain, Toolchain::runner)?)))
+    }
+
+    /// A runner under qemu even if this machine could do without, on a CPU that has only the
+    /// target's features.
+    pub fn emulate(toolchain: &Toolchain) -> Result<Self> {
+        Ok(Self::with(toolchain, Some(Runner::start(toolchain, Toolchain::emulator)?)))
+    }
+
+    fn with(toolchain: &Toolchain, runner: Option<Runner>) -> Self {
+        let (functions, mappings) = Default::default();
+        Self { target: toolchain.target().clone(), runner, functions, mappings }
+    }
+
+    /// The target whose code it runs.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    pub(crate) fn is_this_process(&self) -> bool {
+        self.runner.is_none()
+    }
+
+    /// How long a runner may take over one call. It begins as two minutes.
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        self.runner.iter_mut().for_each(|runner| runner.timeout = timeout);
+    }
+
+    /// The address of a function that code may import: the WebAssembly runtime's, those that back
+    /// ends call, and `malloc`, `free`, `memcmp`, `memcpy`, `snprintf`, `strlen` and `strncpy`.
+    pub fn find(&mut self, name: &str) -> Result<Option<u64>> {
+        if let Some(&address) = self.functions.get(name) {
+            return Ok(address);
+        }
+        let address = match &mut self.runner {
+            Some(runner) => runner.find(name)?,
+            None => runtime::find(name).map(|address| address as u64),
+        };
+        self.functions.insert(name.to_owned(), address);
+        Ok(address)
+    }
+
+    /// Links a module and maps it, with no page both writable and executable.
+    pub fn load(&mut self, compiled: &Compiled<'_>) -> Result<HostImage> {
+        self.load_with(compiled, &mut |_| None)
+    }
+
+    /// As [`Self::load`], but imports go to `resolve` before [`Self::find`].
+    pub fn load_with(
+        &mut self,
+        compiled: &Compiled<'_>,
+        resolve: &mut Resolver<'_>,
+    ) -> Result<HostImage> {
+        if compiled.target().name() != self.target.name() {
+            return Err(Error::Foreign(compiled.target().to_string()));
+        }
+        // SAFETY: it takes no arguments.
+        let page_bytes = unsafe { self.service("host_page_bytes", &[], &mut []) }?;
+        let image = Image::new(compiled, page_bytes as usize)?;
+        let mut imports = HashMap::new();
+        for name in image.imports() {
+            let address =
+                resolve(&name).map_or_else(|| self.find(&name), |found| Ok(Some(found)))?;
+            imports.insert(name, address);
+        }
+
+        let bytes = (image.size() + image.align()) as u64;
+        // SAFETY: it maps fresh pages.
+        let start = allocated(unsafe { self.service("host_map", &[Arg::Word(bytes)], &mut []) }?)?;
+        self.mappings.insert(start, Mapping { bytes, registration: None });
+        let base = start.next_multiple_of(image.align() as u64);
+        let linked = image.link(base, &mut |name| *imports.get(name)?)?;
+        // SAFETY: the image lies within those pages, and holds a table of traps there.
+        let registration = unsafe {
+            self.write(base, &linked)?;
+            self.seal(base, image.text(), true)?;
+            self.seal(base, image.read_only(), false)?;
+            self.service("host_register", &[Arg::Word(base + image.trap_table() as u64)], &mut [])?
+        };
+        self.mappings
+            .insert(start, Mapping { bytes, registration: Some(allocated(registration)?) });
+
+        let offsets = compiled.declarations().symbols().map(|symbol| image.offset(symbol));
+        let addresses = offsets.map(|offset| Some(base + offset? as u64)).collect();
+        Ok(HostImage { start, addresses })
+    }
+
+    /// # Safety
+    /// The pages must be an image's.
+    unsafe fn seal(&mut self, base: u64, pages: Range<usize>, is_code: bool) -> Result<()> {
+        let args = [base + pages.start as u64, pages.len() as u64, is_code.into()].map(Arg::Word);
+        // SAFETY: as the caller has promised.
+        allocated(unsafe { self.service("host_seal", &args, &mut []) }?).map(drop)
+    }
+
+    /// Frees an image of this host's.
+    pub fn unload(&mut self, image: HostImage) -> Result<()> {
+        self.unmap(image.start)
+    }
+
+    fn unmap(&mut self, start: u64) -> Result<()> {
+        let Some(Mapping { bytes, registration }) = self.mappings.remove(&start) else {
+            return Ok(());
+        };
+        // SAFETY: `load_with` made both, and only an unsafe call could use them again.
+        unsafe {
+            if let Some(registration) = registration {
+                self.service("host_unregister", &[Arg::Word(registration)], &mut [])?;
+            }
+            self.service("munmap", &[start, bytes].map(Arg::Word), &mut []).map(drop)
+        }
+    }
+
+    /// Calls a `c` function whose one parameter points to `slots`, which it may change.
+    ///
+    /// # Safety
+    /// In this process, the function must be safe to call so. A runner is only put at risk itself.
+    pub unsafe fn call(&mut self, function: u64, slots: &mut [u128]) -> Result<Result<(), Trap>> {
+        let mut buffer = slots_to_bytes(slots);
+        // SAFETY: as the caller has promised.
+        let outcome = unsafe { self.exchange(function, &[Arg::Buffer(0)], &mut buffer) }?;
+        bytes_to_slots(&buffer, slots);
+        Ok(outcome.map(drop).map_err(|status| {
+            let code = u8::try_from(status).ok().and_then(TrapCode::new);
+            code.map_or(Trap::StackOverflow, Trap::Code)
+        }))
+    }
+
+    /// Reads the host's memory.
+    ///
+    /// # Safety
+    /// In this process, the bytes must be readable.
+    pub unsafe fn read(&mut self, address: u64, count: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; count];
+        let args = [Arg::Buffer(0), Arg::Word(address), Arg::Word(count as u64)];
+        // SAFETY: as the caller has promised.
+        unsafe { self.service("memcpy", &args, &mut bytes) }?;
+        Ok(bytes)
+    }
+
+    /// Writes the host's memory.
+    ///
+    /// # Safety
+    /// In this process, the bytes must be the caller's to write.
+    pub unsafe fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
+        let args = [Arg::Word(address), Arg::Buffer(0), Arg::Word(bytes.len() as u64)];
+        // SAFETY: as the caller has promised.
+        unsafe { self.service("memcpy", &args, &mut bytes.to_vec()) }.map(drop)
+    }
+
+    /// Calls a function of `host.c`'s list, which does not trap.
+    ///
+    /// # Safety
+    /// It must be safe to call with these arguments.
+    pub(crate) unsafe fn service(
+        &mut self,
+        name: &str,
+        args: &[Arg],
+        buffer: &mut [u8],
+    ) -> Result<u64> {
+        let function = self.find(name)?.ok_or_else(|| Error::Undefined(name.to_owned()))?;
+        // SAFETY: as the caller has promised.
+        let outcome = unsafe { self.exchange(function, args, buffer) }?;
+        outcome.map_err(|status| Error::Runner(format!("{name} stopped with status {status}")))
+    }
+
+    /// Gives the function's result, or the status of its trap.
+    ///
+    /// # Safety
+    /// It must be safe to call with these arguments.
+    unsafe fn exchange(
+        &mut self,
+        function: u64,
+        args: &[Arg],
+        buffer: &mut [u8],
+    ) -> Result<Result<u64, u32>> {
+        let args: [Arg; ARGUMENTS] =
+            std::array::from_fn(|at| *args.get(at).unwrap_or(&Arg::Word(0)));
+        if let Some(runner) = &mut self.runner {
+            return runner.call(function, args, buffer);
+        }
+        let mut room = vec![0; buffer.len() + SLOT_BYTES];
+        let skipped = room.as_ptr().addr().wrapping_neg() % SLOT_BYTES;
+        let aligned = &mut room[skipped..][..buffer.len()];
+        aligned.copy_from_slice(buffer);
+        let start = aligned.as_mut_ptr().expose_provenance();
+        let words = args.map(|arg| match arg {
+            Arg::Word(word) => word as usize,
+            Arg::Buffer(offset) => start + offset,
+        });
+        // SAFETY: as the caller has promised.
+        let outcome = unsafe { runtime::call(function as usize, words) };
+        buffer.copy_from_slice(aligned);
+        Ok(outcome.map(|result| result as u64))
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        if self.is_this_process() {
+            for start in self.mappings.keys().copied().collect::<Vec<_>>() {
+                // Nothing could be done about a failure here.
+                self.unmap(start).ok();
+            }
+        }
+    }
+}
+
+pub(crate) const SLOT_BYTES: usize = size_of::<u128>();
+
+pub(crate) fn slots_to_bytes(slots: &[u128]) -> Vec<u8> {
+    slots.iter().flat_map(|slot| slot.to_le_bytes()).collect()
+}
+
+pub(crate) fn bytes_to_slots(bytes: &[u8], slots: &mut [u128]) {
+    for (slot, bytes) in slots.iter_mut().zip(bytes.as_chunks().0) {
+        *slot = u128::from_le_bytes(*bytes);
+    }
+}
+
+/// The result of a C function that gives 0 when the system has no memory for it.
+pub(crate) fn allocated(result: u64) -> Result<u64> {
+    if result == 0 {
+        Err(Error::Memory(std::io::ErrorKind::OutOfMemory.into()))
+    } else {
+        Ok(result)
+    }
+}

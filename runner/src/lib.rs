@@ -1,0 +1,13 @@
+#![doc = include_str!("../README.md")]
+
+mod cache;
+mod command;
+mod environment;
+mod host;
+mod script;
+
+pub use command::{link_executable, link_executable_with, options, run, runtime_object};
+pub use environment::Environment;
+pub use farrier_wasm::{Error as ParseError, ExportType, Module, Options, ValType};
+pub use host::{Host, HostImage, Trap};
+pub use script::{Report, Script};
