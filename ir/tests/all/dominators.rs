@@ -22,7 +22,7 @@ pub(crate) fn random_graph(random: &mut Rng) -> Vec<Vec<usize>> {
 }
 
 fn function_of(graph: &[Vec<usize>]) -> Function {
-    let mut function = Function::new(&Signature::new::<Type>(Convention::C, [], []));
+    let mut function = Function::new(&Signature::new(Convention::C, [], []));
     graph[1..].iter().for_each(|_| _ = function.add_block());
     for (from, targets) in graph.iter().enumerate() {
         let edges = targets.iter().map(|&to| (Block::new(to), &[][..]));

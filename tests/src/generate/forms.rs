@@ -58,7 +58,7 @@ impl Form {
     }
 
     fn verifies(&self) -> bool {
-        let mut function = Function::new(&Signature::new::<Type>(Convention::C, [], []));
+        let mut function = Function::new(&Signature::new(Convention::C, [], []));
         let zeros: Vec<_> = self.operands.iter().map(|&ty| function.constant(ty, 0)).collect();
         let value = function.add(self.with(&zeros));
         let end = function.add_with_list(Inst::new(Opcode::Return, Type::Void, &[]), [], []);
