@@ -54,7 +54,8 @@ fn is_our_elf<Header: FileHeader<Endian = Endianness>>(
             let mut makers = section.data(endian, file)?.split(|&byte| byte == 0);
             makers.any(|maker| maker.starts_with(PRODUCER.as_bytes()))
         }
-        None => false,
+        // Other compilers name themselves in their objects.
+        None => is_object,
     };
     Ok(is_named && is_object == (emit == Emit::Obj))
 }
