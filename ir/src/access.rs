@@ -21,6 +21,7 @@ impl AliasClass {
 
 named_enum! {
     /// How freely an access may be moved, merged or removed.
+    #[non_exhaustive]
     AccessKind {
         /// An ordinary access.
         Plain "plain",

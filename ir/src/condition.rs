@@ -71,6 +71,8 @@ impl IntCond {
 
 named_enum! {
     /// How to compare two floats. With a NaN on either side, only `Ne` holds.
+    ///
+    /// It is exhaustive, since each back end must decide about a new one.
     FloatCond {
         /// Equal.
         Eq "eq",

@@ -186,12 +186,31 @@ macro_rules! method {
 }
 
 macro_rules! opcodes {
-    ($($method:ident $operands:tt -> $result:ident, $immediate:ident, $effect:ident {
+    ($(#[$about:meta] $group:ident: $(
+        $method:ident $operands:tt -> $result:ident, $immediate:ident, $effect:ident {
+            $($op:ident $name:ident $(($traits:expr))? $doc:literal,)*
+        }
+    )*;)*) => {
+        $(
+            #[$about]
+            #[macro_export]
+            macro_rules! $group {
+                () => { $($($crate::Opcode::$op)|*)|* };
+            }
+        )*
+        opcodes!(@table $($($method $operands -> $result, $immediate, $effect {
+            $($op $name $(($traits))? $doc,)*
+        })*)*);
+    };
+    (@table $($method:ident $operands:tt -> $result:ident, $immediate:ident, $effect:ident {
         $($op:ident $name:ident $(($traits:expr))? $doc:literal,)*
     })*) => {
         /// An operation.
+        ///
+        /// It is exhaustive, so that a new one stops the build wherever a back end must decide
+        /// about it. A `match` that takes one group in full can pass over the others with
+        /// [`scalar_opcodes!`], [`vector_opcodes!`] and [`control_opcodes!`].
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        #[non_exhaustive]
         pub enum Opcode {
             $($(#[doc = $doc] $op,)*)*
         }
@@ -232,6 +251,8 @@ macro_rules! opcodes {
 impl<T: InstBuilder + ?Sized> Operations for T {}
 
 opcodes! {
+    /// The pattern of every [`Opcode`] that is neither on vectors nor control flow.
+    scalar_opcodes:
     irregular [] -> Any, Bits, Pure {
         Const constant "A constant. It stands in no block, and exists once per type and value.",
     }
@@ -396,8 +417,10 @@ opcodes! {
     }
     irregular [Pointer] -> Pointer, Nothing, Write {
         VaPass va_pass "What to pass to a C function for its `va_list` parameter, after which the list is used up.",
-    }
+    };
 
+    /// The pattern of every [`Opcode`] that is only for vectors.
+    vector_opcodes:
     irregular [Lane] -> Vector, Nothing, Pure {
         Splat splat (INTS | FLOATS) "A scalar in every lane.",
     }
@@ -488,8 +511,10 @@ opcodes! {
         Vuitof vuitof (FLOATS) "`uitof` of as many low `i32` lanes as the shape has.",
         VftosiSat vftosi_sat (FLOATS) "`ftosi_sat` of each lane, to the low `i32` lanes. Further lanes are 0.",
         VftouiSat vftoui_sat (FLOATS) "`ftoui_sat` of each lane, to the low `i32` lanes. Further lanes are 0.",
-    }
+    };
 
+    /// The pattern of every [`Opcode`] that calls, traps or ends a block.
+    control_opcodes:
     irregular [I32] -> Void, Trap, Partial {
         TrapIf trap_if "Traps if the operand is not 0.",
     }
@@ -519,7 +544,7 @@ opcodes! {
     }
     irregular [] -> Void, Trap, Terminator {
         Trap trap "Traps.",
-    }
+    };
 }
 
 /// What every walk over instructions asks, in two bytes an opcode.

@@ -8,8 +8,9 @@ use crate::{Aggregate, Type};
 
 named_enum! {
     /// A calling convention.
+    ///
+    /// It is exhaustive, so that a new one stops the build wherever its rules must be chosen.
     #[derive(Default)]
-    #[non_exhaustive]
     Convention {
         /// The platform's C convention. It has at most one result.
         #[default]

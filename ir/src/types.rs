@@ -4,6 +4,8 @@ use crate::entity::named_enum;
 
 named_enum! {
     /// The type of a value. Integers have no sign, and a pointer is an integer of the target's width.
+    ///
+    /// It is exhaustive, so that a new one stops the build wherever a back end must decide.
     Type {
         /// The type of an instruction that has no result.
         Void "void",
@@ -24,6 +26,18 @@ named_enum! {
         /// 128 bits, which each operation divides into lanes by its [`Shape`].
         V128 "v128",
     }
+}
+
+/// The pattern of every integer [`Type`].
+#[macro_export]
+macro_rules! int_types {
+    () => {
+        $crate::Type::I8
+            | $crate::Type::I16
+            | $crate::Type::I32
+            | $crate::Type::I64
+            | $crate::Type::I128
+    };
 }
 
 impl Type {
@@ -49,13 +63,19 @@ impl Type {
     /// Whether it is one of the integer types.
     #[inline]
     pub const fn is_int(self) -> bool {
-        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::I128)
+        match self {
+            int_types!() => true,
+            Self::Void | Self::F32 | Self::F64 | Self::V128 => false,
+        }
     }
 
     /// Whether it is `f32` or `f64`.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        match self {
+            Self::F32 | Self::F64 => true,
+            Self::Void | int_types!() | Self::V128 => false,
+        }
     }
 
     /// The integer type of this size.
@@ -99,6 +119,8 @@ impl Type {
 
 named_enum! {
     /// How a vector operation divides its 128 bits. Lane 0 is the least significant.
+    ///
+    /// It is exhaustive, since each back end must decide about a new one.
     Shape {
         /// Sixteen 8-bit integers.
         I8x16 "i8x16",

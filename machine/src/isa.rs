@@ -13,6 +13,7 @@ use std::fmt::Debug;
 
 use farrier_ir::{
     Access, AddressMode, Aggregate, Convention, Function, Inst, Opcode, Symbol, Type, Value,
+    int_types,
 };
 use farrier_regalloc::{Class, Reg, RegisterFile, VReg};
 
@@ -27,6 +28,30 @@ pub const INT: Class = Class(0);
 pub const FLOAT: Class = Class(1);
 /// The class of `v128`.
 pub const VECTOR: Class = Class(2);
+
+/// The pattern of the operations that never reach [`Lowering::lower`]: shared code lowers them on
+/// every target, or they need no code.
+#[macro_export]
+macro_rules! shared_opcodes {
+    () => {
+        $crate::ir::Opcode::Const
+            | $crate::ir::Opcode::Param
+            | $crate::ir::Opcode::Extra
+            | $crate::ir::Opcode::Alias
+            | $crate::ir::Opcode::Select
+            | $crate::ir::Opcode::High
+            | $crate::ir::Opcode::Concat
+            | $crate::ir::Opcode::SymbolAddr
+            | $crate::ir::Opcode::SlotAddr
+            | $crate::ir::Opcode::MemCopy
+            | $crate::ir::Opcode::MemFill
+            | $crate::ir::Opcode::VaStart
+            | $crate::ir::Opcode::VaArg
+            | $crate::ir::Opcode::VaStruct
+            | $crate::ir::Opcode::VaPass
+            | $crate::ir::control_opcodes!()
+    };
+}
 
 /// The facts of one instruction set with its features chosen.
 pub trait Isa: Sized + Send + Sync + 'static {
@@ -67,7 +92,7 @@ pub trait Isa: Sized + Send + Sync + 'static {
         match ty {
             Type::F32 | Type::F64 => FLOAT,
             Type::V128 => VECTOR,
-            _ => INT,
+            Type::Void | int_types!() => INT,
         }
     }
 
@@ -96,7 +121,8 @@ pub trait Isa: Sized + Send + Sync + 'static {
     fn dwarf_number(&self, reg: Reg) -> u16;
 
     /// Whether [`Lowering::lower`] takes this instruction. The legaliser rewrites the others, and
-    /// does not ask about those that shared code lowers.
+    /// does not ask about those that shared code lowers: for them, the answer only tells
+    /// if-conversion whether they are cheap. Name every opcode, so that a new one stops the build.
     fn is_native(&self, function: &Function, inst: &Inst) -> bool;
 
     /// Whether the register of the operand of this `uext`, `sext` or `trunc` is known to hold the

@@ -68,14 +68,13 @@ impl PartsTable {
         let word = isa.pointer();
         Self(std::array::from_fn(|at| {
             let ty = Type::ALL[at];
-            let in_integers = ty.is_int() || (ty == Type::V128 && !isa.has_vectors());
+            let in_words = Parts { ty: word, count: (ty.bytes() / word.bytes()) as u8 };
             match ty {
                 Type::Void => Parts { ty, count: 0 },
-                Type::I8 | Type::I16 => Parts { ty: Type::I32, count: 1 },
-                _ if in_integers && ty.bytes() > word.bytes() => {
-                    Parts { ty: word, count: (ty.bytes() / word.bytes()) as u8 }
-                }
-                _ => Parts { ty, count: 1 },
+                Type::I8 | Type::I16 | Type::I32 => Parts { ty: Type::I32, count: 1 },
+                Type::I64 | Type::I128 => in_words,
+                Type::V128 if !isa.has_vectors() => in_words,
+                Type::F32 | Type::F64 | Type::V128 => Parts { ty, count: 1 },
             }
         }))
     }

@@ -191,14 +191,20 @@ pub(crate) fn signature(signature: &Signature) -> Checked {
         params.len().max(results.len()) <= MAX_SIGNATURE_VALUES,
         "a signature has at most {MAX_SIGNATURE_VALUES} parameters, and as many results"
     );
-    require!(
-        *convention != Convention::C || results.len() <= 1,
-        "the `c` convention has at most one result; `fast` has any number"
-    );
-    require!(
-        *convention == Convention::C || signature.is_plain(),
-        "only the `c` convention passes structs or variadic arguments"
-    );
+    match convention {
+        Convention::C => {
+            require!(
+                results.len() <= 1,
+                "the `c` convention has at most one result; `fast` has any number"
+            );
+        }
+        Convention::Fast => {
+            require!(
+                signature.is_plain(),
+                "only the `c` convention passes structs or variadic arguments"
+            );
+        }
+    }
     let named = signature.variadic_from.map_or(params.len(), |named| named as usize);
     require!(named <= params.len(), "the `...` stands past the last parameter");
     params[named..].iter().try_for_each(|param| variadic_type(param.ty))?;

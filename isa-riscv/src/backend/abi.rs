@@ -46,7 +46,8 @@ pub(super) fn file(width: Width, reserves_frame_pointer: bool) -> RegisterFile {
     let classes = vec![
         class(INT, word, INTEGER_ORDER.into_iter().filter(is_free)),
         class(FLOAT, 8, (0..16).rev().chain(16..32)),
-        class(VECTOR, 16, 1..32),
+        // Last, since masks need `v0`.
+        class(VECTOR, 16, (1..32).chain([0])),
     ];
     RegisterFile::new(classes, Units([PRESERVED | 1 << RA.number(), PRESERVED, 0, 0]))
 }
@@ -54,7 +55,10 @@ pub(super) fn file(width: Width, reserves_frame_pointer: bool) -> RegisterFile {
 /// C passes a vector as it would an integer of that size. `fast` passes it on the stack, since a lazy
 /// binder keeps no vector register.
 pub(super) fn convention(convention: Convention) -> CallingConvention {
-    let is_fast = convention == Convention::Fast;
+    let is_fast = match convention {
+        Convention::C => false,
+        Convention::Fast => true,
+    };
     let run = |class, first: u8, count: u8| (first..first + count).map(move |n| Reg::new(class, n));
     let passing = |count, vectors| PassingRegisters {
         integers: run(INT, 10, count).collect(),

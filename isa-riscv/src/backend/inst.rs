@@ -67,8 +67,8 @@ pub(super) enum Inst {
     VectorStore(Lanes, Memory),
 }
 
-/// Result (unless it is `v0`), first input, and the source's register if it has one. Any further
-/// operand only ties the result.
+/// Result, first input, and the source's register if it has one. Further operands only tie the
+/// result, or hold the mask in `v0`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct VectorInst {
     pub(super) op: VectorOp,
@@ -76,7 +76,6 @@ pub(super) struct VectorInst {
     pub(super) lanes: Option<Lanes>,
     pub(super) source: Source<()>,
     pub(super) is_masked: bool,
-    pub(super) writes_mask: bool,
     pub(super) rounding: Option<Rounding>,
 }
 

@@ -1,7 +1,7 @@
 //! The facts of the two targets.
 //!
 //! An `i32` is always sign-extended in its register, so 64-bit compares and logic serve it as they
-//! are, and an `f32` is always NaN-boxed. The encoder keeps `t0`, `t1` and `v0` for itself.
+//! are, and an `f32` is always NaN-boxed. The encoder keeps `t0` and `t1` for itself.
 
 mod abi;
 mod encode;
@@ -10,7 +10,7 @@ mod lower;
 mod platform;
 
 use farrier_machine::ir::{
-    self, Access, AddressMode, Aggregate, Convention, Function, Opcode, Type, Value,
+    self, Access, AddressMode, Aggregate, Convention, Function, Opcode, Type, Value, int_types,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile};
 use farrier_machine::{CRules, CallingConvention, Features, Isa, Platform, Role, Target};
@@ -130,7 +130,10 @@ impl Isa for RiscV {
 
     #[inline]
     fn convention(&self, convention: Convention) -> &CallingConvention {
-        if convention == Convention::Fast { &self.fast } else { &self.c }
+        match convention {
+            Convention::C => &self.c,
+            Convention::Fast => &self.fast,
+        }
     }
 
     fn c_rules(&self) -> CRules {
@@ -146,7 +149,11 @@ impl Isa for RiscV {
     /// A float, alone or with one other scalar, goes in a float register.
     fn classify(&self, aggregate: &Aggregate, role: Role) -> Transport {
         let (fields, word) = (&aggregate.fields, self.pointer().bytes());
-        let is_scalar = |ty: Type| ty.is_float() || ty.bytes() <= word;
+        let is_scalar = |ty: Type| match ty {
+            Type::F32 | Type::F64 => true,
+            int_types!() => ty.bytes() <= word,
+            Type::Void | Type::V128 => false,
+        };
         let takes_floats = fields.len() <= 2
             && fields.iter().any(|field| field.1.is_float())
             && fields.iter().all(|field| is_scalar(field.1));

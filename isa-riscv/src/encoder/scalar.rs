@@ -182,6 +182,7 @@ operations! {
 
 /// How a float is rounded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Rounding {
     /// To the nearest, ties to even.
     Nearest,

@@ -1,6 +1,6 @@
 //! The registers, and the calling conventions: System V, cdecl, and `fast` on each.
 
-use farrier_machine::ir::{Aggregate, Convention, Type};
+use farrier_machine::ir::{Aggregate, Convention, Type, int_types};
 use farrier_machine::regalloc::{Class, ClassInfo, Reg, RegisterFile, Units};
 use farrier_machine::{
     Bank, CRules, CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, VaList, WideRule,
@@ -65,7 +65,10 @@ pub(super) fn convention(word: Size, convention: Convention) -> CallingConventio
         integers: list(INT, integers.iter().copied()).collect(),
         others: list(FLOAT, 0..floats).chain(list(VECTOR, 0..vectors)).collect(),
     };
-    let is_c = convention != Convention::Fast;
+    let is_c = match convention {
+        Convention::C => true,
+        Convention::Fast => false,
+    };
     let (arguments, results) = match (word, is_c) {
         (Size::Qword, true) => (passing(&[7, 6, 2, 1, 8, 9], 8, 8), passing(&[0, 2], 2, 2)),
         // Not r10: a function's address may be that of a lazy binder's stub, which destroys it.
@@ -123,13 +126,17 @@ pub(super) fn eightbytes(aggregate: &Aggregate) -> Option<Vec<(u32, Type)>> {
             move |&&(offset, ty): &&(u32, Type)| offset < half + 8 && offset + ty.bytes() > half;
         fields.iter().filter(overlaps).map(|field| field.1)
     };
-    let is_one_vector = within(8).all(|ty| ty == Type::V128) && !within(0).any(Type::is_int);
+    let is_integer = |ty| match ty {
+        int_types!() => true,
+        Type::Void | Type::F32 | Type::F64 | Type::V128 => false,
+    };
+    let is_one_vector = within(8).all(|ty| ty == Type::V128) && !within(0).any(is_integer);
     if is_one_vector && within(8).next().is_some() {
         return Some(vec![(0, Type::V128)]);
     }
     let halves = [0, 8].into_iter().filter(|&half| within(half).next().is_some());
     let ty = |half| match aggregate.bytes - half {
-        _ if within(half).any(Type::is_int) => Type::I64,
+        _ if within(half).any(is_integer) => Type::I64,
         4 => Type::F32,
         _ => Type::F64,
     };

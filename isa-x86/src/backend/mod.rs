@@ -8,11 +8,12 @@ mod platform;
 
 use farrier_machine::ir::{
     self, Access, AccessKind, AddressMode, Aggregate, Convention, Function, IntCond, Opcode, Type,
-    Value,
+    Value, vector_opcodes,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile, Subset};
 use farrier_machine::{
     CRules, CallingConvention, Features, INT, Isa, Platform, Role, Target, Transport, backend,
+    shared_opcodes,
 };
 
 use crate::encoder::{RBP, RSP, Size};
@@ -143,7 +144,10 @@ impl Isa for X86 {
 
     #[inline]
     fn convention(&self, convention: Convention) -> &CallingConvention {
-        if convention == Convention::Fast { &self.fast } else { &self.c }
+        match convention {
+            Convention::C => &self.c,
+            Convention::Fast => &self.fast,
+        }
     }
 
     fn c_rules(&self) -> CRules {
@@ -203,7 +207,10 @@ impl Isa for X86 {
             Bitcast => inst.ty.bytes() <= 8 || inst.ty == operand(),
             Fadd | Fsub | Fmul | Fdiv | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor
             | Ftrunc | Fnearest | Fcmp | Fconvert | Load | LoadSigned | Store | AtomicCas => true,
-            _ => lower::is_native_vector(self, inst),
+            UmulOverflows | Fmin | Fmax | FtosiSat | FtouiSat | AtomicAnd | AtomicOr
+            | AtomicXor => false,
+            Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => false,
+            vector_opcodes!() => lower::is_native_vector(self, inst),
         }
     }
 

@@ -125,6 +125,7 @@ impl Mem {
 
 /// A register or memory operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Rm {
     /// A register.
     Reg(Reg),

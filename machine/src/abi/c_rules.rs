@@ -1,6 +1,6 @@
 //! The words in which an ISA says how C passes structs and variadic arguments.
 
-use farrier_ir::{Aggregate, Type};
+use farrier_ir::{Aggregate, Type, int_types};
 use farrier_regalloc::Reg;
 
 use crate::WideRule;
@@ -18,6 +18,7 @@ pub struct Role {
 
 /// How a struct travels.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Transport {
     /// The value at each offset in a register of its type's class, floats in consecutive ones. If
     /// they do not all fit, none is used.
@@ -74,6 +75,7 @@ impl CRules {
 
 /// The layout of `va_list`. Fields go by their offsets.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub enum VaList {
     /// A pointer to the next argument. Those in registers are saved just below those on the stack.
     #[default]
@@ -105,5 +107,9 @@ pub fn homogeneous_floats(aggregate: &Aggregate) -> Option<Vec<(u32, Type)>> {
     let (fields, ty) = (&aggregate.fields, aggregate.fields.first()?.1);
     let is_array = (0..).zip(fields).all(|(index, &field)| field == (index * ty.bytes(), ty));
     let fills_it = fields.len() as u32 * ty.bytes() == aggregate.bytes;
-    (!ty.is_int() && is_array && fills_it && fields.len() <= 4).then(|| fields.clone())
+    let is_float = match ty {
+        Type::F32 | Type::F64 | Type::V128 => true,
+        Type::Void | int_types!() => false,
+    };
+    (is_float && is_array && fills_it && fields.len() <= 4).then(|| fields.clone())
 }

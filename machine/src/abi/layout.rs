@@ -104,7 +104,10 @@ impl Layout {
     #[cold]
     fn new<I: Isa>(isa: &I, parts: &PartsTable, signature: &Signature) -> Self {
         let (rules, c) = (isa.convention(signature.convention), isa.c_rules());
-        let is_c = signature.convention == Convention::C;
+        let is_c = match signature.convention {
+            Convention::C => true,
+            Convention::Fast => false,
+        };
         let no_registers = PassingRegisters::default();
         let named = signature.variadic_from.map(|named| named as usize);
         let may_use_floats = !(named.is_some() && c.named_floats_as_integers);
@@ -145,8 +148,8 @@ impl Layout {
             result: signature.results.first().map_or(Type::Void, |result| result.ty),
             pops: match signature.convention {
                 Convention::Fast => stack_bytes,
-                _ if in_memory && c.pops_result_pointer => isa.pointer().bytes(),
-                _ => 0,
+                Convention::C if in_memory && c.pops_result_pointer => isa.pointer().bytes(),
+                Convention::C => 0,
             },
         };
         Self { params, results, spreads, result_area, taken, stack_bytes, returning }

@@ -12,6 +12,7 @@ pub(crate) use va_arg::{FLOAT_SAVE_BYTES, expand_va_args};
 
 /// How an integer that takes several registers is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum WideRule {
     /// In the registers that are left, and the rest on the stack.
     Split,
@@ -77,6 +78,9 @@ impl Returning {
     /// What lies between the caller's stack pointer and the callee's canonical frame address.
     #[inline]
     pub(crate) fn popped_for_unwinders(self) -> u32 {
-        if self.convention == Convention::Fast { self.pops } else { 0 }
+        match self.convention {
+            Convention::C => 0,
+            Convention::Fast => self.pops,
+        }
     }
 }

@@ -1,14 +1,20 @@
 //! Conversions between integers and floats, from the unchecked signed ones. Those that are too
 //! long to repeat are left for a [`Helper`](super::Helper).
 
-use farrier_ir::{FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Type, Value};
+use farrier_ir::{
+    FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Type, Value, int_types,
+};
 
 use super::expander::{Expander, is_narrow};
 use super::shorthand::{Shorthand, power_of_two, sign_bit};
 
 /// The number of bits in a float's significand.
 pub(super) fn precision(float: Type) -> u32 {
-    if float == Type::F32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS }
+    match float {
+        Type::F32 => f32::MANTISSA_DIGITS,
+        Type::F64 => f64::MANTISSA_DIGITS,
+        Type::Void | int_types!() | Type::V128 => unreachable!("{float} is no float"),
+    }
 }
 
 /// The least integer of a type and the one past the greatest, as floats.

@@ -4,10 +4,11 @@
 
 use farrier_ir::{
     Block, Declarations, Function, Inst, InstBuilder, Opcode, Slot, SourceLocation, Type, Value,
+    vector_opcodes,
 };
 use farrier_passes::Outcome;
 
-use super::{Legaliser, is_always_structural};
+use super::Legaliser;
 
 /// What a rule gives for an instruction that has no result.
 pub(super) const DONE: Option<Value> = Some(Value::NONE);
@@ -102,7 +103,8 @@ impl<'a> Expander<'a> {
             return Some(folded);
         }
         match inst.op {
-            op if is_always_structural(op) || op == Switch || op == Trunc => None,
+            always_structural!() => None,
+            Const | Param | Extra | Alias | Switch | Trunc => None,
             VaArg | VaStruct | VaPass => {
                 self.buffers.has_met_va_args = true;
                 None
@@ -117,7 +119,12 @@ impl<'a> Expander<'a> {
             Udiv | Urem | Sdiv | Srem => self.division(inst),
             Sitof | Uitof => self.integer_to_float(inst),
             Ftosi | Ftoui | FtosiSat | FtouiSat => self.float_to_integer(inst),
-            _ => self.arithmetic(inst),
+            Iadd | Isub | Imul | Umulhi | Smulhi | And | Or | Xor | Shl | Ushr | Sshr | Rotl
+            | Rotr | Fshl | Fshr | Clz | Ctz | Popcnt | Bswap | Icmp | UaddOverflows
+            | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows | Fadd | Fsub
+            | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor
+            | Ftrunc | Fnearest | Fcmp | Bitcast | Fconvert => self.arithmetic(inst),
+            vector_opcodes!() => self.arithmetic(inst),
         }
     }
 

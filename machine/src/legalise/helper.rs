@@ -50,7 +50,8 @@ pub fn build_helper(helper: Helper, function: &mut Function, declarations: &Decl
         Ftosi | Ftoui => float_to_integer(&mut builder, helper),
         MemCopy => bulk::copy(&mut builder),
         MemFill => bulk::fill(&mut builder),
-        _ => division(&mut builder, helper),
+        Udiv | Urem | Sdiv | Srem => division(&mut builder, helper),
+        op => unreachable!("{op} has no helper"),
     }
     builder.finish();
 }

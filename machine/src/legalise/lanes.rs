@@ -5,7 +5,7 @@
 //! integer registers.
 
 use farrier_ir::{Access, FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Shape};
-use farrier_ir::{Type, Value};
+use farrier_ir::{Type, Value, control_opcodes, scalar_opcodes};
 use smallvec::SmallVec;
 
 use super::expander::{Expander, is_narrow};
@@ -47,7 +47,14 @@ impl Expander<'_> {
             Splat => (shape, Lanes::from_elem(x, shape.lanes() as usize)),
             Shuffle => self.shuffled_lanes(inst),
             Swizzle => (Shape::I8x16, self.swizzled_lanes(x, inst.arg(1))),
-            _ => {
+            scalar_opcodes!() | control_opcodes!() => unreachable!("{} has no lanes", inst.op),
+            Vandnot | Bitselect => unreachable!("{} is made of other vector operations", inst.op),
+            Vicmp | Vfcmp | Vshl | Vushr | Vsshr | Viadd | Visub | Vimul | VsaddSat | VuaddSat
+            | VssubSat | VusubSat | Vsmin | Vumin | Vsmax | Vumax | Vuavg | Vq15mul | Vdot
+            | Vsnarrow | Vunarrow | Vfadd | Vfsub | Vfmul | Vfdiv | Vfmin | Vfmax | Vfpmin
+            | Vfpmax | Vineg | Viabs | Vpopcnt | VsextLow | VsextHigh | VuextLow | VuextHigh
+            | VsaddPairs | VuaddPairs | Vfneg | Vfabs | Vfsqrt | Vfceil | Vffloor | Vftrunc
+            | Vfnearest | Vfconvert | Vsitof | Vuitof | VftosiSat | VftouiSat => {
                 let shape = match inst.op {
                     Vfcmp => shape_of(shape.lane().bits()),
                     VftosiSat | VftouiSat => Shape::I32x4,

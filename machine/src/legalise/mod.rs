@@ -13,6 +13,27 @@
 //! No optimisation follows, so expansions are folded as they are written. The cost is a sweep of
 //! the values, a walk of the blocks that need it, and one of all if wide values were split.
 
+/// The pattern of the operations that are legal whatever their operands. It needs `Opcode::*`.
+macro_rules! always_structural {
+    () => {
+        SymbolAddr
+            | TrapIf
+            | Fence
+            | StackAlloc
+            | StackSave
+            | StackRestore
+            | VaStart
+            | Call
+            | CallIndirect
+            | TailCall
+            | TailCallIndirect
+            | Jump
+            | Branch
+            | Return
+            | Trap
+    };
+}
+
 mod bulk;
 mod convert;
 mod divide;
@@ -32,7 +53,7 @@ mod wide;
 
 use farrier_ir::{
     AccessKind, Block, Declarations, Entity, Function, Inst, Opcode, Slot, Table, TargetInfo, Type,
-    Value,
+    Value, vector_opcodes,
 };
 use farrier_passes::Analyses;
 
@@ -194,30 +215,33 @@ fn is_plainly_legal<T: TargetInfo + ?Sized>(
     use Opcode::*;
     let inst = &function[value];
     let operand = |position| function.ty(inst.arg(position));
-    let fits = |ty: Type| ty <= register || ty.is_float();
+    let fits = |ty: Type| match ty {
+        Type::Void | Type::I8 | Type::I16 | Type::I32 | Type::F32 | Type::F64 => true,
+        Type::I64 => register == Type::I64,
+        Type::I128 | Type::V128 => false,
+    };
     let is_plain = |ty: Type| match ty {
         Type::I8 | Type::I16 | Type::I128 => false,
         Type::I64 => register == Type::I64,
-        _ => true,
+        Type::Void | Type::I32 | Type::F32 | Type::F64 | Type::V128 => true,
     };
+    let is_native = |ty| is_plain(ty) && target.is_native(function, inst);
     match inst.op {
         Load | LoadSigned => fits(inst.ty) && inst.access().kind != AccessKind::Atomic,
         Store => fits(operand(1)) && inst.access().kind != AccessKind::Atomic,
         Trunc | Select => fits(operand(usize::from(inst.op == Select))),
         High | Concat | Switch | MemCopy | MemFill | VaArg | VaStruct | VaPass => false,
         Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows
-        | Sitof | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
-        op if is_always_structural(op) => true,
-        _ => is_plain(inst.ty) && target.is_native(function, inst),
+        | Sitof | Uitof => is_native(operand(0)),
+        always_structural!() => true,
+        Const | Param | Extra | Alias | Iadd | Isub | Imul | Umulhi | Smulhi | And | Or | Xor
+        | Udiv | Urem | Sdiv | Srem | Shl | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz
+        | Popcnt | Bswap | Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg | Fabs
+        | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp | Uext | Sext | Bitcast | Fconvert
+        | Ftosi | Ftoui | FtosiSat | FtouiSat | SlotAddr | AtomicAdd | AtomicSub | AtomicAnd
+        | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => is_native(inst.ty),
+        vector_opcodes!() => is_native(inst.ty),
     }
-}
-
-#[inline(always)]
-fn is_always_structural(op: Opcode) -> bool {
-    use Opcode::*;
-    matches!(op, SymbolAddr | TrapIf | Fence | StackAlloc | StackSave | StackRestore | VaStart)
-        || matches!(op, Call | CallIndirect | TailCall | TailCallIndirect)
-        || matches!(op, Jump | Branch | Return | Trap)
 }
 
 // Types are compared by their order: the integers by size, and then the rest.

@@ -62,10 +62,13 @@ impl Expander<'_> {
             Popcnt => self.with_widened(Uext, inst),
             Bswap if bits == 8 => return x,
             Bswap => return self.shift(Rotl, x, 8),
-            _ => {
+            Iadd | Isub | Imul | And | Or | Xor => {
                 let operands = [x, inst.arg(1)].map(|operand| self.widen_loosely(operand));
                 self.apply(op, &operands)
             }
+            // Between narrow integers it changes nothing.
+            Bitcast => return x,
+            _ => unreachable!("{op} has no rule for narrow integers"),
         };
         self.trunc(inst.ty, word)
     }

@@ -1,6 +1,8 @@
 //! Short ways to write what expansions and helpers keep needing.
 
-use farrier_ir::{FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Shape, Type, Value};
+use farrier_ir::{
+    FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Shape, Type, Value, int_types,
+};
 
 /// The integer type of half the width.
 pub(super) fn half_of(ty: Type) -> Type {
@@ -111,7 +113,8 @@ pub(super) trait Shorthand: InstBuilder {
     fn float_like(&mut self, model: Value, number: f64) -> Value {
         match self.function().ty(model) {
             Type::F32 => self.f32const(number as f32),
-            _ => self.f64const(number),
+            Type::F64 => self.f64const(number),
+            Type::Void | int_types!() | Type::V128 => unreachable!("the model is a float"),
         }
     }
 

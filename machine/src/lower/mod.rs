@@ -20,6 +20,7 @@ mod variadic;
 
 use farrier_ir::{
     Block, Convention, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value,
+    vector_opcodes,
 };
 use farrier_passes::{Loops, Order, Selection, Uses};
 use farrier_regalloc::{Operand, Pool, VReg};
@@ -282,35 +283,104 @@ impl<I: Lowering> Lower<'_, I> {
 
     #[inline(always)]
     fn lower_inst(&mut self, block: Block, value: Value) {
+        use Opcode::*;
         let inst = &self.function[value];
         match inst.op {
-            Opcode::Load | Opcode::LoadSigned => self.lower_load(value),
-            Opcode::Store => self.lower_store(value),
-            Opcode::Select => self.lower_select(value),
-            Opcode::TrapIf => self.lower_branch(inst.arg(0), inst.trap),
-            Opcode::Jump | Opcode::Branch | Opcode::Switch => self.lower_exit(block, value),
-            Opcode::Trap => {
-                inst.trap.into_iter().for_each(|code| self.emit_op(Op::Trap(code), &[]))
-            }
-            Opcode::Return => self.lower_return(value),
-            Opcode::Call | Opcode::CallIndirect | Opcode::TailCall | Opcode::TailCallIndirect => {
+            Load | LoadSigned => self.lower_load(value),
+            Store => self.lower_store(value),
+            Select => self.lower_select(value),
+            TrapIf => self.lower_branch(inst.arg(0), inst.trap),
+            Jump | Branch | Switch => self.lower_exit(block, value),
+            Trap => inst.trap.into_iter().for_each(|code| self.emit_op(Op::Trap(code), &[])),
+            Return => self.lower_return(value),
+            Call | CallIndirect | TailCall | TailCallIndirect => {
                 self.lower_call(value);
             }
-            Opcode::SymbolAddr => {
+            SymbolAddr => {
                 let to = self.reg(value);
                 self.symbol_address(to, inst.symbol());
             }
-            Opcode::VaStart => self.lower_va_start(inst.arg(0)),
-            Opcode::StackAlloc | Opcode::StackRestore => {
+            VaStart => self.lower_va_start(inst.arg(0)),
+            StackAlloc | StackRestore => {
                 self.code.needs.has_frame_pointer = true;
                 I::lower(self, value);
             }
-            Opcode::MemCopy => self.lower_bulk_memory(value, &"memmove"),
-            Opcode::MemFill => self.lower_bulk_memory(value, &"memset"),
-            op if may_need_helper(op) && !self.isa.is_native(self.function, inst) => {
+            MemCopy => self.lower_bulk_memory(value, &"memmove"),
+            MemFill => self.lower_bulk_memory(value, &"memset"),
+            Udiv | Urem | Sdiv | Srem | Sitof | Uitof | Ftosi | Ftoui | FtosiSat | FtouiSat
+                if !self.isa.is_native(self.function, inst) =>
+            {
                 self.call_helper(Helper::of(self.function, inst), value);
             }
-            _ => I::lower(self, value),
+            Udiv
+            | Urem
+            | Sdiv
+            | Srem
+            | Sitof
+            | Uitof
+            | Ftosi
+            | Ftoui
+            | FtosiSat
+            | FtouiSat
+            | Iadd
+            | Isub
+            | Imul
+            | Umulhi
+            | Smulhi
+            | And
+            | Or
+            | Xor
+            | Shl
+            | Ushr
+            | Sshr
+            | Rotl
+            | Rotr
+            | Fshl
+            | Fshr
+            | Clz
+            | Ctz
+            | Popcnt
+            | Bswap
+            | Icmp
+            | UaddOverflows
+            | SaddOverflows
+            | SsubOverflows
+            | UmulOverflows
+            | SmulOverflows
+            | Fadd
+            | Fsub
+            | Fmul
+            | Fdiv
+            | Fmin
+            | Fmax
+            | Fcopysign
+            | Fneg
+            | Fabs
+            | Fsqrt
+            | Fceil
+            | Ffloor
+            | Ftrunc
+            | Fnearest
+            | Fcmp
+            | Uext
+            | Sext
+            | Trunc
+            | Bitcast
+            | Fconvert
+            | AtomicAdd
+            | AtomicSub
+            | AtomicAnd
+            | AtomicOr
+            | AtomicXor
+            | AtomicSwap
+            | AtomicCas
+            | Fence
+            | StackSave
+            | vector_opcodes!() => I::lower(self, value),
+            Const | Param | Extra | Alias | High | Concat | SlotAddr | VaArg | VaStruct
+            | VaPass => {
+                unreachable!("{} has been expanded, or needs no code", inst.op)
+            }
         }
     }
 
@@ -327,10 +397,4 @@ impl<I: Lowering> Lower<'_, I> {
         }
         self.may_fold = may_fold;
     }
-}
-
-/// The operations that the legaliser may leave in place for a helper to do.
-fn may_need_helper(op: Opcode) -> bool {
-    use Opcode::*;
-    matches!(op, Udiv | Urem | Sdiv | Srem | Sitof | Uitof | Ftosi | Ftoui | FtosiSat | FtouiSat)
 }

@@ -45,7 +45,10 @@ pub(super) fn register_file(reserves_frame_pointer: bool) -> RegisterFile {
 /// `c` is the AAPCS with its VFP variant. `fast` leaves no gaps for pairs, and gives up `r4` to
 /// hold the target of a tail call.
 pub(super) fn convention(convention: Convention) -> CallingConvention {
-    let is_fast = convention == Convention::Fast;
+    let is_fast = match convention {
+        Convention::C => false,
+        Convention::Fast => true,
+    };
     let class = |class, count| (0..count).map(move |number| Reg::new(class, number));
     let passing = PassingRegisters {
         integers: class(INT, 4).collect(),

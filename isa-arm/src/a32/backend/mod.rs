@@ -10,7 +10,7 @@ mod lower;
 mod platform;
 
 use farrier_machine::ir::{
-    Access, AddressMode, Aggregate, Convention, Function, Inst, Opcode, Type,
+    Access, AddressMode, Aggregate, Convention, Function, Inst, Opcode, Type, int_types,
 };
 use farrier_machine::regalloc::{Class, Reg, RegisterFile, Subset};
 use farrier_machine::{
@@ -87,7 +87,7 @@ impl Isa for Arm32 {
             Type::F32 => SINGLE,
             Type::F64 => FLOAT,
             Type::V128 => VECTOR,
-            _ => INT,
+            Type::Void | int_types!() => INT,
         }
     }
 
@@ -98,7 +98,10 @@ impl Isa for Arm32 {
 
     #[inline]
     fn convention(&self, convention: Convention) -> &CallingConvention {
-        if convention == Convention::Fast { &self.fast } else { &self.c }
+        match convention {
+            Convention::C => &self.c,
+            Convention::Fast => &self.fast,
+        }
     }
 
     fn c_rules(&self) -> CRules {

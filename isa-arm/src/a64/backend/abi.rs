@@ -80,7 +80,10 @@ pub(super) fn convention(convention: Convention) -> CallingConvention {
         wide: WideRule::EvenPair,
         floats_overflow_to_integers: false,
         max_stack_align: 16,
-        leaves_upper_half: convention == Convention::C,
+        leaves_upper_half: match convention {
+            Convention::C => true,
+            Convention::Fast => false,
+        },
         tail_target: Reg::new(INT, 9),
     }
 }

@@ -7,11 +7,12 @@ mod lower;
 
 use farrier_machine::ir::{
     self, Access, AccessKind, AddressMode, Convention, Function, Opcode, Type, Value,
+    vector_opcodes,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile};
 use farrier_machine::{
     Bank, CRules, CallingConvention, FLOAT, Features, INT, Isa, Platform, Role, Target, Transport,
-    VaList, backend, homogeneous_floats,
+    VaList, backend, homogeneous_floats, shared_opcodes,
 };
 
 use abi::{FP, LINK, SP, ZERO};
@@ -26,14 +27,16 @@ pub(crate) const TARGET: Target = Target {
     backend: |_| {
         backend(Aarch64 {
             files: [false, true].map(abi::file),
-            conventions: [Convention::C, Convention::Fast].map(abi::convention),
+            c: abi::convention(Convention::C),
+            fast: abi::convention(Convention::Fast),
         })
     },
 };
 
 struct Aarch64 {
     files: [RegisterFile; 2],
-    conventions: [CallingConvention; 2],
+    c: CallingConvention,
+    fast: CallingConvention,
 }
 
 impl Isa for Aarch64 {
@@ -66,7 +69,10 @@ impl Isa for Aarch64 {
 
     #[inline]
     fn convention(&self, convention: Convention) -> &CallingConvention {
-        &self.conventions[usize::from(convention == Convention::Fast)]
+        match convention {
+            Convention::C => &self.c,
+            Convention::Fast => &self.fast,
+        }
     }
 
     fn c_rules(&self) -> CRules {
@@ -127,7 +133,13 @@ impl Isa for Aarch64 {
                 !has_wide_operand()
             }
             Ftosi | Ftoui => !inst.may_trap(),
-            _ => true,
+            Imul | And | Or | Xor | Udiv | Urem | Sdiv | Srem | Shl | Ushr | Sshr | Rotr | Clz
+            | Ctz | Popcnt | Bswap | Uext | Sext | Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax
+            | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp
+            | Fconvert | FtosiSat | FtouiSat | Load | LoadSigned | Store | AtomicAdd
+            | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => true,
+            Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => true,
+            vector_opcodes!() => lower::is_native_vector(inst),
         }
     }
 

@@ -7,6 +7,7 @@ use crate::{Cond, FloatImmediate};
 
 /// The format of a float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Precision {
     /// 32 bits.
     Single,

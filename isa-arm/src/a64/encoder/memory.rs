@@ -6,6 +6,7 @@ use super::{Absent, Data, Op, OrSp, OrZero, Size, V};
 
 /// How an index register is widened before it is added to a base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Index {
     /// From 32 bits, with zeros.
     Uxtw = 0b010,

@@ -7,7 +7,7 @@ mod sequences;
 mod symbols;
 mod vector;
 
-use farrier_machine::ir::{Symbol, TrapCode, Type};
+use farrier_machine::ir::{Symbol, TrapCode, Type, int_types};
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Callee, Constant, Encoding, FLOAT, INT, Label, Memory, Returning, TlsCall};
 pub(super) use reference::Reference;
@@ -132,8 +132,9 @@ fn is_cheap_integer(e: &Out, value: i64, bits: u32) -> bool {
 fn float(e: &mut Out, to: Register, ty: Type, bits: u64) {
     let (contents, transfer, load) = match ty {
         Type::F32 => ((bits as i32).into(), Op::FmvWX, Op::Flw),
-        _ if bits == 0 => (0, Op::FcvtDW, Op::Fld),
-        _ => (bits as i64, Op::FmvDX, Op::Fld),
+        Type::F64 if bits == 0 => (0, Op::FcvtDW, Op::Fld),
+        Type::F64 => (bits as i64, Op::FmvDX, Op::Fld),
+        Type::Void | int_types!() | Type::V128 => unreachable!("{ty} is no float"),
     };
     if bits == 0 {
         e.put(transfer.unary(to, ZERO));

@@ -28,8 +28,10 @@ fn put(e: &mut Out, op: VectorOp, [to, first]: [Register; 2], last: Source, is_m
 }
 
 pub(super) fn operation(e: &mut Out, inst: &VectorInst) {
-    let to = if inst.writes_mask { V0 } else { register(e.reg()) };
-    let ([first], last) = (e.take(), inst.source.map(|()| register(e.reg())));
+    let ([to, first], last) = (e.take(), inst.source.map(|()| register(e.reg())));
+    if matches!(inst.op, VectorOp::Aaddu | VectorOp::Smul) {
+        e.put(Op::RoundHalvesUp.alone());
+    }
     match inst.lanes {
         Some(lanes) => select(e, lanes),
         None => _ = select_whole(e),

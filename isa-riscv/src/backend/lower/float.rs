@@ -1,7 +1,7 @@
 //! Scalar floats.
 
 use farrier_machine::Test;
-use farrier_machine::ir::{Opcode, Type, Value};
+use farrier_machine::ir::{Opcode, Type, Value, int_types};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::Cx;
@@ -12,7 +12,11 @@ use crate::encoder::{Op, Rounding};
 
 #[inline]
 pub(super) fn precision(ty: Type) -> Precision {
-    if ty == Type::F32 { Precision::Single } else { Precision::Double }
+    match ty {
+        Type::F32 => Precision::Single,
+        Type::F64 => Precision::Double,
+        Type::Void | int_types!() | Type::V128 => unreachable!("{ty} is no float"),
+    }
 }
 
 pub(super) fn arithmetic(cx: &mut Cx, value: Value) {
@@ -59,9 +63,9 @@ pub(super) fn rounding(op: Opcode) -> Rounding {
 
 /// The least float from which on all are whole numbers.
 pub(super) fn whole_limit(cx: &mut Cx, ty: Type) -> VReg {
-    let bits = match ty {
-        Type::F32 => f32::EPSILON.recip().to_bits().into(),
-        _ => f64::EPSILON.recip().to_bits().into(),
+    let bits = match precision(ty) {
+        Precision::Single => f32::EPSILON.recip().to_bits().into(),
+        Precision::Double => f64::EPSILON.recip().to_bits().into(),
     };
     cx.shared_constant(ty, bits)
 }

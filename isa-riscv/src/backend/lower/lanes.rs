@@ -10,7 +10,7 @@ use super::Cx;
 use super::build::{Build, NEW};
 use super::compare::zero_truth;
 use super::convert::keep_field;
-use super::step::{MASK, Step, merge, splat, step};
+use super::step::{Step, merge, splat, step};
 use crate::backend::inst::Inst;
 use crate::encoder::{Lanes, Rounding, Source, VectorOp as V};
 
@@ -41,17 +41,17 @@ pub(super) fn store(cx: &mut Cx, from: VReg, at: Address, access: Access) {
     cx.emit_access(inst, &[Operand::read(from)], at, access.trap);
 }
 
-/// Makes the mask choose the lanes whose bits are set.
-fn choose(cx: &mut Cx, shape: Shape, lanes: u16) {
+/// The mask that chooses the lanes whose bits are set.
+fn lane_mask(cx: &mut Cx, shape: Shape, lanes: u16) -> VReg {
     let bits = (lanes as i16).into();
     let source = V::Merge.immediate(bits).unwrap_or_else(|| Source::Scalar(cx.number(bits)));
-    splat(shape_of(shape.lane().bytes().max(2)), source).emit_mask(cx);
+    splat(shape_of(shape.lane().bytes().max(2)), source).emit_mask(cx)
 }
 
 /// Clears all but the first few 32-bit lanes.
 fn clear_from(cx: &mut Cx, words: u8, x: VReg) -> Step {
-    choose(cx, Shape::I32x4, u16::MAX << words);
-    merge(Shape::I32x4, ZEROS, x)
+    let mask = lane_mask(cx, Shape::I32x4, u16::MAX << words);
+    merge(Shape::I32x4, mask, ZEROS, x)
 }
 
 /// The shape in which a lane meets scalar registers, and how many of them it takes.
@@ -71,15 +71,15 @@ pub(super) fn lower(cx: &mut Cx, value: Value) {
             let (shape, parts) = (scalar_parts(cx, shape).0, cx.regs(inst.arg(0)));
             parts[1..].iter().fold(splat(shape, Source::Scalar(x)), |lows, &high| {
                 let lows = lows.emit(cx, NEW);
-                choose(cx, shape, 0b1010);
-                merge(shape, Source::Scalar(high), lows)
+                let mask = lane_mask(cx, shape, 0b1010);
+                merge(shape, mask, Source::Scalar(high), lows)
             })
         }
         Swizzle => {
             let (shape, numbers) = (Shape::I8x16, cx.reg(inst.arg(1)));
             let gathered = step(V::Gather, shape, x, Source::Vector(numbers)).apart().emit(cx, NEW);
-            step(V::Sgtu, shape, numbers, Source::Immediate(15)).emit_mask(cx);
-            merge(shape, ZEROS, gathered)
+            let mask = step(V::Sgtu, shape, numbers, Source::Immediate(15)).emit_mask(cx);
+            merge(shape, mask, ZEROS, gathered)
         }
         Shuffle => shuffle(cx, inst),
         VsextLow | VuextLow | VsextHigh | VuextHigh => {
@@ -89,7 +89,8 @@ pub(super) fn lower(cx: &mut Cx, value: Value) {
         }
         Vsnarrow | Vunarrow => narrow(cx, inst),
         VftosiSat | VftouiSat => to_integers(cx, inst),
-        _ => convert(cx, inst),
+        Vfconvert | Vsitof | Vuitof => convert(cx, inst),
+        op => unreachable!("{op} is not native"),
     };
     last.emit(cx, to);
 }
@@ -122,8 +123,8 @@ fn extract(cx: &mut Cx, value: Value) {
 fn insert(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
     let ((shape, count), mut so_far) = (scalar_parts(cx, inst.shape), cx.reg(inst.arg(0)));
     for (part, &reg) in (0..).zip(&*cx.regs(inst.arg(1))) {
-        choose(cx, shape, 1 << (inst.lane() * count + part));
-        so_far = merge(shape, Source::Scalar(reg), so_far)
+        let mask = lane_mask(cx, shape, 1 << (inst.lane() * count + part));
+        so_far = merge(shape, mask, Source::Scalar(reg), so_far)
             .emit(cx, if part + 1 == count { to } else { NEW });
     }
 }
@@ -131,14 +132,14 @@ fn insert(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
 fn reduce(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
     let (shape, x, found) = (inst.shape, cx.reg(inst.arg(0)), cx.temp(Type::I32));
     if inst.op == Opcode::Bitmask {
-        step(V::Sle, shape, x, Source::Immediate(-1)).emit_mask(cx);
+        let mask = step(V::Sle, shape, x, Source::Immediate(-1)).emit_mask(cx);
         let holds_all = shape_of(shape.lane().bytes().max(2));
-        step(V::ToInteger, holds_all, MASK, Source::Nothing).emit(cx, found);
+        step(V::ToInteger, holds_all, mask, Source::Nothing).emit(cx, found);
         keep_field(cx, to, found, 0, shape.lanes() as u8);
     } else {
         let is_all = inst.op == Opcode::AllTrue;
-        step(if is_all { V::Seq } else { V::Sne }, shape, x, ZEROS).emit_mask(cx);
-        step(V::Count, shape, MASK, Source::Nothing).emit(cx, found);
+        let mask = step(if is_all { V::Seq } else { V::Sne }, shape, x, ZEROS).emit_mask(cx);
+        step(V::Count, shape, mask, Source::Nothing).emit(cx, found);
         zero_truth(cx, to, found, is_all);
     }
 }
@@ -179,8 +180,8 @@ fn convert(cx: &mut Cx, inst: &ir::Inst) -> Step {
 /// The mode is set, because the instructions that always round toward zero crash qemu 7.
 fn to_integers(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
-    step(V::Fne, shape, x, Source::Vector(x)).emit_mask(cx);
-    let numbers = merge(shape, ZEROS, x).emit(cx, NEW);
+    let mask = step(V::Fne, shape, x, Source::Vector(x)).emit_mask(cx);
+    let numbers = merge(shape, mask, ZEROS, x).emit(cx, NEW);
     let cut = |op| step(op, Shape::I32x4, numbers, Source::Nothing).rounded(Rounding::TowardZero);
     let (whole, narrowing) = match inst.op {
         Opcode::VftosiSat => (V::ToSigned, V::NarrowToSigned),
@@ -226,8 +227,8 @@ fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> Step {
             .apart();
     }
     if (0..).zip(&numbers).all(|(lane, number)| number % count == lane) {
-        choose(cx, shape, from_second(&numbers));
-        return merge(shape, Source::Vector(inputs[1]), inputs[0]);
+        let mask = lane_mask(cx, shape, from_second(&numbers));
+        return merge(shape, mask, Source::Vector(inputs[1]), inputs[0]);
     }
     // A run of lanes from anywhere in one input, and then a run from the start of one.
     let tail = last % count + 1;
@@ -244,6 +245,5 @@ fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> Step {
         return gather(input(first));
     }
     let others = gather(inputs[0]).emit(cx, NEW);
-    choose(cx, shape, from_second(&numbers));
-    gather(inputs[1]).masked().over(others)
+    gather(inputs[1]).masked(lane_mask(cx, shape, from_second(&numbers))).over(others)
 }

@@ -11,9 +11,9 @@ mod step;
 mod vector;
 
 pub(super) use convert::is_needless_conversion;
-use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value};
+use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value, vector_opcodes};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Addressing, Destination, Isa, Lowering, Test};
+use farrier_machine::{Address, Addressing, Destination, Isa, Lowering, Test, shared_opcodes};
 
 use super::RiscV;
 use super::inst::Inst;
@@ -39,9 +39,10 @@ pub(super) fn is_native(isa: &RiscV, function: &Function, inst: &ir::Inst) -> bo
         AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => {
             inst.ty.bytes() == inst.access().bytes.max(4).into()
         }
-        Vandnot | Viabs | Vpopcnt | Vdot | VsaddPairs | VuaddPairs => false,
-        op if (Splat..=VftouiSat).contains(&op) => isa.has_v,
-        _ => true,
+        Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fcmp
+        | Fconvert | Bitcast | Load | LoadSigned | Store => true,
+        Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => true,
+        vector_opcodes!() => isa.has_v && vector::is_native(inst),
     }
 }
 
@@ -82,7 +83,16 @@ impl Lowering for RiscV {
             | AtomicSwap | AtomicCas => memory::atomic(cx, value),
             Fence => cx.emit(Inst::Alone(Op::Fence), &[]),
             StackAlloc | StackSave | StackRestore => stack(cx, value),
-            _ => vector::lower(cx, value),
+            vector_opcodes!() => vector::lower(cx, value),
+            op @ (Fshl
+            | Fshr
+            | UaddOverflows
+            | SaddOverflows
+            | SsubOverflows
+            | UmulOverflows
+            | SmulOverflows
+            | LoadSigned
+            | shared_opcodes!()) => unreachable!("{op} is not native"),
         }
     }
 

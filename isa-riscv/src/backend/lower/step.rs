@@ -1,19 +1,18 @@
 //! Shorthand for vector instructions.
 //!
-//! Nothing that the allocator inserts touches `v0`, so a mask may stay there between the machine
-//! instructions of one operation.
+//! A mask is a value like any other. Only `v0` can mask an instruction, so it is fixed there.
 
 use farrier_machine::ir::{Shape, Type};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::Cx;
 use super::build::NEW;
-use crate::backend::abi::V0;
+use crate::backend::abi::{V0, ZERO};
 use crate::backend::inst::{Inst, VectorInst};
 use crate::encoder::{Lanes, Rounding, Source, VectorOp};
 
-/// In place of an input: `v0`.
-pub(super) const MASK: VReg = VReg::NONE;
+/// In place of an input that an instruction does not have.
+const ABSENT: VReg = VReg::NONE;
 
 /// A vector instruction that is being put together.
 #[derive(Clone, Copy)]
@@ -23,6 +22,7 @@ pub(super) struct Step {
     source: Source<VReg>,
     is_apart: bool,
     kept: Option<VReg>,
+    mask: Option<VReg>,
 }
 
 /// An instruction on the lanes of `shape`.
@@ -32,21 +32,20 @@ pub(super) fn step(op: VectorOp, shape: Shape, first: VReg, source: Source<VReg>
         lanes: Lanes::new(shape.lane().bytes(), shape.lanes()),
         source: source.map(|_| ()),
         is_masked: false,
-        writes_mask: false,
         rounding: None,
     };
-    Step { inst, first, source, is_apart: false, kept: None }
+    Step { inst, first, source, is_apart: false, kept: None, mask: None }
 }
 
 /// A source in every lane.
 pub(super) fn splat(shape: Shape, source: Source<VReg>) -> Step {
     let is_float = shape.lane().is_float() && matches!(source, Source::Scalar(_));
-    step(if is_float { VectorOp::Fmerge } else { VectorOp::Merge }, shape, MASK, source)
+    step(if is_float { VectorOp::Fmerge } else { VectorOp::Merge }, shape, ABSENT, source)
 }
 
-/// `yes` in the lanes that the mask chooses, and `no` in the others.
-pub(super) fn merge(shape: Shape, yes: Source<VReg>, no: VReg) -> Step {
-    Step { first: no, ..splat(shape, yes) }.masked()
+/// `yes` in the lanes that `mask` chooses, and `no` in the others.
+pub(super) fn merge(shape: Shape, mask: VReg, yes: Source<VReg>, no: VReg) -> Step {
+    Step { first: no, ..splat(shape, yes) }.masked(mask)
 }
 
 impl Step {
@@ -62,9 +61,9 @@ impl Step {
         self
     }
 
-    pub(super) fn masked(mut self) -> Self {
+    pub(super) fn masked(mut self, mask: VReg) -> Self {
         self.inst.is_masked = true;
-        self
+        Self { mask: Some(mask), ..self }
     }
 
     pub(super) fn rounded(mut self, rounding: Rounding) -> Self {
@@ -90,22 +89,28 @@ impl Step {
             Some(kept) => cx.emit(inst, &[result.reuse(3), first, last, Operand::read(kept)]),
             None => cx.emit(inst, &[result, first, last]),
         }
+        if let Some(mask) = self.mask {
+            // A masked instruction may not write `v0`.
+            cx.add_operand(Operand::read(mask).fixed(V0).late());
+        }
         to
     }
 
-    /// Emits it with `v0` as its result.
-    pub(super) fn emit_mask(self, cx: &mut Cx) {
-        cx.emit(Inst::Vector(VectorInst { writes_mask: true, ..self.inst }), &self.inputs(cx));
+    /// Emits it, and gives its result as a mask.
+    pub(super) fn emit_mask(self, cx: &mut Cx) -> VReg {
+        let (mask, [first, last]) = (cx.temp(Type::V128), self.inputs(cx));
+        cx.emit(Inst::Vector(self.inst), &[Operand::write(mask).fixed(V0), first, last]);
+        mask
     }
 
-    /// `v0` also stands in for an input that is not there.
+    /// The field of an absent input holds 0.
     fn inputs(self, cx: &Cx) -> [Operand; 2] {
         let last = match self.source {
             Source::Vector(reg) | Source::Scalar(reg) => reg,
-            _ => MASK,
+            _ => ABSENT,
         };
         [self.first, last].map(|reg| match reg {
-            MASK => Operand::non_allocatable(V0),
+            ABSENT => Operand::non_allocatable(ZERO),
             _ if self.is_apart => Operand::read(reg).late(),
             _ => cx.read_or_zero(reg),
         })

@@ -1,14 +1,15 @@
 //! Vector operations that work lane by lane.
 
-use farrier_machine::ir::{self, FloatCond, IntCond, Opcode, Shape, Type, Value};
+use farrier_machine::ir::{
+    self, FloatCond, IntCond, Opcode, Shape, Type, Value, control_opcodes, scalar_opcodes,
+};
 use farrier_machine::regalloc::VReg;
 
 use super::build::NEW;
 use super::float::{rounding, whole_limit};
 use super::step::{Step, merge, step};
 use super::{Cx, lanes};
-use crate::backend::inst::Inst;
-use crate::encoder::{Op, Rounding, Source, VectorOp as V};
+use crate::encoder::{Rounding, Source, VectorOp as V};
 
 /// The cheapest source for `op` that gives a value: an immediate or a scalar if it is a splat.
 fn source(cx: &mut Cx, op: V, shape: Shape, value: Value) -> Source<VReg> {
@@ -56,6 +57,21 @@ fn binary_op(op: Opcode) -> Option<V> {
     })
 }
 
+pub(super) fn is_native(inst: &ir::Inst) -> bool {
+    use Opcode::*;
+    match inst.op {
+        Splat | Extract | ExtractSigned | Insert | Vnot | Vand | Vor | Vxor | Swizzle
+        | Bitselect | Shuffle | AnyTrue | AllTrue | Bitmask | Vicmp | Vfcmp | Vshl | Vushr
+        | Vsshr | Viadd | Visub | Vimul | VsaddSat | VuaddSat | VssubSat | VusubSat | Vsmin
+        | Vumin | Vsmax | Vumax | Vuavg | Vq15mul | Vsnarrow | Vunarrow | Vfadd | Vfsub | Vfmul
+        | Vfdiv | Vfmin | Vfmax | Vfpmin | Vfpmax | Vineg | VsextLow | VsextHigh | VuextLow
+        | VuextHigh | Vfneg | Vfabs | Vfsqrt | Vfceil | Vffloor | Vftrunc | Vfnearest
+        | Vfconvert | Vsitof | Vuitof | VftosiSat | VftouiSat => true,
+        Vandnot | Viabs | Vpopcnt | Vdot | VsaddPairs | VuaddPairs => false,
+        scalar_opcodes!() | control_opcodes!() => unreachable!("{} is not for vectors", inst.op),
+    }
+}
+
 pub(super) fn lower(cx: &mut Cx, value: Value) {
     let to = cx.reg(value);
     match last_step(cx, cx.inst(value)) {
@@ -79,8 +95,8 @@ fn last_step(cx: &mut Cx, inst: &ir::Inst) -> Option<Step> {
         Vxor => step(V::Xor, shape, x, second(cx)).bitwise(),
         Bitselect => bitselect(cx, inst),
         Vicmp | Vfcmp => {
-            compare(cx, inst);
-            merge(shape, Source::Immediate(-1), cx.shared_constant(Type::V128, 0))
+            let mask = compare(cx, inst);
+            merge(shape, mask, Source::Immediate(-1), cx.shared_constant(Type::V128, 0))
         }
         Vshl => shift(cx, V::Sll, inst),
         Vushr => shift(cx, V::Srl, inst),
@@ -93,8 +109,8 @@ fn last_step(cx: &mut Cx, inst: &ir::Inst) -> Option<Step> {
         Vfpmin | Vfpmax => {
             let y = cx.reg(inst.arg(1));
             let (less, more) = if inst.op == Vfpmin { (y, x) } else { (x, y) };
-            step(V::Flt, shape, less, Source::Vector(more)).emit_mask(cx);
-            merge(shape, Source::Vector(y), x)
+            let mask = step(V::Flt, shape, less, Source::Vector(more)).emit_mask(cx);
+            merge(shape, mask, Source::Vector(y), x)
         }
         Vfceil | Vffloor | Vftrunc | Vfnearest => round(cx, shape, x, rounding(inst.op)),
         _ => return None,
@@ -106,9 +122,6 @@ fn binary(cx: &mut Cx, op: V, inst: &ir::Inst) -> Step {
     if inst.op.info().is_commutative() && matches!(cx.inst(x).op, Opcode::Const | Opcode::Splat) {
         (x, y) = (y, x);
     }
-    if matches!(op, V::Aaddu | V::Smul) {
-        cx.emit(Inst::Alone(Op::RoundHalvesUp), &[]);
-    }
     step(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y))
 }
 
@@ -119,8 +132,8 @@ fn shift(cx: &mut Cx, op: V, inst: &ir::Inst) -> Step {
     step(op, inst.shape, cx.reg(inst.arg(0)), count)
 }
 
-/// Puts the result of a comparison in the mask.
-fn compare(cx: &mut Cx, inst: &ir::Inst) {
+/// The result of a comparison, as a mask.
+fn compare(cx: &mut Cx, inst: &ir::Inst) -> VReg {
     let (op, is_swapped) = match inst.op {
         Opcode::Vicmp => match inst.int_cond() {
             IntCond::Eq => (V::Seq, false),
@@ -138,15 +151,14 @@ fn compare(cx: &mut Cx, inst: &ir::Inst) {
         },
     };
     let (x, y) = (inst.arg(is_swapped.into()), inst.arg((!is_swapped).into()));
-    step(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y)).emit_mask(cx);
+    step(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y)).emit_mask(cx)
 }
 
 fn bitselect(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (chooser, shape) = (inst.arg(0), inst.shape);
     let (yes, no) = (cx.reg(inst.arg(1)), cx.reg(inst.arg(2)));
     if let Some(test) = cx.absorb(chooser, Opcode::Vicmp).or(cx.absorb(chooser, Opcode::Vfcmp)) {
-        compare(cx, test);
-        return merge(test.shape, Source::Vector(yes), no);
+        return merge(test.shape, compare(cx, test), Source::Vector(yes), no);
     }
     let differences = step(V::Xor, shape, yes, Source::Vector(no)).bitwise().emit(cx, NEW);
     let chooser = Source::Vector(cx.reg(chooser));
@@ -160,17 +172,18 @@ fn extreme(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let op = if inst.op == Opcode::Vfmin { V::Fmin } else { V::Fmax };
     [x, y].into_iter().fold(step(op, shape, x, Source::Vector(y)), |so_far, input| {
         let so_far = so_far.emit(cx, NEW);
-        step(V::Fne, shape, input, Source::Vector(input)).emit_mask(cx);
-        step(V::Fadd, shape, input, Source::Vector(input)).masked().over(so_far)
+        let is_nan = step(V::Fne, shape, input, Source::Vector(input)).emit_mask(cx);
+        step(V::Fadd, shape, input, Source::Vector(input)).masked(is_nan).over(so_far)
     })
 }
 
 /// As for scalars, small numbers go through integers, and a minimum makes the other lanes quiet.
 fn round(cx: &mut Cx, shape: Shape, x: VReg, rounding: Rounding) -> Step {
     let size = step(V::Fsgnjx, shape, x, Source::Vector(x)).emit(cx, NEW);
-    step(V::Flt, shape, size, Source::Scalar(whole_limit(cx, shape.lane()))).emit_mask(cx);
+    let is_small =
+        step(V::Flt, shape, size, Source::Scalar(whole_limit(cx, shape.lane()))).emit_mask(cx);
     let integers = step(V::ToSigned, shape, x, Source::Nothing).rounded(rounding).emit(cx, NEW);
     let rounded = step(V::FromSigned, shape, integers, Source::Nothing).emit(cx, NEW);
     let quiet = step(V::Fmin, shape, x, Source::Vector(x)).emit(cx, NEW);
-    step(V::Fsgnj, shape, rounded, Source::Vector(x)).masked().over(quiet)
+    step(V::Fsgnj, shape, rounded, Source::Vector(x)).masked(is_small).over(quiet)
 }

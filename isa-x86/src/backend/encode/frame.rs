@@ -1,7 +1,7 @@
 //! Prologues, epilogues, and every other move of the stack pointer.
 
 use farrier_machine::Returning;
-use farrier_machine::ir::{Convention, Type};
+use farrier_machine::ir::{Convention, Type, int_types};
 
 use super::{Out, asm, jump, mov, operand, real, regs, sse};
 use crate::backend::abi::{boundary_scratch, general};
@@ -128,10 +128,12 @@ pub(super) fn stack_alloc(e: &mut Out<'_>) {
 /// cdecl returns a float on the x87 stack. Everything else here expects it in xmm0.
 #[inline]
 pub(super) fn exchange_with_x87(e: &mut Out<'_>, returning: Returning, is_to_x87: bool) {
-    if e.isa.is_64() || returning.convention != Convention::C || !returning.result.is_float() {
-        return;
-    }
-    let size = if returning.result == Type::F64 { Size::Qword } else { Size::Dword };
+    let size = match (returning.convention, returning.result) {
+        _ if e.isa.is_64() => return,
+        (Convention::C, Type::F32) => Size::Dword,
+        (Convention::C, Type::F64) => Size::Qword,
+        (Convention::C, Type::Void | int_types!() | Type::V128) | (Convention::Fast, _) => return,
+    };
     let (top, xmm0) = (Mem::at(RSP, 0), Reg::new(0));
     add_to_stack(e, -8);
     if is_to_x87 {

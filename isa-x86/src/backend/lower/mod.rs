@@ -9,9 +9,11 @@ mod shuffle;
 mod sse;
 mod vector;
 
-use farrier_machine::ir::{Access, Function, Opcode, Symbol, Type, Value};
+use farrier_machine::ir::{
+    Access, Function, Opcode, Symbol, Type, Value, int_types, vector_opcodes,
+};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test};
+use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test, shared_opcodes};
 pub(super) use memory::sse_load;
 pub(super) use vector::is_native as is_native_vector;
 
@@ -132,7 +134,11 @@ pub(super) fn can_fold_load(isa: &X86, function: &Function, user: Value, load: V
     use Opcode::*;
     let (user, load) = (&function[user], &function[load]);
     let is_whole = u32::from(load.access().bytes) == load.ty.bytes();
-    let is_scalar = load.ty.is_float() || isa.fits(load.ty);
+    let is_scalar = match load.ty {
+        Type::F32 | Type::F64 => true,
+        int_types!() => isa.fits(load.ty),
+        Type::Void | Type::V128 => false,
+    };
     match user.op {
         _ if load.op != Load => false,
         Iadd | Isub | And | Or | Xor | Icmp | Branch | Select | TrapIf => is_scalar,
@@ -157,8 +163,9 @@ impl Lowering for X86 {
             Iadd | Isub | Imul | Umulhi | Smulhi | And | Or | Xor | Udiv | Urem | Sdiv | Srem
             | Shl | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz | Popcnt | Bswap | Uext
             | Sext | Trunc => integer::lower(cx, value),
-            Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows | SmulOverflows
-            | AnyTrue | AllTrue => condition::lower(cx, value),
+            Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows | SmulOverflows => {
+                condition::lower(cx, value)
+            }
             Fadd | Fsub | Fmul | Fdiv | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor
             | Ftrunc | Fnearest | Fconvert | Sitof | Uitof | Ftosi | Ftoui | Bitcast => {
                 float::lower(cx, value)
@@ -176,7 +183,18 @@ impl Lowering for X86 {
                 let mark = cx.read(inst.arg(0));
                 cx.emit(Inst::StackRestore, &[mark]);
             }
-            _ => vector::lower(cx, value),
+            AnyTrue | AllTrue => condition::lower(cx, value),
+            vector_opcodes!() => vector::lower(cx, value),
+            UmulOverflows
+            | Fmin
+            | Fmax
+            | FtosiSat
+            | FtouiSat
+            | LoadSigned
+            | AtomicAnd
+            | AtomicOr
+            | AtomicXor
+            | shared_opcodes!() => unreachable!("{} is not native", inst.op),
         }
     }
 

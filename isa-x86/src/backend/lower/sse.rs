@@ -15,7 +15,13 @@ pub(super) const UNORDERED: u8 = 3;
 pub(super) const NOT_EQUAL: u8 = 4;
 
 pub(super) fn by_width(ty: Type, single: Sse, double: Sse) -> Sse {
-    if ty.bytes() == 4 { single } else { double }
+    match ty {
+        Type::F32 | Type::I32 => single,
+        Type::F64 | Type::I64 => double,
+        Type::Void | Type::I8 | Type::I16 | Type::I128 | Type::V128 => {
+            unreachable!("{ty} is no float's size")
+        }
+    }
 }
 
 /// Whether `op` may read `value` from where it is loaded from.

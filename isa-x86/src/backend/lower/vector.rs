@@ -1,6 +1,8 @@
 //! Vector operations. Most are one row of a table; the rest are short sequences.
 
-use farrier_machine::ir::{self, FloatCond, IntCond, Opcode, Shape, Type, Value};
+use farrier_machine::ir::{
+    self, FloatCond, IntCond, Opcode, Shape, Type, Value, control_opcodes, scalar_opcodes,
+};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::sse::{self, binary, by_width, unary};
@@ -74,7 +76,11 @@ pub(in crate::backend) fn is_native(isa: &X86, inst: &ir::Inst) -> bool {
         | AllTrue | Bitmask | Vfcmp | Vshl | Vushr | Vsshr | Vimul | Vq15mul | Vfmin | Vfmax
         | Vfpmin | Vfpmax | Vineg | Viabs | Vpopcnt | VsextHigh | VuextHigh | VsaddPairs
         | VuaddPairs | Vfneg | Vfabs | Vuitof | VftosiSat | VftouiSat | Bitselect => true,
-        op => single(op, inst.shape).is_some(),
+        Vand | Vor | Vxor | Viadd | Visub | VsaddSat | VuaddSat | VssubSat | VusubSat | Vsmin
+        | Vumin | Vsmax | Vumax | Vuavg | Vdot | Vsnarrow | Vunarrow | VsextLow | VuextLow
+        | Vfadd | Vfsub | Vfmul | Vfdiv | Vfsqrt | Vfconvert | Vsitof | Vfceil | Vffloor
+        | Vftrunc | Vfnearest => single(inst.op, inst.shape).is_some(),
+        scalar_opcodes!() | control_opcodes!() => unreachable!("{} is not for vectors", inst.op),
     }
 }
 

@@ -7,9 +7,9 @@ mod memory;
 mod steps;
 mod vector;
 
-use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value};
+use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value, vector_opcodes};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test};
+use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test, shared_opcodes};
 use smallvec::SmallVec;
 
 pub(super) use memory::has_address_mode;
@@ -39,7 +39,10 @@ pub(super) fn is_native(isa: &Arm32, function: &Function, inst: &ir::Inst) -> bo
         Fadd | Fsub | Fmul | Fdiv | Fneg | Fabs | Fsqrt | Fcmp | Fconvert | Bitcast => true,
         Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap
         | AtomicCas => true,
-        _ => vector::is_native(function, inst),
+        Rotl | UmulOverflows | SmulOverflows | Fmin | Fmax | Fcopysign | Fceil | Ffloor
+        | Ftrunc | Fnearest | LoadSigned => false,
+        Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => false,
+        vector_opcodes!() => vector::is_native(function, inst),
     }
 }
 
@@ -100,7 +103,20 @@ impl Lowering for Arm32 {
                 let mark = cx.read(inst.arg(0));
                 cx.emit(Inst::StackRestore, &[mark]);
             }
-            _ => vector::lower(cx, value),
+            vector_opcodes!() => vector::lower(cx, value),
+            Rotl
+            | UmulOverflows
+            | SmulOverflows
+            | Fmin
+            | Fmax
+            | Fcopysign
+            | Fceil
+            | Ffloor
+            | Ftrunc
+            | Fnearest
+            | LoadSigned
+            | Trunc
+            | shared_opcodes!() => unreachable!("{} is not native", inst.op),
         }
     }
 

@@ -1,6 +1,8 @@
 //! Vector operations on NEON.
 
-use farrier_machine::ir::{self, Function, IntCond, Opcode, Shape, Type, Value};
+use farrier_machine::ir::{
+    self, Function, IntCond, Opcode, Shape, Type, Value, control_opcodes, scalar_opcodes,
+};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::float::in_reach;
@@ -103,7 +105,14 @@ pub(super) fn is_native(function: &Function, inst: &ir::Inst) -> bool {
         | Vdot | Vsnarrow | Vunarrow | Vfadd | Vfsub | Vfmul | Vfdiv | Vfsqrt => true,
         Shuffle => pattern(function, inst).is_some(),
         Vicmp if inst.shape == Shape::I64x2 => inst.int_cond() == IntCond::Sgt,
-        _ => direct(inst).is_some() || long_product(function, inst).is_some(),
+        Vimul => direct(inst).is_some() || long_product(function, inst).is_some(),
+        Vnot | Vand | Vor | Vxor | Vandnot | Vicmp | Viadd | Visub | VsaddSat | VuaddSat
+        | VssubSat | VusubSat | Vsmin | Vumin | Vsmax | Vumax | Vuavg | Vq15mul | Vineg | Viabs
+        | Vpopcnt | VsextLow | VsextHigh | VuextLow | VuextHigh | VsaddPairs | VuaddPairs
+        | Vsitof | Vuitof | VftosiSat | VftouiSat => direct(inst).is_some(),
+        AnyTrue | AllTrue | Bitmask | Vfcmp | Vfmin | Vfmax | Vfpmin | Vfpmax | Vfneg | Vfabs
+        | Vfceil | Vffloor | Vftrunc | Vfnearest | Vfconvert => false,
+        scalar_opcodes!() | control_opcodes!() => unreachable!("{} is not for vectors", inst.op),
     }
 }
 
@@ -158,11 +167,12 @@ pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
                 &[difference],
             );
         }
-        _ => {
+        Shuffle => {
             let (pattern, sources) = pattern(cx.function, inst).expect("it is native");
             let sources = sources.map(|source| cx.reg(source));
             shuffle(cx, pattern, to[0], sources);
         }
+        op => unreachable!("{op} is not native"),
     }
 }
 

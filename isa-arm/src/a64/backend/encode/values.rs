@@ -1,6 +1,6 @@
 //! Constants, and sums with constants of any size.
 
-use farrier_machine::ir::Type;
+use farrier_machine::ir::{Type, int_types};
 use farrier_machine::regalloc::Reg;
 
 use super::{Out, Reference, put, sure};
@@ -42,7 +42,8 @@ pub(super) fn float(e: &mut Out<'_>, to: Reg, ty: Type, bits: u128) {
     let (scalar, precision, load) = match ty {
         Type::F32 => (FloatImmediate::single(low as u32), Precision::Single, Literal::LdrS),
         Type::F64 => (FloatImmediate::double(low), Precision::Double, Literal::LdrD),
-        _ => (None, Precision::Double, Literal::LdrQ),
+        Type::V128 => (None, Precision::Double, Literal::LdrQ),
+        Type::Void | int_types!() => unreachable!("{ty} is in no float register"),
     };
     let repeated = match ty {
         Type::F32 => Some(low << 32 | low),

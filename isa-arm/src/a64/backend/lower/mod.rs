@@ -9,12 +9,13 @@ mod memory;
 mod put;
 mod vector;
 
-use farrier_machine::ir::{Access, Opcode, Symbol, Type, Value};
+use farrier_machine::ir::{Access, Opcode, Symbol, Type, Value, vector_opcodes};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test};
+use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test, shared_opcodes};
 
 pub(super) use memory::transfer;
 use put::Put;
+pub(super) use vector::is_native as is_native_vector;
 
 use super::Aarch64;
 use super::abi::SP;
@@ -32,7 +33,11 @@ fn width(ty: Type) -> Width {
 
 #[inline]
 fn precision(ty: Type) -> Precision {
-    if ty.bytes() > 4 { Precision::Double } else { Precision::Single }
+    match ty {
+        Type::F32 | Type::I8 | Type::I16 | Type::I32 => Precision::Single,
+        Type::F64 | Type::I64 => Precision::Double,
+        Type::Void | Type::I128 | Type::V128 => unreachable!("{ty} is no scalar"),
+    }
 }
 
 #[inline]
@@ -77,7 +82,11 @@ impl Lowering for Aarch64 {
             Splat | Extract | ExtractSigned | Insert | Shuffle | Bitmask => {
                 lanes::lower(cx, to, inst)
             }
-            _ => vector::lower(cx, to, inst),
+            vector_opcodes!() => vector::lower(cx, to, inst),
+            Fence | StackRestore => unreachable!("{} has no result", inst.op),
+            UmulOverflows | SmulOverflows | Load | LoadSigned | Store | shared_opcodes!() => {
+                unreachable!("{} is not lowered here", inst.op)
+            }
         }
     }
 
@@ -127,11 +136,14 @@ impl Lowering for Aarch64 {
 /// The instructions with no result.
 fn effect(cx: &mut Cx<'_>, value: Value) {
     let inst = cx.inst(value);
-    if inst.op == Opcode::Fence {
-        return cx.emit(Inst::Plain(System::DmbIsh.op().into()), &[]);
+    match inst.op {
+        Opcode::Fence => cx.emit(Inst::Plain(System::DmbIsh.op().into()), &[]),
+        Opcode::StackRestore => {
+            let mark = cx.read(inst.arg(0));
+            copy_stack_pointer(cx, Operand::non_allocatable(SP), mark);
+        }
+        op => unreachable!("{op} has a result"),
     }
-    let mark = cx.read(inst.arg(0));
-    copy_stack_pointer(cx, Operand::non_allocatable(SP), mark);
 }
 
 fn copy_stack_pointer(cx: &mut Cx<'_>, to: Operand, from: Operand) {

@@ -1,6 +1,8 @@
 //! Vector arithmetic.
 
-use farrier_machine::ir::{FloatCond, Inst, IntCond, Opcode, Shape, Type, Value};
+use farrier_machine::ir::{
+    FloatCond, Inst, IntCond, Opcode, Shape, Type, Value, control_opcodes, scalar_opcodes,
+};
 use farrier_machine::regalloc::VReg;
 
 use super::put::{NOTHING, Put};
@@ -16,6 +18,21 @@ fn lane_size(shape: Shape) -> Size {
 /// The size of lanes half as wide.
 fn narrow(shape: Shape) -> Size {
     size(shape.lane().bytes() / 2)
+}
+
+pub(in crate::a64::backend) fn is_native(inst: &Inst) -> bool {
+    use Opcode::*;
+    match inst.op {
+        Splat | Extract | ExtractSigned | Insert | Vnot | Vand | Vor | Vxor | Vandnot | Swizzle
+        | Bitselect | Shuffle | AnyTrue | AllTrue | Bitmask | Vicmp | Vfcmp | Vshl | Vushr
+        | Vsshr | Viadd | Visub | Vimul | VsaddSat | VuaddSat | VssubSat | VusubSat | Vsmin
+        | Vumin | Vsmax | Vumax | Vuavg | Vq15mul | Vdot | Vsnarrow | Vunarrow | Vfadd | Vfsub
+        | Vfmul | Vfdiv | Vfmin | Vfmax | Vfpmin | Vfpmax | Vineg | Viabs | Vpopcnt | VsextLow
+        | VsextHigh | VuextLow | VuextHigh | VsaddPairs | VuaddPairs | Vfneg | Vfabs | Vfsqrt
+        | Vfceil | Vffloor | Vftrunc | Vfnearest | Vfconvert | Vsitof | Vuitof | VftosiSat
+        | VftouiSat => true,
+        scalar_opcodes!() | control_opcodes!() => unreachable!("{} is not for vectors", inst.op),
+    }
 }
 
 pub(super) fn lower(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
