@@ -2,6 +2,7 @@
 //!
 //! The top level holds what the two instruction sets share: conditions, and the immediates and
 //! shuffles of the float and vector units.
+#![forbid(unsafe_code)]
 
 pub mod a32;
 pub mod a64;

@@ -1,6 +1,5 @@
-//! farrier's back ends for RV64GC and RV32GC, which are one piece of code, and their encoder.
-//!
-//! [`encoder`] stands alone. The `backend` feature, on by default, adds `TARGETS`.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 #[cfg(feature = "backend")]
 mod backend;

@@ -6,7 +6,7 @@ use std::io::Write as _;
 use std::process::Command;
 
 use farrier_isa_riscv::encoder::{
-    Imm12, Lanes, Op, Recipe, Register, Rounding, Source, VectorOp, Width, Word,
+    Imm12, Lanes, LoadImmediate, Op, Register, Rounding, VectorOp, VectorOperand, Width, Word,
 };
 
 type Cases = Vec<(String, Word)>;
@@ -94,10 +94,10 @@ fn scalar_cases(width: Width) -> Cases {
 fn vector_case(op: VectorOp, [d, s, t]: [u8; 3], letter: char, masked: bool) -> (String, Word) {
     let number = if letter == 'i' { t as i8 - 16 } else { t as i8 };
     let (source, last, letter) = match letter {
-        '-' => (Source::Nothing, String::new(), letter),
-        'v' => (Source::Vector(register(t)), format!(", v{t}"), letter),
-        'x' | 'f' => (Source::Scalar(register(t)), format!(", {letter}{t}"), letter),
-        _ => (Source::Immediate(number), format!(", {number}"), 'i'),
+        '-' => (VectorOperand::Nothing, String::new(), letter),
+        'v' => (VectorOperand::Vector(register(t)), format!(", v{t}"), letter),
+        'x' | 'f' => (VectorOperand::Scalar(register(t)), format!(", {letter}{t}"), letter),
+        _ => (VectorOperand::Immediate(number), format!(", {number}"), 'i'),
     };
     let bank = match op {
         VectorOp::ToInteger | VectorOp::Count => 'x',
@@ -241,14 +241,14 @@ fn operands_past_their_limits_are_refused() {
         (VectorOp::Sll, 32),
         (VectorOp::Sub, 0),
     ] {
-        assert_eq!(op.with(x, x, Source::Immediate(value), false), None);
+        assert_eq!(op.with(x, x, VectorOperand::Immediate(value), false), None);
     }
     assert_eq!([Lanes::new(3, 1), Lanes::new(4, 0), Lanes::new(4, 5)], [None; 3]);
 }
 
-/// Runs a recipe as RV64 would.
-fn follow(recipe: &Recipe) -> i64 {
-    recipe.words(register(1)).fold(0, |value: i64, word| {
+/// Runs a sequence as RV64 would.
+fn follow(sequence: &LoadImmediate) -> i64 {
+    sequence.words(register(1)).fold(0, |value: i64, word| {
         let (bits, immediate) = (word.bits(), i64::from(word.bits() as i32 >> 20));
         match (bits & 0x7f, bits >> 12 & 7) {
             (0x37, _) => (bits as i32 & !0xfff).into(),
@@ -262,13 +262,16 @@ fn follow(recipe: &Recipe) -> i64 {
 }
 
 #[test]
-fn recipes_give_their_values() {
+fn sequences_give_their_values() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..50_000 {
         let sparse = (random.i64(..) >> random.u32(..64)) << random.u32(..64);
         let value = sparse.wrapping_add(random.i64(-2049..2049) >> random.u32(..14));
-        assert_eq!(follow(&Recipe::new(Width::Rv64, value)), value);
-        assert_eq!(follow(&Recipe::new(Width::Rv32, value)) as i32, value as i32);
+        assert_eq!(follow(&LoadImmediate::new(Width::Rv64, value).unwrap()), value);
+        assert_eq!(
+            follow(&LoadImmediate::new(Width::Rv32, (value as i32).into()).unwrap()) as i32,
+            value as i32
+        );
     }
     for (value, length) in [
         (0, 1),
@@ -279,6 +282,10 @@ fn recipes_give_their_values() {
         (i64::MAX, 2),
         (0x1234_5001 << 8, 3),
     ] {
-        assert_eq!(Recipe::new(Width::Rv64, value).words(register(1)).len(), length, "{value:#x}");
+        assert_eq!(
+            LoadImmediate::new(Width::Rv64, value).unwrap().words(register(1)).len(),
+            length,
+            "{value:#x}"
+        );
     }
 }

@@ -1,6 +1,5 @@
-//! farrier's x86-64 and x86-32 back ends and encoder.
-//!
-//! The two widths are one piece of code. The [`encoder`] also works alone.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 #[cfg(feature = "backend")]
 mod backend;

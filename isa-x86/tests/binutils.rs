@@ -260,7 +260,7 @@ impl Suite {
         self.add("jmp .-126".into(), |a| a.jump_short(None, -128));
         self.add("jmp .-200".into(), |a| a.jump(None, -205));
         self.add("call .+5".into(), |a| a.call(0));
-        self.add("cdq".into(), |a| a.spread_sign(Size::Dword));
+        self.add("cdq".into(), |a| a.sign_extend_rax(Size::Dword));
         self.add("mfence".into(), |a| a.mfence());
         self.add("ud2".into(), |a| a.undefined());
         self.add("ret".into(), |a| a.ret(0));

@@ -4,6 +4,7 @@
 //! encoded. Shared code does the walks, values in several registers, calls, frames, block layout and
 //! branch relaxation. An ISA crate implements [`Isa`], [`Lowering`] and [`Encoding`], and
 //! [`backend`] makes a [`Backend`] of them.
+#![forbid(unsafe_code)]
 
 mod abi;
 mod backend;

@@ -52,9 +52,9 @@ pub enum RelocClass {
 pub enum Addressing {
     /// By its distance from the code.
     PcRelative,
-    /// From the global offset table.
+    /// From the global offset table (GOT).
     Got,
-    /// As the thread pointer plus an offset from that table.
+    /// As the thread pointer plus an offset from the GOT.
     InitialExec,
     /// As a second operand, which [`TlsCall::LocalDynamic`] gave, plus the symbol's offset.
     LocalDynamic,

@@ -128,7 +128,7 @@ fn core_accesses() {
     check(|add| {
         for [t, n, m] in cores() {
             for op in [Ldr, Ldrb, Str, Strb, Ldrh, Ldrsb, Ldrsh, Strh] {
-                let reach = op.reach() as i32;
+                let reach = op.max_offset() as i32;
                 for offset in [0, 17, reach, -1, -reach] {
                     add(
                         format!("{op:?} {t}, [{n}, #{offset}]"),

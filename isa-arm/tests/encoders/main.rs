@@ -3,3 +3,4 @@
 mod a32;
 mod a64;
 mod binutils;
+mod limits;

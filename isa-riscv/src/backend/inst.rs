@@ -3,7 +3,7 @@
 use farrier_machine::ir::{Symbol, TrapCode};
 use farrier_machine::{Addressing, Destination, Memory};
 
-use crate::encoder::{Imm12, Lanes, Op, Rounding, Source, VectorOp};
+use crate::encoder::{Imm12, Lanes, Op, Rounding, VectorOp, VectorOperand};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Inst {
@@ -41,7 +41,7 @@ pub(super) enum Inst {
         bits: u8,
     },
     /// Early result, two inputs. A minimum or maximum that gives NaN if either input is.
-    Extreme(Op, Precision),
+    MinMax(Op, Precision),
     /// Early result, input, the least float that has no fraction bits.
     Round(Rounding, Precision),
     /// Result, input, address.
@@ -74,7 +74,7 @@ pub(super) struct VectorInst {
     pub(super) op: VectorOp,
     /// None if any lanes that fill 128 bits will do.
     pub(super) lanes: Option<Lanes>,
-    pub(super) source: Source<()>,
+    pub(super) source: VectorOperand<()>,
     pub(super) is_masked: bool,
     pub(super) rounding: Option<Rounding>,
 }

@@ -9,7 +9,7 @@ const SMALL: [(u32, u32, u32); 2] = [(5, 5, 12), (4, 0, 2)];
 
 /// The number of a register among the eight that three bits can name.
 #[inline]
-fn popular(register: u32) -> Option<u32> {
+fn rvc_register(register: u32) -> Option<u32> {
     (register >> 3 == 1).then_some(register & 7)
 }
 
@@ -67,11 +67,11 @@ impl Word {
         Some(match (self.function(), value >> 6) {
             (0, _) => return self.compress_sum(value),
             _ if !self.is_in_place() => return None,
-            (7, _) => 0x8801 | popular(to)? << 7 | small(value)?,
+            (7, _) => 0x8801 | rvc_register(to)? << 7 | small(value)?,
             _ if count == 0 => return None,
             (1, 0) => 0x0002 | to << 7 | count,
-            (5, 0) => 0x8001 | popular(to)? << 7 | count,
-            (5, 0x10) => 0x8401 | popular(to)? << 7 | count,
+            (5, 0) => 0x8001 | rvc_register(to)? << 7 | count,
+            (5, 0x10) => 0x8401 | rvc_register(to)? << 7 | count,
             _ => return None,
         })
     }
@@ -89,7 +89,8 @@ impl Word {
                 0x6101 | scatter(value, [(9, 9, 12), (4, 4, 6), (6, 6, 5), (8, 7, 3), (5, 5, 2)])
             }
             (_, SP) if value & !0x3fc == 0 => {
-                popular(to)? << 2 | scatter(value, [(5, 4, 11), (9, 6, 7), (2, 2, 6), (3, 3, 5)])
+                rvc_register(to)? << 2
+                    | scatter(value, [(5, 4, 11), (9, 6, 7), (2, 2, 6), (3, 3, 5)])
             }
             _ => return None,
         })
@@ -111,7 +112,7 @@ impl Word {
         if is(Op::Add) {
             return (to != 0 && other != 0).then_some(0x9002 | to << 7 | other << 2);
         }
-        let registers = popular(to)? << 7 | popular(other)? << 2;
+        let registers = rvc_register(to)? << 7 | rvc_register(other)? << 2;
         let forms = [Op::Sub, Op::Xor, Op::Or, Op::And, Op::Subw, Op::Addw];
         let form = forms.into_iter().position(is)? as i32;
         Some(0x8c01 | scatter(form, [(2, 2, 12), (1, 0, 5)]) | registers)
@@ -140,7 +141,7 @@ impl Word {
             (false, ..) => {
                 // The field's bit 6 is bit 2 of a word's offset, and bit 7 of a double's.
                 let field = scatter(offset, [(5, 3, 10), (2, 2, 6), (7, 6, 5)]);
-                popular(self.first())? << 7 | popular(data)? << 2 | field
+                rvc_register(self.first())? << 7 | rvc_register(data)? << 2 | field
             }
             (true, true, _) => 2 | data << 2 | scatter(offset, [(5, 2, 9), (8, 6, 7)]),
             _ if data == 0 && !is_float => return None,
@@ -162,7 +163,7 @@ impl Word {
             0x63 if self.function() <= 1 && self.second() == 0 => {
                 let distance = sign | scatter(bits, [(30, 25, 5), (11, 8, 1), (7, 7, 11)]) as i32;
                 let field = [(8, 8, 12), (4, 3, 10), (7, 6, 5), (2, 1, 3), (5, 5, 2)];
-                let fixed = 0xc001 | self.function() << 13 | popular(self.first())? << 7;
+                let fixed = 0xc001 | self.function() << 13 | rvc_register(self.first())? << 7;
                 fits(distance.into(), 9).then(|| fixed | scatter(distance, field))
             }
             0x6f if to == 0 => {

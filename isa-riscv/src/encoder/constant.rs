@@ -7,15 +7,21 @@ const MAX_STEPS: usize = 9;
 
 /// The instructions that make one integer. Each but the first reads the one before it.
 #[derive(Clone, Copy, Debug)]
-pub struct Recipe {
+pub struct LoadImmediate {
     steps: [(Op, i32); MAX_STEPS],
     len: usize,
 }
 
-impl Recipe {
-    /// The recipe for `value`. RV32 keeps its low 32 bits.
+impl LoadImmediate {
+    /// The sequence for `value`; none unless a register holds it, as a signed or an unsigned number.
+    pub fn new(width: Width, value: i64) -> Option<Self> {
+        let is_held = width == Width::Rv64 || fits(value, 32) || value >> 32 == 0;
+        is_held.then(|| Self::wrapping(width, value))
+    }
+
+    /// The sequence for the bits of `value` that a register holds.
     #[inline]
-    pub fn new(width: Width, value: i64) -> Self {
+    pub(crate) fn wrapping(width: Width, value: i64) -> Self {
         match width {
             Width::Rv32 => Self::word(Op::Addi, value as i32),
             _ if fits(value, 32) => Self::word(Op::Addiw, value as i32),

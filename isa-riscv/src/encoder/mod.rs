@@ -1,5 +1,6 @@
 //! The encoder: from an operation and its operands to a [`Word`], and from that to the shortest
-//! bytes. No operand is ever cut to fit its field.
+//! bytes. No operand is ever cut to fit its field: what has no encoding gives `None`, which an
+//! [`Assembler`] turns into an [`Error`].
 //!
 //! ```
 //! use farrier_isa_riscv::encoder::{Imm12, Op, Register, Width};
@@ -16,9 +17,11 @@ mod constant;
 mod scalar;
 mod vector;
 
-pub use constant::Recipe;
+pub use constant::LoadImmediate;
+use farrier_asm::Instruction;
+pub use farrier_asm::{Assembler, Error, Label};
 pub use scalar::{Op, Rounding};
-pub use vector::{Lanes, Source, VectorOp};
+pub use vector::{Lanes, VectorOp, VectorOperand};
 
 /// The width of the integer registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,6 +114,25 @@ impl Word {
     #[inline]
     pub fn append_whole(self, code: &mut Vec<u8>) {
         code.extend_from_slice(&self.0.to_le_bytes());
+    }
+}
+
+/// An assembler takes all four bytes.
+impl Instruction for Word {
+    fn append_to(self, code: &mut Vec<u8>) -> bool {
+        self.0.append_to(code)
+    }
+}
+
+/// An instruction for an [`Assembler`] to compress if it can. A branch to a label must then be near
+/// enough for its compressed form, if it has one.
+#[derive(Clone, Copy, Debug)]
+pub struct Shortest(pub Width, pub Word);
+
+impl Instruction for Shortest {
+    fn append_to(self, code: &mut Vec<u8>) -> bool {
+        self.1.append(self.0, code);
+        true
     }
 }
 

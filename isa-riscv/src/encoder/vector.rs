@@ -36,7 +36,7 @@ macro_rules! operations {
             }
 
             /// The sources that it takes: `v` for a vector, `x` or `f` for a scalar, and `i` or `u`
-            /// for a signed or unsigned immediate. Empty for [`Source::Nothing`].
+            /// for a signed or unsigned immediate. Empty for [`VectorOperand::Nothing`].
             pub const fn sources(self) -> &'static str {
                 match self { $($(Self::$op)|* => $sources,)* }
             }
@@ -86,7 +86,7 @@ operations! {
 
 /// The last operand of a vector operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source<R = Register> {
+pub enum VectorOperand<R = Register> {
     /// It has none.
     Nothing,
     /// A vector.
@@ -97,45 +97,51 @@ pub enum Source<R = Register> {
     Immediate(i8),
 }
 
-impl<R> Source<R> {
+impl<R> VectorOperand<R> {
     /// The same source with its register in another form.
     #[inline]
-    pub fn map<T>(self, convert: impl FnOnce(R) -> T) -> Source<T> {
+    pub fn map<T>(self, convert: impl FnOnce(R) -> T) -> VectorOperand<T> {
         match self {
-            Self::Nothing => Source::Nothing,
-            Self::Vector(register) => Source::Vector(convert(register)),
-            Self::Scalar(register) => Source::Scalar(convert(register)),
-            Self::Immediate(value) => Source::Immediate(value),
+            Self::Nothing => VectorOperand::Nothing,
+            Self::Vector(register) => VectorOperand::Vector(convert(register)),
+            Self::Scalar(register) => VectorOperand::Scalar(convert(register)),
+            Self::Immediate(value) => VectorOperand::Immediate(value),
         }
     }
 }
 
 impl VectorOp {
     /// Whether it has a form with this source.
-    fn takes<R>(self, source: &Source<R>) -> bool {
+    fn takes<R>(self, source: &VectorOperand<R>) -> bool {
         let has = |letter| self.sources().as_bytes().contains(&letter);
         match *source {
-            Source::Nothing => self.sources().is_empty(),
-            Source::Vector(_) => has(b'v'),
-            Source::Scalar(_) => has(b'x') || has(b'f'),
-            Source::Immediate(value) if has(b'u') => (0..32).contains(&value),
-            Source::Immediate(value) => has(b'i') && (-16..16).contains(&value),
+            VectorOperand::Nothing => self.sources().is_empty(),
+            VectorOperand::Vector(_) => has(b'v'),
+            VectorOperand::Scalar(_) => has(b'x') || has(b'f'),
+            VectorOperand::Immediate(value) if has(b'u') => (0..32).contains(&value),
+            VectorOperand::Immediate(value) => has(b'i') && (-16..16).contains(&value),
         }
     }
 
     /// A number as an immediate, if it has a form that takes it.
-    pub fn immediate<R>(self, value: i64) -> Option<Source<R>> {
-        value.try_into().ok().map(Source::Immediate).filter(|source| self.takes(source))
+    pub fn immediate<R>(self, value: i64) -> Option<VectorOperand<R>> {
+        value.try_into().ok().map(VectorOperand::Immediate).filter(|source| self.takes(source))
     }
 
     /// The instruction, on all lanes or on those that `v0` chooses; none if it does not take this
     /// source. A merge with no mask, and with `v0` as `first`, is a move.
-    pub fn with(self, to: Register, first: Register, last: Source, masked: bool) -> Option<Word> {
+    pub fn with(
+        self,
+        to: Register,
+        first: Register,
+        last: VectorOperand,
+        masked: bool,
+    ) -> Option<Word> {
         let source = match last {
-            Source::Nothing => 0,
-            Source::Vector(register) => register.at(15),
-            Source::Scalar(register) => register.at(15) | 4 << 12,
-            Source::Immediate(value) => (value as u32 & 31) << 15 | IMMEDIATE << 12,
+            VectorOperand::Nothing => 0,
+            VectorOperand::Vector(register) => register.at(15),
+            VectorOperand::Scalar(register) => register.at(15) | 4 << 12,
+            VectorOperand::Immediate(value) => (value as u32 & 31) << 15 | IMMEDIATE << 12,
         };
         let mask = if masked { 0 } else { UNMASKED };
         self.takes(&last).then_some(Word(self as u32 | mask | first.at(20) | source | to.at(7)))

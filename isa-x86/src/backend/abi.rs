@@ -77,7 +77,7 @@ pub(super) fn convention(word: Size, convention: Convention) -> CallingConventio
         }
         // A float result moves between xmm0 and the x87 stack as part of the call or return.
         (_, true) => (passing(&[], 0, 3), passing(&[0, 2], 1, 1)),
-        // A lazy binder is only sure to keep the three vector registers that C passes in.
+        // A lazy binder is only bound to keep the three vector registers that C passes in.
         (_, false) => (passing(&[0, 2], 3, 3), passing(&[0, 2], 6, 6)),
     };
     let (destroyed, kept) = general_registers(word);

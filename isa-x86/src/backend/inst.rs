@@ -10,7 +10,7 @@ use crate::encoder::{Alu, Bmi, Cond, RegRm, RmReg, Shift, Size, Sse, Unary};
 
 /// An instruction's last operand.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Source {
+pub(super) enum RegOrMem {
     /// One operand: a register, or perhaps a spill slot.
     Operand,
     /// The operands of an address.
@@ -21,17 +21,17 @@ pub(super) enum Source {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Flags {
     /// x, source
-    Compare(Size, Source),
+    Compare(Size, RegOrMem),
     /// source
-    CompareImmediate(Size, Source, i32),
+    CompareImmediate(Size, RegOrMem, i32),
     /// x, source
-    Test(Size, Source),
+    Test(Size, RegOrMem),
     /// source
-    TestImmediate(Size, Source, i32),
+    TestImmediate(Size, RegOrMem, i32),
     /// x, bit number
     Bit(Size),
     /// x, source
-    Sse(Sse, Source),
+    Sse(Sse, RegOrMem),
     /// scratch, x low, x high, y low, y high
     ComparePair,
     /// scratch, x, y: does the arithmetic, or else multiplies, for its flags alone.
@@ -48,7 +48,7 @@ pub(super) struct Condition {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Inst {
     /// to, x, source. Tied unless the operation commutes.
-    Alu(Alu, Size, Source),
+    Alu(Alu, Size, RegOrMem),
     /// to, x
     AluImmediate(Alu, Size, i32),
     /// y unless it is immediate, address
@@ -60,15 +60,15 @@ pub(super) enum Inst {
         high: Option<i32>,
     },
     /// to, x, source
-    Multiply(Size, Source),
+    Multiply(Size, RegOrMem),
     /// to, source
-    MultiplyImmediate(Size, Source, i32),
+    MultiplyImmediate(Size, RegOrMem, i32),
     /// rdx, rax, rax, y
     MultiplyWide(Unary, Size),
     /// rax, rdx, rax, y
     Divide(Size, Division),
     /// to, source
-    RegRm(RegRm, Size, Source),
+    RegRm(RegRm, Size, RegOrMem),
     /// to, x: `lea` of a scaled index alone.
     Scale(Size, u8, i32),
     /// to, x
@@ -89,7 +89,7 @@ pub(super) enum Inst {
         count: Option<u8>,
     },
     /// to, register, source
-    Bmi(Bmi, Size, Source),
+    Bmi(Bmi, Size, RegOrMem),
 
     /// value unless it is immediate, address
     Store(Size, Option<i32>, Memory),
@@ -116,7 +116,7 @@ pub(super) enum Inst {
     /// unless `commutes`.
     Sse {
         op: Sse,
-        source: Source,
+        source: RegOrMem,
         immediate: u8,
         commutes: bool,
     },

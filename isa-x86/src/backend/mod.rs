@@ -221,8 +221,8 @@ impl Isa for X86 {
     #[inline]
     fn has_address_mode(&self, mode: AddressMode, _: Type, access: Access) -> bool {
         // `cmpxchg8b` leaves too few registers for an index.
-        let is_crowded = access.kind == AccessKind::Atomic && !self.is_64();
-        mode.index.is_none_or(|index| index.shift <= 3 && !is_crowded)
+        let is_short_of_registers = access.kind == AccessKind::Atomic && !self.is_64();
+        mode.index.is_none_or(|index| index.shift <= 3 && !is_short_of_registers)
     }
 
     #[inline]

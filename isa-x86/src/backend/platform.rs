@@ -1,13 +1,13 @@
 //! The ELF facts and relocations of both widths.
 //!
-//! x86-32 has no addressing relative to the instruction pointer. Each reference to data or to a far
-//! function starts by finding its own address, so that no register is tied up:
+//! x86-32 has no addressing relative to the instruction pointer. Each reference to data or to an
+//! imported function starts by finding its own address, so that no register is tied up:
 //!
 //! ```text
 //!  0  call 5
 //!  5  pop r
 //!  6  lea r, [r + imm32]    the symbol, or the global offset table
-//! 12  mov r, [r + disp32]   or call, or jmp; only through the table
+//! 12  mov r, [r + disp32]   or call, or jmp; only through the GOT
 //! ```
 
 use farrier_machine::{ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind};
@@ -61,7 +61,7 @@ const fn field(offset: u8, kind: u32, addend: i8) -> ElfRelocation {
     ElfRelocation { offset, kind, addend, symbol: ElfSymbol::Referent }
 }
 
-const TABLE_BASE: ElfRelocation =
+const GOT_BASE: ElfRelocation =
     ElfRelocation { offset: IMMEDIATE, kind: I386_GOTPC, addend: 0, symbol: ElfSymbol::Got };
 
 fn put(code: &mut [u8], at: u8, value: u64) -> bool {
@@ -74,7 +74,7 @@ fn patch_relative64(code: &mut [u8], place: u64, address: u64) -> bool {
     i32::try_from(distance as i64).is_ok() && put(code, 0, distance)
 }
 
-fn patch_table32(code: &mut [u8], place: u64, address: u64) -> bool {
+fn patch_got32(code: &mut [u8], place: u64, address: u64) -> bool {
     put(code, IMMEDIATE, 0) && put(code, DISPLACEMENT, address.wrapping_sub(place + ANCHOR as u64))
 }
 
@@ -117,12 +117,12 @@ pub(super) mod i386 {
     };
     pub(crate) static GOT: RelocKind = RelocKind {
         class: RelocClass::Got,
-        elf: &[TABLE_BASE, field(DISPLACEMENT, I386_GOT32, 0)],
-        patch: patch_table32,
+        elf: &[GOT_BASE, field(DISPLACEMENT, I386_GOT32, 0)],
+        patch: patch_got32,
     };
     pub(crate) static INITIAL_EXEC: RelocKind =
-        RelocKind::thread_local(&[TABLE_BASE, field(DISPLACEMENT, I386_TLS_GOTIE, 0)]);
-    pub(crate) static GOT_POINTER: RelocKind = RelocKind::thread_local(&[TABLE_BASE]);
+        RelocKind::thread_local(&[GOT_BASE, field(DISPLACEMENT, I386_TLS_GOTIE, 0)]);
+    pub(crate) static GOT_POINTER: RelocKind = RelocKind::thread_local(&[GOT_BASE]);
     pub(crate) static GENERAL_DYNAMIC: RelocKind =
         RelocKind::thread_local(&[field(0, I386_TLS_GD, 0)]);
     pub(crate) static LOCAL_DYNAMIC: RelocKind =

@@ -2,7 +2,7 @@
 //! order.
 #![allow(missing_docs, reason = "the variants are mnemonics")]
 
-use super::{Assembler, Map, Mem, Opcode, RAX, Reg, Rm, Size};
+use super::{Assembler, Checks, Map, Mem, Opcode, RAX, Reg, Rm, Size};
 
 /// The arithmetic that has all operand forms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,7 +115,7 @@ const NOPS: [&[u8]; 9] = [
     &[0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
 ];
 
-impl Assembler<'_> {
+impl<C: Checks> Assembler<'_, C> {
     /// An instruction whose two operands have one size.
     #[inline(always)]
     fn pair(&mut self, opcode: Opcode, size: Size, reg: Reg, rm: Rm) {
@@ -149,6 +149,9 @@ impl Assembler<'_> {
     /// `op rm, value`, in its shortest form.
     #[inline]
     pub fn alu_immediate(&mut self, op: Alu, size: Size, rm: impl Into<Rm>, value: i32) {
+        if self.refuses(size.holds(value)) {
+            return;
+        }
         let rm = rm.into();
         if size != Size::Byte && i8::try_from(value).is_ok() {
             self.digit(Opcode::base(0x83), op as u8, size, rm);
@@ -209,6 +212,9 @@ impl Assembler<'_> {
     /// `mov rm, value`.
     #[inline]
     pub fn store_immediate(&mut self, size: Size, rm: impl Into<Rm>, value: i32) {
+        if self.refuses(size.holds(value)) {
+            return;
+        }
         self.digit(Opcode::base(0xc6).sized(size), 0, size, rm.into());
         self.immediate(size, value);
     }
@@ -230,6 +236,9 @@ impl Assembler<'_> {
     /// `test rm, value`.
     #[inline]
     pub fn test_immediate(&mut self, size: Size, rm: impl Into<Rm>, value: i32) {
+        if self.refuses(size.holds(value)) {
+            return;
+        }
         match rm.into() {
             Rm::Reg(RAX) => self.head(Opcode::base(0xa8).sized(size), size, 0),
             rm => self.digit(Opcode::base(0xf6).sized(size), 0, size, rm),
@@ -239,6 +248,9 @@ impl Assembler<'_> {
 
     /// `imul reg, rm, value`.
     pub fn imul_immediate(&mut self, size: Size, reg: Reg, rm: impl Into<Rm>, value: i32) {
+        if self.refuses(size.holds(value)) {
+            return;
+        }
         let is_short = i8::try_from(value).is_ok();
         self.pair(Opcode::base(if is_short { 0x6b } else { 0x69 }), size, reg, rm.into());
         self.immediate(if is_short { Size::Byte } else { size }, value);
@@ -252,6 +264,9 @@ impl Assembler<'_> {
     /// `op rm, count`; without a count, by `cl`.
     #[inline]
     pub fn shift(&mut self, op: Shift, size: Size, rm: impl Into<Rm>, count: Option<u8>) {
+        if self.refuses(size.holds_count(count)) {
+            return;
+        }
         let byte = match count {
             None => 0xd2,
             Some(1) => 0xd0,
@@ -263,6 +278,9 @@ impl Assembler<'_> {
 
     /// `shld` or `shrd to, fill, count`; without a count, by `cl`.
     pub fn funnel(&mut self, is_left: bool, size: Size, to: Reg, fill: Reg, count: Option<u8>) {
+        if self.refuses(size.holds_count(count)) {
+            return;
+        }
         let byte = if is_left { 0xa4 } else { 0xac } | u8::from(count.is_none());
         self.pair(Opcode::x0f(byte), size, fill, to.into());
         self.code.extend(count);
@@ -282,6 +300,9 @@ impl Assembler<'_> {
 
     /// `rorx to, rm, count`.
     pub fn rorx(&mut self, size: Size, to: Reg, rm: impl Into<Rm>, count: u8) {
+        if self.refuses(size.holds_count(Some(count))) {
+            return;
+        }
         let opcode = Opcode { prefix: 0xf2, map: Map::X3A, byte: 0xf0 };
         self.vex(opcode, size == Size::Qword, to.number(), RAX, rm.into());
         self.byte(count);
@@ -293,7 +314,7 @@ impl Assembler<'_> {
     }
 
     /// `cdq` or `cqo`.
-    pub fn spread_sign(&mut self, size: Size) {
+    pub fn sign_extend_rax(&mut self, size: Size) {
         self.head(Opcode::base(0x99), size, 0);
     }
 

@@ -1,7 +1,12 @@
 //! Writes x86 instructions as bytes.
 //!
-//! The encodings of 32-bit and 64-bit mode agree wherever both have an instruction. For 32-bit mode,
-//! keep to registers 0 to 7, byte registers 0 to 3, and sizes below [`Size::Qword`].
+//! The encodings of 32-bit and 64-bit mode agree wherever both have an instruction.
+//! [`Assembler::new_32`] keeps to registers 0 to 7, byte registers 0 to 3, and sizes below
+//! [`Size::Qword`].
+//!
+//! No operand is cut to fit. An immediate fits if its size holds it as a signed or an unsigned number,
+//! and a count if it is less than the 32 or 64 that the CPU would reduce it by. An instruction with no
+//! encoding becomes `ud2`, and [`Assembler::finish`] gives the error.
 //!
 //! ```
 //! use farrier_isa_x86::encoder::{Alu, Assembler, Mem, RAX, RDI, Size};
@@ -10,15 +15,21 @@
 //! let mut asm = Assembler::new(&mut code);
 //! asm.alu(Alu::Add, Size::Dword, RAX, Mem::at(RDI, 8));
 //! asm.ret(0);
+//! asm.finish().unwrap();
 //! assert_eq!(code, [0x03, 0x47, 0x08, 0xc3]);
 //! ```
 
+mod checks;
 mod integer;
 mod operands;
 mod sse;
 
 use std::hint::select_unpredictable;
 
+#[cfg(feature = "backend")]
+pub(crate) use checks::Trusted;
+pub use checks::{Checked, Checks};
+pub use farrier_asm::{Error, Label};
 pub use integer::{Alu, Bmi, Cond, RegRm, RmReg, Shift, Unary};
 use operands::HAS_SIB;
 pub use operands::{Mem, R11, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP, Reg, Rm, Size};
@@ -61,17 +72,12 @@ impl Opcode {
 
 /// Appends instructions to a vector.
 #[derive(Debug)]
-pub struct Assembler<'a> {
+pub struct Assembler<'a, C = Checked> {
     code: &'a mut Vec<u8>,
+    checks: C,
 }
 
-impl<'a> Assembler<'a> {
-    /// An assembler that appends to `code`.
-    #[inline]
-    pub fn new(code: &'a mut Vec<u8>) -> Self {
-        Self { code }
-    }
-
+impl<C: Checks> Assembler<'_, C> {
     #[inline]
     fn byte(&mut self, byte: u8) {
         self.code.push(byte);
@@ -94,39 +100,52 @@ impl<'a> Assembler<'a> {
 
     /// Appends an instruction, up to its immediate.
     #[inline(always)]
-    fn append(&mut self, write: impl FnOnce(&mut Room<'_>)) {
+    fn append(&mut self, write: impl FnOnce(&mut InstBytes<'_>)) {
         let start = self.code.len();
-        self.code.extend_from_slice(&[0; ROOM]);
+        self.code.extend_from_slice(&[0; MAX_BYTES]);
         let bytes = self.code.last_chunk_mut().expect("the room has just been made");
-        let mut room = Room { bytes, len: 0 };
-        write(&mut room);
-        let end = start + room.len;
+        let mut inst = InstBytes { bytes, len: 0 };
+        write(&mut inst);
+        let end = start + inst.len;
         self.code.truncate(end);
     }
 
     /// An instruction with no ModRM byte.
     #[inline(always)]
     fn head(&mut self, opcode: Opcode, size: Size, rex: u8) {
+        if self.refuses_registers(rex <= 1, rex != 0 || size == Size::Qword) {
+            return;
+        }
         self.append(
             #[inline(always)]
-            |room| room.opcode(opcode, size, rex),
+            |inst| inst.opcode(opcode, size, rex),
         );
     }
 
     /// An instruction with a ModRM byte, whose middle field is `field`.
     #[inline(always)]
     fn legacy(&mut self, opcode: Opcode, size: Size, byte_rex: u8, field: u8, rm: Rm) {
+        let rex = byte_rex | field >> 3 << 2 | rm.rex();
+        if self.refuses_registers(field < 16 && rm.exists(), rex != 0 || size == Size::Qword) {
+            return;
+        }
         self.append(
             #[inline(always)]
-            |room| {
-                room.opcode(opcode, size, byte_rex | field >> 3 << 2 | rm.rex());
-                room.operand(field, rm);
+            |inst| {
+                inst.opcode(opcode, size, rex);
+                inst.operand(field, rm);
             },
         );
     }
 
     /// A 128-bit or scalar VEX instruction.
     fn vex(&mut self, opcode: Opcode, is_wide: bool, field: u8, extra: Reg, rm: Rm) {
+        let highest = field.max(extra.number());
+        if self
+            .refuses_registers(highest < 16 && rm.exists(), highest > 7 || rm.rex() != 0 || is_wide)
+        {
+            return;
+        }
         let prefix = match opcode.prefix {
             0 => 0,
             0x66 => 1,
@@ -135,29 +154,29 @@ impl<'a> Assembler<'a> {
         };
         let tail = (!extra.number() & 15) << 3 | prefix;
         let inverted = !(field >> 3 << 2 | rm.rex()) << 5;
-        self.append(|room| {
+        self.append(|inst| {
             if opcode.map == Map::X0F && !is_wide && rm.rex() == 0 {
-                room.put([0xc5, inverted & 0x80 | tail, opcode.byte]);
+                inst.put([0xc5, inverted & 0x80 | tail, opcode.byte]);
             } else {
                 let last = u8::from(is_wide) << 7 | tail;
-                room.put([0xc4, inverted | opcode.map as u8, last, opcode.byte]);
+                inst.put([0xc4, inverted | opcode.map as u8, last, opcode.byte]);
             }
-            room.operand(field, rm);
+            inst.operand(field, rm);
         });
     }
 }
 
 /// No instruction is longer.
-const ROOM: usize = 16;
+const MAX_BYTES: usize = 16;
 
 /// The place of one instruction. A byte that may be absent is written anyway, and then perhaps
 /// overwritten, which is quicker than a branch.
-struct Room<'a> {
-    bytes: &'a mut [u8; ROOM],
+struct InstBytes<'a> {
+    bytes: &'a mut [u8; MAX_BYTES],
     len: usize,
 }
 
-impl Room<'_> {
+impl InstBytes<'_> {
     #[inline(always)]
     fn put<const N: usize>(&mut self, bytes: [u8; N]) {
         self.put_first(N, bytes);

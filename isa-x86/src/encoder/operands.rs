@@ -14,14 +14,10 @@ macro_rules! registers {
 registers!(RAX 0 RCX 1 RDX 2 RBX 3 RSP 4 RBP 5 RSI 6 RDI 7 R11 11);
 
 impl Reg {
-    /// The register with this number.
-    ///
-    /// # Panics
-    /// If the number is above 15.
+    /// The register with this number. Instructions refuse one above 15.
     #[inline]
     pub const fn new(number: u8) -> Self {
-        assert!(number < 16);
-        Self(number)
+        Self(if number < 16 { number } else { u8::MAX })
     }
 
     /// Its number.
@@ -61,6 +57,22 @@ impl Size {
     pub const fn bytes(self) -> u32 {
         1 << self as u32
     }
+
+    /// Whether it holds `value`, as a signed or an unsigned number.
+    #[inline]
+    pub(super) const fn holds(self, value: i32) -> bool {
+        match self {
+            Self::Byte => matches!(value, -0x80..=0xff),
+            Self::Word => matches!(value, -0x8000..=0xffff),
+            Self::Dword | Self::Qword => true,
+        }
+    }
+
+    /// Whether a shift of this size uses all the bits of `count`.
+    #[inline]
+    pub(super) fn holds_count(self, count: Option<u8>) -> bool {
+        count.is_none_or(|count| count < if self == Self::Qword { 64 } else { 32 })
+    }
 }
 
 /// An address: base + (index << shift) + offset.
@@ -69,7 +81,7 @@ pub struct Mem {
     pub(super) offset: i32,
     /// The SIB byte, whether or not it is needed.
     pub(super) sib: u8,
-    /// The REX bits X and B.
+    /// The REX bits X and B. Any higher bit means that there is no such address.
     rex: u8,
     pub(super) has_base: bool,
     /// The last field of the ModRM byte.
@@ -101,15 +113,13 @@ impl Mem {
         Self { offset, sib: NO_INDEX | NO_BASE, rex: 0, has_base: false, field: HAS_SIB }
     }
 
-    /// The same address with an index.
-    ///
-    /// # Panics
-    /// If the index is the stack pointer, or the shift is above 3.
+    /// The same address with an index. Instructions refuse the stack pointer, or a shift above 3.
     #[inline]
     pub const fn indexed(self, index: Reg, shift: u8) -> Self {
-        assert!(index.0 != RSP.0 && shift <= 3);
+        let is_invalid = index.0 == RSP.0 || shift > 3;
         let sib = shift << 6 | index.low() << 3 | self.sib & 7;
-        Self { sib, rex: index.0 >> 3 << 1 | self.rex & 1, field: HAS_SIB, ..self }
+        let rex = (is_invalid as u8) << 2 | index.0 >> 3 << 1 | self.rex & !2;
+        Self { sib, rex, field: HAS_SIB, ..self }
     }
 
     #[inline]
@@ -145,6 +155,12 @@ impl Rm {
             Self::Mem(mem) => mem.base() == Some(reg) || mem.index() == Some(reg),
             Self::Displacement => false,
         }
+    }
+
+    /// Whether it has an encoding.
+    #[inline]
+    pub(super) fn exists(self) -> bool {
+        self.rex() <= 3
     }
 
     /// The REX bits X and B.

@@ -1,6 +1,6 @@
 //! Float and vector instructions, in their SSE and their 128-bit AVX encodings.
 
-use super::{Assembler, Map, Opcode, Reg, Rm, Size};
+use super::{Assembler, Checks, Map, Opcode, Reg, Rm, Size};
 
 /// The operands of an instruction. *x* is a vector register, *r* a general one and *m* memory. Where
 /// SSE overwrites its first operand, AVX has a further source, given here in brackets.
@@ -207,7 +207,7 @@ impl Sse {
     }
 }
 
-impl Assembler<'_> {
+impl<C: Checks> Assembler<'_, C> {
     /// The SSE encoding. `reg` is the operand that cannot be memory, and a shift ignores `rm`.
     pub fn sse(&mut self, op: Sse, reg: Reg, rm: impl Into<Rm>, immediate: u8) {
         let size = if op.is_wide() { Size::Qword } else { Size::Dword };

@@ -12,20 +12,20 @@ use crate::{INT, Isa, VECTOR};
 
 /// Where one register's worth of a value is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum ArgLocation {
     Reg(Reg),
     /// An offset among the stack arguments, or in the memory for results.
     Memory(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum How {
+pub(crate) enum PassMode {
     /// A scalar that is passed as it stands.
     Direct,
     /// One that is widened or moved to another class first.
     Scalar,
-    /// A struct, by a row of [`Layout::spreads`].
-    Spread(u16),
+    /// A struct, by a row of [`Layout::structs`].
+    Struct(u16),
     /// A struct or a wide scalar, by a pointer to a copy. For a result, that is [`Layout::result_area`].
     Reference,
 }
@@ -33,16 +33,16 @@ pub(crate) enum How {
 /// How one argument or result is passed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Passing {
-    pub(crate) how: How,
+    pub(crate) mode: PassMode,
     /// The type that a scalar's bits travel as.
     pub(crate) ty: Type,
     /// One for each register that this type takes.
-    pub(crate) places: [Place; MAX_PARTS],
+    pub(crate) places: [ArgLocation; MAX_PARTS],
 }
 
 /// A struct in registers, on the stack, or both.
 #[derive(Debug)]
-pub(crate) struct Spread {
+pub(crate) struct StructLocation {
     pub(crate) bytes: u32,
     /// Each register, with the offset and type of what it holds. The last may reach past the end.
     pub(crate) registers: Vec<(u32, Type, Reg)>,
@@ -64,7 +64,7 @@ pub(crate) struct Taken {
 pub(crate) struct Layout {
     pub(crate) params: Vec<Passing>,
     pub(crate) results: Vec<Passing>,
-    pub(crate) spreads: Vec<Spread>,
+    pub(crate) structs: Vec<StructLocation>,
     /// The hidden argument, and the size of the memory that it points to.
     pub(crate) result_area: Option<(Passing, u32)>,
     pub(crate) taken: Taken,
@@ -121,7 +121,7 @@ impl Layout {
             role: Role { is_result: true, may_use_floats },
             wide: rules.wide,
             taken: Taken::default(),
-            spreads: Vec::new(),
+            structs: Vec::new(),
         };
         let results =
             Vec::from_iter(signature.results.iter().map(|result| assigner.assign(result)));
@@ -130,7 +130,7 @@ impl Layout {
         assigner.registers = if is_on_stack { &no_registers } else { &rules.arguments };
         assigner.role.is_result = false;
 
-        let in_memory = results.first().is_some_and(|result| result.how == How::Reference);
+        let in_memory = results.first().is_some_and(|result| result.mode == PassMode::Reference);
         let mut result_area = in_memory.then(|| (assigner.result_pointer(), 0));
         let (listed, unnamed) = signature.params.split_at(named.unwrap_or(signature.params.len()));
         let mut params = Vec::from_iter(listed.iter().map(|param| assigner.assign(param)));
@@ -141,7 +141,7 @@ impl Layout {
         assigner.wide = c.unnamed_wide.unwrap_or(rules.wide);
         params.extend(unnamed.iter().map(|param| assigner.assign(param)));
 
-        let Assigner { taken, spreads, .. } = assigner;
+        let Assigner { taken, structs, .. } = assigner;
         let stack_bytes = taken.bytes.next_multiple_of(I::STACK_ALIGN);
         let returning = Returning {
             convention: signature.convention,
@@ -152,7 +152,7 @@ impl Layout {
                 Convention::C => 0,
             },
         };
-        Self { params, results, spreads, result_area, taken, stack_bytes, returning }
+        Self { params, results, structs, result_area, taken, stack_bytes, returning }
     }
 }
 
@@ -167,7 +167,7 @@ struct Assigner<'a, I> {
     role: Role,
     wide: WideRule,
     taken: Taken,
-    spreads: Vec<Spread>,
+    structs: Vec<StructLocation>,
 }
 
 impl<'a, I: Isa> Assigner<'a, I> {
@@ -179,7 +179,10 @@ impl<'a, I: Isa> Assigner<'a, I> {
                 let passing = self.scalar(param.ty);
                 let is_direct = passing.ty == param.ty
                     && (param.ty.bytes() >= 4 || param.extension == Extension::None);
-                Passing { how: if is_direct { How::Direct } else { How::Scalar }, ..passing }
+                Passing {
+                    mode: if is_direct { PassMode::Direct } else { PassMode::Scalar },
+                    ..passing
+                }
             }
         }
     }
@@ -198,7 +201,7 @@ impl<'a, I: Isa> Assigner<'a, I> {
     fn reference(&mut self) -> Passing {
         let word = self.isa.pointer();
         let pointer = if self.role.is_result { unplaced(word) } else { self.scalar(word) };
-        Passing { how: How::Reference, ..pointer }
+        Passing { mode: PassMode::Reference, ..pointer }
     }
 
     /// Whether what is passed as integers may start in registers and end on the stack.
@@ -269,14 +272,16 @@ impl<'a, I: Isa> Assigner<'a, I> {
     /// Puts a value's first parts in `registers`, and the rest in memory.
     fn place(&mut self, ty: Type, registers: &[Reg]) -> Passing {
         let parts = self.parts.get(ty);
-        let mut places = [Place::Memory(0); MAX_PARTS];
+        let mut places = [ArgLocation::Memory(0); MAX_PARTS];
         for (part, place) in places.iter_mut().enumerate().take(parts.count.into()) {
-            *place = registers.get(part).map(|&reg| Place::Reg(reg)).unwrap_or_else(|| {
+            *place = registers.get(part).map(|&reg| ArgLocation::Reg(reg)).unwrap_or_else(|| {
                 let own = self.rules.stack_align::<I>(ty.bytes(), ty == Type::V128);
-                Place::Memory(self.take_memory(parts.ty.bytes(), if part == 0 { own } else { 1 }))
+                ArgLocation::Memory(
+                    self.take_memory(parts.ty.bytes(), if part == 0 { own } else { 1 }),
+                )
             });
         }
-        Passing { how: How::Scalar, ty, places }
+        Passing { mode: PassMode::Scalar, ty, places }
     }
 
     fn aggregate(&mut self, aggregate: &Aggregate, role: Role) -> Passing {
@@ -307,8 +312,8 @@ impl<'a, I: Isa> Assigner<'a, I> {
         };
         let align = if passed == 0 { stack_align(self.isa, aggregate) } else { 1 };
         let rest = (passed < bytes).then(|| (passed, self.take_memory(bytes - passed, align)));
-        self.spreads.push(Spread { bytes, registers, rest });
-        Passing { how: How::Spread(self.spreads.len() as u16 - 1), ..unplaced(word) }
+        self.structs.push(StructLocation { bytes, registers, rest });
+        Passing { mode: PassMode::Struct(self.structs.len() as u16 - 1), ..unplaced(word) }
     }
 
     fn take_for_fields(&mut self, fields: &[(u32, Type)]) -> Option<Vec<(u32, Type, Reg)>> {
@@ -330,7 +335,7 @@ impl<'a, I: Isa> Assigner<'a, I> {
 
 /// For what has no places of its own.
 fn unplaced(ty: Type) -> Passing {
-    Passing { how: How::Scalar, ty, places: [Place::Memory(0); MAX_PARTS] }
+    Passing { mode: PassMode::Scalar, ty, places: [ArgLocation::Memory(0); MAX_PARTS] }
 }
 
 /// The alignment of a struct among the stack arguments.

@@ -7,7 +7,7 @@ mod va_arg;
 pub use c_rules::{Bank, CRules, Role, Transport, VaList, homogeneous_floats};
 use farrier_ir::{Convention, Type};
 use farrier_regalloc::{Reg, Units};
-pub(crate) use layout::{How, Layout, Layouts, Passing, Place, Spread};
+pub(crate) use layout::{ArgLocation, Layout, Layouts, PassMode, Passing, StructLocation};
 pub(crate) use va_arg::{FLOAT_SAVE_BYTES, expand_va_args};
 
 /// How an integer that takes several registers is passed.

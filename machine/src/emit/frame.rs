@@ -19,7 +19,7 @@ impl<I: Isa> Emitter<'_, I> {
 
     /// Tells unwinders to go by a register that points this far below the stack pointer, which is
     /// about to descend in steps. [`Self::note_stack_moved`] then states the whole way.
-    pub fn note_goal(&mut self, goal: Reg, bytes: u32) {
+    pub fn note_probe_limit(&mut self, goal: Reg, bytes: u32) {
         if let Some(offset) = self.frame_offset {
             let (register, offset) = (self.isa.dwarf_number(goal), offset + bytes as i32);
             self.unwind(Unwind::Frame { register, offset });
@@ -81,7 +81,7 @@ impl<I: Encoding> Emitter<'_, I> {
         I::prologue(self);
         if has_frame_pointer {
             I::copy(self, I::FRAME_POINTER, I::STACK_POINTER);
-            self.note_goal(I::FRAME_POINTER, 0);
+            self.note_probe_limit(I::FRAME_POINTER, 0);
             self.frame_offset = None;
         }
     }

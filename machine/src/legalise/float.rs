@@ -19,7 +19,7 @@ impl Expander<'_> {
                     (self.on_bits(And, x, !sign), self.on_bits(And, inst.arg(1), sign));
                 self.or(size, sign)
             }
-            Fmin | Fmax => return Some(self.extreme(inst.op, x, inst.arg(1))),
+            Fmin | Fmax => return Some(self.min_max(inst.op, x, inst.arg(1))),
             Fceil | Ffloor | Ftrunc | Fnearest => return Some(self.round(inst.op, x)),
             _ => return None,
         };
@@ -32,7 +32,7 @@ impl Expander<'_> {
     }
 
     /// A comparison decides, unless both are zeros or one is NaN. Then a sum is right.
-    fn extreme(&mut self, op: Opcode, x: Value, y: Value) -> Value {
+    fn min_max(&mut self, op: Opcode, x: Value, y: Value) -> Value {
         let (cond, sum) = if op == Opcode::Fmax {
             (FloatCond::Gt, self.fadd(x, y))
         } else {

@@ -42,7 +42,7 @@ pub(crate) fn keep_across_second_returns(
     }
     analyses.invalidate();
     let kept = Vec::from_iter(
-        resumptions.iter().map(|&(call, rest)| at_risk(function, analyses, call, rest)),
+        resumptions.iter().map(|&(call, rest)| redefined_values(function, analyses, call, rest)),
     );
     let mut rewriter = Rewriter::default();
     rewriter.variable_of.reset(function.value_count(), Variable::NONE);
@@ -60,7 +60,12 @@ pub(crate) fn keep_across_second_returns(
 }
 
 /// The values that may be live in `rest`, and are defined in a loop around the call before it.
-fn at_risk(function: &Function, analyses: &Analyses, call: Value, rest: Block) -> Vec<Value> {
+fn redefined_values(
+    function: &Function,
+    analyses: &Analyses,
+    call: Value,
+    rest: Block,
+) -> Vec<Value> {
     let (loops, dominators) = (analyses.loops(function), analyses.dominators(function));
     let headers = std::iter::successors(loops.header(rest), |&header| loops.parent(header));
     let Some(outermost) = headers.last() else { return Vec::new() };

@@ -11,7 +11,7 @@ use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
 use super::passing::{Afterwards, Pending};
-use crate::abi::{How, Layout};
+use crate::abi::{Layout, PassMode};
 use crate::vcode::{CallSite, Op};
 use crate::{Address, Area, Callee, Constant, Helper, Lowering, Referent, ValueRegs};
 
@@ -39,7 +39,7 @@ impl<I: Lowering> Lower<'_, I> {
         let layout = self.layout;
         let (values, declared) = (self.function.args(value), &self.function.signature().results);
         let area = self.result_area.unwrap_or(VReg::NONE);
-        if layout.results.first().is_some_and(|passing| passing.how == How::Reference) {
+        if layout.results.first().is_some_and(|passing| passing.mode == PassMode::Reference) {
             match &declared[0].aggregate {
                 Some(aggregate) => {
                     let from = self.reg(values[0]);
@@ -145,11 +145,11 @@ impl<I: Lowering> Lower<'_, I> {
         }
         let (mut pending, mut pointer, mut area) = (Pending::new(), None, 0);
         for (result, passing) in results.into_iter().zip(&layout.results) {
-            match passing.how {
-                How::Reference if signature.results[0].aggregate.is_some() => {
+            match passing.mode {
+                PassMode::Reference if signature.results[0].aggregate.is_some() => {
                     pointer = Some(self.reg(result));
                 }
-                How::Reference => {
+                PassMode::Reference => {
                     let room = self.room_for_results(self.function.ty(result).bytes());
                     let room =
                         *pointer.insert(self.add_constant(Constant::Frame(Area::Slots, room)));

@@ -5,7 +5,7 @@ use farrier_ir::{Access, Extension, Function, Param, Type, Value};
 use farrier_regalloc::{Operand, Reg, VReg};
 
 use super::Lower;
-use crate::abi::{How, Layout, Passing, Place, Spread};
+use crate::abi::{ArgLocation, Layout, PassMode, Passing, StructLocation};
 use crate::{Address, Area, Constant, Lowering, ValueRegs};
 
 /// Work on an incoming value that must wait for the instruction that defines it.
@@ -33,11 +33,11 @@ impl<I: Lowering> Lower<'_, I> {
             function.params(Function::ENTRY).iter().zip(declared).enumerate()
         {
             let layout = self.layout;
-            if let (How::Spread(row), Some(aggregate)) =
-                (layout.params[at].how, &declared.aggregate)
+            if let (PassMode::Struct(row), Some(aggregate)) =
+                (layout.params[at].mode, &declared.aggregate)
                 && aggregate.align <= I::STACK_ALIGN
             {
-                let (area, offset) = match layout.spreads[usize::from(row)].rest {
+                let (area, offset) = match layout.structs[usize::from(row)].rest {
                     Some((0, offset)) if offset % aggregate.align == 0 => {
                         (Area::Incoming, offset as i32)
                     }
@@ -73,7 +73,7 @@ impl<I: Lowering> Lower<'_, I> {
         memory: Address,
     ) {
         for (at, (&value, passing)) in values.iter().zip(passings).enumerate() {
-            if let (How::Direct, Place::Reg(to)) = (passing.how, passing.places[0])
+            if let (PassMode::Direct, ArgLocation::Reg(to)) = (passing.mode, passing.places[0])
                 && let Some(reg) = self.only_reg(value)
             {
                 self.buffers.gathered.push(Operand::read(reg).fixed(to));
@@ -93,14 +93,14 @@ impl<I: Lowering> Lower<'_, I> {
         memory: Address,
     ) {
         let (mut regs, ty) = (self.regs(value), self.function.ty(value));
-        match (passing.how, param) {
-            (How::Spread(row), _) => {
-                return self.send_struct(regs.first(), &layout.spreads[usize::from(row)], memory);
+        match (passing.mode, param) {
+            (PassMode::Struct(row), _) => {
+                return self.send_struct(regs.first(), &layout.structs[usize::from(row)], memory);
             }
             (_, Some(Param { aggregate: Some(aggregate), .. })) => {
                 regs = ValueRegs::from_iter([self.padded_copy(regs.first(), aggregate.bytes)]);
             }
-            (How::Reference, _) => {
+            (PassMode::Reference, _) => {
                 let copy = self.reserve_struct(ty.bytes());
                 self.store_whole(value, Address::in_frame(Area::Slots, copy));
                 regs =
@@ -125,8 +125,10 @@ impl<I: Lowering> Lower<'_, I> {
     pub(super) fn send_regs(&mut self, regs: ValueRegs, passing: &Passing, memory: Address) {
         for (&reg, place) in regs.iter().zip(&passing.places) {
             match *place {
-                Place::Reg(to) => self.buffers.gathered.push(Operand::read(reg).fixed(to)),
-                Place::Memory(offset) => self.send_in_memory(reg, passing.ty, memory.plus(offset)),
+                ArgLocation::Reg(to) => self.buffers.gathered.push(Operand::read(reg).fixed(to)),
+                ArgLocation::Memory(offset) => {
+                    self.send_in_memory(reg, passing.ty, memory.plus(offset))
+                }
             }
         }
     }
@@ -146,15 +148,15 @@ impl<I: Lowering> Lower<'_, I> {
         self.add_constant(Constant::Frame(Area::Slots, offset))
     }
 
-    fn send_struct(&mut self, mut pointer: VReg, spread: &Spread, memory: Address) {
-        if spread.registers.iter().any(|&(offset, ty, _)| offset + ty.bytes() > spread.bytes) {
-            pointer = self.padded_copy(pointer, spread.bytes);
+    fn send_struct(&mut self, mut pointer: VReg, placed: &StructLocation, memory: Address) {
+        if placed.registers.iter().any(|&(offset, ty, _)| offset + ty.bytes() > placed.bytes) {
+            pointer = self.padded_copy(pointer, placed.bytes);
         }
         let from = self.pointed_at(pointer);
-        if let Some((passed, offset)) = spread.rest {
-            self.copy_bytes(memory.plus(offset), from.plus(passed), spread.bytes - passed);
+        if let Some((passed, offset)) = placed.rest {
+            self.copy_bytes(memory.plus(offset), from.plus(passed), placed.bytes - passed);
         }
-        for &(offset, ty, to) in &spread.registers {
+        for &(offset, ty, to) in &placed.registers {
             let held = self.parts.get(ty).ty;
             let reg = self.temp(held);
             I::load(self, reg, held, false, from.plus(offset), Access::of(ty).aligned(1));
@@ -170,14 +172,14 @@ impl<I: Lowering> Lower<'_, I> {
         layout: &Layout,
         pending: &mut Pending,
     ) {
-        if let How::Spread(row) = passing.how {
-            return self.receive_struct(value, &layout.spreads[usize::from(row)], pending);
+        if let PassMode::Struct(row) = passing.mode {
+            return self.receive_struct(value, &layout.structs[usize::from(row)], pending);
         }
         if !self.is_needed(value) {
             return;
         }
         let (regs, ty) = (self.regs(value), self.function.ty(value));
-        if passing.how == How::Reference && ty != passing.ty {
+        if passing.mode == PassMode::Reference && ty != passing.ty {
             let pointer = self.temps(passing.ty);
             self.mark_used(&pointer);
             self.receive_regs(pointer, passing, pending);
@@ -185,7 +187,7 @@ impl<I: Lowering> Lower<'_, I> {
         }
         let is_dirty = self.isa.convention(layout.returning.convention).leaves_upper_half
             && self.parts.get(ty).ty == Type::I32
-            && matches!(passing.places[0], Place::Reg(_));
+            && matches!(passing.places[0], ArgLocation::Reg(_));
         if !is_dirty && passing.ty == ty {
             return self.receive_regs(regs, passing, pending);
         }
@@ -210,26 +212,28 @@ impl<I: Lowering> Lower<'_, I> {
         for (&to, place) in regs.iter().zip(&passing.places) {
             match *place {
                 _ if !self.is_used(to) => {}
-                Place::Reg(from) => self.buffers.gathered.push(Operand::write(to).fixed(from)),
-                Place::Memory(offset) => pending.push(Afterwards::Load { to, ty, offset }),
+                ArgLocation::Reg(from) => {
+                    self.buffers.gathered.push(Operand::write(to).fixed(from))
+                }
+                ArgLocation::Memory(offset) => pending.push(Afterwards::Load { to, ty, offset }),
             }
         }
     }
 
     /// The value is already the address of the struct's place in the frame.
-    fn receive_struct(&mut self, value: Value, spread: &Spread, pending: &mut Pending) {
+    fn receive_struct(&mut self, value: Value, placed: &StructLocation, pending: &mut Pending) {
         let pointer = self.reg(value);
         let place = self.pointed_at(pointer);
-        for &(offset, ty, from) in &spread.registers {
+        for &(offset, ty, from) in &placed.registers {
             self.receive_into(place.plus(offset), ty, from, pending);
         }
-        if let Some((passed, offset)) = spread.rest
+        if let Some((passed, offset)) = placed.rest
             && place != Address::in_frame(Area::Incoming, offset as i32)
         {
             pending.push(Afterwards::Copy {
                 to: place.plus(passed),
                 offset,
-                bytes: spread.bytes - passed,
+                bytes: placed.bytes - passed,
             });
         }
     }

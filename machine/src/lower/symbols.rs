@@ -50,8 +50,8 @@ impl<I: Lowering> Lower<'_, I> {
         let result = self.isa.convention(Convention::C).results.integers[0];
         self.buffers.gathered.push(Operand::write(to).fixed(result));
         if let Some(got_pointer) = self.isa.c_rules().got_pointer {
-            let table = self.temp(self.isa.pointer());
-            self.buffers.gathered.push(Operand::write(table).fixed(got_pointer));
+            let got = self.temp(self.isa.pointer());
+            self.buffers.gathered.push(Operand::write(got).fixed(got_pointer));
         }
         self.emit_gathered(Op::ThreadLocalCall(symbol, call));
         self.code.needs.makes_calls = true;

@@ -27,7 +27,7 @@ pub(super) fn fpr(reg: Reg) -> Fpr {
 
 /// A [`Shifter`] without its registers.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Second {
+pub(super) enum Operand2Form {
     Constant(Shifter),
     /// One register.
     Shifted(Shift, u8),
@@ -40,7 +40,7 @@ pub(super) enum Second {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Step {
     pub(super) op: Alu,
-    pub(super) second: Second,
+    pub(super) second: Operand2Form,
 }
 
 /// What sets the flags.

@@ -1,5 +1,7 @@
 //! VFP: arithmetic on S and D registers, exact to IEEE 754, and moves to and from the core.
 
+use farrier_asm::require;
+
 use super::{Fpr, Gpr, Width, Word, bit};
 use crate::FloatImmediate;
 
@@ -58,8 +60,8 @@ pub const fn float_unary(op: FloatUnary, to: Fpr, from: Fpr) -> Word {
         FloatUnary::Vcvt => (from, to, Width::S),
         _ => (from, to, from.width()),
     };
-    other.of(width);
-    Word(op as u32 | float.precision() | to.d() | from.m())
+    let is_paired = other.width() as u8 == width as u8;
+    Word(op as u32 | float.precision() | to.d() | from.m() | require(is_paired))
 }
 
 /// `vcmp` with zero.

@@ -1,5 +1,9 @@
 //! Arithmetic on core registers, and branches.
 
+use std::fmt;
+
+use farrier_asm::{INVALID, require};
+
 use super::{Gpr, Word, bit};
 
 /// A data-processing operation. Its discriminant is its encoding.
@@ -69,7 +73,7 @@ pub enum Shift {
 }
 
 /// The flexible second operand of [`alu`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Shifter(u32);
 
 impl Shifter {
@@ -89,32 +93,42 @@ impl Shifter {
         })
     }
 
-    /// A byte, rotated left.
-    ///
-    /// # Panics
-    /// If the count is odd or above 30.
+    /// A byte, rotated left by an even count below 32.
     #[inline]
     pub const fn byte(byte: u8, left: u32) -> Self {
-        assert!(left < 32 && left.is_multiple_of(2));
-        Self(Self::IMMEDIATE | ((32 - left) % 32) << 7 | byte as u32)
+        let rotation =
+            (left.wrapping_neg() % 32) << 7 | require(left < 32 && left.is_multiple_of(2));
+        Self(Self::IMMEDIATE | rotation | byte as u32)
     }
 
-    /// A register, shifted by a constant.
-    ///
-    /// # Panics
-    /// If the count is above 31.
+    /// A register, shifted by a constant below 32.
     #[inline]
     pub const fn shifted(register: Gpr, shift: Shift, count: u8) -> Self {
-        assert!(count < 32);
         // In any other shift, 0 would stand for 32 or for a rotation through the carry.
         let shift = if count == 0 { Shift::Lsl } else { shift };
-        Self((count as u32) << 7 | (shift as u32) << 5 | register.at(0))
+        Self((count as u32) << 7 | (shift as u32) << 5 | register.at(0) | require(count < 32))
     }
 
     /// A register, shifted by the whole low byte of another.
     #[inline]
     pub const fn shifted_by(register: Gpr, shift: Shift, count: Gpr) -> Self {
         Self(count.at(8) | (shift as u32) << 5 | 1 << 4 | register.at(0))
+    }
+}
+
+/// As in assembly language.
+impl fmt::Debug for Shifter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let register = |position: u32| Gpr::new((self.0 >> position & 15) as u8);
+        let shift = ["lsl", "lsr", "asr", "ror"][(self.0 >> 5 & 3) as usize];
+        let count = self.0 >> 7 & 31;
+        match self.0 {
+            INVALID => f.write_str("invalid"),
+            Self::IMMEDIATE.. => write!(f, "#{}", (self.0 & 0xff).rotate_right(count & !1)),
+            ..16 => write!(f, "{}", register(0)),
+            bits if bits & 1 << 4 == 0 => write!(f, "{}, {shift} #{count}", register(0)),
+            _ => write!(f, "{}, {shift} {}", register(0), register(8)),
+        }
     }
 }
 
@@ -213,15 +227,13 @@ pub const fn unary(op: Unary, to: Gpr, from: Gpr) -> Word {
     Word(op as u32 | to.at(12) | from.at(0))
 }
 
-/// `ubfx` or `sbfx`: takes `bits` bits from `start` on, and widens them.
-///
-/// # Panics
-/// If the field is empty or not within the register.
+/// `ubfx` or `sbfx`: takes `bits` bits from `start` on, and widens them. They must be within
+/// the register, and at least one.
 #[inline]
 pub const fn extract_field(is_signed: bool, to: Gpr, from: Gpr, start: u8, bits: u8) -> Word {
     let (start, bits) = (start as u32, bits as u32);
-    assert!(bits > 0 && start + bits <= 32);
-    Word(0xe7a0_0050 | bit(!is_signed, 22) | (bits - 1) << 16 | to.at(12) | start << 7 | from.at(0))
+    let field = bits.wrapping_sub(1) << 16 | start << 7 | require(bits > 0 && start + bits <= 32);
+    Word(0xe7a0_0050 | bit(!is_signed, 22) | field | to.at(12) | from.at(0))
 }
 
 /// `b`, or `bl` if it `links`, to this distance from its own address.

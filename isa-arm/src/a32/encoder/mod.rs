@@ -1,8 +1,8 @@
 //! An encoder for ARMv7-A's A32 instructions, with VFPv3 and NEON.
 //!
 //! Each function gives one instruction. Operands that have a limit have a type with a checked
-//! constructor, or make the function give `None`. A register of the wrong width, or a lane or count
-//! that does not exist, is the caller's bug, and panics.
+//! constructor, or make the function give `None`. A register, lane or count that the instruction
+//! does not have gives [`Word::INVALID`]. An [`Assembler`] turns both into an [`Error`].
 //!
 //! ```
 //! use farrier_isa_arm::Cond;
@@ -20,6 +20,8 @@ mod memory;
 mod registers;
 mod vector;
 
+pub use farrier_asm::{Assembler, Error, Label};
+use farrier_asm::{Instruction, require};
 pub use float::*;
 pub use integer::*;
 pub use memory::*;
@@ -34,14 +36,20 @@ use crate::Cond;
 pub struct Word(pub u32);
 
 impl Word {
-    /// The same instruction, which does nothing unless the condition holds.
-    ///
-    /// # Panics
-    /// If it has a condition already, or can have none, as is so for most of NEON.
+    /// What stands for an instruction that has no encoding. It is undefined.
+    pub const INVALID: Self = Self(farrier_asm::INVALID);
+
+    /// The same instruction, which does nothing unless the condition holds. It is invalid if it has
+    /// a condition already, or can have none, as is so for most of NEON.
     #[inline]
     pub const fn when(self, cond: Cond) -> Self {
-        assert!(self.0 >> 28 == 0xe);
-        Self(self.0 & 0x0fff_ffff | (cond as u32) << 28)
+        Self(self.0 & 0x0fff_ffff | (cond as u32) << 28 | require(self.0 >> 28 == 0xe))
+    }
+}
+
+impl Instruction for Word {
+    fn append_to(self, code: &mut Vec<u8>) -> bool {
+        self.0.append_to(code)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use farrier_asm::require;
+
 use super::bit;
 
 /// A core register.
@@ -18,32 +20,28 @@ impl Gpr {
     /// The program counter. It reads as the instruction's address plus 8.
     pub const PC: Self = Self(15);
 
-    /// The register with this number.
-    ///
-    /// # Panics
-    /// If the number is above 15.
+    /// The register with this number. Instructions refuse one above 15.
     #[inline]
     pub const fn new(number: u8) -> Self {
-        assert!(number < 16);
         Self(number)
     }
 
     /// Its bit in a list of registers.
     #[inline]
-    pub const fn mask(self) -> u16 {
-        1 << self.0
+    pub const fn mask(self) -> u32 {
+        1 << (self.0 % 16) | require(self.0 < 16)
     }
 
     #[inline]
     pub(super) const fn at(self, position: u32) -> u32 {
-        (self.0 as u32) << position
+        (self.0 as u32) << position | require(self.0 < 16)
     }
 }
 
 impl fmt::Display for Gpr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
-            12.. => f.write_str(["ip", "sp", "lr", "pc"][usize::from(self.0 - 12)]),
+            12..16 => f.write_str(["ip", "sp", "lr", "pc"][usize::from(self.0 - 12)]),
             number => write!(f, "r{number}"),
         }
     }
@@ -68,14 +66,14 @@ pub struct Fpr {
 }
 
 impl Fpr {
-    /// The register of this width and number.
-    ///
-    /// # Panics
-    /// If there is none.
+    /// Stands for any register that does not exist.
+    const INVALID: Self = Self { width: Width::D, number: u8::MAX };
+
+    /// The register of this width and number. If there is none, instructions refuse it.
     #[inline]
     pub const fn new(width: Width, number: u8) -> Self {
-        assert!(number < if matches!(width, Width::Q) { 16 } else { 32 });
-        Self { width, number }
+        let count = if matches!(width, Width::Q) { 16 } else { 32 };
+        if number < count { Self { width, number } } else { Self::INVALID }
     }
 
     /// Its size.
@@ -84,39 +82,42 @@ impl Fpr {
         self.width
     }
 
+    pub(super) const fn number(self) -> u8 {
+        self.number
+    }
+
     /// One of the narrower registers that make it up, lowest first.
-    ///
-    /// # Panics
-    /// If there is none.
     #[inline]
     pub const fn part(self, width: Width, index: u8) -> Self {
-        let count = 1 << (self.width as u8 - width as u8);
-        assert!(index < count);
-        Self::new(width, self.number * count + index)
+        let count = 1 << self.width as u8 >> width as u8;
+        if index < count && self.number < 32 {
+            Self::new(width, self.number * count + index)
+        } else {
+            Self::INVALID
+        }
     }
 
     /// The D register that an S register is half of, and which half.
     #[inline]
     pub const fn as_lane(self) -> (Self, u8) {
-        assert!(matches!(self.width, Width::S));
-        (Self::new(Width::D, self.number / 2), self.number % 2)
+        (Self::new(Width::D, self.of(Width::S).number / 2), self.number % 2)
     }
 
-    /// Itself, which must have this width.
+    /// Itself, if it has this width.
     #[inline]
     pub(super) const fn of(self, width: Width) -> Self {
-        assert!(self.width as u8 == width as u8, "a register of the wrong width");
-        self
+        if self.width as u8 == width as u8 { self } else { Self::INVALID }
     }
 
     /// A number is split into four bits and one.
     #[inline]
     const fn field(self, four: u32, one: u32) -> u32 {
         let number = (self.number as u32) << matches!(self.width, Width::Q) as u32;
-        match self.width {
+        let bits = match self.width {
             Width::S => (number >> 1) << four | (number & 1) << one,
             Width::D | Width::Q => (number & 15) << four | (number >> 4) << one,
-        }
+        };
+        bits | require(self.number < 32)
     }
 
     #[inline]
@@ -134,18 +135,16 @@ impl Fpr {
         self.field(0, 5)
     }
 
-    /// The precision of a VFP instruction.
+    /// The precision of a VFP instruction, which takes no Q register.
     #[inline]
     pub(super) const fn precision(self) -> u32 {
-        assert!(!matches!(self.width, Width::Q), "VFP has no Q registers");
-        bit(matches!(self.width, Width::D), 8)
+        bit(matches!(self.width, Width::D), 8) | require(!matches!(self.width, Width::Q))
     }
 
-    /// The length of a NEON instruction.
+    /// The length of a NEON instruction, which takes no S register.
     #[inline]
     pub(super) const fn length(self) -> u32 {
-        assert!(!matches!(self.width, Width::S), "NEON has no S registers");
-        bit(matches!(self.width, Width::Q), 6)
+        bit(matches!(self.width, Width::Q), 6) | require(!matches!(self.width, Width::S))
     }
 }
 

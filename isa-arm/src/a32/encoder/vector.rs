@@ -1,5 +1,7 @@
 //! NEON, on D or Q registers. Its float arithmetic flushes denormals to zero, and is left out.
 
+use farrier_asm::require;
+
 use super::{Fpr, Gpr, Width, Word, bit};
 use crate::VectorImmediate;
 
@@ -22,8 +24,12 @@ impl Lane {
 
     /// A lane's number and size as one field: the number, a one, and a zero for each doubling.
     const fn numbered(self, index: u8) -> u32 {
-        assert!(self.bits() < 64 && index < 64 / self.bits());
         (2 * index as u32 + 1) << self as u32
+    }
+
+    /// [`require`] that a D register has this lane, and more than one.
+    const fn require_index(self, index: u8) -> u32 {
+        require(self.bits() < 64 && index < 64 / self.bits())
     }
 }
 
@@ -130,32 +136,26 @@ const fn by_constant(op: u32, size_and_count: u8, to: Fpr, from: Fpr) -> Word {
 
 /// `vshl` by less than the lane's width.
 pub const fn shift_left(lane: Lane, to: Fpr, from: Fpr, count: u8) -> Word {
-    assert!(count < lane.bits());
-    by_constant(0xf280_0510, lane.bits() + count, to.of(from.width()), from)
+    let op = 0xf280_0510 | require(count < lane.bits());
+    by_constant(op, lane.bits() | count, to.of(from.width()), from)
 }
 
 /// `vshr` by 1 up to the lane's width.
 pub const fn shift_right(is_signed: bool, lane: Lane, to: Fpr, from: Fpr, count: u8) -> Word {
-    assert!(count > 0 && count <= lane.bits());
-    by_constant(
-        0xf280_0010 | bit(!is_signed, 24),
-        2 * lane.bits() - count,
-        to.of(from.width()),
-        from,
-    )
+    let op = 0xf280_0010 | bit(!is_signed, 24) | require(count > 0 && count <= lane.bits());
+    by_constant(op, (2 * lane.bits()).wrapping_sub(count), to.of(from.width()), from)
 }
 
 /// `vmovl`: widens the lanes of a D register into a Q register.
 pub const fn widen(is_signed: bool, lane: Lane, to: Fpr, from: Fpr) -> Word {
-    assert!(lane.bits() < 64);
-    by_constant(0xf280_0a10 | bit(!is_signed, 24), lane.bits(), to.of(Width::Q), from.of(Width::D))
+    let op = 0xf280_0a10 | bit(!is_signed, 24) | require(lane.bits() < 64);
+    by_constant(op, lane.bits(), to.of(Width::Q), from.of(Width::D))
 }
 
 /// `vext`: the bytes of the Q register `low` from `start` on, and then those of `high`.
 pub const fn extract_bytes(to: Fpr, low: Fpr, high: Fpr, start: u8) -> Word {
-    assert!(start < 16);
     let registers = to.of(Width::Q).d() | low.of(Width::Q).n() | high.of(Width::Q).m();
-    Word(0xf2b0_0040 | (start as u32) << 8 | registers)
+    Word(0xf2b0_0040 | (start as u32) << 8 | registers | require(start < 16))
 }
 
 /// `vtbl`: looks up the bytes of a D register in a Q register. A number above 15 gives 0.
@@ -168,19 +168,21 @@ pub const fn look_up(to: Fpr, table: Fpr, numbers: Fpr) -> Word {
 pub const fn vector_constant(to: Fpr, constant: VectorImmediate) -> Word {
     let (byte, form) = (constant.byte as u32, (constant.cmode as u32) << 8 | bit(constant.op, 5));
     let byte = (byte >> 7) << 24 | (byte >> 4 & 7) << 16 | byte & 15;
-    Word(0xf280_0010 | byte | form | to.length() | to.d())
+    Word(0xf280_0010 | byte | form | to.length() | to.d() | require(constant.cmode < 16))
 }
 
 /// `vdup` of a core register.
 pub const fn duplicate(lane: Lane, to: Fpr, from: Gpr) -> Word {
-    assert!(lane.bits() < 64);
     let size = bit(matches!(lane, Lane::I8), 22) | bit(matches!(lane, Lane::I16), 5);
-    Word(0xee80_0b10 | size | to.length() << 15 | to.n() | from.at(12))
+    // A rotation keeps an invalid field invalid.
+    let length = to.length().rotate_left(15);
+    Word(0xee80_0b10 | size | length | to.n() | from.at(12) | require(lane.bits() < 64))
 }
 
 /// `vdup` of a lane of a D register.
 pub const fn duplicate_lane(lane: Lane, to: Fpr, from: Fpr, index: u8) -> Word {
-    Word(0xf3b0_0c00 | lane.numbered(index) << 16 | to.length() | to.d() | from.of(Width::D).m())
+    let number = lane.numbered(index) << 16 | lane.require_index(index);
+    Word(0xf3b0_0c00 | number | to.length() | to.d() | from.of(Width::D).m())
 }
 
 /// `vmov` from a core register to a lane of a D register.
@@ -191,7 +193,8 @@ pub const fn set_lane(lane: Lane, to: Fpr, index: u8, from: Gpr) -> Word {
         Lane::I16 => byte,
         _ => byte & 4,
     };
-    Word(0xee00_0b10 | (place >> 2) << 21 | (place & 3) << 5 | to.of(Width::D).n() | from.at(12))
+    let number = (place >> 2) << 21 | (place & 3) << 5 | lane.require_index(index);
+    Word(0xee00_0b10 | number | to.of(Width::D).n() | from.at(12))
 }
 
 /// `vmov` from a lane of a D register to a core register, widened.

@@ -13,7 +13,7 @@ pub(crate) struct Flags(pub(super) Template, pub(super) Option<Template>);
 
 /// What a branch can look at without the flags.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Part {
+pub(crate) enum TestedBits {
     Whole(Width),
     Bit(u8),
 }
@@ -27,7 +27,7 @@ pub(crate) enum Inst {
     BranchIf(Flags, Cond, Destination),
     /// A branch on part of one register.
     BranchOn {
-        part: Part,
+        part: TestedBits,
         if_zero: bool,
         destination: Destination,
     },

@@ -1,5 +1,7 @@
 //! The forms of branches and system instructions. A distance is in bytes, from the instruction.
 
+use farrier_asm::require;
+
 use super::op::signed_field;
 use super::table::*;
 use super::{Absent, Op, OrZero, Width};
@@ -31,8 +33,9 @@ impl OnBit {
     /// To within 32 KiB.
     #[inline]
     pub fn op(self, bit: u8, distance: i64) -> Option<Op<OrZero>> {
-        let bit = Width::X.position(bit);
-        Some(self.with((bit / 32) << 31 | (bit % 32) << 19 | signed_field(distance, 2, 14)? << 5))
+        let bit = u32::from(bit);
+        let position = (bit / 32) << 31 | (bit % 32) << 19 | require(bit < 64);
+        Some(self.with(position | signed_field(distance, 2, 14)? << 5))
     }
 }
 

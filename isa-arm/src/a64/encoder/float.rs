@@ -1,5 +1,7 @@
 //! The forms of scalar float instructions.
 
+use farrier_asm::require;
+
 use super::integer::chain;
 use super::table::*;
 use super::{Absent, Op, OrZero, V, Width};
@@ -50,8 +52,7 @@ impl ToFloat {
     /// Between these sizes, which for `fmov` are the same.
     #[inline]
     pub fn op(self, to: Precision, from: Width) -> Op<V, OrZero> {
-        assert!(self != Self::Fmov || to as u8 == from as u8);
-        self.with(to.field() | from.field())
+        self.with(to.field() | from.field() | require(self != Self::Fmov || to as u8 == from as u8))
     }
 }
 
@@ -59,8 +60,7 @@ impl FromFloat {
     /// Between these sizes, which for `fmov` are the same.
     #[inline]
     pub fn op(self, to: Width, from: Precision) -> Op<OrZero, V> {
-        assert!(self != Self::Fmov || to as u8 == from as u8);
-        self.with(to.field() | from.field())
+        self.with(to.field() | from.field() | require(self != Self::Fmov || to as u8 == from as u8))
     }
 }
 

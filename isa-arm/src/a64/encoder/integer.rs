@@ -1,5 +1,7 @@
 //! The forms of integer instructions.
 
+use farrier_asm::require;
+
 use super::table::*;
 use super::{Absent, Op, OrSp, OrZero, Size, Width};
 use crate::Cond;
@@ -29,13 +31,12 @@ impl Shift {
             Self::Asr(count) => (2, count),
             Self::Ror(count) => (3, count),
         };
-        width.field() | kind << 22 | width.position(count) << 10
+        width.field() | kind << 22 | width.position(count, 10)
     }
 
     #[inline]
     fn in_sum(self, width: Width) -> u32 {
-        assert!(!matches!(self, Self::Ror(_)));
-        0x0b00_0000 | self.fields(width)
+        0x0b00_0000 | self.fields(width) | require(!matches!(self, Self::Ror(_)))
     }
 }
 
@@ -56,9 +57,9 @@ impl Extend {
 
     #[inline]
     fn in_sum(self, width: Width) -> u32 {
-        assert!(self.shift <= 4);
         let option = u32::from(self.is_signed) << 2 | self.from as u32;
-        0x0b20_0000 | width.field() | option << 13 | u32::from(self.shift) << 10
+        let shift = u32::from(self.shift) << 10 | require(self.shift <= 4);
+        0x0b20_0000 | width.field() | option << 13 | shift
     }
 }
 
@@ -76,6 +77,9 @@ fn sum_immediate(width: Width, value: u64) -> Option<u32> {
 /// A rotated run of ones, repeated every 2, 4, 8, 16, 32 or 64 bits.
 #[inline]
 fn mask_immediate(width: Width, value: u64) -> Option<u32> {
+    if width == Width::W && !matches!(value >> 32, 0 | 0xffff_ffff) {
+        return None;
+    }
     let value = if width == Width::W { value << 32 | value & 0xffff_ffff } else { value };
     // Rotated so that a run starts at bit 0, its ones and the zeros at the top make one period.
     let rotation = (value & value.wrapping_add(1)).trailing_zeros();
@@ -121,7 +125,7 @@ sums! {
 macro_rules! masks {
     ($($family:ident writes $or_sp:ty, $or_zero:ty;)*) => {$(
         impl $family {
-            /// With a constant that repeats one run of ones; only its low `width` bits count.
+            /// With a constant that repeats one run of ones. Above the width, all its bits must agree.
             /// Instructions that invert their operand have no such form.
             #[inline]
             pub fn immediate(self, width: Width, value: u64) -> Option<Op<$or_sp, OrZero>> {
@@ -146,8 +150,7 @@ masks! {
 /// The fields of a conditional comparison: when it happens, and the flags `NZCV` when it does not.
 #[inline]
 pub(super) fn chain(when: Cond, otherwise: u8) -> u32 {
-    assert!(otherwise < 16);
-    (when as u32) << 12 | u32::from(otherwise)
+    (when as u32) << 12 | u32::from(otherwise) | require(otherwise < 16)
 }
 
 impl Chained {
@@ -175,8 +178,8 @@ impl MoveWide {
     /// With `value` shifted left by a multiple of 16.
     #[inline]
     pub fn op(self, width: Width, value: u16, shift: u8) -> Op<OrZero> {
-        assert!(shift.is_multiple_of(16));
-        self.with(width.field() | width.position(shift) << 17 | u32::from(value) << 5)
+        let shift = width.position(shift, 17) | require(shift.is_multiple_of(16));
+        self.with(width.field() | shift | u32::from(value) << 5)
     }
 }
 
@@ -184,29 +187,30 @@ impl Bitfield {
     /// Moves `len` bits from position `from` down to position 0.
     #[inline]
     pub fn extract(self, width: Width, from: u8, len: u8) -> Op<OrZero, OrZero> {
-        assert!(len > 0);
-        self.op(width, from, from.saturating_add(len - 1))
+        // With no bits, the last one is far out of range.
+        self.op(width, from, from.saturating_add(len.wrapping_sub(1)))
     }
 
     /// Moves `len` bits from position 0 up to position `to`.
     #[inline]
     pub fn deposit(self, width: Width, to: u8, len: u8) -> Op<OrZero, OrZero> {
-        assert!(len > 0 && to.saturating_add(len) <= width.bits());
-        self.op(width, to.wrapping_neg() % width.bits(), len - 1)
+        let last =
+            if to.saturating_add(len) <= width.bits() { len.wrapping_sub(1) } else { u8::MAX };
+        self.op(width, to.wrapping_neg() % width.bits(), last)
     }
 
     /// Takes the bits up to position `last`, and rotates them to the right.
     #[inline]
     pub fn op(self, width: Width, rotation: u8, last: u8) -> Op<OrZero, OrZero> {
-        let (immr, imms) = (width.position(rotation), width.position(last));
-        self.with(width.field() | (width as u32) << 22 | immr << 16 | imms << 10)
+        let (immr, imms) = (width.position(rotation, 16), width.position(last, 10));
+        self.with(width.field() | (width as u32) << 22 | immr | imms)
     }
 }
 
 /// A register's worth of two joined ones, upper first, from position `from`.
 #[inline]
 pub fn extr(width: Width, from: u8) -> Op<OrZero, OrZero, OrZero> {
-    Single::Extr.with(width.field() | (width as u32) << 22 | width.position(from) << 10)
+    Single::Extr.with(width.field() | (width as u32) << 22 | width.position(from, 10))
 }
 
 impl Unary {

@@ -97,7 +97,7 @@ impl LaneTransfer {
     #[inline]
     pub fn op(self, size: Size, lane: u8) -> Op<V, OrSp> {
         let (start, form) = (size.start(lane), [0, 0x4000, 0x8000, 0x8400][size as usize]);
-        self.with((start / 8) << 30 | form | (start % 8) << 10)
+        self.with((start / 8) << 30 | form | (start % 8) << 10 | size.require_lane(lane))
     }
 }
 

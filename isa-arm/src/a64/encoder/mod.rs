@@ -4,8 +4,9 @@
 //! that its registers. Register 31 is the stack pointer in some fields and zero in others, and an
 //! `Op`'s type says which.
 //!
-//! A constant, offset or distance that has no encoding gives `None`. A shift, bit, lane or lane size
-//! that the instruction does not have is a panic.
+//! A constant, offset or distance that has no encoding gives `None`. A register, shift, bit, lane
+//! or lane size that the instruction does not have gives the word [`INVALID`]. An [`Assembler`] turns
+//! both into an [`Error`].
 //!
 //! ```
 //! use farrier_isa_arm::a64::encoder::{Sp, Sum, Width, X};
@@ -24,6 +25,7 @@
 mod branch;
 mod float;
 mod integer;
+mod listing;
 mod memory;
 mod op;
 mod registers;
@@ -31,6 +33,7 @@ mod table;
 mod vector;
 
 pub use branch::{branch_if, thread_pointer};
+pub use farrier_asm::{Assembler, Error, INVALID, Label};
 pub use float::{Precision, fccmp, fcmp, fcmp_zero, fcsel, fmov_immediate};
 pub use integer::{Extend, Shift, extr};
 pub use memory::{Index, Writeback, ld1r, stlxr};

@@ -1,5 +1,7 @@
 //! An instruction that lacks only its registers.
 
+use farrier_asm::require;
+
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -33,13 +35,18 @@ impl<N, M, A> Op<OrZero, N, M, A> {
     }
 }
 
+#[inline]
+fn register_field(number: u8, field: usize) -> u32 {
+    u32::from(number) << POSITIONS[field] | require(number < 32)
+}
+
 macro_rules! encode {
     ($($op:ty: $($register:ident $field:ident $position:literal),*;)*) => {$(
         impl<$($field: Register),*> $op {
-            /// The instruction with these registers.
+            /// The instruction with these registers, or [`INVALID`](super::INVALID).
             #[inline]
             pub fn encode(self, $($register: impl Into<$field>),*) -> u32 {
-                self.bits $(| u32::from($register.into().number()) << POSITIONS[$position])*
+                self.bits $(| register_field($register.into().number(), $position))*
             }
         }
     )*};
@@ -105,7 +112,7 @@ impl Template {
 
 impl fmt::Debug for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {:08x}", self.mnemonic, self.bits)
+        super::listing::write(f, self.mnemonic, self.bits)
     }
 }
 

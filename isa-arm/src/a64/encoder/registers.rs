@@ -1,15 +1,17 @@
 //! Registers, the fields that hold them, and the sizes at which they are used.
 
+use farrier_asm::require;
+
 /// A general register, from `x0` to `x30`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct X(u8);
 
 impl X {
-    /// The register with this number, which must be below 31.
+    /// The register with this number, which instructions refuse above 30.
     #[inline]
     pub const fn new(number: u8) -> Self {
-        assert!(number < 31);
-        Self(number)
+        // 31 would pass for the zero register or the stack pointer.
+        Self(if number < 31 { number } else { u8::MAX })
     }
 }
 
@@ -18,10 +20,9 @@ impl X {
 pub struct V(pub(crate) u8);
 
 impl V {
-    /// The register with this number, which must be below 32.
+    /// The register with this number, which instructions refuse above 31.
     #[inline]
     pub const fn new(number: u8) -> Self {
-        assert!(number < 32);
         Self(number)
     }
 }
@@ -64,7 +65,7 @@ impl Field for Absent {
 
 /// A [`Field`] that is present.
 pub trait Register: Field {
-    /// Its five bits.
+    /// Its number, which is below 32 if it exists.
     fn number(self) -> u8;
 }
 
@@ -119,11 +120,10 @@ impl Width {
         (self as u32) << 31
     }
 
-    /// A bit's position, checked.
+    /// The field, from bit `at` on, that holds a bit's position.
     #[inline]
-    pub(super) fn position(self, bit: u8) -> u32 {
-        assert!(bit < self.bits());
-        bit.into()
+    pub(super) fn position(self, bit: u8, at: u32) -> u32 {
+        u32::from(bit) << at | require(bit < self.bits())
     }
 }
 
@@ -150,10 +150,15 @@ impl Size {
         8 << self as u8
     }
 
-    /// The position of a lane's first byte, checked.
+    /// The position of a lane's first byte.
     #[inline]
     pub(super) fn start(self, lane: u8) -> u32 {
-        assert!(lane < 16 >> self as u8);
         u32::from(lane) << self as u8
+    }
+
+    /// [`require`] that a vector has this lane.
+    #[inline]
+    pub(super) fn require_lane(self, lane: u8) -> u32 {
+        require(self.start(lane) < 16)
     }
 }

@@ -1,6 +1,8 @@
 //! The forms of vector instructions, all on 128 bits. Where lanes change size, the narrow size is
 //! the one given.
 
+use farrier_asm::require;
+
 use super::table::*;
 use super::{Op, OrZero, Precision, Size, V};
 use crate::VectorImmediate;
@@ -17,8 +19,7 @@ pub enum Half {
 impl Half {
     #[inline]
     fn field(self, narrow: Size) -> u32 {
-        assert!(narrow != Size::D);
-        (self as u32) << 30
+        (self as u32) << 30 | require(narrow != Size::D)
     }
 }
 
@@ -34,8 +35,7 @@ macro_rules! lanewise {
             /// On lanes of a size that it [takes](Self::takes).
             #[inline]
             pub fn op(self, size: Size) -> $op {
-                assert!(self.takes(size));
-                self.with((size as u32) << 22)
+                self.with((size as u32) << 22 | require(self.takes(size)))
             }
         }
     )*};
@@ -65,8 +65,7 @@ impl LanesShift {
 
 #[inline]
 fn size_and_count(size: Size, count: u8) -> u32 {
-    assert!(count < size.bits());
-    u32::from(size.bits() + count) << 16
+    u32::from(size.bits() | count) << 16 | require(count < size.bits())
 }
 
 impl LanesLong {
@@ -111,7 +110,7 @@ impl FloatLanesBinary {
 
 #[inline]
 fn lane_field(size: Size, lane: u8) -> u32 {
-    (size.start(lane) << 1 | 1 << size as u8) << 16
+    (size.start(lane) << 1 | 1 << size as u8) << 16 | size.require_lane(lane)
 }
 
 /// Copies a general register to every lane.
@@ -141,7 +140,7 @@ pub fn ins(size: Size, lane: u8) -> Op<V, OrZero> {
 /// Replaces one lane with a lane of another vector.
 #[inline]
 pub fn ins_lane(size: Size, to: u8, from: u8) -> Op<V, V> {
-    Single::InsLane.with(lane_field(size, to) | size.start(from) << 11)
+    Single::InsLane.with(lane_field(size, to) | size.start(from) << 11 | size.require_lane(from))
 }
 
 /// Reads one lane, and widens it with zeros.
@@ -153,19 +152,19 @@ pub fn umov(size: Size, lane: u8) -> Op<OrZero, V> {
 /// Reads a lane of one or two bytes, and widens it to 32 bits with its sign.
 #[inline]
 pub fn smov(size: Size, lane: u8) -> Op<OrZero, V> {
-    assert!(size.bits() < 32);
-    Single::Smov.with(lane_field(size, lane))
+    Single::Smov.with(lane_field(size, lane) | require(size.bits() < 32))
 }
 
 /// Sixteen bytes of two joined vectors, lower first, from byte `from`.
 #[inline]
 pub fn ext(from: u8) -> Op<V, V, V> {
-    Single::Ext.with(Size::B.start(from) << 11)
+    Single::Ext.with(Size::B.start(from) << 11 | Size::B.require_lane(from))
 }
 
 /// Makes a constant: `movi`, `mvni` or `fmov`.
 #[inline]
 pub fn movi(VectorImmediate { op, cmode, byte }: VectorImmediate) -> Op<V> {
     let (op, cmode, byte) = (u32::from(op), u32::from(cmode), u32::from(byte));
-    Single::Movi.with(op << 29 | (byte / 32) << 16 | cmode << 12 | (byte % 32) << 5)
+    Single::Movi
+        .with(op << 29 | (byte / 32) << 16 | cmode << 12 | (byte % 32) << 5 | require(cmode < 16))
 }

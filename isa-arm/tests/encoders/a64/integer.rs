@@ -120,12 +120,6 @@ fn moves_of_bits() {
 }
 
 #[test]
-#[should_panic]
-fn a_run_of_bits_past_the_register_is_refused() {
-    Bitfield::Ubfm.extract(Width::W, 24, 9);
-}
-
-#[test]
 fn registers_only() {
     let mut lines = Lines::default();
     for (width, r) in WIDTHS {

@@ -14,7 +14,7 @@ pub(super) use reference::Reference;
 
 use super::RiscV;
 use super::inst::Inst;
-use crate::encoder::{Imm12, Op, Recipe, Register, Rounding, Word};
+use crate::encoder::{Imm12, LoadImmediate, Op, Register, Rounding, Word};
 
 type Out<'a> = farrier_machine::Emitter<'a, RiscV>;
 
@@ -23,8 +23,8 @@ const SP: Register = Register::SP;
 const T0: Register = Register::T0;
 const T1: Register = Register::T1;
 
-/// A longer recipe costs more than a load from the pool.
-const MAX_RECIPE: usize = 3;
+/// A longer sequence costs more than a load from the pool.
+const MAX_SEQUENCE: usize = 3;
 
 #[inline]
 fn register(reg: Reg) -> Register {
@@ -43,7 +43,7 @@ trait Assemble {
     /// Adds any number that a frame can need. It may use `t1`.
     fn add(&mut self, to: Register, from: Register, addend: i32);
     /// The same place as a base and an immediate. It may use `t1`.
-    fn reach(&mut self, place: (Register, i32)) -> (Register, Imm12);
+    fn split_offset(&mut self, place: (Register, i32)) -> (Register, Imm12);
 }
 
 impl Assemble for Out<'_> {
@@ -70,14 +70,14 @@ impl Assemble for Out<'_> {
     }
 
     fn add(&mut self, to: Register, from: Register, addend: i32) {
-        let (base, low) = self.reach((from, addend));
+        let (base, low) = self.split_offset((from, addend));
         if base != to || low != Imm12::ZERO {
             self.put(Op::Addi.immediate(to, base, low));
         }
     }
 
     #[inline]
-    fn reach(&mut self, (base, offset): (Register, i32)) -> (Register, Imm12) {
+    fn split_offset(&mut self, (base, offset): (Register, i32)) -> (Register, Imm12) {
         let (high, low) = Imm12::split(offset.into());
         if high == 0 {
             return (base, low);
@@ -90,14 +90,14 @@ impl Assemble for Out<'_> {
 
 #[inline]
 fn load(e: &mut Out, op: Op, to: Register, place: (Register, i32), trap: Option<TrapCode>) {
-    let (base, offset) = e.reach(place);
+    let (base, offset) = e.split_offset(place);
     e.may_trap(trap);
     e.put(op.immediate(to, base, offset));
 }
 
 #[inline]
 fn store(e: &mut Out, op: Op, from: Register, place: (Register, i32), trap: Option<TrapCode>) {
-    let (base, offset) = e.reach(place);
+    let (base, offset) = e.split_offset(place);
     e.may_trap(trap);
     e.put(op.store(from, base, offset));
 }
@@ -116,9 +116,9 @@ fn integer(e: &mut Out, to: Register, value: i64) {
     if let Some(small) = Imm12::new(value) {
         return e.put(Op::Addi.immediate(to, ZERO, small));
     }
-    let recipe = Recipe::new(e.isa.width, value);
-    if recipe.words(to).len() <= MAX_RECIPE {
-        return recipe.words(to).for_each(|word| e.put(word));
+    let sequence = LoadImmediate::wrapping(e.isa.width, value);
+    if sequence.words(to).len() <= MAX_SEQUENCE {
+        return sequence.words(to).for_each(|word| e.put(word));
     }
     let label = e.pooled(8, (value as u64).into());
     e.refer(Reference::Relative { op: Op::Ld, to, through: to }, label);
@@ -126,7 +126,8 @@ fn integer(e: &mut Out, to: Register, value: i64) {
 
 /// Whether some bits reach another bank sooner through an integer register than from the pool.
 fn is_cheap_integer(e: &Out, value: i64, bits: u32) -> bool {
-    bits <= e.isa.bits().into() && Recipe::new(e.isa.width, value).words(T1).len() < MAX_RECIPE
+    bits <= e.isa.bits().into()
+        && LoadImmediate::wrapping(e.isa.width, value).words(T1).len() < MAX_SEQUENCE
 }
 
 fn float(e: &mut Out, to: Register, ty: Type, bits: u64) {
@@ -161,7 +162,7 @@ fn encode_sequence(e: &mut Out, inst: &Inst) {
         Inst::CheckDivision { zero, overflow, bits } => {
             sequences::check_division(e, zero, overflow, bits)
         }
-        Inst::Extreme(op, precision) => sequences::extreme(e, op, precision),
+        Inst::MinMax(op, precision) => sequences::min_max(e, op, precision),
         Inst::Round(rounding, precision) => sequences::round(e, rounding, precision),
         Inst::MaskedUpdate(op, trap) => sequences::masked_update(e, op, trap),
         Inst::CompareExchange { is_double, is_masked, trap } => {

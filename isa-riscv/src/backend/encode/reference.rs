@@ -24,7 +24,7 @@ pub(in crate::backend) enum Reference {
         through: Register,
     },
     /// A jump through a table. The low bits of the table's address ride on the load and the jump.
-    Table {
+    JumpTable {
         scaled: Op,
         index: Register,
     },
@@ -74,8 +74,8 @@ impl LabelUse for Reference {
             Self::Jump if reaches(12) => 2,
             Self::Jump if reaches(21) => 4,
             Self::Jump | Self::Relative { .. } => 8,
-            Self::Table { scaled: Op::Add, .. } => 16,
-            Self::Table { .. } => 18,
+            Self::JumpTable { scaled: Op::Add, .. } => 16,
+            Self::JumpTable { .. } => 18,
         }
     }
 
@@ -95,7 +95,7 @@ impl LabelUse for Reference {
             }
             Self::Jump => Self::append_pair(Op::Jalr, ZERO, T1, distance, out),
             Self::Relative { op, to, through } => Self::append_pair(op, to, through, distance, out),
-            Self::Table { scaled, index } => {
+            Self::JumpTable { scaled, index } => {
                 let low = append_upper(T1, distance, out);
                 scaled.registers(T0, index, T1).append(WIDTH, out);
                 Op::Lw.immediate(T0, T0, low).append_whole(out);

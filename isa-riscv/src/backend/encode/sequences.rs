@@ -34,10 +34,10 @@ pub(super) fn switch(e: &mut Out) {
     let ([index, len], table) = (e.take(), e.jump_table());
     e.refer(Reference::branch(Op::Bgeu, [index, len]), table.default);
     if e.isa.has_zba {
-        e.refer(Reference::Table { scaled: Op::Sh2add, index }, table.start);
+        e.refer(Reference::JumpTable { scaled: Op::Sh2add, index }, table.start);
     } else {
         e.with(Op::Slli, T0, index, 2);
-        e.refer(Reference::Table { scaled: Op::Add, index: T0 }, table.start);
+        e.refer(Reference::JumpTable { scaled: Op::Add, index: T0 }, table.start);
     }
 }
 
@@ -84,7 +84,7 @@ pub(super) fn check_division(
 }
 
 /// The hardware's minimum and maximum pass over a NaN.
-pub(super) fn extreme(e: &mut Out, op: Op, precision: Precision) {
+pub(super) fn min_max(e: &mut Out, op: Op, precision: Precision) {
     let ([to, x, y], equal) = (e.take(), precision.pick(Op::FeqS, Op::FeqD));
     e.put(equal.registers(T0, x, x));
     e.put(equal.registers(T1, y, y));

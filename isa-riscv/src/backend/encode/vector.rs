@@ -5,7 +5,7 @@ use farrier_machine::Memory;
 
 use super::{Assemble, Out, Reference, T0, T1, ZERO, integer, is_cheap_integer, register};
 use crate::backend::inst::VectorInst;
-use crate::encoder::{Lanes, Op, Register, Source, VectorOp};
+use crate::encoder::{Lanes, Op, Register, VectorOp, VectorOperand};
 
 const V0: Register = Register::ZERO;
 const BYTES: Lanes = Lanes::new(1, 16).unwrap();
@@ -23,7 +23,13 @@ fn select_whole(e: &mut Out) -> Lanes {
     lanes
 }
 
-fn put(e: &mut Out, op: VectorOp, [to, first]: [Register; 2], last: Source, is_masked: bool) {
+fn put(
+    e: &mut Out,
+    op: VectorOp,
+    [to, first]: [Register; 2],
+    last: VectorOperand,
+    is_masked: bool,
+) {
     e.put(op.with(to, first, last, is_masked).expect("lowering picks forms that exist"));
 }
 
@@ -48,7 +54,7 @@ pub(super) fn operation(e: &mut Out, inst: &VectorInst) {
 /// Even a copy of a whole register is illegal until some type has been set.
 pub(super) fn copy(e: &mut Out, to: Register, from: Register) {
     select(e, e.state.unwrap_or(BYTES));
-    put(e, VectorOp::Copy, [to, from], Source::Nothing, false);
+    put(e, VectorOp::Copy, [to, from], VectorOperand::Nothing, false);
 }
 
 /// Vector accesses have no offset.
@@ -95,7 +101,7 @@ pub(super) fn reload(e: &mut Out, to: Register, place: (Register, i32)) {
 pub(super) fn constant(e: &mut Out, to: Register, bits: u128) {
     if bits == 0 || bits == u128::MAX {
         select_whole(e);
-        return put(e, VectorOp::Merge, [to, V0], Source::Immediate(bits as i8), false);
+        return put(e, VectorOp::Merge, [to, V0], VectorOperand::Immediate(bits as i8), false);
     }
     let mut shapes = [1, 2, 4, 8].into_iter().filter_map(|bytes| Lanes::new(bytes, 16 / bytes));
     if let Some(lanes) = shapes.find(|lanes| bits.rotate_left(8 * lanes.bytes()) == bits) {
@@ -106,7 +112,13 @@ pub(super) fn constant(e: &mut Out, to: Register, bits: u128) {
                 integer(e, T1, lane);
             }
             select(e, lanes);
-            return put(e, VectorOp::Merge, [to, V0], small.unwrap_or(Source::Scalar(T1)), false);
+            return put(
+                e,
+                VectorOp::Merge,
+                [to, V0],
+                small.unwrap_or(VectorOperand::Scalar(T1)),
+                false,
+            );
         }
     }
     let label = e.pooled(16, bits);

@@ -21,7 +21,7 @@ pub(super) fn branch_for(cx: &mut Cx, test: Test) -> (Op, [Operand; 2]) {
         Test::Int(cond, x, y) => integer_branch(cx, cond, x, y),
         Test::Float(cond, x, y) => {
             let op = if cond == FloatCond::Ne { Op::Beq } else { Op::Bne };
-            (op, float_truth(cx, NEW, cond, x, y), ZERO)
+            (op, float_boolean(cx, NEW, cond, x, y), ZERO)
         }
     };
     (op, [cx.input(x), cx.input(y)])
@@ -73,7 +73,7 @@ fn integer_branch(cx: &mut Cx, cond: IntCond, x: Value, y: Value) -> (Op, VReg, 
 }
 
 /// For `Ne` it gives the opposite.
-fn float_truth(cx: &mut Cx, to: VReg, cond: FloatCond, x: Value, y: Value) -> VReg {
+fn float_boolean(cx: &mut Cx, to: VReg, cond: FloatCond, x: Value, y: Value) -> VReg {
     let (single, double) = match cond {
         FloatCond::Eq | FloatCond::Ne => (Op::FeqS, Op::FeqD),
         FloatCond::Lt | FloatCond::Gt => (Op::FltS, Op::FltD),
@@ -85,37 +85,37 @@ fn float_truth(cx: &mut Cx, to: VReg, cond: FloatCond, x: Value, y: Value) -> VR
     cx.binary(op, to, x, y)
 }
 
-pub(super) fn truth(cx: &mut Cx, value: Value) {
+pub(super) fn boolean(cx: &mut Cx, value: Value) {
     let ((test, is_negated), to) = (cx.test(value), cx.reg(value));
     match test {
         Test::NonZero(x) => {
             let x = cx.reg(x);
-            zero_truth(cx, to, x, is_negated);
+            set_on_zero(cx, to, x, is_negated);
         }
         Test::Int(cond, x, y) => {
-            integer_truth(cx, to, if is_negated { cond.negated() } else { cond }, x, y)
+            integer_boolean(cx, to, if is_negated { cond.negated() } else { cond }, x, y)
         }
         Test::Float(cond, x, y) => {
             flipped_if(cx, to, is_negated != (cond == FloatCond::Ne), |cx, to| {
-                float_truth(cx, to, cond, x, y)
+                float_boolean(cx, to, cond, x, y)
             });
         }
     }
 }
 
 /// Whether `x` is zero, or else whether it is not.
-pub(super) fn zero_truth(cx: &mut Cx, to: VReg, x: VReg, is_zero: bool) -> VReg {
+pub(super) fn set_on_zero(cx: &mut Cx, to: VReg, x: VReg, is_zero: bool) -> VReg {
     if is_zero { cx.with(Op::Sltu, to, x, 1) } else { cx.binary(Op::Sltu, to, ZERO, x) }
 }
 
-fn flipped_if(cx: &mut Cx, to: VReg, flips: bool, truth: impl FnOnce(&mut Cx, VReg) -> VReg) {
-    let truth = truth(cx, if flips { NEW } else { to });
+fn flipped_if(cx: &mut Cx, to: VReg, flips: bool, compute: impl FnOnce(&mut Cx, VReg) -> VReg) {
+    let result = compute(cx, if flips { NEW } else { to });
     if flips {
-        cx.with(Op::Xor, to, truth, 1);
+        cx.with(Op::Xor, to, result, 1);
     }
 }
 
-fn integer_truth(cx: &mut Cx, to: VReg, cond: IntCond, x: Value, y: Value) {
+fn integer_boolean(cx: &mut Cx, to: VReg, cond: IntCond, x: Value, y: Value) {
     use IntCond::*;
     let (x, y) = (cx.reg(x), cx.reg(y));
     let less = if cond.is_signed() { Op::Slt } else { Op::Sltu };
@@ -126,7 +126,7 @@ fn integer_truth(cx: &mut Cx, to: VReg, cond: IntCond, x: Value, y: Value) {
                 Some(number) => cx.with(Op::Add, NEW, x, -number),
                 None => cx.binary(Op::Xor, NEW, x, y),
             };
-            zero_truth(cx, to, difference, cond == Eq);
+            set_on_zero(cx, to, difference, cond == Eq);
         }
         (Slt | Ult, Some(number)) => _ = cx.with(less, to, x, number),
         (Sle | Ule, Some(number)) if number != -1 => _ = cx.with(less, to, x, number + 1),
@@ -141,14 +141,15 @@ fn integer_truth(cx: &mut Cx, to: VReg, cond: IntCond, x: Value, y: Value) {
 }
 
 pub(super) fn select(cx: &mut Cx, to: VReg, test: Test, choices: [VReg; 2]) {
-    if let Some(op) = extreme(cx, test, choices) {
+    if let Some(op) = min_max(cx, test, choices) {
         cx.binary(op, to, choices[0], choices[1]);
         return;
     }
     let (op, compared) = branch_for(cx, test);
     // The result may be written before the branch, so it should not take these registers.
-    let is_apart = |reg| reg != VReg::NONE && !choices.contains(&reg);
-    let [x, y] = compared.map(|input| if is_apart(input.value()) { input.late() } else { input });
+    let is_early_clobber = |reg| reg != VReg::NONE && !choices.contains(&reg);
+    let [x, y] =
+        compared.map(|input| if is_early_clobber(input.value()) { input.late() } else { input });
     let immediates = choices.map(|choice| cx.int_in(choice).and_then(Imm12::new));
     let (mut operands, mut len) = ([Operand::write(to).prefer_reuse(), x, y, x, y], 3);
     for (choice, _) in choices.into_iter().zip(immediates).filter(|choice| choice.1.is_none()) {
@@ -159,7 +160,7 @@ pub(super) fn select(cx: &mut Cx, to: VReg, test: Test, choices: [VReg; 2]) {
 }
 
 /// The minimum or maximum that a select is.
-fn extreme(cx: &mut Cx, test: Test, choices: [VReg; 2]) -> Option<Op> {
+fn min_max(cx: &mut Cx, test: Test, choices: [VReg; 2]) -> Option<Op> {
     use IntCond::*;
     let (Test::Int(cond, x, y), true) = (test, cx.isa.has_zbb) else { return None };
     let cond = match (cx.reg(x), cx.reg(y)) {

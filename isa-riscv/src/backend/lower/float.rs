@@ -41,14 +41,14 @@ pub(super) fn arithmetic(cx: &mut Cx, value: Value) {
     }
 }
 
-pub(super) fn extreme(cx: &mut Cx, value: Value) {
+pub(super) fn min_max(cx: &mut Cx, value: Value) {
     let (inst, precision) = (cx.inst(value), precision(cx.inst(value).ty));
     let op = match inst.op {
         Opcode::Fmin => precision.pick(Op::FminS, Op::FminD),
         _ => precision.pick(Op::FmaxS, Op::FmaxD),
     };
     let operands = [cx.write(value).early(), cx.read(inst.arg(0)), cx.read(inst.arg(1))];
-    cx.emit(Inst::Extreme(op, precision), &operands);
+    cx.emit(Inst::MinMax(op, precision), &operands);
 }
 
 /// The direction of a scalar or vector rounding.

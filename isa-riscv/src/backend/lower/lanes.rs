@@ -8,13 +8,13 @@ use farrier_machine::regalloc::{Operand, VReg};
 
 use super::Cx;
 use super::build::{Build, NEW};
-use super::compare::zero_truth;
+use super::compare::set_on_zero;
 use super::convert::keep_field;
 use super::step::{Step, merge, splat, step};
 use crate::backend::inst::Inst;
-use crate::encoder::{Lanes, Rounding, Source, VectorOp as V};
+use crate::encoder::{Lanes, Rounding, VectorOp as V, VectorOperand};
 
-const ZEROS: Source<VReg> = Source::Immediate(0);
+const ZEROS: VectorOperand<VReg> = VectorOperand::Immediate(0);
 
 /// The integer shape with lanes of this size.
 fn shape_of(bytes: u32) -> Shape {
@@ -44,7 +44,7 @@ pub(super) fn store(cx: &mut Cx, from: VReg, at: Address, access: Access) {
 /// The mask that chooses the lanes whose bits are set.
 fn lane_mask(cx: &mut Cx, shape: Shape, lanes: u16) -> VReg {
     let bits = (lanes as i16).into();
-    let source = V::Merge.immediate(bits).unwrap_or_else(|| Source::Scalar(cx.number(bits)));
+    let source = V::Merge.immediate(bits).unwrap_or_else(|| VectorOperand::Scalar(cx.number(bits)));
     splat(shape_of(shape.lane().bytes().max(2)), source).emit_mask(cx)
 }
 
@@ -69,23 +69,25 @@ pub(super) fn lower(cx: &mut Cx, value: Value) {
         AnyTrue | AllTrue | Bitmask => return reduce(cx, to, inst),
         Splat => {
             let (shape, parts) = (scalar_parts(cx, shape).0, cx.regs(inst.arg(0)));
-            parts[1..].iter().fold(splat(shape, Source::Scalar(x)), |lows, &high| {
+            parts[1..].iter().fold(splat(shape, VectorOperand::Scalar(x)), |lows, &high| {
                 let lows = lows.emit(cx, NEW);
                 let mask = lane_mask(cx, shape, 0b1010);
-                merge(shape, mask, Source::Scalar(high), lows)
+                merge(shape, mask, VectorOperand::Scalar(high), lows)
             })
         }
         Swizzle => {
             let (shape, numbers) = (Shape::I8x16, cx.reg(inst.arg(1)));
-            let gathered = step(V::Gather, shape, x, Source::Vector(numbers)).apart().emit(cx, NEW);
-            let mask = step(V::Sgtu, shape, numbers, Source::Immediate(15)).emit_mask(cx);
+            let gathered = step(V::Gather, shape, x, VectorOperand::Vector(numbers))
+                .early_clobber()
+                .emit(cx, NEW);
+            let mask = step(V::Sgtu, shape, numbers, VectorOperand::Immediate(15)).emit_mask(cx);
             merge(shape, mask, ZEROS, gathered)
         }
         Shuffle => shuffle(cx, inst),
         VsextLow | VuextLow | VsextHigh | VuextHigh => {
             let first = if matches!(inst.op, VsextLow | VuextLow) { 0 } else { shape.lanes() / 2 };
             let op = if matches!(inst.op, VsextLow | VsextHigh) { V::Sext } else { V::Zext };
-            step(op, shape, from_lane(cx, shape, x, first), Source::Nothing).apart()
+            step(op, shape, from_lane(cx, shape, x, first), VectorOperand::Nothing).early_clobber()
         }
         Vsnarrow | Vunarrow => narrow(cx, inst),
         VftosiSat | VftouiSat => to_integers(cx, inst),
@@ -100,7 +102,7 @@ fn from_lane(cx: &mut Cx, shape: Shape, x: VReg, lane: u32) -> VReg {
     if lane == 0 {
         x
     } else {
-        step(V::SlideDown, shape, x, Source::Immediate(lane as i8)).emit(cx, NEW)
+        step(V::SlideDown, shape, x, VectorOperand::Immediate(lane as i8)).emit(cx, NEW)
     }
 }
 
@@ -109,7 +111,7 @@ fn extract(cx: &mut Cx, value: Value) {
     let ((shape, count), x) = (scalar_parts(cx, inst.shape), cx.reg(inst.arg(0)));
     let op = if shape.lane().is_float() { V::ToFloat } else { V::ToInteger };
     for (lane, &to) in (inst.lane() * count..).zip(&*parts) {
-        let first = step(op, shape, from_lane(cx, shape, x, lane.into()), Source::Nothing);
+        let first = step(op, shape, from_lane(cx, shape, x, lane.into()), VectorOperand::Nothing);
         if inst.op == Opcode::Extract && shape.lane().bytes() < 4 {
             let signed = cx.temp(Type::I32);
             first.emit(cx, signed);
@@ -124,7 +126,7 @@ fn insert(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
     let ((shape, count), mut so_far) = (scalar_parts(cx, inst.shape), cx.reg(inst.arg(0)));
     for (part, &reg) in (0..).zip(&*cx.regs(inst.arg(1))) {
         let mask = lane_mask(cx, shape, 1 << (inst.lane() * count + part));
-        so_far = merge(shape, mask, Source::Scalar(reg), so_far)
+        so_far = merge(shape, mask, VectorOperand::Scalar(reg), so_far)
             .emit(cx, if part + 1 == count { to } else { NEW });
     }
 }
@@ -132,28 +134,31 @@ fn insert(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
 fn reduce(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
     let (shape, x, found) = (inst.shape, cx.reg(inst.arg(0)), cx.temp(Type::I32));
     if inst.op == Opcode::Bitmask {
-        let mask = step(V::Sle, shape, x, Source::Immediate(-1)).emit_mask(cx);
+        let mask = step(V::Sle, shape, x, VectorOperand::Immediate(-1)).emit_mask(cx);
         let holds_all = shape_of(shape.lane().bytes().max(2));
-        step(V::ToInteger, holds_all, mask, Source::Nothing).emit(cx, found);
+        step(V::ToInteger, holds_all, mask, VectorOperand::Nothing).emit(cx, found);
         keep_field(cx, to, found, 0, shape.lanes() as u8);
     } else {
         let is_all = inst.op == Opcode::AllTrue;
         let mask = step(if is_all { V::Seq } else { V::Sne }, shape, x, ZEROS).emit_mask(cx);
-        step(V::Count, shape, mask, Source::Nothing).emit(cx, found);
-        zero_truth(cx, to, found, is_all);
+        step(V::Count, shape, mask, VectorOperand::Nothing).emit(cx, found);
+        set_on_zero(cx, to, found, is_all);
     }
 }
 
 /// The lanes of `low` up to `lane`, and then those of `high` from its first.
 fn join(shape: Shape, low: VReg, lane: u32, high: VReg) -> Step {
-    step(V::SlideUp, shape, high, Source::Immediate(lane as i8)).apart().over(low)
+    step(V::SlideUp, shape, high, VectorOperand::Immediate(lane as i8))
+        .early_clobber()
+        .passthru(low)
 }
 
 fn narrow(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (shape, is_signed) = (inst.shape, inst.op == Opcode::Vsnarrow);
     let mut halves = [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))];
     if !is_signed {
-        let (wide, zero) = (shape_of(2 * shape.lane().bytes()), Source::Scalar(cx.number(0)));
+        let (wide, zero) =
+            (shape_of(2 * shape.lane().bytes()), VectorOperand::Scalar(cx.number(0)));
         halves = halves.map(|x| step(V::Max, wide, x, zero).emit(cx, NEW));
     }
     let op = if is_signed { V::Clip } else { V::Clipu };
@@ -163,7 +168,7 @@ fn narrow(cx: &mut Cx, inst: &ir::Inst) -> Step {
 
 fn convert(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let x = cx.reg(inst.arg(0));
-    let on_words = |op| step(op, Shape::I32x4, x, Source::Nothing);
+    let on_words = |op| step(op, Shape::I32x4, x, VectorOperand::Nothing);
     match (inst.op, inst.shape) {
         (Opcode::Vsitof, Shape::F32x4) => on_words(V::FromSigned),
         (Opcode::Vuitof, Shape::F32x4) => on_words(V::FromUnsigned),
@@ -171,18 +176,19 @@ fn convert(cx: &mut Cx, inst: &ir::Inst) -> Step {
             let low = on_words(V::Narrow).half().emit(cx, NEW);
             clear_from(cx, 2, low)
         }
-        (Opcode::Vsitof, _) => on_words(V::WidenSigned).half().apart(),
-        (Opcode::Vuitof, _) => on_words(V::WidenUnsigned).half().apart(),
-        _ => on_words(V::Widen).half().apart(),
+        (Opcode::Vsitof, _) => on_words(V::WidenSigned).half().early_clobber(),
+        (Opcode::Vuitof, _) => on_words(V::WidenUnsigned).half().early_clobber(),
+        _ => on_words(V::Widen).half().early_clobber(),
     }
 }
 
 /// The mode is set, because the instructions that always round toward zero crash qemu 7.
 fn to_integers(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
-    let mask = step(V::Fne, shape, x, Source::Vector(x)).emit_mask(cx);
+    let mask = step(V::Fne, shape, x, VectorOperand::Vector(x)).emit_mask(cx);
     let numbers = merge(shape, mask, ZEROS, x).emit(cx, NEW);
-    let cut = |op| step(op, Shape::I32x4, numbers, Source::Nothing).rounded(Rounding::TowardZero);
+    let cut =
+        |op| step(op, Shape::I32x4, numbers, VectorOperand::Nothing).rounded(Rounding::TowardZero);
     let (whole, narrowing) = match inst.op {
         Opcode::VftosiSat => (V::ToSigned, V::NarrowToSigned),
         _ => (V::ToUnsigned, V::NarrowToUnsigned),
@@ -223,12 +229,17 @@ fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (first, last) = (numbers[0], numbers[numbers.len() - 1]);
 
     if numbers.iter().all(|&number| number == first) {
-        return step(V::Gather, shape, input(first), Source::Immediate((first % count) as i8))
-            .apart();
+        return step(
+            V::Gather,
+            shape,
+            input(first),
+            VectorOperand::Immediate((first % count) as i8),
+        )
+        .early_clobber();
     }
     if (0..).zip(&numbers).all(|(lane, number)| number % count == lane) {
         let mask = lane_mask(cx, shape, from_second(&numbers));
-        return merge(shape, mask, Source::Vector(inputs[1]), inputs[0]);
+        return merge(shape, mask, VectorOperand::Vector(inputs[1]), inputs[0]);
     }
     // A run of lanes from anywhere in one input, and then a run from the start of one.
     let tail = last % count + 1;
@@ -240,10 +251,10 @@ fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let size = shape.lane().bits();
     let within = numbers.iter().rev().fold(0, |bits, &n| bits << size | u128::from(n % count));
     let within = cx.shared_constant(Type::V128, within);
-    let gather = |x| step(V::Gather, shape, x, Source::Vector(within)).apart();
+    let gather = |x| step(V::Gather, shape, x, VectorOperand::Vector(within)).early_clobber();
     if numbers.iter().all(|number| number / count == first / count) {
         return gather(input(first));
     }
     let others = gather(inputs[0]).emit(cx, NEW);
-    gather(inputs[1]).masked(lane_mask(cx, shape, from_second(&numbers))).over(others)
+    gather(inputs[1]).masked(lane_mask(cx, shape, from_second(&numbers))).passthru(others)
 }

@@ -68,14 +68,14 @@ impl Lowering for RiscV {
             Udiv | Urem | Sdiv | Srem => integer::division(cx, value),
             Clz | Ctz if !cx.isa.has_zbb => float::count_zeros(cx, value),
             Clz | Ctz | Popcnt | Bswap => integer::unary(cx, value),
-            Icmp | Fcmp => compare::truth(cx, value),
+            Icmp | Fcmp => compare::boolean(cx, value),
             Uext | Sext => convert::extension(cx, value),
             Trunc => convert::truncation(cx, value),
             Bitcast => convert::bitcast(cx, value),
             Fadd | Fsub | Fmul | Fdiv | Fcopysign | Fneg | Fabs | Fsqrt | Fconvert => {
                 float::arithmetic(cx, value);
             }
-            Fmin | Fmax => float::extreme(cx, value),
+            Fmin | Fmax => float::min_max(cx, value),
             Fceil | Ffloor | Ftrunc | Fnearest => float::round(cx, value),
             Sitof | Uitof => float::from_integer(cx, value),
             Ftosi | Ftoui | FtosiSat | FtouiSat => float::to_integer(cx, value),

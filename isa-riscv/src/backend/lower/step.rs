@@ -9,7 +9,7 @@ use super::Cx;
 use super::build::NEW;
 use crate::backend::abi::{V0, ZERO};
 use crate::backend::inst::{Inst, VectorInst};
-use crate::encoder::{Lanes, Rounding, Source, VectorOp};
+use crate::encoder::{Lanes, Rounding, VectorOp, VectorOperand};
 
 /// In place of an input that an instruction does not have.
 const ABSENT: VReg = VReg::NONE;
@@ -19,14 +19,14 @@ const ABSENT: VReg = VReg::NONE;
 pub(super) struct Step {
     inst: VectorInst,
     first: VReg,
-    source: Source<VReg>,
-    is_apart: bool,
+    source: VectorOperand<VReg>,
+    is_early_clobber: bool,
     kept: Option<VReg>,
     mask: Option<VReg>,
 }
 
 /// An instruction on the lanes of `shape`.
-pub(super) fn step(op: VectorOp, shape: Shape, first: VReg, source: Source<VReg>) -> Step {
+pub(super) fn step(op: VectorOp, shape: Shape, first: VReg, source: VectorOperand<VReg>) -> Step {
     let inst = VectorInst {
         op,
         lanes: Lanes::new(shape.lane().bytes(), shape.lanes()),
@@ -34,17 +34,17 @@ pub(super) fn step(op: VectorOp, shape: Shape, first: VReg, source: Source<VReg>
         is_masked: false,
         rounding: None,
     };
-    Step { inst, first, source, is_apart: false, kept: None, mask: None }
+    Step { inst, first, source, is_early_clobber: false, kept: None, mask: None }
 }
 
 /// A source in every lane.
-pub(super) fn splat(shape: Shape, source: Source<VReg>) -> Step {
-    let is_float = shape.lane().is_float() && matches!(source, Source::Scalar(_));
+pub(super) fn splat(shape: Shape, source: VectorOperand<VReg>) -> Step {
+    let is_float = shape.lane().is_float() && matches!(source, VectorOperand::Scalar(_));
     step(if is_float { VectorOp::Fmerge } else { VectorOp::Merge }, shape, ABSENT, source)
 }
 
 /// `yes` in the lanes that `mask` chooses, and `no` in the others.
-pub(super) fn merge(shape: Shape, mask: VReg, yes: Source<VReg>, no: VReg) -> Step {
+pub(super) fn merge(shape: Shape, mask: VReg, yes: VectorOperand<VReg>, no: VReg) -> Step {
     Step { first: no, ..splat(shape, yes) }.masked(mask)
 }
 
@@ -72,12 +72,12 @@ impl Step {
     }
 
     /// The result must not overlap an input.
-    pub(super) fn apart(self) -> Self {
-        Self { is_apart: true, ..self }
+    pub(super) fn early_clobber(self) -> Self {
+        Self { is_early_clobber: true, ..self }
     }
 
     /// The lanes that it does not write are those of `kept`.
-    pub(super) fn over(self, kept: VReg) -> Self {
+    pub(super) fn passthru(self, kept: VReg) -> Self {
         Self { kept: Some(kept), ..self }
     }
 
@@ -106,12 +106,12 @@ impl Step {
     /// The field of an absent input holds 0.
     fn inputs(self, cx: &Cx) -> [Operand; 2] {
         let last = match self.source {
-            Source::Vector(reg) | Source::Scalar(reg) => reg,
+            VectorOperand::Vector(reg) | VectorOperand::Scalar(reg) => reg,
             _ => ABSENT,
         };
         [self.first, last].map(|reg| match reg {
             ABSENT => Operand::non_allocatable(ZERO),
-            _ if self.is_apart => Operand::read(reg).late(),
+            _ if self.is_early_clobber => Operand::read(reg).late(),
             _ => cx.read_or_zero(reg),
         })
     }

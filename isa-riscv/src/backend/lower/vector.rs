@@ -9,10 +9,10 @@ use super::build::NEW;
 use super::float::{rounding, whole_limit};
 use super::step::{Step, merge, step};
 use super::{Cx, lanes};
-use crate::encoder::{Rounding, Source, VectorOp as V};
+use crate::encoder::{Rounding, VectorOp as V, VectorOperand};
 
 /// The cheapest source for `op` that gives a value: an immediate or a scalar if it is a splat.
-fn source(cx: &mut Cx, op: V, shape: Shape, value: Value) -> Source<VReg> {
+fn source(cx: &mut Cx, op: V, shape: Shape, value: Value) -> VectorOperand<VReg> {
     let (inst, lane) = (cx.inst(value), shape.lane());
     let fits_register = lane.is_float() || lane.bits() <= cx.isa.bits().into();
     if inst.op == Opcode::Const && inst.bits().rotate_left(lane.bits()) == inst.bits() {
@@ -20,16 +20,16 @@ fn source(cx: &mut Cx, op: V, shape: Shape, value: Value) -> Source<VReg> {
         match op.immediate(number as i64) {
             Some(immediate) => return immediate,
             _ if fits_register => {
-                return Source::Scalar(cx.shared_constant(shape.scalar(), number as u128));
+                return VectorOperand::Scalar(cx.shared_constant(shape.scalar(), number as u128));
             }
             _ => {}
         }
     }
     match cx.absorb(value, Opcode::Splat) {
         Some(splat) if splat.shape == shape && fits_register => {
-            Source::Scalar(cx.reg(splat.arg(0)))
+            VectorOperand::Scalar(cx.reg(splat.arg(0)))
         }
-        _ => Source::Vector(cx.reg(value)),
+        _ => VectorOperand::Vector(cx.reg(value)),
     }
 }
 
@@ -87,30 +87,30 @@ fn last_step(cx: &mut Cx, inst: &ir::Inst) -> Option<Step> {
         return Some(binary(cx, op, inst));
     }
     let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
-    let second = |cx: &mut Cx| Source::Vector(cx.reg(inst.arg(1)));
+    let second = |cx: &mut Cx| VectorOperand::Vector(cx.reg(inst.arg(1)));
     Some(match inst.op {
-        Vnot => step(V::Xor, shape, x, Source::Immediate(-1)).bitwise(),
+        Vnot => step(V::Xor, shape, x, VectorOperand::Immediate(-1)).bitwise(),
         Vand => step(V::And, shape, x, second(cx)).bitwise(),
         Vor => step(V::Or, shape, x, second(cx)).bitwise(),
         Vxor => step(V::Xor, shape, x, second(cx)).bitwise(),
         Bitselect => bitselect(cx, inst),
         Vicmp | Vfcmp => {
             let mask = compare(cx, inst);
-            merge(shape, mask, Source::Immediate(-1), cx.shared_constant(Type::V128, 0))
+            merge(shape, mask, VectorOperand::Immediate(-1), cx.shared_constant(Type::V128, 0))
         }
         Vshl => shift(cx, V::Sll, inst),
         Vushr => shift(cx, V::Srl, inst),
         Vsshr => shift(cx, V::Sra, inst),
-        Vineg => step(V::Rsub, shape, x, Source::Immediate(0)),
-        Vfneg => step(V::Fsgnjn, shape, x, Source::Vector(x)),
-        Vfabs => step(V::Fsgnjx, shape, x, Source::Vector(x)),
-        Vfsqrt => step(V::Fsqrt, shape, x, Source::Nothing),
-        Vfmin | Vfmax => extreme(cx, inst),
+        Vineg => step(V::Rsub, shape, x, VectorOperand::Immediate(0)),
+        Vfneg => step(V::Fsgnjn, shape, x, VectorOperand::Vector(x)),
+        Vfabs => step(V::Fsgnjx, shape, x, VectorOperand::Vector(x)),
+        Vfsqrt => step(V::Fsqrt, shape, x, VectorOperand::Nothing),
+        Vfmin | Vfmax => min_max(cx, inst),
         Vfpmin | Vfpmax => {
             let y = cx.reg(inst.arg(1));
             let (less, more) = if inst.op == Vfpmin { (y, x) } else { (x, y) };
-            let mask = step(V::Flt, shape, less, Source::Vector(more)).emit_mask(cx);
-            merge(shape, mask, Source::Vector(y), x)
+            let mask = step(V::Flt, shape, less, VectorOperand::Vector(more)).emit_mask(cx);
+            merge(shape, mask, VectorOperand::Vector(y), x)
         }
         Vfceil | Vffloor | Vftrunc | Vfnearest => round(cx, shape, x, rounding(inst.op)),
         _ => return None,
@@ -128,7 +128,7 @@ fn binary(cx: &mut Cx, op: V, inst: &ir::Inst) -> Step {
 fn shift(cx: &mut Cx, op: V, inst: &ir::Inst) -> Step {
     let (lane, count) = (inst.shape.lane(), inst.arg(1));
     let small = cx.constant_count(count, lane).and_then(|count| op.immediate(count.into()));
-    let count = small.unwrap_or_else(|| Source::Scalar(cx.reg(cx.shift_count(count, lane))));
+    let count = small.unwrap_or_else(|| VectorOperand::Scalar(cx.reg(cx.shift_count(count, lane))));
     step(op, inst.shape, cx.reg(inst.arg(0)), count)
 }
 
@@ -158,32 +158,33 @@ fn bitselect(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (chooser, shape) = (inst.arg(0), inst.shape);
     let (yes, no) = (cx.reg(inst.arg(1)), cx.reg(inst.arg(2)));
     if let Some(test) = cx.absorb(chooser, Opcode::Vicmp).or(cx.absorb(chooser, Opcode::Vfcmp)) {
-        return merge(test.shape, compare(cx, test), Source::Vector(yes), no);
+        return merge(test.shape, compare(cx, test), VectorOperand::Vector(yes), no);
     }
-    let differences = step(V::Xor, shape, yes, Source::Vector(no)).bitwise().emit(cx, NEW);
-    let chooser = Source::Vector(cx.reg(chooser));
+    let differences = step(V::Xor, shape, yes, VectorOperand::Vector(no)).bitwise().emit(cx, NEW);
+    let chooser = VectorOperand::Vector(cx.reg(chooser));
     let changes = step(V::And, shape, differences, chooser).bitwise().emit(cx, NEW);
-    step(V::Xor, shape, changes, Source::Vector(no)).bitwise()
+    step(V::Xor, shape, changes, VectorOperand::Vector(no)).bitwise()
 }
 
 /// The hardware's minimum and maximum pass over a NaN, so a sum takes their place in such lanes.
-fn extreme(cx: &mut Cx, inst: &ir::Inst) -> Step {
+fn min_max(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (shape, x, y) = (inst.shape, cx.reg(inst.arg(0)), cx.reg(inst.arg(1)));
     let op = if inst.op == Opcode::Vfmin { V::Fmin } else { V::Fmax };
-    [x, y].into_iter().fold(step(op, shape, x, Source::Vector(y)), |so_far, input| {
+    [x, y].into_iter().fold(step(op, shape, x, VectorOperand::Vector(y)), |so_far, input| {
         let so_far = so_far.emit(cx, NEW);
-        let is_nan = step(V::Fne, shape, input, Source::Vector(input)).emit_mask(cx);
-        step(V::Fadd, shape, input, Source::Vector(input)).masked(is_nan).over(so_far)
+        let is_nan = step(V::Fne, shape, input, VectorOperand::Vector(input)).emit_mask(cx);
+        step(V::Fadd, shape, input, VectorOperand::Vector(input)).masked(is_nan).passthru(so_far)
     })
 }
 
 /// As for scalars, small numbers go through integers, and a minimum makes the other lanes quiet.
 fn round(cx: &mut Cx, shape: Shape, x: VReg, rounding: Rounding) -> Step {
-    let size = step(V::Fsgnjx, shape, x, Source::Vector(x)).emit(cx, NEW);
-    let is_small =
-        step(V::Flt, shape, size, Source::Scalar(whole_limit(cx, shape.lane()))).emit_mask(cx);
-    let integers = step(V::ToSigned, shape, x, Source::Nothing).rounded(rounding).emit(cx, NEW);
-    let rounded = step(V::FromSigned, shape, integers, Source::Nothing).emit(cx, NEW);
-    let quiet = step(V::Fmin, shape, x, Source::Vector(x)).emit(cx, NEW);
-    step(V::Fsgnj, shape, rounded, Source::Vector(x)).masked(is_small).over(quiet)
+    let size = step(V::Fsgnjx, shape, x, VectorOperand::Vector(x)).emit(cx, NEW);
+    let is_small = step(V::Flt, shape, size, VectorOperand::Scalar(whole_limit(cx, shape.lane())))
+        .emit_mask(cx);
+    let integers =
+        step(V::ToSigned, shape, x, VectorOperand::Nothing).rounded(rounding).emit(cx, NEW);
+    let rounded = step(V::FromSigned, shape, integers, VectorOperand::Nothing).emit(cx, NEW);
+    let quiet = step(V::Fmin, shape, x, VectorOperand::Vector(x)).emit(cx, NEW);
+    step(V::Fsgnj, shape, rounded, VectorOperand::Vector(x)).masked(is_small).passthru(quiet)
 }

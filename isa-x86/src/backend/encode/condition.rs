@@ -5,14 +5,14 @@ use farrier_machine::Destination;
 use super::{
     LabelUse, Out, ZeroFlag, asm, jump, mov, mov_sse, operand, reads, regs, source, sse, unless,
 };
-use crate::backend::inst::{Condition, Flags, Source};
+use crate::backend::inst::{Condition, Flags, RegOrMem};
 use crate::encoder::{Alu, Cond, Mem, RAX, Reg, RegRm, Rm, RmReg, Size, Sse};
 
 /// Sets the flags. If it can, it first clears `spare`, and says so.
 #[inline]
 fn set_flags(e: &mut Out<'_>, condition: &Condition, spare: Option<Reg>) -> bool {
     let mut is_cleared = false;
-    let mut take = |e: &mut Out<'_>, has_register: bool, from: &Source| {
+    let mut take = |e: &mut Out<'_>, has_register: bool, from: &RegOrMem| {
         let [x] = if has_register { regs(e) } else { [RAX] };
         let rm = source(e, from);
         if let Some(spare) =

@@ -75,7 +75,7 @@ fn take_large_frame(e: &mut Out<'_>, bytes: i32) {
     if bytes >= PAGE {
         let goal = boundary_scratch(word);
         asm(e).reg_rm(RegRm::Lea, word, goal, Mem::at(RSP, rest - bytes));
-        e.note_goal(general(goal), (bytes - rest) as u32);
+        e.note_probe_limit(general(goal), (bytes - rest) as u32);
         let page = e.here();
         add_unnoted(e, -PAGE);
         touch(e);

@@ -1,13 +1,17 @@
 //! Integer arithmetic, stores and atomic operations.
 
 use super::{Out, ZeroFlag, access, asm, jump, mov, operand, reads, regs, source, unless};
-use crate::backend::inst::{Division, Inst, Source};
+use crate::backend::inst::{Division, Inst, RegOrMem};
 use crate::encoder::{Alu, Cond, Mem, RDX, Reg, RegRm, Rm, RmReg, Shift, Size, Unary};
 
 #[inline]
 pub(super) fn encode(e: &mut Out<'_>, inst: &Inst) {
     match *inst {
-        Inst::RegRm(RegRm::Mov, size @ (Size::Dword | Size::Qword), Source::Memory(ref memory)) => {
+        Inst::RegRm(
+            RegRm::Mov,
+            size @ (Size::Dword | Size::Qword),
+            RegOrMem::Memory(ref memory),
+        ) => {
             let ([to], from) = (regs(e), access(e, memory));
             asm(e).mov(size, to, from);
         }
@@ -18,7 +22,7 @@ pub(super) fn encode(e: &mut Out<'_>, inst: &Inst) {
         Inst::Store(size, immediate, ref memory) => match immediate {
             Some(value) => {
                 let to = access(e, memory);
-                asm(e).store_immediate(size, to, value);
+                asm(e).store_immediate(size, to, low_bits(size, value));
             }
             None => {
                 let ([value], to) = (regs(e), access(e, memory));
@@ -31,7 +35,7 @@ pub(super) fn encode(e: &mut Out<'_>, inst: &Inst) {
         Inst::AluInto(op, size, immediate, ref memory) => match immediate {
             Some(value) => {
                 let to = access(e, memory);
-                asm(e).alu_immediate(op, size, to, value);
+                asm(e).alu_immediate(op, size, to, low_bits(size, value));
             }
             None => {
                 let ([value], to) = (regs(e), access(e, memory));
@@ -53,6 +57,13 @@ pub(super) fn encode(e: &mut Out<'_>, inst: &Inst) {
         }
         _ => encode_rare(e, inst),
     }
+}
+
+/// What a write of this size keeps of `value`, with its sign.
+#[inline]
+fn low_bits(size: Size, value: i32) -> i32 {
+    let unused = 32 - 8 * size.bytes().min(4);
+    value << unused >> unused
 }
 
 fn encode_rare(e: &mut Out<'_>, inst: &Inst) {
@@ -124,7 +135,7 @@ fn note_flags(e: &mut Out<'_>, reg: Reg, size: Size) {
 
 /// Arithmetic on two operands; without an `op`, multiplication.
 #[inline]
-fn alu(e: &mut Out<'_>, op: Option<Alu>, size: Size, mut from: &Source) {
+fn alu(e: &mut Out<'_>, op: Option<Alu>, size: Size, mut from: &RegOrMem) {
     let ([to, x], mut y) = (regs(e), source(e, from));
     match y {
         _ if to == x => {}
@@ -134,7 +145,7 @@ fn alu(e: &mut Out<'_>, op: Option<Alu>, size: Size, mut from: &Source) {
         Rm::Reg(same) if same == to => y = x.into(),
         Rm::Mem(_) => {
             reads(e, from).reg_rm(RegRm::Mov, size, to, y);
-            (y, from) = (x.into(), &Source::Operand);
+            (y, from) = (x.into(), &RegOrMem::Operand);
         }
         _ => mov(e, size, to, x),
     }
@@ -192,7 +203,7 @@ fn divide(e: &mut Out<'_>, size: Size, division: Division) {
     }
     let divide = |e: &mut Out<'_>| {
         if division.is_signed {
-            asm(e).spread_sign(size);
+            asm(e).sign_extend_rax(size);
         }
         e.may_trap(division.fault);
         asm(e).unary(if division.is_signed { Unary::Idiv } else { Unary::Div }, size, divisor);

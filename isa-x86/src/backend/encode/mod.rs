@@ -12,8 +12,10 @@ use farrier_machine::{
 };
 
 use super::X86;
-use super::inst::{Inst, Source};
-use crate::encoder::{Alu, Assembler, Cond, Form, Mem, RAX, RSP, Reg, RegRm, Rm, RmReg, Size, Sse};
+use super::inst::{Inst, RegOrMem};
+use crate::encoder::{
+    Alu, Assembler, Cond, Form, Mem, RAX, RSP, Reg, RegRm, Rm, RmReg, Size, Sse, Trusted,
+};
 
 type Out<'a> = Emitter<'a, X86>;
 
@@ -46,9 +48,9 @@ impl farrier_machine::LabelUse for LabelUse {
     fn encode(self, size: u32, distance: i32, out: &mut Vec<u8>) {
         match self {
             Self::Jump(cond) if size == 2 => {
-                Assembler::new(out).jump_short(cond, (distance - 2) as i8)
+                Assembler::trusted(out).jump_short(cond, (distance - 2) as i8)
             }
-            Self::Jump(cond) => Assembler::new(out).jump(cond, distance - size as i32),
+            Self::Jump(cond) => Assembler::trusted(out).jump(cond, distance - size as i32),
             Self::Distance(bias) => {
                 out.extend_from_slice(&(distance + i32::from(bias)).to_le_bytes())
             }
@@ -56,13 +58,13 @@ impl farrier_machine::LabelUse for LabelUse {
     }
 
     fn pad(bytes: u32, out: &mut Vec<u8>) {
-        Assembler::new(out).nops(bytes as usize);
+        Assembler::trusted(out).nops(bytes as usize);
     }
 }
 
 #[inline]
-fn asm<'a>(e: &'a mut Out<'_>) -> Assembler<'a> {
-    Assembler::new(&mut e.bytes)
+fn asm<'a>(e: &'a mut Out<'_>) -> Assembler<'a, Trusted> {
+    Assembler::trusted(&mut e.bytes)
 }
 
 #[inline]
@@ -97,17 +99,17 @@ fn access(e: &mut Out<'_>, memory: &Memory) -> Mem {
 
 /// Takes a source. The caller must call [`reads`] just before the instruction that reads it.
 #[inline(always)]
-fn source(e: &mut Out<'_>, source: &Source) -> Rm {
+fn source(e: &mut Out<'_>, source: &RegOrMem) -> Rm {
     match source {
-        Source::Operand => operand(e),
-        Source::Memory(memory) => mem(e.address(memory)).into(),
+        RegOrMem::Operand => operand(e),
+        RegOrMem::Memory(memory) => mem(e.address(memory)).into(),
     }
 }
 
 /// The assembler for the instruction that reads a source.
 #[inline]
-fn reads<'a>(e: &'a mut Out<'_>, source: &Source) -> Assembler<'a> {
-    if let Source::Memory(memory) = source {
+fn reads<'a>(e: &'a mut Out<'_>, source: &RegOrMem) -> Assembler<'a, Trusted> {
+    if let RegOrMem::Memory(memory) = source {
         e.may_trap(memory.trap);
     }
     asm(e)
@@ -165,7 +167,7 @@ fn unless(e: &mut Out<'_>, cond: Cond, body: impl FnOnce(&mut Out<'_>)) {
     e.bind(end);
 }
 
-fn encode_sse(e: &mut Out<'_>, op: Sse, from: &Source, immediate: u8, commutes: bool) {
+fn encode_sse(e: &mut Out<'_>, op: Sse, from: &RegOrMem, immediate: u8, commutes: bool) {
     let ([to], form) = (regs(e), op.form());
     let has_further = matches!(form, Form::Binary | Form::Insert | Form::Shift(_));
     let [mut further] = if has_further { regs(e) } else { [to] };

@@ -35,16 +35,16 @@ pub(super) fn add_to_own_address(e: &mut Out<'_>, to: Reg) {
     drop_field(e);
 }
 
-/// On x86-32, puts a symbol's address, or that of the global offset table, into `to`.
+/// On x86-32, puts a symbol's address, or that of the GOT, into `to`.
 fn anchor(e: &mut Out<'_>, to: Reg, kind: &'static RelocKind, referent: Referent) {
     e.relocate(kind, referent);
     add_to_own_address(e, to);
     field(e, ANCHOR_ADDEND);
 }
 
-/// Emits an instruction that reads the table entry to which [`anchor`] leads.
-fn through_table(e: &mut Out<'_>, table: Reg, emit: impl FnOnce(&mut Out<'_>, Mem)) {
-    emit(e, Mem::at(table, PLACEHOLDER));
+/// Emits an instruction that reads the GOT entry to which [`anchor`] leads.
+fn through_got(e: &mut Out<'_>, got: Reg, emit: impl FnOnce(&mut Out<'_>, Mem)) {
+    emit(e, Mem::at(got, PLACEHOLDER));
     drop_field(e);
     field(e, 0);
 }
@@ -69,7 +69,7 @@ pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
     } else {
         anchor(e, to, kind32, referent);
         if op == RegRm::Mov {
-            through_table(e, to, |e, entry| asm(e).reg_rm(op, word, to, entry));
+            through_got(e, to, |e, entry| asm(e).reg_rm(op, word, to, entry));
         }
     }
     if addressing == Addressing::InitialExec {
@@ -111,9 +111,9 @@ pub(super) fn transfer(e: &mut Out<'_>, callee: Callee<Allocated>, is_jump: bool
     match callee {
         Callee::Indirect(target) => indirect(e, real(target).into()),
         Callee::Far(referent) if !e.isa.is_64() => {
-            let table = boundary_scratch(e.isa.word);
-            anchor(e, table, &i386::GOT, referent);
-            through_table(e, table, |e, entry| indirect(e, entry.into()));
+            let got = boundary_scratch(e.isa.word);
+            anchor(e, got, &i386::GOT, referent);
+            through_got(e, got, |e, entry| indirect(e, entry.into()));
         }
         Callee::Near(referent) | Callee::Far(referent) => {
             if is_jump {

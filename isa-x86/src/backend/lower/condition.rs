@@ -4,8 +4,8 @@ use farrier_machine::ir::{FloatCond, IntCond, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Destination, Test};
 
-use super::{Cx, Input, emit_with, folds, immediate, input, read_low, size_of, sized, sse, vector};
-use crate::backend::inst::{Condition, Flags, Inst, Source};
+use super::{Cx, Rhs, emit_with, folds, immediate, input, read_low, size_of, sized, sse, vector};
+use crate::backend::inst::{Condition, Flags, Inst, RegOrMem};
 use crate::encoder::{Alu, Cond, Size, Sse};
 
 /// The instruction that asks for a condition, with its own operands.
@@ -23,9 +23,9 @@ impl User {
         &self,
         cx: &mut Cx<'_>,
         cond: Cond,
-        flags: impl FnOnce(Source) -> Flags,
+        flags: impl FnOnce(RegOrMem) -> Flags,
         operands: &[Operand],
-        last: Input,
+        last: Rhs,
     ) {
         let inst = |source| self.inst(Condition { flags: flags(source), cond });
         let own = match self {
@@ -124,7 +124,7 @@ fn non_zero(cx: &mut Cx<'_>, value: Value, user: &User) {
             return test_bits(cx, value, user);
         }
         Opcode::AnyTrue | Opcode::AllTrue => {
-            let (vector, cond) = vector::truth(cx, inst);
+            let (vector, cond) = vector::ptest_operand(cx, inst);
             let flags = |source| Flags::Sse(Sse::Ptest, source);
             return user.emit(cx, cond, flags, &[Operand::read(vector)], vector.into());
         }
@@ -146,7 +146,7 @@ fn non_zero(cx: &mut Cx<'_>, value: Value, user: &User) {
     };
     let ty = cx.function.ty(inst.arg(0));
     let operands = [cx.scratch(ty), cx.read(inst.arg(0)).or_slot()];
-    let y = Input::Operand(cx.read(inst.arg(1)).or_slot());
+    let y = Rhs::Operand(cx.read(inst.arg(1)).or_slot());
     user.emit(cx, cond, |_| Flags::Trial(op, size_of(ty)), &operands, y);
 }
 
@@ -175,7 +175,7 @@ fn compare_pair(cx: &mut Cx<'_>, cond: IntCond, x: Value, y: Value, user: &User)
     let (cond, x, y) = if is_direct { (cond, x, y) } else { (cond.swapped(), y, x) };
     let (x, y, anywhere) = (cx.regs(x), cx.regs(y), |reg| Operand::read(reg).or_slot());
     let operands = [cx.scratch(Type::I32), Operand::read(x[0]), anywhere(x[1]), anywhere(y[0])];
-    user.emit(cx, cond_of(cond), |_| Flags::ComparePair, &operands, Input::Operand(anywhere(y[1])));
+    user.emit(cx, cond_of(cond), |_| Flags::ComparePair, &operands, Rhs::Operand(anywhere(y[1])));
 }
 
 /// Unordered floats compare as below and equal, so only "above" is asked.
@@ -232,10 +232,10 @@ pub(super) fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg,
     if !goes_first {
         return emit_tested(cx, test, &user);
     }
-    let truth = cx.temp(Type::I32);
-    set(cx, truth, test, false);
+    let boolean = cx.temp(Type::I32);
+    set(cx, boolean, test, false);
     let flags = |source| Flags::CompareImmediate(Size::Dword, source, 0);
-    user.emit(cx, Cond::Ne, flags, &[], truth.into());
+    user.emit(cx, Cond::Ne, flags, &[], boolean.into());
 }
 
 /// `minsd a, b` is exactly `a < b ? a : b`, and `maxsd` likewise.

@@ -5,10 +5,10 @@ use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Base};
 
 use super::{
-    Cx, Input, emit_with, fixed, folds, immediate, immediate_in, input, read_low, size_of,
+    Cx, Rhs, emit_with, fixed, folds, immediate, immediate_in, input, read_low, size_of,
     size_of_bytes,
 };
-use crate::backend::inst::{Division, Inst, Source};
+use crate::backend::inst::{Division, Inst, RegOrMem};
 use crate::encoder::{Alu, Bmi, RAX, RCX, RDX, RegRm, Shift, Size, Unary};
 
 #[inline]
@@ -39,7 +39,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
             extend(cx, to, size, from, from_size, inst.op == Opcode::Sext);
         }
         Opcode::Trunc => {
-            let from = Input::Operand(cx.read(inst.arg(0)).or_slot());
+            let from = Rhs::Operand(cx.read(inst.arg(0)).or_slot());
             extend(cx, to, Size::Dword, from, Size::Dword, false);
         }
         Opcode::Umulhi | Opcode::Smulhi => multiply_high(cx, to, size, value),
@@ -63,7 +63,7 @@ pub(super) fn extend(
     cx: &mut Cx<'_>,
     to: VReg,
     size: Size,
-    from: Input,
+    from: Rhs,
     from_size: Size,
     signed: bool,
 ) {
@@ -130,7 +130,7 @@ fn emit_lea(
 ) {
     let index = Some((index, IndexMode { shift, is_narrow: false }));
     let address = Address { base: Base::Reg(base), index, offset };
-    let inst = |memory| Inst::RegRm(RegRm::Lea, size, Source::Memory(memory));
+    let inst = |memory| Inst::RegRm(RegRm::Lea, size, RegOrMem::Memory(memory));
     cx.emit_access(inst, &[Operand::write(to).prefer_reuse()], address, None);
 }
 
@@ -181,7 +181,7 @@ fn add_pair(cx: &mut Cx<'_>, value: Value, inst: &ir::Inst) {
     if !cx.is_used(to[1]) {
         let op = if is_subtraction { Alu::Sub } else { Alu::Add };
         let inst =
-            low.map_or(Inst::Alu(op, word, Source::Operand), |y| Inst::AluImmediate(op, word, y));
+            low.map_or(Inst::Alu(op, word, RegOrMem::Operand), |y| Inst::AluImmediate(op, word, y));
         cx.emit(inst, &[Operand::write(to[0]).reuse(1), Operand::read(x[0])]);
     } else {
         let results = [Operand::write(to[0]).reuse(2), Operand::write(to[1]).reuse(3)];

@@ -7,7 +7,7 @@ use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Constant};
 
 use super::{
-    Cx, Input, fixed, float, immediate, immediate_in, integer, read_low, size_of, size_of_bytes,
+    Cx, Rhs, fixed, float, immediate, immediate_in, integer, read_low, size_of, size_of_bytes,
     sized, sse,
 };
 use crate::backend::inst::Inst;
@@ -24,7 +24,7 @@ pub(in crate::backend) fn sse_load(bytes: u8) -> Sse {
 
 #[inline]
 pub(super) fn load(cx: &mut Cx<'_>, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
-    let from = Input::Memory(at, access);
+    let from = Rhs::Memory(at, access);
     if ty.is_int() {
         integer::extend(cx, to, size_of(ty), from, size_of_bytes(access.bytes.into()), signed);
     } else {
@@ -163,7 +163,7 @@ pub(super) fn atomic(cx: &mut Cx<'_>, value: Value) {
         }
     }
     if old != result && cx.is_used(result) {
-        let old = Input::Operand(sized(cx, Operand::read(old), size));
+        let old = Rhs::Operand(sized(cx, Operand::read(old), size));
         integer::extend(cx, result, Size::Dword, old, size, false);
     }
 }

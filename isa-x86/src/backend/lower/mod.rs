@@ -19,19 +19,19 @@ pub(super) use vector::is_native as is_native_vector;
 
 use super::X86;
 use super::abi::general;
-use super::inst::{Inst, Source};
+use super::inst::{Inst, RegOrMem};
 use crate::encoder::{self, Size};
 
 type Cx<'a> = Lower<'a, X86>;
 
 /// An instruction's last operand, before it is emitted.
 #[derive(Clone, Copy)]
-enum Input {
+enum Rhs {
     Operand(Operand),
     Memory(Address, Access),
 }
 
-impl From<VReg> for Input {
+impl From<VReg> for Rhs {
     #[inline]
     fn from(reg: VReg) -> Self {
         Self::Operand(Operand::read(reg))
@@ -98,31 +98,31 @@ fn folds(cx: &Cx<'_>, value: Value, bytes: u32) -> bool {
 
 /// An integer of which `size` is read: as a folded load if it can be, else in a register or slot.
 #[inline]
-fn input(cx: &mut Cx<'_>, value: Value, size: Size) -> Input {
+fn input(cx: &mut Cx<'_>, value: Value, size: Size) -> Rhs {
     if folds(cx, value, size.bytes())
         && let Some((address, access)) = cx.fold_load(value)
     {
-        return Input::Memory(address, access);
+        return Rhs::Memory(address, access);
     }
     let operand = read_low(cx, value);
-    Input::Operand(sized(cx, operand.or_slot(), size))
+    Rhs::Operand(sized(cx, operand.or_slot(), size))
 }
 
 /// Emits an instruction whose last operand may be memory.
 #[inline]
 fn emit_with(
     cx: &mut Cx<'_>,
-    inst: impl FnOnce(Source) -> Inst,
+    inst: impl FnOnce(RegOrMem) -> Inst,
     operands: &[Operand],
-    last: Input,
+    last: Rhs,
 ) {
     match last {
-        Input::Operand(last) => {
-            cx.emit(inst(Source::Operand), operands);
+        Rhs::Operand(last) => {
+            cx.emit(inst(RegOrMem::Operand), operands);
             cx.add_operand(last);
         }
-        Input::Memory(address, access) => {
-            cx.emit_access(|memory| inst(Source::Memory(memory)), operands, address, access.trap);
+        Rhs::Memory(address, access) => {
+            cx.emit_access(|memory| inst(RegOrMem::Memory(memory)), operands, address, access.trap);
         }
     }
 }
@@ -219,7 +219,7 @@ impl Lowering for X86 {
 
     fn extend(cx: &mut Cx<'_>, to: VReg, from: VReg, ty: Type, signed: bool) {
         let size = size_of_bytes(ty.bytes());
-        let from = Input::Operand(sized(cx, Operand::read(from).or_slot(), size));
+        let from = Rhs::Operand(sized(cx, Operand::read(from).or_slot(), size));
         integer::extend(cx, to, Size::Dword, from, size, signed);
     }
 

@@ -3,8 +3,8 @@
 use farrier_machine::ir::{Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::{Cx, Input, emit_with};
-use crate::backend::inst::{Inst, Source};
+use super::{Cx, Rhs, emit_with};
+use crate::backend::inst::{Inst, RegOrMem};
 use crate::encoder::{Form, Sse};
 
 /// The predicates of `cmpps` and its kin.
@@ -31,22 +31,22 @@ pub(super) fn folds(cx: &Cx<'_>, op: Sse, value: Value) -> bool {
 }
 
 /// The last operand of `op`: a folded load, or a slot if `op` reads no more than it holds.
-pub(super) fn input(cx: &mut Cx<'_>, op: Sse, value: Value) -> Input {
+pub(super) fn input(cx: &mut Cx<'_>, op: Sse, value: Value) -> Rhs {
     if folds(cx, op, value)
         && let Some((address, access)) = cx.fold_load(value)
     {
-        return Input::Memory(address, access);
+        return Rhs::Memory(address, access);
     }
     let operand = cx.read(value);
     let may_be_slot = (1..=cx.ty(value).bytes()).contains(&op.memory_bytes().into());
-    Input::Operand(if may_be_slot && op.form() != Form::Extract {
+    Rhs::Operand(if may_be_slot && op.form() != Form::Extract {
         operand.or_slot()
     } else {
         operand
     })
 }
 
-pub(super) fn unary(cx: &mut Cx<'_>, op: Sse, to: VReg, x: impl Into<Input>, immediate: u8) {
+pub(super) fn unary(cx: &mut Cx<'_>, op: Sse, to: VReg, x: impl Into<Rhs>, immediate: u8) {
     let inst = |source| Inst::Sse { op, source, immediate, commutes: false };
     emit_with(cx, inst, &[Operand::write(to).prefer_reuse()], x.into());
 }
@@ -57,7 +57,7 @@ pub(super) fn binary(
     op: Sse,
     to: VReg,
     x: VReg,
-    y: impl Into<Input>,
+    y: impl Into<Rhs>,
     immediate: u8,
 ) {
     let to = if cx.isa.has.avx { Operand::write(to) } else { Operand::write(to).reuse(1) };
@@ -79,6 +79,6 @@ pub(super) fn on_values(cx: &mut Cx<'_>, op: Sse, to: VReg, [x, y]: [Value; 2], 
 
 /// A shift by an immediate.
 pub(super) fn shift(cx: &mut Cx<'_>, op: Sse, to: VReg, x: VReg, count: u8) {
-    let inst = Inst::Sse { op, source: Source::Operand, immediate: count, commutes: false };
+    let inst = Inst::Sse { op, source: RegOrMem::Operand, immediate: count, commutes: false };
     cx.emit(inst, &[Operand::write(to).prefer_reuse(), Operand::read(x)]);
 }

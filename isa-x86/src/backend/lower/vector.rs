@@ -6,7 +6,7 @@ use farrier_machine::ir::{
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::sse::{self, binary, by_width, unary};
-use super::{Cx, Input, float, integer, read_low, shuffle};
+use super::{Cx, Rhs, float, integer, read_low, shuffle};
 use crate::backend::X86;
 use crate::backend::inst::Inst;
 use crate::encoder::{Alu, Cond, Form, Size, Sse};
@@ -91,8 +91,8 @@ pub(super) struct Steps<'a, 'b> {
 
 /// The last step of a sequence, which is told where its result goes.
 pub(super) enum Last {
-    Unary(Sse, Input, u8),
-    Binary(Sse, VReg, Input, u8),
+    Unary(Sse, Rhs, u8),
+    Binary(Sse, VReg, Rhs, u8),
     Shift(Sse, VReg, u8),
 }
 
@@ -223,7 +223,7 @@ fn compare(s: &mut Steps<'_, '_>, cond: IntCond, shape: Shape, x: VReg, y: VReg)
 }
 
 /// A vector to test with `ptest`, and the condition under which `any_true` or `all_true` holds.
-pub(super) fn truth(cx: &mut Cx<'_>, inst: &ir::Inst) -> (VReg, Cond) {
+pub(super) fn ptest_operand(cx: &mut Cx<'_>, inst: &ir::Inst) -> (VReg, Cond) {
     let x = cx.reg(inst.arg(0));
     if inst.op == Opcode::AnyTrue {
         return (x, Cond::Ne);
@@ -299,7 +299,7 @@ fn to_scalar(cx: &mut Cx<'_>, value: Value, inst: &ir::Inst) {
         (Opcode::ExtractSigned, _) => {
             let (bits, size) = (cx.temp(Type::I32), super::size_of_bytes(shape.lane().bytes()));
             unary(cx, extract, bits, x, lane);
-            let bits = Input::Operand(super::sized(cx, Operand::read(bits), size));
+            let bits = Rhs::Operand(super::sized(cx, Operand::read(bits), size));
             integer::extend(cx, to[0], Size::Dword, bits, size, true);
         }
         (_, Shape::F32x4 | Shape::F64x2) if lane == 0 => unary(cx, Sse::Movaps, to[0], x, 0),

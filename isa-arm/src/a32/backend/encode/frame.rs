@@ -15,7 +15,7 @@ const PAGE: Shifter = Shifter::byte(1, PAGE_BYTES.ilog2());
 
 /// What one `push` and one `vpush` save.
 pub(super) struct Saves {
-    cores: u16,
+    cores: u32,
     first_double: u8,
     doubles: u8,
 }
@@ -128,7 +128,7 @@ pub(super) fn take_stack(e: &mut Out<'_>, bytes: u32) {
     } else {
         e.add_constant(Gpr::IP, Gpr::SP, -(bytes as i32));
         saturate(e);
-        e.note_goal(core(12), bytes);
+        e.note_probe_limit(core(12), bytes);
         descend(e);
         e.note_stack_moved(-(bytes as i32));
     }

@@ -2,7 +2,7 @@
 
 use super::{Assemble, LabelUse, Out};
 use crate::Cond;
-use crate::a32::backend::inst::{Check, Second, Step};
+use crate::a32::backend::inst::{Check, Operand2Form, Step};
 use crate::a32::encoder::{self as a32, Alu, FloatUnary, Gpr, Shifter, Transfer, Width, Word};
 
 /// A [`Step`] with its registers.
@@ -12,7 +12,7 @@ struct Filled {
     first: Gpr,
     second: Shifter,
     /// The masks of the registers that it reads.
-    reads: u16,
+    reads: u32,
 }
 
 impl Filled {
@@ -26,9 +26,9 @@ impl Filled {
         };
         let first = if op.is_move() { Gpr::IP } else { read() };
         let second = match second {
-            Second::Constant(immediate) => immediate,
-            Second::Shifted(shift, count) => Shifter::shifted(read(), shift, count),
-            Second::ShiftedBy(shift) => Shifter::shifted_by(read(), shift, read()),
+            Operand2Form::Constant(immediate) => immediate,
+            Operand2Form::Shifted(shift, count) => Shifter::shifted(read(), shift, count),
+            Operand2Form::ShiftedBy(shift) => Shifter::shifted_by(read(), shift, read()),
         };
         Self { op, first, second, reads }
     }
@@ -86,7 +86,7 @@ pub(super) fn set_flags_for_branch(e: &mut Out<'_>, check: Check, cond: Cond) ->
         Cond::Ge => Some(Cond::Pl),
         _ => None,
     };
-    let is_with_zero = matches!(check, Check::One(Step { op: Alu::Cmp, second: Second::Constant(zero) })
+    let is_with_zero = matches!(check, Check::One(Step { op: Alu::Cmp, second: Operand2Form::Constant(zero) })
         if zero == Shifter::byte(0, 0));
     let last = e.state.last_step.filter(|&(.., end)| end == e.bytes.len());
     let (true, Some(on_result), Some((step, result, end))) = (is_with_zero, on_result, last) else {
@@ -106,7 +106,7 @@ pub(super) fn set_flags_for_branch(e: &mut Out<'_>, check: Check, cond: Cond) ->
 
 /// Gives the masks of the core registers that the flags depend on.
 #[inline]
-fn set_flags(e: &mut Out<'_>, check: Check) -> u16 {
+fn set_flags(e: &mut Out<'_>, check: Check) -> u32 {
     let mut reads = 0;
     let mut test = |step| {
         let step = Filled::take(e, step);
@@ -173,6 +173,6 @@ pub(super) fn switch(e: &mut Out<'_>, compare: Step) {
     e.put(compare.to(Gpr::IP));
     e.refer(LabelUse::Branch(Some(Cond::Hs)), table.default);
     e.refer(LabelUse::Address, table.start);
-    e.put_reached(a32::transfer_indexed(Transfer::Ldr, distance, Gpr::IP, compare.first, 2));
+    e.put_in_range(a32::transfer_indexed(Transfer::Ldr, distance, Gpr::IP, compare.first, 2));
     e.put(a32::alu(Alu::Add, Gpr::PC, Gpr::IP, distance));
 }

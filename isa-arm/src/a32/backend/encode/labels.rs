@@ -2,7 +2,7 @@
 //! the code, and are reached by adding to the program counter a byte at a time.
 
 use crate::Cond;
-use crate::a32::encoder::{self as a32, Alu, FLOAT_REACH, Fpr, Gpr, Shifter, Word};
+use crate::a32::encoder::{self as a32, Alu, Fpr, Gpr, MAX_FLOAT_OFFSET, Shifter, Word};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LabelUse {
@@ -41,8 +41,10 @@ impl farrier_machine::LabelUse for LabelUse {
         }
         // Whatever ends the function stands between this and its data, so the offset is not negative.
         put(match self {
-            Self::Literal(to) => a32::transfer_float(true, to, base, offset & FLOAT_REACH as i32)
-                .expect("the offset is within reach"),
+            Self::Literal(to) => {
+                a32::transfer_float(true, to, base, offset & MAX_FLOAT_OFFSET as i32)
+                    .expect("the offset is within reach")
+            }
             _ => a32::alu(Alu::Add, Gpr::IP, base, byte(2)),
         });
     }

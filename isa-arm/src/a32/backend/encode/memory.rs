@@ -9,7 +9,7 @@ use super::{Assemble, LabelUse, Out};
 use crate::Cond;
 use crate::a32::backend::inst::{Update, fpr, gpr};
 use crate::a32::encoder::{
-    self as a32, Alu, Exclusive, FLOAT_REACH, Fpr, Gpr, Shift, Shifter, Transfer, Width,
+    self as a32, Alu, Exclusive, Fpr, Gpr, MAX_FLOAT_OFFSET, Shift, Shifter, Transfer, Width,
 };
 
 /// A register that holds the base plus the index.
@@ -46,11 +46,11 @@ pub(super) fn transfer(
         a32::transfer_indexed(op, data, gpr(at.base), gpr(index), mode.shift)
     });
     let word = indexed.or_else(|| {
-        let (base, offset) = within(e, at, op.reach());
+        let (base, offset) = within(e, at, op.max_offset());
         a32::transfer(op, data, base, offset)
     });
     e.may_trap(trap);
-    e.put_reached(word);
+    e.put_in_range(word);
 }
 
 /// The part of `data` that an access reaches. A load clears the rest.
@@ -81,10 +81,10 @@ pub(super) fn transfer_float(
         return;
     }
     let has_offset = is_aligned && data.width() != Width::Q;
-    let (base, offset) = within(e, at, if has_offset { FLOAT_REACH } else { 0 });
+    let (base, offset) = within(e, at, if has_offset { MAX_FLOAT_OFFSET } else { 0 });
     e.may_trap(trap);
     if has_offset {
-        e.put_reached(a32::transfer_float(loads, data, base, offset));
+        e.put_in_range(a32::transfer_float(loads, data, base, offset));
     } else {
         e.put(a32::transfer_vector(loads, data, base));
     }

@@ -31,7 +31,7 @@ trait Assemble {
 
     /// Writes an instruction whose offset has been brought within its reach.
     #[inline]
-    fn put_reached(&mut self, word: Option<Word>) {
+    fn put_in_range(&mut self, word: Option<Word>) {
         self.put(word.expect("the offset is within reach"));
     }
 
@@ -62,6 +62,7 @@ trait Assemble {
 impl Assemble for Out<'_> {
     #[inline]
     fn put(&mut self, word: Word) {
+        assert!(word != Word::INVALID, "an operand does not fit its field");
         self.bytes.extend_from_slice(&word.0.to_le_bytes());
     }
 

@@ -54,7 +54,7 @@ pub(super) fn call(e: &mut Out<'_>, callee: Callee<Reg>, is_tail: bool) {
     match callee {
         Callee::Near(referent) | Callee::Far(referent) => {
             e.relocate(if is_tail { &platform::JUMP } else { &platform::CALL }, referent);
-            e.put_reached(a32::branch(!is_tail, 0));
+            e.put_in_range(a32::branch(!is_tail, 0));
         }
         Callee::Indirect(address) => e.put(a32::branch_to(!is_tail, gpr(address))),
     }

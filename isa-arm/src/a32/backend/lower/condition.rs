@@ -4,7 +4,7 @@ use farrier_machine::Test;
 use farrier_machine::ir::{IntCond, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::steps::{Source, moved, prefers_second, source, step};
+use super::steps::{Operand2, moved, prefers_second, source, step};
 use super::{Cx, Operands};
 use crate::Cond;
 use crate::a32::backend::inst::{Check, Inst};
@@ -34,7 +34,7 @@ pub(super) fn check(cx: &mut Cx<'_>, test: Test, operands: &mut Operands) -> (Ch
             None => {
                 let x = cx.reg(value);
                 return (
-                    Check::One(step(cx, Alu::Cmp, x, Source::Constant(0), operands)),
+                    Check::One(step(cx, Alu::Cmp, x, Operand2::Constant(0), operands)),
                     Cond::Ne,
                 );
             }
@@ -71,7 +71,7 @@ fn wide_check(
     operands: &mut Operands,
 ) -> (Check, Cond) {
     let [x, y] = values.map(|value| cx.regs(value));
-    let mut half = |op, half: usize| step(cx, op, x[half], Source::Reg(y[half]), operands);
+    let mut half = |op, half: usize| step(cx, op, x[half], Operand2::Reg(y[half]), operands);
     // After a chain the zero flag speaks only of the upper half, so two conditions are turned round.
     match cond {
         IntCond::Slt | IntCond::Sge => {
@@ -95,7 +95,7 @@ fn begin(cx: &mut Cx<'_>, to: Operand, condition: Value) -> (Check, Cond, Operan
 pub(super) fn set(cx: &mut Cx<'_>, value: Value) {
     let to = cx.write(value);
     let (check, cond, mut operands) = begin(cx, to, value);
-    let [yes, no] = [1, 0].map(|bit| moved(cx, Source::Constant(bit), &mut operands));
+    let [yes, no] = [1, 0].map(|bit| moved(cx, Operand2::Constant(bit), &mut operands));
     cx.emit(Inst::Choose(check, cond, yes, no), &operands);
 }
 
@@ -103,8 +103,8 @@ pub(super) fn set(cx: &mut Cx<'_>, value: Value) {
 pub(super) fn step_by_one(cx: &mut Cx<'_>, op: Alu, value: Value, x: Value, condition: Value) {
     let (to, x) = (cx.write(value).prefer_reuse(), cx.reg(x));
     let (check, cond, mut operands) = begin(cx, to, condition);
-    let yes = step(cx, op, x, Source::Constant(1), &mut operands);
-    let no = moved(cx, Source::Reg(x), &mut operands);
+    let yes = step(cx, op, x, Operand2::Constant(1), &mut operands);
+    let no = moved(cx, Operand2::Reg(x), &mut operands);
     cx.emit(Inst::Choose(check, cond, yes, no), &operands);
 }
 
@@ -112,7 +112,7 @@ pub(super) fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, arms: [VRe
     let mut operands = Operands::from_slice(&[Operand::write(to).prefer_reuse()]);
     let (check, cond) = check(cx, test, &mut operands);
     let machine = if ty.is_int() {
-        let [yes, no] = arms.map(|arm| moved(cx, Source::Reg(arm), &mut operands));
+        let [yes, no] = arms.map(|arm| moved(cx, Operand2::Reg(arm), &mut operands));
         Inst::Choose(check, cond, yes, no)
     } else {
         operands.extend(arms.map(Operand::read));

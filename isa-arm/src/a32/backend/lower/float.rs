@@ -9,7 +9,7 @@ use crate::a32::backend::inst::Inst;
 use crate::a32::encoder::{FloatBinary, FloatUnary, Width};
 
 /// An operand that is a vector of this shape: VFP reaches single lanes only by their S names.
-pub(super) fn in_reach(cx: &Cx<'_>, vector: Operand, shape: Shape) -> Operand {
+pub(super) fn with_s_registers(cx: &Cx<'_>, vector: Operand, shape: Shape) -> Operand {
     if shape == Shape::F32x4 { vector.within(cx.isa.low_vectors) } else { vector }
 }
 
@@ -30,7 +30,7 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, value: Value) {
     let mut operands = Operands::from_slice(&[cx.write(value)]);
     operands.extend(inst.args().iter().map(|&arg| cx.read(arg)));
     if inst.ty == Type::V128 {
-        operands.iter_mut().for_each(|vector| *vector = in_reach(cx, *vector, inst.shape));
+        operands.iter_mut().for_each(|vector| *vector = with_s_registers(cx, *vector, inst.shape));
     }
     cx.emit(machine, &operands);
 }

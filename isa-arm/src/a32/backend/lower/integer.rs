@@ -4,7 +4,7 @@ use farrier_machine::Address;
 use farrier_machine::ir::{self, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::steps::{self, Source, masked_count, prefers_second, shift_of, temporary};
+use super::steps::{self, Operand2, masked_count, prefers_second, shift_of, temporary};
 use super::{Cx, Operands, compute, computed, condition, plain};
 use crate::a32::backend::inst::Inst;
 use crate::a32::encoder::{Alu, Binary, Lane, Shift, Shifter, Unary, VectorUnary};
@@ -68,11 +68,11 @@ pub(super) fn wide_sum(cx: &mut Cx<'_>, value: Value) {
     }
     let (x, y) = (cx.regs(x), cx.regs(y));
     if !cx.is_used(to[1]) {
-        return steps::emit(cx, ops[0], to[0], x[0], Source::Reg(y[0]));
+        return steps::emit(cx, ops[0], to[0], x[0], Operand2::Reg(y[0]));
     }
     let mut operands: Operands = to.iter().map(|&half| Operand::write(half)).collect();
-    let [low, high] =
-        [0, 1].map(|half| steps::step(cx, ops[half], x[half], Source::Reg(y[half]), &mut operands));
+    let [low, high] = [0, 1]
+        .map(|half| steps::step(cx, ops[half], x[half], Operand2::Reg(y[half]), &mut operands));
     cx.emit(Inst::Chain(low, high), &operands);
 }
 
@@ -125,7 +125,7 @@ fn masked(cx: &mut Cx<'_>, value: Value, x: Value, mask: u32) {
         }
         None if Alu::And.with_constant(mask).is_some() => {
             let (to, x) = (cx.reg(value), cx.reg(x));
-            steps::emit(cx, Alu::And, to, x, Source::Constant(mask));
+            steps::emit(cx, Alu::And, to, x, Operand2::Constant(mask));
         }
         None => plain(cx, field(false, 0, bits), value, &[x]),
     }
@@ -143,12 +143,12 @@ pub(super) fn shift(cx: &mut Cx<'_>, value: Value) {
                 let field = field(shift == Shift::Asr, down - up, 32 - down);
                 return plain(cx, field, value, &[raised.arg(0)]);
             }
-            Source::Shifted(cx.reg(x), shift, down)
+            Operand2::Shifted(cx.reg(x), shift, down)
         }
         None if shift == Shift::Ror => {
-            Source::ShiftedBy(cx.reg(x), shift, cx.reg(cx.shift_count(count, Type::I32)))
+            Operand2::ShiftedBy(cx.reg(x), shift, cx.reg(cx.shift_count(count, Type::I32)))
         }
-        None => Source::ShiftedBy(cx.reg(x), shift, masked_count(cx, count, Type::I32)),
+        None => Operand2::ShiftedBy(cx.reg(x), shift, masked_count(cx, count, Type::I32)),
     };
     let to = cx.reg(value);
     steps::emit(cx, Alu::Mov, to, VReg::NONE, shifted);
@@ -163,10 +163,10 @@ fn directions(is_left: bool) -> (Shift, Shift) {
 /// does a small negative one.
 fn funnel(cx: &mut Cx<'_>, is_left: bool, to: VReg, [x, fill]: [VReg; 2], count: VReg) {
     let (toward, away) = directions(is_left);
-    let kept = temporary(cx, Alu::Mov, VReg::NONE, Source::ShiftedBy(x, toward, count));
-    let rest = temporary(cx, Alu::Rsb, count, Source::Constant(32));
+    let kept = temporary(cx, Alu::Mov, VReg::NONE, Operand2::ShiftedBy(x, toward, count));
+    let rest = temporary(cx, Alu::Rsb, count, Operand2::Constant(32));
     let join = if cx.int_in(x) == Some(0) { Alu::Mov } else { Alu::Orr };
-    steps::emit(cx, join, to, kept, Source::ShiftedBy(fill, away, rest));
+    steps::emit(cx, join, to, kept, Operand2::ShiftedBy(fill, away, rest));
 }
 
 pub(super) fn funnel_shift(cx: &mut Cx<'_>, value: Value) {
@@ -184,9 +184,15 @@ pub(super) fn wide_shift(cx: &mut Cx<'_>, value: Value) {
         (usize::from(!is_left), usize::from(is_left), directions(is_left).0);
     let (count, near) = (masked_count(cx, inst.arg(1), Type::I64), cx.temp(Type::I32));
     funnel(cx, is_left, near, [x[sink], x[source]], count);
-    let beyond = temporary(cx, Alu::Sub, count, Source::Constant(32));
-    steps::emit(cx, Alu::Orr, to[sink], near, Source::ShiftedBy(x[source], toward, beyond));
-    steps::emit(cx, Alu::Mov, to[source], VReg::NONE, Source::ShiftedBy(x[source], toward, count));
+    let beyond = temporary(cx, Alu::Sub, count, Operand2::Constant(32));
+    steps::emit(cx, Alu::Orr, to[sink], near, Operand2::ShiftedBy(x[source], toward, beyond));
+    steps::emit(
+        cx,
+        Alu::Mov,
+        to[source],
+        VReg::NONE,
+        Operand2::ShiftedBy(x[source], toward, count),
+    );
 }
 
 pub(super) fn product(cx: &mut Cx<'_>, value: Value) {
@@ -196,7 +202,7 @@ pub(super) fn product(cx: &mut Cx<'_>, value: Value) {
     match forms.into_iter().find(|&(_, power)| power > 1 && power.is_power_of_two()) {
         Some((op, power)) => {
             let (to, x) = (cx.reg(value), cx.reg(x));
-            steps::emit(cx, op, to, x, Source::Shifted(x, Shift::Lsl, power.ilog2() as u8));
+            steps::emit(cx, op, to, x, Operand2::Shifted(x, Shift::Lsl, power.ilog2() as u8));
         }
         None => plain(cx, Inst::Binary(Binary::Mul), value, &[x, y]),
     }

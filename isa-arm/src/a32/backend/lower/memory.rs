@@ -10,7 +10,7 @@ use farrier_machine::{Address, Base};
 use super::{Cx, Operands};
 use crate::a32::backend::abi::core;
 use crate::a32::backend::inst::{Inst, Update};
-use crate::a32::encoder::{Alu, Exclusive, FLOAT_REACH, Transfer};
+use crate::a32::encoder::{Alu, Exclusive, MAX_FLOAT_OFFSET, Transfer};
 
 /// Whether `vldr` and `vstr` can do it.
 fn is_aligned(access: Access) -> bool {
@@ -21,10 +21,10 @@ fn is_aligned(access: Access) -> bool {
 pub(crate) fn has_address_mode(mode: AddressMode, ty: Type, access: Access) -> bool {
     let reach = match access.bytes {
         _ if access.kind == AccessKind::Atomic => 0,
-        _ if !ty.is_int() => u32::from(is_aligned(access) && ty != Type::V128) * FLOAT_REACH,
-        4 => Transfer::Ldr.reach(),
+        _ if !ty.is_int() => u32::from(is_aligned(access) && ty != Type::V128) * MAX_FLOAT_OFFSET,
+        4 => Transfer::Ldr.max_offset(),
         // A byte may turn out to be loaded with its sign.
-        _ => Transfer::Ldrh.reach(),
+        _ => Transfer::Ldrh.max_offset(),
     };
     match mode.index {
         Some(index) => {

@@ -139,7 +139,7 @@ impl Lowering for Arm32 {
     }
 
     fn align_down(cx: &mut Cx<'_>, to: VReg, from: VReg) {
-        steps::emit(cx, crate::a32::encoder::Alu::Bic, to, from, steps::Source::Constant(15));
+        steps::emit(cx, crate::a32::encoder::Alu::Bic, to, from, steps::Operand2::Constant(15));
     }
 
     fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg) {
@@ -155,7 +155,7 @@ impl Lowering for Arm32 {
 
     fn switch(cx: &mut Cx<'_>, index: VReg, len: u32) {
         let mut operands = Operands::from_slice(&[Operand::write(cx.temp(Type::I32))]);
-        let bound = steps::Source::Constant(len);
+        let bound = steps::Operand2::Constant(len);
         let compare = steps::step(cx, crate::a32::encoder::Alu::Cmp, index, bound, &mut operands);
         cx.emit(Inst::Switch(compare), &operands);
     }

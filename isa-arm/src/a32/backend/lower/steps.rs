@@ -4,12 +4,12 @@ use farrier_machine::ir::{Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::{Cx, Operands};
-use crate::a32::backend::inst::{Inst, Second, Step};
+use crate::a32::backend::inst::{Inst, Operand2Form, Step};
 use crate::a32::encoder::{Alu, Shift};
 
 /// A second operand in virtual registers.
 #[derive(Clone, Copy)]
-pub(super) enum Source {
+pub(super) enum Operand2 {
     Constant(u32),
     /// It may hold a constant.
     Reg(VReg),
@@ -37,10 +37,10 @@ fn absorbed_shift(cx: &Cx<'_>, value: Value) -> Option<(Value, Shift, u8)> {
 
 /// The best second operand for an `i32`.
 #[inline]
-pub(super) fn source(cx: &mut Cx<'_>, value: Value) -> Source {
+pub(super) fn source(cx: &mut Cx<'_>, value: Value) -> Operand2 {
     match absorbed_shift(cx, value) {
-        Some((shifted, shift, count)) => Source::Shifted(cx.reg(shifted), shift, count),
-        None => Source::Reg(cx.reg(value)),
+        Some((shifted, shift, count)) => Operand2::Shifted(cx.reg(shifted), shift, count),
+        None => Operand2::Reg(cx.reg(value)),
     }
 }
 
@@ -56,42 +56,42 @@ pub(super) fn step(
     cx: &mut Cx<'_>,
     op: Alu,
     first: VReg,
-    second: Source,
+    second: Operand2,
     operands: &mut Operands,
 ) -> Step {
     if !op.is_move() {
         operands.push(Operand::read(first));
     }
     let constant = match second {
-        Source::Constant(bits) => Some(bits),
-        Source::Reg(reg) => cx.int_in(reg).map(|bits| bits as u32),
+        Operand2::Constant(bits) => Some(bits),
+        Operand2::Reg(reg) => cx.int_in(reg).map(|bits| bits as u32),
         _ => None,
     };
     if let Some((op, immediate)) = constant.and_then(|bits| op.with_constant(bits)) {
-        return Step { op, second: Second::Constant(immediate) };
+        return Step { op, second: Operand2Form::Constant(immediate) };
     }
     let (reg, second) = match second {
-        Source::Constant(bits) => {
-            (cx.constant(Type::I32, bits.into()), Second::Shifted(Shift::Lsl, 0))
+        Operand2::Constant(bits) => {
+            (cx.constant(Type::I32, bits.into()), Operand2Form::Shifted(Shift::Lsl, 0))
         }
-        Source::Reg(reg) => (reg, Second::Shifted(Shift::Lsl, 0)),
-        Source::Shifted(reg, shift, count) => (reg, Second::Shifted(shift, count)),
-        Source::ShiftedBy(reg, shift, count) => {
+        Operand2::Reg(reg) => (reg, Operand2Form::Shifted(Shift::Lsl, 0)),
+        Operand2::Shifted(reg, shift, count) => (reg, Operand2Form::Shifted(shift, count)),
+        Operand2::ShiftedBy(reg, shift, count) => {
             operands.push(Operand::read(reg));
-            (count, Second::ShiftedBy(shift))
+            (count, Operand2Form::ShiftedBy(shift))
         }
     };
     operands.push(Operand::read(reg));
     Step { op, second }
 }
 
-pub(super) fn moved(cx: &mut Cx<'_>, from: Source, operands: &mut Operands) -> Step {
+pub(super) fn moved(cx: &mut Cx<'_>, from: Operand2, operands: &mut Operands) -> Step {
     step(cx, Alu::Mov, VReg::NONE, from, operands)
 }
 
 /// Emits `to = first op second`.
 #[inline]
-pub(super) fn emit(cx: &mut Cx<'_>, op: Alu, to: VReg, first: VReg, second: Source) {
+pub(super) fn emit(cx: &mut Cx<'_>, op: Alu, to: VReg, first: VReg, second: Operand2) {
     let mut operands = Operands::new();
     operands.push(Operand::write(to));
     let step = step(cx, op, first, second, &mut operands);
@@ -99,7 +99,7 @@ pub(super) fn emit(cx: &mut Cx<'_>, op: Alu, to: VReg, first: VReg, second: Sour
 }
 
 /// [`emit`] into a new register.
-pub(super) fn temporary(cx: &mut Cx<'_>, op: Alu, first: VReg, second: Source) -> VReg {
+pub(super) fn temporary(cx: &mut Cx<'_>, op: Alu, first: VReg, second: Operand2) -> VReg {
     let to = cx.temp(Type::I32);
     emit(cx, op, to, first, second);
     to
@@ -120,5 +120,5 @@ pub(super) fn masked_count(cx: &mut Cx<'_>, count: Value, ty: Type) -> VReg {
         return cx.reg(count);
     }
     let count = cx.reg(count);
-    temporary(cx, Alu::And, count, Source::Constant(mask))
+    temporary(cx, Alu::And, count, Operand2::Constant(mask))
 }

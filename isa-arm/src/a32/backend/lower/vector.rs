@@ -5,8 +5,8 @@ use farrier_machine::ir::{
 };
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::float::in_reach;
-use super::steps::{Source, masked_count, temporary};
+use super::float::with_s_registers;
+use super::steps::{Operand2, masked_count, temporary};
 use super::{Cx, Operands, compute, computed, plain};
 use crate::a32::backend::inst::Inst;
 use crate::a32::encoder::{Alu, Lane, VectorBinary, VectorUnary};
@@ -132,7 +132,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
         Splat => compute(cx, Inst::Splat(lane), to[0], &x),
         Extract | ExtractSigned => {
             let mut operands: Operands = to.iter().map(|&reg| Operand::write(reg)).collect();
-            operands.push(in_reach(cx, Operand::read(x[0]), shape));
+            operands.push(with_s_registers(cx, Operand::read(x[0]), shape));
             let is_signed = inst.op == ExtractSigned;
             cx.emit(Inst::GetLane { is_signed, lane, index: inst.lane() }, &operands);
         }
@@ -182,7 +182,7 @@ fn join(cx: &mut Cx<'_>, machine: Inst, to: VReg, [x, y]: [VReg; 2]) {
 }
 
 fn insert(cx: &mut Cx<'_>, shape: Shape, [to, vector]: [VReg; 2], index: u8, scalar: &[VReg]) {
-    let vector = in_reach(cx, Operand::read(vector), shape);
+    let vector = with_s_registers(cx, Operand::read(vector), shape);
     let mut operands = Operands::from_slice(&[Operand::write(to).reuse(1), vector]);
     operands.extend(scalar.iter().map(|&reg| Operand::read(reg)));
     cx.emit(Inst::SetLane(lane_of(shape), index), &operands);
@@ -198,7 +198,7 @@ fn shift(cx: &mut Cx<'_>, inst: &ir::Inst, to: VReg, x: VReg) {
         None => {
             let mut count = masked_count(cx, inst.arg(1), inst.shape.lane());
             if !is_left {
-                count = temporary(cx, Alu::Rsb, count, Source::Constant(0));
+                count = temporary(cx, Alu::Rsb, count, Operand2::Constant(0));
             }
             let counts = computed(cx, Inst::Splat(Lane::I8), Type::V128, &[count]);
             let op = if is_signed { VectorBinary::VshlS } else { VectorBinary::VshlU };

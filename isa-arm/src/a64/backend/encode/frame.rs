@@ -6,7 +6,7 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{Frame, INT};
 use smallvec::SmallVec;
 
-use super::{Out, put, sure, values};
+use super::{Out, in_range, put, values};
 use crate::Cond;
 use crate::a64::backend::abi::{SCRATCH, SP};
 use crate::a64::encoder::*;
@@ -49,10 +49,10 @@ impl Group {
             (false, false) => (Transfer::LdrD, Pair::LdpD),
         };
         let word = match (second, offset) {
-            (Some(second), 0) => sure(two.moving(when, by)).encode(first, Sp, second),
-            (Some(second), _) => sure(two.offset(offset)).encode(first, Sp, second),
-            (None, 0) => sure(one.moving(when, by)).encode(first, Sp),
-            (None, _) => sure(one.offset(offset)).encode(first, Sp),
+            (Some(second), 0) => in_range(two.moving(when, by)).encode(first, Sp, second),
+            (Some(second), _) => in_range(two.offset(offset)).encode(first, Sp, second),
+            (None, 0) => in_range(one.moving(when, by)).encode(first, Sp),
+            (None, _) => in_range(one.offset(offset)).encode(first, Sp),
         };
         put(e, word);
     }
@@ -100,7 +100,7 @@ pub(super) fn ascend(e: &mut Out<'_>, bytes: u32) {
 }
 
 fn touch(e: &mut Out<'_>) {
-    put(e, sure(Transfer::LdrX.offset(0)).encode(Zero, Sp));
+    put(e, in_range(Transfer::LdrX.offset(0)).encode(Zero, Sp));
 }
 
 fn take_page(e: &mut Out<'_>) {
@@ -119,10 +119,10 @@ pub(super) fn descend(e: &mut Out<'_>, bytes: u32) {
     }
     if bytes >= PAGE {
         values::sum(e, SCRATCH, SP, -i64::from(bytes - rest));
-        e.note_goal(SCRATCH, bytes - rest);
+        e.note_probe_limit(SCRATCH, bytes - rest);
         take_page(e);
         put(e, Compare::Cmp.extended(Width::X, Extend::NONE).encode(Sp, SCRATCH));
-        put(e, sure(branch_if(Cond::Ne, -12)).encode());
+        put(e, in_range(branch_if(Cond::Ne, -12)).encode());
     }
     values::sum(e, SP, SP, -i64::from(rest));
     e.note_stack_moved(-(bytes as i32));
@@ -136,14 +136,14 @@ pub(super) fn allocate(e: &mut Out<'_>) {
     let [to, bytes] = e.regs();
     touch(e);
     values::sum(e, SCRATCH, bytes, 0);
-    put(e, sure(Compare::Cmp.immediate(Width::X, PAGE.into())).encode(SCRATCH));
-    put(e, sure(branch_if(Cond::Lo, 20)).encode());
+    put(e, in_range(Compare::Cmp.immediate(Width::X, PAGE.into())).encode(SCRATCH));
+    put(e, in_range(branch_if(Cond::Lo, 20)).encode());
     e.state.forget_flags();
     take_page(e);
     values::sum(e, SCRATCH, SCRATCH, -i64::from(PAGE));
-    put(e, sure(Jump::B.op(-20)).encode());
+    put(e, in_range(Jump::B.op(-20)).encode());
     put(e, Sum::Sub.extended(Width::X, Extend::NONE).encode(SCRATCH, Sp, SCRATCH));
-    put(e, sure(Logic::And.immediate(Width::X, !15)).encode(Sp, SCRATCH));
+    put(e, in_range(Logic::And.immediate(Width::X, !15)).encode(Sp, SCRATCH));
     touch(e);
     values::sum(e, to, SP, e.frame.outgoing_bytes.into());
 }

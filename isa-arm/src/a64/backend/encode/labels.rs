@@ -4,10 +4,10 @@
 use farrier_machine::LabelUse;
 use farrier_machine::regalloc::Reg;
 
-use super::sure;
+use super::in_range;
 use crate::Cond;
 use crate::a64::backend::abi::SCRATCH;
-use crate::a64::backend::inst::Part;
+use crate::a64::backend::inst::TestedBits;
 use crate::a64::encoder::*;
 
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +16,7 @@ pub(crate) enum Reference {
     If(Cond),
     On {
         reg: Reg,
-        part: Part,
+        part: TestedBits,
         if_zero: bool,
     },
     /// Puts the label's address in a register.
@@ -30,19 +30,19 @@ impl Reference {
     #[inline]
     fn short(self, distance: i64, is_negated: bool) -> u32 {
         match self {
-            Self::Jump => sure(Jump::B.op(distance)).encode(),
-            Self::If(cond) => sure(branch_if(cond.negated_if(is_negated), distance)).encode(),
+            Self::Jump => in_range(Jump::B.op(distance)).encode(),
+            Self::If(cond) => in_range(branch_if(cond.negated_if(is_negated), distance)).encode(),
             Self::On { reg, part, if_zero } => {
                 let op = match (part, if_zero != is_negated) {
-                    (Part::Whole(width), true) => OnZero::Cbz.op(width, distance),
-                    (Part::Whole(width), false) => OnZero::Cbnz.op(width, distance),
-                    (Part::Bit(bit), true) => OnBit::Tbz.op(bit, distance),
-                    (Part::Bit(bit), false) => OnBit::Tbnz.op(bit, distance),
+                    (TestedBits::Whole(width), true) => OnZero::Cbz.op(width, distance),
+                    (TestedBits::Whole(width), false) => OnZero::Cbnz.op(width, distance),
+                    (TestedBits::Bit(bit), true) => OnBit::Tbz.op(bit, distance),
+                    (TestedBits::Bit(bit), false) => OnBit::Tbnz.op(bit, distance),
                 };
-                sure(op).encode(reg)
+                in_range(op).encode(reg)
             }
-            Self::Address(to) => sure(Relative::Adr.op(distance)).encode(to),
-            Self::Literal(load, to) => sure(load.op(distance)).encode(to),
+            Self::Address(to) => in_range(Relative::Adr.op(distance)).encode(to),
+            Self::Literal(load, to) => in_range(load.op(distance)).encode(to),
         }
     }
 }
@@ -51,7 +51,7 @@ impl Reference {
 fn far_address(to: Reg, distance: i64) -> [u32; 3] {
     let op = if distance < 0 { Sum::Sub } else { Sum::Add };
     let step = (distance / 2 / 0x1000).clamp(-0xfff, 0xfff) * 0x1000;
-    let advance = sure(op.immediate(Width::X, step.unsigned_abs())).encode(to, to);
+    let advance = in_range(op.immediate(Width::X, step.unsigned_abs())).encode(to, to);
     [Reference::Address(to).short(distance - 2 * step, false), advance, advance]
 }
 
@@ -60,7 +60,7 @@ impl LabelUse for Reference {
     fn size(self, distance: i32) -> u32 {
         let (reach, long) = match self {
             Self::Jump => return 4,
-            Self::On { part: Part::Bit(_), .. } => (32 << 10, 8),
+            Self::On { part: TestedBits::Bit(_), .. } => (32 << 10, 8),
             Self::If(_) | Self::On { .. } => (1 << 20, 8),
             Self::Address(_) => (1 << 20, 12),
             Self::Literal(..) => (1 << 20, 16),
@@ -83,7 +83,7 @@ impl LabelUse for Reference {
                     Literal::LdrD => Transfer::LdrD,
                     Literal::LdrQ => Transfer::LdrQ,
                 };
-                put(sure(load.offset(0)).encode(to, SCRATCH));
+                put(in_range(load.offset(0)).encode(to, SCRATCH));
             }
             _ => {
                 put(self.short(8, true));
@@ -139,8 +139,12 @@ mod tests {
     #[test]
     fn every_form_reaches_its_label() {
         let on = |part| Reference::On { reg: LINK, part, if_zero: true };
-        let branches =
-            [Reference::Jump, Reference::If(Cond::Lt), on(Part::Whole(Width::X)), on(Part::Bit(3))];
+        let branches = [
+            Reference::Jump,
+            Reference::If(Cond::Lt),
+            on(TestedBits::Whole(Width::X)),
+            on(TestedBits::Bit(3)),
+        ];
         let data = [Reference::Address(LINK), Reference::Literal(Literal::LdrX, LINK)];
         for reference in branches.into_iter().chain(data) {
             for limit in [8, 32 << 10, 1 << 20, (32 << 20) - 4] {
@@ -162,8 +166,8 @@ mod tests {
     #[test]
     fn a_long_branch_skips_on_the_opposite_condition() {
         let on = |part, if_zero| Reference::On { reg: LINK, part, if_zero };
-        let pairs =
-            [Part::Whole(Width::W), Part::Bit(63)].map(|part| (on(part, true), on(part, false)));
+        let pairs = [TestedBits::Whole(Width::W), TestedBits::Bit(63)]
+            .map(|part| (on(part, true), on(part, false)));
         for (long, short) in
             pairs.into_iter().chain([(Reference::If(Cond::Hi), Reference::If(Cond::Ls))])
         {

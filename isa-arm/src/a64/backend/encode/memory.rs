@@ -6,7 +6,7 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{Memory, RealAddress};
 
 use super::recent::{Product, join_pair, put_once};
-use super::{Out, put, sure, values};
+use super::{Out, in_range, put, values};
 use crate::Cond;
 use crate::a64::backend::abi::{SCRATCH, SECOND_SCRATCH, SP, number};
 use crate::a64::encoder::*;
@@ -52,7 +52,7 @@ fn distant_transfer(e: &mut Out<'_>, op: Transfer, data: Reg, at: RealAddress) -
         }
         _ => {
             values::integer(e, SECOND_SCRATCH, i64::from(at.offset) as u64);
-            sure(op.indexed(Index::Lsl, 0)).encode(data, base, SECOND_SCRATCH)
+            in_range(op.indexed(Index::Lsl, 0)).encode(data, base, SECOND_SCRATCH)
         }
     }
 }
@@ -112,7 +112,7 @@ pub(super) fn compare_and_swap(e: &mut Out<'_>, size: Size, memory: &Memory) {
     let start = load_exclusive(e, size, old, address, memory);
     let low_bytes = Extend { from: size, ..Extend::NONE };
     put(e, Compare::Cmp.extended(width(size), low_bytes).encode(old, expected));
-    put(e, sure(branch_if(Cond::Ne, 12)).encode());
+    put(e, in_range(branch_if(Cond::Ne, 12)).encode());
     e.state.forget_flags();
     store_exclusive(e, size, new, address, memory, start);
 }
@@ -137,5 +137,5 @@ fn store_exclusive(
     e.may_trap(memory.trap);
     put(e, stlxr(size).encode(from, address, SECOND_SCRATCH));
     let retry = OnZero::Cbnz.op(Width::W, start - e.bytes.len() as i64);
-    put(e, sure(retry).encode(SECOND_SCRATCH));
+    put(e, in_range(retry).encode(SECOND_SCRATCH));
 }

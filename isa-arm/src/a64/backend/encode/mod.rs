@@ -31,6 +31,7 @@ type Out<'a> = Emitter<'a, Aarch64>;
 /// Emits an instruction. Whatever register it writes is taken to be in its lowest field.
 #[inline]
 fn put(e: &mut Out<'_>, word: u32) {
+    assert!(word != INVALID, "an operand does not fit its field");
     e.state.note_write(word);
     e.bytes.extend_from_slice(&word.to_le_bytes());
 }
@@ -38,7 +39,7 @@ fn put(e: &mut Out<'_>, word: u32) {
 /// An instruction whose immediates are in range by construction.
 #[inline]
 #[track_caller]
-pub(super) fn sure<T>(op: Option<T>) -> T {
+pub(super) fn in_range<T>(op: Option<T>) -> T {
     op.expect("the immediate is in range")
 }
 
@@ -78,7 +79,10 @@ fn switch(e: &mut Out<'_>, len: u32) {
     put(e, compare);
     e.refer(Reference::If(Cond::Hs), default);
     e.refer(Reference::Address(SCRATCH), start);
-    put(e, sure(Transfer::LdrswX.indexed(Index::Uxtw, 2)).encode(SECOND_SCRATCH, SCRATCH, index));
+    put(
+        e,
+        in_range(Transfer::LdrswX.indexed(Index::Uxtw, 2)).encode(SECOND_SCRATCH, SCRATCH, index),
+    );
     put(e, Sum::Add.shifted(Width::X, Shift::NONE).encode(SCRATCH, SCRATCH, SECOND_SCRATCH));
     put(e, Indirect::Br.op().encode(SCRATCH));
 }
@@ -126,7 +130,9 @@ impl Encoding for Aarch64 {
     #[inline]
     fn copy(e: &mut Out<'_>, to: Reg, from: Reg) {
         let word = match to.class() {
-            INT if to == SP || from == SP => sure(Sum::Add.immediate(Width::X, 0)).encode(to, from),
+            INT if to == SP || from == SP => {
+                in_range(Sum::Add.immediate(Width::X, 0)).encode(to, from)
+            }
             INT => Logic::Orr.shifted(Width::X, Shift::NONE).encode(to, Zero, from),
             FLOAT => FloatUnary::Fmov.op(Precision::Double).encode(to, from),
             _ => Bytewise::Orr.op().encode(to, from, from),

@@ -6,7 +6,7 @@ use farrier_machine::{
     Addressing, Buffer, Callee, ElfRelocation, ElfSymbol, Platform, Referent, RelocClass, RelocKind,
 };
 
-use super::{Out, Reference, put, sure};
+use super::{Out, Reference, in_range, put};
 use crate::a64::backend::abi::SCRATCH;
 use crate::a64::encoder::*;
 
@@ -119,7 +119,7 @@ pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
         Addressing::LocalDynamic => unreachable!("descriptors serve for it"),
     };
     e.relocate(kind, Referent::Symbol(symbol));
-    sure(pair(to, kind.class, 0, 0)).into_iter().for_each(|word| put(e, word));
+    in_range(pair(to, kind.class, 0, 0)).into_iter().for_each(|word| put(e, word));
     if addressing == Addressing::InitialExec {
         add_thread_pointer(e, to);
     }
@@ -133,8 +133,8 @@ fn add_thread_pointer(e: &mut Out<'_>, to: X) {
 /// Calls a symbol's TLS descriptor, which gives its offset from the thread pointer in `x0`.
 pub(super) fn descriptor_call(e: &mut Out<'_>, symbol: Symbol) {
     let (descriptor, resolver) = (X::new(0), X::new(1));
-    let [page, rest] = sure(pair(descriptor, RelocClass::Direct, 0, 0));
-    let load = sure(Transfer::LdrX.offset(0)).encode(resolver, descriptor);
+    let [page, rest] = in_range(pair(descriptor, RelocClass::Direct, 0, 0));
+    let load = in_range(Transfer::LdrX.offset(0)).encode(resolver, descriptor);
     e.relocate(&DESCRIPTOR, Referent::Symbol(symbol));
     for word in [page, load, rest, Indirect::Blr.op().encode(resolver)] {
         put(e, word);
@@ -144,7 +144,7 @@ pub(super) fn descriptor_call(e: &mut Out<'_>, symbol: Symbol) {
 
 pub(super) fn veneer(code: &mut Buffer<Reference>, callee: Referent, is_local: bool) {
     let kind = if is_local { &DIRECT } else { &GOT };
-    let [page, rest] = sure(pair(X::new(SCRATCH.number()), kind.class, 0, 0));
+    let [page, rest] = in_range(pair(X::new(SCRATCH.number()), kind.class, 0, 0));
     code.relocate(kind, callee);
     let words = [page, rest, Indirect::Br.op().encode(SCRATCH)];
     code.bytes.extend(words.map(u32::to_le_bytes).as_flattened());
@@ -158,7 +158,7 @@ pub(super) fn call(e: &mut Out<'_>, callee: Callee<Reg>, is_tail: bool) {
     match callee {
         Callee::Near(referent) | Callee::Far(referent) => {
             e.relocate(kind, referent);
-            put(e, sure(direct.op(0)).encode());
+            put(e, in_range(direct.op(0)).encode());
         }
         Callee::Indirect(address) => put(e, indirect.op().encode(address)),
     }

@@ -3,7 +3,7 @@
 use farrier_machine::ir::{Type, int_types};
 use farrier_machine::regalloc::Reg;
 
-use super::{Out, Reference, put, sure};
+use super::{Out, Reference, in_range, put};
 use crate::a64::backend::abi::{SCRATCH, SECOND_SCRATCH};
 use crate::a64::encoder::*;
 use crate::{FloatImmediate, VectorImmediate};
@@ -72,10 +72,10 @@ pub(super) fn sum(e: &mut Out<'_>, to: Reg, mut from: Reg, value: i64) {
         return put(e, op.extended(Width::X, Extend::NONE).encode(to, from, SECOND_SCRATCH));
     }
     if size > 0xfff {
-        put(e, sure(op.immediate(Width::X, size & !0xfff)).encode(to, from));
+        put(e, in_range(op.immediate(Width::X, size & !0xfff)).encode(to, from));
         from = to;
     }
     if size & 0xfff != 0 || from != to {
-        put(e, sure(op.immediate(Width::X, size & 0xfff)).encode(to, from));
+        put(e, in_range(op.immediate(Width::X, size & 0xfff)).encode(to, from));
     }
 }

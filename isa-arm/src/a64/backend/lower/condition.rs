@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::bitfield::{Modifier, Run, shifted};
 use super::put::{Input, NOTHING, Put};
-use super::{Cx, lanes, precision, sure, width};
+use super::{Cx, in_range, lanes, precision, width};
 use crate::Cond;
-use crate::a64::backend::inst::{Flags, Inst, Part};
+use crate::a64::backend::inst::{Flags, Inst, TestedBits};
 use crate::a64::encoder::*;
 
 /// Instructions that set the flags, not emitted yet, and what to ask of the flags.
@@ -93,7 +93,7 @@ impl Condition {
             let ones = cx.temp(Type::I32);
             self.negated_if(true).choose(cx, Select::Csinv, Width::W, ones, [NOTHING; 2]);
             let mask = cx.make(dup(Size::S), ty, [ones]);
-            return cx.amend(Bytewise::Bsl.op(), to, mask, [yes, no]);
+            return cx.put_tied(Bytewise::Bsl.op(), to, mask, [yes, no]);
         }
         let from_zero = |reg| match cx.int_in(reg)? as u64 {
             1 => Some(Select::Csinc),
@@ -119,7 +119,7 @@ pub(super) fn branch(cx: &mut Cx<'_>, test: Test, destination: Destination) {
 
 /// The register and part that a test is about, and whether it holds when they are 0.
 #[inline]
-fn without_flags(cx: &mut Cx<'_>, test: Test) -> Option<(VReg, Part, bool)> {
+fn without_flags(cx: &mut Cx<'_>, test: Test) -> Option<(VReg, TestedBits, bool)> {
     use {IntCond::*, Opcode::*};
     let (value, part, if_zero) = match test {
         Test::Float(..) => return None,
@@ -129,7 +129,7 @@ fn without_flags(cx: &mut Cx<'_>, test: Test) -> Option<(VReg, Part, bool)> {
                 (Sge, 0) | (Sgt, -1) => true,
                 _ => return None,
             };
-            (x, Part::Bit(width(cx.function.ty(x)).bits() - 1), if_zero)
+            (x, TestedBits::Bit(width(cx.function.ty(x)).bits() - 1), if_zero)
         }
         Test::NonZero(value) => {
             let inst = cx.inst(value);
@@ -137,14 +137,14 @@ fn without_flags(cx: &mut Cx<'_>, test: Test) -> Option<(VReg, Part, bool)> {
                 UaddOverflows | SaddOverflows | SsubOverflows => return None,
                 AnyTrue | AllTrue if cx.is_absorbable(value) => {
                     let (reg, if_zero) = lanes::reduce(cx, inst);
-                    return Some((reg, Part::Whole(Width::X), if_zero));
+                    return Some((reg, TestedBits::Whole(Width::X), if_zero));
                 }
                 Or if cx.is_absorbable(value) && is_chain(cx, inst) => return None,
                 And if cx.is_absorbable(value) => {
                     let run = Run::of(cx, inst).filter(|run| run.len == 1)?;
-                    (run.source, Part::Bit(run.from), false)
+                    (run.source, TestedBits::Bit(run.from), false)
                 }
-                _ => (value, Part::Whole(width(inst.ty)), false),
+                _ => (value, TestedBits::Whole(width(inst.ty)), false),
             }
         }
     };
@@ -215,7 +215,7 @@ fn non_zero(cx: &mut Cx<'_>, value: Value) -> Condition {
         _ => {
             return Condition::new(
                 cx,
-                sure(Compare::Cmp.immediate(width(inst.ty), 0)),
+                in_range(Compare::Cmp.immediate(width(inst.ty), 0)),
                 [value],
                 Cond::Ne,
             );
@@ -237,7 +237,7 @@ fn common_bits(cx: &mut Cx<'_>, and: &ir::Inst) -> Condition {
 
 fn reduction(cx: &mut Cx<'_>, inst: &ir::Inst) -> Condition {
     let (reg, if_zero) = lanes::reduce(cx, inst);
-    Condition::new(cx, sure(Compare::Cmp.immediate(Width::X, 0)), [reg], Cond::Ne)
+    Condition::new(cx, in_range(Compare::Cmp.immediate(Width::X, 0)), [reg], Cond::Ne)
         .negated_if(if_zero)
 }
 

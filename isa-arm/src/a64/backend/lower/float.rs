@@ -30,7 +30,7 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         _ => {
             let inputs =
                 [cx.reg(inst.arg(1)), cx.shared_constant(inst.ty, 1 << (inst.ty.bits() - 1))];
-            cx.amend(Bytewise::Bit.op(), to, x, inputs);
+            cx.put_tied(Bytewise::Bit.op(), to, x, inputs);
         }
     }
 }

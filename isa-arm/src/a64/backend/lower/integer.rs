@@ -6,9 +6,9 @@ use farrier_machine::regalloc::{Operand, VReg};
 
 use super::bitfield::{Modifier, Run, shifted, with_scaled_field};
 use super::put::{Input, NOTHING, Put};
-use super::{Cx, condition, precision, sure, width};
+use super::{Cx, condition, in_range, precision, width};
 use crate::Cond;
-use crate::a64::backend::inst::{Flags, Inst, Part};
+use crate::a64::backend::inst::{Flags, Inst, TestedBits};
 use crate::a64::encoder::*;
 
 #[inline]
@@ -27,7 +27,7 @@ pub(super) fn sum(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
             && !cx.is_in_innermost_loop()
         {
             let partial = cx.make(first, inst.ty, [x]);
-            return cx.put(sure(op.immediate(width, size & 0xfff)), to, [partial]);
+            return cx.put(in_range(op.immediate(width, size & 0xfff)), to, [partial]);
         }
     }
     if accumulate(cx, to, inst, x, y) || (is_add && accumulate(cx, to, inst, y, x)) {
@@ -178,13 +178,13 @@ pub(super) fn division(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
     let (x, y) = (inst.arg(0).reg(cx), inst.arg(1).reg(cx));
     let may_be = |value| divisor.is_none_or(|divisor| divisor == value);
     if let Some(code) = inst.trap.filter(|_| may_be(0)) {
-        let (part, destination) = (Part::Whole(width), Destination::trap(code));
+        let (part, destination) = (TestedBits::Whole(width), Destination::trap(code));
         cx.emit(Inst::BranchOn { part, if_zero: true, destination }, &[Operand::read(y)]);
     }
     if let Some(code) = inst.overflow_trap().filter(|_| inst.op == Opcode::Sdiv && may_be(-1)) {
-        let is_minus_one = sure(Compare::Cmn.immediate(width, 1));
+        let is_minus_one = in_range(Compare::Cmn.immediate(width, 1));
         // Only the least integer overflows when 1 is taken from it.
-        let is_least = sure(Chained::Ccmp.immediate(width, 1, Cond::Eq, 0));
+        let is_least = in_range(Chained::Ccmp.immediate(width, 1, Cond::Eq, 0));
         let flags = Flags(is_minus_one.into(), Some(is_least.into()));
         cx.emit(
             Inst::BranchIf(flags, Cond::Vs, Destination::trap(code)),

@@ -23,9 +23,9 @@ pub(super) fn lower(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
             }
         },
         Opcode::Insert => match Scalar::of(cx, inst.arg(1), inst.shape) {
-            Scalar::General => cx.amend(ins(size, inst.lane()), to, x, [inst.arg(1)]),
+            Scalar::General => cx.put_tied(ins(size, inst.lane()), to, x, [inst.arg(1)]),
             Scalar::Lane(vector, lane) => {
-                cx.amend(ins_lane(size, inst.lane(), lane), to, x, [vector])
+                cx.put_tied(ins_lane(size, inst.lane(), lane), to, x, [vector])
             }
             Scalar::Memory(at, access) => {
                 let operands = [Operand::write(to).reuse(1), cx.read(x)];
@@ -116,7 +116,7 @@ fn shuffle(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
     match (lookup(cx, 0), lookup(cx, 1)) {
         ((first, true), (second, true)) if !is_same => {
             let partial = cx.make(Bytewise::Tbl.op(), VECTOR, first);
-            cx.amend(Bytewise::Tbx.op(), to, partial, second);
+            cx.put_tied(Bytewise::Tbx.op(), to, partial, second);
         }
         ((only, true), _) | (_, (only, _)) => cx.put(Bytewise::Tbl.op(), to, only),
     }
@@ -129,7 +129,7 @@ fn permute(cx: &mut Cx<'_>, result: VReg, pattern: Pattern, [x, y]: [Value; 2]) 
         Pattern::Ext(start) => return cx.put(ext(start), result, [x, y]),
         Pattern::Dup { size, lane } => return cx.put(dup_lane(of(size), lane), result, [x]),
         Pattern::Insert { size, to, from } => {
-            return cx.amend(ins_lane(of(size), to, from), result, x, [y]);
+            return cx.put_tied(ins_lane(of(size), to, from), result, x, [y]);
         }
         Pattern::Reverse { size, group } => {
             return cx.put([Rev16, Rev32, Rev64][usize::from(group) - 1].op(of(size)), result, [x]);

@@ -19,7 +19,7 @@ pub(super) use vector::is_native as is_native_vector;
 
 use super::Aarch64;
 use super::abi::SP;
-use super::encode::sure;
+use super::encode::in_range;
 use super::inst::Inst;
 use crate::a64::encoder::{Bitfield, Precision, Size, Sum, System, Width};
 
@@ -147,5 +147,5 @@ fn effect(cx: &mut Cx<'_>, value: Value) {
 }
 
 fn copy_stack_pointer(cx: &mut Cx<'_>, to: Operand, from: Operand) {
-    cx.emit(Inst::Plain(sure(Sum::Add.immediate(Width::X, 0)).into()), &[to, from]);
+    cx.emit(Inst::Plain(in_range(Sum::Add.immediate(Width::X, 0)).into()), &[to, from]);
 }

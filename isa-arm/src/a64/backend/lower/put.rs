@@ -54,7 +54,7 @@ pub(super) trait Put {
     ) -> VReg;
 
     /// Defines `to` with an instruction that also reads its destination, which holds `old`.
-    fn amend<const N: usize>(
+    fn put_tied<const N: usize>(
         &mut self,
         op: impl Into<Template>,
         to: VReg,
@@ -98,7 +98,7 @@ impl Put for Cx<'_> {
         to
     }
 
-    fn amend<const N: usize>(
+    fn put_tied<const N: usize>(
         &mut self,
         op: impl Into<Template>,
         to: VReg,

@@ -6,7 +6,7 @@ use farrier_machine::ir::{
 use farrier_machine::regalloc::VReg;
 
 use super::put::{NOTHING, Put};
-use super::{Cx, precision, size, sure};
+use super::{Cx, in_range, precision, size};
 use crate::a64::encoder::*;
 
 const VECTOR: Type = Type::V128;
@@ -54,7 +54,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
             let y = inst.arg(1);
             let greater = FloatLanesBinary::Fcmgt.op(precision(inst.shape.lane()));
             let mask = cx.make(greater, VECTOR, if inst.op == Vfpmin { [x, y] } else { [y, x] });
-            cx.amend(Bytewise::Bsl.op(), to, mask, [y, x]);
+            cx.put_tied(Bytewise::Bsl.op(), to, mask, [y, x]);
         }
         Vdot => {
             let products = [Half::Lower, Half::Upper]
@@ -64,7 +64,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         Vsnarrow | Vunarrow => {
             let op = if inst.op == Vsnarrow { LanesNarrow::Sqxtn } else { LanesNarrow::Sqxtun };
             let lower = cx.make(op.op(lane_size(inst.shape), Half::Lower), VECTOR, [x]);
-            cx.amend(op.op(lane_size(inst.shape), Half::Upper), to, lower, [inst.arg(1)]);
+            cx.put_tied(op.op(lane_size(inst.shape), Half::Upper), to, lower, [inst.arg(1)]);
         }
         _ => convert_doubles(cx, to, inst),
     }
@@ -194,23 +194,23 @@ fn accumulate(cx: &mut Cx<'_>, to: VReg, sum: &Inst, rest: Value, term: Value) -
     }
     match inst.op {
         Vimul => match long(cx, inst, if is_add { [Umlal, Smlal] } else { [Umlsl, Smlsl] }) {
-            Some((op, inputs)) => cx.amend(op, to, rest, inputs),
+            Some((op, inputs)) => cx.put_tied(op, to, rest, inputs),
             None if shape == Shape::I64x2 => return false,
             None => {
                 let op = if is_add { LanesBinary::Mla } else { LanesBinary::Mls };
-                cx.amend(op.op(lane_size(shape)), to, rest, [inst.arg(0), inst.arg(1)]);
+                cx.put_tied(op.op(lane_size(shape)), to, rest, [inst.arg(0), inst.arg(1)]);
             }
         },
         VsaddPairs | VuaddPairs if is_add => {
             let op = if inst.op == VsaddPairs { LanesUnary::Sadalp } else { LanesUnary::Uadalp };
-            cx.amend(op.op(narrow(shape)), to, rest, [inst.arg(0)]);
+            cx.put_tied(op.op(narrow(shape)), to, rest, [inst.arg(0)]);
         }
         Vsshr | Vushr if is_add => {
             let Some(count @ 1..) = cx.constant_count(inst.arg(1), shape.lane()) else {
                 return false;
             };
             let op = if inst.op == Vsshr { LanesShift::Ssra } else { LanesShift::Usra };
-            cx.amend(op.op(lane_size(shape), count), to, rest, [inst.arg(0)]);
+            cx.put_tied(op.op(lane_size(shape), count), to, rest, [inst.arg(0)]);
         }
         _ => {
             let Some(term) = Widening::of(inst, shape) else { return false };
@@ -236,7 +236,7 @@ fn product(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
     let high = cx.make(LanesShift::Shl.op(Size::D, 32), VECTOR, [cross]);
     let lows =
         [x, y].map(|factor| cx.make(LanesNarrow::Xtn.op(Size::S, Half::Lower), VECTOR, [factor]));
-    cx.amend(LanesLong::Umlal.op(Size::S, Half::Lower), to, high, lows);
+    cx.put_tied(LanesLong::Umlal.op(Size::S, Half::Lower), to, high, lows);
 }
 
 fn shift(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
@@ -250,7 +250,7 @@ fn shift(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         let op = if count == 0 { LanesShift::Shl } else { by_constant };
         return cx.put(op.op(size, count), to, [x]);
     }
-    let modulo = sure(Logic::And.immediate(Width::W, u64::from(size.bits() - 1)));
+    let modulo = in_range(Logic::And.immediate(Width::W, u64::from(size.bits() - 1)));
     let mut count = cx.make(modulo, Type::I32, [count]);
     if inst.op != Opcode::Vshl {
         count = cx.make(Sum::Sub.shifted(Width::W, Shift::NONE), Type::I32, [NOTHING, count]);
@@ -307,10 +307,10 @@ fn put_inverse(cx: &mut Cx<'_>, op: Op<V, V, V>, to: VReg, inputs: [Value; 2]) {
 /// Any of the three inputs can be overwritten, so it is best one that ends here.
 fn bitselect(cx: &mut Cx<'_>, to: VReg, [mask, yes, no]: [Value; 3]) {
     if cx.is_absorbable(mask) {
-        cx.amend(Bytewise::Bsl.op(), to, mask, [yes, no]);
+        cx.put_tied(Bytewise::Bsl.op(), to, mask, [yes, no]);
     } else if cx.is_absorbable(yes) {
-        cx.amend(Bytewise::Bif.op(), to, yes, [no, mask]);
+        cx.put_tied(Bytewise::Bif.op(), to, yes, [no, mask]);
     } else {
-        cx.amend(Bytewise::Bit.op(), to, no, [yes, mask]);
+        cx.put_tied(Bytewise::Bit.op(), to, no, [yes, mask]);
     }
 }
