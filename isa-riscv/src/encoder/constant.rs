@@ -13,7 +13,7 @@ pub struct LoadImmediate {
 }
 
 impl LoadImmediate {
-    /// The sequence for `value`; none unless a register holds it, as a signed or an unsigned number.
+    /// The sequence for `value`; none unless a register holds it, signed or unsigned.
     pub fn new(width: Width, value: i64) -> Option<Self> {
         let is_held = width == Width::Rv64 || fits(value, 32) || value >> 32 == 0;
         is_held.then(|| Self::wrapping(width, value))

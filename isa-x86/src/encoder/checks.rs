@@ -117,7 +117,7 @@ impl<'a> Assembler<'a> {
 }
 
 impl<C: Checks> Assembler<'_, C> {
-    /// Whether an instruction must be left out, since its operands do not fit. `ud2` takes its place.
+    /// Whether an instruction must be left out, since its operands do not fit. It becomes `ud2`.
     #[inline(always)]
     pub(super) fn refuses(&mut self, fits: bool) -> bool {
         let refuses = C::IS_ON && !fits;

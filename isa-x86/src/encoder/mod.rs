@@ -4,9 +4,9 @@
 //! [`Assembler::new_32`] keeps to registers 0 to 7, byte registers 0 to 3, and sizes below
 //! [`Size::Qword`].
 //!
-//! No operand is cut to fit. An immediate fits if its size holds it as a signed or an unsigned number,
-//! and a count if it is less than the 32 or 64 that the CPU would reduce it by. An instruction with no
-//! encoding becomes `ud2`, and [`Assembler::finish`] gives the error.
+//! No operand is cut to fit. An immediate fits if its size holds it, signed or unsigned. A count
+//! fits if it is below 32, or 64 for a quadword. An instruction with no encoding becomes `ud2`, and
+//! [`Assembler::finish`] gives the error.
 //!
 //! ```
 //! use farrier_isa_x86::encoder::{Alu, Assembler, Mem, RAX, RDI, Size};

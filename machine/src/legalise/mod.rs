@@ -14,23 +14,12 @@
 //! the values, a walk of the blocks that need it, and one of all if wide values were split.
 
 /// The pattern of the operations that are legal whatever their operands. It needs `Opcode::*`.
+#[rustfmt::skip]
 macro_rules! always_structural {
     () => {
-        SymbolAddr
-            | TrapIf
-            | Fence
-            | StackAlloc
-            | StackSave
-            | StackRestore
-            | VaStart
-            | Call
-            | CallIndirect
-            | TailCall
-            | TailCallIndirect
-            | Jump
-            | Branch
-            | Return
-            | Trap
+        SymbolAddr | TrapIf | Fence | StackAlloc | StackSave | StackRestore
+        | VaStart | Call | CallIndirect | TailCall | TailCallIndirect | Jump
+        | Branch | Return | Trap
     };
 }
 
@@ -225,22 +214,23 @@ fn is_plainly_legal<T: TargetInfo + ?Sized>(
         Type::I64 => register == Type::I64,
         Type::Void | Type::I32 | Type::F32 | Type::F64 | Type::V128 => true,
     };
-    let is_native = |ty| is_plain(ty) && target.is_native(function, inst);
     match inst.op {
         Load | LoadSigned => fits(inst.ty) && inst.access().kind != AccessKind::Atomic,
         Store => fits(operand(1)) && inst.access().kind != AccessKind::Atomic,
         Trunc | Select => fits(operand(usize::from(inst.op == Select))),
         High | Concat | Switch | MemCopy | MemFill | VaArg | VaStruct | VaPass => false,
         Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows
-        | Sitof | Uitof => is_native(operand(0)),
+        | Sitof | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
         always_structural!() => true,
         Const | Param | Extra | Alias | Iadd | Isub | Imul | Umulhi | Smulhi | And | Or | Xor
         | Udiv | Urem | Sdiv | Srem | Shl | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz
         | Popcnt | Bswap | Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg | Fabs
         | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp | Uext | Sext | Bitcast | Fconvert
         | Ftosi | Ftoui | FtosiSat | FtouiSat | SlotAddr | AtomicAdd | AtomicSub | AtomicAnd
-        | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => is_native(inst.ty),
-        vector_opcodes!() => is_native(inst.ty),
+        | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => {
+            is_plain(inst.ty) && target.is_native(function, inst)
+        }
+        vector_opcodes!() => is_plain(inst.ty) && target.is_native(function, inst),
     }
 }
 

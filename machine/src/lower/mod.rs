@@ -312,70 +312,15 @@ impl<I: Lowering> Lower<'_, I> {
             {
                 self.call_helper(Helper::of(self.function, inst), value);
             }
-            Udiv
-            | Urem
-            | Sdiv
-            | Srem
-            | Sitof
-            | Uitof
-            | Ftosi
-            | Ftoui
-            | FtosiSat
-            | FtouiSat
-            | Iadd
-            | Isub
-            | Imul
-            | Umulhi
-            | Smulhi
-            | And
-            | Or
-            | Xor
-            | Shl
-            | Ushr
-            | Sshr
-            | Rotl
-            | Rotr
-            | Fshl
-            | Fshr
-            | Clz
-            | Ctz
-            | Popcnt
-            | Bswap
-            | Icmp
-            | UaddOverflows
-            | SaddOverflows
-            | SsubOverflows
-            | UmulOverflows
-            | SmulOverflows
-            | Fadd
-            | Fsub
-            | Fmul
-            | Fdiv
-            | Fmin
-            | Fmax
-            | Fcopysign
-            | Fneg
-            | Fabs
-            | Fsqrt
-            | Fceil
-            | Ffloor
-            | Ftrunc
-            | Fnearest
-            | Fcmp
-            | Uext
-            | Sext
-            | Trunc
-            | Bitcast
-            | Fconvert
-            | AtomicAdd
-            | AtomicSub
-            | AtomicAnd
-            | AtomicOr
-            | AtomicXor
-            | AtomicSwap
-            | AtomicCas
-            | Fence
-            | StackSave
+            #[rustfmt::skip]
+            Udiv | Urem | Sdiv | Srem | Sitof | Uitof | Ftosi | Ftoui | FtosiSat
+            | FtouiSat | Iadd | Isub | Imul | Umulhi | Smulhi | And | Or | Xor | Shl
+            | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz | Popcnt | Bswap
+            | Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows
+            | SmulOverflows | Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign
+            | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp | Uext
+            | Sext | Trunc | Bitcast | Fconvert | AtomicAdd | AtomicSub | AtomicAnd
+            | AtomicOr | AtomicXor | AtomicSwap | AtomicCas | Fence | StackSave
             | vector_opcodes!() => I::lower(self, value),
             Const | Param | Extra | Alias | High | Concat | SlotAddr | VaArg | VaStruct
             | VaPass => {

@@ -125,7 +125,7 @@ sums! {
 macro_rules! masks {
     ($($family:ident writes $or_sp:ty, $or_zero:ty;)*) => {$(
         impl $family {
-            /// With a constant that repeats one run of ones. Above the width, all its bits must agree.
+            /// With a constant that repeats one run of ones. Bits above the width must agree.
             /// Instructions that invert their operand have no such form.
             #[inline]
             pub fn immediate(self, width: Width, value: u64) -> Option<Op<$or_sp, OrZero>> {

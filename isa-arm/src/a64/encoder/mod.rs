@@ -5,8 +5,8 @@
 //! `Op`'s type says which.
 //!
 //! A constant, offset or distance that has no encoding gives `None`. A register, shift, bit, lane
-//! or lane size that the instruction does not have gives the word [`INVALID`]. An [`Assembler`] turns
-//! both into an [`Error`].
+//! or lane size that the instruction does not have gives the word [`INVALID`]. An [`Assembler`]
+//! turns both into an [`Error`].
 //!
 //! ```
 //! use farrier_isa_arm::a64::encoder::{Sp, Sum, Width, X};

@@ -84,15 +84,9 @@ impl Lowering for RiscV {
             Fence => cx.emit(Inst::Alone(Op::Fence), &[]),
             StackAlloc | StackSave | StackRestore => stack(cx, value),
             vector_opcodes!() => vector::lower(cx, value),
-            op @ (Fshl
-            | Fshr
-            | UaddOverflows
-            | SaddOverflows
-            | SsubOverflows
-            | UmulOverflows
-            | SmulOverflows
-            | LoadSigned
-            | shared_opcodes!()) => unreachable!("{op} is not native"),
+            #[rustfmt::skip]
+            op @ (Fshl | Fshr | UaddOverflows | SaddOverflows | SsubOverflows
+            | UmulOverflows | SmulOverflows | LoadSigned | shared_opcodes!()) => unreachable!("{op} is not native"),
         }
     }
 

@@ -185,16 +185,9 @@ impl Lowering for X86 {
             }
             AnyTrue | AllTrue => condition::lower(cx, value),
             vector_opcodes!() => vector::lower(cx, value),
-            UmulOverflows
-            | Fmin
-            | Fmax
-            | FtosiSat
-            | FtouiSat
-            | LoadSigned
-            | AtomicAnd
-            | AtomicOr
-            | AtomicXor
-            | shared_opcodes!() => unreachable!("{} is not native", inst.op),
+            #[rustfmt::skip]
+            UmulOverflows | Fmin | Fmax | FtosiSat | FtouiSat | LoadSigned
+            | AtomicAnd | AtomicOr | AtomicXor | shared_opcodes!() => unreachable!("{} is not native", inst.op),
         }
     }
 

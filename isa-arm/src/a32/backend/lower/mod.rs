@@ -104,19 +104,9 @@ impl Lowering for Arm32 {
                 cx.emit(Inst::StackRestore, &[mark]);
             }
             vector_opcodes!() => vector::lower(cx, value),
-            Rotl
-            | UmulOverflows
-            | SmulOverflows
-            | Fmin
-            | Fmax
-            | Fcopysign
-            | Fceil
-            | Ffloor
-            | Ftrunc
-            | Fnearest
-            | LoadSigned
-            | Trunc
-            | shared_opcodes!() => unreachable!("{} is not native", inst.op),
+            #[rustfmt::skip]
+            Rotl | UmulOverflows | SmulOverflows | Fmin | Fmax | Fcopysign | Fceil
+            | Ffloor | Ftrunc | Fnearest | LoadSigned | Trunc | shared_opcodes!() => unreachable!("{} is not native", inst.op),
         }
     }
 
