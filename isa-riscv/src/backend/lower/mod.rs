@@ -86,7 +86,9 @@ impl Lowering for RiscV {
             vector_opcodes!() => vector::lower(cx, value),
             #[rustfmt::skip]
             op @ (Fshl | Fshr | UaddOverflows | SaddOverflows | SsubOverflows
-            | UmulOverflows | SmulOverflows | LoadSigned | shared_opcodes!()) => unreachable!("{op} is not native"),
+            | UmulOverflows | SmulOverflows | LoadSigned | shared_opcodes!()) => {
+                unreachable!("{op} is not native")
+            }
         }
     }
 

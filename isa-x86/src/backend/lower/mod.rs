@@ -187,7 +187,9 @@ impl Lowering for X86 {
             vector_opcodes!() => vector::lower(cx, value),
             #[rustfmt::skip]
             UmulOverflows | Fmin | Fmax | FtosiSat | FtouiSat | LoadSigned
-            | AtomicAnd | AtomicOr | AtomicXor | shared_opcodes!() => unreachable!("{} is not native", inst.op),
+            | AtomicAnd | AtomicOr | AtomicXor | shared_opcodes!() => {
+                unreachable!("{} is not native", inst.op)
+            }
         }
     }
 

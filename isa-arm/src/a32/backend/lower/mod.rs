@@ -106,7 +106,9 @@ impl Lowering for Arm32 {
             vector_opcodes!() => vector::lower(cx, value),
             #[rustfmt::skip]
             Rotl | UmulOverflows | SmulOverflows | Fmin | Fmax | Fcopysign | Fceil
-            | Ffloor | Ftrunc | Fnearest | LoadSigned | Trunc | shared_opcodes!() => unreachable!("{} is not native", inst.op),
+            | Ffloor | Ftrunc | Fnearest | LoadSigned | Trunc | shared_opcodes!() => {
+                unreachable!("{} is not native", inst.op)
+            }
         }
     }
 
