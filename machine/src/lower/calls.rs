@@ -107,7 +107,7 @@ impl<I: Lowering> Lower<'_, I> {
         self.call_library_with(name, &args, result);
     }
 
-    /// Like [`Self::call_library`], for integers that are in registers but are no values.
+    /// Calls a library function with integers that are in registers but are no values.
     pub fn call_library_with(
         &mut self,
         name: &'static &str,
