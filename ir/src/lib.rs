@@ -5,6 +5,8 @@
 //! constant) is one [`Inst`] in one flat table, named by a [`Value`]. [`Opcode`] lists the
 //! operations, and [`Builder`] is the way to write them.
 
+#![forbid(unsafe_code)]
+
 mod access;
 mod aggregate;
 mod builder;

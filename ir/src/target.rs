@@ -1,6 +1,6 @@
 //! What passes may ask about the machine, without naming it.
 
-use crate::{Access, Function, Inst, Type, Value};
+use crate::{Access, Function, Inst, Opcode, Type, Value};
 
 /// How an index register enters an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +28,11 @@ pub trait TargetInfo: Sync {
     /// The alignment that C gives a scalar within a struct.
     fn c_align(&self, ty: Type) -> u32 {
         ty.bytes()
+    }
+
+    /// How an `i32` fills a 64-bit register, and so the extension that is free: `Uext` or `Sext`.
+    fn free_extension(&self) -> Option<Opcode> {
+        None
     }
 
     /// How many registers the allocator has for values of this type.

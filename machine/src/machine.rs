@@ -42,6 +42,10 @@ impl<I: Isa> TargetInfo for Machine<I> {
         self.0.isa.convention(Convention::C).stack_align::<I>(ty.bytes(), ty == Type::V128)
     }
 
+    fn free_extension(&self) -> Option<Opcode> {
+        (self.pointer() == Type::I64).then_some(I::WIDENING)
+    }
+
     fn register_count(&self, ty: Type) -> u32 {
         let (isa, parts) = (&self.0.isa, self.0.parts.get(ty));
         let registers = isa.registers(false).class(isa.class(parts.ty)).registers.len();

@@ -1,12 +1,16 @@
-//! Which bytes an access touches, and whether two can touch the same. Unknown means that they can.
+//! Alias analysis: which bytes an access touches, and whether two can touch the same. Unknown means
+//! that they can.
+//!
+//! Addresses are compared as SSA values. So an answer holds for two accesses between which those
+//! values are not defined again, and says nothing of different iterations of a loop.
 
 use farrier_ir::{AliasClass, Effect, Function, Inst, Opcode, Slot, Symbol, Value};
 
-use crate::walk::{operand_of, with_constant};
+use crate::matchers::{operand_of, with_constant};
 
-/// What an address is counted from. Equal roots are the same address.
+/// What an address is counted from. Equal bases are the same address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Root {
+enum Base {
     Slot(Slot),
     Symbol(Symbol),
     Pointer(Value),
@@ -14,54 +18,57 @@ enum Root {
     Indexed(Value, Value, bool),
 }
 
-/// A range of bytes.
+/// The bytes that a load or store touches.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
-    root: Root,
+pub struct MemoryLocation {
+    base: Base,
     /// Wraps at 32 bits, so that one rule serves both widths of pointer.
     offset: i32,
-    pub(crate) bytes: u8,
-    pub(crate) class: AliasClass,
+    /// Its size.
+    pub bytes: u8,
+    /// The alias class that the access states.
+    pub class: AliasClass,
 }
 
-impl Place {
-    /// The bytes of a load or store.
+impl MemoryLocation {
+    /// The location of `inst`, which must be a load or store.
     #[inline]
-    pub(crate) fn of(function: &Function, inst: &Inst) -> Self {
+    pub fn of(function: &Function, inst: &Inst) -> Self {
         let access = inst.access();
-        let (mut base, mut offset) = (inst.arg(0), access.offset);
-        if let Some((x, more)) = with_constant(function, base, Opcode::Iadd)
+        let (mut pointer, mut offset) = (inst.arg(0), access.offset);
+        if let Some((x, more)) = with_constant(function, pointer, Opcode::Iadd)
             && let Ok(sum) = (i128::from(offset) + function.ty(x).signed(more)).try_into()
         {
-            (base, offset) = (x, sum);
+            (pointer, offset) = (x, sum);
         }
-        let address = &function[base];
-        let root = match address.op {
-            Opcode::SlotAddr => Root::Slot(address.slot()),
-            Opcode::SymbolAddr => Root::Symbol(address.symbol()),
+        let address = &function[pointer];
+        let base = match address.op {
+            Opcode::SlotAddr => Base::Slot(address.slot()),
+            Opcode::SymbolAddr => Base::Symbol(address.symbol()),
             Opcode::Iadd => {
                 let narrow = operand_of(function, address.arg(1), Opcode::Uext);
-                Root::Indexed(address.arg(0), narrow.unwrap_or(address.arg(1)), narrow.is_some())
+                Base::Indexed(address.arg(0), narrow.unwrap_or(address.arg(1)), narrow.is_some())
             }
-            _ => Root::Pointer(base),
+            _ => Base::Pointer(pointer),
         };
-        Self { root, offset, bytes: access.bytes, class: access.class }
+        Self { base, offset, bytes: access.bytes, class: access.class }
     }
 
-    /// Whether the two start at the same address.
+    /// Whether the two are known to start at the same address.
     #[inline]
-    pub(crate) fn starts_with(&self, other: &Self) -> bool {
-        self.offset == other.offset && self.root == other.root
+    pub fn has_same_address(&self, other: &Self) -> bool {
+        self.offset == other.offset && self.base == other.base
     }
 
+    /// False only if the two are known to have no byte in common.
     #[inline]
-    pub(crate) fn may_overlap(&self, other: &Self) -> bool {
+    pub fn may_overlap(&self, other: &Self) -> bool {
         let ahead = other.offset.wrapping_sub(self.offset);
         self.class.may_overlap(other.class)
-            && match (self.root, other.root) {
+            && match (self.base, other.base) {
                 (a, b) if a == b => -i32::from(other.bytes) < ahead && ahead < self.bytes.into(),
-                (Root::Slot(_), Root::Slot(_) | Root::Symbol(_)) => false,
-                (Root::Symbol(_), Root::Slot(_)) => false,
+                (Base::Slot(_), Base::Slot(_) | Base::Symbol(_)) => false,
+                (Base::Symbol(_), Base::Slot(_)) => false,
                 _ => true,
             }
     }
@@ -69,10 +76,11 @@ impl Place {
 
 /// A set of alias classes. Classes may share a bit, which errs on the safe side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Classes(u64);
+pub struct AliasSet(u64);
 
-impl Classes {
-    pub(crate) const ALL: Self = Self(u64::MAX);
+impl AliasSet {
+    /// All of memory.
+    pub const ALL: Self = Self(u64::MAX);
 
     #[inline]
     fn of(class: AliasClass) -> Self {
@@ -82,7 +90,7 @@ impl Classes {
     /// The memory that may be different after an instruction. After a volatile or atomic access,
     /// another thread's writes may show.
     #[inline]
-    pub(crate) fn changed_by(inst: &Inst) -> Self {
+    pub fn clobbered_by(inst: &Inst) -> Self {
         match inst.op.effect() {
             Effect::Read if inst.access().is_ordered() => Self::ALL,
             Effect::Write if is_plain_store(inst) => Self::of(inst.access().class),
@@ -91,25 +99,27 @@ impl Classes {
         }
     }
 
+    /// Makes it the union of the two.
     #[inline]
-    pub(crate) fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.0 |= other.0;
     }
 
+    /// Whether an access of this class may touch memory of the set.
     #[inline]
-    pub(crate) fn may_overlap(self, class: AliasClass) -> bool {
+    pub fn may_overlap(self, class: AliasClass) -> bool {
         self.0 & Self::of(class).0 != 0
     }
 }
 
 /// Whether it is a store that is neither volatile nor atomic.
 #[inline]
-pub(crate) fn is_plain_store(inst: &Inst) -> bool {
+pub fn is_plain_store(inst: &Inst) -> bool {
     inst.op == Opcode::Store && !inst.access().is_ordered()
 }
 
 /// Whether it is a load that is neither volatile nor atomic.
 #[inline]
-pub(crate) fn is_plain_load(inst: &Inst) -> bool {
+pub fn is_plain_load(inst: &Inst) -> bool {
     inst.op.effect() == Effect::Read && !inst.access().is_ordered()
 }

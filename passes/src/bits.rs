@@ -47,7 +47,7 @@ pub(crate) fn result_bits(function: &Function, value: Value, of: impl Fn(Value) 
         Load => low_bits(8 * u32::from(inst.access().bytes)),
         Extract => inst.shape.lane().mask(),
         Bitmask => low_bits(inst.shape.lanes()),
-        op if gives_truth(op) => 1,
+        op if is_boolean(op) => 1,
         _ => all,
     }
 }
@@ -59,7 +59,7 @@ fn sum_bits(x: u128, y: u128) -> u128 {
 
 /// Whether an operation gives only 0 or 1.
 #[inline]
-pub(crate) fn gives_truth(op: Opcode) -> bool {
+pub(crate) fn is_boolean(op: Opcode) -> bool {
     use Opcode::*;
     matches!(
         op,

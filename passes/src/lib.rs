@@ -3,20 +3,29 @@
 //! There are three kinds of pass. A [`ModulePass`] sees all functions at once. A [`FunctionPass`]
 //! changes one function, and any sequence of them is right. A [`SelectPass`] changes nothing, and
 //! fills the [`Selection`] that lowering reads. [`Analyses`] caches what they ask about a function.
+//!
+//! The built-in passes are made of [`alias`], [`walk`], [`matchers`] and [`copy`], and so can yours be.
+//! Implement [`Analysis`] to have one of your own cached.
 
-mod alias;
+#![forbid(unsafe_code)]
+
+pub mod alias;
 mod analysis;
 mod bits;
-mod copy;
+pub mod copy;
 pub mod function;
+pub mod matchers;
 pub mod module;
 mod pass;
+mod scratch;
 pub mod select;
 mod selection;
 mod target;
-mod walk;
+pub mod walk;
 
-pub use analysis::{Analyses, Definitions, Liveness, Locality, Loops, Order, Uses};
+pub use analysis::{
+    Analyses, Analysis, Definitions, Liveness, Locality, Loops, OpcodeIndex, Order, Uses,
+};
 pub use bits::possible_bits;
 pub use pass::{
     Context, ForEach, FunctionPass, InnerPasses, ModuleContext, ModulePass, OptionInfo, Outcome,

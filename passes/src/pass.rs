@@ -35,6 +35,7 @@ pub struct OptionInfo {
 /// [maximum](Ord::max).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[must_use]
+#[non_exhaustive]
 pub enum Outcome {
     /// Nothing. Every analysis is kept.
     Unchanged,

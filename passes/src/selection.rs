@@ -18,7 +18,7 @@ impl Address {
     /// An access's address if it is a parameter plus an index, as WebAssembly's nearly all are. If the
     /// target has that mode, lowering takes it with no pass.
     #[inline]
-    pub fn evident(function: &Function, access: &Inst) -> Option<Self> {
+    pub fn base_plus_index(function: &Function, access: &Inst) -> Option<Self> {
         let sum = &function[access.arg(0)];
         if sum.op != Opcode::Iadd || function[sum.arg(0)].op != Opcode::Param {
             return None;
@@ -64,7 +64,7 @@ pub struct Selection {
     rows: Table<Value, Row>,
     accesses: Vec<(Option<Address>, Option<Fold>)>,
     types: Table<Value, Type>,
-    has_facts_on_registers: bool,
+    with_register_facts: Vec<Value>,
 }
 
 impl Selection {
@@ -73,13 +73,13 @@ impl Selection {
         self.rows.clear();
         self.accesses.clear();
         self.types.clear();
-        self.has_facts_on_registers = false;
+        self.with_register_facts.clear();
     }
 
-    /// Whether any value has a [`Self::copy_source`] or is [held as](Self::held_as) another type.
+    /// The values that have a [`Self::copy_source`] or are [held as](Self::held_as) another type.
     #[inline]
-    pub fn has_facts_on_registers(&self) -> bool {
-        self.has_facts_on_registers
+    pub fn with_register_facts(&self) -> &[Value] {
+        &self.with_register_facts
     }
 
     #[inline]
@@ -132,21 +132,22 @@ impl Selection {
         self.access_mut(load).1 = Some(fold);
     }
 
-    /// The value that a block parameter is only a copy of. The two share their registers.
+    /// The value whose registers already hold a block parameter, or the result of a `trunc`, `uext`
+    /// or `sext`. The two share them.
     #[inline]
-    pub fn copy_source(&self, param: Value) -> Option<Value> {
-        match self.rows.get(param)? {
+    pub fn copy_source(&self, value: Value) -> Option<Value> {
+        match self.rows.get(value)? {
             Row::Copy(source) => Some(*source),
             _ => None,
         }
     }
 
-    /// Sets [`Self::copy_source`]. The source dominates the parameter, and is no copy itself.
+    /// Sets [`Self::copy_source`]. The source dominates the copy, and is no constant.
     #[inline]
-    pub fn set_copy_source(&mut self, param: Value, source: Value) {
-        self.rows.grow(param.index() + 1, Row::Nothing);
-        self.rows[param] = Row::Copy(source);
-        self.has_facts_on_registers = true;
+    pub fn set_copy_source(&mut self, value: Value, source: Value) {
+        self.rows.grow(value.index() + 1, Row::Nothing);
+        self.rows[value] = Row::Copy(source);
+        self.with_register_facts.push(value);
     }
 
     /// The type, of the same size, whose registers hold a value in place of its own type's.
@@ -163,6 +164,6 @@ impl Selection {
     pub fn hold_as(&mut self, value: Value, ty: Type) {
         self.types.grow(value.index() + 1, Type::Void);
         self.types[value] = ty;
-        self.has_facts_on_registers = true;
+        self.with_register_facts.push(value);
     }
 }

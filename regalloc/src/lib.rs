@@ -4,6 +4,8 @@
 //! fills an [`Allocation`]: one [`Location`] per operand, and the [`Edit`]s to run before
 //! instructions and along edges. No scratch register is assumed.
 
+#![forbid(unsafe_code)]
+
 mod allocation;
 mod allocator;
 mod check;

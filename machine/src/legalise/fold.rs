@@ -1,5 +1,8 @@
 //! What is folded as it is written: constants, identities, and the halves of wide values. This is
 //! why a half that is known to be zero costs nothing.
+//!
+//! `Simplify` has some of the same rules, but cannot run on legal IR. `docs/passes.md` has what
+//! leaving them out here would cost.
 
 use farrier_ir::{Effect, Inst, InstBuilder, IntCond, Opcode, Operations, Type, Value, evaluate};
 

@@ -130,7 +130,7 @@ impl<I: Isa> Lower<'_, I> {
             Opcode::Store => Some(inst.arg(1)),
             _ => None,
         };
-        match moved.zip(farrier_passes::Address::evident(self.function, inst)) {
+        match moved.zip(farrier_passes::Address::base_plus_index(self.function, inst)) {
             Some((moved, address))
                 if self.parts.has_address_mode(
                     self.isa,

@@ -124,7 +124,7 @@ pub(crate) fn lower<I: Lowering>(
     // What is rare is only found out on the way, and costs another round.
     let mut has_frame_pointer = false;
     for round in 0.. {
-        buffers.reset(input.function);
+        buffers.reset(input.function, input.selection);
         code.clear();
         code.needs.incoming_bytes = layout.stack_bytes;
         code.needs.has_frame_pointer = has_frame_pointer;
@@ -163,8 +163,11 @@ pub(crate) fn lower<I: Lowering>(
 }
 
 impl LowerBuffers {
-    fn reset(&mut self, function: &Function) {
+    fn reset(&mut self, function: &Function, selection: &Selection) {
         self.values.reset(function.value_count(), ValueState::FRESH);
+        for &value in selection.with_register_facts() {
+            self.values[value].has_facts = true;
+        }
         self.slot_offsets.reset(function.slots().len(), None);
         self.lists.clear();
         self.pool.clear();

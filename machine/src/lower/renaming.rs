@@ -21,6 +21,7 @@ impl<I: Isa> Lower<'_, I> {
             Opcode::Uext | Opcode::Sext | Opcode::Trunc => {
                 let is_from_i32 = || self.function.ty(inst.arg(0)) == Type::I32;
                 (inst.op == I::WIDENING && inst.ty == self.isa.pointer() && is_from_i32())
+                    || self.selection.copy_source(value).is_some()
                     || self.isa.is_needless_conversion(self.function, inst)
             }
             _ => false,

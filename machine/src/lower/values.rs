@@ -31,10 +31,13 @@ pub(super) struct ValueState {
     list: Option<NonZero<u32>>,
     /// It needs no instruction of its own.
     is_settled: bool,
+    /// A select pass has said something about its registers.
+    pub(super) has_facts: bool,
 }
 
 impl ValueState {
-    pub(super) const FRESH: Self = Self { first: VReg::NONE, list: None, is_settled: false };
+    pub(super) const FRESH: Self =
+        Self { first: VReg::NONE, list: None, is_settled: false, has_facts: false };
 }
 
 impl<I: Isa> Lower<'_, I> {
@@ -148,8 +151,7 @@ impl<I: Isa> Lower<'_, I> {
     #[inline(never)]
     fn assign_regs(&mut self, value: Value) {
         let inst = self.inst(value);
-        let is_ordinary =
-            !MAY_BE_SPECIAL.contains(inst.op) & !self.selection.has_facts_on_registers();
+        let is_ordinary = !MAY_BE_SPECIAL.contains(inst.op) & !self.buffers.values[value].has_facts;
         match self.parts.get(inst.ty) {
             Parts { ty, count: 1 } if is_ordinary => {
                 self.buffers.values[value].first = self.temp(ty);

@@ -6,7 +6,7 @@
 
 use farrier_ir::{Block, Cfg, Function, Opcode, Table, Value};
 
-/// Flow that takes more sweeps than this gets no answers.
+/// Flow that takes more sweeps than this gets one pessimistic sweep, which sees through no cycle.
 const MAX_SWEEPS: usize = 8;
 
 /// The single definitions of block parameters. Any other value is its own.
@@ -34,7 +34,12 @@ impl Definitions {
             }
         }
         self.copies.clear();
-        self.sources.clear();
+        for &param in cfg.order().iter().flat_map(|&block| function.params(block)) {
+            self.sources[param] = param;
+        }
+        for &block in &cfg.order()[1..] {
+            self.visit(function, cfg, block);
+        }
     }
 
     /// Says whether the block gives no reason for another sweep.
@@ -45,6 +50,9 @@ impl Definitions {
             let mut source = Value::NONE;
             for predecessor in cfg.predecessors(block) {
                 let mut input = function.edge_args(predecessor.edge)[position];
+                if input == param {
+                    continue;
+                }
                 if function[input].op == Opcode::Param {
                     input = self.sources[input];
                 }
@@ -64,6 +72,12 @@ impl Definitions {
             }
         }
         is_settled
+    }
+
+    /// The single definition of a parameter of a reachable block, if it only copies that.
+    #[inline]
+    pub fn source(&self, param: Value) -> Option<Value> {
+        self.sources.get(param)?.some().filter(|&source| source != param)
     }
 
     /// Each parameter that only copies, with its definition, which dominates it and is no copy.

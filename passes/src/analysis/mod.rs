@@ -1,9 +1,11 @@
 //! The analyses of one function, each computed when it is first asked for.
 
+mod custom;
 mod definitions;
 mod liveness;
 mod locality;
 mod loops;
+mod opcode_index;
 mod order;
 mod ready;
 mod uses;
@@ -12,10 +14,13 @@ use std::cell::{Cell, OnceCell};
 
 use farrier_ir::{Block, Cfg, Dominators, Function};
 
+pub use custom::Analysis;
+use custom::CustomCaches;
 pub use definitions::Definitions;
 pub use liveness::Liveness;
 pub use locality::Locality;
 pub use loops::Loops;
+pub use opcode_index::OpcodeIndex;
 pub use order::Order;
 pub use uses::Uses;
 
@@ -60,6 +65,8 @@ pub struct Analyses {
     uses: Cached<Uses>,
     locality: Cached<Locality>,
     definitions: Cached<Definitions>,
+    opcode_index: Cached<OpcodeIndex>,
+    custom: CustomCaches,
 }
 
 impl Analyses {
@@ -70,7 +77,9 @@ impl Analyses {
 
     /// Drops the analyses that a change spoilt.
     pub fn update(&mut self, outcome: Outcome) {
+        self.custom.update(outcome);
         if outcome >= Outcome::Values {
+            self.opcode_index.invalidate();
             self.liveness.invalidate();
             self.uses.invalidate();
             self.locality.invalidate();
@@ -91,6 +100,13 @@ impl Analyses {
         if let Some(cfg) = self.cfg.current.get_mut() {
             cfg.note_swapped_edges(function, block);
         }
+        // These may hold edges, and have no way to be told.
+        self.custom.update(Outcome::ControlFlow);
+    }
+
+    /// An analysis of your own.
+    pub fn get<A: Analysis>(&self, function: &Function) -> &A {
+        self.custom.find_or_add::<A>().get(|analysis| analysis.compute(function, self))
     }
 
     /// The reachable blocks and their predecessors.
@@ -121,6 +137,11 @@ impl Analyses {
     /// Where each value may be live.
     pub fn liveness(&self, function: &Function) -> &Liveness {
         self.liveness.get(|liveness| liveness.compute(function, self.loops(function)))
+    }
+
+    /// The values of each opcode.
+    pub fn opcode_index(&self, function: &Function) -> &OpcodeIndex {
+        self.opcode_index.get(|index| index.compute(function))
     }
 
     /// How often each value is used.

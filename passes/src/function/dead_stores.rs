@@ -6,18 +6,18 @@
 
 use farrier_ir::{Effect, Function, Inst};
 
-use crate::alias::{Place, is_plain_load, is_plain_store};
+use crate::alias::{MemoryLocation, is_plain_load, is_plain_store};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// How many later stores are remembered.
-const MAX_PLACES: usize = 16;
+const MAX_LOCATIONS: usize = 16;
 
 define_pass! {
     /// Removes stores that are overwritten before they are read.
     DeadStores {}
     buffers {
-        /// The places that are written later, and not read before that.
-        doomed: Vec<Place>,
+        /// The locations that are written later, and not read before that.
+        overwritten: Vec<MemoryLocation>,
     }
 }
 
@@ -50,15 +50,17 @@ impl DeadStores {
         if !is_plain_store(inst) {
             return false;
         }
-        let place = Place::of(function, inst);
+        let location = MemoryLocation::of(function, inst);
         if inst.trap.is_none() {
-            let covers = |later: &Place| later.starts_with(&place) && later.bytes >= place.bytes;
-            return self.doomed.iter().any(covers);
+            let covers = |later: &MemoryLocation| {
+                later.has_same_address(&location) && later.bytes >= location.bytes
+            };
+            return self.overwritten.iter().any(covers);
         }
         next_effect.filter(|next| is_plain_store(next) && next.trap == inst.trap).is_some_and(
             |next| {
-                let later = Place::of(function, &next);
-                later.starts_with(&place) && later.bytes == place.bytes
+                let later = MemoryLocation::of(function, &next);
+                later.has_same_address(&location) && later.bytes == location.bytes
             },
         )
     }
@@ -66,17 +68,17 @@ impl DeadStores {
     /// A terminator empties the list, so each block starts afresh.
     fn note(&mut self, function: &Function, inst: &Inst) {
         if inst.may_trap() {
-            self.doomed.clear();
+            self.overwritten.clear();
         } else if is_plain_store(inst) {
-            if self.doomed.len() == MAX_PLACES {
-                self.doomed.remove(0);
+            if self.overwritten.len() == MAX_LOCATIONS {
+                self.overwritten.remove(0);
             }
-            self.doomed.push(Place::of(function, inst));
+            self.overwritten.push(MemoryLocation::of(function, inst));
         } else if is_plain_load(inst) {
-            let place = Place::of(function, inst);
-            self.doomed.retain(|later| !later.may_overlap(&place));
+            let location = MemoryLocation::of(function, inst);
+            self.overwritten.retain(|later| !later.may_overlap(&location));
         } else if inst.op.effect() != Effect::Partial {
-            self.doomed.clear();
+            self.overwritten.clear();
         }
     }
 }

@@ -5,7 +5,7 @@
 use farrier_ir::Opcode::{Sdiv, Srem, Udiv, Urem};
 use farrier_ir::{Cursor, Function, InstBuilder, IntCond, Opcode, Operations, Type, Value};
 
-use crate::walk::Scan;
+use crate::walk::ValueScanner;
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 define_pass! {
@@ -16,7 +16,7 @@ define_pass! {
 impl FunctionPass for DivideByConstant {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
         let mut has_changed = false;
-        let mut scan = Scan::default();
+        let mut scan = ValueScanner::default();
         while let Some(value) =
             scan.next(function, |inst| matches!(inst.op, Udiv | Urem | Sdiv | Srem))
         {

@@ -1,15 +1,15 @@
-//! Replaces a load by what was last loaded from or stored to the same place. It keeps the control
+//! Replaces a load by what was last loaded from or stored to the same location. It keeps the control
 //! flow.
 //!
-//! One forward walk carries a short list of places and their contents. A merge keeps what all its
+//! One forward walk carries a short list of locations and their contents. A merge keeps what all its
 //! predecessors agree on, and a loop what no instruction in it can change. An access that has
 //! happened did not trap, so a second one would not either.
 
 use farrier_ir::{Block, Cfg, Cursor, Declarations, Function, Opcode, Table, Type, Value};
 
 use super::promote_slots::reinterpret;
-use crate::alias::{Classes, Place, is_plain_load, is_plain_store};
-use crate::walk::Walk;
+use crate::alias::{AliasSet, MemoryLocation, is_plain_load, is_plain_store};
+use crate::walk::InstWalker;
 use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
 
 define_pass! {
@@ -19,19 +19,19 @@ define_pass! {
         places: u32 = 8,
     }
     buffers {
-        known: Vec<Content>,
+        known: Vec<Available>,
         /// What each block knows at its end: rows of `saved`.
         ends: Table<Block, (u32, u32)>,
-        saved: Vec<Content>,
+        saved: Vec<Available>,
         /// What each loop may change.
-        changed: Table<Block, Classes>,
+        changed: Table<Block, AliasSet>,
     }
 }
 
 /// Memory holds the low bytes of a value.
 #[derive(Clone, Copy, Debug)]
-struct Content {
-    place: Place,
+struct Available {
+    location: MemoryLocation,
     value: Value,
     /// The load that would give exactly this value, if one would.
     load: Option<Opcode>,
@@ -46,7 +46,7 @@ impl FunctionPass for ForwardLoads {
         let mut has_changed = false;
         for &block in cfg.order() {
             self.enter(cfg, loops, block);
-            let mut walk = Walk::from_start(function, block);
+            let mut walk = InstWalker::from_start(function, block);
             while let Some(value) = walk.next(function) {
                 if has_changed {
                     function.resolve_uses(value);
@@ -66,13 +66,13 @@ impl FunctionPass for ForwardLoads {
 pub(super) fn find_changes(
     function: &Function,
     loops: &Loops,
-    changed: &mut Table<Block, Classes>,
+    changed: &mut Table<Block, AliasSet>,
 ) {
-    changed.reset(function.block_count(), Classes::default());
+    changed.reset(function.block_count(), AliasSet::default());
     for &block in loops.order().iter().rev() {
         let Some(header) = loops.header(block) else { continue };
         for value in function.insts(block) {
-            changed[header].add(Classes::changed_by(&function[value]));
+            changed[header].add(AliasSet::clobbered_by(&function[value]));
         }
         if let Some(outer) = loops.parent(header).filter(|_| block == header) {
             let inner = changed[header];
@@ -96,14 +96,14 @@ impl ForwardLoads {
             self.known.retain(|known| {
                 end.iter().any(|other| {
                     other.value == known.value
-                        && (other.place.bytes, other.place.class)
-                            == (known.place.bytes, known.place.class)
-                        && other.place.starts_with(&known.place)
+                        && (other.location.bytes, other.location.class)
+                            == (known.location.bytes, known.location.class)
+                        && other.location.has_same_address(&known.location)
                 })
             });
         }
         if loops.is_header(block) {
-            self.known.retain(|known| !self.changed[block].may_overlap(known.place.class));
+            self.known.retain(|known| !self.changed[block].may_overlap(known.location.class));
         }
     }
 
@@ -117,28 +117,29 @@ impl ForwardLoads {
     ) -> bool {
         let inst = function[value];
         if is_plain_load(&inst) {
-            let place = Place::of(function, &inst);
-            if let Some(known) = self.known.iter().rfind(|known| known.place.starts_with(&place))
+            let location = MemoryLocation::of(function, &inst);
+            if let Some(known) =
+                self.known.iter().rfind(|known| known.location.has_same_address(&location))
                 && let Some(same) = known.as_loaded(function, declarations, value)
             {
                 function.replace(value, same);
                 return true;
             }
-            self.remember(Content { place, value, load: Some(inst.op) });
+            self.remember(Available { location, value, load: Some(inst.op) });
         } else if is_plain_store(&inst) {
-            let place = Place::of(function, &inst);
-            self.known.retain(|known| !known.place.may_overlap(&place));
-            let is_whole = function.ty(inst.arg(1)).bytes() == place.bytes.into();
+            let location = MemoryLocation::of(function, &inst);
+            self.known.retain(|known| !known.location.may_overlap(&location));
+            let is_whole = function.ty(inst.arg(1)).bytes() == location.bytes.into();
             let load = is_whole.then_some(Opcode::Load);
-            self.remember(Content { place, value: inst.arg(1), load });
-        } else if Classes::changed_by(&inst) == Classes::ALL {
+            self.remember(Available { location, value: inst.arg(1), load });
+        } else if AliasSet::clobbered_by(&inst) == AliasSet::ALL {
             self.known.clear();
         }
         false
     }
 
     #[inline]
-    fn remember(&mut self, content: Content) {
+    fn remember(&mut self, content: Available) {
         self.known.push(content);
         if self.known.len() > self.places.min(64) as usize {
             self.known.remove(0);
@@ -146,7 +147,7 @@ impl ForwardLoads {
     }
 }
 
-impl Content {
+impl Available {
     /// What `load`, which starts at the same address, gives.
     fn as_loaded(
         &self,
@@ -156,11 +157,11 @@ impl Content {
     ) -> Option<Value> {
         let (inst, from) = (function[load], function.ty(self.value));
         let bytes = inst.access().bytes;
-        if bytes == self.place.bytes && from == inst.ty && self.load == Some(inst.op) {
+        if bytes == self.location.bytes && from == inst.ty && self.load == Some(inst.op) {
             return Some(self.value);
         }
         let suits = |ty: Type| ty.is_int() || ty.bytes() == bytes.into();
-        if bytes > self.place.bytes || !suits(from) || !suits(inst.ty) {
+        if bytes > self.location.bytes || !suits(from) || !suits(inst.ty) {
             return None;
         }
         let narrow = if from.is_int() { Type::int_of_bytes(bytes.into())? } else { from };

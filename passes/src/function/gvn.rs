@@ -2,14 +2,15 @@
 //!
 //! The table has no scopes. An entry whose block does not dominate the current one has been left
 //! for good, so it is overwritten. Sharing a value keeps it in a register, which costs more than
-//! working a cheap one out again: those are shared only over a short stretch with no call. That
-//! is not so on a target with no indexed addresses, where each sum takes instructions of its own.
+//! working a cheap one out again: those are shared only within an extended basic block, between
+//! calls. That is not so on a target with no indexed addresses, where each sum takes
+//! instructions of its own.
 
 use farrier_ir::{Access, AddressMode, Block, Dominators, Function, IndexMode, Inst, Opcode};
 use farrier_ir::{Type, Value};
 
-use super::stretch::Stretches;
-use crate::walk::{Walk, is_call};
+use super::extended_blocks::ExtendedBlocks;
+use crate::walk::{InstWalker, is_call};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// After this many collisions, an instruction is not shared.
@@ -23,7 +24,7 @@ define_pass! {
     }
     buffers {
         entries: Vec<Entry>,
-        stretches: Stretches,
+        extended_blocks: ExtendedBlocks,
         has_indexing: bool,
     }
 }
@@ -31,23 +32,23 @@ define_pass! {
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     value: Value,
-    stretch: u32,
+    extended_block: u32,
 }
 
 /// How far from an instruction its result is worth keeping.
-enum RelocClass {
+enum Scope {
     Block,
-    Stretch,
+    ExtendedBlock,
     Anywhere,
 }
 
-fn reach(inst: &Inst) -> RelocClass {
+fn scope(inst: &Inst) -> Scope {
     use Opcode::*;
     match inst.op {
         // These merge with the instruction that uses them.
-        Icmp | Fcmp => RelocClass::Block,
-        Iadd | Shl | And | Uext | Sext | Trunc | SlotAddr | SymbolAddr => RelocClass::Stretch,
-        _ => RelocClass::Anywhere,
+        Icmp | Fcmp => Scope::Block,
+        Iadd | Shl | And | Uext | Sext | Trunc | SlotAddr | SymbolAddr => Scope::ExtendedBlock,
+        _ => Scope::Anywhere,
     }
 }
 
@@ -57,26 +58,26 @@ impl FunctionPass for Gvn {
         let dominators = context.analyses.dominators(function);
         let size = function.value_count().next_power_of_two().max(2);
         self.entries.clear();
-        self.entries.resize(size, Entry { value: Value::NONE, stretch: 0 });
-        self.stretches.reset(function);
+        self.entries.resize(size, Entry { value: Value::NONE, extended_block: 0 });
+        self.extended_blocks.reset(function);
         let mode = AddressMode { index: Some(IndexMode { shift: 0, is_narrow: false }), offset: 0 };
         self.has_indexing = context.target.has_address_mode(mode, Type::I32, Access::of(Type::I32));
         let mut has_changed = false;
         for &block in dominators.preorder() {
-            let mut stretch = self.stretches.enter(cfg, block);
-            let mut walk = Walk::from_start(function, block);
+            let mut extended_block = self.extended_blocks.enter(cfg, block);
+            let mut walk = InstWalker::from_start(function, block);
             while let Some(value) = walk.next(function) {
                 if has_changed {
                     function.resolve_uses(value);
                 }
                 if function[value].is_numberable() {
-                    let entry = Entry { value, stretch };
+                    let entry = Entry { value, extended_block };
                     if let Some(same) = self.find_or_add(function, dominators, block, entry) {
                         function.replace(value, same);
                         has_changed = true;
                     }
                 } else if is_call(function[value].op) {
-                    stretch = self.stretches.restart(block);
+                    extended_block = self.extended_blocks.restart(block);
                 }
             }
         }
@@ -103,10 +104,12 @@ impl Gvn {
                     continue;
                 }
                 let home = function.block_of(old)?;
-                let is_near = match reach(inst) {
-                    RelocClass::Block => home == block && entry.stretch == new.stretch,
-                    RelocClass::Stretch => entry.stretch == new.stretch || !self.has_indexing,
-                    RelocClass::Anywhere => true,
+                let is_near = match scope(inst) {
+                    Scope::Block => home == block && entry.extended_block == new.extended_block,
+                    Scope::ExtendedBlock => {
+                        entry.extended_block == new.extended_block || !self.has_indexing
+                    }
+                    Scope::Anywhere => true,
                 };
                 if (is_near || self.share_all) && dominators.dominates(home, block) {
                     return Some(old);

@@ -4,7 +4,7 @@ use farrier_ir::{
     Block, Cfg, Cursor, Edge, Effect, Function, InstBuilder, Opcode, TargetInfo, Value,
 };
 
-use crate::walk::{Walk, terminator};
+use crate::walk::{InstWalker, terminator};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 define_pass! {
@@ -95,7 +95,7 @@ impl IfConvert {
     ) {
         for Arm { block, size, .. } in arms {
             let Some(block) = block else { continue };
-            let mut walk = Walk::from_start(function, block);
+            let mut walk = InstWalker::from_start(function, block);
             for _ in 0..size {
                 let Some(value) = walk.next(function) else { break };
                 function.remove(value);

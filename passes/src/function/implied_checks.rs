@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use farrier_ir::{Block, Cfg, Function, Inst, IntCond, Opcode, Table, Type, Value};
 
-use crate::walk::{Walk, terminator};
+use crate::walk::{InstWalker, terminator};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// How many of the facts about one value are looked at.
@@ -32,7 +32,7 @@ struct Fact {
     x: Value,
     cond: IntCond,
     y: Value,
-    /// The place in the dominator tree's preorder at which it ends.
+    /// The position in the dominator tree's preorder at which it ends.
     until: usize,
     previous: u32,
 }
@@ -44,15 +44,15 @@ impl FunctionPass for ImpliedChecks {
         self.facts.clear();
         self.latest.reset(function.value_count(), NO_FACT);
         let mut has_changed = false;
-        for (place, &block) in dominators.preorder().iter().enumerate() {
-            while let Some(fact) = self.facts.pop_if(|fact| fact.until <= place) {
+        for (position, &block) in dominators.preorder().iter().enumerate() {
+            while let Some(fact) = self.facts.pop_if(|fact| fact.until <= position) {
                 self.latest[fact.x] = fact.previous;
             }
             let until = dominators.span(block).end;
             if let Some((condition, holds)) = entry_condition(function, cfg, block) {
                 self.learn(function, condition, holds, until);
             }
-            let mut walk = Walk::from_start(function, block);
+            let mut walk = InstWalker::from_start(function, block);
             while let Some(value) = walk.next(function) {
                 has_changed |= self.visit(function, value, until);
             }

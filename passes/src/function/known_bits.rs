@@ -7,7 +7,8 @@
 use farrier_ir::{Cfg, Function, Inst, IntCond, Opcode, Table, Value};
 
 use crate::bits::result_bits;
-use crate::walk::{Walk, operand_of};
+use crate::matchers::operand_of;
+use crate::walk::InstWalker;
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// After this many sweeps, the last assumes the worst of every loop.
@@ -34,7 +35,7 @@ impl FunctionPass for KnownBits {
         }
         let mut has_changed = false;
         for &block in cfg.order() {
-            let mut walk = Walk::from_start(function, block);
+            let mut walk = InstWalker::from_start(function, block);
             while let Some(value) = walk.next(function) {
                 if let Some(same) = self.equal_value(function, value) {
                     function.replace(value, same);
@@ -66,7 +67,7 @@ impl KnownBits {
     }
 
     /// Says whether another sweep is due.
-    fn sweep(&mut self, function: &Function, cfg: &Cfg, is_hasty: bool) -> bool {
+    fn sweep(&mut self, function: &Function, cfg: &Cfg, widens: bool) -> bool {
         let mut is_due = false;
         for &block in cfg.order() {
             for value in function.insts(block) {
@@ -79,7 +80,7 @@ impl KnownBits {
                     let mut bits = self.possible[param] | self.of(function, arg);
                     if is_back_edge && bits != self.possible[param] {
                         is_due = true;
-                        if is_hasty {
+                        if widens {
                             bits = (bits | bits.wrapping_neg()) & function.ty(param).mask();
                         }
                     }
@@ -125,7 +126,7 @@ impl KnownBits {
             Opcode::Srem => Opcode::Urem,
             _ => return None,
         };
-        let is_natural = |&x: &Value| self.of(function, x) <= function.ty(x).mask() >> 1;
-        inst.args().iter().all(is_natural).then_some(op)
+        let is_non_negative = |&x: &Value| self.of(function, x) <= function.ty(x).mask() >> 1;
+        inst.args().iter().all(is_non_negative).then_some(op)
     }
 }

@@ -11,7 +11,7 @@ use farrier_ir::{
 };
 
 use super::forward_loads::find_changes;
-use crate::alias::{Classes, is_plain_load};
+use crate::alias::{AliasSet, is_plain_load};
 use crate::target::has_index;
 use crate::walk::{is_call, terminator};
 use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
@@ -26,8 +26,8 @@ define_pass! {
         spare_registers: u32 = 3,
     }
     buffers {
-        changed: Table<Block, Classes>,
-        demands: Table<Block, Demand>,
+        changed: Table<Block, AliasSet>,
+        demands: Table<Block, Pressure>,
         /// The loop that last counted each value, and the one that last found it invariant.
         marks: Table<Value, (Block, Block)>,
         invariant: Vec<Value>,
@@ -37,13 +37,13 @@ define_pass! {
 
 /// What a loop asks of the registers.
 #[derive(Clone, Copy, Debug, Default)]
-struct Demand {
+struct Pressure {
     /// Integers, and floats with vectors.
     values: [u32; 2],
     has_call: bool,
 }
 
-impl Demand {
+impl Pressure {
     /// What only passes through an inner loop can wait in memory, so demands do not add up.
     fn max(self, other: Self) -> Self {
         let values = [0, 1].map(|bank| self.values[bank].max(other.values[bank]));
@@ -62,7 +62,7 @@ impl FunctionPass for Licm {
             return Outcome::Unchanged;
         }
         find_changes(function, loops, &mut self.changed);
-        self.demands.reset(function.block_count(), Demand::default());
+        self.demands.reset(function.block_count(), Pressure::default());
         self.marks.reset(function.value_count(), (Block::NONE, Block::NONE));
         let mut has_changed = false;
         for &header in loops.headers().iter().rev() {
@@ -106,11 +106,11 @@ fn own_blocks(loops: &Loops, header: Block) -> impl Iterator<Item = Block> {
 
 impl Licm {
     /// Lists the invariant instructions that run in every round, and finds the loop's demand.
-    fn survey(&mut self, function: &Function, context: &Context<'_>, header: Block) -> Demand {
+    fn survey(&mut self, function: &Function, context: &Context<'_>, header: Block) -> Pressure {
         let loops = context.analyses.loops(function);
         let dominators = context.analyses.dominators(function);
         let latch = loops.blocks(header).last().copied().unwrap_or(header);
-        let mut demand = Demand::default();
+        let mut demand = Pressure::default();
         function.params(header).iter().for_each(|&p| demand.values[bank(function.ty(p))] += 1);
         self.invariant.clear();
         for block in own_blocks(loops, header).filter(|&block| !function.is_cold(block)) {
@@ -162,7 +162,7 @@ impl Licm {
         function: &Function,
         context: &Context<'_>,
         header: Block,
-        demand: &mut Demand,
+        demand: &mut Pressure,
     ) {
         let target = context.target;
         if self.invariant.iter().all(|&value| is_free(target, &function[value])) {

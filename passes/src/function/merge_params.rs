@@ -6,7 +6,7 @@
 
 use farrier_ir::{Block, Cfg, Cursor, Edge, Function, InstBuilder, Opcode, Operations, Value};
 
-use crate::walk::with_constant;
+use crate::matchers::with_constant;
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// Pairs are sought among this many parameters of a block.

@@ -3,7 +3,7 @@
 mod dce;
 mod dead_stores;
 mod divide_by_constant;
-mod duplicate;
+mod extended_blocks;
 mod forward_loads;
 mod gvn;
 mod if_convert;
@@ -19,7 +19,6 @@ mod sccp;
 mod simplify;
 mod simplify_cfg;
 mod sink;
-mod stretch;
 mod thread_jumps;
 
 use farrier_ir::{Block, Cfg, Function};

@@ -13,8 +13,8 @@ use farrier_ir::{
     Value, Variable, Variables,
 };
 
-use crate::copy::Scratch;
-use crate::walk::with_constant;
+use crate::matchers::with_constant;
+use crate::scratch::Scratch;
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// Variables that cross blocks, times edges, may come to so many for each value, and so many more.

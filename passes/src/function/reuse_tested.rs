@@ -6,7 +6,8 @@
 
 use farrier_ir::{Edge, Function, IntCond, Opcode, Value};
 
-use crate::walk::{terminator, with_constant};
+use crate::matchers::with_constant;
+use crate::walk::terminator;
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 define_pass! {

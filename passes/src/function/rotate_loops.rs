@@ -5,8 +5,8 @@
 
 use farrier_ir::{Block, Cfg, Function, Opcode, Predecessor};
 
-use super::duplicate::{Duplicator, is_small};
 use crate::copy::append_jump;
+use crate::copy::{TailDuplicator, is_small};
 use crate::walk::terminator;
 use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
 
@@ -20,7 +20,7 @@ define_pass! {
         max_size: u32 = 12,
     }
     buffers {
-        duplicator: Duplicator,
+        duplicator: TailDuplicator,
         /// Each loop's way in, and the position of the header's edge that stays inside.
         chosen: Vec<(Predecessor, usize)>,
     }

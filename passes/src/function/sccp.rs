@@ -7,7 +7,7 @@
 use farrier_ir::{Block, Cfg, Edge, Effect, Function, Opcode, Table, Type, Value, evaluate};
 
 use super::simplify_cfg::edge_taken;
-use crate::walk::{Walk, terminator};
+use crate::walk::{InstWalker, terminator};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// After this many sweeps, the last assumes the worst of every loop.
@@ -64,7 +64,7 @@ impl Sccp {
             if !self.can_run[block] {
                 continue;
             }
-            let mut walk = Walk::from_start(function, block);
+            let mut walk = InstWalker::from_start(function, block);
             while let Some(value) = walk.next(function) {
                 if self.known[value] != value {
                     self.known[value] = self.evaluate(function, value).unwrap_or(value);
@@ -124,7 +124,7 @@ impl Sccp {
             }
             super::retain_params(function, cfg, block, &is_kept);
         }
-        let mut walk = Walk::from_start(function, block);
+        let mut walk = InstWalker::from_start(function, block);
         while let Some(value) = walk.next(function) {
             if self.known[value] != value {
                 function.replace(value, self.known[value]);

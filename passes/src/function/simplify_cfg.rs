@@ -6,7 +6,7 @@
 use farrier_ir::{Block, Cfg, Edge, Function, Opcode, Table, Value};
 
 use crate::walk::terminator;
-use crate::{Context, FunctionPass, Outcome, define_pass};
+use crate::{Context, Definitions, FunctionPass, Outcome, define_pass};
 
 /// Skipping a block gives each edge into it a copy of its jump's arguments. Past this many new
 /// arguments, a block with several predecessors stays.
@@ -40,10 +40,7 @@ impl FunctionPass for SimplifyCfg {
         }
         context.analyses.update(Outcome::ControlFlow.when(has_folded));
         let cfg = context.analyses.cfg(function);
-        let mut has_dropped = false;
-        for &block in &cfg.order()[1..] {
-            has_dropped |= self.drop_copies(function, cfg, block);
-        }
+        let has_dropped = self.drop_copies(function, cfg, context.analyses.definitions(function));
         self.nodes.reset(function.block_count(), Node::default());
         let mut has_moved = false;
         for &block in cfg.order().iter().rev() {
@@ -92,27 +89,28 @@ fn are_alike(function: &Function, last: Value) -> bool {
 }
 
 impl SimplifyCfg {
-    /// Replaces the parameters whose inputs are one value, or themselves.
-    #[inline]
-    fn drop_copies(&mut self, function: &mut Function, cfg: &Cfg, block: Block) -> bool {
-        self.is_kept.clear();
-        let mut has_changed = false;
-        for position in 0..function.params(block).len() {
-            let param = function.params(block)[position];
-            let mut inputs = (cfg.predecessors(block).iter())
-                .map(|from| function.resolve_and_shorten(function.edge_args(from.edge)[position]))
-                .filter(|&input| input != param);
-            let source = inputs.next().filter(|&first| inputs.all(|input| input == first));
-            self.is_kept.push(source.is_none());
-            if let Some(source) = source {
-                function.replace(param, source);
-                has_changed = true;
+    /// Replaces the parameters that have a single definition, and says whether there were any.
+    fn drop_copies(
+        &mut self,
+        function: &mut Function,
+        cfg: &Cfg,
+        definitions: &Definitions,
+    ) -> bool {
+        if definitions.copies().is_empty() {
+            return false;
+        }
+        for &(param, source) in definitions.copies() {
+            function.replace(param, source);
+        }
+        for &block in &cfg.order()[1..] {
+            let params = function.params(block).iter();
+            self.is_kept.clear();
+            self.is_kept.extend(params.map(|&param| definitions.source(param).is_none()));
+            if self.is_kept.contains(&false) {
+                super::retain_params(function, cfg, block, &self.is_kept);
             }
         }
-        if has_changed {
-            super::retain_params(function, cfg, block, &self.is_kept);
-        }
-        has_changed
+        true
     }
 
     /// Runs on successors first, so one step skips a whole chain of empty blocks.

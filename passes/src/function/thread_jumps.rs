@@ -3,17 +3,17 @@
 
 use farrier_ir::{Block, Effect, Function, Opcode, Predecessor, Value, evaluate};
 
-use super::duplicate::{Duplicator, is_small};
 use super::simplify_cfg::edge_taken;
-use crate::walk::{bulk, terminator};
+use crate::copy::{TailDuplicator, is_small};
+use crate::walk::{operand_count, terminator};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// How many operations deep a condition is worked out.
 const MAX_DEPTH: u32 = 2;
 
-/// A copy takes time by the edges and parameters of its block and by the [`bulk`] of its instructions.
+/// A copy takes time by the edges and parameters of its block and by the [`operand_count`] of its instructions.
 const MAX_WIDTH: usize = 32;
-const MAX_BULK: usize = 256;
+const MAX_OPERANDS: usize = 256;
 
 define_pass! {
     /// Sends an edge that decides the next branch straight to where that branch would go.
@@ -22,7 +22,7 @@ define_pass! {
         max_size: u32 = 4,
     }
     buffers {
-        duplicator: Duplicator,
+        duplicator: TailDuplicator,
         /// Each edge, with the operand that it gives the branch.
         decided: Vec<(Predecessor, u128)>,
     }
@@ -38,7 +38,7 @@ impl FunctionPass for ThreadJumps {
                 && !cfg.is_header(block)
                 && function.params(block).len().max(function.edges(last).len()) <= MAX_WIDTH
                 && is_small(function, block, self.max_size)
-                && function.insts(block).all(|value| bulk(function, value) <= MAX_BULK)
+                && function.insts(block).all(|value| operand_count(function, value) <= MAX_OPERANDS)
             {
                 self.decided.extend(predecessors.iter().filter_map(|&from| {
                     Some((from, Path { function, from, block }.operand(last)?))

@@ -13,22 +13,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use farrier_ir::{
-    Block, Declarations, Entity, Function, Inst, Linkage, Module, ModuleSource, Opcode, SlotInfo,
-    Symbol, Table, limits,
+    Block, Declarations, Entity, Function, Inst, Linkage, Module, ModuleSource, Opcode, Symbol,
+    Table, limits,
 };
 use fixedbitset::FixedBitSet;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::splice::{Callee, Site, Splicer};
-use crate::walk::bulk;
+use crate::copy::{Callee, Inliner, Site, has_op, has_tail_call, padded_bytes, slot_bytes};
+use crate::walk::operand_count;
 use crate::{Analyses, InnerPasses, ModuleContext, ModulePass, Stopped, define_pass};
 
 /// The stack slots that one function may gain, since a recursion pays for them at every depth.
 const MAX_NEW_SLOT_BYTES: u64 = 1024;
 
 /// What counts as one more instruction in a callee's size.
-const BULK_PER_INST: usize = 8;
+const OPERANDS_PER_INST: usize = 8;
 const ROWS_PER_INST: usize = 256;
 
 /// How many functions one job takes, so that they share its buffers.
@@ -116,9 +116,9 @@ impl Inline {
         let has_changed = AtomicBool::new(false);
         (context.for_each)(batches.len(), &|index| {
             let Ok(mut batch) = batches[index].lock() else { return };
-            let (analyses, callee_analyses, splicer) = Default::default();
+            let (analyses, callee_analyses, inliner) = Default::default();
             let mut job =
-                Job { options: self, declarations, nodes, analyses, callee_analyses, splicer };
+                Job { options: self, declarations, nodes, analyses, callee_analyses, inliner };
             for (_, caller) in batch.iter_mut() {
                 has_changed.fetch_or(job.finish(caller), Ordering::Relaxed);
             }
@@ -168,7 +168,7 @@ struct Job<'a, 'm> {
     /// Of the caller, and of the callee that is being weighed.
     analyses: Analyses,
     callee_analyses: RefCell<Analyses>,
-    splicer: Splicer,
+    inliner: Inliner,
 }
 
 /// What a caller may still gain.
@@ -204,7 +204,7 @@ impl<'a, 'm> Job<'a, 'm> {
         let mut analyses = self.callee_analyses.borrow_mut();
         analyses.invalidate();
         let limit = self.limit(symbol, false, u32::MAX) as usize;
-        // A splice clears tables that have rows for dead values too.
+        // The inliner clears tables that have rows for dead values too.
         let mut size = body.value_count() / ROWS_PER_INST;
         // A copy takes only the slots that are still used.
         let (mut slots, mut slot_bytes) = (FixedBitSet::with_capacity(body.slots().len()), 0);
@@ -214,16 +214,14 @@ impl<'a, 'm> Job<'a, 'm> {
                 slot_bytes += padded_bytes(&body.slots()[inst.slot()]);
             }
             let edges = body.edges(value).len().saturating_sub(2);
-            size += 1 + edges + bulk(body, value) / BULK_PER_INST;
+            size += 1 + edges + operand_count(body, value) / OPERANDS_PER_INST;
             if size > limit {
                 return None;
             }
         }
-        // Its tail calls would become calls, and no longer free that room first.
         let has_dynamic_stack = has_op(body, |op| op == Opcode::StackAlloc);
-        if has_dynamic_stack
-            && has_op(body, |op| matches!(op, Opcode::TailCall | Opcode::TailCallIndirect))
-        {
+        // Its tail calls would become calls, and no longer free that room first.
+        if has_dynamic_stack && has_tail_call(body) {
             return None;
         }
         let order = match body.block_count() {
@@ -257,9 +255,9 @@ impl<'a, 'm> Job<'a, 'm> {
         let has_large_frame = slot_bytes(function) > MAX_NEW_SLOT_BYTES
             || has_op(function, |op| op == Opcode::StackAlloc);
         let (mut chosen, mut sites) = (Vec::new(), Vec::new());
-        self.splicer.rank = 0;
+        self.inliner.rank = 0;
         for &block in loops.order() {
-            self.splicer.rank_next(function, block);
+            self.inliner.rank_next(function, block);
             for call in function.insts(block) {
                 let inst = &function[call];
                 if let Some(callee) = self.finished_callee(inst)
@@ -279,7 +277,7 @@ impl<'a, 'm> Job<'a, 'm> {
             );
             let mut block = block;
             while let Some((site, callee)) = sites.pop() {
-                self.splicer.splice(function, self.declarations, Site { block, ..site }, callee);
+                self.inliner.splice(function, self.declarations, Site { block, ..site }, callee);
                 block = site.rest.unwrap_or(block);
             }
         }
@@ -297,17 +295,4 @@ impl<'a, 'm> Job<'a, 'm> {
             _ => max_size.max(once).max(max_size_in_loop),
         }
     }
-}
-
-fn has_op(function: &Function, is_sought: impl Fn(Opcode) -> bool) -> bool {
-    function.rows().any(|(_, inst, block)| is_sought(inst.op) && block != Block::NONE)
-}
-
-/// The most that a function's slots take, with their padding.
-fn slot_bytes(function: &Function) -> u64 {
-    function.slots().rows().iter().map(padded_bytes).sum()
-}
-
-fn padded_bytes(slot: &SlotInfo) -> u64 {
-    u64::from(slot.bytes) + u64::from(slot.align)
 }

@@ -2,7 +2,6 @@
 
 mod inline;
 mod remove_unused;
-mod splice;
 
 pub use inline::Inline;
 pub use remove_unused::RemoveUnused;

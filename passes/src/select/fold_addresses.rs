@@ -3,14 +3,14 @@
 //! An address is taken apart step by step into a base, an index and an offset, and the furthest
 //! form that the target accepts wins. Arithmetic at the pointer's width wraps just as an address does.
 //! Narrower arithmetic under an extension does not, so it is folded only if it cannot overflow.
-//! An [evident](Address::evident) address with nothing more to fold is left to lowering.
+//! A [base plus an index](Address::base_plus_index) with nothing more to fold is left to lowering.
 
 use farrier_ir::Opcode::{Iadd, Load, LoadSigned, Param, Shl, Store, Uext};
 use farrier_ir::{Function, IndexMode, Inst, Type, Value};
 
 use crate::bits::possible_bits;
+use crate::matchers::{shifted, with_constant};
 use crate::target::has_index;
-use crate::walk::{Scan, shifted, with_constant};
 use crate::{Address, Context, SelectPass, Selection, define_pass};
 
 /// How many operations one address may absorb.
@@ -34,10 +34,8 @@ impl SelectPass for FoldAddresses {
         let cfg = context.analyses.cfg(function);
         let (pointer, has_index) = (context.target.pointer(), has_index(context.target, false, 0));
         let folder = Folder { function, context, pointer, has_index };
-        let (mut scan, mut has_found) = (Scan::default(), false);
-        while let Some(value) =
-            scan.next(function, |inst| matches!(inst.op, Load | LoadSigned | Store))
-        {
+        let mut has_found = false;
+        for value in context.analyses.opcode_index(function).values([Load, LoadSigned, Store]) {
             let inst = &function[value];
             if !function.block_of(value).is_some_and(|block| cfg.is_reachable(block))
                 || !folder.may_gain(inst)
@@ -66,7 +64,7 @@ impl Folder<'_> {
     /// Whether there is more to absorb than lowering finds by itself.
     #[inline]
     fn may_gain(&self, inst: &Inst) -> bool {
-        match Address::evident(self.function, inst) {
+        match Address::base_plus_index(self.function, inst) {
             Some(mut address) => self.has_index && self.step(&mut address).is_some(),
             None => self.function[inst.arg(0)].op == Iadd,
         }

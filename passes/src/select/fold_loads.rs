@@ -6,7 +6,6 @@
 
 use farrier_ir::{Effect, Function, Inst, Opcode, Value};
 
-use crate::walk::Scan;
 use crate::{Context, Fold, SelectPass, Selection, define_pass};
 
 define_pass! {
@@ -29,10 +28,8 @@ impl SelectPass for FoldLoads {
         }
         let uses = context.analyses.uses(function);
         let mut has_found = false;
-        let mut scan = Scan::default();
-        while let Some(load) =
-            scan.next(function, |inst| matches!(inst.op, Opcode::Load | Opcode::LoadSigned))
-        {
+        let index = context.analyses.opcode_index(function);
+        for load in index.values([Opcode::Load, Opcode::LoadSigned]) {
             let inst = &function[load];
             if uses.count(load) == 1
                 && let Some(user) = self.next_user(function, inst, load)

@@ -73,9 +73,9 @@ fn findings(function: &Function, selection: &Selection, value: Value) -> Vec<Str
     let name = |value| name(function, value);
     let inst = &function[value];
     let is_access = matches!(inst.op, Opcode::Load | Opcode::Store);
-    let evident = || is_access.then(|| Address::evident(function, inst)).flatten();
+    let unfolded = || is_access.then(|| Address::base_plus_index(function, inst)).flatten();
     let address =
-        selection.address(value).or_else(evident).map(|Address { base, index, offset }| {
+        selection.address(value).or_else(unfolded).map(|Address { base, index, offset }| {
             let index = index.map_or(String::new(), |(index, mode)| {
                 let narrow = if mode.is_narrow { "narrow " } else { "" };
                 format!(" + ({narrow}{} << {})", name(index), mode.shift)

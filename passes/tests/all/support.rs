@@ -14,6 +14,10 @@ impl TargetInfo for Machine {
         self.0
     }
 
+    fn free_extension(&self) -> Option<Opcode> {
+        (self.0 == Type::I64).then_some(Opcode::Uext)
+    }
+
     fn register_count(&self, _: Type) -> u32 {
         12
     }

@@ -33,6 +33,16 @@ function @forever() {
 spin:
     jump spin
 }
+
+; The two parameters only copy one another, and so %x.
+function @cycle_of_copies(%x: i32, %c: i32) -> i32 {
+    jump loop(%x, %x)
+loop(%a: i32, %b: i32):
+    %sum = iadd %a, %b
+    branch %c, loop(%b, %a), done
+done:
+    ret %sum
+}
 ; expected
 version 1
 
@@ -55,4 +65,13 @@ export function @forever() {
     jump b1
 b1:
     jump b1
+}
+
+export function @cycle_of_copies(%0: i32, %1: i32) -> i32 {
+    jump b1
+b1:
+    %2 = iadd.i32 %0, %0
+    branch %1, b1, b2
+b2:
+    ret %2
 }

@@ -6,7 +6,7 @@ use farrier_ir::{Inst, Type, Value};
 use super::Rewrite::Same;
 use super::{Rewrite, Rules};
 use crate::bits::possible_bits;
-use crate::walk::{shifted, with_constant};
+use crate::matchers::{shifted, with_constant};
 
 impl Rules<'_> {
     /// Takes `value` apart as `isub constant, x`.

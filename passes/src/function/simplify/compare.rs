@@ -6,8 +6,8 @@ use farrier_ir::{FloatCond, Inst, IntCond, Type, Value};
 
 use super::Rewrite::{Same, To};
 use super::{Rewrite, Rules, with_operand};
-use crate::bits::gives_truth;
-use crate::walk::with_constant;
+use crate::bits::is_boolean;
+use crate::matchers::with_constant;
 
 impl Rules<'_> {
     /// The comparison that gives the opposite of `value`, if there is one.
@@ -58,7 +58,7 @@ impl Rules<'_> {
             Uext | Sext if self.function.ty(inner.arg(0)).bits() >= 32 => {
                 self.becomes_zero_test(cond, inner.arg(0))
             }
-            op if !gives_truth(op) => None,
+            op if !is_boolean(op) => None,
             _ if cond == Ne => Some(Same(x)),
             _ => self.negation(x).map(To),
         }

@@ -19,7 +19,7 @@ use farrier_ir::{
 };
 
 use crate::target::has_index;
-use crate::walk::Walk;
+use crate::walk::InstWalker;
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// How many rules may rewrite one instruction.
@@ -49,7 +49,7 @@ impl FunctionPass for Simplify {
             has_replaced: false,
         };
         for &block in context.analyses.cfg(rules.function).order() {
-            let mut walk = Walk::from_start(rules.function, block);
+            let mut walk = InstWalker::from_start(rules.function, block);
             while let Some(value) = walk.next(rules.function) {
                 rules.simplify(value);
             }

@@ -4,7 +4,7 @@ use farrier_ir::Opcode::{And, Rotl, Rotr, Sext, Shl, Sshr, Trunc, Ushr};
 use farrier_ir::{Inst, Opcode, Operations, Type, Value};
 
 use super::{Rewrite, Rules, with_operand};
-use crate::walk::{operand_of, shifted, with_constant};
+use crate::matchers::{operand_of, shifted, with_constant};
 
 impl Rules<'_> {
     pub(super) fn shift(&mut self, inst: Inst) -> Option<Rewrite> {

@@ -1,16 +1,15 @@
-//! Gives an edge its own copy of its target, and afterwards restores SSA form.
+//! Tail duplication: gives an edge its own copy of its target, and afterwards restores SSA form.
 //!
 //! A value of a copied block has several definitions. If other blocks use it, it becomes a
 //! variable that the block and each copy assign, and `Variables` adds the parameters.
 
-mod budget;
-
 use farrier_ir::{Block, Cfg, Edge, Function, Table, Value, Variable, Variables};
 
+use super::InstCopy;
+use super::budget::Budget;
 use crate::Analyses;
-use crate::copy::{Detached, Scratch};
-use crate::walk::Walk;
-use budget::Budget;
+use crate::scratch::Scratch;
+use crate::walk::InstWalker;
 
 /// Restoring SSA form takes a walk over all blocks for every 64 variables. A pass stops copying
 /// when this many values may need one.
@@ -24,29 +23,33 @@ struct Definition {
     copy: Value,
 }
 
-/// The copies that one pass makes in one function.
+/// Copies blocks within one function.
+///
+/// Choose the edges, pass them through [`Self::keep_affordable`], call [`Self::copy_target`] for
+/// each while [`Self::has_room`] holds, and then [`Self::finish`]. In between, the function is not
+/// in SSA form.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Duplicator {
+pub struct TailDuplicator {
     /// Grouped by block, in the order of their numbers.
     definitions: Vec<Definition>,
     /// The latest copy of each value, if it has any.
     copies: Table<Value, Value>,
     variable_of: Table<Value, Variable>,
     variables: Scratch<Variables>,
-    detached: Detached,
+    inst: InstCopy,
     budget: Budget,
     has_copied: bool,
 }
 
 /// Whether a block has at most `limit` instructions before its terminator.
-pub(super) fn is_small(function: &Function, block: Block, limit: u32) -> bool {
+pub(crate) fn is_small(function: &Function, block: Block, limit: u32) -> bool {
     function.insts(block).nth(limit as usize + 1).is_none()
 }
 
-impl Duplicator {
+impl TailDuplicator {
     /// Drops the candidates whose `block` has values that would need too many parameters. A pass
     /// calls it once, before it copies.
-    pub(super) fn keep_affordable<T>(
+    pub fn keep_affordable<T>(
         &mut self,
         function: &Function,
         cfg: &Cfg,
@@ -57,36 +60,32 @@ impl Duplicator {
     }
 
     /// Whether there is room for a copy of `block`.
-    pub(super) fn has_room(&self, function: &Function, block: Block) -> bool {
+    pub fn has_room(&self, function: &Function, block: Block) -> bool {
         self.definitions.len() + function.params(block).len() < MAX_COPIED_VALUES
     }
 
-    /// Sends `edge`, which leaves `from`, to a new copy of its target. Until [`Self::finish`], a
-    /// copy must be neither `from` nor the target.
-    pub(super) fn copy_target(
-        &mut self,
-        function: &mut Function,
-        from: Block,
-        edge: Edge,
-    ) -> Block {
+    /// Sends `edge`, which leaves `from`, to a new copy of its target, which has no parameters.
+    /// Until [`Self::finish`], a copy must be neither `from` nor the target.
+    pub fn copy_target(&mut self, function: &mut Function, from: Block, edge: Edge) -> Block {
         if !std::mem::replace(&mut self.has_copied, true) {
-            self.copies.reset(function.value_count(), Value::NONE);
+            self.copies.clear();
         }
+        self.copies.grow(function.value_count(), Value::NONE);
         let (original, block) = (function.target(edge), function.add_block());
         function.set_rank(block, function.rank(from));
         function.set_cold(block, function.is_cold(original) || function.is_cold(from));
         for (&param, &arg) in function.params(original).iter().zip(function.edge_args(edge)) {
             self.define(param, block, arg);
         }
-        let mut walk = Walk::from_start(function, original);
+        let mut walk = InstWalker::from_start(function, original);
         while let Some(value) = walk.next(function) {
-            self.detached.read(function, value);
-            for used in &mut self.detached.values {
+            self.inst.read(function, value);
+            for used in &mut self.inst.values {
                 if function.block_of(*used) == Some(original) {
                     *used = self.copies[*used];
                 }
             }
-            let copy = self.detached.write(function, block);
+            let copy = self.inst.write(function, block);
             for (result, copy) in function.results(value).zip(function.results(copy)) {
                 self.define(result, block, copy);
             }
@@ -101,7 +100,7 @@ impl Duplicator {
     }
 
     /// Restores SSA form, and says whether anything was copied. The analyses are then new.
-    pub(super) fn finish(&mut self, function: &mut Function, analyses: &mut Analyses) -> bool {
+    pub fn finish(&mut self, function: &mut Function, analyses: &mut Analyses) -> bool {
         if !std::mem::take(&mut self.has_copied) {
             return false;
         }
@@ -129,7 +128,7 @@ impl Duplicator {
 
     /// Reads come first: every assignment counts as made at the end of its block.
     fn rewrite_block(&mut self, function: &mut Function, block: Block, copies: &mut [Definition]) {
-        let mut walk = Walk::from_start(function, block);
+        let mut walk = InstWalker::from_start(function, block);
         while let Some(value) = walk.next(function) {
             for position in 0..function.args(value).len() {
                 let arg = function.args(value)[position];

@@ -5,19 +5,24 @@ use std::ops::Range;
 use farrier_ir::{Block, Case, Function, Inst, Opcode, SourceLocation, Type, Value};
 
 /// An instruction with all that its function holds for it. Read one, change it, and write it.
+///
+/// To write it into another function, first map its values, constants among them, its edges'
+/// targets and any slot to that function's.
 #[derive(Clone, Debug)]
-pub(crate) struct Detached {
-    pub(crate) inst: Inst,
+pub struct InstCopy {
+    /// The operation and its immediates. The operands in it are not read.
+    pub inst: Inst,
     /// The operands, and then the arguments of the edges.
-    pub(crate) values: Vec<Value>,
-    pub(crate) results: Vec<Type>,
+    pub values: Vec<Value>,
+    /// The types of its results, which only a call takes from here.
+    pub results: Vec<Type>,
     /// Each edge's target, and its part of `values`.
-    pub(crate) edges: Vec<(Block, Range<usize>)>,
+    pub edges: Vec<(Block, Range<usize>)>,
     cases: Vec<Case>,
     location: Option<SourceLocation>,
 }
 
-impl Default for Detached {
+impl Default for InstCopy {
     fn default() -> Self {
         let (values, results, edges, cases, location) = Default::default();
         let inst = Inst::new(Opcode::Fence, Type::Void, &[]);
@@ -25,8 +30,9 @@ impl Default for Detached {
     }
 }
 
-impl Detached {
-    pub(crate) fn read(&mut self, function: &Function, value: Value) {
+impl InstCopy {
+    /// Becomes a copy of the instruction `value`.
+    pub fn read(&mut self, function: &Function, value: Value) {
         self.inst = function[value];
         self.location = function.location(value);
         self.values.clear();
@@ -45,8 +51,8 @@ impl Detached {
         }
     }
 
-    /// Appends it to `block`.
-    pub(crate) fn write(&self, function: &mut Function, block: Block) -> Value {
+    /// Appends it to `block`, which has no terminator yet, and gives the new instruction.
+    pub fn write(&self, function: &mut Function, block: Block) -> Value {
         let mut inst = self.inst;
         let value = if inst.op.has_list() {
             function.add_with_list(inst, self.values.iter().copied(), self.results.iter().copied())
@@ -75,14 +81,4 @@ pub(crate) fn append_jump(function: &mut Function, block: Block, target: Block, 
     let jump = function.with_edges(Inst::new(Opcode::Jump, Type::Void, &[]), [(target, args)]);
     let jump = function.add(jump);
     function.append(block, jump);
-}
-
-/// Working memory that cannot be cloned, in a pass that must be. A clone starts empty.
-#[derive(Debug, Default)]
-pub(crate) struct Scratch<T>(pub(crate) T);
-
-impl<T: Default> Clone for Scratch<T> {
-    fn clone(&self) -> Self {
-        Self::default()
-    }
 }

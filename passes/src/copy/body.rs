@@ -1,34 +1,36 @@
 //! Puts a copy of a function's body in the place of one call.
 
 use farrier_ir::{
-    AccessKind, Block, Cursor, Declarations, Effect, Function, InstBuilder, Opcode, Slot, Table,
-    Value,
+    AccessKind, Block, Cursor, Declarations, Effect, Entity, Function, InstBuilder, Opcode, Slot,
+    SlotInfo, Table, Value, limits,
 };
 
-use crate::copy::{Detached, append_jump};
+use super::inst::{InstCopy, append_jump};
+use crate::Analyses;
+use crate::scratch::Scratch;
 use crate::walk::terminator;
 
 /// A function to be copied.
 #[derive(Clone, Copy)]
-pub(super) struct Callee<'a> {
-    pub(super) body: &'a Function,
+pub(crate) struct Callee<'a> {
+    pub(crate) body: &'a Function,
     /// Its blocks, each after its dominators.
-    pub(super) order: &'a [Block],
-    pub(super) has_dynamic_stack: bool,
+    pub(crate) order: &'a [Block],
+    pub(crate) has_dynamic_stack: bool,
 }
 
 /// A call that has been made the last instruction of its block.
 #[derive(Clone, Copy)]
-pub(super) struct Site {
-    pub(super) call: Value,
-    pub(super) block: Block,
+pub(crate) struct Site {
+    pub(crate) call: Value,
+    pub(crate) block: Block,
     /// What follows the call, with a parameter for each result. A tail call has nothing.
-    pub(super) rest: Option<Block>,
+    pub(crate) rest: Option<Block>,
 }
 
 impl Site {
     /// Splits the call's block after it. This takes time by what follows, so split last first.
-    pub(super) fn split(function: &mut Function, block: Block, call: Value) -> Self {
+    pub(crate) fn split(function: &mut Function, block: Block, call: Value) -> Self {
         let rest = function.next_inst(call).map(|next| {
             let rest = function.add_block();
             function.set_cold(rest, function.is_cold(block));
@@ -39,25 +41,63 @@ impl Site {
     }
 }
 
-/// What the callee's entities are in the caller.
-#[derive(Default)]
-pub(super) struct Splicer {
+/// Replaces calls by copies of their callees.
+#[derive(Clone, Debug, Default)]
+pub struct Inliner {
+    /// What the callee's entities are in the caller.
     values: Table<Value, Value>,
     blocks: Table<Block, Block>,
     slots: Table<Slot, Slot>,
-    detached: Detached,
+    inst: InstCopy,
+    callee_analyses: Scratch<Analyses>,
     /// The rank for the next block.
-    pub(super) rank: u32,
+    pub(crate) rank: u32,
 }
 
-impl Splicer {
-    pub(super) fn rank_next(&mut self, function: &mut Function, block: Block) {
+impl Inliner {
+    /// Puts `body` in the place of `call`, a direct call or tail call of that function, and says
+    /// whether it could. It cannot with structs by value or variadic arguments, with a callee that
+    /// has both a dynamic stack and tail calls, or past the limit on a frame.
+    ///
+    /// It takes time by what follows the call in its block, so go last to first. The control flow
+    /// changes, and the call's results are [replaced](Function::replace).
+    pub fn inline_call(
+        &mut self,
+        caller: &mut Function,
+        declarations: &Declarations,
+        call: Value,
+        body: &Function,
+    ) -> bool {
+        let Some(block) = caller.block_of(call) else { return false };
+        let has_dynamic_stack = has_op(body, |op| op == Opcode::StackAlloc);
+        if !matches!(caller[call].op, Opcode::Call | Opcode::TailCall)
+            || declarations.callee_signature(&caller[call]) != Some(body.signature())
+            || !body.signature().is_plain()
+            || (has_dynamic_stack && has_tail_call(body))
+            || slot_bytes(caller) + slot_bytes(body) > limits::MAX_FRAME_BYTES
+        {
+            return false;
+        }
+        let mut analyses = std::mem::take(&mut self.callee_analyses.0);
+        analyses.invalidate();
+        let callee = Callee { body, order: analyses.loops(body).order(), has_dynamic_stack };
+        let old_blocks = caller.block_count();
+        let site = Site::split(caller, block, call);
+        self.splice(caller, declarations, site, callee);
+        for new in (old_blocks..caller.block_count()).map(Block::new) {
+            caller.set_rank(new, caller.rank(block));
+        }
+        self.callee_analyses.0 = analyses;
+        true
+    }
+
+    pub(crate) fn rank_next(&mut self, function: &mut Function, block: Block) {
         function.set_rank(block, self.rank);
         self.rank += 1;
     }
 
     /// The call's block must be the one that holds it now.
-    pub(super) fn splice(
+    pub(crate) fn splice(
         &mut self,
         caller: &mut Function,
         declarations: &Declarations,
@@ -85,7 +125,7 @@ impl Splicer {
                 match site.rest.filter(|_| value == terminator(callee.body, block)) {
                     Some(rest) => self.write_exit(caller, self.blocks[block], rest),
                     None => {
-                        let copy = self.detached.write(caller, self.blocks[block]);
+                        let copy = self.inst.write(caller, self.blocks[block]);
                         for (old, new) in callee.body.results(value).zip(caller.results(copy)) {
                             self.values[old] = new;
                         }
@@ -116,8 +156,8 @@ impl Splicer {
 
     /// Reads one of the callee's instructions, in the caller's terms.
     fn read(&mut self, caller: &mut Function, body: &Function, value: Value) {
-        self.detached.read(body, value);
-        let Detached { inst, values, edges, .. } = &mut self.detached;
+        self.inst.read(body, value);
+        let InstCopy { inst, values, edges, .. } = &mut self.inst;
         for value in values {
             *value = match body.as_constant(*value) {
                 Some(bits) => caller.constant(body.ty(*value), bits),
@@ -138,19 +178,36 @@ impl Splicer {
 
     /// Writes a terminator. One that leaves the callee goes on to `rest`.
     fn write_exit(&mut self, caller: &mut Function, block: Block, rest: Block) {
-        let call = match self.detached.inst.op {
-            Opcode::Return => return append_jump(caller, block, rest, &self.detached.values),
+        let call = match self.inst.inst.op {
+            Opcode::Return => return append_jump(caller, block, rest, &self.inst.values),
             Opcode::TailCall => Opcode::Call,
             Opcode::TailCallIndirect => Opcode::CallIndirect,
             _ => {
-                self.detached.write(caller, block);
+                self.inst.write(caller, block);
                 return;
             }
         };
-        self.detached.inst.op = call;
-        self.detached.results.extend(caller.params(rest).iter().map(|&param| caller.ty(param)));
-        let call = self.detached.write(caller, block);
+        self.inst.inst.op = call;
+        self.inst.results.extend(caller.params(rest).iter().map(|&param| caller.ty(param)));
+        let call = self.inst.write(caller, block);
         let results: Vec<Value> = caller.results(call).collect();
         append_jump(caller, block, rest, &results);
     }
+}
+
+pub(crate) fn has_tail_call(function: &Function) -> bool {
+    has_op(function, |op| matches!(op, Opcode::TailCall | Opcode::TailCallIndirect))
+}
+
+pub(crate) fn has_op(function: &Function, is_sought: impl Fn(Opcode) -> bool) -> bool {
+    function.rows().any(|(_, inst, block)| is_sought(inst.op) && block != Block::NONE)
+}
+
+/// The most that a function's slots take, with their padding.
+pub(crate) fn slot_bytes(function: &Function) -> u64 {
+    function.slots().rows().iter().map(padded_bytes).sum()
+}
+
+pub(crate) fn padded_bytes(slot: &SlotInfo) -> u64 {
+    u64::from(slot.bytes) + u64::from(slot.align)
 }

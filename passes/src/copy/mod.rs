@@ -1,0 +1,15 @@
+//! Copying of code: an instruction, a block for one of its predecessors, or a body for a call.
+//!
+//! Each copier keeps its memory, and can be one of a pass's `buffers`.
+
+mod block;
+mod body;
+mod budget;
+mod inst;
+
+pub use block::TailDuplicator;
+pub(crate) use block::is_small;
+pub use body::Inliner;
+pub(crate) use body::{Callee, Site, has_op, has_tail_call, padded_bytes, slot_bytes};
+pub use inst::InstCopy;
+pub(crate) use inst::append_jump;
