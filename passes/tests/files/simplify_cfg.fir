@@ -43,6 +43,15 @@ loop(%a: i32, %b: i32):
 done:
     ret %sum
 }
+
+; Each sweep shows only one more parameter to vary, so the analysis gives up on cycles. %same still goes.
+function @slow_to_settle(%x: i32, %y: i32) -> i32 {
+    jump loop(%x, %x, %x, %x, %x, %x, %x, %x, %x, %x, %x)
+loop(%same: i32, %a: i32, %b: i32, %c: i32, %d: i32, %e: i32, %f: i32, %g: i32, %h: i32, %i: i32, %j: i32):
+    branch %a, loop(%same, %b, %c, %d, %e, %f, %g, %h, %i, %j, %y), done
+done:
+    ret %same
+}
 ; expected
 version 1
 
@@ -74,4 +83,12 @@ b1:
     branch %1, b1, b2
 b2:
     ret %2
+}
+
+export function @slow_to_settle(%0: i32, %1: i32) -> i32 {
+    jump b1(%0, %0, %0, %0, %0, %0, %0, %0, %0, %0)
+b1(%2: i32, %3: i32, %4: i32, %5: i32, %6: i32, %7: i32, %8: i32, %9: i32, %10: i32, %11: i32):
+    branch %2, b1(%3, %4, %5, %6, %7, %8, %9, %10, %11, %1), b2
+b2:
+    ret %0
 }
