@@ -17,7 +17,7 @@ pub struct Aggregate {
     /// The alignment of its most aligned member, by which ARM places it among arguments. It is less
     /// than `align` if that was [declared for the whole](Self::aligned).
     pub member_align: u32,
-    /// Each scalar's offset and type, in order. Of a large one, ABIs ask only whether it has a vector, so
+    /// Each scalar's offset and type, in order. Of a large one, ABIs ask only whether it has an aligned vector, so
     /// just the first of those is kept.
     pub fields: Vec<(u32, Type)>,
     /// Whether it is a union or has one within, which some ABIs treat apart.
@@ -35,7 +35,9 @@ impl Aggregate {
         fields.sort_unstable();
         fields.dedup();
         if bytes > Self::MAX_INSPECTED_BYTES {
-            fields = Vec::from_iter(fields.into_iter().find(|field| field.1 == Type::V128));
+            fields = Vec::from_iter(
+                fields.into_iter().find(|field| field.1 == Type::V128 && field.0 % 16 == 0),
+            );
         }
         Self { bytes, align, member_align, fields, has_union: false }
     }

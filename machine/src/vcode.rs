@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use farrier_ir::{Symbol, TrapCode, Type, Value};
+use farrier_ir::{TrapCode, Type, Value};
 use farrier_regalloc::{self as regalloc, Operand, Pooled, VReg};
 
 use crate::frame::FrameNeeds;
@@ -53,14 +53,15 @@ pub(crate) enum Op<I> {
     /// A row of `VCode::calls`. An indirect callee is the first operand.
     Call(u32),
     TailCall(u32),
-    /// Asks the dynamic linker where thread-local data is: a call of the `c` convention.
-    ThreadLocalCall(Symbol, TlsCall),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CallSite {
     pub(crate) callee: Callee<()>,
     pub(crate) returning: Returning,
+    /// For a call that asks the dynamic linker where thread-local data is: what it asks about the
+    /// `callee`, which is that data.
+    pub(crate) tls: Option<TlsCall>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -41,7 +41,7 @@ fn parse(text: &str) -> farrier::Result<Pipeline> {
 }
 
 fn compiler(fields: &str, target: &str) -> Compiler {
-    let pipeline = parse(&format!("Pipeline(version: 1, {fields})")).unwrap();
+    let pipeline = parse(&format!("Pipeline(version: 2, {fields})")).unwrap();
     Compiler::new(Target::parse(target).unwrap(), pipeline)
 }
 
@@ -345,7 +345,8 @@ fn lowering_has_settings_of_its_own() {
         %scaled = shl %left, 3
         %sum = iadd %total, %scaled
         %fewer = isub %left, 1
-        branch %fewer, next(%fewer, %sum), done
+        %goes_on = icmp ne %fewer, 0
+        branch %goes_on, next(%fewer, %sum), done
     done:
         ret %sum
     }";

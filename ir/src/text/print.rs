@@ -141,16 +141,24 @@ fn contents(f: &mut Formatter<'_>, declarations: &Declarations, data: &Data) -> 
     f.write_char(']')
 }
 
-/// The text form, with symbols in order of declaration.
+/// The text form, with symbols in order of declaration. But the functions that it defines keep their
+/// order among themselves, as do the data objects: those are the orders of the output.
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let declarations = &self.declarations;
         let mut data = Table::default();
         data.reset(declarations.symbols().len(), None);
         self.data().iter().for_each(|(symbol, contents)| data[*symbol] = Some(contents));
+        let (mut functions, mut objects) = (self.functions(), self.data().iter());
+        let symbols =
+            declarations.symbols().map(|symbol| match (self.function(symbol), data[symbol]) {
+                (Some(_), _) => functions.next().map_or(symbol, |next| next.0),
+                (_, Some(_)) => objects.next().map_or(symbol, |next| next.0),
+                _ => symbol,
+            });
         writeln!(f, "version {VERSION}")?;
         let mut needs_gap = true;
-        for symbol in declarations.symbols() {
+        for symbol in symbols {
             let body = self.function(symbol);
             if std::mem::replace(&mut needs_gap, body.is_some()) || body.is_some() {
                 writeln!(f)?;

@@ -341,6 +341,8 @@ fn unplaced(ty: Type) -> Passing {
 /// The alignment of a struct among the stack arguments.
 pub(super) fn stack_align<I: Isa>(isa: &I, aggregate: &Aggregate) -> u32 {
     let align = isa.c_rules().argument_align(aggregate);
-    let has_vector = aggregate.fields.iter().any(|field| field.1 == Type::V128);
-    isa.convention(Convention::C).stack_align::<I>(align, has_vector && align == 16)
+    let has_vector =
+        aggregate.fields.iter().any(|field| field.1 == Type::V128 && field.0 % 16 == 0);
+    let is_packed = aggregate.member_align.min(align) < 16;
+    isa.convention(Convention::C).stack_align::<I>(align, has_vector && !is_packed)
 }

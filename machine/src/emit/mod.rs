@@ -14,7 +14,8 @@ pub(crate) use blocks::{Blocks, Source, emit};
 
 use crate::vcode::{CallSite, Op, VCode};
 use crate::{
-    Area, Buffer, Callee, Destination, Encoding, Frame, Isa, Label, Memory, Platform, Returning,
+    Area, Buffer, Callee, Destination, Encoding, Frame, Isa, Label, Memory, Platform, Referent,
+    Returning,
 };
 
 /// The memory that emission works in.
@@ -187,14 +188,19 @@ impl<I: Isa> Emitter<'_, I> {
     }
 
     /// Says what a fault in the next instruction means, if anything.
-    #[inline]
+    #[inline(always)]
     pub fn may_trap(&mut self, code: Option<TrapCode>) {
         if let Some(code) = code {
-            if let Some(location) = self.folded_location {
-                self.set_location(location);
+            if self.folded_location.is_some() {
+                self.locate_folded_load();
             }
             self.note_trap(code);
         }
+    }
+
+    #[cold]
+    fn locate_folded_load(&mut self) {
+        self.folded_location.into_iter().for_each(|location| self.set_location(location));
     }
 }
 
@@ -228,15 +234,16 @@ impl<I: Encoding> Emitter<'_, I> {
             Op::Trap(code) => self.trap(code),
             Op::Call(site) => {
                 let (callee, returning) = self.call_site(site);
-                I::call(self, callee, returning);
+                match (self.code.calls[site as usize].tls, callee) {
+                    (Some(call), Callee::Far(Referent::Symbol(data))) => {
+                        I::thread_local_call(self, data, call)
+                    }
+                    _ => I::call(self, callee, returning),
+                }
                 self.state = I::State::default();
                 if returning.pops > 0 {
                     self.take_back_arguments(returning);
                 }
-            }
-            Op::ThreadLocalCall(symbol, call) => {
-                I::thread_local_call(self, symbol, call);
-                self.state = I::State::default();
             }
             Op::Return => self.ret(),
             Op::TailCall(site) => {
@@ -253,7 +260,7 @@ impl<I: Encoding> Emitter<'_, I> {
 
     #[inline]
     fn call_site(&mut self, site: u32) -> (Callee<Reg>, Returning) {
-        let CallSite { callee, returning } = self.code.calls[site as usize];
+        let CallSite { callee, returning, .. } = self.code.calls[site as usize];
         (callee.map(|()| self.reg()), returning)
     }
 

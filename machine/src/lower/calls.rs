@@ -227,7 +227,7 @@ impl<I: Lowering> Lower<'_, I> {
             _ => self.buffers.layouts.get(self.isa, &self.parts, signature),
         };
         let callee = callee.map(|address| self.buffers.gathered.push(operand(address)));
-        self.code.calls.push(CallSite { callee, returning: layout.returning });
+        self.code.calls.push(CallSite { callee, returning: layout.returning, tls: None });
         (layout, self.code.calls.len() as u32 - 1)
     }
 

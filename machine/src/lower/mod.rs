@@ -18,10 +18,7 @@ mod symbols;
 mod values;
 mod variadic;
 
-use farrier_ir::{
-    Block, Convention, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value,
-    vector_opcodes,
-};
+use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value, vector_opcodes};
 use farrier_passes::{Loops, Order, Selection, Uses};
 use farrier_regalloc::{Operand, Pool, VReg};
 
@@ -235,12 +232,10 @@ impl<I: Isa> Lower<'_, I> {
             let VCode { function, calls, insts: all, .. } = &mut *self.code;
             for machine in all[insts as usize..insts_end].iter().rev() {
                 function.add_pooled(&self.buffers.pool, machine.operands);
-                let convention = match machine.op {
-                    Op::Call(site) => calls[site as usize].returning.convention,
-                    Op::ThreadLocalCall(..) => Convention::C,
-                    _ => continue,
-                };
-                function.add_clobbers(self.isa.convention(convention).clobbers);
+                if let Op::Call(site) = machine.op {
+                    let convention = calls[site as usize].returning.convention;
+                    function.add_clobbers(self.isa.convention(convention).clobbers);
+                }
             }
             for &(target, start, end) in &self.buffers.edges[edges as usize..edges_end] {
                 function.add_edge(target, &self.buffers.edge_args[start as usize..end as usize]);

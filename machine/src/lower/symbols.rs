@@ -4,8 +4,8 @@ use farrier_ir::{Attribute, Convention, Symbol, SymbolKind};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
-use crate::vcode::Op;
-use crate::{Addressing, Lowering, TlsCall};
+use crate::vcode::{CallSite, Op};
+use crate::{Addressing, Callee, Lowering, Referent, Returning, TlsCall};
 
 impl<I: Lowering> Lower<'_, I> {
     /// Puts a symbol's address into a register.
@@ -53,7 +53,14 @@ impl<I: Lowering> Lower<'_, I> {
             let got = self.temp(self.isa.pointer());
             self.buffers.gathered.push(Operand::write(got).fixed(got_pointer));
         }
-        self.emit_gathered(Op::ThreadLocalCall(symbol, call));
+        let returning =
+            Returning { convention: Convention::C, result: self.isa.pointer(), pops: 0 };
+        self.code.calls.push(CallSite {
+            callee: Callee::Far(Referent::Symbol(symbol)),
+            returning,
+            tls: Some(call),
+        });
+        self.emit_gathered(Op::Call(self.code.calls.len() as u32 - 1));
         self.code.needs.makes_calls = true;
     }
 }

@@ -25,9 +25,10 @@ use crate::link::{Compiled, Section, traps};
 /// How an object names its maker in `.comment`, before the version.
 pub const PRODUCER: &str = "farrier";
 
-/// More ARM32 code than this gets a section that linkers put after `.text`. Within it, it could push
-/// the C library's Thumb code over 16 MiB from the PLT, and GNU ld then writes a program that crashes.
-const LARGE_ARM_TEXT: usize = 1 << 20;
+/// Code of more than this fraction of a call's range gets a section that linkers put after `.text`.
+/// Within it, it could push a static C library too far from the PLT. GNU ld then fails or, for Thumb
+/// code, writes a program that crashes.
+const LARGE_TEXT_DIVISOR: u32 = 32;
 
 /// A relocatable ELF object, with unwind tables, and line tables if the IR had source locations.
 /// It is position-independent, and links into executables, PIEs and shared libraries.
@@ -103,10 +104,11 @@ fn add_section(elf: &mut Elf, compiled: &Compiled<'_>, section: Section) -> Opti
     if section != Section::Text && !layout.has(section) {
         return None;
     }
-    let is_large_arm_text = compiled.target().platform().elf_machine == abi::EM_ARM.0
-        && compiled.text_bytes() > LARGE_ARM_TEXT;
+    let range = compiled.target().platform().call_range;
+    let is_large =
+        range.is_some_and(|range| compiled.text_bytes() > (range / LARGE_TEXT_DIVISOR) as usize);
     let (name, kind, flags) = match section {
-        Section::Text if is_large_arm_text => (".ltext", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR),
+        Section::Text if is_large => (".ltext", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR),
         Section::Text => (".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR),
         Section::ReadOnly => (".rodata", SHT_PROGBITS, SHF_ALLOC),
         Section::Relocated => (".data.rel.ro", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE),

@@ -9,8 +9,8 @@ use farrier_ir::{Block, Cfg, Function, Opcode, Table, Value};
 use crate::walk::{is_call, terminator};
 use crate::{Context, FunctionPass, Outcome, define_pass};
 
-/// Below the rank of a block that has none yet.
-const LAST_RANK: u32 = u32::MAX - 1;
+/// Set in the rank of a cold block, which so keeps its place among the others.
+const COLD_RANKS: u32 = 1 << 31;
 
 define_pass! {
     /// Marks the paths that end in a trap as cold, and moves cold blocks out of line.
@@ -51,9 +51,9 @@ impl FunctionPass for Layout {
             let mut forward = (cfg.predecessors(block).iter())
                 .take_while(|from| cfg.position(from.block) < cfg.position(block));
             if self.is_cold[block] || forward.all(|from| function.is_cold(from.block)) {
-                has_changed |= function.rank(block) != LAST_RANK;
+                has_changed |= function.rank(block) < COLD_RANKS;
                 function.set_cold(block, true);
-                function.set_rank(block, LAST_RANK);
+                function.set_rank(block, function.rank(block) | COLD_RANKS);
             }
         }
         Outcome::Layout.when(has_changed)
