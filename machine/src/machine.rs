@@ -10,7 +10,7 @@ use farrier_passes::{Analyses, Loops, Selection};
 use farrier_regalloc::{Allocation, Allocator};
 
 use crate::abi::expand_va_args;
-use crate::emit::{Blocks, EmitBuffers, Source, emit};
+use crate::emit::{Blocks, EmitBuffers, EmitInput, emit};
 use crate::legalise::{Legaliser, build_helper, keep_across_second_returns};
 use crate::lower::{Input, LowerBuffers, lower};
 use crate::value_regs::PartsTable;
@@ -192,8 +192,8 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         let pushed = platform.return_address_bytes.into();
         let frame = &Frame::new(isa, rules, pushed, &code.needs, allocation)?;
         let aligned = options.lowering.align_loops.then(|| analyses.loops(function));
-        let source = Source { function, order, aligned, code, allocation, frame, returning };
-        let code = emit(isa, platform, &source, &mut self.blocks, &mut self.emission)?;
+        let input = EmitInput { function, order, aligned, code, allocation, frame, returning };
+        let code = emit(isa, platform, &input, &mut self.blocks, &mut self.emission)?;
         lap("encode");
         Ok(Code { frame_bytes: frame.depth(), times, ..code })
     }

@@ -3,7 +3,7 @@
 use farrier_output::{Result, unknown};
 
 use super::plan::{Condition, Configured, Edit, Layer, Position, Step, group};
-use super::syntax::{Fields, Named, RON, Raw, Repeat, Source, from_ron, trimmed};
+use super::syntax::{Fields, Named, RON, Raw, Repeat, SourceFile, from_ron, trimmed};
 use super::{PassInfo, Phase, Pipeline, Registry, advice, migrate};
 
 const VERSION: &str = "2";
@@ -19,7 +19,7 @@ pub(super) fn load(text: &str, file: &str, registry: &Registry) -> Result<Pipeli
     // RON's comments end only at a line feed.
     let text =
         text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n").replace('\r', "\n");
-    let source = Source { file, text: &text };
+    let source = SourceFile { file, text: &text };
     let mut loader = Loader {
         source,
         registry,
@@ -33,7 +33,7 @@ pub(super) fn load(text: &str, file: &str, registry: &Registry) -> Result<Pipeli
 }
 
 struct Loader<'a> {
-    source: Source<'a>,
+    source: SourceFile<'a>,
     registry: &'a Registry,
     layers: Vec<Layer>,
     /// The name of each pass read so far, by its number.
@@ -173,7 +173,7 @@ impl<'a> Loader<'a> {
         let text = Pipeline::preset_text(name);
         let text = text.map_err(|error| self.source.error(name, error.to_string()))?;
         self.layers.push(Layer { conditions: conditions.to_vec(), edits: vec![Edit::Clear] });
-        let outer = std::mem::replace(&mut self.source, Source { file: "preset", text });
+        let outer = std::mem::replace(&mut self.source, SourceFile { file: "preset", text });
         // A preset is bounded by itself, and only one is ever in effect.
         let (runs, is_version_1) = (std::mem::take(&mut self.runs), self.is_version_1);
         self.file(conditions)?;

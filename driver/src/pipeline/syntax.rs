@@ -103,12 +103,12 @@ pub(super) fn trimmed(raw: Raw<'_>) -> &str {
 
 /// A file's name and text.
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
+pub(super) struct SourceFile<'a> {
     pub(super) file: &'a str,
     pub(super) text: &'a str,
 }
 
-impl Source<'_> {
+impl SourceFile<'_> {
     /// An error at the start of `part`, a slice of the text.
     pub(super) fn error(self, part: &str, cause: impl Into<String>) -> Error {
         let offset = part.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());

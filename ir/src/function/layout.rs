@@ -6,13 +6,13 @@ use super::{Function, Run};
 use crate::{Block, Inst, Opcode, Type, Value};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct Link {
     pub(super) block: Block,
     previous: Value,
     next: Value,
 }
 
-impl Place {
+impl Link {
     pub(super) const NOWHERE: Self =
         Self { block: Block::NONE, previous: Value::NONE, next: Value::NONE };
 }
@@ -91,7 +91,7 @@ impl Function {
     /// stands in no block.
     #[inline]
     pub fn attach_param(&mut self, block: Block, param: Value) {
-        self.places[param].block = block;
+        self.links[param].block = block;
         self.blocks[block].params.extend(&mut self.lists, [param]);
     }
 
@@ -104,7 +104,7 @@ impl Function {
     /// The block that defines `value`. A constant, or a removed instruction, has none.
     #[inline]
     pub fn block_of(&self, value: Value) -> Option<Block> {
-        self.places[self.definer(value)].block.some()
+        self.links[self.definer(value)].block.some()
     }
 
     /// A block's first instruction.
@@ -122,13 +122,13 @@ impl Function {
     /// The instruction after this one in its block.
     #[inline]
     pub fn next_inst(&self, value: Value) -> Option<Value> {
-        self.places[value].next.some()
+        self.links[value].next.some()
     }
 
     /// The instruction before this one in its block.
     #[inline]
     pub fn previous_inst(&self, value: Value) -> Option<Value> {
-        self.places[value].previous.some()
+        self.links[value].previous.some()
     }
 
     /// A block's instructions, first to last.
@@ -147,11 +147,11 @@ impl Function {
     #[inline]
     fn join(&mut self, block: Block, previous: Value, next: Value) {
         match previous.some() {
-            Some(previous) => self.places[previous].next = next,
+            Some(previous) => self.links[previous].next = next,
             None => self.blocks[block].first = next,
         }
         match next.some() {
-            Some(next) => self.places[next].previous = previous,
+            Some(next) => self.links[next].previous = previous,
             None => self.blocks[block].last = previous,
         }
     }
@@ -159,7 +159,7 @@ impl Function {
     /// Puts an instruction that stands in no block at the end of one.
     #[inline]
     pub fn append(&mut self, block: Block, value: Value) {
-        self.places[value] = self.link_at_end(block, value);
+        self.links[value] = self.link_at_end(block, value);
     }
 
     /// [`Self::add`] and [`Self::append`] in one.
@@ -167,26 +167,26 @@ impl Function {
     pub(crate) fn add_at_end(&mut self, block: Block, inst: Inst) -> Value {
         let value = self.insts.push(inst);
         let place = self.link_at_end(block, value);
-        self.places.push(place)
+        self.links.push(place)
     }
 
     #[inline(always)]
-    fn link_at_end(&mut self, block: Block, value: Value) -> Place {
+    fn link_at_end(&mut self, block: Block, value: Value) -> Link {
         let data = &mut self.blocks[block];
         let previous = std::mem::replace(&mut data.last, value);
         match previous.some() {
-            Some(previous) => self.places[previous].next = value,
+            Some(previous) => self.links[previous].next = value,
             None if data.rank == UNRANKED => (data.first, data.rank) = (value, value.0),
             None => data.first = value,
         }
-        Place { block, previous, next: Value::NONE }
+        Link { block, previous, next: Value::NONE }
     }
 
     /// Puts an instruction that stands in no block just before `next`.
     #[inline]
     pub fn insert_before(&mut self, next: Value, value: Value) {
-        let Place { block, previous, .. } = self.places[next];
-        self.places[value].block = block;
+        let Link { block, previous, .. } = self.links[next];
+        self.links[value].block = block;
         self.join(block, previous, value);
         self.join(block, value, next);
     }
@@ -194,9 +194,9 @@ impl Function {
     /// Takes an instruction out of its block. It may be put somewhere else.
     #[inline]
     pub fn remove(&mut self, value: Value) {
-        let Place { block, previous, next } = self.places[value];
+        let Link { block, previous, next } = self.links[value];
         self.join(block, previous, next);
-        self.places[value] = Place::NOWHERE;
+        self.links[value] = Link::NOWHERE;
     }
 
     /// Moves `first` and all that follows it in its block to the end of `to`, in time

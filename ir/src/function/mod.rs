@@ -5,7 +5,7 @@
 
 mod edges;
 mod layout;
-mod wary;
+mod unverified;
 
 use std::ops::{Index, IndexMut, Range};
 
@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 pub use edges::Case;
 use edges::EdgeData;
-use layout::{BlockData, Place};
+use layout::{BlockData, Link};
 
 use crate::{Block, Edge, Entity, Inst, Opcode, Signature, Slot, Table, Type, Value};
 
@@ -119,7 +119,7 @@ impl Default for RecentConstants {
 pub struct Function {
     signature: Signature,
     insts: Table<Value, Inst>,
-    places: Table<Value, Place>,
+    links: Table<Value, Link>,
     blocks: Table<Block, BlockData>,
     edges: Table<Edge, EdgeData>,
     /// Lists of operands, block parameters and edge arguments.
@@ -154,7 +154,7 @@ impl Clone for Function {
             };
         }
         copy! {
-            signature, insts, places, blocks, edges, lists, cases, slots, locations,
+            signature, insts, links, blocks, edges, lists, cases, slots, locations,
             recent_constants, has_aliases, is_optimised, misuse, awaits_finish
         }
         // A map's own clone has the capacity of its source, which may be left from a larger function.
@@ -181,7 +181,7 @@ impl Function {
         self.signature.params.clone_from(&signature.params);
         self.signature.results.clone_from(&signature.results);
         self.insts.clear();
-        self.places.clear();
+        self.links.clear();
         self.blocks.clear();
         self.edges.clear();
         self.lists.clear();
@@ -251,7 +251,7 @@ impl Function {
     /// that stands in none.
     #[inline]
     pub fn rows(&self) -> impl Iterator<Item = (Value, &Inst, Block)> {
-        let rows = self.table().iter().zip(self.places.rows()).enumerate();
+        let rows = self.table().iter().zip(self.links.rows()).enumerate();
         rows.map(|(at, (inst, place))| (Value::new(at), inst, place.block))
     }
 
@@ -264,7 +264,7 @@ impl Function {
     /// Adds an instruction that stands in no block yet.
     #[inline]
     pub fn add(&mut self, inst: Inst) -> Value {
-        self.places.push(Place::NOWHERE);
+        self.links.push(Link::NOWHERE);
         self.insts.push(inst)
     }
 
@@ -303,7 +303,7 @@ impl Function {
     #[inline(never)]
     fn find_constant(&mut self, ty: Type, bits: u128) -> Value {
         *self.constants.entry((ty, bits as u64, (bits >> 64) as u64)).or_insert_with(|| {
-            self.places.push(Place::NOWHERE);
+            self.links.push(Link::NOWHERE);
             self.insts.push(Inst::constant(ty, bits))
         })
     }
@@ -369,7 +369,7 @@ impl Function {
     #[inline]
     pub fn replace(&mut self, old: Value, new: Value) {
         debug_assert_ne!(old, self.resolve(new), "a value cannot replace itself");
-        if self.insts[old].op != Opcode::Param && self.places[old].block != Block::NONE {
+        if self.insts[old].op != Opcode::Param && self.links[old].block != Block::NONE {
             self.remove(old);
         }
         self.insts[old] = Inst::new(Opcode::Alias, self.ty(old), &[new]);

@@ -4,7 +4,9 @@
 //! after its dominators: each operand's type is known, in whatever order the blocks are written.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
+
+use indexmap::IndexMap;
 
 use super::items::DEFAULT_ALIGN;
 use super::tokens::{Class, Parsed, Tokens};
@@ -12,12 +14,12 @@ use crate::{Block, Declarations, Entity, Function, Signature, Slot, Table, Value
 
 /// The first token of each block and instruction, to place the verifier's errors.
 #[derive(Default)]
-pub(super) struct Places {
+pub(super) struct TokenMap {
     blocks: Table<Block, usize>,
     pub(super) insts: Vec<(Value, usize)>,
 }
 
-impl Places {
+impl TokenMap {
     pub(super) fn of(&self, error: &VerifyError) -> Option<usize> {
         let inst = self.insts.iter().find(|&&(inst, _)| Some(inst) == error.inst());
         inst.map(|&(_, at)| at).or_else(|| self.blocks.get(error.block()?).copied())
@@ -28,10 +30,11 @@ pub(super) struct Body<'a, 't> {
     pub(super) tokens: &'a mut Tokens<'t>,
     pub(super) declarations: &'a mut Declarations,
     pub(super) function: Function,
-    pub(super) places: Places,
-    values: HashMap<&'t str, Value>,
-    blocks: HashMap<&'t str, Block>,
-    slots: HashMap<&'t str, Slot>,
+    pub(super) token_map: TokenMap,
+    /// These maps keep their entries in the text's order, and grow without reading the names again.
+    values: IndexMap<&'t str, Value>,
+    blocks: IndexMap<&'t str, Block>,
+    slots: IndexMap<&'t str, Slot>,
     /// The first token of each instruction of each block that has not been read.
     unread: Table<Block, Vec<usize>>,
     reached: BinaryHeap<Reverse<Block>>,
@@ -43,11 +46,11 @@ pub(super) fn function(
     declarations: &mut Declarations,
     signature: &Signature,
     params: &[Option<usize>],
-) -> Parsed<(Function, Places)> {
-    let (places, values, blocks, slots, unread, reached) = Default::default();
+) -> Parsed<(Function, TokenMap)> {
+    let (token_map, values, blocks, slots, unread, reached) = Default::default();
     let function = Function::new(signature);
     let mut body =
-        Body { tokens, declarations, function, places, values, blocks, slots, unread, reached };
+        Body { tokens, declarations, function, token_map, values, blocks, slots, unread, reached };
     for (position, name) in params.iter().enumerate() {
         if let Some(name) = *name {
             body.define(name, body.function.params(Function::ENTRY)[position])?;
@@ -60,13 +63,13 @@ pub(super) fn function(
             body.read_block(block)?;
         }
     }
-    Ok((body.function, body.places))
+    Ok((body.function, body.token_map))
 }
 
 impl Body<'_, '_> {
     /// Reads the labels and slots, and notes where the instructions are.
     fn outline(&mut self) -> Parsed<()> {
-        self.places.blocks.push(self.tokens.at);
+        self.token_map.blocks.push(self.tokens.at);
         let mut block = self.unread.push(Vec::new());
         self.tokens.expect("{")?;
         self.tokens.skip_blank_lines();
@@ -115,7 +118,7 @@ impl Body<'_, '_> {
             return self.tokens.reject(format!("block `{name}` is defined twice"));
         }
         self.unread.grow(block.index() + 1, Vec::new());
-        self.places.blocks.grow(block.index() + 1, at);
+        self.token_map.blocks.grow(block.index() + 1, at);
         if self.tokens.eat("(") {
             if is_entry {
                 return self.tokens.reject("the entry block's parameters are the function's");

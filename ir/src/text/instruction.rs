@@ -32,7 +32,7 @@ impl Body<'_, '_> {
         names.into_iter().zip(results).try_for_each(|(name, result)| self.define(name, result))?;
         if self.function[value].op != Opcode::Const {
             self.function.append(block, value);
-            self.places.insts.push((value, start));
+            self.token_map.insts.push((value, start));
             self.location(value)?;
         }
         Ok(())

@@ -33,7 +33,7 @@ pub(super) fn module(tokens: &mut Tokens<'_>) -> Parsed<Module> {
         definitions.extend(declaration(tokens, &mut module.declarations)?);
         tokens.end_line()?;
     }
-    let mut places = Vec::new();
+    let mut token_map = Vec::new();
     let mut spare_zeros = MAX_INNER_ZEROS;
     for Definition { symbol, name, start, params, is_optimised } in definitions {
         tokens.at = start;
@@ -43,20 +43,20 @@ pub(super) fn module(tokens: &mut Tokens<'_>) -> Parsed<Module> {
                 let (mut body, tokens_of) =
                     body::function(tokens, declarations, &signature, &params)?;
                 body.set_optimised(is_optimised);
-                places.push((symbol, name, tokens_of));
+                token_map.push((symbol, name, tokens_of));
                 module.define_function(symbol, body)
             }
             None => {
                 let data = data(tokens, &module.declarations, &mut spare_zeros)?;
-                places.push((symbol, name, body::Places::default()));
+                token_map.push((symbol, name, body::TokenMap::default()));
                 module.define_data(symbol, data)
             }
         };
         defined.map_err(|error| tokens.error_at(name, error))?;
     }
     crate::verify_module(&module).map_err(|error| {
-        let place = places.iter().find(|place| Some(place.0) == error.symbol());
-        let at = place.map_or(0, |(_, name, places)| places.of(&error).unwrap_or(*name));
+        let place = token_map.iter().find(|place| Some(place.0) == error.symbol());
+        let at = place.map_or(0, |(_, name, token_map)| token_map.of(&error).unwrap_or(*name));
         tokens.error_at(at, error.cause())
     })?;
     Ok(module)

@@ -16,14 +16,14 @@ pub(crate) struct Names {
 impl Names {
     pub(crate) fn of(function: &Function) -> Self {
         let (blocks, values) = Default::default();
-        let mut names = Self { order: function.reach_warily(), blocks, values };
+        let mut names = Self { order: function.reachable_blocks(), blocks, values };
         names.order.sort_by_key(|&block| (block != Function::ENTRY, function.rank(block), block));
         names.blocks.reset(function.block_count(), UNNAMED);
         names.values.reset(function.value_count(), UNNAMED);
         let mut count = 0;
         for (number, &block) in names.order.iter().enumerate() {
             names.blocks[block] = number as u32;
-            let insts = function.insts_warily(block).filter(|&inst| function.is_intact(inst));
+            let insts = function.linked_insts(block).filter(|&inst| function.is_intact(inst));
             let results = insts.flat_map(|inst| function.results(inst));
             for value in function.params(block).iter().copied().chain(results) {
                 names.values[value] = count;

@@ -59,7 +59,7 @@ impl FunctionText<'_> {
             }
         }
         self.label(f, names, block)?;
-        for value in function.insts_warily(block) {
+        for value in function.linked_insts(block) {
             writeln!(f, "    {}", InstText { function, declarations, names, value })?;
         }
         Ok(())

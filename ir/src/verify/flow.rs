@@ -26,7 +26,7 @@ pub(super) fn verify(function: &Function, declarations: &Declarations) -> Result
     let is_edge_taken = vec![false; function.edge_count()];
     let mut flow = Flow { function, definitions: Table::default(), is_edge_taken };
     flow.definitions.reset(function.value_count(), None);
-    for block in function.reach_warily() {
+    for block in function.reachable_blocks() {
         flow.define_block(block)?;
     }
     // From here on, every list and edge can be followed.
@@ -48,7 +48,7 @@ impl Flow<'_> {
         let in_block = |cause| VerifyError::at(cause, block, None);
         self.define_params(block).map_err(in_block)?;
         let mut last = None;
-        for (position, inst) in function.insts_warily(block).enumerate() {
+        for (position, inst) in function.linked_insts(block).enumerate() {
             self.define_inst(inst, Definition { block, after: position as u32 + 1 })
                 .map_err(|cause| VerifyError::at(cause, block, Some(inst)))?;
             last = Some(inst);

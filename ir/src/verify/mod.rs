@@ -123,7 +123,7 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
             return Err(within(String::from("the signature is not the declared one").into()));
         }
         verify_function(function, declarations).map_err(within)?;
-        for block in function.reach_warily() {
+        for block in function.reachable_blocks() {
             let refers = |&inst: &Value| function[inst].op.info().immediate == Immediate::Symbol;
             for inst in function.insts(block).filter(refers) {
                 reference(declarations, &exists, function[inst].symbol()).map_err(|cause| {

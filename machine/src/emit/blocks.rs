@@ -12,7 +12,7 @@ use crate::vcode::{Op, VCode};
 use crate::{Code, Encoding, Error, Frame, Label, Platform, Returning};
 
 /// What emission reads.
-pub(crate) struct Source<'a, I> {
+pub(crate) struct EmitInput<'a, I> {
     pub(crate) function: &'a Function,
     pub(crate) order: &'a Order,
     /// The loops, if the innermost are to be aligned.
@@ -32,7 +32,7 @@ struct Plan {
     /// Its first row of the allocation's edits.
     edits: u32,
     /// The block whose code runs first: itself, unless it is left out.
-    stand_in: Block,
+    forward_to: Block,
 }
 
 /// The memory that block layout works in.
@@ -43,18 +43,18 @@ pub(crate) struct Blocks {
     /// Stubs that wait for a place where no code falls into them.
     stubs: Vec<(Label, Edge)>,
     edge_labels: Vec<Label>,
-    /// `VCode::folded` in order, where it matters to source locations.
+    /// `VCode::folded` in order, where it matters to input locations.
     folded: Vec<(Value, Value)>,
 }
 
 pub(crate) fn emit<I: Encoding>(
     isa: &I,
     platform: &Platform,
-    source: &Source<'_, I::Inst>,
+    input: &EmitInput<'_, I::Inst>,
     blocks: &mut Blocks,
     buffers: &mut EmitBuffers<I::LabelUse>,
 ) -> Result<Code, Error> {
-    let &Source { function, order, aligned, code, allocation, frame, returning } = source;
+    let &EmitInput { function, order, aligned, code, allocation, frame, returning } = input;
     buffers.code.reset(code.function.block_count(), isa.alignment().0);
     blocks.plan(code, allocation);
     blocks.folded.clear();
@@ -102,7 +102,7 @@ impl Blocks {
     fn plan<I>(&mut self, code: &VCode<I>, allocation: &Allocation) {
         let function = &code.function;
         let blank =
-            Plan { entries: 0, entry: 0, is_entered_backward: false, edits: 0, stand_in: 0 };
+            Plan { entries: 0, entry: 0, is_entered_backward: false, edits: 0, forward_to: 0 };
         self.plans.clear();
         self.plans.resize(function.block_count() as usize, blank);
         let (all_edits, mut edits) = (allocation.edits(), 0);
@@ -127,9 +127,9 @@ impl Blocks {
                 && all_edits.get(plan.edits as usize).is_none_or(|edit| edit.0 > first)
                 && (plan.entries > 1 || allocation.edge_edits(plan.entry).is_empty())
                 && allocation.edge_edits(edge).is_empty();
-            self.plans[block as usize].stand_in = match is_only_a_jump {
+            self.plans[block as usize].forward_to = match is_only_a_jump {
                 true if function.edge_target(edge) > block => {
-                    self.stand_in(function.edge_target(edge))
+                    self.forward_to(function.edge_target(edge))
                 }
                 true => function.edge_target(edge),
                 false => block,
@@ -138,15 +138,15 @@ impl Blocks {
         self.sequence.clear();
         for cold in [false, true] {
             let blocks = (0..).zip(&self.plans).filter(|&(block, plan)| {
-                plan.stand_in == block && (block != 0 && function.is_cold(block)) == cold
+                plan.forward_to == block && (block != 0 && function.is_cold(block)) == cold
             });
             self.sequence.extend(blocks.map(|(block, _)| block));
         }
     }
 
     #[inline]
-    fn stand_in(&self, block: Block) -> Block {
-        self.plans[block as usize].stand_in
+    fn forward_to(&self, block: Block) -> Block {
+        self.plans[block as usize].forward_to
     }
 }
 
@@ -247,7 +247,7 @@ impl<I: Encoding> Walk<'_, I> {
 
     #[inline]
     fn target(&self, edge: Edge) -> Block {
-        self.blocks.stand_in(self.e.code.function.edge_target(edge))
+        self.blocks.forward_to(self.e.code.function.edge_target(edge))
     }
 
     /// The label for a branch along an edge.
@@ -285,8 +285,8 @@ impl<I: Encoding> Walk<'_, I> {
         let first = self.e.code.function.edges(block).start;
         match self.function[terminator].op {
             Opcode::Branch => {
-                let takes_second = self.wish_to_fall(block, first, next)
-                    > self.wish_to_fall(block, first + 1, next);
+                let takes_second = self.fall_through_gain(block, first, next)
+                    > self.fall_through_gain(block, first + 1, next);
                 self.e.taken = (self.label(first + u32::from(takes_second)), takes_second);
                 Some(first + u32::from(!takes_second))
             }
@@ -301,7 +301,7 @@ impl<I: Encoding> Walk<'_, I> {
     /// How much an edge gains from not being the one branched along. A back edge with edits gains
     /// most: in a stub it would cost every iteration a second jump.
     #[inline]
-    fn wish_to_fall(&self, block: Block, edge: Edge, next: Option<Block>) -> u8 {
+    fn fall_through_gain(&self, block: Block, edge: Edge, next: Option<Block>) -> u8 {
         let target = self.target(edge);
         match (self.has_own_edits(edge), target <= block) {
             _ if self.e.code.function.is_cold(target) && Some(target) != next => 0,

@@ -10,7 +10,7 @@ use farrier_regalloc::{Allocation, Edit, Location, Reg};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-pub(crate) use blocks::{Blocks, Source, emit};
+pub(crate) use blocks::{Blocks, EmitInput, emit};
 
 use crate::vcode::{CallSite, Op, VCode};
 use crate::{

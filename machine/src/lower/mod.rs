@@ -18,7 +18,9 @@ mod symbols;
 mod values;
 mod variadic;
 
-use farrier_ir::{Block, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value, vector_opcodes};
+use farrier_ir::{
+    Block, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value, vector_opcodes,
+};
 use farrier_passes::{Loops, Order, Selection, Uses};
 use farrier_regalloc::{Operand, Pool, VReg};
 

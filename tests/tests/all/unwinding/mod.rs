@@ -26,20 +26,20 @@ struct Registers {
 
 impl Registers {
     fn of(target: &Target) -> Self {
-        let (preserved, floats, in_gdb, counter): (&[Range<u16>], _, fn(u16) -> u16, _) =
-            match target.name() {
-                "x86_64" => (
-                    &[3..4, 6..7, 12..16],
-                    17,
-                    |at| [0, 3, 2, 1].get(usize::from(at)).copied().unwrap_or(at),
-                    16,
-                ),
-                "i686" => (&[3..4, 5..8], 21, |at| at, 8),
-                "aarch64" => (&[19..30, 72..80], 64, |at| if at < 64 { at } else { at - 30 }, 32),
-                "armv7" => (&[4..12, 264..272], 256, |at| if at < 256 { at } else { at - 230 }, 15),
-                _ => (&[8..10, 18..28, 40..42, 50..60], 32, |at| at + u16::from(at >= 32), 32),
-            };
-        Self { preserved: preserved.iter().cloned().flatten().collect(), floats, in_gdb, counter }
+        let new = |preserved: &[Range<u16>], floats, in_gdb: fn(u16) -> u16, counter| Self {
+            preserved: preserved.iter().cloned().flatten().collect(),
+            floats,
+            in_gdb,
+            counter,
+        };
+        let x86_64 = |at| [0, 3, 2, 1].get(usize::from(at)).copied().unwrap_or(at);
+        match target.name() {
+            "x86_64" => new(&[3..4, 6..7, 12..16], 17, x86_64, 16),
+            "i686" => new(&[3..4, 5..8], 21, |at| at, 8),
+            "aarch64" => new(&[19..30, 72..80], 64, |at| if at < 64 { at } else { at - 30 }, 32),
+            "armv7" => new(&[4..12, 264..272], 256, |at| if at < 256 { at } else { at - 230 }, 15),
+            _ => new(&[8..10, 18..28, 40..42, 50..60], 32, |at| at + u16::from(at >= 32), 32),
+        }
     }
 }
 

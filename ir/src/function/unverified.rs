@@ -43,26 +43,26 @@ impl Function {
     }
 
     /// A block's instructions, as far as their links agree in both directions.
-    pub(crate) fn insts_warily(&self, block: Block) -> impl Iterator<Item = Value> {
+    pub(crate) fn linked_insts(&self, block: Block) -> impl Iterator<Item = Value> {
         let mut previous = None;
         self.insts(block).take_while(move |&inst| {
-            self.places[inst].block == block && self.previous_inst(inst) == previous.replace(inst)
+            self.links[inst].block == block && self.previous_inst(inst) == previous.replace(inst)
         })
     }
 
-    /// The blocks that the entry reaches along sound edges.
-    pub(crate) fn reach_warily(&self) -> Vec<Block> {
+    /// The blocks that the entry reaches along sound edges. They come by number, which is about their
+    /// order in memory.
+    pub(crate) fn reachable_blocks(&self) -> Vec<Block> {
         let mut unseen = vec![true; self.block_count()];
         let mut see = |block: &Block| unseen.get_mut(block.index()).is_some_and(std::mem::take);
-        let mut blocks = Vec::from_iter(Some(Self::ENTRY).filter(&mut see));
-        let mut done = 0;
-        while let Some(&block) = blocks.get(done) {
+        let mut work = Vec::from_iter(Some(Self::ENTRY).filter(&mut see));
+        while let Some(block) = work.pop() {
             if self.last_inst(block).is_some_and(|last| self.is_intact(last)) {
-                blocks
-                    .extend(self.successors(block).map(|edge| self.target(edge)).filter(&mut see));
+                work.extend(
+                    self.successors(block).map(|edge| self.target(edge)).rev().filter(&mut see),
+                );
             }
-            done += 1;
         }
-        blocks
+        self.blocks().filter(|block| !unseen[block.index()]).collect()
     }
 }
