@@ -1,6 +1,7 @@
 //! The assembler of the encoders that give each instruction as a value.
 
-use crate::{Error, Label, Labels};
+use crate::error::Error;
+use crate::labels::{Label, Labels};
 
 /// The word that an encoder gives when an operand does not fit. It is no instruction in A64, A32 or
 /// RISC-V, and setting further fields does not change it.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Label;
+use crate::labels::Label;
 
 /// The first fault in some code. An offset counts bytes from the start of the code's vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::{Error, Instruction};
+use crate::assembler::Instruction;
+use crate::error::Error;
 
 /// A place in the code, which may be used before it is bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,8 @@
 //! What a load, store or atomic operation knows about the memory that it touches.
 
 use crate::entity::named_enum;
-use crate::{TrapCode, Type};
+use crate::inst::TrapCode;
+use crate::types::Type;
 
 /// A front end's promise about overlap: accesses of two different classes never touch the same
 /// byte, unless one is [`AliasClass::ANY`].

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::{TargetInfo, Type};
+use crate::target::TargetInfo;
+use crate::types::Type;
 
 /// The shape of a C object: its size, its alignment, and the scalars in it with all nesting removed.
 ///

@@ -2,10 +2,15 @@
 
 use std::ops::Deref;
 
-use crate::{
-    Block, Cfg, Declarations, Dominators, Function, Inst, InstBuilder, SourceLocation, Type, Value,
-    Variable, Variables,
-};
+use crate::cfg::Cfg;
+use crate::declarations::Declarations;
+use crate::dominators::Dominators;
+use crate::entity::{Block, Value, Variable};
+use crate::function::{Function, SourceLocation};
+use crate::inst::Inst;
+use crate::inst_builder::InstBuilder;
+use crate::types::Type;
+use crate::variables::Variables;
 
 /// The memory that a [`Builder`] works in. Keep one per thread.
 #[derive(Debug, Default)]

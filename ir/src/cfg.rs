@@ -1,6 +1,7 @@
 //! The control-flow graph: reachable blocks in order, and their predecessors. Linear time.
 
-use crate::{Block, Edge, Function, Table};
+use crate::entity::{Block, Edge, Table};
+use crate::function::Function;
 
 /// An edge, seen from its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,11 +3,13 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use crate::entity::named_enum;
-use crate::{
-    Aggregate, AggregateId, Block, Entity, Function, Inst, Opcode, SigId, Signature, Symbol, Type,
-    Value,
-};
+use crate::aggregate::Aggregate;
+use crate::entity::{AggregateId, Block, Entity, SigId, Symbol, Value, named_enum};
+use crate::function::Function;
+use crate::inst::Inst;
+use crate::opcode::Opcode;
+use crate::signature::Signature;
+use crate::types::Type;
 
 named_enum! {
     /// Who defines a symbol, and who sees it.

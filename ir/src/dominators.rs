@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use crate::{Block, Cfg, Function, Table};
+use crate::cfg::Cfg;
+use crate::entity::{Block, Table};
+use crate::function::Function;
 
 /// A block while the tree is being found. Blocks are named by their discovery numbers.
 #[derive(Clone, Copy, Debug, Default)]

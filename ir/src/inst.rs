@@ -3,10 +3,11 @@
 use std::fmt;
 use std::num::NonZeroU8;
 
-use crate::{
-    Access, AccessKind, AggregateId, Effect, FloatCond, IntCond, Opcode, Shape, SigId, Slot,
-    Symbol, Type, Value,
-};
+use crate::access::{Access, AccessKind};
+use crate::condition::{FloatCond, IntCond};
+use crate::entity::{AggregateId, SigId, Slot, Symbol, Value};
+use crate::opcode::{Effect, Opcode};
+use crate::types::{Shape, Type};
 
 /// Why code trapped. The numbers are the front end's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,9 +1,13 @@
 //! Methods that write instructions, shared by front ends and passes.
 
-use crate::{
-    Access, AggregateId, Block, Case, Declarations, FloatCond, Function, Inst, IntCond, Opcode,
-    Shape, SigId, Slot, Symbol, TrapCode, Type, Value,
-};
+use crate::access::Access;
+use crate::condition::{FloatCond, IntCond};
+use crate::declarations::Declarations;
+use crate::entity::{AggregateId, Block, SigId, Slot, Symbol, Value};
+use crate::function::{Case, Function};
+use crate::inst::{Inst, TrapCode};
+use crate::opcode::Opcode;
+use crate::types::{Shape, Type};
 
 /// Something that instructions can be written to. [`Operations`](crate::Operations) adds a method
 /// for each regular operation. Nothing is checked here: that is the verifier's job.

@@ -5,7 +5,11 @@ use std::error::Error;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use crate::{BuilderBuffers, Declarations, Function, Linkage, ModuleError, Symbol, Type};
+use crate::builder::BuilderBuffers;
+use crate::declarations::{Declarations, Linkage, ModuleError};
+use crate::entity::Symbol;
+use crate::function::Function;
+use crate::types::Type;
 
 /// A pointer within a data object, filled in when the module is linked or loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

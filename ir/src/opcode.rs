@@ -3,7 +3,11 @@
 //! Every operation has one meaning on all targets. The one freedom is that float arithmetic may
 //! give any quiet NaN. An operation that is *unchecked* must not be given the inputs named.
 
-use crate::{AccessKind, Inst, InstBuilder, Shape, Type, Value};
+use crate::access::AccessKind;
+use crate::entity::Value;
+use crate::inst::Inst;
+use crate::inst_builder::InstBuilder;
+use crate::types::{Shape, Type};
 
 /// The types that an operand or result may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,8 @@
 //! With `IntoIterator`, Rust could not infer the item type of `([], [])`. So an empty array is a case
 //! of its own here. Each `Marker` only keeps the implementations apart, and is always inferred.
 
-use crate::{Param, Type};
+use crate::signature::Param;
+use crate::types::Type;
 
 /// A list of `P`s, other than an empty array.
 pub trait ParamList<P: Into<Param>, Marker>: IntoIterator<Item = P> + Sized {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::aggregate::Aggregate;
 use crate::entity::named_enum;
 use crate::param_lists::ParamLists;
-use crate::{Aggregate, Type};
+use crate::types::Type;
 
 named_enum! {
     /// A calling convention.

@@ -1,6 +1,11 @@
 //! What passes may ask about the machine, without naming it.
 
-use crate::{Access, Function, Inst, Opcode, Type, Value};
+use crate::access::Access;
+use crate::entity::Value;
+use crate::function::Function;
+use crate::inst::Inst;
+use crate::opcode::Opcode;
+use crate::types::Type;
 
 /// How an index register enters an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,9 @@
 use farrier_ir::{Declarations, Function, TargetInfo};
 use farrier_passes::{Analyses, Selection};
 
-use crate::{Code, Helper, Platform, Referent};
+use crate::code::{Code, Referent};
+use crate::legalise::Helper;
+use crate::platform::Platform;
 
 /// One of the CPUs that an ISA crate offers.
 #[derive(Clone, Copy, Debug)]

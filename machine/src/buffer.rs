@@ -6,7 +6,9 @@
 
 use farrier_ir::{SourceLocation, TrapCode};
 
-use crate::{Code, Error, Referent, RelocKind, Relocation, Unwind};
+use crate::backend::Error;
+use crate::code::{Code, Referent, Relocation, Unwind};
+use crate::platform::RelocKind;
 
 /// The largest function: well within the 32 MiB that the shortest-reaching plain jump spans.
 pub(crate) const MAX_CODE_BYTES: u32 = 30 << 20;

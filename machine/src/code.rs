@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use farrier_ir::{SourceLocation, Symbol, TrapCode};
 
-use crate::{Helper, RelocKind};
+use crate::legalise::Helper;
+use crate::platform::RelocKind;
 
 /// Position-independent machine code, with its tables. Each table is sorted by offset.
 #[derive(Clone, Debug, Default)]

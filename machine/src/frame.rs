@@ -20,7 +20,9 @@
 use farrier_regalloc::{Allocation, Reg};
 use smallvec::SmallVec;
 
-use crate::{CallingConvention, Encoding, Error};
+use crate::abi::CallingConvention;
+use crate::backend::Error;
+use crate::isa::Encoding;
 
 /// The largest frame. It leaves every offset room in an `i32`.
 pub(crate) const MAX_FRAME_BYTES: u32 = 1 << 30;

@@ -17,10 +17,13 @@ use farrier_ir::{
 };
 use farrier_regalloc::{Class, Reg, RegisterFile, VReg};
 
-use crate::{
-    Address, Addressing, Buffer, CRules, Callee, CallingConvention, Constant, Destination, Emitter,
-    Label, LabelUse, Lower, Platform, Referent, Returning, Role, Test, TlsCall, Transport,
-};
+use crate::abi::{CRules, CallingConvention, Returning, Role, Transport};
+use crate::buffer::{Buffer, Label, LabelUse};
+use crate::code::Referent;
+use crate::emit::Emitter;
+use crate::lower::{Address, Destination, Lower, Test};
+use crate::platform::{Addressing, Platform, TlsCall};
+use crate::vcode::{Callee, Constant};
 
 /// The class of integer registers, on every target.
 pub const INT: Class = Class(0);

@@ -10,13 +10,17 @@ use farrier_passes::{Analyses, Loops, Selection};
 use farrier_regalloc::{Allocation, Allocator};
 
 use crate::abi::expand_va_args;
+use crate::backend::{Backend, Error, Generator, Listing, Options};
+use crate::buffer::Buffer;
+use crate::code::{Code, Referent};
 use crate::emit::{Blocks, EmitBuffers, EmitInput, emit};
-use crate::legalise::{Legaliser, build_helper, keep_across_second_returns};
+use crate::frame::Frame;
+use crate::isa::{Encoding, Isa, Lowering};
+use crate::legalise::{Helper, Legaliser, build_helper, keep_across_second_returns};
 use crate::lower::{Input, LowerBuffers, lower};
+use crate::platform::Platform;
 use crate::value_regs::PartsTable;
 use crate::vcode::{Op, VCode};
-use crate::{Backend, Code, Encoding, Error, Frame, Generator, Helper, Isa, Listing, Lowering};
-use crate::{Buffer, Options, Platform, Referent};
 
 /// The back end for an instruction set.
 pub fn backend<I: Lowering + Encoding>(isa: I) -> Box<dyn Backend> {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use farrier_ir::{Declarations, Function, Module};
 use farrier_passes::Selection;
 
-use crate::{Code, Generator, Referent};
+use crate::backend::Generator;
+use crate::code::{Code, Referent};
 
 /// Sees every stage of a compilation, in order.
 pub trait Observer {

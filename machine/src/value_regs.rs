@@ -5,7 +5,7 @@ use std::ops::Deref;
 use farrier_ir::{Access, AddressMode, Type};
 use farrier_regalloc::VReg;
 
-use crate::Isa;
+use crate::isa::Isa;
 
 /// The most registers that one value takes: 128 bits on a 32-bit target.
 pub(crate) const MAX_PARTS: usize = 4;

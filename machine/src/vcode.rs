@@ -5,8 +5,10 @@ use std::ops::Range;
 use farrier_ir::{TrapCode, Type, Value};
 use farrier_regalloc::{self as regalloc, Operand, Pooled, VReg};
 
-use crate::frame::FrameNeeds;
-use crate::{Area, Referent, Returning, TlsCall};
+use crate::abi::Returning;
+use crate::code::Referent;
+use crate::frame::{Area, FrameNeeds};
+use crate::platform::TlsCall;
 
 /// A value that needs no definition: it is made wherever the allocator wants it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,8 @@
 use farrier_ir::{Declarations, Function, Module, Symbol, TargetInfo};
 use serde::de::DeserializeOwned;
 
-use crate::{Analyses, Selection};
+use crate::analysis::Analyses;
+use crate::selection::Selection;
 
 /// A pass's name and documentation. [`define_pass!`](crate::define_pass) implements it.
 pub trait Pass: DeserializeOwned + Clone + Send + Sync + 'static {

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use crate::function::{Edge, Function, Inst};
+use crate::operand::VReg;
+use crate::registers::{Reg, Units};
 use crate::table::refill;
-use crate::{Edge, Function, Inst, Reg, Units, VReg};
 
 /// Where an operand lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,8 +1,12 @@
 //! The entry point, and the choice of algorithm.
 
+use crate::allocation::Allocation;
+use crate::error::Error;
+use crate::function::Function;
 use crate::one_pass::OnePass;
+use crate::registers::RegisterFile;
 use crate::second_chance::SecondChance;
-use crate::{Allocation, Error, Function, RegisterFile, validate};
+use crate::validate::check_size;
 
 /// How registers are chosen. Both ways meet every constraint.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,7 +63,7 @@ impl Allocator {
         options: &Options,
         out: &mut Allocation,
     ) -> Result<(), Error> {
-        validate::check_size(function)?;
+        check_size(function)?;
         out.reset(function);
         let regs = &*registers.regs;
         let coalesce_slots = options.coalesce_slots && !function.returns_twice;

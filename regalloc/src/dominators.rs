@@ -6,8 +6,9 @@
 
 use std::ops::Range;
 
+use crate::error::Error;
+use crate::function::{Block, Function};
 use crate::table::{NONE, refill};
-use crate::{Block, Error, Function};
 
 /// The steps up the tree that the forward pass may take per edge.
 const STEPS_PER_EDGE: usize = 32;

@@ -1,6 +1,7 @@
 //! Why a function could not be allocated.
 
-use crate::{Block, Edge, Inst, VReg};
+use crate::function::{Block, Edge, Inst};
+use crate::operand::VReg;
 
 /// A fault in the allocator's input.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,7 +3,7 @@
 //! A loop is found by walking back from the edges that go against the order, so no dominators are
 //! needed and irreducible loops count too. Inner loops are found first and then taken as one block.
 
-use crate::Block;
+use crate::function::Block;
 use crate::table::{NONE, refill};
 
 /// A block's place among the loops.

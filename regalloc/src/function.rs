@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use crate::operand::{Operand, VReg};
+use crate::pool::{Pool, Pooled};
 use crate::reg_tables::PerClass;
+use crate::registers::{Class, Units};
 use crate::shape::{Shape, demands};
-use crate::{Class, Operand, Pool, Pooled, Units, VReg};
 
 /// A block, numbered in the order of [`Function::begin_block`].
 pub type Block = u32;

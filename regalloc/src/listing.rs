@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Allocation, Block, Constraint, Edit, Function, Inst, Location, Operand, Units, VReg};
+use crate::allocation::{Allocation, Edit, Location};
+use crate::function::{Block, Function, Inst};
+use crate::operand::{Constraint, Operand, VReg};
+use crate::registers::Units;
 
 impl Display for Location {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

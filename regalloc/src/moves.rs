@@ -6,9 +6,11 @@
 
 use smallvec::SmallVec;
 
+use crate::allocation::Edit;
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, RegSet, RegTables, prefer};
+use crate::registers::Class;
 use crate::table::NONE;
-use crate::{Class, Edit, VReg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Endpoint {

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use crate::registers::{Reg, Subset};
 use crate::shape::demands;
-use crate::{Reg, Subset};
 
 /// A virtual register, made by [`Function::add_value`](crate::Function::add_value).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

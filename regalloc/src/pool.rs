@@ -1,6 +1,6 @@
 //! Instructions that wait to be added to a function.
 
-use crate::Operand;
+use crate::operand::Operand;
 use crate::shape::Shape;
 
 /// Holds operands for a client that makes its instructions out of order, as a backward walk does.

@@ -7,8 +7,9 @@
 use std::ops::{Index, IndexMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::registers::MAX_CLASSES;
-use crate::{Class, ClassInfo, Constraint, Location, Reg, Units};
+use crate::allocation::Location;
+use crate::operand::Constraint;
+use crate::registers::{Class, ClassInfo, MAX_CLASSES, Reg, Units};
 
 /// Some registers of one class, a bit each.
 pub(crate) type Mask = u64;

@@ -3,8 +3,11 @@
 //! It ignores what the registers hold, except to try a value's own register first, so it fails only
 //! if the instruction is impossible on an empty machine or the search runs past its bound.
 
+use crate::error::Error;
+use crate::function::{Function, Inst};
+use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::{AllocReg, Mask, RegSet, RegTables, prefer};
-use crate::{Class, Constraint, Error, Function, Inst, Operand, Reg, VReg};
+use crate::registers::{Class, Reg};
 
 /// The most registers tried for one instruction.
 const MAX_TRIES: usize = 1 << 20;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::Operand;
+use crate::operand::Operand;
 
 /// What an operand or an instruction asks for, as bits.
 pub(crate) mod demands {

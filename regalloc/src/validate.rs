@@ -1,7 +1,10 @@
 //! Checks that a function keeps the contract that the allocator trusts.
 
 use crate::dominators::Dominators;
-use crate::{Block, Constraint, Error, Function, Inst, Operand, RegisterFile, VReg};
+use crate::error::Error;
+use crate::function::{Block, Function, Inst};
+use crate::operand::{Constraint, Operand, VReg};
+use crate::registers::RegisterFile;
 
 /// Positions are counted in 32 bits, two per instruction, with room to look ahead.
 const MAX_INSTS: u32 = 1 << 30;
@@ -154,7 +157,7 @@ fn check_operand(
     }
 }
 
-fn check_edge(function: &Function, edge: crate::Edge) -> Result<(), &'static str> {
+fn check_edge(function: &Function, edge: crate::function::Edge) -> Result<(), &'static str> {
     let (target, args) = (function.edge_target(edge), function.edge_args(edge));
     require((1..function.block_count()).contains(&target), "it leads to the entry or to no block")?;
     let params = function.params(target);

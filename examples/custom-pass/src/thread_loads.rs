@@ -5,7 +5,7 @@ use farrier_passes::copy::TailDuplicator;
 use farrier_passes::walk::InstWalker;
 use farrier_passes::{Context, FunctionPass, Outcome, define_pass};
 
-use crate::AvailableStores;
+use crate::available_stores::AvailableStores;
 
 define_pass! {
     /// Gives a path that has just stored what a merge loads a copy of that block, without the load.

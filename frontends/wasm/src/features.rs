@@ -2,7 +2,7 @@
 
 use wasmparser::{Parser, ValidPayload, Validator, WasmFeatures};
 
-use crate::Error;
+use crate::error::Error;
 
 /// What a module may use.
 pub(crate) const FEATURES: WasmFeatures = WasmFeatures::WASM2

@@ -5,10 +5,11 @@ use farrier_ir::{
 };
 use wasmparser::{ExternalKind, ValType};
 
+use crate::error::Error;
 use crate::layout::Layout;
 use crate::sections::Sections;
 use crate::symbols::Symbols;
-use crate::{Error, body, descriptor, features, trampoline};
+use crate::{body, descriptor, features, trampoline};
 
 /// How to translate a module.
 #[derive(Clone, Debug)]

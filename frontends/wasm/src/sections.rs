@@ -11,7 +11,7 @@ use wasmparser::{
     ValidPayload, Validator, ValidatorResources,
 };
 
-use crate::Error;
+use crate::error::Error;
 use crate::features::FEATURES;
 
 pub(crate) const PAGE_BYTES: u64 = 1 << 16;

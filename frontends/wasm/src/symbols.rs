@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use farrier_ir::{Convention, Declarations, Linkage, SigId, Signature, Symbol, SymbolKind, Type};
 use wasmparser::{ExternalKind, FuncType};
 
-use crate::Error;
+use crate::error::Error;
 use crate::layout::Layout;
 use crate::sections::Sections;
 use crate::trampoline::Direction;

@@ -3,7 +3,11 @@
 //! `f32` arithmetic is done in `f64` and rounded again. With more than twice the precision, the
 //! second rounding never changes a sum, product, quotient or square root.
 
-use crate::{Fault, FloatCond, Inst, Opcode, Type};
+use crate::condition::FloatCond;
+use crate::evaluate::Fault;
+use crate::inst::Inst;
+use crate::opcode::Opcode;
+use crate::types::Type;
 
 pub(super) fn decode(ty: Type, bits: u128) -> f64 {
     match ty {

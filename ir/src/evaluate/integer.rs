@@ -1,6 +1,10 @@
 //! Integer operations that take more than a line.
 
-use crate::{Fault, Inst, IntCond, Opcode, Type};
+use crate::condition::IntCond;
+use crate::evaluate::Fault;
+use crate::inst::Inst;
+use crate::opcode::Opcode;
+use crate::types::Type;
 
 /// A shift count, modulo the width.
 #[inline]

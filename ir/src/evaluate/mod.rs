@@ -7,7 +7,9 @@ mod float;
 mod integer;
 mod vector;
 
-use crate::{Inst, Opcode, TrapCode, Type};
+use crate::inst::{Inst, TrapCode};
+use crate::opcode::Opcode;
+use crate::types::Type;
 
 /// Why an operation gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

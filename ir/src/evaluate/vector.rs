@@ -1,7 +1,10 @@
 //! Vector operations, one lane of the result at a time.
 
 use super::{float, integer};
-use crate::{FloatCond, Inst, Opcode, Type};
+use crate::condition::FloatCond;
+use crate::inst::Inst;
+use crate::opcode::Opcode;
+use crate::types::Type;
 
 /// Lane `at` of a vector of `ty`; 0 past the end.
 fn lane(vector: u128, ty: Type, at: u32) -> u128 {

@@ -1,7 +1,9 @@
 //! The edges of terminators, and the cases of switches.
 
 use super::{Function, Run};
-use crate::{Block, Edge, Inst, Opcode, Value};
+use crate::entity::{Block, Edge, Value};
+use crate::inst::Inst;
+use crate::opcode::Opcode;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct EdgeData {
@@ -133,6 +135,6 @@ impl Function {
     #[inline]
     pub fn keep_only_edge(&mut self, terminator: Value, edge: Edge) {
         let run = Run { start: edge.0, len: 1 };
-        self[terminator] = Inst::new(Opcode::Jump, crate::Type::Void, &[]).with(run.pack());
+        self[terminator] = Inst::new(Opcode::Jump, crate::types::Type::Void, &[]).with(run.pack());
     }
 }

@@ -3,7 +3,10 @@
 use std::iter::successors;
 
 use super::{Function, Run};
-use crate::{Block, Inst, Opcode, Type, Value};
+use crate::entity::{Block, Value};
+use crate::inst::Inst;
+use crate::opcode::Opcode;
+use crate::types::Type;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Link {

@@ -15,7 +15,11 @@ pub use edges::Case;
 use edges::EdgeData;
 use layout::{BlockData, Link};
 
-use crate::{Block, Edge, Entity, Inst, Opcode, Signature, Slot, Table, Type, Value};
+use crate::entity::{Block, Edge, Entity, Slot, Table, Value};
+use crate::inst::Inst;
+use crate::opcode::Opcode;
+use crate::signature::Signature;
+use crate::types::Type;
 
 /// A run of rows in one of a function's pools.
 #[derive(Clone, Copy, Debug, Default)]

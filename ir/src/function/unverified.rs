@@ -2,7 +2,11 @@
 //! the printer start here.
 
 use super::Function;
-use crate::{Block, Entity, FloatCond, Immediate, Inst, IntCond, Opcode, Type, Value};
+use crate::condition::{FloatCond, IntCond};
+use crate::entity::{Block, Entity, Value};
+use crate::inst::Inst;
+use crate::opcode::{Immediate, Opcode};
+use crate::types::Type;
 
 impl Function {
     /// The instruction of a value, if it is one of this function's.

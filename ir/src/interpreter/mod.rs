@@ -8,9 +8,12 @@ mod run;
 
 pub use memory::Memory;
 
-use crate::{
-    Data, Entity, Fault, Linkage, Module, ModuleSource, Symbol, SymbolKind, Table, TrapCode, Type,
-};
+use crate::declarations::{Linkage, SymbolKind};
+use crate::entity::{Entity, Symbol, Table};
+use crate::evaluate::Fault;
+use crate::inst::TrapCode;
+use crate::module::{Data, Module, ModuleSource};
+use crate::types::Type;
 
 /// Why a call gave no results.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,10 +1,13 @@
 //! One call from the host: a stack of frames, stepped an instruction at a time.
 
 use super::{CODE_STRIDE, Interpreter, Stop};
-use crate::{
-    Edge, Effect, Entity, Fault, Function, Inst, Opcode, Param, Signature, Symbol, Type, Value,
-    evaluate,
-};
+use crate::entity::{Edge, Entity, Symbol, Value};
+use crate::evaluate::{Fault, evaluate};
+use crate::function::Function;
+use crate::inst::Inst;
+use crate::opcode::{Effect, Opcode};
+use crate::signature::{Param, Signature};
+use crate::types::Type;
 
 /// The values that all frames may hold together, and what a frame counts for without any.
 const MAX_VALUES: usize = 1 << 24;

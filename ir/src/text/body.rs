@@ -10,7 +10,11 @@ use indexmap::IndexMap;
 
 use super::items::DEFAULT_ALIGN;
 use super::tokens::{Class, Parsed, Tokens};
-use crate::{Block, Declarations, Entity, Function, Signature, Slot, Table, Value, VerifyError};
+use crate::declarations::Declarations;
+use crate::entity::{Block, Entity, Slot, Table, Value};
+use crate::function::Function;
+use crate::signature::Signature;
+use crate::verify::VerifyError;
 
 /// The first token of each block and instruction, to place the verifier's errors.
 #[derive(Default)]

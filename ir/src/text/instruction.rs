@@ -3,10 +3,14 @@
 use super::body::Body;
 use super::items;
 use super::tokens::{Class, Parsed};
-use crate::{
-    Access, AccessKind, AliasClass, Block, Case, Convention, FloatCond, Immediate, Inst, IntCond,
-    Kind, Opcode, Shape, Signature, SourceLocation, TrapCode, Type, Value,
-};
+use crate::access::{Access, AccessKind, AliasClass};
+use crate::condition::{FloatCond, IntCond};
+use crate::entity::{Block, Value};
+use crate::function::{Case, SourceLocation};
+use crate::inst::{Inst, TrapCode};
+use crate::opcode::{Immediate, Kind, Opcode};
+use crate::signature::{Convention, Signature};
+use crate::types::{Shape, Type};
 
 /// A value, or the token of a constant whose type is not known yet.
 #[derive(Clone, Copy)]
@@ -298,7 +302,7 @@ impl Body<'_, '_> {
 
     fn ret(&mut self, inst: Inst) -> Parsed<Value> {
         let expected = |body: &Self, at| {
-            body.function.signature().results.get(at).map(|p: &crate::Param| p.ty)
+            body.function.signature().results.get(at).map(|p: &crate::signature::Param| p.ty)
         };
         let results = self.arguments(None, false, expected)?;
         Ok(self.function.add_with_list(inst, results, []))

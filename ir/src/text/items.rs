@@ -4,11 +4,13 @@
 
 use super::tokens::{Class, Parsed, Tokens};
 use super::{VERSION, body};
+use crate::aggregate::Aggregate;
+use crate::declarations::{Attribute, Declarations, Linkage, SymbolKind};
+use crate::entity::Symbol;
 use crate::limits::{MAX_INNER_ZEROS, MAX_SIGNATURE_VALUES};
-use crate::{
-    Aggregate, Attribute, Convention, Data, DataAddress, Declarations, Extension, Linkage, Module,
-    Param, Signature, Symbol, SymbolKind, verify,
-};
+use crate::module::{Data, DataAddress, Module};
+use crate::signature::{Convention, Extension, Param, Signature};
+use crate::verify;
 
 /// The alignment of a slot or data object that states none.
 pub(super) const DEFAULT_ALIGN: u32 = 16;

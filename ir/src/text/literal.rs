@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::ParseError;
 use super::tokens::{Class, Parsed, Tokens};
-use crate::{Shape, Type};
+use crate::types::{Shape, Type};
 
 /// A constant, as the text form writes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,7 +17,8 @@ pub(crate) use names::Names;
 pub use print_function::FunctionText;
 pub(crate) use print_function::InstText;
 
-use crate::{Module, Type};
+use crate::module::Module;
+use crate::types::Type;
 
 /// The version of the text form that is read and written.
 const VERSION: u32 = 1;

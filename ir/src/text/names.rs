@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::{Block, Function, Table, Value};
+use crate::entity::{Block, Table, Value};
+use crate::function::Function;
 
 const UNNAMED: u32 = u32::MAX;
 

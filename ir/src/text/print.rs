@@ -4,10 +4,10 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::VERSION;
 use super::tokens::is_name_byte;
-use crate::{
-    Convention, Data, Declaration, Declarations, Entity, Extension, Module, ModuleSource, Param,
-    Signature, Symbol, SymbolKind, Table,
-};
+use crate::declarations::{Declaration, Declarations, SymbolKind};
+use crate::entity::{Entity, Symbol, Table};
+use crate::module::{Data, Module, ModuleSource};
+use crate::signature::{Convention, Extension, Param, Signature};
 
 /// The bytes of data on one line.
 const LINE_BYTES: usize = 32;

@@ -4,10 +4,14 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::print::{convention, join, offset, qualifiers, quoted, symbol, types};
 use super::{Literal, Names};
-use crate::{
-    AliasClass, Block, Declarations, Edge, Function, Immediate, Inst, Kind, Opcode, Param, Symbol,
-    TrapCode, Type, Value,
-};
+use crate::access::AliasClass;
+use crate::declarations::Declarations;
+use crate::entity::{Block, Edge, Symbol, Value};
+use crate::function::Function;
+use crate::inst::{Inst, TrapCode};
+use crate::opcode::{Immediate, Kind, Opcode};
+use crate::signature::Param;
+use crate::types::Type;
 
 /// A function in the text form, from [`Function::display`].
 #[derive(Clone, Copy, Debug)]

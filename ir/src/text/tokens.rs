@@ -3,8 +3,8 @@
 //! A line's end is a token, except inside round or square brackets.
 
 use super::ParseError;
-use crate::Type;
 use crate::limits::MAX_TEXT_BYTES;
+use crate::types::Type;
 
 pub(super) type Parsed<T> = Result<T, ParseError>;
 

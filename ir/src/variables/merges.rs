@@ -6,7 +6,9 @@
 //! one of its predecessors up to, but without, its own parent. Going up the tree and compressing
 //! those paths answers that in near-linear time.
 
-use crate::{Block, Cfg, Dominators, Table};
+use crate::cfg::Cfg;
+use crate::dominators::Dominators;
+use crate::entity::{Block, Table};
 
 /// Past this many sweeps, liveness gives up, and unused parameters are left for a pass to remove.
 const MAX_LIVENESS_SWEEPS: usize = 16;

@@ -8,7 +8,13 @@ mod merges;
 
 use merges::{Mention, Merges};
 
-use crate::{Block, Cfg, Dominators, Entity, Function, Inst, Opcode, Table, Type, Value, Variable};
+use crate::cfg::Cfg;
+use crate::dominators::Dominators;
+use crate::entity::{Block, Entity, Table, Value, Variable};
+use crate::function::Function;
+use crate::inst::Inst;
+use crate::opcode::Opcode;
+use crate::types::Type;
 
 #[derive(Clone, Copy, Debug)]
 struct State {

@@ -1,7 +1,13 @@
 //! The rules about blocks, edges, and where values are defined and used.
 
 use super::{Checked, VerifyError, operation, require};
-use crate::{Block, Cfg, Declarations, Dominators, Entity, Function, Opcode, Table, Type, Value};
+use crate::cfg::Cfg;
+use crate::declarations::Declarations;
+use crate::dominators::Dominators;
+use crate::entity::{Block, Entity, Table, Value};
+use crate::function::Function;
+use crate::opcode::Opcode;
+use crate::types::Type;
 
 /// Where a value becomes available: its block, and the number of instructions before that point.
 #[derive(Clone, Copy)]

@@ -7,14 +7,18 @@ mod operation;
 
 use std::fmt;
 
+use crate::aggregate::Aggregate;
+use crate::declarations::{Declarations, Linkage, SymbolKind};
+use crate::entity::{Block, Entity, Symbol, Table, Value};
+use crate::function::Function;
 use crate::limits::{
     MAX_AGGREGATE_BYTES, MAX_ALIGN, MAX_DATA_BYTES, MAX_FRAME_BYTES, MAX_SIGNATURE_VALUES,
 };
+use crate::module::{Data, Module, ModuleSource};
+use crate::opcode::Immediate;
+use crate::signature::{Convention, Extension, Signature};
 use crate::text::{InstText, Names};
-use crate::{
-    Aggregate, Block, Convention, Data, Declarations, Entity, Extension, Function, Immediate,
-    Linkage, Module, ModuleSource, Signature, Symbol, SymbolKind, Table, Type, Value,
-};
+use crate::types::Type;
 
 /// Nothing, or the cause of an error.
 type Checked = Result<(), String>;

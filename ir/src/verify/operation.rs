@@ -1,10 +1,14 @@
 //! The rules about one instruction, whose operands are known to exist.
 
 use super::{Checked, addresses_are, aggregate, require, signature, variadic_type};
-use crate::{
-    AccessKind, Convention, Declarations, Effect, Entity, Function, Immediate, Inst, Kind, Opcode,
-    Param, Shape, Type, Value,
-};
+use crate::access::AccessKind;
+use crate::declarations::Declarations;
+use crate::entity::{Entity, Value};
+use crate::function::Function;
+use crate::inst::Inst;
+use crate::opcode::{Effect, Immediate, Kind, Opcode};
+use crate::signature::{Convention, Param};
+use crate::types::{Shape, Type};
 
 pub(super) fn verify(function: &Function, declarations: &Declarations, value: Value) -> Checked {
     let inst = &function[value];

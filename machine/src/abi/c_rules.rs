@@ -3,7 +3,7 @@
 use farrier_ir::{Aggregate, Type, int_types};
 use farrier_regalloc::Reg;
 
-use crate::WideRule;
+use crate::abi::WideRule;
 
 /// What a struct is passed as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

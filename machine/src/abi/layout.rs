@@ -7,8 +7,8 @@ use farrier_regalloc::{Reg, Units};
 use rustc_hash::FxHashMap;
 
 use super::{CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, WideRule};
+use crate::isa::{INT, Isa, VECTOR};
 use crate::value_regs::{MAX_PARTS, PartsTable};
-use crate::{INT, Isa, VECTOR};
 
 /// Where one register's worth of a value is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -57,7 +57,7 @@ pub struct CallingConvention {
 
 impl CallingConvention {
     /// The alignment on the stack of something whose own is `align`.
-    pub(crate) fn stack_align<I: crate::Isa>(&self, align: u32, has_vector: bool) -> u32 {
+    pub(crate) fn stack_align<I: crate::isa::Isa>(&self, align: u32, has_vector: bool) -> u32 {
         align.min(if has_vector { I::STACK_ALIGN } else { self.max_stack_align })
     }
 }

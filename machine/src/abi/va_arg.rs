@@ -8,7 +8,7 @@ use farrier_passes::{Analyses, Outcome};
 
 use super::layout::stack_align;
 use super::{Bank, Role, Transport, VaList, WideRule};
-use crate::Isa;
+use crate::isa::Isa;
 
 /// What a saved float register takes.
 pub(crate) const FLOAT_SAVE_BYTES: u32 = 16;

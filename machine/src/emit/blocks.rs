@@ -8,8 +8,14 @@ use farrier_passes::{Loops, Order};
 use farrier_regalloc::{Allocation, Block, Edge};
 
 use super::{EmitBuffers, Emitter, JumpTable};
+use crate::abi::Returning;
+use crate::backend::Error;
+use crate::buffer::Label;
+use crate::code::Code;
+use crate::frame::Frame;
+use crate::isa::Encoding;
+use crate::platform::Platform;
 use crate::vcode::{Op, VCode};
-use crate::{Code, Encoding, Error, Frame, Label, Platform, Returning};
 
 /// What emission reads.
 pub(crate) struct EmitInput<'a, I> {

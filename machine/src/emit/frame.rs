@@ -6,7 +6,11 @@
 use farrier_regalloc::Reg;
 
 use super::Emitter;
-use crate::{Callee, Encoding, Frame, Isa, Returning, Unwind};
+use crate::abi::Returning;
+use crate::code::Unwind;
+use crate::frame::Frame;
+use crate::isa::{Encoding, Isa};
+use crate::vcode::Callee;
 
 impl<I: Isa> Emitter<'_, I> {
     /// Tells unwinders that the last instruction added this much to the stack pointer.

@@ -12,11 +12,14 @@ use rustc_hash::FxBuildHasher;
 
 pub(crate) use blocks::{Blocks, EmitInput, emit};
 
-use crate::vcode::{CallSite, Op, VCode};
-use crate::{
-    Area, Buffer, Callee, Destination, Encoding, Frame, Isa, Label, Memory, Platform, Referent,
-    Returning,
-};
+use crate::abi::Returning;
+use crate::buffer::{Buffer, Label};
+use crate::code::Referent;
+use crate::frame::{Area, Frame};
+use crate::isa::{Encoding, Isa};
+use crate::lower::{Destination, Memory};
+use crate::platform::Platform;
+use crate::vcode::{CallSite, Callee, Op, VCode};
 
 /// The memory that emission works in.
 #[derive(Debug)]

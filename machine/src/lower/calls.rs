@@ -12,8 +12,13 @@ use farrier_regalloc::{Operand, VReg};
 use super::Lower;
 use super::passing::{Afterwards, Pending};
 use crate::abi::{Layout, PassMode};
-use crate::vcode::{CallSite, Op};
-use crate::{Address, Area, Callee, Constant, Helper, Lowering, Referent, ValueRegs};
+use crate::code::Referent;
+use crate::frame::Area;
+use crate::isa::Lowering;
+use crate::legalise::Helper;
+use crate::lower::Address;
+use crate::value_regs::ValueRegs;
+use crate::vcode::{CallSite, Callee, Constant, Op};
 
 impl<I: Lowering> Lower<'_, I> {
     pub(super) fn receive_arguments(&mut self) {

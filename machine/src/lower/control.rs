@@ -4,8 +4,8 @@ use farrier_ir::{Block, Edge, FloatCond, Function, IntCond, Opcode, TrapCode, Va
 use farrier_regalloc::VReg;
 
 use super::Lower;
+use crate::isa::{Isa, Lowering};
 use crate::vcode::Op;
-use crate::{Isa, Lowering};
 
 /// What a branch, a select or a conditional trap tests. A compare is repeated at each such use.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,10 @@ use farrier_ir::{Access, AccessKind, Effect, IndexMode, Opcode, TrapCode, Type, 
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
-use crate::{Area, Constant, Isa, Lowering, ValueRegs};
+use crate::frame::Area;
+use crate::isa::{Isa, Lowering};
+use crate::value_regs::ValueRegs;
+use crate::vcode::Constant;
 
 /// What an address starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,10 +28,11 @@ pub use control::{Destination, Test};
 pub use memory::{Address, Base, Memory};
 use values::ValueState;
 
-use crate::abi::{Layout, Layouts};
-use crate::value_regs::PartsTable;
+use crate::abi::{Layout, Layouts, Returning};
+use crate::isa::{Isa, Lowering};
+use crate::legalise::Helper;
+use crate::value_regs::{PartsTable, ValueRegs};
 use crate::vcode::{MachineInst, Op, VCode};
-use crate::{Helper, Isa, Lowering, Returning, ValueRegs};
 
 /// After so many rounds no load is folded, which ends them.
 const FOLDING_ROUNDS: u32 = 3;

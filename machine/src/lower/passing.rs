@@ -6,7 +6,11 @@ use farrier_regalloc::{Operand, Reg, VReg};
 
 use super::Lower;
 use crate::abi::{ArgLocation, Layout, PassMode, Passing, StructLocation};
-use crate::{Address, Area, Constant, Lowering, ValueRegs};
+use crate::frame::Area;
+use crate::isa::Lowering;
+use crate::lower::Address;
+use crate::value_regs::ValueRegs;
+use crate::vcode::Constant;
 
 /// Work on an incoming value that must wait for the instruction that defines it.
 pub(super) enum Afterwards {

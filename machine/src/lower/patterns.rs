@@ -4,7 +4,7 @@ use farrier_ir::{Inst, Opcode, Type, Value};
 use farrier_regalloc::Operand;
 
 use super::Lower;
-use crate::Isa;
+use crate::isa::Isa;
 
 impl<'a, I: Isa> Lower<'a, I> {
     /// The instruction that gives a value.

@@ -7,7 +7,8 @@ use farrier_ir::{Opcode, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::Lower;
-use crate::{Isa, ValueRegs};
+use crate::isa::Isa;
+use crate::value_regs::ValueRegs;
 
 impl<I: Isa> Lower<'_, I> {
     #[inline]

@@ -4,8 +4,11 @@ use farrier_ir::{Attribute, Convention, Symbol, SymbolKind};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
-use crate::vcode::{CallSite, Op};
-use crate::{Addressing, Callee, Lowering, Referent, Returning, TlsCall};
+use crate::abi::Returning;
+use crate::code::Referent;
+use crate::isa::Lowering;
+use crate::platform::{Addressing, TlsCall};
+use crate::vcode::{CallSite, Callee, Op};
 
 impl<I: Lowering> Lower<'_, I> {
     /// Puts a symbol's address into a register.

@@ -9,10 +9,11 @@ use farrier_ir::{Inst, Opcode, Slot, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::{Lower, LowerBuffers};
+use crate::frame::Area;
+use crate::isa::{INT, Isa};
 use crate::opcode_set::OpcodeSet;
-use crate::value_regs::Parts;
-use crate::vcode::VRegInfo;
-use crate::{Area, Constant, INT, Isa, ValueRegs};
+use crate::value_regs::{Parts, ValueRegs};
+use crate::vcode::{Constant, VRegInfo};
 
 /// How far back a shared constant is looked for.
 const RECENT_CONSTANTS: usize = 8;

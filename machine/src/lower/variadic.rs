@@ -5,8 +5,11 @@ use farrier_regalloc::Reg;
 
 use super::Lower;
 use super::passing::Pending;
-use crate::abi::{FLOAT_SAVE_BYTES, Layout};
-use crate::{Address, Area, Constant, Lowering, VECTOR, VaList};
+use crate::abi::{FLOAT_SAVE_BYTES, Layout, VaList};
+use crate::frame::Area;
+use crate::isa::{Lowering, VECTOR};
+use crate::lower::Address;
+use crate::vcode::Constant;
 
 impl<'a, I: Lowering> Lower<'a, I> {
     /// The registers for integer arguments, and those for others at their full width.

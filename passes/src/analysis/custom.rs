@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use farrier_ir::Function;
 
 use super::{Analyses, Cached};
-use crate::Outcome;
+use crate::pass::Outcome;
 
 /// An analysis of one function, which [`Analyses::get`] computes on demand and caches.
 ///

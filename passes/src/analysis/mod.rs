@@ -24,7 +24,7 @@ pub use opcode_index::OpcodeIndex;
 pub use order::Order;
 pub use uses::Uses;
 
-use crate::Outcome;
+use crate::pass::Outcome;
 
 /// One analysis. When it is dropped, its memory waits for the next.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use farrier_ir::{Block, Cfg, Edge, Function, Table, Value, Variable, Variables};
 
 use super::InstCopy;
 use super::budget::Budget;
-use crate::Analyses;
+use crate::analysis::Analyses;
 use crate::scratch::Scratch;
 use crate::walk::InstWalker;
 

@@ -6,7 +6,7 @@ use farrier_ir::{
 };
 
 use super::inst::{InstCopy, append_jump};
-use crate::Analyses;
+use crate::analysis::Analyses;
 use crate::scratch::Scratch;
 use crate::walk::terminator;
 

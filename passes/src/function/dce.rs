@@ -5,7 +5,8 @@
 
 use farrier_ir::{Block, Cfg, Function, Opcode, Table, Value};
 
-use crate::{Context, FunctionPass, Outcome, define_pass};
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 
 define_pass! {
     /// Removes unused instructions and block parameters.

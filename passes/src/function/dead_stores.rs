@@ -7,7 +7,8 @@
 use farrier_ir::{Effect, Function, Inst};
 
 use crate::alias::{MemoryLocation, is_plain_load, is_plain_store};
-use crate::{Context, FunctionPass, Outcome, define_pass};
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 
 /// How many later stores are remembered.
 const MAX_LOCATIONS: usize = 16;

@@ -5,8 +5,9 @@
 use farrier_ir::Opcode::{Sdiv, Srem, Udiv, Urem};
 use farrier_ir::{Cursor, Function, InstBuilder, IntCond, Opcode, Operations, Type, Value};
 
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::ValueScanner;
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 define_pass! {
     /// Replaces division and remainder by a constant with multiplication and shifts.

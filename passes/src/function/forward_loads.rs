@@ -9,8 +9,10 @@ use farrier_ir::{Block, Cfg, Cursor, Declarations, Function, Opcode, Table, Type
 
 use super::promote_slots::reinterpret;
 use crate::alias::{AliasSet, MemoryLocation, is_plain_load, is_plain_store};
+use crate::analysis::Loops;
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::InstWalker;
-use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
 
 define_pass! {
     /// Removes loads whose value is known from an earlier load or store.

@@ -6,12 +6,14 @@
 //! calls. That is not so on a target with no indexed addresses, where each sum takes
 //! instructions of its own.
 
-use farrier_ir::{Access, AddressMode, Block, Dominators, Function, IndexMode, Inst, Opcode};
-use farrier_ir::{Type, Value};
+use farrier_ir::{
+    Access, AddressMode, Block, Dominators, Function, IndexMode, Inst, Opcode, Type, Value,
+};
 
 use super::extended_blocks::ExtendedBlocks;
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::{InstWalker, is_call};
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// After this many collisions, an instruction is not shared.
 const MAX_PROBES: usize = 8;

@@ -4,8 +4,9 @@ use farrier_ir::{
     Block, Cfg, Cursor, Edge, Effect, Function, InstBuilder, Opcode, TargetInfo, Value,
 };
 
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::{InstWalker, terminator};
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 define_pass! {
     /// Replaces a branch whose arms only compute a little by selects.

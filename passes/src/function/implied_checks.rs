@@ -7,8 +7,9 @@ use std::ops::RangeInclusive;
 
 use farrier_ir::{Block, Cfg, Function, Inst, IntCond, Opcode, Table, Type, Value};
 
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::{InstWalker, terminator};
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// How many of the facts about one value are looked at.
 const MAX_FACTS: usize = 8;

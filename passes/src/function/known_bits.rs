@@ -7,9 +7,10 @@
 use farrier_ir::{Cfg, Function, Inst, IntCond, Opcode, Table, Value};
 
 use crate::bits::result_bits;
+use crate::define_pass;
 use crate::matchers::operand_of;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::InstWalker;
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// After this many sweeps, the last assumes the worst of every loop.
 const MAX_SWEEPS: usize = 4;

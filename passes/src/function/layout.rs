@@ -6,8 +6,9 @@
 
 use farrier_ir::{Block, Cfg, Function, Opcode, Table, Value};
 
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::{is_call, terminator};
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// Set in the rank of a cold block, which so keeps its place among the others.
 const COLD_RANKS: u32 = 1 << 31;

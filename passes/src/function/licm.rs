@@ -12,9 +12,11 @@ use farrier_ir::{
 
 use super::forward_loads::find_changes;
 use crate::alias::{AliasSet, is_plain_load};
+use crate::analysis::Loops;
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::target::has_index;
 use crate::walk::{is_call, terminator};
-use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
 
 /// One loop hoists at most this much, so that a deep nest takes linear time.
 const MAX_HOISTED: usize = 64;

@@ -6,8 +6,9 @@
 
 use farrier_ir::{Block, Cfg, Cursor, Edge, Function, InstBuilder, Opcode, Operations, Value};
 
+use crate::define_pass;
 use crate::matchers::with_constant;
-use crate::{Context, FunctionPass, Outcome, define_pass};
+use crate::pass::{Context, FunctionPass, Outcome};
 
 /// Pairs are sought among this many parameters of a block.
 const MAX_PARAMS: usize = 16;

@@ -13,9 +13,10 @@ use farrier_ir::{
     Value, Variable, Variables,
 };
 
+use crate::define_pass;
 use crate::matchers::with_constant;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::scratch::Scratch;
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// Variables that cross blocks, times edges, may come to so many for each value, and so many more.
 const ARGUMENTS_PER_VALUE: usize = 4;

@@ -6,9 +6,10 @@
 
 use farrier_ir::{Edge, Function, IntCond, Opcode, Value};
 
+use crate::define_pass;
 use crate::matchers::with_constant;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::terminator;
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 define_pass! {
     /// Replaces a constant on a branch's edge by the value that the branch found equal to it.

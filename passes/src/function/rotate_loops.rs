@@ -5,10 +5,11 @@
 
 use farrier_ir::{Block, Cfg, Function, Opcode, Predecessor};
 
-use crate::copy::append_jump;
-use crate::copy::{TailDuplicator, is_small};
+use crate::analysis::Loops;
+use crate::copy::{TailDuplicator, append_jump, is_small};
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::terminator;
-use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
 
 /// A latch's edges are searched once for each of them that goes back.
 const MAX_LATCH_EDGES: usize = 32;

@@ -7,8 +7,9 @@
 use farrier_ir::{Block, Cfg, Edge, Effect, Function, Opcode, Table, Type, Value, evaluate};
 
 use super::simplify_cfg::edge_taken;
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::{InstWalker, terminator};
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// After this many sweeps, the last assumes the worst of every loop.
 const MAX_SWEEPS: usize = 6;

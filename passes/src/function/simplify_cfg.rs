@@ -5,8 +5,10 @@
 
 use farrier_ir::{Block, Cfg, Edge, Function, Opcode, Table, Value};
 
+use crate::analysis::Definitions;
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::terminator;
-use crate::{Context, Definitions, FunctionPass, Outcome, define_pass};
 
 /// Skipping a block gives each edge into it a copy of its jump's arguments. Past this many new
 /// arguments, a block with several predecessors stays.

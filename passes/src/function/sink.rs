@@ -5,8 +5,10 @@
 
 use farrier_ir::{Block, Edge, Effect, Function, Opcode, Table, Value};
 
+use crate::analysis::Loops;
 use crate::copy::append_jump;
-use crate::{Context, FunctionPass, Loops, Outcome, define_pass};
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 
 define_pass! {
     /// Moves a computation to the branch or loop exit that alone needs it.

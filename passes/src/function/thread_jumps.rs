@@ -5,8 +5,9 @@ use farrier_ir::{Block, Effect, Function, Opcode, Predecessor, Value, evaluate};
 
 use super::simplify_cfg::edge_taken;
 use crate::copy::{TailDuplicator, is_small};
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::{operand_count, terminator};
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// How many operations deep a condition is worked out.
 const MAX_DEPTH: u32 = 2;

@@ -20,9 +20,11 @@ use fixedbitset::FixedBitSet;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
+use crate::analysis::Analyses;
 use crate::copy::{Callee, Inliner, Site, has_op, has_tail_call, padded_bytes, slot_bytes};
+use crate::define_pass;
+use crate::pass::{InnerPasses, ModuleContext, ModulePass, Stopped};
 use crate::walk::operand_count;
-use crate::{Analyses, InnerPasses, ModuleContext, ModulePass, Stopped, define_pass};
 
 /// The stack slots that one function may gain, since a recursion pays for them at every depth.
 const MAX_NEW_SLOT_BYTES: u64 = 1024;

@@ -4,7 +4,9 @@
 use farrier_ir::{Block, Entity, Linkage, Module, ModuleSource, Opcode};
 use fixedbitset::FixedBitSet;
 
-use crate::{Analyses, ModuleContext, ModulePass, define_pass};
+use crate::analysis::Analyses;
+use crate::define_pass;
+use crate::pass::{ModuleContext, ModulePass};
 
 define_pass! {
     /// Removes local functions that are never called and whose addresses are never taken.

@@ -9,9 +9,11 @@ use farrier_ir::Opcode::{Iadd, Load, LoadSigned, Param, Shl, Store, Uext};
 use farrier_ir::{Function, IndexMode, Inst, Type, Value};
 
 use crate::bits::possible_bits;
+use crate::define_pass;
 use crate::matchers::{shifted, with_constant};
+use crate::pass::{Context, SelectPass};
+use crate::selection::{Address, Selection};
 use crate::target::has_index;
-use crate::{Address, Context, SelectPass, Selection, define_pass};
 
 /// How many operations one address may absorb.
 const MAX_STEPS: usize = 6;

@@ -6,7 +6,9 @@
 
 use farrier_ir::{Effect, Function, Inst, Opcode, Value};
 
-use crate::{Context, Fold, SelectPass, Selection, define_pass};
+use crate::define_pass;
+use crate::pass::{Context, SelectPass};
+use crate::selection::{Fold, Selection};
 
 define_pass! {
     /// Makes a load the memory operand of its only use, on targets that have them.

@@ -11,7 +11,9 @@
 use farrier_ir::Opcode::{Bitcast, Const, Load, Store};
 use farrier_ir::{AddressMode, Cfg, Function, Table, Type, Value};
 
-use crate::{Context, SelectPass, Selection, define_pass};
+use crate::define_pass;
+use crate::pass::{Context, SelectPass};
+use crate::selection::Selection;
 
 define_pass! {
     /// Holds values that are only moved and reinterpreted in the registers that spare a transfer.

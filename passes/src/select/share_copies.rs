@@ -7,8 +7,10 @@ use farrier_ir::Opcode::{Const, Sext, Trunc, Uext};
 use farrier_ir::{Function, Opcode, Type, Value};
 
 use crate::bits::possible_bits;
+use crate::define_pass;
 use crate::matchers::operand_of;
-use crate::{Context, SelectPass, Selection, define_pass};
+use crate::pass::{Context, SelectPass};
+use crate::selection::Selection;
 
 define_pass! {
     /// Gives a copy, or a conversion that changes no bit, the registers of its source.

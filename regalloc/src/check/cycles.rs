@@ -1,6 +1,6 @@
 //! Whether control can get from a later block back to an earlier one, judged by the layout alone.
 
-use crate::Block;
+use crate::function::Block;
 
 /// A cut is a place in the layout, just before or just after a block's start. A path that goes from
 /// after a cut to before it takes a back edge across the cut.

@@ -6,9 +6,11 @@
 use std::ops::Range;
 
 use super::{Site, Subject};
+use crate::allocation::{Edit, Location};
+use crate::function::{Block, Edge, Inst};
+use crate::operand::VReg;
 use crate::reg_tables::set_bits;
-use crate::registers::MAX_CLASSES;
-use crate::{Block, Class, Edge, Edit, Inst, Location, Units, VReg};
+use crate::registers::{Class, MAX_CLASSES, Units};
 
 /// A moment, as the number of writes that come before it in the listing.
 pub(super) type Time = u32;

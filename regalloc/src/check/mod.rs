@@ -12,9 +12,13 @@ mod trace;
 
 use std::fmt;
 
+use crate::allocation::{Allocation, Location};
 use crate::dominators::Dominators;
+use crate::error::Error;
+use crate::function::{Edge, Function, Inst};
+use crate::operand::VReg;
+use crate::registers::RegisterFile;
 use crate::validate::validated_dominators;
-use crate::{Allocation, Edge, Error, Function, Inst, Location, RegisterFile, VReg};
 use history::History;
 use trace::Tracer;
 
@@ -79,7 +83,7 @@ pub fn check(
     Subject { function, registers, dominators, allocation }.check().map(drop)
 }
 
-impl crate::Allocator {
+impl crate::allocator::Allocator {
     /// Like [`Self::allocate`], but it validates the input first, and [`check`]s the result.
     ///
     /// # Errors
@@ -88,7 +92,7 @@ impl crate::Allocator {
         &mut self,
         function: &Function,
         registers: &RegisterFile,
-        options: &crate::Options,
+        options: &crate::allocator::Options,
         out: &mut Allocation,
     ) -> Result<(), CheckError> {
         let dominators = &validated_dominators(function, registers)?;

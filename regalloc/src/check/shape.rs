@@ -1,7 +1,10 @@
 //! The checks that need no data flow: constraints, overlaps, and what is reported as written.
 
 use super::{CheckError, Site, Subject};
-use crate::{Class, Constraint, Edit, Inst, Location, Operand, Reg, Units};
+use crate::allocation::{Edit, Location};
+use crate::function::Inst;
+use crate::operand::{Constraint, Operand};
+use crate::registers::{Class, Reg, Units};
 
 impl Subject<'_> {
     pub(super) fn check_shape(self) -> Result<(), CheckError> {

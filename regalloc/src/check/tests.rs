@@ -1,7 +1,9 @@
 //! Plants one fault of each kind in an allocation that was written out here, and is right.
 
 use super::*;
-use crate::{Class, ClassInfo, Edit, Operand, Reg, Units};
+use crate::allocation::Edit;
+use crate::operand::Operand;
+use crate::registers::{Class, ClassInfo, Reg, Units};
 
 const NARROW: Class = Class(0);
 const WIDE: Class = Class(1);
@@ -232,12 +234,14 @@ fn ladder(steps: u32, loops: bool) -> Function {
 #[test]
 fn long_lifetimes_take_few_steps() {
     let registers = &subject().1;
-    for algorithm in [crate::Algorithm::SecondChance, crate::Algorithm::OnePass] {
+    for algorithm in
+        [crate::allocator::Algorithm::SecondChance, crate::allocator::Algorithm::OnePass]
+    {
         for loops in [false, true] {
             let [small, large] = [200, 2000].map(|steps| {
                 let (function, mut allocation) = (&ladder(steps, loops), Allocation::default());
-                let options = crate::Options { algorithm, ..Default::default() };
-                let mut allocator = crate::Allocator::default();
+                let options = crate::allocator::Options { algorithm, ..Default::default() };
+                let mut allocator = crate::allocator::Allocator::default();
                 allocator.allocate(function, registers, &options, &mut allocation).unwrap();
                 let dominators = &validated_dominators(function, registers).unwrap();
                 Subject { function, registers, dominators, allocation: &allocation }

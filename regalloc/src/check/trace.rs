@@ -12,8 +12,11 @@ use smallvec::SmallVec;
 use super::cycles::Cycles;
 use super::history::{Contents, History, Origin, Read};
 use super::{CheckError, Site, Subject};
+use crate::allocation::Location;
 use crate::dominators::Ancestors;
-use crate::{Block, Class, Edge, Location, VReg};
+use crate::function::{Block, Edge};
+use crate::operand::VReg;
+use crate::registers::Class;
 
 #[derive(Clone, Copy)]
 struct Claim {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::*;
 use crate::reg_tables::{regs_in, set_bits};
-use crate::{ClassInfo, Reg, Units};
+use crate::registers::{ClassInfo, Reg, Units};
 
 /// The cells of a place: units of the bank, or bytes of the spill area, with one byte per unit.
 fn cells(place: Endpoint, class: Class, regs: &RegTables) -> Vec<usize> {

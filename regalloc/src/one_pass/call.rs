@@ -1,8 +1,9 @@
 //! A short cut for calls and returns: every operand is fixed, and at most one is a definition.
 
 use super::Walk;
+use crate::allocation::Location;
+use crate::operand::{Constraint, Operand};
 use crate::reg_tables::RegSet;
-use crate::{Constraint, Location, Operand};
 
 impl Walk<'_> {
     /// Changes no claim, and returns `None`, if two uses overlap.

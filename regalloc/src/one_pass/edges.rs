@@ -5,10 +5,13 @@
 use std::ops::Range;
 
 use super::{OnePass, Walk};
+use crate::allocation::{Allocation, Edit};
+use crate::error::Error;
+use crate::function::{Edge, Function};
 use crate::moves::{Endpoint, Move};
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, RegSet, RegTables, prefer};
 use crate::table::NONE;
-use crate::{Allocation, Edge, Edit, Error, Function, VReg};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Transfer {

@@ -4,10 +4,12 @@
 //! After it run the stores of its results, then their moves, then the loads of what it evicted.
 
 use super::Walk;
+use crate::allocation::Location;
+use crate::error::Error;
+use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::{AllocReg, Mask, RegSet, prefer};
 use crate::search::search;
 use crate::shape::{Shape, demands};
-use crate::{Constraint, Error, Location, Operand, VReg};
 
 /// The registers that an instruction's operands have taken.
 #[derive(Default)]

@@ -5,9 +5,11 @@
 use std::ops::Range;
 
 use super::Walk;
+use crate::allocation::Location;
+use crate::operand::{Constraint, VReg};
 use crate::reg_tables::AllocReg;
+use crate::registers::Class;
 use crate::shape::Shape;
-use crate::{Class, Constraint, Location, VReg};
 
 pub(super) const NO_ROW: usize = usize::MAX;
 

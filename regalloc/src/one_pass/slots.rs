@@ -8,9 +8,11 @@
 
 use std::collections::VecDeque;
 
+use crate::function::Inst;
+use crate::operand::VReg;
 use crate::reg_tables::PerClass;
+use crate::registers::Class;
 use crate::table::{NONE, refill};
-use crate::{Class, Inst, VReg};
 
 #[derive(Clone, Copy, Debug)]
 struct Slot {

@@ -4,8 +4,11 @@ use regalloc2 as foreign;
 use regalloc2::{OperandConstraint, OperandKind, OperandPos, PReg, PRegSet};
 
 use super::order::{BRIDGE, Order};
+use crate::error::Error;
+use crate::function::{Function, Inst};
+use crate::operand::{Constraint, Operand, VReg};
+use crate::registers::{Class, Reg, Subset, Units};
 use crate::table::{NONE, refill};
-use crate::{Class, Constraint, Error, Function, Inst, Operand, Reg, Subset, Units, VReg};
 
 /// Holds the place of an instruction's second definition of one value.
 pub(super) const REPEATED: Reg = Reg::new(Class(3), 0);

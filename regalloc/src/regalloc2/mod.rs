@@ -9,7 +9,10 @@ mod output;
 
 use regalloc2::{Function as ForeignFunction, MachineEnv, Output, PRegSet, RegClass};
 
-use crate::{Allocation, Allocator, ClassInfo, Error, Options, RegisterFile, Units};
+use crate::allocation::Allocation;
+use crate::allocator::{Allocator, Options};
+use crate::error::Error;
+use crate::registers::{ClassInfo, RegisterFile, Units};
 use input::Input;
 
 const CLASSES: [RegClass; 3] = [RegClass::Int, RegClass::Float, RegClass::Vector];

@@ -5,9 +5,10 @@
 
 use regalloc2::{Block as ForeignBlock, Function as ForeignFunction, PRegSet};
 
+use crate::error::Error;
 use crate::forest::Forest;
+use crate::function::Block;
 use crate::table::{NONE, refill};
-use crate::{Block, Error};
 
 /// The position of a block that only splits an edge.
 pub(super) const BRIDGE: Block = NONE - 1;

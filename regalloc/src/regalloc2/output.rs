@@ -4,8 +4,11 @@ use regalloc2 as foreign;
 use regalloc2::{Output, PReg, ProgPoint, SpillSlot};
 
 use super::input::{Input, REPEATED};
+use crate::allocation::{Allocation, Edit, Location};
+use crate::error::Error;
+use crate::function::{Block, Edge, Inst};
+use crate::registers::{Class, Reg, RegisterFile};
 use crate::table::{NONE, refill};
-use crate::{Allocation, Block, Class, Edge, Edit, Error, Inst, Location, Reg, RegisterFile};
 
 /// Both crates pack a register as its class above six bits of number.
 #[inline]

@@ -6,8 +6,11 @@ mod resolve;
 mod scan;
 mod snapshot;
 
+use crate::allocation::Allocation;
+use crate::allocator::Options;
+use crate::error::Error;
+use crate::function::Function;
 use crate::reg_tables::RegTables;
-use crate::{Allocation, Error, Function, Options};
 use analysis::Facts;
 use resolve::Resolver;
 use scan::{Scan, Workspace};

@@ -2,9 +2,10 @@
 //! the stores that might be needed.
 
 use super::snapshot::Snapshots;
+use crate::function::{Block, Function, Inst};
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, RegSet};
 use crate::table::grow;
-use crate::{Block, Function, Inst, VReg};
 
 /// One step before an instruction.
 #[derive(Clone, Copy, Debug)]

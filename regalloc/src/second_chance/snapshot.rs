@@ -3,9 +3,10 @@
 //! A snapshot is a few pages of 16 registers, the same ones throughout a function. So taking one is
 //! a plain copy, and two are compared a page at a time, with no branch per register.
 
+use crate::function::{Block, Function};
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, CLASSES, Mask, RegSet, RegTables, set_bits};
 use crate::table::grow;
-use crate::{Block, Function, VReg};
 
 pub(crate) const PAGE_REGS: usize = 16;
 

@@ -8,6 +8,7 @@ mod executables;
 mod files;
 mod frames;
 mod generator;
+mod imports;
 mod ir_shapes;
 mod legalise;
 mod passes;

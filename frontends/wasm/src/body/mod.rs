@@ -41,7 +41,7 @@ use farrier_ir::{
 };
 use wasmparser::{FuncToValidate, FuncValidatorAllocations};
 
-use crate::Error;
+use crate::error::Error;
 use crate::features::FEATURES;
 use crate::module::Module;
 use address_cache::AddressCache;

@@ -4,11 +4,11 @@ use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Addressing, Destination, FLOAT, Memory, VECTOR};
 
-use crate::Cond;
 use crate::a32::encoder::{
     Alu, Binary, Exclusive, FloatBinary, FloatUnary, Fpr, Gpr, Lane, Shift, Shifter, Transfer,
     Unary, VectorBinary, VectorUnary, Width,
 };
+use crate::condition::Cond;
 
 #[inline]
 pub(super) fn gpr(reg: Reg) -> Gpr {

@@ -3,7 +3,7 @@
 use farrier_asm::require;
 
 use super::{Fpr, Gpr, Width, Word, bit};
-use crate::FloatImmediate;
+use crate::immediate::FloatImmediate;
 
 /// An operation on two floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,7 +28,7 @@ pub use memory::*;
 pub use registers::{Fpr, Gpr, Width};
 pub use vector::*;
 
-use crate::Cond;
+use crate::condition::Cond;
 
 /// One instruction. In memory it is little-endian.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use farrier_asm::require;
 
 use super::{Fpr, Gpr, Width, Word, bit};
-use crate::VectorImmediate;
+use crate::immediate::VectorImmediate;
 
 /// The size of a lane. Not every operation takes every size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

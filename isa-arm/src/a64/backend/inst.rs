@@ -4,8 +4,8 @@
 use farrier_machine::ir::{Opcode, Symbol};
 use farrier_machine::{Addressing, Destination, Memory};
 
-use crate::Cond;
 use crate::a64::encoder::{Size, Template, Transfer, Width};
+use crate::condition::Cond;
 
 /// One or two instructions that set the flags.
 #[derive(Clone, Copy, Debug)]

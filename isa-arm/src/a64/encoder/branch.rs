@@ -5,7 +5,7 @@ use farrier_asm::require;
 use super::op::signed_field;
 use super::table::*;
 use super::{Absent, Op, OrZero, Width};
-use crate::Cond;
+use crate::condition::Cond;
 
 impl Jump {
     /// To within 128 MiB.

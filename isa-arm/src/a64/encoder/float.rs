@@ -5,7 +5,8 @@ use farrier_asm::require;
 use super::integer::chain;
 use super::table::*;
 use super::{Absent, Op, OrZero, V, Width};
-use crate::{Cond, FloatImmediate};
+use crate::condition::Cond;
+use crate::immediate::FloatImmediate;
 
 /// The format of a float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use farrier_asm::require;
 
 use super::table::*;
 use super::{Absent, Op, OrSp, OrZero, Size, Width};
-use crate::Cond;
+use crate::condition::Cond;
 
 /// A constant shift of an instruction's last operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::table::{Mnemonic, Single};
-use crate::Cond;
+use crate::condition::Cond;
 
 /// Writes the name of the instruction with these bits, and then its sizes and immediates.
 pub(super) fn write(f: &mut fmt::Formatter<'_>, mnemonic: Mnemonic, bits: u32) -> fmt::Result {
@@ -96,9 +96,9 @@ fn bitmask(n: u32, immr: u32, imms: u32) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use crate::Cond;
     use crate::a64::encoder::op::Template;
     use crate::a64::encoder::*;
+    use crate::condition::Cond;
 
     #[test]
     fn instructions_read_as_words() {

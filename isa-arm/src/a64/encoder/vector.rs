@@ -5,7 +5,7 @@ use farrier_asm::require;
 
 use super::table::*;
 use super::{Op, OrZero, Precision, Size, V};
-use crate::VectorImmediate;
+use crate::immediate::VectorImmediate;
 
 /// The half of a vector that narrow lanes are in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

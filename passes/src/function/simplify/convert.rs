@@ -7,7 +7,7 @@ use farrier_ir::{Function, Inst, Opcode, Type, Value};
 
 use super::Rewrite::Same;
 use super::{Rewrite, Rules, with_operand};
-use crate::Uses;
+use crate::analysis::Uses;
 use crate::bits::{low_bits, possible_bits};
 
 impl Rules<'_> {

@@ -18,9 +18,10 @@ use farrier_ir::{
     Block, Cursor, Declarations, Effect, Function, Inst, Opcode, Type, Value, evaluate,
 };
 
+use crate::define_pass;
+use crate::pass::{Context, FunctionPass, Outcome};
 use crate::target::has_index;
 use crate::walk::InstWalker;
-use crate::{Context, FunctionPass, Outcome, define_pass};
 
 /// How many rules may rewrite one instruction.
 const MAX_STEPS: usize = 8;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::lifetimes::{Lifetimes, Range};
 use super::values::{Affinity, Value, Values};
-use crate::VReg;
+use crate::operand::VReg;
 use crate::table::NONE;
 
 /// How many ranges may be compared, or moved eight at a time, per affinity before joining stops.

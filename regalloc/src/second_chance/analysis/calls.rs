@@ -2,8 +2,8 @@
 
 use super::flow::Flow;
 use super::lifetimes::Range;
-use crate::Function;
 use crate::clobbers::Clobbers;
+use crate::function::Function;
 
 #[derive(Debug, Default)]
 pub(crate) struct Calls {

@@ -3,9 +3,10 @@
 //! Frequencies are spread forward from the entry, which has 1, by fixed odds for each kind of edge.
 
 use crate::clobbers::Clobbers;
+use crate::error::Error;
 use crate::forest::Forest;
+use crate::function::{Block, Edge, Function, Inst};
 use crate::table::grow;
-use crate::{Block, Edge, Error, Function, Inst};
 
 /// How often a loop is taken to run each time it is entered.
 pub(crate) const TRIPS: f32 = 8.0;

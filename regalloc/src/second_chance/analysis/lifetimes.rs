@@ -8,10 +8,12 @@
 use super::flow::Flow;
 use super::values::{Value, Values};
 use super::{Position, early};
+use crate::error::Error;
+use crate::function::{Block, Function};
+use crate::operand::VReg;
 use crate::reg_tables::set_bits;
 use crate::table::{grow, refill};
 use crate::validate::check_ssa;
-use crate::{Block, Error, Function, VReg};
 
 /// The positions from `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -10,9 +10,11 @@ pub(crate) mod lifetimes;
 pub(crate) mod pressure;
 pub(crate) mod values;
 
+use crate::allocator::Options;
 use crate::clobbers::Clobbers;
+use crate::error::Error;
+use crate::function::{Function, Inst};
 use crate::reg_tables::RegTables;
-use crate::{Error, Function, Inst, Options};
 
 /// A moment in the function's linear order.
 pub(crate) type Position = u32;

@@ -3,9 +3,9 @@
 use super::flow::Flow;
 use super::lifetimes::Lifetimes;
 use super::values::Values;
+use crate::function::{Block, Function};
 use crate::reg_tables::PerClass;
 use crate::table::{NONE, refill};
-use crate::{Block, Function};
 
 /// The counts are floats, which every vector unit can compare.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,12 +1,13 @@
 //! Finds what differs between the two ends of each edge, as an unordered set of transfers.
 
+use crate::function::{Block, Edge, Function};
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, RegSet};
 use crate::second_chance::analysis::flow::Incoming;
 use crate::second_chance::analysis::{Facts, Position, early};
 use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::{Page, Resident, find, holds, part};
 use crate::table::NONE;
-use crate::{Block, Edge, Function, VReg};
 
 /// One end of a transfer.
 #[derive(Clone, Copy, Debug)]

@@ -2,12 +2,13 @@
 //!
 //! Edits on a critical edge cost a jump. A few edits that the branch's other path ignores cost less.
 
+use crate::allocation::{Allocation, Edit, Location};
+use crate::function::{Block, Edge, Function};
 use crate::reg_tables::{RegSet, RegTables};
 use crate::second_chance::analysis::{Facts, early};
 use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::{find, part};
 use crate::shape::demands;
-use crate::{Allocation, Block, Edge, Edit, Function, Location};
 
 /// The cost of a jump and of the code that it takes, in edits.
 const JUMP_COST: f32 = 3.0;

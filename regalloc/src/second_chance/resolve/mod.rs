@@ -9,13 +9,15 @@ mod edges;
 mod hoist;
 mod slots;
 
+use crate::allocation::{Allocation, Edit, Location};
+use crate::allocator::Options;
+use crate::function::Function;
 use crate::moves::{Endpoint, Move, Sequencer};
 use crate::reg_tables::RegTables;
 use crate::second_chance::analysis::{Facts, Position, early};
 use crate::second_chance::output::{ScanOutput, Step};
 use crate::second_chance::snapshot::{find, held};
 use crate::table::refill;
-use crate::{Allocation, Edit, Function, Location, Options};
 use edges::{Edges, Transfer, TransferEnd};
 use hoist::Branch;
 use slots::Slots;

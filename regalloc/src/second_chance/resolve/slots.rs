@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::VReg;
+use crate::operand::VReg;
 use crate::reg_tables::RegTables;
 use crate::second_chance::analysis::{Facts, Position};
 use crate::table::{NONE, grow};

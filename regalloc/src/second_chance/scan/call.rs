@@ -6,9 +6,10 @@
 use super::fixed::Pending;
 use super::instruction::Operands;
 use super::{Locks, Scan};
+use crate::allocation::Location;
+use crate::operand::Constraint;
 use crate::reg_tables::{AllocReg, RegSet, set_bits};
 use crate::second_chance::output::Step;
-use crate::{Constraint, Location};
 
 /// What an instruction's operands ask for.
 #[derive(Default)]

@@ -2,11 +2,12 @@
 //! code.
 
 use super::Scan;
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, Mask, RegSet, prefer, regs_in};
+use crate::registers::Class;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::values::Use;
 use crate::second_chance::analysis::{Position, early};
-use crate::{Class, VReg};
 
 /// How many of a value's next uses are weighed.
 const USE_LOOKAHEAD: usize = 3;

@@ -2,9 +2,9 @@
 
 use super::Scan;
 use super::instruction::Operands;
+use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::{AllocReg, RegSet};
 use crate::shape::demands;
-use crate::{Constraint, Operand, VReg};
 
 /// A fixed use that waits for its register.
 #[derive(Clone, Copy, Debug)]

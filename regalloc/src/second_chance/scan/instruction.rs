@@ -5,10 +5,12 @@
 //! attempt is made again.
 
 use super::{Locks, Scan};
+use crate::allocation::Location;
+use crate::error::Error;
+use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::{AllocReg, Mask, RegSet, prefer};
 use crate::search::search;
 use crate::shape::{Shape, demands};
-use crate::{Constraint, Error, Location, Operand, VReg};
 
 /// An instruction's operands, and where their locations start.
 #[derive(Clone, Copy)]

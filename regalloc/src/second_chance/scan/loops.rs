@@ -7,6 +7,8 @@
 use super::Scan;
 use super::choose::REMAT_COST;
 use super::merge::Candidate;
+use crate::function::Block;
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, CLASSES, Mask, PerClass, RegSet, prefer};
 use crate::second_chance::analysis::early;
 use crate::second_chance::analysis::flow::TRIPS;
@@ -15,7 +17,6 @@ use crate::second_chance::analysis::pressure::higher;
 use crate::second_chance::analysis::values::Value;
 use crate::shape::demands;
 use crate::table::grow;
-use crate::{Block, VReg};
 
 /// The uses in an inner loop longer than this are not weighed, which keeps the work linear.
 const MAX_INNER_INSTS: u32 = 128;

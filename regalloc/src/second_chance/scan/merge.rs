@@ -3,7 +3,7 @@
 //! The edges seen so far are counted, each by its frequency, and the hottest has the first pick.
 
 use super::Scan;
-use crate::VReg;
+use crate::operand::VReg;
 use crate::reg_tables::AllocReg;
 use crate::second_chance::analysis::flow::Incoming;
 use crate::second_chance::snapshot::{PAGE_REGS, PageMask, Resident, find};

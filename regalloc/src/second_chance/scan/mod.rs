@@ -15,12 +15,16 @@ mod merge;
 mod plain;
 mod state;
 
+use crate::allocation::{Allocation, Location};
+use crate::error::Error;
+use crate::function::{Block, Function, Inst};
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, Mask, RegSet, RegTables};
+use crate::registers::Class;
 use crate::second_chance::analysis::flow::BlockFacts;
 use crate::second_chance::analysis::{Facts, Position, early};
 use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::Holders;
-use crate::{Allocation, Block, Class, Error, Function, Inst, Location, VReg};
 use instruction::Operands;
 use state::Tracked;
 

@@ -6,9 +6,11 @@
 
 use super::instruction::Operands;
 use super::{Locks, Scan};
+use crate::allocation::Location;
+use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::{AllocReg, Mask, set_bits};
+use crate::registers::Class;
 use crate::second_chance::output::Step;
-use crate::{Class, Constraint, Location, Operand, VReg};
 
 /// What reading an instruction's uses found, each as a bit per operand.
 #[derive(Default)]

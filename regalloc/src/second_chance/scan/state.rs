@@ -1,13 +1,15 @@
 //! Which value is in which register, and the few ways in which that changes.
 
 use super::Scan;
+use crate::function::Block;
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, Mask, RegSet, set_bits};
+use crate::registers::Class;
 use crate::second_chance::analysis::Position;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::values::Value;
 use crate::second_chance::output::Step;
 use crate::second_chance::snapshot::{PAGE_REGS, PageMask};
-use crate::{Block, Class, VReg};
 
 /// What the scan knows of a value on the path in hand.
 #[derive(Clone, Copy, Debug)]

@@ -4,10 +4,10 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{FLOAT, Frame, INT};
 
 use super::{Assemble, LabelUse, Out};
-use crate::Cond;
 use crate::a32::backend::abi::core;
 use crate::a32::backend::inst::gpr;
 use crate::a32::encoder::{self as a32, Alu, Fpr, Gpr, Shifter, Transfer, Width};
+use crate::condition::Cond;
 
 /// The least size of the guard below a stack.
 const PAGE_BYTES: u32 = 1 << 12;

@@ -1,9 +1,9 @@
 //! Data-processing instructions, and the sequences in which the flags pass from one to the next.
 
 use super::{Assemble, LabelUse, Out};
-use crate::Cond;
 use crate::a32::backend::inst::{Check, Operand2Form, Step};
 use crate::a32::encoder::{self as a32, Alu, FloatUnary, Gpr, Shifter, Transfer, Width, Word};
+use crate::condition::Cond;
 
 /// A [`Step`] with its registers.
 #[derive(Clone, Copy)]

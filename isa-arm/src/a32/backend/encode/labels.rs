@@ -1,8 +1,8 @@
 //! The instructions that refer to labels. A branch spans any function. Constants and tables follow
 //! the code, and are reached by adding to the program counter a byte at a time.
 
-use crate::Cond;
 use crate::a32::encoder::{self as a32, Alu, Fpr, Gpr, MAX_FLOAT_OFFSET, Shifter, Word};
+use crate::condition::Cond;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LabelUse {

@@ -6,11 +6,11 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{INT, RealAddress};
 
 use super::{Assemble, LabelUse, Out};
-use crate::Cond;
 use crate::a32::backend::inst::{Update, fpr, gpr};
 use crate::a32::encoder::{
     self as a32, Alu, Exclusive, Fpr, Gpr, MAX_FLOAT_OFFSET, Shift, Shifter, Transfer, Width,
 };
+use crate::condition::Cond;
 
 /// A register that holds the base plus the index.
 #[inline]

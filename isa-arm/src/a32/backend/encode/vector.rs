@@ -6,7 +6,7 @@ use farrier_machine::regalloc::Reg;
 use super::{Assemble, LabelUse, Out};
 use crate::a32::backend::inst::{Inst, fpr, gpr};
 use crate::a32::encoder::{self as a32, FloatUnary, Fpr, Gpr, Lane, VectorBinary, Width, Word};
-use crate::{FloatImmediate, VectorImmediate};
+use crate::immediate::{FloatImmediate, VectorImmediate};
 
 /// Calls `visit` with the same part of each of some Q registers in turn, or once with others.
 #[inline]

@@ -6,9 +6,9 @@ use farrier_machine::regalloc::{Operand, VReg};
 
 use super::steps::{Operand2, moved, prefers_second, source, step};
 use super::{Cx, Operands};
-use crate::Cond;
 use crate::a32::backend::inst::{Check, Inst};
 use crate::a32::encoder::Alu;
+use crate::condition::Cond;
 
 /// What sets the flags for a test, and the condition under which it holds.
 #[inline]

@@ -7,9 +7,9 @@ use farrier_machine::{Frame, INT};
 use smallvec::SmallVec;
 
 use super::{Out, in_range, put, values};
-use crate::Cond;
 use crate::a64::backend::abi::{SCRATCH, SP};
 use crate::a64::encoder::*;
+use crate::condition::Cond;
 
 const PAGE: u32 = 4096;
 

@@ -5,10 +5,10 @@ use farrier_machine::LabelUse;
 use farrier_machine::regalloc::Reg;
 
 use super::in_range;
-use crate::Cond;
 use crate::a64::backend::abi::SCRATCH;
 use crate::a64::backend::inst::TestedBits;
 use crate::a64::encoder::*;
+use crate::condition::Cond;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Reference {

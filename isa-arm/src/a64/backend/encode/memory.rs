@@ -7,9 +7,9 @@ use farrier_machine::{Memory, RealAddress};
 
 use super::recent::{Product, join_pair, put_once};
 use super::{Out, in_range, put, values};
-use crate::Cond;
 use crate::a64::backend::abi::{SCRATCH, SECOND_SCRATCH, SP, number};
 use crate::a64::encoder::*;
+use crate::condition::Cond;
 
 #[inline]
 pub(super) fn transfer(

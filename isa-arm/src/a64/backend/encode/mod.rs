@@ -23,8 +23,8 @@ pub(super) use symbols::PLATFORM;
 use super::Aarch64;
 use super::abi::{LINK, SCRATCH, SECOND_SCRATCH, SP, number};
 use super::inst::{Flags, Inst};
-use crate::Cond;
 use crate::a64::encoder::*;
+use crate::condition::Cond;
 
 type Out<'a> = Emitter<'a, Aarch64>;
 

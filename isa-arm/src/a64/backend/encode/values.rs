@@ -6,7 +6,7 @@ use farrier_machine::regalloc::Reg;
 use super::{Out, Reference, in_range, put};
 use crate::a64::backend::abi::{SCRATCH, SECOND_SCRATCH};
 use crate::a64::encoder::*;
-use crate::{FloatImmediate, VectorImmediate};
+use crate::immediate::{FloatImmediate, VectorImmediate};
 
 /// Makes an integer with two instructions at most. A load is no larger than three would be.
 #[inline]

@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use super::bitfield::{Modifier, Run, shifted};
 use super::put::{Input, NOTHING, Put};
 use super::{Cx, in_range, lanes, precision, width};
-use crate::Cond;
 use crate::a64::backend::inst::{Flags, Inst, TestedBits};
 use crate::a64::encoder::*;
+use crate::condition::Cond;
 
 /// Instructions that set the flags, not emitted yet, and what to ask of the flags.
 pub(super) struct Condition {

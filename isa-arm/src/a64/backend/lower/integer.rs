@@ -7,9 +7,9 @@ use farrier_machine::regalloc::{Operand, VReg};
 use super::bitfield::{Modifier, Run, shifted, with_scaled_field};
 use super::put::{Input, NOTHING, Put};
 use super::{Cx, condition, in_range, precision, width};
-use crate::Cond;
 use crate::a64::backend::inst::{Flags, Inst, TestedBits};
 use crate::a64::encoder::*;
+use crate::condition::Cond;
 
 #[inline]
 pub(super) fn sum(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {

@@ -5,11 +5,12 @@
 //! not tell definitions from uses, and takes every operand to be at its usual moment.
 
 use super::{Affinity, Use, Values};
+use crate::function::{Block, Function, Inst};
+use crate::operand::VReg;
 use crate::second_chance::analysis::flow::{BlockFacts, Flow};
 use crate::second_chance::analysis::{Position, early};
 use crate::shape::{Shape, demands};
 use crate::table::{NONE, grow, refill};
-use crate::{Block, Function, Inst, VReg};
 
 /// One value's list.
 #[derive(Clone, Copy, Debug)]

@@ -2,12 +2,12 @@
 
 use super::chains::Chain;
 use super::{Use, Value, Values};
-use crate::function::ValueInfo;
+use crate::function::{Function, ValueInfo};
+use crate::operand::VReg;
 use crate::second_chance::analysis::early;
 use crate::second_chance::analysis::flow::Flow;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::table::{NONE, grow};
-use crate::{Function, VReg};
 
 impl Values {
     /// Fills `list` and `globals`. Returns whether each definition comes before all its uses in

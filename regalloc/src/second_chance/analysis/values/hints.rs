@@ -2,9 +2,10 @@
 //! moment.
 
 use super::{Affinity, Use, Value, Values};
+use crate::function::Function;
+use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::RegTables;
 use crate::shape::demands;
-use crate::{Constraint, Function, Operand, VReg};
 
 impl Values {
     #[inline]

@@ -15,9 +15,12 @@ use std::ops::{Index, IndexMut};
 use super::Position;
 use super::flow::Flow;
 use super::lifetimes::Range;
+use crate::error::Error;
+use crate::function::{Block, Function, Inst};
+use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, RegTables};
+use crate::registers::Class;
 use crate::validate::undefined_use;
-use crate::{Block, Class, Error, Function, Inst, VReg};
 use chains::Chain;
 
 #[derive(Clone, Copy, Debug)]
