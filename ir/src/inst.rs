@@ -255,7 +255,9 @@ impl Inst {
     pub fn fingerprint(&self) -> u64 {
         const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
         let head = u64::from(self.args[0].0) << 8 | self.op as u64;
-        (head.wrapping_mul(MIX) ^ self.spare()).wrapping_add(self.immediate << 12).wrapping_mul(MIX)
+        (head.wrapping_mul(MIX) ^ self.spare())
+            .wrapping_add(self.immediate.rotate_left(12))
+            .wrapping_mul(MIX)
     }
 
     /// Whether it has a trap code.

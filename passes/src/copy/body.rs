@@ -48,6 +48,8 @@ pub struct Inliner {
     values: Table<Value, Value>,
     blocks: Table<Block, Block>,
     slots: Table<Slot, Slot>,
+    /// The rows of `slots` that are filled.
+    copied_slots: Vec<Slot>,
     inst: InstCopy,
     callee_analyses: Scratch<Analyses>,
     /// The rank for the next block.
@@ -69,18 +71,21 @@ impl Inliner {
         body: &Function,
     ) -> bool {
         let Some(block) = caller.block_of(call) else { return false };
-        let has_dynamic_stack = has_op(body, |op| op == Opcode::StackAlloc);
         if !matches!(caller[call].op, Opcode::Call | Opcode::TailCall)
             || declarations.callee_signature(&caller[call]) != Some(body.signature())
             || !body.signature().is_plain()
-            || (has_dynamic_stack && has_tail_call(body))
             || slot_bytes(caller) + slot_bytes(body) > limits::MAX_FRAME_BYTES
         {
             return false;
         }
         let mut analyses = std::mem::take(&mut self.callee_analyses.0);
         analyses.invalidate();
-        let callee = Callee { body, order: analyses.loops(body).order(), has_dynamic_stack };
+        let order = analyses.loops(body).order();
+        let has_dynamic_stack = has_op(body, order, |op| op == Opcode::StackAlloc);
+        if has_dynamic_stack && has_tail_call(body, order) {
+            return false;
+        }
+        let callee = Callee { body, order, has_dynamic_stack };
         let old_blocks = caller.block_count();
         let site = Site::split(caller, block, call);
         self.splice(caller, declarations, site, callee);
@@ -137,9 +142,12 @@ impl Inliner {
 
     fn add_entities(&mut self, caller: &mut Function, site: Site, callee: Callee<'_>) {
         let body = callee.body;
-        self.values.reset(body.value_count(), Value::NONE);
-        self.blocks.reset(body.block_count(), site.block);
-        self.slots.reset(body.slots().len(), Slot::NONE);
+        // To clear the tables would take time by the callee's dead rows, which are not weighed.
+        self.values.grow(body.value_count(), Value::NONE);
+        self.blocks.grow(body.block_count(), Block::NONE);
+        self.blocks[Function::ENTRY] = site.block;
+        self.slots.grow(body.slots().len(), Slot::NONE);
+        self.copied_slots.drain(..).for_each(|slot| self.slots[slot] = Slot::NONE);
         for (&param, &arg) in body.params(Function::ENTRY).iter().zip(caller.args(site.call)) {
             self.values[param] = arg;
         }
@@ -167,7 +175,10 @@ impl Inliner {
         edges.iter_mut().for_each(|(target, _)| *target = self.blocks[*target]);
         if inst.op == Opcode::SlotAddr {
             let (slot, info) = (&mut self.slots[inst.slot()], body.slots()[inst.slot()]);
-            *slot = slot.some().unwrap_or_else(|| caller.add_slot(info.bytes, info.align));
+            if *slot == Slot::NONE {
+                *slot = caller.add_slot(info.bytes, info.align);
+                self.copied_slots.push(inst.slot());
+            }
             *inst = inst.with_slot(*slot);
         }
         // Memory that stays the same while the callee runs may still change in the caller.
@@ -195,12 +206,16 @@ impl Inliner {
     }
 }
 
-pub(crate) fn has_tail_call(function: &Function) -> bool {
-    has_op(function, |op| matches!(op, Opcode::TailCall | Opcode::TailCallIndirect))
+pub(crate) fn has_tail_call(function: &Function, blocks: &[Block]) -> bool {
+    has_op(function, blocks, |op| matches!(op, Opcode::TailCall | Opcode::TailCallIndirect))
 }
 
-pub(crate) fn has_op(function: &Function, is_sought: impl Fn(Opcode) -> bool) -> bool {
-    function.rows().any(|(_, inst, block)| is_sought(inst.op) && block != Block::NONE)
+pub(crate) fn has_op(
+    function: &Function,
+    blocks: &[Block],
+    is_sought: impl Fn(Opcode) -> bool,
+) -> bool {
+    blocks.iter().flat_map(|&block| function.insts(block)).any(|inst| is_sought(function[inst].op))
 }
 
 /// The most that a function's slots take, with their padding.

@@ -37,9 +37,8 @@ impl Budget {
         }
         self.may_copy.reset(function.block_count(), false);
         candidates.iter().for_each(|candidate| self.may_copy[block(candidate)] = true);
-        self.find_uses(function, cfg);
+        let mut left = EDGES_PER_VALUE * self.find_uses(function, cfg);
         self.cycles.clear();
-        let mut left = EDGES_PER_VALUE * function.value_count();
         for &block in cfg.order().iter().rev() {
             if self.may_copy[block] {
                 match left.checked_sub(self.cost(function, cfg, block)) {
@@ -54,12 +53,15 @@ impl Budget {
         candidates.retain(|candidate| self.may_copy[block(candidate)]);
     }
 
-    fn find_uses(&mut self, function: &Function, cfg: &Cfg) {
+    /// Also counts the parameters and instructions that can be reached.
+    fn find_uses(&mut self, function: &Function, cfg: &Cfg) -> usize {
         self.last_use.reset(function.value_count(), 0);
         self.edges_up_to.clear();
-        let mut edges = 0;
+        let (mut edges, mut values) = (0, 0);
         for (position, &block) in (0..).zip(cfg.order()) {
+            values += function.params(block).len();
             for inst in function.insts(block) {
+                values += 1;
                 function.args(inst).iter().for_each(|&arg| self.last_use[arg] = position);
             }
             for edge in function.successors(block) {
@@ -68,6 +70,7 @@ impl Budget {
             edges += cfg.predecessors(block).len();
             self.edges_up_to.push(edges);
         }
+        values
     }
 
     fn add_cycle(&mut self, cfg: &Cfg, header: Block) {

@@ -15,9 +15,6 @@ use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::{InstWalker, is_call};
 
-/// After this many collisions, an instruction is not shared.
-const MAX_PROBES: usize = 8;
-
 define_pass! {
     /// Replaces an instruction by an equal one that dominates it.
     Gvn {
@@ -58,7 +55,8 @@ impl FunctionPass for Gvn {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
         let cfg = context.analyses.cfg(function);
         let dominators = context.analyses.dominators(function);
-        let size = function.value_count().next_power_of_two().max(2);
+        // The table never fills, so it loses nothing, and how values are numbered decides nothing.
+        let size = (function.value_count() * 4 / 3 + 2).next_power_of_two();
         self.entries.clear();
         self.entries.resize(size, Entry { value: Value::NONE, extended_block: 0 });
         self.extended_blocks.reset(function);
@@ -98,9 +96,10 @@ impl Gvn {
         new: Entry,
     ) -> Option<Value> {
         let inst = &function[new.value];
-        let (hash, mask) = (inst.fingerprint() >> 32, self.entries.len() - 1);
-        for probe in 0..MAX_PROBES {
-            let entry = &mut self.entries[(hash as usize).wrapping_add(probe) & mask];
+        let mask = self.entries.len() - 1;
+        let hash = (inst.fingerprint() >> (mask as u64).leading_zeros()) as usize;
+        for probe in hash.. {
+            let entry = &mut self.entries[probe & mask];
             if let Some(old) = entry.value.some() {
                 if function[old] != *inst {
                     continue;

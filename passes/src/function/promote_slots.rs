@@ -63,11 +63,16 @@ impl FunctionPass for PromoteSlots {
         self.pointers.reset(function.value_count(), None);
         self.has_escaped.reset(function.slots().len(), false);
         self.accesses.clear();
+        let (mut values, mut edges) = (0, 0);
         for &block in cfg.order() {
-            function.insts(block).for_each(|value| self.survey(function, block, value));
+            edges += cfg.predecessors(block).len();
+            for value in function.insts(block) {
+                self.survey(function, block, value);
+                values += 1;
+            }
         }
         self.find_fields();
-        self.keep_busiest(function);
+        self.keep_busiest(function, (FREE_ARGUMENTS + ARGUMENTS_PER_VALUE * values) / edges.max(1));
         self.accesses
             .retain(|access| !self.has_escaped[access.slot] && access.variable != Variable::NONE);
         if self.accesses.is_empty() {
@@ -143,10 +148,8 @@ impl PromoteSlots {
         }
     }
 
-    /// Of the fields whose values cross blocks, leaves a variable only to those with most accesses.
-    fn keep_busiest(&mut self, function: &Function) {
-        let budget = FREE_ARGUMENTS + ARGUMENTS_PER_VALUE * function.value_count();
-        let most = budget / function.edge_count().max(1);
+    /// Of the fields whose values cross blocks, leaves a variable only to the `most` busiest.
+    fn keep_busiest(&mut self, function: &Function, most: usize) {
         if self.accesses.len() <= most {
             return;
         }

@@ -20,6 +20,7 @@ use fixedbitset::FixedBitSet;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
+use super::references::references;
 use crate::analysis::Analyses;
 use crate::copy::{Callee, Inliner, Site, has_op, has_tail_call, padded_bytes, slot_bytes};
 use crate::define_pass;
@@ -31,7 +32,6 @@ const MAX_NEW_SLOT_BYTES: u64 = 1024;
 
 /// What counts as one more instruction in a callee's size.
 const OPERANDS_PER_INST: usize = 8;
-const ROWS_PER_INST: usize = 256;
 
 /// How many functions one job takes, so that they share its buffers.
 const BATCH: usize = 8;
@@ -140,11 +140,10 @@ fn call_graph<'a>(module: &Module) -> Table<Symbol, Node<'a>> {
     for address in module.data().iter().flat_map(|(_, data)| &data.addresses) {
         nodes[address.symbol].mentions += 1;
     }
+    let mut analyses = Analyses::default();
     for (caller, function) in module.functions() {
-        for inst in function.table() {
-            if matches!(inst.op, Opcode::Call | Opcode::TailCall | Opcode::SymbolAddr)
-                && inst.symbol().index() < nodes.len()
-            {
+        for inst in references(function, &mut analyses) {
+            if inst.symbol().index() < nodes.len() {
                 nodes[inst.symbol()].mentions += 1;
                 if inst.op != Opcode::SymbolAddr {
                     let [from, to] = [caller, inst.symbol()].map(|s| NodeIndex::new(s.index()));
@@ -206,11 +205,10 @@ impl<'a, 'm> Job<'a, 'm> {
         let mut analyses = self.callee_analyses.borrow_mut();
         analyses.invalidate();
         let limit = self.limit(symbol, false, u32::MAX) as usize;
-        // The inliner clears tables that have rows for dead values too.
-        let mut size = body.value_count() / ROWS_PER_INST;
+        let (blocks, mut size) = (analyses.reachable(body), 0);
         // A copy takes only the slots that are still used.
         let (mut slots, mut slot_bytes) = (FixedBitSet::with_capacity(body.slots().len()), 0);
-        for value in analyses.reachable(body).iter().flat_map(|&block| body.insts(block)) {
+        for value in blocks.iter().flat_map(|&block| body.insts(block)) {
             let inst = &body[value];
             if inst.op == Opcode::SlotAddr && !slots.put(inst.slot().index()) {
                 slot_bytes += padded_bytes(&body.slots()[inst.slot()]);
@@ -221,9 +219,9 @@ impl<'a, 'm> Job<'a, 'm> {
                 return None;
             }
         }
-        let has_dynamic_stack = has_op(body, |op| op == Opcode::StackAlloc);
+        let has_dynamic_stack = has_op(body, blocks, |op| op == Opcode::StackAlloc);
         // Its tail calls would become calls, and no longer free that room first.
-        if has_dynamic_stack && has_tail_call(body) {
+        if has_dynamic_stack && has_tail_call(body, blocks) {
             return None;
         }
         let order = match body.block_count() {
@@ -255,7 +253,7 @@ impl<'a, 'm> Job<'a, 'm> {
             Budget { size: self.options.max_growth, slot_bytes: room.min(MAX_NEW_SLOT_BYTES) };
         // A tail call frees the frame, which a copy of its callee would keep.
         let has_large_frame = slot_bytes(function) > MAX_NEW_SLOT_BYTES
-            || has_op(function, |op| op == Opcode::StackAlloc);
+            || has_op(function, loops.order(), |op| op == Opcode::StackAlloc);
         let (mut chosen, mut sites) = (Vec::new(), Vec::new());
         self.inliner.rank = 0;
         for &block in loops.order() {

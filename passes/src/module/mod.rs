@@ -1,6 +1,7 @@
 //! The passes that need a whole module.
 
 mod inline;
+mod references;
 mod remove_unused;
 
 pub use inline::Inline;

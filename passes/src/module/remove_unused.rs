@@ -1,9 +1,10 @@
 //! Drops the local functions that nothing visible leads to. Data objects all stay, and so keep
 //! the functions that they point to.
 
-use farrier_ir::{Block, Entity, Linkage, Module, ModuleSource, Opcode};
+use farrier_ir::{Entity, Inst, Linkage, Module, ModuleSource};
 use fixedbitset::FixedBitSet;
 
+use super::references::references;
 use crate::analysis::Analyses;
 use crate::define_pass;
 use crate::pass::{ModuleContext, ModulePass};
@@ -25,17 +26,8 @@ impl ModulePass for RemoveUnused {
         while let Some(symbol) = work.pop() {
             let is_new = !is_used.put(symbol.index());
             let Some(function) = module.function(symbol).filter(|_| is_new) else { continue };
-            analyses.invalidate();
-            for (_, inst, block) in function.rows() {
-                if matches!(inst.op, Opcode::Call | Opcode::TailCall | Opcode::SymbolAddr)
-                    && block != Block::NONE
-                    && inst.symbol().index() < is_used.len()
-                    && !is_used.contains(inst.symbol().index())
-                    && analyses.order(function).contains(block)
-                {
-                    work.push(inst.symbol());
-                }
-            }
+            let symbols = references(function, &mut analyses).map(Inst::symbol);
+            work.extend(symbols.filter(|it| it.index() < is_used.len() && !is_used[it.index()]));
         }
         let count = module.function_count();
         module.retain_functions(|symbol| is_used.contains(symbol.index()));

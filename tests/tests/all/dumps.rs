@@ -47,3 +47,29 @@ fn a_dump_of_a_random_module_gives_the_same_bytes() {
         );
     }
 }
+
+/// A dump leaves out the second call, and the rows that would make `small` look larger.
+#[test]
+fn what_cannot_be_reached_does_not_steer_inlining() {
+    let chain = |name: &str, count| {
+        let step = |at| format!("%{name}{} = imul %{name}{at}, %{name}{at}\n", at + 1);
+        String::from_iter((0..count).map(step))
+    };
+    let text = format!(
+        "local function @once(%a0: i32) -> i32 {{\n{}ret %a50\n}}
+        function @small(%a0: i32) -> i32 {{\n{}ret %a18\ndead(%b0: i32):\n{}ret %b2000\n}}
+        function @main(%x: i32) -> i32 {{
+            %y = call @once(%x)
+            %z = call @small(%y)
+            ret %z
+        dead:
+            %w = call @once(%x)
+            ret %w
+        }}",
+        chain("a", 50),
+        chain("a", 18),
+        chain("b", 2000)
+    );
+    let target = &targets()[0];
+    check(&farrier_ir::parse(&text, target.pointer()).unwrap(), target, "dead code");
+}
