@@ -5,15 +5,27 @@ use std::fmt;
 use crate::target::TargetInfo;
 use crate::types::Type;
 
+/// What decides how an [`Aggregate`] is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AggregateKind {
+    /// Its layout, by the platform's rules for C.
+    Fields,
+    /// See [`Aggregate::opaque`].
+    Opaque,
+    /// See [`Aggregate::x87`], whose count this holds.
+    X87(u32),
+}
+
 /// The shape of a C object: its size, its alignment, and the scalars in it with all nesting removed.
 ///
 /// Build one as C would lay it out, from [`Self::scalar`] up, or state any layout with [`Self::new`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Aggregate {
-    /// The size, with padding. It is not 0.
+    /// The size, with padding.
     pub bytes: u32,
-    /// The alignment: a power of two up to 16.
+    /// The alignment: a power of two, up to 16 unless it is opaque.
     pub align: u32,
     /// The alignment of its most aligned member, by which ARM places it among arguments. It is less
     /// than `align` if that was [declared for the whole](Self::aligned).
@@ -23,6 +35,8 @@ pub struct Aggregate {
     pub fields: Vec<(u32, Type)>,
     /// Whether it is a union or has one within, which some ABIs treat apart.
     pub has_union: bool,
+    /// What decides how it is passed.
+    pub kind: AggregateKind,
 }
 
 impl Aggregate {
@@ -40,7 +54,20 @@ impl Aggregate {
                 fields.into_iter().find(|field| field.1 == Type::V128 && field.0 % 16 == 0),
             );
         }
-        Self { bytes, align, member_align, fields, has_union: false }
+        Self { bytes, align, member_align, fields, has_union: false, kind: AggregateKind::Fields }
+    }
+
+    /// An argument that a C front end has already sent to memory, as LLVM's `byval`. On x86 and
+    /// AArch64 it is on the stack whatever its size, on ARM32 it goes as any struct of integers,
+    /// and on RISC-V by a pointer to a copy. Only x86 takes an alignment over 16.
+    pub fn opaque(bytes: u32, align: u32) -> Self {
+        Self { kind: AggregateKind::Opaque, ..Self::new(bytes, align, []) }
+    }
+
+    /// A result of one or two `long double`s, which x86 returns on the x87 stack.
+    pub fn x87(count: u32, pointer: Type) -> Self {
+        let (each, align) = if pointer == Type::I64 { (16, 16) } else { (12, 4) };
+        Self { kind: AggregateKind::X87(count), ..Self::new(count.saturating_mul(each), align, []) }
     }
 
     /// The same struct with an alignment declared for the whole, as by `__attribute__((aligned))`.
@@ -99,7 +126,14 @@ fn implied_member_align(align: u32, fields: &[(u32, Type)]) -> u32 {
 /// As in the text form: `struct 16 align 8 [0: f64, 8: i32]`.
 impl fmt::Display for Aggregate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let word = if self.has_union { "union" } else { "struct" };
+        let word = match self.kind {
+            AggregateKind::Opaque => {
+                return write!(f, "opaque {} align {}", self.bytes, self.align);
+            }
+            AggregateKind::X87(count) => return write!(f, "x87 {count}"),
+            AggregateKind::Fields if self.has_union => "union",
+            AggregateKind::Fields => "struct",
+        };
         let fields =
             Vec::from_iter(self.fields.iter().map(|(offset, ty)| format!("{offset}: {ty}")));
         write!(f, "{word} {} align {} ", self.bytes, self.align)?;

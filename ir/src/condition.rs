@@ -70,7 +70,8 @@ impl IntCond {
 }
 
 named_enum! {
-    /// How to compare two floats. With a NaN on either side, only `Ne` holds.
+    /// How to compare two floats. With a NaN on either side they are *unordered*, and only `Ne` and
+    /// the conditions that start with `U` hold.
     ///
     /// It is exhaustive, since each back end must decide about a new one.
     FloatCond {
@@ -86,19 +87,66 @@ named_enum! {
         Gt "gt",
         /// Greater than or equal.
         Ge "ge",
+        /// Neither is a NaN.
+        Ord "ord",
+        /// Unordered.
+        Uno "uno",
+        /// Less or greater.
+        One "one",
+        /// Equal, or unordered.
+        Ueq "ueq",
+        /// Less than, or unordered.
+        Ult "ult",
+        /// Less than, equal, or unordered.
+        Ule "ule",
+        /// Greater than, or unordered.
+        Ugt "ugt",
+        /// Greater than, equal, or unordered.
+        Uge "uge",
     }
 }
 
 impl FloatCond {
+    /// The condition that holds exactly when this one does not.
+    #[inline]
+    pub const fn negated(self) -> Self {
+        match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::Lt => Self::Uge,
+            Self::Le => Self::Ugt,
+            Self::Gt => Self::Ule,
+            Self::Ge => Self::Ult,
+            Self::Ord => Self::Uno,
+            Self::Uno => Self::Ord,
+            Self::One => Self::Ueq,
+            Self::Ueq => Self::One,
+            Self::Ult => Self::Ge,
+            Self::Ule => Self::Gt,
+            Self::Ugt => Self::Le,
+            Self::Uge => Self::Lt,
+        }
+    }
+
     /// The same test with its operands exchanged.
     #[inline]
     pub const fn swapped(self) -> Self {
         match self {
-            Self::Eq | Self::Ne => self,
+            Self::Eq | Self::Ne | Self::Ord | Self::Uno | Self::One | Self::Ueq => self,
             Self::Lt => Self::Gt,
             Self::Le => Self::Ge,
             Self::Gt => Self::Lt,
             Self::Ge => Self::Le,
+            Self::Ult => Self::Ugt,
+            Self::Ule => Self::Uge,
+            Self::Ugt => Self::Ult,
+            Self::Uge => Self::Ule,
         }
+    }
+
+    /// Whether it is one of C's six operators, from which the others are made.
+    #[inline]
+    pub const fn is_basic(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
     }
 }

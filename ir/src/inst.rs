@@ -3,11 +3,12 @@
 use std::fmt;
 use std::num::NonZeroU8;
 
-use crate::access::{Access, AccessKind};
+use crate::access::{Access, AccessKind, MemoryOrder};
 use crate::condition::{FloatCond, IntCond};
 use crate::entity::{AggregateId, SigId, Slot, Symbol, Value};
-use crate::opcode::{Effect, Opcode};
+use crate::opcode::{Effect, Immediate, Opcode};
 use crate::types::{Shape, Type};
+use crate::x87::X87Op;
 
 /// Why code trapped. The numbers are the front end's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -35,6 +36,19 @@ impl fmt::Display for TrapCode {
         self.0.fmt(f)
     }
 }
+
+/// A promise about an `iadd`, `isub`, `imul` or `shl`. Breaking it is no misuse, but leaves the
+/// result unspecified.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct NoWrap {
+    /// The exact result fits as a signed number.
+    pub signed: bool,
+    /// It fits as an unsigned number.
+    pub unsigned: bool,
+}
+
+/// An immediate holds those flags in its top two bits.
+const NO_WRAP_SHIFT: u32 = u64::BITS - 2;
 
 /// An operation with its operands. Two that are equal and [numberable](Self::is_numberable) give
 /// the same result.
@@ -160,6 +174,58 @@ impl Inst {
         Self { trap: access.trap, ..self.with(access.pack()) }
     }
 
+    /// The order of a fence.
+    #[inline]
+    pub fn order(&self) -> MemoryOrder {
+        MemoryOrder::unpack(self.immediate as u8)
+    }
+
+    /// Sets [`Self::order`].
+    #[inline]
+    pub fn with_order(self, order: MemoryOrder) -> Self {
+        self.with(order.pack().into())
+    }
+
+    /// What an `x87` instruction does.
+    #[inline]
+    pub fn x87_op(&self) -> X87Op {
+        X87Op::ALL[self.immediate as usize]
+    }
+
+    /// Sets [`Self::x87_op`].
+    #[inline]
+    pub fn with_x87_op(self, op: X87Op) -> Self {
+        self.with(op as u64)
+    }
+
+    /// The ways in which it is promised not to wrap: none, for an operation without such flags.
+    #[inline]
+    pub fn no_wrap(&self) -> NoWrap {
+        let bits = if self.takes_no_wrap() { self.immediate >> NO_WRAP_SHIFT } else { 0 };
+        NoWrap { signed: bits & 1 != 0, unsigned: bits & 2 != 0 }
+    }
+
+    /// Sets [`Self::no_wrap`]. An operation without such flags stays as it is.
+    #[inline]
+    pub fn with_no_wrap(self, flags: NoWrap) -> Self {
+        let bits = u64::from(flags.signed) | u64::from(flags.unsigned) << 1;
+        if self.takes_no_wrap() { self.with(bits << NO_WRAP_SHIFT) } else { self }
+    }
+
+    #[inline]
+    fn takes_no_wrap(&self) -> bool {
+        self.op.info().immediate == Immediate::NoWrap
+    }
+
+    /// The instruction that can stand for both, if they are equal but for their
+    /// [flags](Self::no_wrap). It has those that they share.
+    #[inline]
+    pub fn merged(&self, other: &Self) -> Option<Self> {
+        let is_alike = self.with(0) == other.with(0)
+            && (self.immediate == other.immediate || self.takes_no_wrap());
+        is_alike.then(|| self.with(self.immediate & other.immediate))
+    }
+
     /// The lane that is read or replaced.
     #[inline]
     pub fn lane(&self) -> u8 {
@@ -242,21 +308,22 @@ impl Inst {
     pub fn arbitrary_nan_type(&self) -> Option<Type> {
         use Opcode::*;
         match self.op {
-            Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fsqrt | Fceil | Ffloor | Ftrunc
-            | Fnearest | Fconvert => Some(self.ty),
+            Fadd | Fsub | Fmul | Fdiv | Frem | Fma | Fmin | Fmax | Fsqrt | Fceil | Ffloor
+            | Ftrunc | Fnearest | Fconvert => Some(self.ty),
             Vfadd | Vfsub | Vfmul | Vfdiv | Vfmin | Vfmax | Vfsqrt | Vfceil | Vffloor | Vftrunc
             | Vfnearest | Vfconvert => Some(self.shape.lane()),
             _ => None,
         }
     }
 
-    /// A quick hash of all but the type, shape and trap code. Its upper bits are the best mixed.
+    /// A quick hash of all but the type, shape, trap code and [flags](Self::no_wrap). Its upper bits
+    /// are the best mixed.
     #[inline]
     pub fn fingerprint(&self) -> u64 {
         const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
         let head = u64::from(self.args[0].0) << 8 | self.op as u64;
         (head.wrapping_mul(MIX) ^ self.spare())
-            .wrapping_add(self.immediate.rotate_left(12))
+            .wrapping_add((self.immediate & !(3 << NO_WRAP_SHIFT)).rotate_left(12))
             .wrapping_mul(MIX)
     }
 

@@ -1,6 +1,6 @@
 //! Methods that write instructions, shared by front ends and passes.
 
-use crate::access::Access;
+use crate::access::{Access, MemoryOrder};
 use crate::condition::{FloatCond, IntCond};
 use crate::declarations::Declarations;
 use crate::entity::{AggregateId, Block, SigId, Slot, Symbol, Value};
@@ -8,6 +8,7 @@ use crate::function::{Case, Function};
 use crate::inst::{Inst, TrapCode};
 use crate::opcode::Opcode;
 use crate::types::{Shape, Type};
+use crate::x87::X87Op;
 
 /// Something that instructions can be written to. [`Operations`](crate::Operations) adds a method
 /// for each regular operation. Nothing is checked here: that is the verifier's job.
@@ -142,9 +143,34 @@ pub trait InstBuilder {
         self.insert(Inst::new(Opcode::AtomicCas, ty, &[address, expected, new]).with_access(access))
     }
 
-    /// See [`Opcode::Fence`].
+    /// A sequentially consistent [`Opcode::Fence`].
     fn fence(&mut self) {
-        self.insert(Inst::new(Opcode::Fence, Type::Void, &[]));
+        self.fence_ordered(MemoryOrder::SeqCst);
+    }
+
+    /// See [`Opcode::Fence`].
+    fn fence_ordered(&mut self, order: MemoryOrder) {
+        self.insert(Inst::new(Opcode::Fence, Type::Void, &[]).with_order(order));
+    }
+
+    /// See [`Opcode::CompilerFence`].
+    fn compiler_fence(&mut self) {
+        self.insert(Inst::new(Opcode::CompilerFence, Type::Void, &[]));
+    }
+
+    /// See [`Opcode::X87`].
+    fn x87(&mut self, op: X87Op, to: Value, x: Value, y: Value) {
+        self.insert(Inst::new(Opcode::X87, Type::Void, &[to, x, y]).with_x87_op(op));
+    }
+
+    /// See [`Opcode::ReturnAddress`].
+    fn return_address(&mut self) -> Value {
+        self.insert(Inst::new(Opcode::ReturnAddress, self.declarations().pointer(), &[]))
+    }
+
+    /// See [`Opcode::FrameAddress`].
+    fn frame_address(&mut self) -> Value {
+        self.insert(Inst::new(Opcode::FrameAddress, self.declarations().pointer(), &[]))
     }
 
     /// See [`Opcode::MemCopy`].
@@ -240,6 +266,11 @@ pub trait InstBuilder {
     /// See [`Opcode::Trap`].
     fn trap(&mut self, code: TrapCode) {
         self.insert(Inst { trap: Some(code), ..Inst::new(Opcode::Trap, Type::Void, &[]) });
+    }
+
+    /// See [`Opcode::Unreachable`].
+    fn unreachable(&mut self) {
+        self.insert(Inst::new(Opcode::Unreachable, Type::Void, &[]));
     }
 
     /// Calls a function. The value is its first result, and [`Function::results`] has all.

@@ -10,7 +10,10 @@ pub const MAX_FRAME_BYTES: u64 = 1 << 30;
 pub const MAX_ALIGN: u32 = 4096;
 
 /// A struct that is passed by value.
-pub const MAX_AGGREGATE_BYTES: u32 = 1 << 16;
+pub const MAX_AGGREGATE_BYTES: u32 = 1 << 24;
+
+/// All that one signature passes by value.
+pub const MAX_SIGNATURE_BYTES: u64 = 1 << 29;
 
 /// One data object.
 pub const MAX_DATA_BYTES: u64 = i32::MAX as u64;

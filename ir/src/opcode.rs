@@ -71,6 +71,12 @@ pub enum Immediate {
     FloatCond,
     /// [`Inst::access`].
     Access,
+    /// [`Inst::order`].
+    Order,
+    /// [`Inst::no_wrap`].
+    NoWrap,
+    /// [`Inst::x87_op`].
+    X87Op,
     /// [`Inst::lane`].
     LaneIndex,
     /// [`Inst::symbol`].
@@ -268,10 +274,12 @@ opcodes! {
         Alias alias "A value that has been replaced. No finished function refers to one.",
     }
 
-    binary [Same, Same] -> Int, Nothing, Pure {
+    binary [Same, Same] -> Int, NoWrap, Pure {
         Iadd iadd (COMMUTES) "Wrapping addition.",
         Isub isub "Wrapping subtraction.",
         Imul imul (COMMUTES) "Wrapping multiplication.",
+    }
+    binary [Same, Same] -> Int, Nothing, Pure {
         Umulhi umulhi (COMMUTES) "The upper half of the unsigned product.",
         Smulhi smulhi (COMMUTES) "The upper half of the signed product.",
         And and (COMMUTES) "Bitwise and.",
@@ -284,8 +292,10 @@ opcodes! {
         Sdiv sdiv "Signed division, toward zero. A zero divisor is the first trap and MIN / -1 the second, or unchecked.",
         Srem srem "Signed remainder, with the dividend's sign. MIN % -1 is 0. A zero divisor is the first trap, or unchecked.",
     }
-    binary [Same, I32] -> Int, Nothing, Pure {
+    binary [Same, I32] -> Int, NoWrap, Pure {
         Shl shl "Shift left, by the count modulo the width.",
+    }
+    binary [Same, I32] -> Int, Nothing, Pure {
         Ushr ushr "Shift right with zeros, by the count modulo the width.",
         Sshr sshr "Shift right with the sign, by the count modulo the width.",
         Rotl rotl "Rotate left.",
@@ -296,6 +306,7 @@ opcodes! {
         Fshr fshr "Funnel shift: `x` shifted right by `z` modulo the width, filled from the bottom of `y`.",
     }
     unary [Same] -> Int, Nothing, Pure {
+        Ineg ineg "Wrapping negation.",
         Clz clz "The number of leading zeros; the width for 0.",
         Ctz ctz "The number of trailing zeros; the width for 0.",
         Popcnt popcnt "The number of set bits.",
@@ -320,9 +331,13 @@ opcodes! {
         Fsub fsub "Float subtraction.",
         Fmul fmul (COMMUTES) "Float multiplication.",
         Fdiv fdiv "Float division.",
+        Frem frem "The exact remainder, with the sign of `x`, as C's `fmod`.",
         Fmin fmin (COMMUTES) "The lesser float, with -0 below +0; NaN if either is.",
         Fmax fmax (COMMUTES) "The greater float, with -0 below +0; NaN if either is.",
         Fcopysign fcopysign "The bits of `x` with the sign of `y`.",
+    }
+    ternary [Same, Same, Same] -> Float, Nothing, Pure {
+        Fma fma "`x * y + z`, rounded once.",
     }
     unary [Same] -> Float, Nothing, Pure {
         Fneg fneg "Flips the sign bit.",
@@ -371,6 +386,10 @@ opcodes! {
     irregular [] -> Pointer, Slot, Pure {
         SlotAddr slot_addr "The address of a stack slot.",
     }
+    irregular [] -> Pointer, Nothing, Pure {
+        ReturnAddress return_address "Where this function returns to. Once it is inlined, where its caller does.",
+        FrameAddress frame_address "The address of this function's frame, which then has a frame pointer. Once it is inlined, of its caller's.",
+    }
     irregular [Pointer] -> Any, Access, Read {
         Load load "Reads memory, and widens it with zeros.",
     }
@@ -391,8 +410,14 @@ opcodes! {
     irregular [Pointer, Same, Same] -> Int, Access, Write {
         AtomicCas atomic_cas "Atomically writes the third operand if memory equals the low bytes of the second, and gives the old value.",
     }
+    irregular [] -> Void, Order, Write {
+        Fence fence "Orders accesses for other threads, as C's `atomic_thread_fence`.",
+    }
     irregular [] -> Void, Nothing, Write {
-        Fence fence "A sequentially consistent fence.",
+        CompilerFence compiler_fence "Takes no code, but may read and write any memory that a call could, so no access crosses it.",
+    }
+    irregular [Pointer, Pointer, Pointer] -> Void, X87Op, Write {
+        X87 x87 "On x86 alone, an operation on 80-bit floats in memory. The addresses are of the result and of two operands.",
     }
     irregular [Pointer, Pointer, Pointer] -> Void, Nothing, Write {
         MemCopy mem_copy "Copies bytes: to, from, count. The two ranges may overlap.",
@@ -411,7 +436,7 @@ opcodes! {
     }
 
     irregular [Pointer] -> Void, Nothing, Write {
-        VaStart va_start "Makes the 32 bytes at this address, aligned to 8, a list of this function's variadic arguments. Copying them copies the list.",
+        VaStart va_start "Writes the platform's `va_list` of this function's variadic arguments: at most 32 bytes, aligned as a pointer. Copying them copies the list.",
     }
     irregular [Pointer] -> Any, Nothing, Write {
         VaArg va_arg "Takes the next argument from a list: an `i32` or wider.",
@@ -541,13 +566,16 @@ opcodes! {
         Return ret "Returns from the function.",
     }
     irregular [List] -> Void, Symbol, Terminator {
-        TailCall tail_call "Frees this frame and calls a function. Both are `fast`, with the same results.",
+        TailCall tail_call "Frees this frame and calls a function. Both are `fast` with the same results, or `c` with the same signature.",
     }
     irregular [List] -> Void, Signature, Terminator {
         TailCallIndirect tail_call_indirect "A tail call to the address in the first operand.",
     }
     irregular [] -> Void, Trap, Terminator {
         Trap trap "Traps.",
+    }
+    irregular [] -> Void, Nothing, Terminator {
+        Unreachable unreachable "Reaching it is misuse.",
     };
 }
 

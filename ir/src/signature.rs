@@ -13,7 +13,7 @@ named_enum! {
     /// It is exhaustive, so that a new one stops the build wherever its rules must be chosen.
     #[derive(Default)]
     Convention {
-        /// The platform's C convention. It has at most one result.
+        /// The platform's C convention.
         #[default]
         C "c",
         /// farrier's own: any number of results, and tail calls.
@@ -44,12 +44,14 @@ pub struct Param {
     pub extension: Extension,
     /// The struct that is passed, of which the value is the address. See [`Param::by_value`].
     pub aggregate: Option<Arc<Aggregate>>,
+    /// See [`Param::result_pointer`].
+    pub is_result_pointer: bool,
 }
 
 impl Param {
     /// An integer that C knows as signed or unsigned.
     pub fn extended(ty: Type, extension: Extension) -> Self {
-        Self { ty, extension, aggregate: None }
+        Self { ty, extension, aggregate: None, is_result_pointer: false }
     }
 
     /// A struct that the `c` convention passes by value. In the IR its address stands for it, and it
@@ -57,6 +59,13 @@ impl Param {
     /// that call runs again, a `stack_restore`, or the caller's return.
     pub fn by_value(aggregate: Aggregate, pointer: Type) -> Self {
         Self { aggregate: Some(Arc::new(aggregate)), ..pointer.into() }
+    }
+
+    /// The address that a `c` function writes its struct to, as LLVM's `sret`: a parameter like any
+    /// other, but placed, and on x86 given back, as C's hidden one. It is the first or second, of a
+    /// function with no results. A tail call must pass its own.
+    pub fn result_pointer(pointer: Type) -> Self {
+        Self { is_result_pointer: true, ..pointer.into() }
     }
 }
 
@@ -102,6 +111,11 @@ impl Signature {
     pub fn is_plain(&self) -> bool {
         let mut all = self.params.iter().chain(&self.results);
         self.variadic_from.is_none() && all.all(|param| param.aggregate.is_none())
+    }
+
+    /// The position of its [`Param::result_pointer`].
+    pub fn result_pointer(&self) -> Option<usize> {
+        self.params.iter().take(2).position(|param| param.is_result_pointer)
     }
 
     /// Whether a call made with this signature may reach a function of signature `callee`.

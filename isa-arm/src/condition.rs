@@ -86,6 +86,9 @@ impl From<FloatCond> for Cond {
             FloatCond::Le => Self::Ls,
             FloatCond::Gt => Self::Gt,
             FloatCond::Ge => Self::Ge,
+            farrier_machine::expanded_conditions!() => {
+                unreachable!("the condition has been expanded")
+            }
         }
     }
 }

@@ -136,6 +136,9 @@ pub enum Error {
         /// The limit.
         limit: u32,
     },
+    /// The function needs something that this target does not have.
+    #[error("this target has no {0}")]
+    Unsupported(&'static str),
     /// A fault in the compiler.
     #[error("internal error in {stage}: {cause}")]
     Internal {

@@ -42,6 +42,11 @@ macro_rules! shared_opcodes {
             | $crate::ir::Opcode::Extra
             | $crate::ir::Opcode::Alias
             | $crate::ir::Opcode::Select
+            | $crate::ir::Opcode::Ineg
+            | $crate::ir::Opcode::Frem
+            | $crate::ir::Opcode::CompilerFence
+            | $crate::ir::Opcode::ReturnAddress
+            | $crate::ir::Opcode::FrameAddress
             | $crate::ir::Opcode::High
             | $crate::ir::Opcode::Concat
             | $crate::ir::Opcode::SymbolAddr
@@ -53,6 +58,21 @@ macro_rules! shared_opcodes {
             | $crate::ir::Opcode::VaStruct
             | $crate::ir::Opcode::VaPass
             | $crate::ir::control_opcodes!()
+    };
+}
+
+/// The pattern of the float conditions that the legaliser makes from the others on every target.
+#[macro_export]
+macro_rules! expanded_conditions {
+    () => {
+        $crate::ir::FloatCond::Ord
+            | $crate::ir::FloatCond::Uno
+            | $crate::ir::FloatCond::One
+            | $crate::ir::FloatCond::Ueq
+            | $crate::ir::FloatCond::Ult
+            | $crate::ir::FloatCond::Ule
+            | $crate::ir::FloatCond::Ugt
+            | $crate::ir::FloatCond::Uge
     };
 }
 

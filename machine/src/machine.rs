@@ -59,6 +59,8 @@ impl<I: Isa> TargetInfo for Machine<I> {
     #[inline]
     fn is_native(&self, function: &Function, inst: &Inst) -> bool {
         match inst.op {
+            Opcode::Ineg => self.0.isa.pointer().bytes() >= inst.ty.bytes(),
+            Opcode::Frem => false,
             Opcode::SlotAddr => function.slots()[inst.slot()].align <= I::STACK_ALIGN,
             _ => self.0.isa.is_native(function, inst),
         }
@@ -183,6 +185,9 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         let input =
             Input { function, declarations, selection, order, loops, uses, is_for_executable };
         let returning = lower(isa, *parts, input, &mut self.lowering, &mut self.code);
+        if let Some(what) = self.code.lacking {
+            return Err(Error::Unsupported(what));
+        }
         if !declarations.calls_returning_twice(function).is_empty() {
             self.code.function.set_returns_twice();
         }

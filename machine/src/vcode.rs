@@ -50,7 +50,8 @@ pub(crate) enum Op<I> {
     /// Defines the arguments that arrive in registers.
     Arguments,
     Jump,
-    Trap(TrapCode),
+    /// Without a code, it only keeps control from running on.
+    Trap(Option<TrapCode>),
     Return,
     /// A row of `VCode::calls`. An indirect callee is the first operand.
     Call(u32),
@@ -95,12 +96,14 @@ pub(crate) struct VCode<I> {
     /// Each instruction that does a load itself, and that load.
     pub(crate) folded: Vec<(Value, Value)>,
     pub(crate) needs: FrameNeeds,
+    /// Something that the function needs and the target lacks. The rest is then incomplete.
+    pub(crate) lacking: Option<&'static str>,
 }
 
 impl<I> Default for VCode<I> {
     fn default() -> Self {
         let (insts, function, vregs, constants, calls, folded, needs) = Default::default();
-        Self { insts, function, vregs, constants, calls, folded, needs }
+        Self { insts, function, vregs, constants, calls, folded, needs, lacking: None }
     }
 }
 
@@ -113,6 +116,7 @@ impl<I> VCode<I> {
         self.calls.clear();
         self.folded.clear();
         self.needs = FrameNeeds::default();
+        self.lacking = None;
     }
 
     #[inline(always)]

@@ -33,6 +33,7 @@ static const struct cpu_feature CPU_FEATURES[] = {
     {"bmi1", false, STRUCTURED_EBX, bit_BMI},
     {"bmi2", false, STRUCTURED_EBX, bit_BMI2},
     {"lzcnt", false, EXTENDED_ECX, bit_LZCNT},
+    {"fma", false, BASIC_ECX, bit_FMA},
 };
 
 static unsigned cpuid_words[CPUID_WORDS];
@@ -44,7 +45,7 @@ static void read_cpuid(void) {
     __get_cpuid_count(7, 0, &unused, &words[STRUCTURED_EBX], &unused, &unused);
     __get_cpuid(0x80000001, &unused, &unused, &words[EXTENDED_ECX], &unused);
     if (words[BASIC_ECX] & bit_OSXSAVE) __asm__ volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
-    if (~saved & SAVES_XMM_AND_YMM) words[BASIC_ECX] &= ~bit_AVX, words[STRUCTURED_EBX] &= ~bit_AVX2;
+    if (~saved & SAVES_XMM_AND_YMM) words[BASIC_ECX] &= ~(bit_AVX | bit_FMA), words[STRUCTURED_EBX] &= ~bit_AVX2;
 }
 
 /* Under a hypervisor it is slow to ask. */

@@ -3,6 +3,8 @@
 
 #include "runtime.c"
 
+#include <math.h>
+
 enum { HOST_ARGUMENTS = 4 };
 
 struct host_call {
@@ -74,6 +76,10 @@ static const struct {
     NAMED(munmap),
     NAMED(malloc),
     NAMED(free),
+    NAMED(fma),
+    NAMED(fmaf),
+    NAMED(fmod),
+    NAMED(fmodf),
     NAMED(memcmp),
     NAMED(memcpy),
     NAMED(memmove),

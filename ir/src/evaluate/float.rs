@@ -3,6 +3,8 @@
 //! `f32` arithmetic is done in `f64` and rounded again. With more than twice the precision, the
 //! second rounding never changes a sum, product, quotient or square root.
 
+use std::cmp::Ordering;
+
 use crate::condition::FloatCond;
 use crate::evaluate::Fault;
 use crate::inst::Inst;
@@ -36,6 +38,7 @@ pub(super) fn arithmetic(op: Opcode, ty: Type, x: u128, y: u128) -> u128 {
         Opcode::Fsub => left - right,
         Opcode::Fmul => left * right,
         Opcode::Fdiv => left / right,
+        Opcode::Frem => left % right,
         Opcode::Fmin | Opcode::Fmax if left.is_nan() || right.is_nan() => f64::NAN,
         Opcode::Fmin => std::cmp::min_by(left, right, f64::total_cmp),
         Opcode::Fmax => std::cmp::max_by(left, right, f64::total_cmp),
@@ -48,6 +51,15 @@ pub(super) fn arithmetic(op: Opcode, ty: Type, x: u128, y: u128) -> u128 {
     encode(ty, result)
 }
 
+/// Here a second rounding would show.
+pub(super) fn multiply_add(ty: Type, operands: [u128; 3]) -> u128 {
+    let [x, y, z] = operands.map(|bits| decode(ty, bits));
+    match ty {
+        Type::F32 => encode(ty, (x as f32).mul_add(y as f32, z as f32).into()),
+        _ => encode(ty, x.mul_add(y, z)),
+    }
+}
+
 pub(super) fn compare(cond: FloatCond, ty: Type, x: u128, y: u128) -> bool {
     let (x, y) = (decode(ty, x), decode(ty, y));
     match cond {
@@ -57,6 +69,14 @@ pub(super) fn compare(cond: FloatCond, ty: Type, x: u128, y: u128) -> bool {
         FloatCond::Le => x <= y,
         FloatCond::Gt => x > y,
         FloatCond::Ge => x >= y,
+        FloatCond::Ord => !x.is_nan() && !y.is_nan(),
+        FloatCond::Uno => x.is_nan() || y.is_nan(),
+        FloatCond::One => x.partial_cmp(&y).is_some_and(Ordering::is_ne),
+        FloatCond::Ueq => x.partial_cmp(&y).is_none_or(Ordering::is_eq),
+        FloatCond::Ult => x.partial_cmp(&y).is_none_or(Ordering::is_lt),
+        FloatCond::Ule => x.partial_cmp(&y).is_none_or(Ordering::is_le),
+        FloatCond::Ugt => x.partial_cmp(&y).is_none_or(Ordering::is_gt),
+        FloatCond::Uge => x.partial_cmp(&y).is_none_or(Ordering::is_ge),
     }
 }
 

@@ -75,6 +75,26 @@ pub(super) fn overflows(op: Opcode, ty: Type, x: u128, y: u128) -> bool {
     }
 }
 
+/// Whether an instruction wraps in a way that its [flags](Inst::no_wrap) rule out.
+pub(crate) fn wraps(inst: &Inst, x: u128, y: u128) -> bool {
+    let (ty, flags) = (inst.ty, inst.no_wrap());
+    let (signed, unsigned) = match inst.op {
+        Opcode::Iadd => {
+            (overflows(Opcode::SaddOverflows, ty, x, y), overflows(Opcode::UaddOverflows, ty, x, y))
+        }
+        Opcode::Isub => (overflows(Opcode::SsubOverflows, ty, x, y), x < y),
+        Opcode::Imul => {
+            (overflows(Opcode::SmulOverflows, ty, x, y), overflows(Opcode::UmulOverflows, ty, x, y))
+        }
+        Opcode::Shl => {
+            let (by, shifted) = (count(ty, y), x << count(ty, y) & ty.mask());
+            (ty.signed(shifted) >> by != ty.signed(x), shifted >> by != x)
+        }
+        _ => return false,
+    };
+    (flags.signed && signed) || (flags.unsigned && unsigned)
+}
+
 pub(super) fn clamp_signed(ty: Type, number: i128) -> u128 {
     let most = (ty.mask() >> 1) as i128;
     number.clamp(-most - 1, most) as u128

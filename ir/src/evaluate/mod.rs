@@ -7,6 +7,8 @@ mod float;
 mod integer;
 mod vector;
 
+pub(crate) use integer::wraps;
+
 use crate::inst::{Inst, TrapCode};
 use crate::opcode::Opcode;
 use crate::types::Type;
@@ -58,6 +60,7 @@ fn scalar(inst: &Inst, from: Type, x: u128, y: u128, z: u128) -> Result<u128, Fa
         Iadd => x.wrapping_add(y),
         Isub => x.wrapping_sub(y),
         Imul => x.wrapping_mul(y),
+        Ineg => x.wrapping_neg(),
         Umulhi => integer::unsigned_high_product(ty, x, y),
         Smulhi => integer::signed_high_product(ty, x, y),
         And => x & y,
@@ -82,8 +85,9 @@ fn scalar(inst: &Inst, from: Type, x: u128, y: u128, z: u128) -> Result<u128, Fa
         Select if x != 0 => y,
         Select => z,
 
-        Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fceil
-        | Ffloor | Ftrunc | Fnearest => float::arithmetic(op, ty, x, y),
+        Fadd | Fsub | Fmul | Fdiv | Frem | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt
+        | Fceil | Ffloor | Ftrunc | Fnearest => float::arithmetic(op, ty, x, y),
+        Fma => float::multiply_add(ty, [x, y, z]),
         Fcmp => float::compare(inst.float_cond(), from, x, y).into(),
 
         Sext => from.signed(x) as u128,

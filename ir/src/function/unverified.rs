@@ -7,6 +7,7 @@ use crate::entity::{Block, Entity, Value};
 use crate::inst::Inst;
 use crate::opcode::{Immediate, Opcode};
 use crate::types::Type;
+use crate::x87::X87Op;
 
 impl Function {
     /// The instruction of a value, if it is one of this function's.
@@ -38,6 +39,7 @@ impl Function {
         match inst.op.info().immediate {
             Immediate::IntCond => inst.immediate < IntCond::ALL.len() as u64,
             Immediate::FloatCond => inst.immediate < FloatCond::ALL.len() as u64,
+            Immediate::X87Op => inst.immediate < X87Op::ALL.len() as u64,
             Immediate::Edges => {
                 fits(inst.immediate, self.edges.len())
                     && (inst.op != Opcode::Switch || fits(inst.spare(), self.cases.len()))

@@ -5,6 +5,7 @@
 
 mod memory;
 mod run;
+mod x87;
 
 pub use memory::Memory;
 
@@ -80,7 +81,8 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Like [`Self::new`], with other choices wherever the IR leaves one open: addresses, stack
-    /// bytes that were never written, the NaNs that arithmetic gives, and whether a stray access
+    /// bytes that were never written, the NaNs that arithmetic gives, the results of wraps that
+    /// flags rule out, and whether a stray access
     /// beyond the null page faults. A program whose results change with `variation` cannot be
     /// compared with compiled code.
     pub fn varied(module: &'a Module, variation: u8) -> Result<Self, Stop> {

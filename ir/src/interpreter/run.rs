@@ -1,13 +1,14 @@
 //! One call from the host: a stack of frames, stepped an instruction at a time.
 
-use super::{CODE_STRIDE, Interpreter, Stop};
+use super::{CODE_STRIDE, Interpreter, Stop, x87};
 use crate::entity::{Edge, Entity, Symbol, Value};
-use crate::evaluate::{Fault, evaluate};
+use crate::evaluate::{Fault, evaluate, wraps};
 use crate::function::Function;
 use crate::inst::Inst;
 use crate::opcode::{Effect, Opcode};
 use crate::signature::{Param, Signature};
 use crate::types::Type;
+use crate::x87::X87Op;
 
 /// The values that all frames may hold together, and what a frame counts for without any.
 const MAX_VALUES: usize = 1 << 24;
@@ -33,6 +34,9 @@ struct Frame<'a> {
 }
 
 const CELL_BYTES: u8 = 16;
+
+/// Frame addresses fall from here. No memory is behind them.
+const STACK_TOP: u64 = 0xf000_0000;
 
 struct Run<'r, 'a> {
     interpreter: &'r mut Interpreter<'a>,
@@ -109,6 +113,7 @@ impl<'a> Run<'_, 'a> {
                 self.follow(frame, function.edge(frame.at, position));
             }
             Opcode::Trap => return Err(Fault::of(inst.trap, "a trap has no code").into()),
+            Opcode::Unreachable => return Err(Fault::Misuse("it has been reached").into()),
             Opcode::Return => {
                 self.pass(frame, function.args(frame.at));
                 let result = self.read_struct(function.signature().results.first(), 0)?;
@@ -140,10 +145,23 @@ impl<'a> Run<'_, 'a> {
             (_, args) => (inst.symbol(), args),
         };
         self.pass(frame, args);
+        let signature = self.interpreter.module.declarations.callee_signature(inst);
         if inst.op.is_terminator() {
+            // Structs may lie in the frame that goes. Their copies go with the callee's.
+            let params = signature.iter().flat_map(|it| &it.params).enumerate();
+            let structs = params.map(|(position, param)| self.read_struct(Some(param), position));
+            let structs = structs.collect::<Result<Vec<_>, _>>()?;
             self.leave(frame);
+            structs
+                .into_iter()
+                .enumerate()
+                .try_for_each(|(at, bytes)| self.pass_copy(bytes, at))?;
+            let depth = self.frames.len();
+            self.enter(callee, signature)?;
+            self.frames.get_mut(depth).into_iter().for_each(|own| own.mark = frame.mark);
+            return Ok(());
         }
-        self.enter(callee, self.interpreter.module.declarations.callee_signature(inst))
+        self.enter(callee, signature)
     }
 
     /// The bytes and alignment of what is passed at `position`, if `param` makes it a struct.
@@ -157,6 +175,7 @@ impl<'a> Run<'_, 'a> {
         };
         let bytes =
             self.interpreter.memory.bytes(self.passed[position] as u64, aggregate.bytes.into());
+        let bytes = bytes.or((aggregate.bytes == 0).then_some(&[]));
         Ok(Some((bytes.ok_or(OUTSIDE)?.to_vec(), aggregate.align)))
     }
 
@@ -178,11 +197,15 @@ impl<'a> Run<'_, 'a> {
         Ok(address)
     }
 
+    fn pointer_bytes(&self) -> u8 {
+        self.interpreter.module.declarations.pointer().bytes() as u8
+    }
+
     /// A list of variadic arguments is the address of the next cell.
     fn next_variadic(&mut self, list: u64) -> Result<u128, Fault> {
-        let memory = &mut self.interpreter.memory;
-        let cell = memory.read(list, 8).ok_or(OUTSIDE)?;
-        memory.write(list, 8, cell + u128::from(CELL_BYTES)).ok_or(OUTSIDE)?;
+        let (word, memory) = (self.pointer_bytes(), &mut self.interpreter.memory);
+        let cell = memory.read(list, word).ok_or(OUTSIDE)?;
+        memory.write(list, word, cell + u128::from(CELL_BYTES)).ok_or(OUTSIDE)?;
         memory.read(cell as u64, CELL_BYTES).ok_or(Fault::Misuse("no variadic argument is left"))
     }
 
@@ -269,7 +292,7 @@ impl<'a> Run<'_, 'a> {
         inst: &Inst,
         operands: [u128; 3],
     ) -> Result<u128, Stop> {
-        let function = frame.function;
+        let (function, word) = (frame.function, self.pointer_bytes());
         let memory = &mut self.interpreter.memory;
         Ok(match inst.op {
             Opcode::SymbolAddr => self.interpreter.addresses[inst.symbol()].into(),
@@ -284,9 +307,15 @@ impl<'a> Run<'_, 'a> {
                 memory.release(mark.ok_or(Fault::Misuse("this is no live mark of this call"))?);
                 0
             }
-            Opcode::Fence => 0,
+            Opcode::Fence | Opcode::CompilerFence => 0,
+            Opcode::ReturnAddress => self.return_address().into(),
+            Opcode::FrameAddress => (STACK_TOP
+                - 16 * self.frames.len() as u64
+                - 16 * u64::from(self.interpreter.variation))
+            .into(),
+            Opcode::X87 => self.x87(inst.x87_op(), operands).map(|()| 0)?,
             Opcode::VaStart => memory
-                .write(operands[0] as u64, 8, frame.variadic.into())
+                .write(operands[0] as u64, word, frame.variadic.into())
                 .map(|()| 0)
                 .ok_or(OUTSIDE)?,
             Opcode::VaArg | Opcode::VaStruct => self.next_variadic(operands[0] as u64)?,
@@ -299,9 +328,28 @@ impl<'a> Run<'_, 'a> {
             }
             _ => {
                 let ty = inst.args().first().map_or(Type::Void, |&first| function.ty(first));
-                self.vary_nans(inst, evaluate(inst, ty, &operands)?)
+                let (bits, variation) =
+                    (evaluate(inst, ty, &operands)?, self.interpreter.variation);
+                match variation != 0 && wraps(inst, operands[0], operands[1]) {
+                    true => bits ^ u128::from(variation),
+                    false => self.vary_nans(inst, bits),
+                }
             }
         })
+    }
+
+    /// An address that differs from call to call of one caller, and is no function's.
+    fn return_address(&self) -> u64 {
+        let caller = self.frames.iter().rev().nth(1);
+        let place = caller.map_or(0, |it| (it.symbol.index() << 12) as u64 + it.at.index() as u64);
+        self.interpreter.code_base() + 2 * place + 1
+    }
+
+    fn x87(&mut self, op: X87Op, [to, x, y]: [u128; 3]) -> Result<(), Fault> {
+        let memory = &mut self.interpreter.memory;
+        let read = |at: u128| memory.read(at as u64, op.operand_bytes()).ok_or(OUTSIDE);
+        let result = x87::evaluate(op, read(x)?, if op.is_binary() { read(y)? } else { 0 });
+        memory.write(to as u64, op.result_bytes(), result).ok_or(OUTSIDE)
     }
 
     fn vary_nans(&self, inst: &Inst, mut bits: u128) -> u128 {

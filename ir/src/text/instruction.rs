@@ -3,14 +3,15 @@
 use super::body::Body;
 use super::items;
 use super::tokens::{Class, Parsed};
-use crate::access::{Access, AccessKind, AliasClass};
+use crate::access::{Access, AccessKind, AliasClass, MemoryOrder};
 use crate::condition::{FloatCond, IntCond};
 use crate::entity::{Block, Value};
 use crate::function::{Case, SourceLocation};
-use crate::inst::{Inst, TrapCode};
+use crate::inst::{Inst, NoWrap, TrapCode};
 use crate::opcode::{Immediate, Kind, Opcode};
 use crate::signature::{Convention, Signature};
 use crate::types::{Shape, Type};
+use crate::x87::X87Op;
 
 /// A value, or the token of a constant whose type is not known yet.
 #[derive(Clone, Copy)]
@@ -199,6 +200,13 @@ impl Body<'_, '_> {
                 Some(cond) => Ok(inst.with_float_cond(cond)),
                 None => tokens.expected("a condition, such as `eq` or `lt`"),
             },
+            Immediate::X87Op => match tokens.eat_named(X87Op::from_name) {
+                Some(op) => Ok(inst.with_x87_op(op)),
+                None => tokens.expected("an x87 operation, such as `add` or `to_f64`"),
+            },
+            Immediate::Order => {
+                Ok(tokens.eat_named(MemoryOrder::from_name).map_or(inst, |it| inst.with_order(it)))
+            }
             Immediate::Symbol => Ok(inst.with_symbol(items::symbol(tokens, self.declarations)?)),
             Immediate::Slot => Ok(inst.with_slot(self.named_slot()?)),
             _ => Ok(inst),
@@ -209,6 +217,7 @@ impl Body<'_, '_> {
         match inst.op.info().immediate {
             Immediate::Access => self.access(inst, offset),
             Immediate::Checks => self.checks(inst),
+            Immediate::NoWrap => self.no_wrap(inst),
             Immediate::Aggregate => {
                 self.tokens.expect(",")?;
                 let aggregate = items::aggregate(self.tokens)?;
@@ -259,6 +268,18 @@ impl Body<'_, '_> {
         Ok(inst.with_checks(trap, overflow))
     }
 
+    fn no_wrap(&mut self, inst: Inst) -> Parsed<Inst> {
+        let mut flags = NoWrap::default();
+        while self.tokens.eat(",") {
+            match self.tokens.step() {
+                "nsw" => flags.signed = true,
+                "nuw" => flags.unsigned = true,
+                _ => return self.tokens.reject("expected `nsw` or `nuw`"),
+            }
+        }
+        Ok(inst.with_no_wrap(flags))
+    }
+
     fn access(&mut self, inst: Inst, offset: i32) -> Parsed<Inst> {
         let mut access = Access::of(self.function.accessed_type(&inst)).at(offset);
         access.kind = inst.op.usual_access_kind();
@@ -270,9 +291,12 @@ impl Body<'_, '_> {
                 "class" => access.class = AliasClass(self.tokens.number("an alias class")?),
                 "trap" => access.trap = self.trap_code()?,
                 word if let Some(kind) = AccessKind::from_name(word) => access.kind = kind,
+                word if let Some(order) = MemoryOrder::from_name(word) => {
+                    access = access.ordered(order)
+                }
                 _ => {
                     return self.tokens.reject(
-                        "expected `bytes`, `align`, `class`, `trap`, `readonly`, `volatile` or `atomic`",
+                        "expected `bytes`, `align`, `class`, `trap`, `readonly`, `volatile`, `atomic` or an order",
                     );
                 }
             }

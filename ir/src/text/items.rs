@@ -156,7 +156,10 @@ pub(super) fn signature(
 
 fn param(tokens: &mut Tokens<'_>, params: &mut Vec<Param>) -> Parsed<()> {
     let param = match tokens.peek() {
-        "struct" | "union" => Param::by_value(aggregate(tokens)?, tokens.pointer),
+        "struct" | "union" | "opaque" | "x87" => {
+            Param::by_value(aggregate(tokens)?, tokens.pointer)
+        }
+        _ if tokens.eat("result_pointer") => Param::result_pointer(tokens.pointer),
         _ => {
             let ty = tokens.ty()?;
             Param::extended(ty, tokens.eat_named(Extension::from_name).unwrap_or(Extension::None))
@@ -169,15 +172,23 @@ fn param(tokens: &mut Tokens<'_>, params: &mut Vec<Param>) -> Parsed<()> {
     Ok(())
 }
 
-/// `struct size align alignment member_align alignment [offset: type, ...]`, or `union` likewise.
+/// `struct size align alignment member_align alignment [offset: type, ...]`, or `union` likewise;
+/// or `opaque size align alignment`, or `x87 count`.
 pub(super) fn aggregate(tokens: &mut Tokens<'_>) -> Parsed<Aggregate> {
-    let has_union = tokens.eat("union");
-    if !has_union {
+    if tokens.eat("x87") {
+        return Ok(Aggregate::x87(tokens.number("a count")?, tokens.pointer));
+    }
+    let is_opaque = tokens.eat("opaque");
+    let has_union = !is_opaque && tokens.eat("union");
+    if !is_opaque && !has_union {
         tokens.expect("struct")?;
     }
     let bytes = tokens.number("a size")?;
     tokens.expect("align")?;
     let (align, mut fields) = (tokens.number("an alignment")?, Vec::new());
+    if is_opaque {
+        return Ok(Aggregate::opaque(bytes, align));
+    }
     let stated = tokens.eat("member_align").then(|| tokens.number("an alignment")).transpose()?;
     tokens.expect("[")?;
     tokens.list("]", |tokens| {

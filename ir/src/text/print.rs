@@ -61,6 +61,7 @@ fn param(param: &Param, name: Option<usize>) -> impl Display {
         name.map_or(Ok(()), |number| write!(f, "%{number}: "))?;
         match (&param.aggregate, param.extension) {
             (Some(aggregate), _) => aggregate.fmt(f),
+            _ if param.is_result_pointer => f.write_str("result_pointer"),
             (_, Extension::None) => param.ty.fmt(f),
             (_, extension) => write!(f, "{} {extension}", param.ty),
         }

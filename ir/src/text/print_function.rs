@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::print::{convention, join, offset, qualifiers, quoted, symbol, types};
 use super::{Literal, Names};
-use crate::access::AliasClass;
+use crate::access::{AliasClass, MemoryOrder};
 use crate::declarations::Declarations;
 use crate::entity::{Block, Edge, Symbol, Value};
 use crate::function::Function;
@@ -179,6 +179,10 @@ impl InstText<'_> {
         match inst.op.info().immediate {
             Immediate::IntCond => write!(f, " {}", inst.int_cond()),
             Immediate::FloatCond => write!(f, " {}", inst.float_cond()),
+            Immediate::X87Op => write!(f, " {}", inst.x87_op()),
+            Immediate::Order if inst.order() != MemoryOrder::SeqCst => {
+                write!(f, " {}", inst.order())
+            }
             Immediate::Symbol => write!(f, " {}", symbol(self.declarations, inst.symbol())),
             Immediate::Slot => write!(f, " ${}", inst.slot().0),
             _ => Ok(()),
@@ -193,6 +197,10 @@ impl InstText<'_> {
                 Some(aggregate) => write!(f, ", {aggregate}"),
                 None => write!(f, ", {}", inst.aggregate()),
             },
+            Immediate::NoWrap => {
+                f.write_str(if inst.no_wrap().signed { ", nsw" } else { "" })?;
+                f.write_str(if inst.no_wrap().unsigned { ", nuw" } else { "" })
+            }
             Immediate::LaneIndex => write!(f, ", lane {}", inst.lane()),
             Immediate::Trap => write!(f, "{separator}{}", inst.trap.map_or(0, TrapCode::number)),
             Immediate::Checks => {
@@ -219,7 +227,9 @@ impl InstText<'_> {
         if access.class != AliasClass::ANY {
             write!(f, ", class {}", access.class.0)?;
         }
-        if access.kind != inst.op.usual_access_kind() {
+        if access.order != MemoryOrder::SeqCst {
+            write!(f, ", {}", access.order)?;
+        } else if access.kind != inst.op.usual_access_kind() {
             write!(f, ", {}", access.kind)?;
         }
         trap(f, "trap", access.trap)

@@ -7,16 +7,17 @@ mod operation;
 
 use std::fmt;
 
-use crate::aggregate::Aggregate;
+use crate::aggregate::{Aggregate, AggregateKind};
 use crate::declarations::{Declarations, Linkage, SymbolKind};
 use crate::entity::{Block, Entity, Symbol, Table, Value};
 use crate::function::Function;
 use crate::limits::{
-    MAX_AGGREGATE_BYTES, MAX_ALIGN, MAX_DATA_BYTES, MAX_FRAME_BYTES, MAX_SIGNATURE_VALUES,
+    MAX_AGGREGATE_BYTES, MAX_ALIGN, MAX_DATA_BYTES, MAX_FRAME_BYTES, MAX_SIGNATURE_BYTES,
+    MAX_SIGNATURE_VALUES,
 };
 use crate::module::{Data, Module, ModuleSource};
 use crate::opcode::Immediate;
-use crate::signature::{Convention, Extension, Signature};
+use crate::signature::{Convention, Extension, Param, Signature};
 use crate::text::{InstText, Names};
 use crate::types::Type;
 
@@ -196,12 +197,7 @@ pub(crate) fn signature(signature: &Signature) -> Checked {
         "a signature has at most {MAX_SIGNATURE_VALUES} parameters, and as many results"
     );
     match convention {
-        Convention::C => {
-            require!(
-                results.len() <= 1,
-                "the `c` convention has at most one result; `fast` has any number"
-            );
-        }
+        Convention::C => by_value(signature)?,
         Convention::Fast => {
             require!(
                 signature.is_plain(),
@@ -209,6 +205,7 @@ pub(crate) fn signature(signature: &Signature) -> Checked {
             );
         }
     }
+    result_pointer(signature)?;
     let named = signature.variadic_from.map_or(params.len(), |named| named as usize);
     require!(named <= params.len(), "the `...` stands past the last parameter");
     params[named..].iter().try_for_each(|param| variadic_type(param.ty))?;
@@ -225,12 +222,73 @@ pub(crate) fn signature(signature: &Signature) -> Checked {
     Ok(())
 }
 
-fn aggregate(aggregate: &Aggregate) -> Checked {
-    let &Aggregate { bytes, align, member_align, ref fields, .. } = aggregate;
+fn result_pointer(signature: &Signature) -> Checked {
+    let all = signature.params.iter().chain(&signature.results);
+    let count = all.filter(|param| param.is_result_pointer).count();
+    if count == 0 {
+        return Ok(());
+    }
+    let is_named = |&at: &usize| signature.variadic_from.is_none_or(|named| at < named as usize);
+    let param = signature.result_pointer().filter(is_named).map(|at| &signature.params[at]);
     require!(
-        (1..=MAX_AGGREGATE_BYTES).contains(&bytes),
-        "a struct passed by value has 1 to {MAX_AGGREGATE_BYTES} bytes, not {bytes}"
+        count == 1 && param.is_some_and(|param| *param == Param::result_pointer(param.ty)),
+        "a result pointer is the first or second named parameter, and there is one at most"
     );
+    require!(
+        signature.convention == Convention::C && signature.results.is_empty(),
+        "only a `c` function with no results has a result pointer"
+    );
+    Ok(())
+}
+
+/// The rules about where structs may stand in a signature.
+fn by_value(Signature { params, results, .. }: &Signature) -> Checked {
+    let mut total = 0;
+    for passed in params.iter().filter_map(|param| param.aggregate.as_deref()) {
+        argument(passed)?;
+        total += u64::from(passed.bytes);
+    }
+    require!(
+        total <= MAX_SIGNATURE_BYTES,
+        "a signature passes at most {MAX_SIGNATURE_BYTES} bytes by value"
+    );
+    for returned in results.iter().filter_map(|result| result.aggregate.as_deref()) {
+        require!(results.len() == 1, "a struct must be the only result");
+        require!(
+            returned.kind != AggregateKind::Opaque,
+            "a result cannot be opaque: pass a result pointer"
+        );
+    }
+    Ok(())
+}
+
+fn argument(passed: &Aggregate) -> Checked {
+    require!(
+        !matches!(passed.kind, AggregateKind::X87(_)),
+        "only a result can be `x87`: an argument is opaque"
+    );
+    Ok(())
+}
+
+fn aggregate(aggregate: &Aggregate) -> Checked {
+    let &Aggregate { bytes, align, member_align, ref fields, kind, .. } = aggregate;
+    require!(
+        bytes <= MAX_AGGREGATE_BYTES,
+        "a struct passed by value has at most {MAX_AGGREGATE_BYTES} bytes, not {bytes}"
+    );
+    match kind {
+        AggregateKind::Fields => {}
+        AggregateKind::Opaque => {
+            require!(
+                *aggregate == Aggregate::opaque(bytes, align),
+                "an opaque struct has only a size and an alignment"
+            );
+            return alignment(align);
+        }
+        AggregateKind::X87(count) => {
+            require!(matches!(count, 1 | 2), "an x87 result has one or two numbers, not {count}");
+        }
+    }
     require!(
         align.is_power_of_two() && align <= 16 && bytes.is_multiple_of(align),
         "a struct's alignment is a power of two up to 16 that divides its size"
@@ -268,9 +326,21 @@ fn own_signature(own: &Signature, pointer: Type) -> Checked {
 }
 
 fn addresses_are(signature: &Signature, pointer: Type) -> Checked {
-    let mut all = signature.params.iter().chain(&signature.results);
-    let are_pointers = all.all(|param| param.aggregate.is_none() || param.ty == pointer);
-    require!(are_pointers, "a struct is passed by its address, which is {pointer}");
+    for param in signature.params.iter().chain(&signature.results) {
+        let is_address = param.aggregate.is_some() || param.is_result_pointer;
+        require!(
+            !is_address || param.ty == pointer,
+            "a struct is passed by its address, which is {pointer}"
+        );
+        if let Some(result @ &Aggregate { kind: AggregateKind::X87(count), .. }) =
+            param.aggregate.as_deref()
+        {
+            require!(
+                *result == Aggregate::x87(count, pointer),
+                "the x87 result is not laid out for pointers of {pointer}"
+            );
+        }
+    }
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! The rules about one instruction, whose operands are known to exist.
 
-use super::{Checked, addresses_are, aggregate, require, signature, variadic_type};
+use super::{Checked, addresses_are, aggregate, argument, require, signature, variadic_type};
 use crate::access::AccessKind;
 use crate::declarations::Declarations;
 use crate::entity::{Entity, Value};
@@ -43,7 +43,7 @@ pub(super) fn verify(function: &Function, declarations: &Declarations, value: Va
             require!(is_declared, "the symbol is not declared");
         }
         Immediate::Aggregate => match declarations.aggregate(inst.aggregate()) {
-            Some(declared) => aggregate(declared)?,
+            Some(declared) => aggregate(declared).and_then(|()| argument(declared))?,
             None => return Err("the struct is not declared".into()),
         },
         _ if inst.op == Opcode::VaArg => variadic_type(inst.ty)?,
@@ -224,8 +224,11 @@ fn call_or_return(function: &Function, declarations: &Declarations, value: Value
     }
     values_match(function, "argument", args, types(&callee.params))?;
     if inst.op.is_terminator() {
-        let are_fast = own.convention == Convention::Fast && callee.convention == Convention::Fast;
-        require!(are_fast, "a tail call goes from a `fast` function to a `fast` function");
+        require!(own.convention == callee.convention, "a tail call stays within one convention");
+        if own.convention == Convention::C {
+            require!(own == callee, "a tail call between `c` functions needs the same signature");
+            require!(own.variadic_from.is_none(), "a variadic function cannot make a tail call");
+        }
         require!(
             types(&own.results).eq(types(&callee.results)),
             "the callee's results are not this function's"

@@ -47,3 +47,21 @@ rare cold:
     call @puts(%text)
     trap 255
 }
+
+function @lowered(%to: result_pointer, %from: opaque 20 align 32, %none: struct 0 align 1 []) {
+    %flag = load.i32 %from, acquire
+    %more = iadd %flag, 1, nsw, nuw
+    %twice = shl %more, 1, nuw
+    %old = atomic_swap %to, %twice, relaxed
+    fence acq_rel
+    compiler_fence
+    %caller = return_address
+    %long = call_indirect () -> x87 2, %caller()
+    x87 to_f64 %to, %long, %long
+    %is_odd = fcmp ueq 1:f64, nan
+    branch %is_odd, again, never
+again:
+    tail_call @lowered(%to, %from, %none)
+never:
+    unreachable
+}

@@ -1,6 +1,6 @@
 //! Machine instructions. Each comment lists the operands in order.
 
-use farrier_machine::ir::{Symbol, TrapCode};
+use farrier_machine::ir::{Access, MemoryOrder, Symbol, TrapCode};
 use farrier_machine::{Addressing, Destination, Memory};
 
 use crate::encoder::{Imm12, Lanes, Op, Rounding, VectorOp, VectorOperand};
@@ -15,6 +15,8 @@ pub(super) enum Inst {
     Truncating(Op),
     /// Result, two inputs.
     Binary(Op),
+    /// Result, three inputs.
+    Fused(Op),
     /// Result, input.
     Immediate(Op, Imm12),
     /// Result, input.
@@ -45,14 +47,14 @@ pub(super) enum Inst {
     /// Early result, input, the least float that has no fraction bits.
     Round(Rounding, Precision),
     /// Result, input, address.
-    Atomic(Op, Option<TrapCode>),
+    Atomic(Op, Atomicity),
     /// Early result, new bits, address, mask. Combines within the mask; with no operation, replaces.
-    MaskedUpdate(Option<Op>, Option<TrapCode>),
+    MaskedUpdate(Option<Op>, Atomicity),
     /// Early result, expected, new, address, and a mask if it says so.
     CompareExchange {
         is_double: bool,
         is_masked: bool,
-        trap: Option<TrapCode>,
+        atomicity: Atomicity,
     },
     /// Result, size.
     StackAlloc,
@@ -65,6 +67,19 @@ pub(super) enum Inst {
     VectorLoad(Lanes, Memory),
     /// Input, address.
     VectorStore(Lanes, Memory),
+}
+
+/// What encoding needs of an atomic access.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Atomicity {
+    pub(super) order: MemoryOrder,
+    pub(super) trap: Option<TrapCode>,
+}
+
+impl From<Access> for Atomicity {
+    fn from(Access { order, trap, .. }: Access) -> Self {
+        Self { order, trap }
+    }
 }
 
 /// Result, first input, and the source's register if it has one. Further operands only tie the

@@ -101,6 +101,12 @@ impl Word {
         self.0
     }
 
+    /// An atomic instruction with these bits `aq` and `rl`, whatever its own row says.
+    #[inline]
+    pub const fn ordered(self, acquires: bool, releases: bool) -> Self {
+        Self(self.0 & !(3 << 25) | (acquires as u32) << 26 | (releases as u32) << 25)
+    }
+
     /// Appends its shortest form.
     #[inline]
     pub fn append(self, width: Width, code: &mut Vec<u8>) {

@@ -23,7 +23,7 @@ macro_rules! operations {
             }
 
             /// Its operands in assembly language. In a register's name, `x` or `f` is the bank, `d`
-            /// the destination, and `s` and `t` the first and second source.
+            /// the destination, and `s`, `t` and `u` the sources in order.
             pub const fn syntax(self) -> &'static str {
                 match self { $($(Self::$op)|* => $syntax,)* }
             }
@@ -133,6 +133,7 @@ operations! {
     "", None => {
         Fence "fence rw, rw" 0x0330_000f, FenceAcquire "fence r, rw" 0x0230_000f,
         FenceRelease "fence rw, w" 0x0310_000f, RoundHalvesUp "csrwi vxrm, 0" 0x00a0_5073,
+        FenceTso "fence.tso" 0x8330_000f,
     }
     "xd, xs", None => {
         Fsrm "fsrm" 0x0020_1073,
@@ -145,6 +146,9 @@ operations! {
         FsgnjnD "fsgnjn.d" 0x2200_1053, FsgnjxS "fsgnjx.s" 0x2000_2053,
         FsgnjxD "fsgnjx.d" 0x2200_2053, FminS "fmin.s" 0x2800_0053, FminD "fmin.d" 0x2a00_0053,
         FmaxS "fmax.s" 0x2800_1053, FmaxD "fmax.d" 0x2a00_1053,
+    }
+    "fd, fs, ft, fu", None => {
+        FmaddS "fmadd.s" 0x0000_7043, FmaddD "fmadd.d" 0x0200_7043,
     }
     "xd, fs, ft", None => {
         FleS "fle.s" 0xa000_0053, FleD "fle.d" 0xa200_0053, FltS "flt.s" 0xa000_1053,
@@ -223,6 +227,12 @@ impl Op {
     #[inline]
     pub const fn registers(self, to: Register, first: Register, second: Register) -> Word {
         Word(self.unary(to, first).0 | second.at(20))
+    }
+
+    /// With a destination and three sources.
+    #[inline]
+    pub const fn fused(self, to: Register, [first, second, third]: [Register; 3]) -> Word {
+        Word(self.registers(to, first, second).0 | third.at(27))
     }
 
     /// With an immediate: arithmetic, a load or `jalr`.

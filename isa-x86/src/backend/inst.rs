@@ -6,7 +6,7 @@
 use farrier_machine::ir::{Symbol, TrapCode};
 use farrier_machine::{Addressing, Destination, Memory};
 
-use crate::encoder::{Alu, Bmi, Cond, RegRm, RmReg, Shift, Size, Sse, Unary};
+use crate::encoder::{Alu, Bmi, Cond, RegRm, RmReg, Shift, Size, Sse, Unary, X87, X87Format};
 
 /// An instruction's last operand.
 #[derive(Clone, Copy, Debug)]
@@ -122,6 +122,17 @@ pub(super) enum Inst {
     },
     /// value, address
     StoreSse(Sse, u8, Memory),
+    /// to, addend, x, y. Tied.
+    Fma(Size),
+    /// address: pushes if `is_load`, and else pops. The allocator's edits leave the x87 stack alone.
+    X87Transfer {
+        is_load: bool,
+        format: X87Format,
+        memory: Memory,
+    },
+    X87(X87),
+    /// to: pops two numbers, and gives -1, 0 or 1 by how the upper compares, or 2.
+    X87Compare,
 
     /// to
     SymbolAddress(Symbol, Addressing),

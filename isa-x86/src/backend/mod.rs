@@ -69,6 +69,7 @@ features! {
     bmi1 "bmi1",
     bmi2 "bmi2",
     lzcnt "lzcnt",
+    fma "fma",
 }
 
 struct X86 {
@@ -86,7 +87,7 @@ struct X86 {
 impl X86 {
     fn new(word: Size, features: Features) -> Self {
         let mut has = Has::listed(features);
-        has.avx |= has.avx2;
+        has.avx |= has.avx2 || has.fma;
         has.sse42 |= has.avx || word == Size::Qword;
         has.popcnt |= has.sse42;
         let (c, fast) =
@@ -193,6 +194,8 @@ impl Isa for X86 {
             Imul | Umulhi | Smulhi | And | Or | Xor | Udiv | Urem | Sdiv | Srem | Shl | Ushr
             | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz | Bswap | Uext | Sext | AtomicAdd
             | AtomicSub | AtomicSwap => self.fits(inst.ty),
+            Fma => self.has.fma,
+            X87 => true,
             Popcnt => self.has.popcnt && self.fits(inst.ty),
             Icmp if self.fits(operand()) => true,
             Icmp => {

@@ -344,10 +344,9 @@ impl<C: Checks> Assembler<'_, C> {
         self.code.extend_from_slice(&[0x0f, 0xae, 0xf0]);
     }
 
-    /// `fld` or `fstp`, of a float of this size.
-    pub fn x87(&mut self, is_load: bool, size: Size, mem: Mem) {
-        let opcode = Opcode::base(if size == Size::Qword { 0xdd } else { 0xd9 });
-        self.digit(opcode, if is_load { 0 } else { 3 }, Size::Dword, mem.into());
+    /// `rep movsb`.
+    pub fn copy_bytes(&mut self) {
+        self.code.extend_from_slice(&[0xf3, 0xa4]);
     }
 
     /// `push rm`, at the mode's width.

@@ -23,6 +23,7 @@ mod checks;
 mod integer;
 mod operands;
 mod sse;
+mod x87;
 
 use std::hint::select_unpredictable;
 
@@ -34,6 +35,7 @@ pub use integer::{Alu, Bmi, Cond, RegRm, RmReg, Shift, Unary};
 use operands::HAS_SIB;
 pub use operands::{Mem, R11, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP, Reg, Rm, Size};
 pub use sse::{Form, Sse};
+pub use x87::{X87, X87Format};
 
 /// The part of the opcode space that an instruction is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,10 +142,15 @@ impl<C: Checks> Assembler<'_, C> {
 
     /// A 128-bit or scalar VEX instruction.
     fn vex(&mut self, opcode: Opcode, is_wide: bool, field: u8, extra: Reg, rm: Rm) {
+        if !self.refuses_registers(true, is_wide) {
+            self.vex_with_bit(opcode, is_wide, field, extra, rm);
+        }
+    }
+
+    /// The same where the bit W may say something else than that a general register has 64 bits.
+    fn vex_with_bit(&mut self, opcode: Opcode, is_wide: bool, field: u8, extra: Reg, rm: Rm) {
         let highest = field.max(extra.number());
-        if self
-            .refuses_registers(highest < 16 && rm.exists(), highest > 7 || rm.rex() != 0 || is_wide)
-        {
+        if self.refuses_registers(highest < 16 && rm.exists(), highest > 7 || rm.rex() != 0) {
             return;
         }
         let prefix = match opcode.prefix {

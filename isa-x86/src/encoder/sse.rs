@@ -219,6 +219,12 @@ impl<C: Checks> Assembler<'_, C> {
         self.code.extend(op.has_immediate().then_some(immediate));
     }
 
+    /// `vfmadd231sd sum, x, y` for a quadword, or else `vfmadd231ss`.
+    pub fn fma(&mut self, size: Size, sum: Reg, x: Reg, y: impl Into<Rm>) {
+        let opcode = Opcode { prefix: 0x66, map: Map::X38, byte: 0xb9 };
+        self.vex_with_bit(opcode, size == Size::Qword, sum.number(), x, y.into());
+    }
+
     /// The AVX encoding: as [`Self::sse`], with the further source, which forms without one ignore.
     pub fn avx(&mut self, op: Sse, reg: Reg, source: Reg, rm: impl Into<Rm>, immediate: u8) {
         let (field, extra, rm) = match op.form() {

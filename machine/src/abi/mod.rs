@@ -10,6 +10,9 @@ use farrier_regalloc::{Reg, Units};
 pub(crate) use layout::{ArgLocation, Layout, Layouts, PassMode, Passing, StructLocation};
 pub(crate) use va_arg::{FLOAT_SAVE_BYTES, expand_va_args};
 
+/// What a target other than x86 is said to lack.
+pub(crate) const X87_FLOATS: &str = "x87 floats";
+
 /// How an integer that takes several registers is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -256,8 +256,8 @@ impl<I: Encoding> Emitter<'_, I> {
         }
     }
 
-    fn trap(&mut self, code: TrapCode) {
-        self.note_trap(code);
+    fn trap(&mut self, code: Option<TrapCode>) {
+        code.into_iter().for_each(|code| self.note_trap(code));
         I::trap(self);
     }
 
@@ -283,7 +283,7 @@ impl<I: Encoding> Emitter<'_, I> {
             let TrapStub { code, location, label, .. } = self.buffers.traps[stub];
             self.bind(label);
             location.into_iter().for_each(|location| self.set_location(location));
-            self.trap(code);
+            self.trap(Some(code));
         }
         self.buffers.traps.clear();
     }

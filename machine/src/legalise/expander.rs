@@ -9,6 +9,7 @@ use farrier_ir::{
 use farrier_passes::Outcome;
 
 use super::Legaliser;
+use super::shorthand::Shorthand;
 
 /// What a rule gives for an instruction that has no result.
 pub(super) const DONE: Option<Value> = Some(Value::NONE);
@@ -109,6 +110,8 @@ impl<'a> Expander<'a> {
                 self.buffers.has_met_va_args = true;
                 None
             }
+            Ineg => Some(self.subtract_from(0, inst.arg(0))),
+            Fcmp | Vfcmp if !inst.float_cond().is_basic() => Some(self.by_basic_conditions(inst)),
             Select => self.select_of_low_halves(inst),
             High | Concat => self.halves_within_register(inst),
             Load | LoadSigned | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr

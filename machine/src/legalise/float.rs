@@ -1,6 +1,7 @@
-//! Signs, extremes and roundings of floats, from arithmetic, comparison and selection.
+//! Signs, extremes, roundings and the rarer comparisons of floats, from arithmetic, C's comparisons
+//! and selection.
 
-use farrier_ir::{FloatCond, Inst, InstBuilder, Opcode, Operations, Value};
+use farrier_ir::{FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Value};
 
 use super::convert::precision;
 use super::expander::Expander;
@@ -24,6 +25,38 @@ impl Expander<'_> {
             _ => return None,
         };
         Some(self.bitcast(inst.ty, bits))
+    }
+
+    /// An `fcmp` or `vfcmp`. A branch looks through the negation of a scalar.
+    pub(super) fn by_basic_conditions(&mut self, inst: Inst) -> Value {
+        use FloatCond::*;
+        let (x, y, is_scalar) = (inst.arg(0), inst.arg(1), inst.op == Opcode::Fcmp);
+        let test = |this: &mut Self, cond, x, y| match is_scalar {
+            true => this.fcmp(cond, x, y),
+            false => this.vfcmp(inst.shape, cond, x, y),
+        };
+        let [either, both] =
+            if is_scalar { [Opcode::Or, Opcode::And] } else { [Opcode::Vor, Opcode::Vand] };
+        match inst.float_cond() {
+            cond @ (Ord | Uno) => {
+                let (cond, join) = if cond == Ord { (Eq, both) } else { (Ne, either) };
+                let first = test(self, cond, x, x);
+                // The test of one number is written with itself or with 0.
+                if x == y || self.bits(y) == Some(0) {
+                    return first;
+                }
+                let second = test(self, cond, y, y);
+                self.apply(join, &[first, second])
+            }
+            One => {
+                let sides = [test(self, Lt, x, y), test(self, Gt, x, y)];
+                self.apply(either, &sides)
+            }
+            cond => {
+                let opposite = test(self, cond.negated(), x, y);
+                if is_scalar { self.compare(IntCond::Eq, opposite, 0) } else { self.vnot(opposite) }
+            }
+        }
     }
 
     fn on_bits(&mut self, op: Opcode, x: Value, mask: u128) -> Value {

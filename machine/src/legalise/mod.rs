@@ -9,6 +9,7 @@
 //! - [Native](TargetInfo::is_native). None of these has an `i8` or `i16`, but as the source of an
 //!   extension.
 //! - An unchecked division or conversion that a [`Helper`] does.
+//! - `fma` or `frem`, for which the C library steps in, or `x87`, which lowering may refuse.
 //!
 //! No optimisation follows, so expansions are folded as they are written. The cost is a sweep of
 //! the values, a walk of the blocks that need it, and one of all if wide values were split.
@@ -17,9 +18,11 @@
 #[rustfmt::skip]
 macro_rules! always_structural {
     () => {
-        SymbolAddr | TrapIf | Fence | StackAlloc | StackSave | StackRestore
+        SymbolAddr | TrapIf | Fence | CompilerFence | X87 | ReturnAddress | FrameAddress | Fma | Frem
+            | StackAlloc | StackSave | StackRestore
         | VaStart | Call | CallIndirect | TailCall | TailCallIndirect | Jump
         | Branch | Return | Trap
+            | Unreachable
     };
 }
 
@@ -218,7 +221,8 @@ fn is_plainly_legal<T: TargetInfo + ?Sized>(
         Load | LoadSigned => fits(inst.ty) && inst.access().kind != AccessKind::Atomic,
         Store => fits(operand(1)) && inst.access().kind != AccessKind::Atomic,
         Trunc | Select => fits(operand(usize::from(inst.op == Select))),
-        High | Concat | Switch | MemCopy | MemFill | VaArg | VaStruct | VaPass => false,
+        Ineg | High | Concat | Switch | MemCopy | MemFill | VaArg | VaStruct | VaPass => false,
+        Fcmp | Vfcmp if !inst.float_cond().is_basic() => false,
         Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows
         | Sitof | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
         always_structural!() => true,

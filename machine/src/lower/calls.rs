@@ -31,12 +31,39 @@ impl<I: Lowering> Lower<'_, I> {
             self.receive_regs(ValueRegs::from_iter([pointer]), passing, &mut pending);
         }
         self.save_variadic_registers(layout, &mut pending);
+        self.receive_return_address(&mut pending);
         self.emit_gathered(Op::Arguments);
         let declared = &self.function.signature().params;
         for (&param, declared) in self.function.params(Function::ENTRY).iter().zip(declared) {
             self.place_if_overaligned(param, declared);
         }
         self.finish_receiving(pending, Address::in_frame(Area::Incoming, 0));
+    }
+
+    pub(super) fn refuse_unlowered(&mut self, signature: &Signature) {
+        let is_new = |param: &Param| {
+            param.is_result_pointer
+                || param
+                    .aggregate
+                    .as_ref()
+                    .is_some_and(|it| it.kind != farrier_ir::AggregateKind::Fields || it.bytes == 0)
+        };
+        if signature.convention == Convention::C
+            && signature.params.iter().chain(&signature.results).any(is_new)
+        {
+            self.code.lacking = Some("result pointers, nor opaque, empty or x87 structs yet");
+        }
+    }
+
+    fn receive_return_address(&mut self, pending: &mut Pending) {
+        let (Some(to), ty) = (self.return_address, self.isa.pointer()) else { return };
+        if let Some(link) = I::LINK {
+            return self.buffers.gathered.push(Operand::write(to).fixed(link));
+        }
+        // It has moved down if the room for arguments has grown.
+        let needs = &self.code.needs;
+        let depth = needs.argument_bytes.saturating_sub(needs.incoming_bytes) + ty.bytes();
+        pending.push(Afterwards::Load { to, ty, offset: depth.wrapping_neg() });
     }
 
     #[inline(never)]
@@ -66,6 +93,10 @@ impl<I: Lowering> Lower<'_, I> {
     pub(super) fn lower_call(&mut self, value: Value) {
         let (inst, mut args) = (self.inst(value), self.function.args(value));
         let Some(signature) = self.declarations.callee_signature(inst) else { return };
+        self.refuse_unlowered(signature);
+        if inst.op.is_terminator() && signature.convention == Convention::C {
+            self.code.lacking = Some("tail calls between `c` functions yet");
+        }
         let callee = if matches!(inst.op, Opcode::Call | Opcode::TailCall) {
             let referent = Referent::Symbol(inst.symbol());
             let is_final = self.declarations.declaration(inst.symbol()).linkage.is_final();
@@ -92,6 +123,16 @@ impl<I: Lowering> Lower<'_, I> {
             }
             Some(_) => self.call_helper(Helper::of(self.function, inst), value),
         }
+    }
+
+    /// Calls the C function that does an operation on `f32`, or the one for `f64`.
+    pub(super) fn call_maths(&mut self, value: Value, [single, double]: [&'static &str; 2]) {
+        let inst = self.inst(value);
+        self.call_library(
+            if inst.ty == Type::F32 { single } else { double },
+            inst.args(),
+            Some(value),
+        );
     }
 
     pub(super) fn call_helper(&mut self, helper: Helper, value: Value) {

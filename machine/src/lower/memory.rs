@@ -80,7 +80,7 @@ impl<I: Isa> Lower<'_, I> {
     }
 
     /// The address that a register holds.
-    pub(super) fn pointed_at(&self, pointer: VReg) -> Address {
+    pub fn pointed_at(&self, pointer: VReg) -> Address {
         match self.constant_in(pointer) {
             Some(Constant::Frame(area, offset)) => Address::in_frame(area, offset),
             _ => Address::at(pointer, 0),

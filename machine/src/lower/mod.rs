@@ -28,7 +28,7 @@ pub use control::{Destination, Test};
 pub use memory::{Address, Base, Memory};
 use values::ValueState;
 
-use crate::abi::{Layout, Layouts, Returning};
+use crate::abi::{Layout, Layouts, Returning, X87_FLOATS};
 use crate::isa::{Isa, Lowering};
 use crate::legalise::Helper;
 use crate::value_regs::{PartsTable, ValueRegs};
@@ -109,6 +109,8 @@ pub struct Lower<'a, I: Isa> {
     arriving_results: Option<(u32, i32)>,
     /// Where, among the slots, variadic arguments that came in registers are kept.
     saved_arguments: Option<i32>,
+    /// Holds the return address from the entry on, if that has been asked for.
+    return_address: Option<VReg>,
 }
 
 /// Fills `code`, and says how the function returns.
@@ -149,8 +151,10 @@ pub(crate) fn lower<I: Lowering>(
             result_area: None,
             arriving_results: None,
             saved_arguments: None,
+            return_address: None,
         };
         cx.result_area = layout.result_area.map(|_| cx.temp(isa.pointer()));
+        cx.refuse_unlowered(function.signature());
         cx.place_struct_params();
         cx.lower_blocks();
         if !cx.forbid_wrong_folds() && cx.code.needs.has_frame_pointer == has_frame_pointer {
@@ -292,7 +296,8 @@ impl<I: Lowering> Lower<'_, I> {
             Select => self.lower_select(value),
             TrapIf => self.lower_branch(inst.arg(0), inst.trap),
             Jump | Branch | Switch => self.lower_exit(block, value),
-            Trap => inst.trap.into_iter().for_each(|code| self.emit_op(Op::Trap(code), &[])),
+            Trap | Unreachable => self.emit_op(Op::Trap(inst.trap), &[]),
+            CompilerFence => {}
             Return => self.lower_return(value),
             Call | CallIndirect | TailCall | TailCallIndirect => {
                 self.lower_call(value);
@@ -308,6 +313,11 @@ impl<I: Lowering> Lower<'_, I> {
             }
             MemCopy => self.lower_bulk_memory(value, &"memmove"),
             MemFill => self.lower_bulk_memory(value, &"memset"),
+            Frem => self.call_maths(value, [&"fmodf", &"fmod"]),
+            Fma if !self.isa.is_native(self.function, inst) => {
+                self.call_maths(value, [&"fmaf", &"fma"])
+            }
+            X87 if !self.isa.is_native(self.function, inst) => self.code.lacking = Some(X87_FLOATS),
             Udiv | Urem | Sdiv | Srem | Sitof | Uitof | Ftosi | Ftoui | FtosiSat | FtouiSat
                 if !self.isa.is_native(self.function, inst) =>
             {
@@ -321,10 +331,10 @@ impl<I: Lowering> Lower<'_, I> {
             | SmulOverflows | Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign
             | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp | Uext
             | Sext | Trunc | Bitcast | Fconvert | AtomicAdd | AtomicSub | AtomicAnd
-            | AtomicOr | AtomicXor | AtomicSwap | AtomicCas | Fence | StackSave
+            | AtomicOr | AtomicXor | AtomicSwap | AtomicCas | Fence | StackSave | Fma | X87
             | vector_opcodes!() => I::lower(self, value),
             Const | Param | Extra | Alias | High | Concat | SlotAddr | VaArg | VaStruct
-            | VaPass => {
+            | VaPass | Ineg | ReturnAddress | FrameAddress => {
                 unreachable!("{} has been expanded, or needs no code", inst.op)
             }
         }

@@ -21,7 +21,20 @@ const RECENT_CONSTANTS: usize = 8;
 /// The operations whose results may have other registers than new ones of their own.
 static MAY_BE_SPECIAL: OpcodeSet = {
     use Opcode::*;
-    OpcodeSet::of(&[Const, SlotAddr, Call, CallIndirect, High, Concat, Trunc, Bitcast, Uext, Sext])
+    OpcodeSet::of(&[
+        Const,
+        SlotAddr,
+        Call,
+        CallIndirect,
+        High,
+        Concat,
+        Trunc,
+        Bitcast,
+        Uext,
+        Sext,
+        ReturnAddress,
+        FrameAddress,
+    ])
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -172,6 +185,16 @@ impl<I: Isa> Lower<'_, I> {
             Opcode::SlotAddr => {
                 let offset = self.slot_offset(inst.slot());
                 self.point_at(value, Area::Slots, offset);
+                self.settle(value);
+            }
+            Opcode::ReturnAddress => {
+                let held = self.return_address.unwrap_or_else(|| self.temp(inst.ty));
+                self.return_address = Some(held);
+                self.share(value, ValueRegs::from_iter([held]));
+            }
+            Opcode::FrameAddress => {
+                self.code.needs.has_frame_pointer = true;
+                self.point_at(value, Area::Incoming, -2 * inst.ty.bytes() as i32);
                 self.settle(value);
             }
             Opcode::Call | Opcode::CallIndirect if let Some(bytes) = self.struct_result(inst) => {

@@ -90,22 +90,20 @@ impl Gvn {
     #[inline]
     fn find_or_add(
         &mut self,
-        function: &Function,
+        function: &mut Function,
         dominators: &Dominators,
         block: Block,
         new: Entry,
     ) -> Option<Value> {
-        let inst = &function[new.value];
+        let inst = function[new.value];
         let mask = self.entries.len() - 1;
         let hash = (inst.fingerprint() >> (mask as u64).leading_zeros()) as usize;
         for probe in hash.. {
             let entry = &mut self.entries[probe & mask];
             if let Some(old) = entry.value.some() {
-                if function[old] != *inst {
-                    continue;
-                }
+                let Some(merged) = function[old].merged(&inst) else { continue };
                 let home = function.block_of(old)?;
-                let is_near = match scope(inst) {
+                let is_near = match scope(&inst) {
                     Scope::Block => home == block && entry.extended_block == new.extended_block,
                     Scope::ExtendedBlock => {
                         entry.extended_block == new.extended_block || !self.has_indexing
@@ -113,6 +111,7 @@ impl Gvn {
                     Scope::Anywhere => true,
                 };
                 if (is_near || self.share_all) && dominators.dominates(home, block) {
+                    function[old] = merged;
                     return Some(old);
                 }
             }

@@ -119,5 +119,5 @@ impl IfConvert {
 #[inline]
 fn is_cheap(op: Opcode) -> bool {
     use Opcode::*;
-    op.effect() == Effect::Pure && !matches!(op, Fdiv | Fsqrt | Vfdiv | Vfsqrt | SymbolAddr)
+    op.effect() == Effect::Pure && !matches!(op, Fdiv | Frem | Fsqrt | Vfdiv | Vfsqrt | SymbolAddr)
 }

@@ -1,8 +1,8 @@
 //! Finds the cold blocks, and ranks them last. Other blocks keep the order that they were given.
 //!
-//! A block is cold if it is marked so, if every way on from it ends in a trap or a cold block, or
-//! if every way to it is cold. A loop never becomes cold by its exits. A call that a branch goes
-//! around is mostly a slow path; even when it is not, a jump there and back adds little to it.
+//! A block is cold if it is marked so, if every way on from it ends in a trap, `unreachable` or a
+//! cold block, or if every way to it is cold. A loop never becomes cold by its exits. A call that a
+//! branch goes around is mostly a slow path; even when it is not, a jump there and back adds little.
 
 use farrier_ir::{Block, Cfg, Function, Opcode, Table, Value};
 
@@ -33,7 +33,7 @@ impl FunctionPass for Layout {
             let last = terminator(function, block);
             let mut edges = function.edges(last);
             self.is_cold[block] = function.is_cold(block)
-                || function[last].op == Opcode::Trap
+                || matches!(function[last].op, Opcode::Trap | Opcode::Unreachable)
                 || (edges.len() > 0 && edges.all(|edge| self.is_cold[function.target(edge)]));
             has_cold |= self.is_cold[block];
             if self.avoid_calls

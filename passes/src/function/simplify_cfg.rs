@@ -65,7 +65,8 @@ pub(super) fn edge_taken(function: &Function, last: Value, bits: u128) -> Edge {
     function.edge(last, found.map_or(0, |at| cases[at].edge as usize))
 }
 
-/// Makes a jump of a branch or switch whose operand is constant, or whose edges are all alike.
+/// Makes a jump of a branch or switch whose operand is constant, whose edges are all alike, or
+/// which has only one that may be taken.
 #[inline]
 fn fold_terminator(function: &mut Function, block: Block) -> bool {
     let last = terminator(function, block);
@@ -75,10 +76,26 @@ fn fold_terminator(function: &mut Function, block: Block) -> bool {
     let edge = match function.as_constant(function[last].arg(0)) {
         Some(bits) => edge_taken(function, last, bits),
         None if are_alike(function, last) => function.edge(last, 0),
+        None if let Some(edge) = only_live_edge(function, last) => edge,
         None => return false,
     };
     function.keep_only_edge(last, edge);
     true
+}
+
+/// The other edge of a branch, if one leads straight to `unreachable`.
+#[inline]
+fn only_live_edge(function: &Function, last: Value) -> Option<Edge> {
+    if function[last].op != Opcode::Branch {
+        return None;
+    }
+    let is_dead = |edge| {
+        function
+            .first_inst(function.target(edge))
+            .is_some_and(|first| function[first].op == Opcode::Unreachable)
+    };
+    let dead = function.edges(last).position(is_dead)?;
+    Some(function.edge(last, 1 - dead))
 }
 
 #[inline]

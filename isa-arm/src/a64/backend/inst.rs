@@ -1,7 +1,7 @@
 //! Machine instructions. Most are one [`Template`], whose registers are their operands in order.
 //! An input that must share the destination's register is one more operand, after those.
 
-use farrier_machine::ir::{Opcode, Symbol};
+use farrier_machine::ir::{MemoryOrder, Opcode, Symbol};
 use farrier_machine::{Addressing, Destination, Memory};
 
 use crate::a64::encoder::{Size, Template, Transfer, Width};
@@ -45,9 +45,9 @@ pub(crate) enum Inst {
         memory: Memory,
     },
     /// An atomic update. Operands: the old value, a temporary, the operand, then the address.
-    Update(Opcode, Size, Memory),
+    Update(Opcode, Size, MemoryOrder, Memory),
     /// Operands: the old value, the expected one, the new one, then the address.
-    CompareAndSwap(Size, Memory),
+    CompareAndSwap(Size, MemoryOrder, Memory),
     SymbolAddress(Symbol, Addressing),
     /// Operands: the address, the size.
     StackAlloc,

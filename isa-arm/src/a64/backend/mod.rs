@@ -128,15 +128,15 @@ impl Isa for Aarch64 {
             Umulhi | Smulhi => inst.ty == Type::I64,
             Rotl => is_constant(1),
             Fshl | Fshr => is_constant(2),
-            UmulOverflows | SmulOverflows => false,
+            UmulOverflows | SmulOverflows | X87 => false,
             UaddOverflows | SaddOverflows | SsubOverflows | Sitof | Uitof | Bitcast => {
                 !has_wide_operand()
             }
             Ftosi | Ftoui => !inst.may_trap(),
             Imul | And | Or | Xor | Udiv | Urem | Sdiv | Srem | Shl | Ushr | Sshr | Rotr | Clz
-            | Ctz | Popcnt | Bswap | Uext | Sext | Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax
-            | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp
-            | Fconvert | FtosiSat | FtouiSat | Load | LoadSigned | Store | AtomicAdd
+            | Ctz | Popcnt | Bswap | Uext | Sext | Fadd | Fsub | Fmul | Fdiv | Fma | Fmin
+            | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest
+            | Fcmp | Fconvert | FtosiSat | FtouiSat | Load | LoadSigned | Store | AtomicAdd
             | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => true,
             Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => true,
             vector_opcodes!() => lower::is_native_vector(inst),
@@ -152,7 +152,9 @@ impl Isa for Aarch64 {
     fn has_address_mode(&self, mode: AddressMode, ty: Type, access: Access) -> bool {
         let op = transfer(ty, access.bytes, false);
         match mode.index {
-            _ if access.kind == AccessKind::Atomic => mode.index.is_none() && mode.offset == 0,
+            _ if access.effective_order() != ir::MemoryOrder::Relaxed => {
+                mode.index.is_none() && mode.offset == 0
+            }
             Some(index) => mode.offset == 0 && (index.shift == 0 || index.shift == op.scale()),
             None => op.offset(mode.offset).is_some(),
         }

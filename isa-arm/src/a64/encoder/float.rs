@@ -65,6 +65,12 @@ impl FromFloat {
     }
 }
 
+/// The product of two floats plus a third, rounded once.
+#[inline]
+pub fn fmadd(precision: Precision) -> Op<V, V, V, V> {
+    Single::Fmadd.with(precision.field())
+}
+
 /// Compares two floats.
 #[inline]
 pub fn fcmp(precision: Precision) -> Op<Absent, V, V> {

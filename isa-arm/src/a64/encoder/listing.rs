@@ -52,12 +52,16 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, mnemonic: Mnemonic, bits: u32) -
             (rotation, last) => write!(f, " i{width} bits 0..={last} to {}", width - rotation),
         },
         M::Select(_) => write!(f, " i{width} {cond}"),
-        M::Ordered(_) | M::Single(Single::Stlxr) => write!(f, " i{}", 8 << field(30, 2)),
+        M::Ordered(_) | M::Single(Single::Stlxr | Single::Stxr) => {
+            write!(f, " i{}", 8 << field(30, 2))
+        }
         M::LaneTransfer(_) => {
             let log = field(14, 2) + field(15, 1) * field(10, 1);
             write!(f, " i{} lane {}", 8 << log, (field(30, 1) << 3 | field(10, 3)) >> log)
         }
-        M::FloatUnary(_) | M::FloatBinary(_) => write!(f, " f{precision}"),
+        M::FloatUnary(_) | M::FloatBinary(_) | M::Single(Single::Fmadd) => {
+            write!(f, " f{precision}")
+        }
         M::FloatLanesUnary(_) | M::FloatLanesBinary(_) => write!(f, " f{precision} lanes"),
         M::ToFloat(_) => write!(f, " i{width} to f{precision}"),
         M::FromFloat(_) => write!(f, " f{precision} to i{width}"),

@@ -92,6 +92,12 @@ pub fn stlxr(size: Size) -> Op<OrZero, OrSp, OrZero> {
     Single::Stlxr.with((size as u32) << 30)
 }
 
+/// The same as [`stlxr`], but it does not release.
+#[inline]
+pub fn stxr(size: Size) -> Op<OrZero, OrSp, OrZero> {
+    Single::Stxr.with((size as u32) << 30)
+}
+
 impl LaneTransfer {
     /// Of this lane.
     #[inline]

@@ -34,9 +34,9 @@ mod vector;
 
 pub use branch::{branch_if, thread_pointer};
 pub use farrier_asm::{Assembler, Error, INVALID, Label};
-pub use float::{Precision, fccmp, fcmp, fcmp_zero, fcsel, fmov_immediate};
+pub use float::{Precision, fccmp, fcmp, fcmp_zero, fcsel, fmadd, fmov_immediate};
 pub use integer::{Extend, Shift, extr};
-pub use memory::{Index, Writeback, ld1r, stlxr};
+pub use memory::{Index, Writeback, ld1r, stlxr, stxr};
 pub use op::Op;
 #[cfg(feature = "backend")]
 pub(crate) use op::Template;

@@ -107,7 +107,7 @@ families! {
     /// An address near the instruction, or that of a page near its page.
     pub Relative { Adr 0x1000_0000, Adrp 0x9000_0000 }
     /// Instructions with no operands.
-    pub System { Nop 0xd503_201f, Udf 0x0000_0000, DmbIsh 0xd503_3bbf }
+    pub System { Nop 0xd503_201f, Udf 0x0000_0000, DmbIsh 0xd503_3bbf, DmbIshld 0xd503_39bf }
 
     /// Loads and stores of one register. A capital at the end is the register's size.
     pub Transfer {
@@ -122,8 +122,8 @@ families! {
     pub Pair { StpX 0xa800_0000, LdpX 0xa840_0000, StpD 0x6c00_0000, LdpD 0x6c40_0000 }
     /// Loads from near the instruction.
     pub Literal { LdrX 0x5800_0000, LdrS 0x1c00_0000, LdrD 0x5c00_0000, LdrQ 0x9c00_0000 }
-    /// Loads that acquire, and a store that releases.
-    pub Ordered { Ldar 0x08df_fc00, Ldaxr 0x085f_fc00, Stlr 0x089f_fc00 }
+    /// Loads that acquire or are exclusive, and a store that releases.
+    pub Ordered { Ldar 0x08df_fc00, Ldaxr 0x085f_fc00, Ldxr 0x085f_7c00, Stlr 0x089f_fc00 }
     /// Loads and stores of one lane.
     pub LaneTransfer { St1 0x0d00_0000, Ld1 0x0d40_0000 }
 
@@ -202,7 +202,8 @@ families! {
 
     /// Those with no kin, each of which has a function.
     pub(super) Single {
-        Extr 0x1380_0000, BranchIf 0x5400_0000, Mrs 0xd53b_d040, Stlxr 0x0800_fc00, Ld1r 0x4d40_c000,
+        Extr 0x1380_0000, BranchIf 0x5400_0000, Mrs 0xd53b_d040, Stlxr 0x0800_fc00,
+        Stxr 0x0800_7c00, Fmadd 0x1f00_0000, Ld1r 0x4d40_c000,
         Fcmp 0x1e20_2000, Fccmp 0x1e20_0400, Fcsel 0x1e20_0c00, Fmov 0x1e20_1000,
         Dup 0x4e00_0c00, DupLane 0x4e00_0400, DupScalar 0x5e00_0400, Ins 0x4e00_1c00,
         InsLane 0x6e00_0400, Umov 0x0e00_3c00, Smov 0x0e00_2c00, Ext 0x6e00_0000, Movi 0x4f00_0400,

@@ -13,7 +13,7 @@ use farrier_machine::{Callee, Constant, Encoding, FLOAT, INT, Label, Memory, Ret
 pub(super) use reference::Reference;
 
 use super::RiscV;
-use super::inst::Inst;
+use super::inst::{Atomicity, Inst};
 use crate::encoder::{Imm12, LoadImmediate, Op, Register, Rounding, Word};
 
 type Out<'a> = farrier_machine::Emitter<'a, RiscV>;
@@ -164,9 +164,13 @@ fn encode_sequence(e: &mut Out, inst: &Inst) {
         }
         Inst::MinMax(op, precision) => sequences::min_max(e, op, precision),
         Inst::Round(rounding, precision) => sequences::round(e, rounding, precision),
-        Inst::MaskedUpdate(op, trap) => sequences::masked_update(e, op, trap),
-        Inst::CompareExchange { is_double, is_masked, trap } => {
-            sequences::compare_exchange(e, is_double, is_masked, trap);
+        Inst::MaskedUpdate(op, atomicity) => sequences::masked_update(e, op, atomicity),
+        Inst::Fused(op) => {
+            let ([to], inputs) = (e.take(), e.take());
+            e.put(op.fused(to, inputs));
+        }
+        Inst::CompareExchange { is_double, is_masked, atomicity } => {
+            sequences::compare_exchange(e, is_double, is_masked, atomicity);
         }
         Inst::StackAlloc => frame::allocate(e),
         Inst::Vector(ref inst) => vector::operation(e, inst),
@@ -217,10 +221,10 @@ impl Encoding for RiscV {
                 let op = if is_negated { op.negated() } else { op };
                 return e.refer(Reference::branch(op, compared), label);
             }
-            Inst::Atomic(op, trap) => {
+            Inst::Atomic(op, Atomicity { order, trap }) => {
                 let [to, operand, address] = e.take();
                 e.may_trap(trap);
-                op.registers(to, address, operand)
+                op.registers(to, address, operand).ordered(order.acquires(), order.releases())
             }
             Inst::StackSave => Op::Addi.unary(register(e.reg()), SP),
             Inst::StackRestore => Op::Addi.unary(SP, register(e.reg())),

@@ -1,13 +1,13 @@
 //! Machine instructions that hold a branch or a loop of their own.
 
-use farrier_machine::ir::TrapCode;
+use farrier_machine::ir::{MemoryOrder, TrapCode};
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Encoding, INT};
 
 use super::reference::branch;
 use super::{Assemble, Out, Reference, T0, T1, ZERO, integer, register};
 use crate::backend::RiscV;
-use crate::backend::inst::Precision;
+use crate::backend::inst::{Atomicity, Precision};
 use crate::encoder::{Imm12, Op, Register, Rounding};
 
 /// Branches over a few instructions that refer to no label. Unlike a branch to a label it never
@@ -108,16 +108,22 @@ pub(super) fn round(e: &mut Out, rounding: Rounding, precision: Precision) {
     });
 }
 
+fn load_reserved(e: &mut Out, op: Op, [old, address]: [Register; 2], atomicity: Atomicity) {
+    let Atomicity { order, trap } = atomicity;
+    e.may_trap(trap);
+    e.put(op.unary(old, address).ordered(order.acquires(), order == MemoryOrder::SeqCst));
+}
+
 /// Makes a store if the reservation holds, and otherwise goes back to `start`.
 fn store_or_retry(
     e: &mut Out,
     op: Op,
     [new, address]: [Register; 2],
     start: usize,
-    trap: Option<TrapCode>,
+    atomicity: Atomicity,
 ) {
-    e.may_trap(trap);
-    e.put(op.registers(T0, address, new));
+    e.may_trap(atomicity.trap);
+    e.put(op.registers(T0, address, new).ordered(false, atomicity.order.releases()));
     repeat_unless_zero(e, T0, start);
 }
 
@@ -128,29 +134,27 @@ fn blend(e: &mut Out, old: Register, new: Register, mask: Register) {
     e.put(Op::Xor.registers(T0, T0, old));
 }
 
-pub(super) fn masked_update(e: &mut Out, op: Option<Op>, trap: Option<TrapCode>) {
+pub(super) fn masked_update(e: &mut Out, op: Option<Op>, atomicity: Atomicity) {
     let ([old, mut new, address, mask], start) = (e.take(), e.bytes.len());
-    e.may_trap(trap);
-    e.put(Op::LrW.unary(old, address));
+    load_reserved(e, Op::LrW, [old, address], atomicity);
     if let Some(op) = op {
         e.put(op.registers(T0, old, new));
         new = T0;
     }
     blend(e, old, new, mask);
-    store_or_retry(e, Op::ScW, [T0, address], start, trap);
+    store_or_retry(e, Op::ScW, [T0, address], start, atomicity);
 }
 
 pub(super) fn compare_exchange(
     e: &mut Out,
     is_double: bool,
     is_masked: bool,
-    trap: Option<TrapCode>,
+    atomicity: Atomicity,
 ) {
     let ([old, expected, new, address], start) = (e.take(), e.bytes.len());
     let mask = is_masked.then(|| register(e.reg()));
     let (load, store) = if is_double { (Op::LrD, Op::ScD) } else { (Op::LrW, Op::ScW) };
-    e.may_trap(trap);
-    e.put(load.unary(old, address));
+    load_reserved(e, load, [old, address], atomicity);
     let (mut found, mut stored) = (old, new);
     if let Some(mask) = mask {
         e.put(Op::And.registers(T0, old, mask));
@@ -158,6 +162,6 @@ pub(super) fn compare_exchange(
     }
     skip(e, Op::Bne, [found, expected], |e| {
         mask.into_iter().for_each(|mask| blend(e, old, new, mask));
-        store_or_retry(e, store, [stored, address], start, trap);
+        store_or_retry(e, store, [stored, address], start, atomicity);
     });
 }

@@ -1,6 +1,7 @@
 //! Comparisons: as branches, as selects, and as 0 or 1.
 
 use farrier_machine::Test;
+use farrier_machine::expanded_conditions;
 use farrier_machine::ir::{FloatCond, IntCond, Opcode, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
@@ -78,6 +79,7 @@ fn float_boolean(cx: &mut Cx, to: VReg, cond: FloatCond, x: Value, y: Value) -> 
         FloatCond::Eq | FloatCond::Ne => (Op::FeqS, Op::FeqD),
         FloatCond::Lt | FloatCond::Gt => (Op::FltS, Op::FltD),
         FloatCond::Le | FloatCond::Ge => (Op::FleS, Op::FleD),
+        expanded_conditions!() => unreachable!("the condition has been expanded"),
     };
     let op = precision(cx.function.ty(x)).pick(single, double);
     let (x, y) = if matches!(cond, FloatCond::Gt | FloatCond::Ge) { (y, x) } else { (x, y) };

@@ -41,6 +41,12 @@ pub(super) fn arithmetic(cx: &mut Cx, value: Value) {
     }
 }
 
+pub(super) fn multiply_add(cx: &mut Cx, value: Value) {
+    let inst = cx.inst(value);
+    let (to, [x, y, z]) = (cx.write(value), [0, 1, 2].map(|position| cx.read(inst.arg(position))));
+    cx.emit(Inst::Fused(precision(inst.ty).pick(Op::FmaddS, Op::FmaddD)), &[to, x, y, z]);
+}
+
 pub(super) fn min_max(cx: &mut Cx, value: Value) {
     let (inst, precision) = (cx.inst(value), precision(cx.inst(value).ty));
     let op = match inst.op {

@@ -1,6 +1,6 @@
-//! Loads, stores and atomic operations, with the psABI's mapping for sequential consistency.
+//! Loads, stores and atomic operations, with the psABI's mapping of C11's orders.
 
-use farrier_machine::ir::{Access, AccessKind, Opcode, Type, Value};
+use farrier_machine::ir::{Access, MemoryOrder, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Base, Constant, Isa, ValueRegs};
 
@@ -25,10 +25,21 @@ fn reachable(cx: &mut Cx, at: Address) -> Address {
 }
 
 #[inline]
-fn fence(cx: &mut Cx, access: Access, op: Op) {
-    if access.kind == AccessKind::Atomic {
+fn fence_if(cx: &mut Cx, is_needed: bool, op: Op) {
+    if is_needed {
         cx.emit(Inst::Alone(op), &[]);
     }
+}
+
+pub(super) fn fence(cx: &mut Cx, order: MemoryOrder) {
+    let op = match order {
+        MemoryOrder::Relaxed => return,
+        MemoryOrder::Acquire => Op::FenceAcquire,
+        MemoryOrder::Release => Op::FenceRelease,
+        MemoryOrder::AcquireRelease => Op::FenceTso,
+        MemoryOrder::SeqCst => Op::Fence,
+    };
+    cx.emit(Inst::Alone(op), &[]);
 }
 
 #[inline]
@@ -46,9 +57,9 @@ pub(super) fn load(cx: &mut Cx, to: VReg, ty: Type, signed: bool, at: Address, a
         (_, 4, _) => Op::Lw,
         _ => Op::Ld,
     };
-    fence(cx, access, Op::Fence);
+    fence_if(cx, access.effective_order() == MemoryOrder::SeqCst, Op::Fence);
     cx.emit_access(|memory| Inst::Load(op, memory), &[Operand::write(to)], at, access.trap);
-    fence(cx, access, Op::FenceAcquire);
+    fence_if(cx, access.effective_order().acquires(), Op::FenceAcquire);
 }
 
 #[inline]
@@ -68,9 +79,9 @@ pub(super) fn store(cx: &mut Cx, mut from: VReg, mut ty: Type, at: Address, acce
         (_, 4) => Op::Sw,
         _ => Op::Sd,
     };
-    fence(cx, access, Op::FenceRelease);
+    fence_if(cx, access.effective_order().releases(), Op::FenceRelease);
     cx.emit_access(|memory| Inst::Store(op, memory), &[cx.input(from)], at, access.trap);
-    fence(cx, access, Op::Fence);
+    fence_if(cx, access.effective_order() == MemoryOrder::SeqCst, Op::Fence);
 }
 
 /// A whole address in one register.
@@ -98,13 +109,18 @@ pub(super) fn atomic(cx: &mut Cx, value: Value) {
     let (to, mut operand, is_double) = (cx.reg(value), cx.reg(inst.arg(1)), bytes == 8);
     if inst.op == Opcode::AtomicCas {
         let new = cx.reg(inst.arg(2));
-        let machine = Inst::CompareExchange { is_double, is_masked: false, trap: inst.trap };
+        let machine =
+            Inst::CompareExchange { is_double, is_masked: false, atomicity: inst.access().into() };
         return emit_loop(cx, machine, to, &[operand, new, address]);
     }
     if inst.op == Opcode::AtomicSub {
         operand = cx.binary(Op::Sub, NEW, ZERO, operand);
     }
-    cx.define(Inst::Atomic(update(inst.op, is_double), inst.trap), to, [operand, address]);
+    cx.define(
+        Inst::Atomic(update(inst.op, is_double), inst.access().into()),
+        to,
+        [operand, address],
+    );
 }
 
 fn update(op: Opcode, is_double: bool) -> Op {
@@ -147,12 +163,19 @@ fn within_word(cx: &mut Cx, value: Value, address: VReg) {
                 let others = cx.with(Op::Xor, NEW, mask, -1);
                 operand = cx.binary(Op::Or, NEW, operand, others);
             }
-            cx.define(Inst::Atomic(update(inst.op, false), inst.trap), old, [operand, word]);
+            cx.define(
+                Inst::Atomic(update(inst.op, false), inst.access().into()),
+                old,
+                [operand, word],
+            );
         }
         Opcode::AtomicCas => {
             let inputs = [operand, placed(cx, 2), word, raise(cx, ones)];
-            let machine =
-                Inst::CompareExchange { is_double: false, is_masked: true, trap: inst.trap };
+            let machine = Inst::CompareExchange {
+                is_double: false,
+                is_masked: true,
+                atomicity: inst.access().into(),
+            };
             emit_loop(cx, machine, old, &inputs);
         }
         op => {
@@ -162,7 +185,7 @@ fn within_word(cx: &mut Cx, value: Value, address: VReg) {
                 Op::Sub
             });
             let inputs = [operand, word, raise(cx, ones)];
-            emit_loop(cx, Inst::MaskedUpdate(op, inst.trap), old, &inputs);
+            emit_loop(cx, Inst::MaskedUpdate(op, inst.access().into()), old, &inputs);
         }
     }
     if cx.is_needed(value) {

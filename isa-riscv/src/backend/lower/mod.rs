@@ -17,7 +17,6 @@ use farrier_machine::{Address, Addressing, Destination, Isa, Lowering, Test, sha
 
 use super::RiscV;
 use super::inst::Inst;
-use crate::encoder::Op;
 
 type Cx<'a> = farrier_machine::Lower<'a, RiscV>;
 
@@ -33,13 +32,13 @@ pub(super) fn is_native(isa: &RiscV, function: &Function, inst: &ir::Inst) -> bo
         Clz | Ctz => fits(inst.ty),
         Rotl | Rotr | Popcnt | Bswap => isa.has_zbb && fits(inst.ty),
         Fshl | Fshr | UaddOverflows | SaddOverflows | SsubOverflows => false,
-        UmulOverflows | SmulOverflows => false,
+        UmulOverflows | SmulOverflows | X87 => false,
         Ftosi | Ftoui => fits(inst.ty) && !inst.may_trap(),
         Fceil | Ffloor | Ftrunc | Fnearest => inst.ty == Type::F32 || isa.is_64(),
         AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => {
             inst.ty.bytes() == inst.access().bytes.max(4).into()
         }
-        Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fcmp
+        Fadd | Fsub | Fmul | Fdiv | Fma | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fcmp
         | Fconvert | Bitcast | Load | LoadSigned | Store => true,
         Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => true,
         vector_opcodes!() => isa.has_v && vector::is_native(inst),
@@ -76,17 +75,18 @@ impl Lowering for RiscV {
                 float::arithmetic(cx, value);
             }
             Fmin | Fmax => float::min_max(cx, value),
+            Fma => float::multiply_add(cx, value),
             Fceil | Ffloor | Ftrunc | Fnearest => float::round(cx, value),
             Sitof | Uitof => float::from_integer(cx, value),
             Ftosi | Ftoui | FtosiSat | FtouiSat => float::to_integer(cx, value),
             Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
             | AtomicSwap | AtomicCas => memory::atomic(cx, value),
-            Fence => cx.emit(Inst::Alone(Op::Fence), &[]),
+            Fence => memory::fence(cx, cx.inst(value).order()),
             StackAlloc | StackSave | StackRestore => stack(cx, value),
             vector_opcodes!() => vector::lower(cx, value),
             #[rustfmt::skip]
             op @ (Fshl | Fshr | UaddOverflows | SaddOverflows | SsubOverflows
-            | UmulOverflows | SmulOverflows | LoadSigned | shared_opcodes!()) => {
+            | UmulOverflows | SmulOverflows | LoadSigned | X87 | shared_opcodes!()) => {
                 unreachable!("{op} is not native")
             }
         }

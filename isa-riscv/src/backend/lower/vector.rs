@@ -1,5 +1,6 @@
 //! Vector operations that work lane by lane.
 
+use farrier_machine::expanded_conditions;
 use farrier_machine::ir::{
     self, FloatCond, IntCond, Opcode, Shape, Type, Value, control_opcodes, scalar_opcodes,
 };
@@ -148,6 +149,7 @@ fn compare(cx: &mut Cx, inst: &ir::Inst) -> VReg {
             FloatCond::Ne => (V::Fne, false),
             cond @ (FloatCond::Lt | FloatCond::Gt) => (V::Flt, cond == FloatCond::Gt),
             cond @ (FloatCond::Le | FloatCond::Ge) => (V::Fle, cond == FloatCond::Ge),
+            expanded_conditions!() => unreachable!("the condition has been expanded"),
         },
     };
     let (x, y) = (inst.arg(is_swapped.into()), inst.arg((!is_swapped).into()));

@@ -6,7 +6,7 @@ use super::{
     LabelUse, Out, ZeroFlag, asm, jump, mov, mov_sse, operand, reads, regs, source, sse, unless,
 };
 use crate::backend::inst::{Condition, Flags, RegOrMem};
-use crate::encoder::{Alu, Cond, Mem, RAX, Reg, RegRm, Rm, RmReg, Size, Sse};
+use crate::encoder::{Alu, Cond, Mem, RAX, Reg, RegRm, Rm, RmReg, Size, Sse, X87};
 
 /// Sets the flags. If it can, it first clears `spare`, and says so.
 #[inline]
@@ -86,6 +86,17 @@ pub(super) fn set(e: &mut Out<'_>, condition: &Condition) {
     if !is_cleared {
         asm(e).reg_rm(RegRm::MovzxByte, Size::Dword, to, to);
     }
+}
+
+pub(super) fn compare_x87(e: &mut Out<'_>) {
+    let [to] = regs(e);
+    asm(e).x87_stack(X87::Fucomip);
+    asm(e).x87_stack(X87::Pop);
+    asm(e).load_immediate(to, 2);
+    unless(e, Cond::P, |e| {
+        asm(e).set(Cond::A, to);
+        asm(e).alu_immediate(Alu::Sbb, Size::Dword, to, 0);
+    });
 }
 
 /// Chooses between general registers of this size, or else between vector registers.

@@ -233,6 +233,16 @@ impl Encoding for X86 {
                 let ([value], to) = (regs(e), access(e, memory));
                 sse(e, op, value, to, lane);
             }
+            Inst::Fma(size) => {
+                let [to, _, x, y] = regs(e);
+                asm(e).fma(size, to, x, y);
+            }
+            Inst::X87Transfer { is_load, format, ref memory } => {
+                let at = access(e, memory);
+                asm(e).x87_transfer(is_load, format, at);
+            }
+            Inst::X87(op) => asm(e).x87_stack(op),
+            Inst::X87Compare => condition::compare_x87(e),
             Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
             Inst::StackAlloc => frame::stack_alloc(e),
             Inst::StackSave => {

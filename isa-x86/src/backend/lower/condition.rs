@@ -1,5 +1,6 @@
 //! Comparisons, fused with whatever uses them.
 
+use farrier_machine::expanded_conditions;
 use farrier_machine::ir::{FloatCond, IntCond, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Destination, Test};
@@ -187,6 +188,7 @@ fn compare_floats(cx: &mut Cx<'_>, cond: FloatCond, x: Value, y: Value, user: &U
         FloatCond::Ge => (Cond::Ae, x, y),
         FloatCond::Lt => (Cond::A, y, x),
         FloatCond::Le => (Cond::Ae, y, x),
+        expanded_conditions!() => unreachable!("the condition has been expanded"),
     };
     let op = sse::by_width(cx.function.ty(x), Sse::Ucomiss, Sse::Ucomisd);
     let (x, y) = (cx.read(x), sse::input(cx, op, y));

@@ -4,7 +4,8 @@ use farrier_machine::ir::{self, Opcode, Type, Value};
 use farrier_machine::regalloc::VReg;
 
 use super::sse::{self, binary, by_width, unary};
-use super::{Cx, integer};
+use super::{Cx, integer, size_of};
+use crate::backend::inst::Inst;
 use crate::encoder::{Size, Sse};
 
 pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
@@ -47,6 +48,13 @@ pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
     };
     let x = sse::input(cx, op, x);
     unary(cx, op, to, x, immediate);
+}
+
+pub(super) fn multiply_add(cx: &mut Cx<'_>, value: Value) {
+    let inst = cx.inst(value);
+    let [addend, x, y] = [2, 0, 1].map(|position| cx.read(inst.arg(position)));
+    let to = cx.write(value).reuse(1);
+    cx.emit(Inst::Fma(size_of(inst.ty)), &[to, addend, x, y]);
 }
 
 /// The immediate of `roundss` and its kin, with the precision exception suppressed.

@@ -1,8 +1,9 @@
 //! Loads, stores, and atomic operations.
 //!
-//! Atomics follow the platform's mapping: a load is a plain one, and a store is an exchange.
+//! Atomics follow the platform's mapping: a load is a plain one, and so is a store, unless it is
+//! sequentially consistent: then it is an exchange.
 
-use farrier_machine::ir::{self, Access, AccessKind, Opcode, Shape, Type, Value};
+use farrier_machine::ir::{self, Access, MemoryOrder, Opcode, Shape, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Constant};
 
@@ -34,9 +35,10 @@ pub(super) fn load(cx: &mut Cx<'_>, to: VReg, ty: Type, signed: bool, at: Addres
 
 #[inline]
 pub(super) fn store(cx: &mut Cx<'_>, from: VReg, ty: Type, at: Address, access: Access) {
-    let (size, is_atomic) = (size_of_bytes(access.bytes.into()), access.kind == AccessKind::Atomic);
+    let size = size_of_bytes(access.bytes.into());
+    let is_barrier = access.effective_order() == MemoryOrder::SeqCst;
     let constant = match cx.constant_in(from) {
-        _ if is_atomic || u32::from(access.bytes) > cx.isa.word.bytes() => None,
+        _ if is_barrier || u32::from(access.bytes) > cx.isa.word.bytes() => None,
         Some(Constant::Float(_, bits)) if size == Size::Dword => Some(bits as i32),
         Some(Constant::Float(_, bits)) => (bits as i64).try_into().ok(),
         _ => immediate_in(cx, from, size),
@@ -50,7 +52,7 @@ pub(super) fn store(cx: &mut Cx<'_>, from: VReg, ty: Type, at: Address, access: 
             _ => Sse::MovupsOut,
         };
         store_sse(cx, op, from, 0, at, access);
-    } else if is_atomic {
+    } else if is_barrier {
         let old = cx.temp(ty);
         exchange(cx, RmReg::Xchg, old, from, at, access);
     } else {
@@ -62,7 +64,7 @@ pub(super) fn store(cx: &mut Cx<'_>, from: VReg, ty: Type, at: Address, access: 
 fn store_sse(cx: &mut Cx<'_>, op: Sse, from: VReg, lane: u8, at: Address, access: Access) {
     let inst = |memory| Inst::StoreSse(op, lane, memory);
     cx.emit_access(inst, &[Operand::read(from)], at, access.trap);
-    if access.kind == AccessKind::Atomic {
+    if access.effective_order() == MemoryOrder::SeqCst {
         cx.emit(Inst::Fence, &[]);
     }
 }

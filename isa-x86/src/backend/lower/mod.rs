@@ -8,9 +8,10 @@ mod memory;
 mod shuffle;
 mod sse;
 mod vector;
+mod x87;
 
 use farrier_machine::ir::{
-    Access, Function, Opcode, Symbol, Type, Value, int_types, vector_opcodes,
+    Access, Function, MemoryOrder, Opcode, Symbol, Type, Value, int_types, vector_opcodes,
 };
 use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test, shared_opcodes};
@@ -173,7 +174,10 @@ impl Lowering for X86 {
             Load | Store | AtomicAdd | AtomicSub | AtomicSwap | AtomicCas => {
                 memory::atomic(cx, value)
             }
-            Fence => cx.emit(Inst::Fence, &[]),
+            Fence if inst.order() == MemoryOrder::SeqCst => cx.emit(Inst::Fence, &[]),
+            Fence => {}
+            Fma => float::multiply_add(cx, value),
+            X87 => x87::lower(cx, value),
             StackAlloc => stack_alloc(cx, value),
             StackSave => {
                 let to = cx.write(value);

@@ -1,5 +1,6 @@
 //! Vector operations. Most are one row of a table; the rest are short sequences.
 
+use farrier_machine::expanded_conditions;
 use farrier_machine::ir::{
     self, FloatCond, IntCond, Opcode, Shape, Type, Value, control_opcodes, scalar_opcodes,
 };
@@ -193,6 +194,7 @@ fn sequence(s: &mut Steps<'_, '_>, inst: &ir::Inst) -> Last {
                 FloatCond::Le => (sse::LESS_OR_EQUAL, x, y),
                 FloatCond::Gt => (sse::LESS, y, x),
                 FloatCond::Ge => (sse::LESS_OR_EQUAL, y, x),
+                expanded_conditions!() => unreachable!("the condition has been expanded"),
             };
             Last::Binary(by_width(lane, Sse::Cmpps, Sse::Cmppd), x, y.into(), predicate)
         }

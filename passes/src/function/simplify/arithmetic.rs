@@ -19,7 +19,7 @@ impl Rules<'_> {
         Some((self.function.as_constant(inst.arg(0))?, inst.arg(1)))
     }
 
-    fn becomes_difference(&mut self, bits: u128, x: Value) -> Option<Rewrite> {
+    pub(super) fn becomes_difference(&mut self, bits: u128, x: Value) -> Option<Rewrite> {
         let constant = self.function.constant(self.ty(), bits);
         self.becomes(Isub, &[constant, x])
     }

@@ -2,7 +2,7 @@
 
 use farrier_ir::IntCond::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
 use farrier_ir::Opcode::{Fcmp, Icmp, Select, Sext, Uext};
-use farrier_ir::{FloatCond, Inst, IntCond, Type, Value};
+use farrier_ir::{Inst, IntCond, Type, Value};
 
 use super::Rewrite::{Same, To};
 use super::{Rewrite, Rules, with_operand};
@@ -15,8 +15,10 @@ impl Rules<'_> {
         let inst = self.function[value];
         match inst.op {
             Icmp => Some(inst.with_int_cond(inst.int_cond().negated())),
-            Fcmp if inst.float_cond() == FloatCond::Eq => Some(inst.with_float_cond(FloatCond::Ne)),
-            Fcmp if inst.float_cond() == FloatCond::Ne => Some(inst.with_float_cond(FloatCond::Eq)),
+            // Targets would only make another condition from its opposite again.
+            Fcmp if inst.float_cond().negated().is_basic() => {
+                Some(inst.with_float_cond(inst.float_cond().negated()))
+            }
             _ => None,
         }
     }

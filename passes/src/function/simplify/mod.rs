@@ -3,8 +3,8 @@
 //! It leaves these forms, which optimised input mostly has too. Back ends may count on them for good
 //! code, though never for right code:
 //! - a constant is the right operand of a commutative operation or a comparison;
-//! - `isub x, c` is `iadd x, -c`, a product with a power of two is a shift, and a constant shift
-//!   count is below the width;
+//! - `isub x, c` is `iadd x, -c`, `ineg x` is `isub 0, x`, a product with a power of two is a shift,
+//!   and a constant shift count is below the width;
 //! - a branch, select or trap tests an `i32` directly, not its comparison with 0;
 //! - an extension of a load, or a truncation of what is stored, is part of the access.
 
@@ -139,6 +139,7 @@ impl Rules<'_> {
             Iadd => self.add(inst),
             Isub => self.subtract(inst),
             Imul => self.multiply(inst),
+            Ineg => self.becomes_difference(0, first),
             And => self.and(inst),
             Or => self.or(inst),
             Xor => self.xor(inst),

@@ -1,9 +1,9 @@
 //! Loads, stores, atomic operations and the addresses of symbols.
 //!
-//! Atomics follow the usual mapping of sequential consistency: a barrier after a load, and one on
-//! each side of whatever writes.
+//! Atomics follow the usual mapping: a barrier before what releases, and one after what acquires or
+//! is sequentially consistent.
 
-use farrier_machine::ir::{Access, AccessKind, AddressMode, Opcode, Type, Value};
+use farrier_machine::ir::{Access, AccessKind, AddressMode, MemoryOrder, Opcode, Type, Value};
 use farrier_machine::regalloc::Operand;
 use farrier_machine::{Address, Base};
 
@@ -45,11 +45,8 @@ pub(super) fn transfer(
     at: Address,
     access: Access,
 ) {
-    let (loads, bytes, is_atomic) =
-        (data.is_def(), access.bytes, access.kind == AccessKind::Atomic);
-    if is_atomic && !loads {
-        cx.emit(Inst::Fence, &[]);
-    }
+    let (loads, bytes, order) = (data.is_def(), access.bytes, access.effective_order());
+    fence_if(cx, !loads && order.releases());
     if ty.is_int() {
         let op = match (loads, bytes, is_signed) {
             (true, 1, false) => Transfer::Ldrb,
@@ -70,9 +67,19 @@ pub(super) fn transfer(
         let machine = |memory| Inst::TransferFloat { loads, is_aligned, bytes, memory };
         cx.emit_access(machine, &[data], at, access.trap);
     }
-    if is_atomic {
+    fence_after(cx, loads, order);
+}
+
+#[inline]
+pub(super) fn fence_if(cx: &mut Cx<'_>, is_needed: bool) {
+    if is_needed {
         cx.emit(Inst::Fence, &[]);
     }
+}
+
+#[inline]
+fn fence_after(cx: &mut Cx<'_>, reads: bool, order: MemoryOrder) {
+    fence_if(cx, order == MemoryOrder::SeqCst || (reads && order.acquires()));
 }
 
 /// The address of an access, all in one register.
@@ -136,11 +143,10 @@ pub(super) fn atomic(cx: &mut Cx<'_>, value: Value) {
             });
         }
     }
-    if inst.op != Opcode::Load {
-        cx.emit(Inst::Fence, &[]);
-    }
+    let order = inst.access().order;
+    fence_if(cx, inst.op != Opcode::Load && order.releases());
     cx.emit_access(|memory| Inst::Atomic(update, size, memory), &operands, address, inst.trap);
-    cx.emit(Inst::Fence, &[]);
+    fence_after(cx, inst.op != Opcode::Store, order);
 }
 
 /// What an exchange compares with: only the bytes that it loads.

@@ -40,7 +40,7 @@ pub(super) fn is_native(isa: &Arm32, function: &Function, inst: &ir::Inst) -> bo
         Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap
         | AtomicCas => true,
         Rotl | UmulOverflows | SmulOverflows | Fmin | Fmax | Fcopysign | Fceil | Ffloor
-        | Ftrunc | Fnearest | LoadSigned => false,
+        | Ftrunc | Fnearest | Fma | X87 | LoadSigned => false,
         Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => false,
         vector_opcodes!() => vector::is_native(function, inst),
     }
@@ -96,7 +96,7 @@ impl Lowering for Arm32 {
             Bitcast => float::bitcast(cx, value),
             Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
             | AtomicSwap | AtomicCas => memory::atomic(cx, value),
-            Fence => cx.emit(Inst::Fence, &[]),
+            Fence => memory::fence_if(cx, inst.order() != ir::MemoryOrder::Relaxed),
             StackAlloc => plain(cx, Inst::StackAlloc, value, inst.args()),
             StackSave => plain(cx, Inst::StackSave, value, &[]),
             StackRestore => {
@@ -106,7 +106,7 @@ impl Lowering for Arm32 {
             vector_opcodes!() => vector::lower(cx, value),
             #[rustfmt::skip]
             Rotl | UmulOverflows | SmulOverflows | Fmin | Fmax | Fcopysign | Fceil
-            | Ffloor | Ftrunc | Fnearest | LoadSigned | Trunc | shared_opcodes!() => {
+            | Ffloor | Ftrunc | Fnearest | Fma | X87 | LoadSigned | Trunc | shared_opcodes!() => {
                 unreachable!("{} is not native", inst.op)
             }
         }

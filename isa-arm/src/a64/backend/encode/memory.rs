@@ -1,7 +1,7 @@
 //! Accesses at any address, and the loops of atomic updates. Acquiring loads and releasing stores
 //! are sequentially consistent among themselves, so none needs a barrier.
 
-use farrier_machine::ir::{IndexMode, Opcode, TrapCode};
+use farrier_machine::ir::{IndexMode, MemoryOrder, Opcode, TrapCode};
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Memory, RealAddress};
 
@@ -90,52 +90,58 @@ fn width(size: Size) -> Width {
     if size == Size::D { Width::X } else { Width::W }
 }
 
-pub(super) fn update(e: &mut Out<'_>, op: Opcode, size: Size, memory: &Memory) {
+pub(super) fn update(e: &mut Out<'_>, op: Opcode, access: &Exclusive<'_>) {
+    let &Exclusive { size, memory, .. } = access;
     let [old, new, operand] = e.regs();
     let (address, width) = (whole_address(e, memory), width(size));
-    let start = load_exclusive(e, size, old, address, memory);
+    let start = access.load(e, old, address);
     let combine = match op {
         Opcode::AtomicAdd => Sum::Add.shifted(width, Shift::NONE),
         Opcode::AtomicSub => Sum::Sub.shifted(width, Shift::NONE),
         Opcode::AtomicAnd => Logic::And.shifted(width, Shift::NONE),
         Opcode::AtomicOr => Logic::Orr.shifted(width, Shift::NONE),
         Opcode::AtomicXor => Logic::Eor.shifted(width, Shift::NONE),
-        _ => return store_exclusive(e, size, operand, address, memory, start),
+        _ => return access.store(e, operand, address, start),
     };
     put(e, combine.encode(new, old, operand));
-    store_exclusive(e, size, new, address, memory, start);
+    access.store(e, new, address, start);
 }
 
-pub(super) fn compare_and_swap(e: &mut Out<'_>, size: Size, memory: &Memory) {
+pub(super) fn compare_and_swap(e: &mut Out<'_>, access: &Exclusive<'_>) {
+    let &Exclusive { size, memory, .. } = access;
     let [old, expected, new] = e.regs();
     let address = whole_address(e, memory);
-    let start = load_exclusive(e, size, old, address, memory);
+    let start = access.load(e, old, address);
     let low_bytes = Extend { from: size, ..Extend::NONE };
     put(e, Compare::Cmp.extended(width(size), low_bytes).encode(old, expected));
     put(e, in_range(branch_if(Cond::Ne, 12)).encode());
     e.state.forget_flags();
-    store_exclusive(e, size, new, address, memory, start);
+    access.store(e, new, address, start);
 }
 
-/// Opens a loop, and gives its offset.
-fn load_exclusive(e: &mut Out<'_>, size: Size, to: Reg, address: Reg, memory: &Memory) -> i64 {
-    let start = e.bytes.len() as i64;
-    e.may_trap(memory.trap);
-    put(e, Ordered::Ldaxr.op(size).encode(to, address));
-    start
+/// The two accesses of a loop.
+pub(super) struct Exclusive<'a> {
+    pub(super) size: Size,
+    pub(super) order: MemoryOrder,
+    pub(super) memory: &'a Memory,
 }
 
-/// Closes the loop at `start`, in two instructions.
-fn store_exclusive(
-    e: &mut Out<'_>,
-    size: Size,
-    from: Reg,
-    address: Reg,
-    memory: &Memory,
-    start: i64,
-) {
-    e.may_trap(memory.trap);
-    put(e, stlxr(size).encode(from, address, SECOND_SCRATCH));
-    let retry = OnZero::Cbnz.op(Width::W, start - e.bytes.len() as i64);
-    put(e, in_range(retry).encode(SECOND_SCRATCH));
+impl Exclusive<'_> {
+    /// Opens the loop, and gives its offset.
+    fn load(&self, e: &mut Out<'_>, to: Reg, address: Reg) -> i64 {
+        let start = e.bytes.len() as i64;
+        let load = if self.order.acquires() { Ordered::Ldaxr } else { Ordered::Ldxr };
+        e.may_trap(self.memory.trap);
+        put(e, load.op(self.size).encode(to, address));
+        start
+    }
+
+    /// Closes the loop at `start`, in two instructions.
+    fn store(&self, e: &mut Out<'_>, from: Reg, address: Reg, start: i64) {
+        let store = if self.order.releases() { stlxr } else { stxr };
+        e.may_trap(self.memory.trap);
+        put(e, store(self.size).encode(from, address, SECOND_SCRATCH));
+        let retry = OnZero::Cbnz.op(Width::W, start - e.bytes.len() as i64);
+        put(e, in_range(retry).encode(SECOND_SCRATCH));
+    }
 }

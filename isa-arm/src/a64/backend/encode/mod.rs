@@ -16,6 +16,7 @@ use farrier_machine::{
 };
 
 pub(super) use labels::Reference;
+use memory::Exclusive;
 pub(super) use recent::Recent;
 use recent::{Product, put_once};
 pub(super) use symbols::PLATFORM;
@@ -120,8 +121,12 @@ impl Encoding for Aarch64 {
                 memory::transfer(e, op, data, at, memory.trap);
             }
             Inst::AtBase { op, is_tied, ref memory } => memory::at_base(e, op, is_tied, memory),
-            Inst::Update(op, size, ref memory) => memory::update(e, op, size, memory),
-            Inst::CompareAndSwap(size, ref memory) => memory::compare_and_swap(e, size, memory),
+            Inst::Update(op, size, order, ref memory) => {
+                memory::update(e, op, &Exclusive { size, order, memory })
+            }
+            Inst::CompareAndSwap(size, order, ref memory) => {
+                memory::compare_and_swap(e, &Exclusive { size, order, memory })
+            }
             Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
             Inst::StackAlloc => frame::allocate(e),
         }

@@ -6,7 +6,7 @@ use farrier_machine::regalloc::VReg;
 use super::put::Put;
 use super::{Cx, precision, width};
 use crate::a64::encoder::{
-    Bytewise, FloatBinary, FloatConvert, FloatUnary, FromFloat, Template, ToFloat,
+    Bytewise, FloatBinary, FloatConvert, FloatUnary, FromFloat, Template, ToFloat, fmadd,
 };
 
 pub(super) fn arithmetic(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
@@ -18,6 +18,7 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         Opcode::Fsub => binary(cx, FloatBinary::Fsub),
         Opcode::Fmul => binary(cx, FloatBinary::Fmul),
         Opcode::Fdiv => binary(cx, FloatBinary::Fdiv),
+        Opcode::Fma => cx.put(fmadd(precision), to, [x, inst.arg(1), inst.arg(2)]),
         Opcode::Fmin => binary(cx, FloatBinary::Fmin),
         Opcode::Fmax => binary(cx, FloatBinary::Fmax),
         Opcode::Fneg => unary(cx, FloatUnary::Fneg),

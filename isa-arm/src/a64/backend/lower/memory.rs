@@ -30,7 +30,7 @@ pub(crate) fn transfer(ty: Type, bytes: u8, is_store: bool) -> Transfer {
 #[inline]
 pub(super) fn load(cx: &mut Cx<'_>, to: VReg, ty: Type, signed: bool, at: Address, access: Access) {
     let operands = [Operand::write(to)];
-    if access.kind == AccessKind::Atomic {
+    if access.effective_order().acquires() {
         return at_base(cx, Ordered::Ldar.op(size(access.bytes.into())), &operands, at, access);
     }
     let op = match (signed, access.bytes, ty) {
@@ -52,7 +52,7 @@ pub(super) fn store(cx: &mut Cx<'_>, from: VReg, ty: Type, at: Address, access: 
         }
         _ => (ty, cx.read_or_zero(from)),
     };
-    if access.kind == AccessKind::Atomic {
+    if access.effective_order().releases() {
         return at_base(cx, Ordered::Stlr.op(size(access.bytes.into())), &[data], at, access);
     }
     emit(cx, transfer(ty, access.bytes, true), data, at, access);
@@ -138,11 +138,22 @@ pub(super) fn atomic(cx: &mut Cx<'_>, to: VReg, value: Value) {
         let reg = inst.arg(position).reg(cx);
         cx.read_or_zero(reg)
     };
+    let order = inst.access().order;
     if inst.op == Opcode::AtomicCas {
         let operands = [old, input(cx, 1), input(cx, 2)];
-        cx.emit_access(|memory| Inst::CompareAndSwap(size, memory), &operands, at, inst.trap);
+        cx.emit_access(
+            |memory| Inst::CompareAndSwap(size, order, memory),
+            &operands,
+            at,
+            inst.trap,
+        );
     } else {
         let operands = [old, cx.scratch(Type::I64), input(cx, 1)];
-        cx.emit_access(|memory| Inst::Update(inst.op, size, memory), &operands, at, inst.trap);
+        cx.emit_access(
+            |memory| Inst::Update(inst.op, size, order, memory),
+            &operands,
+            at,
+            inst.trap,
+        );
     }
 }

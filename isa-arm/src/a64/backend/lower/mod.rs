@@ -9,7 +9,7 @@ mod memory;
 mod put;
 mod vector;
 
-use farrier_machine::ir::{Access, Opcode, Symbol, Type, Value, vector_opcodes};
+use farrier_machine::ir::{Access, MemoryOrder, Opcode, Symbol, Type, Value, vector_opcodes};
 use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test, shared_opcodes};
 
@@ -66,8 +66,8 @@ impl Lowering for Aarch64 {
             Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows | AnyTrue | AllTrue => {
                 condition::of_value(cx, value).materialise(cx, to);
             }
-            Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fceil
-            | Ffloor | Ftrunc | Fnearest => float::arithmetic(cx, to, inst),
+            Fadd | Fsub | Fmul | Fdiv | Fma | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt
+            | Fceil | Ffloor | Ftrunc | Fnearest => float::arithmetic(cx, to, inst),
             Bitcast | Fconvert | Sitof | Uitof | Ftosi | Ftoui | FtosiSat | FtouiSat => {
                 float::conversion(cx, to, value);
             }
@@ -84,7 +84,7 @@ impl Lowering for Aarch64 {
             }
             vector_opcodes!() => vector::lower(cx, to, inst),
             Fence | StackRestore => unreachable!("{} has no result", inst.op),
-            UmulOverflows | SmulOverflows | Load | LoadSigned | Store | shared_opcodes!() => {
+            UmulOverflows | SmulOverflows | Load | LoadSigned | Store | X87 | shared_opcodes!() => {
                 unreachable!("{} is not lowered here", inst.op)
             }
         }
@@ -137,7 +137,11 @@ impl Lowering for Aarch64 {
 fn effect(cx: &mut Cx<'_>, value: Value) {
     let inst = cx.inst(value);
     match inst.op {
-        Opcode::Fence => cx.emit(Inst::Plain(System::DmbIsh.op().into()), &[]),
+        Opcode::Fence => match inst.order() {
+            MemoryOrder::Relaxed => {}
+            MemoryOrder::Acquire => cx.emit(Inst::Plain(System::DmbIshld.op().into()), &[]),
+            _ => cx.emit(Inst::Plain(System::DmbIsh.op().into()), &[]),
+        },
         Opcode::StackRestore => {
             let mark = cx.read(inst.arg(0));
             copy_stack_pointer(cx, Operand::non_allocatable(SP), mark);

@@ -1,5 +1,6 @@
 //! Vector arithmetic.
 
+use farrier_machine::expanded_conditions;
 use farrier_machine::ir::{
     FloatCond, Inst, IntCond, Opcode, Shape, Type, Value, control_opcodes, scalar_opcodes,
 };
@@ -295,6 +296,7 @@ fn compare_floats(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         FloatCond::Ge => (Fcmge, [x, y]),
         FloatCond::Lt => (Fcmgt, [y, x]),
         FloatCond::Le => (Fcmge, [y, x]),
+        expanded_conditions!() => unreachable!("the condition has been expanded"),
     };
     cx.put(op.op(precision), to, inputs);
 }
