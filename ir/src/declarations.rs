@@ -4,11 +4,15 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use crate::aggregate::Aggregate;
+use crate::attribute::Attribute;
 use crate::entity::{AggregateId, Block, Entity, SigId, Symbol, Value, named_enum};
 use crate::function::Function;
 use crate::inst::Inst;
+use crate::limits::MAX_SYMBOL_ALIGN;
 use crate::opcode::Opcode;
+use crate::placing::Placing;
 use crate::signature::Signature;
+use crate::signature_table::SignatureTable;
 use crate::types::Type;
 
 named_enum! {
@@ -43,16 +47,12 @@ impl Linkage {
     }
 }
 
-named_enum! {
-    /// A fact about a symbol that its kind and linkage do not tell.
-    #[non_exhaustive]
-    Attribute {
-        /// A function that may return again, as `setjmp` does. Its caller then finds its values as
-        /// they were at the call, and memory as it is now. C's own are known by their names.
-        ReturnsTwice "returns_twice",
-        /// Thread-local data in an executable, or in a library that is loaded with it. Its address
-        /// takes no call.
-        InitialExec "initial_exec",
+/// Object files end names with a zero byte, and give an empty one no symbol.
+pub(crate) fn check_name(name: &str) -> Result<(), ModuleError> {
+    if name.is_empty() || name.contains('\0') {
+        Err(ModuleError::BadName(name.into()))
+    } else {
+        Ok(())
     }
 }
 
@@ -84,14 +84,46 @@ pub struct Declaration {
     pub kind: SymbolKind,
     /// Who defines and sees it.
     pub linkage: Linkage,
-    attributes: u8,
+    attributes: u32,
 }
 
 impl Declaration {
     /// Whether it has an attribute.
     #[inline]
     pub fn has(self, attribute: Attribute) -> bool {
-        self.attributes >> attribute as u8 & 1 != 0
+        self.attributes & attribute.bit() != 0
+    }
+
+    /// Whether it names a function.
+    #[inline]
+    pub fn is_function(self) -> bool {
+        matches!(self.kind, SymbolKind::Function(_))
+    }
+
+    /// Whether the module may give it contents or a body.
+    pub(crate) fn is_definable(self) -> bool {
+        self.linkage != Linkage::Import || self.has(Attribute::InlineOnly)
+    }
+
+    /// Whether a call may be replaced by this module's body of the function.
+    pub fn is_inlinable(self) -> bool {
+        use Attribute::{AlwaysInline, InlineOnly, NeverInline, Odr, ReturnsTwice};
+        let is_known = [Odr, InlineOnly, AlwaysInline].into_iter().any(|it| self.has(it));
+        (self.linkage.is_final() || is_known) && !self.has(NeverInline) && !self.has(ReturnsTwice)
+    }
+
+    /// Whether its definition may go if nothing in the module refers to it.
+    #[inline]
+    pub fn is_discardable(self) -> bool {
+        use Attribute::{Discardable, InlineOnly, Used};
+        self.has(InlineOnly)
+            || ((self.linkage == Linkage::Local || self.has(Discardable)) && !self.has(Used))
+    }
+
+    /// Whether its address is 0 if neither this module nor any other defines it.
+    #[inline]
+    pub fn may_be_absent(self) -> bool {
+        self.linkage == Linkage::Weak || self.has(Attribute::WeakImport)
     }
 
     /// Its attributes.
@@ -107,8 +139,8 @@ pub enum ModuleError {
     /// The name is taken by something else.
     #[error("symbol {0:?} is declared twice, in different ways")]
     Redeclared(String),
-    /// Object files end names with a zero byte, and give an empty one no symbol.
-    #[error("symbol name {0:?} is empty or holds a zero byte")]
+    /// An object file cannot hold this name of a symbol, a section or a group.
+    #[error("the name {0:?} is empty or holds a zero byte")]
     BadName(String),
     /// The symbol has a definition already.
     #[error("symbol {0:?} is defined twice")]
@@ -117,8 +149,14 @@ pub enum ModuleError {
     #[error("the definition of {0:?} does not match its declaration")]
     Mismatch(String),
     /// The attribute is for another kind of symbol.
-    #[error("symbol {0:?} is of no kind that can be `{1}`")]
+    #[error("symbol {0:?} cannot be `{1}`, which is for {need}", need = .1.rule().1)]
     BadAttribute(String, Attribute),
+    /// No function can have this alignment.
+    #[error("the alignment {1} of {0:?} is no power of two up to {MAX_SYMBOL_ALIGN}")]
+    BadAlignment(String, u32),
+    /// The symbol cannot stand for that target.
+    #[error("symbol {0:?} cannot be this alias: {1}")]
+    BadAlias(String, &'static str),
 }
 
 /// The symbols, signatures and source files that a module's functions refer to.
@@ -126,18 +164,19 @@ pub enum ModuleError {
 pub struct Declarations {
     pointer: Type,
     symbols: IndexMap<Box<str>, Declaration, FxBuildHasher>,
-    signatures: IndexSet<Signature, FxBuildHasher>,
+    signatures: SignatureTable,
     aggregates: IndexSet<Aggregate, FxBuildHasher>,
     files: IndexSet<Box<str>, FxBuildHasher>,
-    /// Whether any function returns twice.
-    has_second_returns: bool,
+    /// The attributes that any symbol has.
+    attributes: u32,
+    pub(crate) placing: Placing,
 }
 
 impl Declarations {
     /// No declarations yet, for a target whose pointers are `i32` or `i64`.
     pub fn new(pointer: Type) -> Self {
-        let (symbols, signatures, aggregates, files) = Default::default();
-        Self { pointer, symbols, signatures, aggregates, files, has_second_returns: false }
+        let (symbols, signatures, aggregates, files, placing) = Default::default();
+        Self { pointer, symbols, signatures, aggregates, files, attributes: 0, placing }
     }
 
     /// The type of addresses.
@@ -148,13 +187,18 @@ impl Declarations {
 
     /// Names a signature. Equal signatures get one name.
     pub fn add_signature(&mut self, signature: Signature) -> SigId {
-        SigId::new(self.signatures.insert_full(signature).0)
+        self.signatures.add(signature)
+    }
+
+    /// The same, from any thread while bodies are built. The name may then differ from run to run.
+    pub fn intern_signature(&self, signature: Signature) -> SigId {
+        self.signatures.intern(signature)
     }
 
     /// The signature of this name.
     #[inline]
     pub fn signature(&self, id: SigId) -> &Signature {
-        &self.signatures[id.index()]
+        self.signatures.get(id).expect("a signature of this module")
     }
 
     /// Every signature's name, in order.
@@ -179,9 +223,7 @@ impl Declarations {
         linkage: Linkage,
         kind: SymbolKind,
     ) -> Result<Symbol, ModuleError> {
-        if name.is_empty() || name.contains('\0') {
-            return Err(ModuleError::BadName(name.into()));
-        }
+        check_name(name)?;
         let entry = self.symbols.entry(name.into());
         let symbol = Symbol::new(entry.index());
         let known = entry.or_insert(Declaration { kind, linkage, attributes: 0 });
@@ -203,24 +245,25 @@ impl Declarations {
         symbol: Symbol,
         attribute: Attribute,
     ) -> Result<(), ModuleError> {
-        let kind = self.declaration(symbol).kind;
-        let fits = match attribute {
-            Attribute::ReturnsTwice => matches!(kind, SymbolKind::Function(_)),
-            Attribute::InitialExec => kind == SymbolKind::ThreadLocal,
-        };
-        if !fits {
+        if !attribute.rule().0(self.declaration(symbol)) {
             return Err(ModuleError::BadAttribute(self.name(symbol).into(), attribute));
         }
-        self.symbols[symbol.index()].attributes |= 1 << attribute as u8;
-        self.has_second_returns |= attribute == Attribute::ReturnsTwice;
+        self.symbols[symbol.index()].attributes |= attribute.bit();
+        self.attributes |= attribute.bit();
         Ok(())
+    }
+
+    /// Whether any symbol has an attribute.
+    #[inline]
+    pub fn any_has(&self, attribute: Attribute) -> bool {
+        self.attributes & attribute.bit() != 0
     }
 
     /// The calls in a function that may return twice. Once it takes the address of such a function,
     /// any indirect call may.
     #[inline]
     pub fn calls_returning_twice(&self, function: &Function) -> Vec<Value> {
-        if !self.has_second_returns {
+        if !self.any_has(Attribute::ReturnsTwice) {
             return Vec::new();
         }
         let placed = || function.rows().filter(|row| row.2 != Block::NONE);
@@ -271,7 +314,7 @@ impl Declarations {
     #[inline]
     pub fn signature_of(&self, symbol: Symbol) -> Option<&Signature> {
         match self.symbols.get_index(symbol.index())?.1.kind {
-            SymbolKind::Function(id) => self.signatures.get_index(id.index()),
+            SymbolKind::Function(id) => self.signatures.get(id),
             _ => None,
         }
     }
@@ -282,7 +325,7 @@ impl Declarations {
         match inst.op {
             Opcode::Call | Opcode::TailCall => self.signature_of(inst.symbol()),
             Opcode::CallIndirect | Opcode::TailCallIndirect => {
-                self.signatures.get_index(inst.signature().index())
+                self.signatures.get(inst.signature())
             }
             _ => None,
         }

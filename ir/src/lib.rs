@@ -9,6 +9,7 @@
 
 mod access;
 mod aggregate;
+mod attribute;
 mod builder;
 mod cfg;
 mod condition;
@@ -24,7 +25,9 @@ pub mod limits;
 mod module;
 mod opcode;
 mod param_lists;
+mod placing;
 mod signature;
+mod signature_table;
 mod target;
 mod text;
 mod types;
@@ -34,10 +37,11 @@ mod x87;
 
 pub use access::{Access, AccessKind, AliasClass, MemoryOrder};
 pub use aggregate::{Aggregate, AggregateKind};
+pub use attribute::Attribute;
 pub use builder::{Builder, BuilderBuffers, Cursor};
 pub use cfg::{Cfg, Predecessor};
 pub use condition::{FloatCond, IntCond};
-pub use declarations::{Attribute, Declaration, Declarations, Linkage, ModuleError, SymbolKind};
+pub use declarations::{Declaration, Declarations, Linkage, ModuleError, SymbolKind};
 pub use dominators::Dominators;
 pub use entity::{AggregateId, Block, Edge, Entity, SigId, Slot, Symbol, Table, Value, Variable};
 pub use evaluate::{Fault, evaluate};

@@ -6,8 +6,11 @@ pub const MAX_SIGNATURE_VALUES: usize = 4096;
 /// All stack slots of one function together, with their padding.
 pub const MAX_FRAME_BYTES: u64 = 1 << 30;
 
-/// The alignment of a stack slot or a data object.
+/// The alignment of a stack slot.
 pub const MAX_ALIGN: u32 = 4096;
+
+/// The alignment of a data object or a function.
+pub const MAX_SYMBOL_ALIGN: u32 = 1 << 20;
 
 /// A struct that is passed by value.
 pub const MAX_AGGREGATE_BYTES: u32 = 1 << 24;

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use crate::builder::BuilderBuffers;
-use crate::declarations::{Declarations, Linkage, ModuleError};
+use crate::declarations::{Declarations, ModuleError};
 use crate::entity::Symbol;
 use crate::function::Function;
 use crate::types::Type;
@@ -21,12 +21,25 @@ pub struct DataAddress {
     pub symbol: Symbol,
     /// Added to that symbol's address.
     pub addend: i32,
+    /// Whether it is a distance from itself, in 32 bits, rather than a pointer.
+    pub is_relative: bool,
 }
 
 impl DataAddress {
     /// At `offset`, the address of `symbol` plus `addend`.
     pub fn new(offset: u32, symbol: Symbol, addend: i32) -> Self {
-        Self { offset, symbol, addend }
+        Self { offset, symbol, addend, is_relative: false }
+    }
+
+    /// At `offset`, 32 bits that hold the address of `symbol` plus `addend`, less their own address.
+    /// The symbol must resolve within the same executable or library.
+    pub fn relative(offset: u32, symbol: Symbol, addend: i32) -> Self {
+        Self { offset, symbol, addend, is_relative: true }
+    }
+
+    /// Its size, on a target with this type of pointer.
+    pub fn bytes(self, pointer: Type) -> u32 {
+        if self.is_relative { 4 } else { pointer.bytes() }
     }
 }
 
@@ -54,6 +67,16 @@ impl Data {
     pub fn zeroed(zeros: u32, align: u32) -> Self {
         Self { zeros, ..Self::new([], align) }
     }
+
+    /// The number of its bytes, with the zeros.
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64 + u64::from(self.zeros)
+    }
+
+    /// Whether it holds nothing but zeros, however they are given.
+    pub fn is_zero(&self) -> bool {
+        self.addresses.is_empty() && self.bytes.iter().all(|&byte| byte == 0)
+    }
 }
 
 /// Why a [`ModuleSource`] could not give a function.
@@ -67,7 +90,7 @@ pub trait ModuleSource: Sync {
     /// The data objects that it defines.
     fn data(&self) -> &[(Symbol, Data)];
 
-    /// The number of functions that it defines.
+    /// The number of functions that it has bodies for.
     fn function_count(&self) -> usize;
 
     /// The symbol of one of those functions.
@@ -114,10 +137,11 @@ impl Module {
 
     fn define(&mut self, symbol: Symbol, matches: bool) -> Result<(), ModuleError> {
         let name = || self.declarations.name(symbol).to_owned();
-        if !matches || self.declarations.declaration(symbol).linkage == Linkage::Import {
+        if !matches || !self.declarations.declaration(symbol).is_definable() {
             return Err(ModuleError::Mismatch(name()));
         }
-        if self.defined.insert(symbol) { Ok(()) } else { Err(ModuleError::Redefined(name())) }
+        let is_new = self.declarations.alias(symbol).is_none() && self.defined.insert(symbol);
+        if is_new { Ok(()) } else { Err(ModuleError::Redefined(name())) }
     }
 
     /// Gives a declared function its body.

@@ -44,6 +44,13 @@ impl Memory {
         })
     }
 
+    /// Writes bytes, even into an object that is only read.
+    pub(super) fn initialise(&mut self, address: u64, bytes: &[u8]) -> Option<()> {
+        let (object, range) = self.locate(address, bytes.len() as u64)?;
+        self.objects[object].bytes[range].copy_from_slice(bytes);
+        Some(())
+    }
+
     pub(super) fn protect(&mut self, address: u64) {
         if let Some((object, _)) = self.locate(address, 0) {
             self.objects[object].is_writable = false;

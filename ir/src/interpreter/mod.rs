@@ -9,11 +9,11 @@ mod x87;
 
 pub use memory::Memory;
 
-use crate::declarations::{Linkage, SymbolKind};
+use crate::declarations::SymbolKind;
 use crate::entity::{Entity, Symbol, Table};
 use crate::evaluate::Fault;
 use crate::inst::TrapCode;
-use crate::module::{Data, Module, ModuleSource};
+use crate::module::{Module, ModuleSource};
 use crate::types::Type;
 
 /// Why a call gave no results.
@@ -45,8 +45,9 @@ impl From<Fault> for Stop {
 
 type HostFunction<'a> = Box<dyn FnMut(&mut Memory, &[u128]) -> Result<Vec<u128>, Stop> + 'a>;
 
-/// Symbols that own no memory have addresses from here on, this far apart.
-const CODE_BASE: u64 = 0x1000_0000;
+/// Symbols that own no memory have addresses from here on, this far apart. All data lies above, and
+/// within a relative address's reach.
+const CODE_BASE: u64 = 0x6000_0000;
 const CODE_STRIDE: u64 = 16;
 
 /// A module with its memory. Values come and go as their bits, with zeros above their types.
@@ -69,6 +70,7 @@ pub struct Interpreter<'a> {
     module: &'a Module,
     memory: Memory,
     addresses: Table<Symbol, u64>,
+    code_base: u64,
     hosts: Table<Symbol, Option<HostFunction<'a>>>,
     fuel: u64,
     variation: u8,
@@ -90,38 +92,49 @@ impl<'a> Interpreter<'a> {
         // High enough that cutting or sign-extending an address loses it.
         let high = if module.declarations.pointer() == Type::I64 { 0x7f12 << 32 } else { 0 };
         let memory = Memory::new(high + 0x9000_0000 + u64::from(variation) * 0x10_1010);
+        let code_base = high + CODE_BASE + u64::from(variation) * 0x1010;
         let (addresses, hosts) = Default::default();
-        let mut interpreter = Self { module, memory, addresses, hosts, fuel: u64::MAX, variation };
+        let mut interpreter =
+            Self { module, memory, addresses, code_base, hosts, fuel: u64::MAX, variation };
         interpreter.lay_out().ok_or(Stop::OutOfMemory)?;
         Ok(interpreter)
     }
 
-    fn code_base(&self) -> u64 {
-        CODE_BASE + u64::from(self.variation) * 0x1010
+    fn code_address(&self, symbol: Symbol) -> u64 {
+        self.code_base + symbol.index() as u64 * CODE_STRIDE
     }
 
     fn lay_out(&mut self) -> Option<()> {
         let declarations = &self.module.declarations;
         for symbol in declarations.symbols() {
-            let is_absent = declarations.declaration(symbol).linkage == Linkage::Weak
+            let is_absent = declarations.declaration(symbol).may_be_absent()
                 && self.module.function(symbol).is_none();
-            let address = self.code_base() + symbol.index() as u64 * CODE_STRIDE;
-            self.addresses.push(if is_absent { 0 } else { address });
+            self.addresses.push(if is_absent { 0 } else { self.code_address(symbol) });
             self.hosts.push(None);
         }
-        for (symbol, Data { bytes, zeros, align, .. }) in self.module.data() {
-            let start = self.memory.allocate(bytes.len() as u64 + u64::from(*zeros), *align, 0)?;
-            self.memory.bytes_mut(start, bytes.len() as u64)?.copy_from_slice(bytes);
-            self.addresses[*symbol] = start;
-        }
         for (symbol, data) in self.module.data() {
-            let (start, size) = (self.addresses[*symbol], declarations.pointer().bytes() as u8);
-            for address in &data.addresses {
-                let to = self.addresses[address.symbol].wrapping_add_signed(address.addend.into());
-                self.memory.write(start + u64::from(address.offset), size, to.into())?;
-            }
+            let start = self.memory.allocate(data.size(), data.align, 0)?;
+            self.memory.initialise(start, &data.bytes)?;
+            self.addresses[*symbol] = start;
             if declarations.declaration(*symbol).kind == SymbolKind::ReadOnly {
                 self.memory.protect(start);
+            }
+        }
+        for (alias, target, offset) in declarations.aliases() {
+            self.addresses[alias] = self.addresses[target] + u64::from(offset);
+        }
+        self.fill_addresses(|_| true)
+    }
+
+    /// Writes the addresses that data holds of the chosen symbols.
+    fn fill_addresses(&mut self, is_chosen: impl Fn(Symbol) -> bool) -> Option<()> {
+        for (symbol, data) in self.module.data() {
+            for address in data.addresses.iter().filter(|address| is_chosen(address.symbol)) {
+                let at = self.addresses[*symbol] + u64::from(address.offset);
+                let to = self.addresses[address.symbol].wrapping_add_signed(address.addend.into());
+                let bits = if address.is_relative { to.wrapping_sub(at) } else { to };
+                let size = address.bytes(self.module.declarations.pointer());
+                self.memory.initialise(at, &bits.to_le_bytes()[..size as usize])?;
             }
         }
         Some(())
@@ -133,8 +146,11 @@ impl<'a> Interpreter<'a> {
         name: &str,
         function: impl FnMut(&mut Memory, &[u128]) -> Result<Vec<u128>, Stop> + 'a,
     ) {
-        if let Some(symbol) = self.module.declarations.find(name) {
-            self.hosts[symbol] = Some(Box::new(function));
+        let Some(symbol) = self.module.declarations.find(name) else { return };
+        self.hosts[symbol] = Some(Box::new(function));
+        if self.addresses[symbol] == 0 {
+            self.addresses[symbol] = self.code_address(symbol);
+            self.fill_addresses(|other| other == symbol);
         }
     }
 

@@ -1,6 +1,7 @@
 //! One call from the host: a stack of frames, stepped an instruction at a time.
 
 use super::{CODE_STRIDE, Interpreter, Stop, x87};
+use crate::attribute::Attribute;
 use crate::entity::{Edge, Entity, Symbol, Value};
 use crate::evaluate::{Fault, evaluate, wraps};
 use crate::function::Function;
@@ -114,6 +115,9 @@ impl<'a> Run<'_, 'a> {
             }
             Opcode::Trap => return Err(Fault::of(inst.trap, "a trap has no code").into()),
             Opcode::Unreachable => return Err(Fault::Misuse("it has been reached").into()),
+            Opcode::Return if self.never_returns(frame.symbol) => {
+                return Err(Fault::Misuse("the function is `no_return`").into());
+            }
             Opcode::Return => {
                 self.pass(frame, function.args(frame.at));
                 let result = self.read_struct(function.signature().results.first(), 0)?;
@@ -129,6 +133,10 @@ impl<'a> Run<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    fn never_returns(&self, function: Symbol) -> bool {
+        self.interpreter.module.declarations.declaration(function).has(Attribute::NoReturn)
     }
 
     fn follow(&mut self, frame: Frame<'_>, edge: Edge) {
@@ -211,7 +219,7 @@ impl<'a> Run<'_, 'a> {
 
     fn function_at(&self, address: u64, call: &Inst) -> Result<Symbol, Fault> {
         let Interpreter { module, addresses, .. } = &self.interpreter;
-        let index = address.wrapping_sub(self.interpreter.code_base()) / CODE_STRIDE;
+        let index = address.wrapping_sub(self.interpreter.code_base) / CODE_STRIDE;
         let symbol = Symbol::new(index as usize);
         let is_callable = addresses.get(symbol) == Some(&address)
             && (module
@@ -223,9 +231,16 @@ impl<'a> Run<'_, 'a> {
     }
 
     fn enter(&mut self, symbol: Symbol, called_as: Option<&Signature>) -> Result<(), Stop> {
-        let Some(function) = self.interpreter.module.function(symbol) else {
+        let module = self.interpreter.module;
+        let target = module.declarations.alias(symbol).map_or(symbol, |alias| alias.0);
+        let Some(function) = module.function(target) else {
             return self.call_host(symbol);
         };
+        if target != symbol
+            && module.declarations.signature_of(symbol) != Some(function.signature())
+        {
+            return Err(Fault::Misuse("the alias has another signature than its target").into());
+        }
         let (base, mark) = (self.values.len(), self.interpreter.memory.mark());
         if base + function.value_count() + self.frames.len() * FRAME_VALUES > MAX_VALUES {
             return Err(Stop::OutOfMemory);
@@ -342,7 +357,7 @@ impl<'a> Run<'_, 'a> {
     fn return_address(&self) -> u64 {
         let caller = self.frames.iter().rev().nth(1);
         let place = caller.map_or(0, |it| (it.symbol.index() << 12) as u64 + it.at.index() as u64);
-        self.interpreter.code_base() + 2 * place + 1
+        self.interpreter.code_base + 2 * place + 1
     }
 
     fn x87(&mut self, op: X87Op, [to, x, y]: [u128; 3]) -> Result<(), Fault> {

@@ -2,14 +2,17 @@
 //!
 //! A first pass declares every symbol and steps over the definitions, so order does not matter.
 
+use super::qualifiers::{self, Qualifiers};
 use super::tokens::{Class, Parsed, Tokens};
 use super::{VERSION, body};
 use crate::aggregate::Aggregate;
-use crate::declarations::{Attribute, Declarations, Linkage, SymbolKind};
+use crate::attribute::Attribute;
+use crate::declarations::{Declarations, Linkage, SymbolKind};
 use crate::entity::Symbol;
 use crate::limits::{MAX_INNER_ZEROS, MAX_SIGNATURE_VALUES};
 use crate::module::{Data, DataAddress, Module};
 use crate::signature::{Convention, Extension, Param, Signature};
+use crate::types::Type;
 use crate::verify;
 
 /// The alignment of a slot or data object that states none.
@@ -24,6 +27,7 @@ struct Definition {
     /// The tokens that name a function's parameters, if they have names.
     params: Vec<Option<usize>>,
     is_optimised: bool,
+    is_alias: bool,
 }
 
 pub(super) fn module(tokens: &mut Tokens<'_>) -> Parsed<Module> {
@@ -32,14 +36,21 @@ pub(super) fn module(tokens: &mut Tokens<'_>) -> Parsed<Module> {
     version(tokens)?;
     let mut definitions = Vec::new();
     while tokens.class() != Class::End {
-        definitions.extend(declaration(tokens, &mut module.declarations)?);
+        if !qualifiers::own_sections(tokens, &mut module.declarations)? {
+            definitions.extend(declaration(tokens, &mut module.declarations)?);
+        }
         tokens.end_line()?;
     }
     let mut token_map = Vec::new();
     let mut spare_zeros = MAX_INNER_ZEROS;
-    for Definition { symbol, name, start, params, is_optimised } in definitions {
+    for Definition { symbol, name, start, params, is_optimised, is_alias } in definitions {
         tokens.at = start;
         let defined = match module.declarations.signature_of(symbol).cloned() {
+            _ if is_alias => {
+                let (target, offset) = alias(tokens, &module.declarations)?;
+                token_map.push((symbol, name, body::TokenMap::default()));
+                module.declarations.define_alias(symbol, target, offset)
+            }
             Some(signature) => {
                 let declarations = &mut module.declarations;
                 let (mut body, tokens_of) =
@@ -79,8 +90,7 @@ fn declaration(
     tokens: &mut Tokens<'_>,
     declarations: &mut Declarations,
 ) -> Parsed<Option<Definition>> {
-    let linkage = tokens.eat_named(Linkage::from_name);
-    let attributes = Vec::from_iter(std::iter::from_fn(|| tokens.eat_named(Attribute::from_name)));
+    let qualifiers = Qualifiers::read(tokens)?;
     let optimised = tokens.eat("optimised").then(|| tokens.at - 1);
     let convention = tokens.eat_named(Convention::from_name);
     let data_kind = match convention {
@@ -102,25 +112,35 @@ fn declaration(
         }
     };
     let (start, is_defined) = (tokens.at, !tokens.is_line_end());
-    if is_defined && data_kind.is_some() {
+    let is_alias = tokens.peek() == "=" && tokens.text_at(start + 1).starts_with('@');
+    if is_alias {
+        while !tokens.is_line_end() {
+            tokens.step();
+        }
+    } else if is_defined && data_kind.is_some() {
         tokens.skip_past("]")?;
     } else if is_defined {
         tokens.expect("{")?;
         tokens.skip_past("}")?;
     }
-    let linkage = linkage.unwrap_or(if is_defined { Linkage::Export } else { Linkage::Import });
-    let symbol =
-        declarations.declare(&text, linkage, kind).map_err(|error| tokens.error_at(name, error))?;
-    for attribute in attributes {
-        declarations
-            .add_attribute(symbol, attribute)
-            .map_err(|error| tokens.error_at(name, error))?;
-    }
-    if let Some(word) = optimised.filter(|_| !is_defined || data_kind.is_some()) {
+    let is_export = is_defined && !qualifiers.has(Attribute::InlineOnly);
+    let linkage = if is_export { Linkage::Export } else { Linkage::Import };
+    let declared = qualifiers.declare(declarations, &text, linkage, kind);
+    let symbol = declared.map_err(|error| tokens.error_at(name, error))?;
+    if let Some(word) = optimised.filter(|_| !is_defined || is_alias || data_kind.is_some()) {
         return Err(tokens.error_at(word, "only a function with a body can be `optimised`"));
     }
     let is_optimised = optimised.is_some();
-    Ok(is_defined.then_some(Definition { symbol, name, start, params, is_optimised }))
+    Ok(is_defined.then_some(Definition { symbol, name, start, params, is_optimised, is_alias }))
+}
+
+/// `= @target+offset`
+fn alias(tokens: &mut Tokens<'_>, declarations: &Declarations) -> Parsed<(Symbol, u32)> {
+    tokens.expect("=")?;
+    let target = symbol(tokens, declarations)?;
+    let offset = if tokens.eat("+") { tokens.number("an offset")? } else { 0 };
+    tokens.end_line()?;
+    Ok((target, offset))
 }
 
 /// `(%name: type, type) -> results`. `names` gets the token of each parameter's name.
@@ -235,6 +255,7 @@ fn data(
 }
 
 fn data_item(tokens: &mut Tokens<'_>, declarations: &Declarations, data: &mut Data) -> Parsed<()> {
+    let offset = data.bytes.len() as u32;
     let (ty, bits) = match tokens.class() {
         Class::String => {
             let quoted = tokens.step();
@@ -243,8 +264,13 @@ fn data_item(tokens: &mut Tokens<'_>, declarations: &Declarations, data: &mut Da
         }
         Class::Symbol => {
             let (symbol, addend) = (symbol(tokens, declarations)?, tokens.offset()?);
-            data.addresses.push(DataAddress { offset: data.bytes.len() as u32, symbol, addend });
+            data.addresses.push(DataAddress::new(offset, symbol, addend));
             (tokens.pointer, 0)
+        }
+        Class::Word if tokens.eat("relative") => {
+            let (symbol, addend) = (symbol(tokens, declarations)?, tokens.offset()?);
+            data.addresses.push(DataAddress::relative(offset, symbol, addend));
+            (Type::I32, 0)
         }
         _ if tokens.is_literal() => {
             let at = tokens.at;

@@ -10,6 +10,7 @@ mod literal;
 mod names;
 mod print;
 mod print_function;
+mod qualifiers;
 mod tokens;
 
 pub use literal::Literal;

@@ -3,8 +3,9 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::VERSION;
+use super::qualifiers::{own_sections_line, qualifiers};
 use super::tokens::is_name_byte;
-use crate::declarations::{Declaration, Declarations, SymbolKind};
+use crate::declarations::{Declarations, SymbolKind};
 use crate::entity::{Entity, Symbol, Table};
 use crate::module::{Data, Module, ModuleSource};
 use crate::signature::{Convention, Extension, Param, Signature};
@@ -96,17 +97,9 @@ impl Display for Signature {
     }
 }
 
-/// The linkage and attributes, each with a space after it.
-pub(super) fn qualifiers(declaration: Declaration) -> impl Display {
-    fmt::from_fn(move |f| {
-        write!(f, "{} ", declaration.linkage)?;
-        declaration.attributes().try_for_each(|attribute| write!(f, "{attribute} "))
-    })
-}
-
 fn declare(f: &mut Formatter<'_>, declarations: &Declarations, declared: Symbol) -> fmt::Result {
     let (declaration, name) = (declarations.declaration(declared), symbol(declarations, declared));
-    qualifiers(declaration).fmt(f)?;
+    qualifiers(declarations, declared).fmt(f)?;
     match (declarations.signature_of(declared), declaration.kind) {
         (Some(signature), _) => {
             let (convention, types) = (convention(signature.convention), types(signature, false));
@@ -128,8 +121,9 @@ fn contents(f: &mut Formatter<'_>, declarations: &Declarations, data: &Data) -> 
     let (mut items, mut done) = (Vec::new(), 0);
     for address in addresses {
         items.extend(lines(done, address.offset as usize));
-        items.push(format!("{}{}", symbol(declarations, address.symbol), offset(address.addend)));
-        done = (address.offset as usize).saturating_add(declarations.pointer().bytes() as usize);
+        let (name, addend) = (symbol(declarations, address.symbol), offset(address.addend));
+        items.push(format!("{}{name}{addend}", if address.is_relative { "relative " } else { "" }));
+        done = address.offset.saturating_add(address.bytes(declarations.pointer())) as usize;
     }
     items.extend(lines(done, data.bytes.len()));
     items.extend((data.zeros > 0).then(|| format!("zeros {}", data.zeros)));
@@ -157,7 +151,7 @@ impl Display for Module {
                 (_, Some(_)) => objects.next().map_or(symbol, |next| next.0),
                 _ => symbol,
             });
-        writeln!(f, "version {VERSION}")?;
+        write!(f, "version {VERSION}\n{}", own_sections_line(declarations))?;
         let mut needs_gap = true;
         for symbol in symbols {
             let body = self.function(symbol);
@@ -169,6 +163,10 @@ impl Display for Module {
             } else {
                 declare(f, declarations, symbol)?;
                 data[symbol].map_or(Ok(()), |data| contents(f, declarations, data))?;
+                if let Some((target, by)) = declarations.alias(symbol) {
+                    write!(f, " = {}", self::symbol(declarations, target))?;
+                    (by != 0).then(|| write!(f, "+{by}")).transpose()?;
+                }
                 writeln!(f)?;
             }
         }

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use super::print::{convention, join, offset, qualifiers, quoted, symbol, types};
+use super::print::{convention, join, offset, quoted, symbol, types};
+use super::qualifiers::qualifiers;
 use super::{Literal, Names};
 use crate::access::{AliasClass, MemoryOrder};
 use crate::declarations::Declarations;
@@ -76,7 +77,7 @@ impl FunctionText<'_> {
         let Some(named) = self.symbol else {
             return writeln!(f, "{mark}{convention}function @_{types} {{");
         };
-        let qualifiers = qualifiers(self.declarations.declaration(named));
+        let qualifiers = qualifiers(self.declarations, named);
         let name = symbol(self.declarations, named);
         writeln!(f, "{qualifiers}{mark}{convention}function {name}{types} {{")
     }

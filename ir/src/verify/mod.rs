@@ -4,18 +4,19 @@
 
 mod flow;
 mod operation;
+mod symbols;
 
 use std::fmt;
 
+use self::symbols::{existing_symbols, reference};
 use crate::aggregate::{Aggregate, AggregateKind};
-use crate::declarations::{Declarations, Linkage, SymbolKind};
-use crate::entity::{Block, Entity, Symbol, Table, Value};
+use crate::declarations::{Declarations, SymbolKind};
+use crate::entity::{Block, Entity, Symbol, Value};
 use crate::function::Function;
 use crate::limits::{
-    MAX_AGGREGATE_BYTES, MAX_ALIGN, MAX_DATA_BYTES, MAX_FRAME_BYTES, MAX_SIGNATURE_BYTES,
-    MAX_SIGNATURE_VALUES,
+    MAX_AGGREGATE_BYTES, MAX_ALIGN, MAX_FRAME_BYTES, MAX_SIGNATURE_BYTES, MAX_SIGNATURE_VALUES,
 };
-use crate::module::{Data, Module, ModuleSource};
+use crate::module::{Module, ModuleSource};
 use crate::opcode::Immediate;
 use crate::signature::{Convention, Extension, Param, Signature};
 use crate::text::{InstText, Names};
@@ -145,7 +146,6 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
 /// Checks all of a module but the bodies of its functions, which need not have been built.
 pub fn verify_data(module: &dyn ModuleSource) -> Result<(), VerifyError> {
     let declarations = module.declarations();
-    let exists = existing_symbols(module);
     pointer(declarations.pointer())?;
     declarations.signatures().try_for_each(|id| signature(declarations.signature(id)))?;
     for symbol in declarations.symbols() {
@@ -153,36 +153,7 @@ pub fn verify_data(module: &dyn ModuleSource) -> Result<(), VerifyError> {
             require!(id.index() < declarations.signatures().len(), "{id} is not declared");
         }
     }
-    for (symbol, contents) in module.data() {
-        require!(exists.get(*symbol).is_some(), "{symbol} is not declared");
-        data(declarations, &exists, contents)
-            .map_err(|cause| VerifyError::from(cause).within(*symbol, declarations))?;
-    }
-    Ok(())
-}
-
-/// Which symbols are defined here or may be defined elsewhere.
-fn existing_symbols(module: &dyn ModuleSource) -> Table<Symbol, bool> {
-    let declarations = module.declarations();
-    let mut exists = Table::default();
-    for symbol in declarations.symbols() {
-        let linkage = declarations.declaration(symbol).linkage;
-        exists.push(matches!(linkage, Linkage::Import | Linkage::Weak));
-    }
-    let functions = (0..module.function_count()).map(|index| module.function_symbol(index));
-    for symbol in functions.chain(module.data().iter().map(|(symbol, _)| *symbol)) {
-        if let Some(exists) = exists.rows_mut().get_mut(symbol.index()) {
-            *exists = true;
-        }
-    }
-    exists
-}
-
-fn reference(declarations: &Declarations, exists: &Table<Symbol, bool>, symbol: Symbol) -> Checked {
-    require!(exists.get(symbol).is_some(), "{symbol} is not declared");
-    let (name, linkage) = (declarations.name(symbol), declarations.declaration(symbol).linkage);
-    require!(exists[symbol], "{name:?} is declared `{linkage}`, but has no definition");
-    Ok(())
+    symbols::verify(module)
 }
 
 pub(crate) fn pointer(ty: Type) -> Checked {
@@ -283,7 +254,7 @@ fn aggregate(aggregate: &Aggregate) -> Checked {
                 *aggregate == Aggregate::opaque(bytes, align),
                 "an opaque struct has only a size and an alignment"
             );
-            return alignment(align);
+            return alignment(align, MAX_ALIGN);
         }
         AggregateKind::X87(count) => {
             require!(matches!(count, 1 | 2), "an x87 result has one or two numbers, not {count}");
@@ -344,10 +315,10 @@ fn addresses_are(signature: &Signature, pointer: Type) -> Checked {
     Ok(())
 }
 
-fn alignment(align: u32) -> Checked {
+fn alignment(align: u32, limit: u32) -> Checked {
     require!(
-        align.is_power_of_two() && align <= MAX_ALIGN,
-        "the alignment {align} is no power of two up to {MAX_ALIGN}"
+        align.is_power_of_two() && align <= limit,
+        "the alignment {align} is no power of two up to {limit}"
     );
     Ok(())
 }
@@ -355,30 +326,9 @@ fn alignment(align: u32) -> Checked {
 fn slots(function: &Function) -> Checked {
     let mut total = 0;
     for slot in function.slots().rows() {
-        alignment(slot.align)?;
+        alignment(slot.align, MAX_ALIGN)?;
         total += u64::from(slot.bytes) + u64::from(slot.align) - 1;
     }
     require!(total <= MAX_FRAME_BYTES, "the slots take over {MAX_FRAME_BYTES} bytes");
-    Ok(())
-}
-
-fn data(declarations: &Declarations, exists: &Table<Symbol, bool>, data: &Data) -> Checked {
-    alignment(data.align)?;
-    let size = data.bytes.len() as u64 + u64::from(data.zeros);
-    require!(size <= MAX_DATA_BYTES, "the object takes over {MAX_DATA_BYTES} bytes");
-    let mut addresses = data.addresses.clone();
-    addresses.sort_unstable_by_key(|address| address.offset);
-    let mut end = 0;
-    for address in addresses {
-        let offset = u64::from(address.offset);
-        require!(offset >= end, "the address at {offset} overlaps another");
-        end = offset + u64::from(declarations.pointer().bytes());
-        require!(end <= data.bytes.len() as u64, "the address at {offset} lies beyond the bytes");
-        reference(declarations, exists, address.symbol)?;
-        require!(
-            declarations.declaration(address.symbol).kind != SymbolKind::ThreadLocal,
-            "data cannot hold the address of thread-local data"
-        );
-    }
     Ok(())
 }

@@ -92,3 +92,37 @@ fn calls_take_no_host_stack_and_tail_calls_take_none_at_all() {
     assert_eq!(run(nested, "0", u32::MAX.into()), Err(Stop::OutOfMemory));
     assert_eq!(run("tail_call @count(%fewer)", "65536", 20_000), Ok(vec![42]));
 }
+
+#[test]
+fn aliases_distances_and_weak_imports_have_their_addresses() {
+    let text = "import weak_import function @maybe()
+        data @pair align 4 = [3:i32, 4:i32]
+        data @second = @pair+4
+        readonly data @table align 8 = [@maybe, relative @second, relative @other]
+        function @other(i32) -> i32 = @same
+        function @same(%x: i32) -> i32 { ret %x }
+        function @is_there() -> i32 {
+            %table = symbol_addr @table
+            %held = load.ptr %table
+            %is_there = icmp ne %held, 0
+            ret %is_there
+        }
+        function @follow() -> i32 {
+            %table = symbol_addr @table
+            %first = iadd %table, 8
+            %to_data = load_signed.ptr %first, bytes 4
+            %data = iadd %first, %to_data
+            %last = iadd %table, 12
+            %to_code = load_signed.ptr %last, bytes 4
+            %code = iadd %last, %to_code
+            %four = load.i32 %data
+            %result = call_indirect (i32) -> i32, %code(%four)
+            ret %result
+        }";
+    let module = parse(text, Type::I64).unwrap();
+    let mut interpreter = Interpreter::new(&module).unwrap();
+    assert_eq!(interpreter.call("follow", &[]), Ok(vec![4]));
+    assert_eq!(interpreter.call("is_there", &[]), Ok(vec![0]));
+    interpreter.bind("maybe", |_, _| Ok(Vec::new()));
+    assert_eq!(interpreter.call("is_there", &[]), Ok(vec![1]));
+}

@@ -5,6 +5,7 @@ mod evaluate;
 mod interpreter;
 mod reference;
 mod robustness;
+mod signatures;
 mod text;
 mod variables;
 mod verifier;

@@ -1,11 +1,18 @@
 ; Every form of the text, as a person would write it.
 version 1
+own_sections functions data
 
 function @puts(ptr) -> i32
 import data @environ
 local readonly data @greeting align 1 = ["hello\n\0"]
 data @table align 8 = [@greeting+1, @"odd \"name\"", 7:i16, zeros 6, 1.5:f64, zeros 100]
 hidden thread_local data @counter align 4 = [zeros 4]
+import weak_import hidden cold no_return function @maybe()
+weak common data @tentative align 8 = [zeros 8]
+local used section ".init_array.00200" data @first align 8 = [@maybe]
+weak odr discardable comdat "offsets" readonly data @offsets align 4 = [relative @greeting+2]
+weak protected data @second = @table+8
+local dso_local function @total(ptr, i32) -> i64 = @sum
 
 ; The exit is written before the loop that defines what it returns.
 function @sum(%from: ptr, %count: i32) -> i64 {
@@ -64,4 +71,8 @@ again:
     tail_call @lowered(%to, %from, %none)
 never:
     unreachable
+}
+
+inline_only always_inline align 64 function @one() -> i32 {
+    ret 1
 }

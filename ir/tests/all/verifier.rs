@@ -75,6 +75,21 @@ const MODULES: &str = r#"
     data @d = [] / data @d = [] => 2:6: symbol "d" is defined twice
     local function @g() / function @f() { / call @g() / ret } => 3:1: "g" is declared `local`, but has no definition
     thread_local data @t = [] / data @d = [@t] => data cannot hold the address of thread-local data
+    export weak_import data @d = [] => symbol "d" cannot be `weak_import`, which is for an import
+    weak hidden protected data @d => an import, an export or a weak symbol that is not `hidden`
+    always_inline never_inline function @f() => a function that is not `always_inline`
+    weak common data @d = [1:i8] => a common symbol holds only zeros
+    weak common section "s" data @d = [zeros 1] => a common symbol stands in no section or group
+    section "" data @d = [] => the name "" is empty or holds a zero byte
+    align 3 function @f() => the alignment 3 of "f" is no power of two up to 1048576
+    data @d align 0x200000 = [] => the alignment 2097152 is no power of two up to 1048576
+    data @a = @b / data @b => 1:6: its target "b" is not defined here
+    data @a = @a => its target "a" is an alias itself
+    data @a = @b+2 / data @b = [1:i8] => it lies beyond the 1 bytes of "b"
+    data @a = @f / function @f() { ret } => its target is of another kind
+    function @a() = @f+4 / function @f() { ret } => a function is entered only at its start
+    data @a = @b / data @a = [] / data @b = [] => 2:6: symbol "a" is defined twice
+    own_sections => expected `functions` or `data`, found the end of the text
     data @d = [zeros 0x80000000] => the object takes over 2147483647 bytes
     data @d = [zeros 0x7000000, 1:i8] => at most 67108864 zeros may precede other data
     data @d = ["\q"] => the escapes are \n \r \t \0 \\ \" and \xNN

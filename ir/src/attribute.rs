@@ -1,0 +1,97 @@
+//! The attributes of symbols, and which symbols may have each.
+
+use crate::declarations::{Declaration, Linkage, SymbolKind};
+use crate::entity::named_enum;
+
+named_enum! {
+    /// A fact about a symbol that its kind and linkage do not tell.
+    #[non_exhaustive]
+    Attribute {
+        /// A function that may return again, as `setjmp` does. Its caller then finds its values as
+        /// they were at the call, and memory as it is now. C's own are known by their names.
+        ReturnsTwice "returns_twice",
+        /// Thread-local data in an executable, or in a library that is loaded with it. Its address
+        /// takes no call.
+        InitialExec "initial_exec",
+        /// A weak symbol or an import that only the objects of one executable or library see.
+        Hidden "hidden",
+        /// Others see it, but its own executable or library always uses its own definition.
+        Protected "protected",
+        /// An import that nothing need define. Its address is then 0.
+        WeakImport "weak_import",
+        /// It resolves within this executable or library, so code may find it by its distance.
+        DsoLocal "dso_local",
+        /// Weak, writable zeros that a linker merges with others of the name, as C's tentative
+        /// definitions.
+        Common "common",
+        /// A weak symbol whose definitions all mean the same, so that this one may be inlined.
+        Odr "odr",
+        /// Its definition may be dropped if this module does not use it.
+        Discardable "discardable",
+        /// An imported function that has a body here all the same. It is inlined or not used.
+        InlineOnly "inline_only",
+        /// Its definition stays, though nothing refers to it.
+        Used "used",
+        /// Every direct call of it is inlined, under any pipeline, unless that would never end.
+        AlwaysInline "always_inline",
+        /// No call of it is inlined.
+        NeverInline "never_inline",
+        /// A function that does not return. To return from it is misuse.
+        NoReturn "no_return",
+        /// A function that is rarely called.
+        Cold "cold",
+        /// A function that links its frame into the platform's chain of frame pointers.
+        FramePointer "frame_pointer",
+        /// A function that keeps a canary above its slots, and calls `__stack_chk_fail` if that has
+        /// changed when it leaves.
+        StackProtector "stack_protector",
+    }
+}
+
+const _: () = assert!(Attribute::ALL.len() <= u32::BITS as usize);
+
+impl Attribute {
+    #[inline]
+    pub(crate) fn bit(self) -> u32 {
+        1 << self as u32
+    }
+
+    /// Which symbols may have it: as a test, and in words.
+    pub(crate) fn rule(self) -> (fn(Declaration) -> bool, &'static str) {
+        use Linkage::{Export, Hidden, Import, Weak};
+        match self {
+            Self::DsoLocal | Self::Used => (|_| true, "any symbol"),
+            Self::InitialExec => (|it| it.kind == SymbolKind::ThreadLocal, "thread-local data"),
+            Self::Hidden => (
+                |it| matches!(it.linkage, Import | Weak | Hidden) && !it.has(Self::Protected),
+                "an import or a weak symbol that is not `protected`",
+            ),
+            Self::Protected => (
+                |it| matches!(it.linkage, Import | Weak | Export) && !it.has(Self::Hidden),
+                "an import, an export or a weak symbol that is not `hidden`",
+            ),
+            Self::WeakImport => (|it| it.linkage == Import, "an import"),
+            Self::Common => {
+                (|it| it.linkage == Weak && it.kind == SymbolKind::Writable, "weak, writable data")
+            }
+            Self::Odr => (|it| it.linkage == Weak, "a weak symbol"),
+            Self::Discardable => (|it| it.linkage != Import, "a symbol that is defined here"),
+            Self::InlineOnly => {
+                (|it| it.linkage == Import && it.is_function(), "an imported function")
+            }
+            Self::AlwaysInline => (
+                |it| it.is_function() && !it.has(Self::NeverInline),
+                "a function that is not `never_inline`",
+            ),
+            Self::NeverInline => (
+                |it| it.is_function() && !it.has(Self::AlwaysInline),
+                "a function that is not `always_inline`",
+            ),
+            Self::ReturnsTwice
+            | Self::NoReturn
+            | Self::Cold
+            | Self::FramePointer
+            | Self::StackProtector => (Declaration::is_function, "a function"),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Where a module asks for its definitions to stand: sections, groups, alignments and aliases.
+
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::attribute::Attribute;
+use crate::declarations::{Declarations, Linkage, ModuleError, SymbolKind, check_name};
+use crate::entity::Symbol;
+use crate::limits::MAX_SYMBOL_ALIGN;
+
+/// Few symbols have any of these, so they stand apart from the declarations.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Placing {
+    sections: FxHashMap<Symbol, Arc<str>>,
+    comdats: FxHashMap<Symbol, Arc<str>>,
+    names: IndexSet<Arc<str>, FxBuildHasher>,
+    alignments: FxHashMap<Symbol, u32>,
+    aliases: IndexMap<Symbol, (Symbol, u32), FxBuildHasher>,
+    own_sections: (bool, bool),
+}
+
+impl Placing {
+    fn share(&mut self, name: &str) -> Arc<str> {
+        let index = self.names.insert_full(name.into()).0;
+        Arc::clone(&self.names[index])
+    }
+}
+
+impl Declarations {
+    /// Puts a definition into the section of this name. The section's type and flags follow from
+    /// what it holds and from its name, as with GCC.
+    pub fn set_section(&mut self, symbol: Symbol, name: &str) -> Result<(), ModuleError> {
+        check_name(name)?;
+        let name = self.placing.share(name);
+        self.placing.sections.insert(symbol, name);
+        Ok(())
+    }
+
+    /// The section that a symbol was given.
+    pub fn section(&self, symbol: Symbol) -> Option<&str> {
+        self.placing.sections.get(&symbol).map(|name| &**name)
+    }
+
+    /// Puts a definition into the group of this name. Of all groups with one name, a linker keeps
+    /// the first and drops the others whole.
+    pub fn set_comdat(&mut self, symbol: Symbol, name: &str) -> Result<(), ModuleError> {
+        check_name(name)?;
+        let name = self.placing.share(name);
+        self.placing.comdats.insert(symbol, name);
+        Ok(())
+    }
+
+    /// The group that a symbol was given.
+    pub fn comdat(&self, symbol: Symbol) -> Option<&str> {
+        self.placing.comdats.get(&symbol).map(|name| &**name)
+    }
+
+    /// Aligns a function's code to at least this many bytes.
+    pub fn set_alignment(&mut self, function: Symbol, align: u32) -> Result<(), ModuleError> {
+        let name = || self.name(function).to_owned();
+        if !self.declaration(function).is_function() {
+            return Err(ModuleError::Mismatch(name()));
+        }
+        if !align.is_power_of_two() || align > MAX_SYMBOL_ALIGN {
+            return Err(ModuleError::BadAlignment(name(), align));
+        }
+        self.placing.alignments.insert(function, align);
+        Ok(())
+    }
+
+    /// The alignment that a function was given.
+    pub fn alignment(&self, function: Symbol) -> Option<u32> {
+        self.placing.alignments.get(&function).copied()
+    }
+
+    /// Defines `alias` as the place `offset` bytes into `target`, which this module must define
+    /// and which is no alias. Both are functions, with no offset; or thread-local; or other data.
+    pub fn define_alias(
+        &mut self,
+        alias: Symbol,
+        target: Symbol,
+        offset: u32,
+    ) -> Result<(), ModuleError> {
+        let (own, other) = (self.declaration(alias), self.declaration(target));
+        let name = || self.name(alias).to_owned();
+        let refuse = |cause| Err(ModuleError::BadAlias(name(), cause));
+        if self.alias(alias).is_some() {
+            return Err(ModuleError::Redefined(name()));
+        }
+        if own.linkage == Linkage::Import {
+            return Err(ModuleError::Mismatch(name()));
+        }
+        if own.has(Attribute::Common) || other.has(Attribute::Common) {
+            return refuse("a common symbol has no place yet");
+        }
+        let is_thread_local = |kind| kind == SymbolKind::ThreadLocal;
+        if own.is_function() != other.is_function()
+            || is_thread_local(own.kind) != is_thread_local(other.kind)
+        {
+            return refuse("its target is of another kind");
+        }
+        if own.is_function() && offset != 0 {
+            return refuse("a function is entered only at its start");
+        }
+        self.placing.aliases.insert(alias, (target, offset));
+        Ok(())
+    }
+
+    /// The target and offset of a symbol that is an alias.
+    pub fn alias(&self, symbol: Symbol) -> Option<(Symbol, u32)> {
+        self.placing.aliases.get(&symbol).copied()
+    }
+
+    /// Each alias with its target and offset, in order of declaration.
+    pub fn aliases(&self) -> impl Iterator<Item = (Symbol, Symbol, u32)> + use<> {
+        let aliases = self.placing.aliases.iter();
+        let mut aliases = Vec::from_iter(aliases.map(|(&alias, &(to, by))| (alias, to, by)));
+        aliases.sort_unstable();
+        aliases.into_iter()
+    }
+
+    /// Whether each function, and each data object, gets a section of its own in an object, so
+    /// that a linker can drop the unused ones.
+    pub fn set_own_sections(&mut self, functions: bool, data: bool) {
+        self.placing.own_sections = (functions, data);
+    }
+
+    /// What [`Self::set_own_sections`] was given: for functions, and for data.
+    pub fn own_sections(&self) -> (bool, bool) {
+        self.placing.own_sections
+    }
+}

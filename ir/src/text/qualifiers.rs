@@ -1,0 +1,104 @@
+//! Reads and writes what stands before `function` or `data`: linkage, attributes and placing.
+
+use std::fmt::{self, Display};
+
+use super::print::quoted;
+use super::tokens::{Class, Parsed, Tokens};
+use crate::attribute::Attribute;
+use crate::declarations::{Declarations, Linkage, ModuleError, SymbolKind};
+use crate::entity::Symbol;
+
+#[derive(Default)]
+pub(super) struct Qualifiers {
+    linkage: Option<Linkage>,
+    attributes: Vec<Attribute>,
+    section: Option<String>,
+    comdat: Option<String>,
+    align: Option<u32>,
+}
+
+impl Qualifiers {
+    pub(super) fn read(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        let mut all = Self { linkage: tokens.eat_named(Linkage::from_name), ..Self::default() };
+        loop {
+            if let Some(attribute) = tokens.eat_named(Attribute::from_name) {
+                all.attributes.push(attribute);
+            } else if all.section.is_none() && tokens.eat("section") {
+                all.section = Some(name(tokens)?);
+            } else if all.comdat.is_none() && tokens.eat("comdat") {
+                all.comdat = Some(name(tokens)?);
+            } else if all.align.is_none() && tokens.eat("align") {
+                all.align = Some(tokens.number("an alignment")?);
+            } else {
+                return Ok(all);
+            }
+        }
+    }
+
+    pub(super) fn has(&self, attribute: Attribute) -> bool {
+        self.attributes.contains(&attribute)
+    }
+
+    /// Declares a symbol with them. `linkage` is for one that states none.
+    pub(super) fn declare(
+        self,
+        declarations: &mut Declarations,
+        name: &str,
+        linkage: Linkage,
+        kind: SymbolKind,
+    ) -> Result<Symbol, ModuleError> {
+        let symbol = declarations.declare(name, self.linkage.unwrap_or(linkage), kind)?;
+        self.attributes.into_iter().try_for_each(|it| declarations.add_attribute(symbol, it))?;
+        self.section.map_or(Ok(()), |name| declarations.set_section(symbol, &name))?;
+        self.comdat.map_or(Ok(()), |name| declarations.set_comdat(symbol, &name))?;
+        self.align.map_or(Ok(()), |align| declarations.set_alignment(symbol, align))?;
+        Ok(symbol)
+    }
+}
+
+fn name(tokens: &mut Tokens<'_>) -> Parsed<String> {
+    let quoted = tokens.take(Class::String, "a name in quotes")?;
+    tokens.unescape_text(quoted)
+}
+
+/// A symbol's qualifiers, each with a space after it.
+pub(super) fn qualifiers(declarations: &Declarations, symbol: Symbol) -> impl Display {
+    fmt::from_fn(move |f| {
+        let declaration = declarations.declaration(symbol);
+        write!(f, "{} ", declaration.linkage)?;
+        declaration.attributes().try_for_each(|attribute| write!(f, "{attribute} "))?;
+        let names =
+            [("section", declarations.section(symbol)), ("comdat", declarations.comdat(symbol))];
+        for (word, name) in names {
+            name.map_or(Ok(()), |name| write!(f, "{word} {} ", quoted(name.as_bytes())))?;
+        }
+        declarations.alignment(symbol).map_or(Ok(()), |align| write!(f, "align {align} "))
+    })
+}
+
+/// Reads `own_sections functions data`, if that is what comes next. Either word may be left out.
+pub(super) fn own_sections(
+    tokens: &mut Tokens<'_>,
+    declarations: &mut Declarations,
+) -> Parsed<bool> {
+    if !tokens.eat("own_sections") {
+        return Ok(false);
+    }
+    let (functions, data) = (tokens.eat("functions"), tokens.eat("data"));
+    if !functions && !data {
+        return tokens.expected("`functions` or `data`");
+    }
+    let before = declarations.own_sections();
+    declarations.set_own_sections(before.0 || functions, before.1 || data);
+    Ok(true)
+}
+
+/// That line, or nothing.
+pub(super) fn own_sections_line(declarations: &Declarations) -> &'static str {
+    match declarations.own_sections() {
+        (false, false) => "",
+        (true, false) => "own_sections functions\n",
+        (false, true) => "own_sections data\n",
+        (true, true) => "own_sections functions data\n",
+    }
+}
