@@ -1,5 +1,6 @@
 //! How a function is called.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::aggregate::Aggregate;
@@ -35,7 +36,7 @@ named_enum! {
 }
 
 /// A parameter or a result.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Param {
     /// The type of its value.
@@ -66,6 +67,21 @@ impl Param {
     /// function with no results. A tail call must pass its own.
     pub fn result_pointer(pointer: Type) -> Self {
         Self { is_result_pointer: true, ..pointer.into() }
+    }
+}
+
+/// In one step for a scalar, since each call that is compiled looks its signature up.
+impl Hash for Param {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self { ty, extension, ref aggregate, is_result_pointer } = *self;
+        state.write_u32(u32::from_le_bytes([
+            ty as u8,
+            extension as u8,
+            is_result_pointer.into(),
+            0,
+        ]));
+        aggregate.iter().for_each(|aggregate| aggregate.hash(state));
     }
 }
 

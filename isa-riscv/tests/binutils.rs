@@ -51,6 +51,7 @@ fn scalar(op: Op, width: Width, numbers: [u8; 3], value: i32) -> Option<(Word, S
         _ if has("count") => op.shift(width, d, s, value.try_into().ok()?)?,
         _ if has("t, imm") => op.store(t, s, Imm12::new(value.into())?),
         _ if has("imm") => op.immediate(d, s, Imm12::new(value.into())?),
+        _ if has("fu") => op.fused(d, [s, t, d]),
         _ if has("xt") || has("ft") => op.registers(d, s, t),
         _ if has("d, ") => op.unary(d, s),
         _ => op.alone(),
@@ -73,7 +74,8 @@ fn scalar_cases(width: Width) -> Cases {
         }
         for (numbers, value) in operands {
             let Some((word, value)) = scalar(op, width, numbers, value) else { continue };
-            let mut text = op.syntax().replace(immediate.unwrap_or("?"), &value);
+            let mut text =
+                op.syntax().replace(immediate.unwrap_or("?"), &value).replace("fu", "fd");
             for (field, number) in ["d", "s", "t"].into_iter().zip(numbers) {
                 for bank in ["x", "f"] {
                     text = text.replace(&format!("{bank}{field}"), &format!("{bank}{number}"));
@@ -81,6 +83,12 @@ fn scalar_cases(width: Width) -> Cases {
             }
             cases.push((format!("{} {text}", op.name()), word));
         }
+    }
+    for (acquires, releases, suffix) in
+        [(false, false, ""), (true, false, ".aq"), (false, true, ".rl")]
+    {
+        let word = Op::AmoaddW.registers(register(5), register(6), register(7));
+        cases.push((format!("amoadd.w{suffix} x5, x7, (x6)"), word.ordered(acquires, releases)));
     }
     let modes = [Rounding::Nearest, Rounding::TowardZero, Rounding::Down, Rounding::Up];
     for (number, (mode, name)) in modes.into_iter().zip(["rne", "rtz", "rdn", "rup"]).enumerate() {

@@ -253,6 +253,25 @@ impl Suite {
             self.add(format!("lock cmpxchg8b {text}"), |a| (a.lock(), a.cmpxchg8b(mem)).1);
             self.add(format!("fld qword ptr {text}"), |a| a.x87(true, Size::Qword, mem));
             self.add(format!("fstp dword ptr {text}"), |a| a.x87(false, Size::Dword, mem));
+            for (format, load, store, size) in [
+                (X87Format::Single, "fld", "fstp", "dword"),
+                (X87Format::Double, "fld", "fstp", "qword"),
+                (X87Format::Extended, "fld", "fstp", "tbyte"),
+                (X87Format::Integer, "fild", "fisttp", "qword"),
+            ] {
+                self.add(format!("{load} {size} ptr {text}"), |a| {
+                    a.x87_transfer(true, format, mem)
+                });
+                self.add(format!("{store} {size} ptr {text}"), |a| {
+                    a.x87_transfer(false, format, mem)
+                });
+            }
+            let [sum, x] = [1, if self.is_64 { 12 } else { 6 }].map(Reg::new);
+            for (size, name, unit) in [(Size::Dword, "ss", "dword"), (Size::Qword, "sd", "qword")] {
+                self.add(format!("vfmadd231{name} xmm1, {}, {unit} ptr {text}", xmm(x)), |a| {
+                    a.fma(size, sum, x, mem)
+                });
+            }
         }
         for value in IMMEDIATES {
             self.add(format!("push {value}"), |a| a.push_immediate(value));
@@ -262,6 +281,13 @@ impl Suite {
         self.add("call .+5".into(), |a| a.call(0));
         self.add("cdq".into(), |a| a.sign_extend_rax(Size::Dword));
         self.add("mfence".into(), |a| a.mfence());
+        self.add("rep movsb".into(), |a| a.copy_bytes());
+        for op in [X87::Faddp, X87::Fsubp, X87::Fmulp, X87::Fdivp] {
+            self.add(format!("{} st(1), st", mnemonic(op)), |a| a.x87_stack(op));
+        }
+        self.add("fsqrt".into(), |a| a.x87_stack(X87::Fsqrt));
+        self.add("fucomip st, st(1)".into(), |a| a.x87_stack(X87::Fucomip));
+        self.add("fstp st(0)".into(), |a| a.x87_stack(X87::Pop));
         self.add("ud2".into(), |a| a.undefined());
         self.add("ret".into(), |a| a.ret(0));
         self.add("ret 65535".into(), |a| a.ret(65535));

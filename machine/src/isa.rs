@@ -199,6 +199,36 @@ pub trait Lowering: Isa {
     /// Makes a proper `i32` from the low bits of a register: `ty` is `i8`, `i16` or `i32`.
     fn extend(cx: &mut Lower<'_, Self>, to: VReg, from: VReg, ty: Type, signed: bool);
 
+    /// A register that holds an address, which has no index.
+    fn address_of(cx: &mut Lower<'_, Self>, at: Address) -> VReg;
+
+    /// Copies more bytes than are worth a load and a store each. The outgoing arguments may be half
+    /// written, so a target whose `fast` convention would use them for this needs another way.
+    fn copy_block(cx: &mut Lower<'_, Self>, to: VReg, from: VReg, bytes: VReg) {
+        cx.call_copy_helper([to, from, bytes]);
+    }
+
+    /// The address of an indirect tail call, in a register of the class of
+    /// [`CallingConvention::tail_target`].
+    fn as_tail_target(_cx: &mut Lower<'_, Self>, address: VReg, _convention: Convention) -> VReg {
+        address
+    }
+
+    /// Lowers the stack pointer to a multiple of `align`, and gives its old value.
+    fn align_stack(_cx: &mut Lower<'_, Self>, _align: u32) -> VReg {
+        unreachable!("only a target that aligns opaque structs is asked")
+    }
+
+    /// Undoes [`Self::align_stack`].
+    fn restore_stack(_cx: &mut Lower<'_, Self>, _old: VReg) {
+        unreachable!("only a target that aligns opaque structs is asked")
+    }
+
+    /// Pushes a number on the x87 stack if `is_load`, and else pops one.
+    fn transfer_x87(_cx: &mut Lower<'_, Self>, _is_load: bool, _at: Address) {
+        unreachable!("only a target that has an x87 stack is asked")
+    }
+
     /// Clears the low four bits of an address.
     fn align_down(_cx: &mut Lower<'_, Self>, _to: VReg, _from: VReg) {
         unreachable!("only a target whose stack is aligned to less than 16 is asked")

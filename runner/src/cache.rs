@@ -33,7 +33,7 @@ pub(crate) struct Built {
 impl Built {
     pub(crate) fn find_or_make(toolchain: &Toolchain, artifact: Artifact) -> Result<Self> {
         let (name, args): (_, &[_]) = match artifact {
-            Artifact::Runner => ("runner", &["runner.c"]),
+            Artifact::Runner => ("runner", &["runner.c", "-lm"]),
             Artifact::Runtime => ("runtime", &["-c", "-fPIE", "runtime.c"]),
         };
         let mut command = toolchain.c_compiler()?;

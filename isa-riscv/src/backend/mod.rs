@@ -157,7 +157,9 @@ impl Isa for RiscV {
         let takes_floats = fields.len() <= 2
             && fields.iter().any(|field| field.1.is_float())
             && fields.iter().all(|field| is_scalar(field.1));
-        if takes_floats && role.may_use_floats && !aggregate.has_union {
+        if aggregate.kind == ir::AggregateKind::Opaque {
+            Transport::Reference
+        } else if takes_floats && role.may_use_floats && !aggregate.has_union {
             Transport::Registers(fields.clone())
         } else if aggregate.bytes <= 2 * word {
             Transport::Integers

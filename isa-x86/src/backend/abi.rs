@@ -1,6 +1,6 @@
 //! The registers, and the calling conventions: System V, cdecl, and `fast` on each.
 
-use farrier_machine::ir::{Aggregate, Convention, Type, int_types};
+use farrier_machine::ir::{Aggregate, AggregateKind, Convention, Type, int_types};
 use farrier_machine::regalloc::{Class, ClassInfo, Reg, RegisterFile, Units};
 use farrier_machine::{
     Bank, CRules, CallingConvention, FLOAT, INT, PassingRegisters, VECTOR, VaList, WideRule,
@@ -75,7 +75,7 @@ pub(super) fn convention(word: Size, convention: Convention) -> CallingConventio
         (Size::Qword, false) => {
             (passing(&[7, 6, 2, 1, 8, 9, 0], 8, 8), passing(&[0, 2, 1, 6, 7], 8, 8))
         }
-        // A float result moves between xmm0 and the x87 stack as part of the call or return.
+        // The first float result moves between xmm0 and the x87 stack as part of the call or return.
         (_, true) => (passing(&[], 0, 3), passing(&[0, 2], 1, 1)),
         // A lazy binder is only bound to keep the three vector registers that C passes in.
         (_, false) => (passing(&[0, 2], 3, 3), passing(&[0, 2], 6, 6)),
@@ -106,6 +106,8 @@ pub(super) fn c_rules(word: Size) -> CRules {
         returns_result_pointer: true,
         pops_result_pointer: !is_64,
         variadic_on_stack: !is_64,
+        aligns_opaque: true,
+        has_x87: true,
         has_local_dynamic: true,
         got_pointer: (!is_64).then_some(general(RBX)),
         float_count: is_64.then_some(general(RAX)),
@@ -118,7 +120,10 @@ pub(super) fn c_rules(word: Size) -> CRules {
 /// only floats, else in a general one.
 pub(super) fn eightbytes(aggregate: &Aggregate) -> Option<Vec<(u32, Type)>> {
     let fields = &aggregate.fields;
-    if aggregate.bytes > 16 || fields.iter().any(|&(offset, ty)| offset % ty.bytes() != 0) {
+    if aggregate.kind == AggregateKind::Opaque
+        || aggregate.bytes > 16
+        || fields.iter().any(|&(offset, ty)| offset % ty.bytes() != 0)
+    {
         return None;
     }
     let within = |half: u32| {

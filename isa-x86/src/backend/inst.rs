@@ -142,6 +142,10 @@ pub(super) enum Inst {
     StackSave,
     /// mark
     StackRestore,
+    /// the old stack pointer
+    AlignStack(u32),
+    /// rdi, rsi, rcx, and the same as to, from and count
+    CopyBytes,
 }
 
 #[derive(Clone, Copy, Debug)]

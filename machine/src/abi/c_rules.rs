@@ -40,6 +40,11 @@ pub struct CRules {
     pub returns_result_pointer: bool,
     /// The callee takes that pointer off the stack.
     pub pops_result_pointer: bool,
+    /// An opaque struct has its whole alignment on the stack, for which a caller may have to
+    /// [align that](crate::Lowering::align_stack).
+    pub aligns_opaque: bool,
+    /// Results can travel on [the x87 stack](crate::Lowering::transfer_x87).
+    pub has_x87: bool,
     /// What is passed as integers may start in registers and end on the stack, if nothing
     /// is there yet, whatever the rule for wide integers.
     pub splits_structs: bool,

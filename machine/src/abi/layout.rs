@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use farrier_ir::{Aggregate, Convention, Extension, Param, Signature, Type};
+use farrier_ir::{Aggregate, AggregateKind, Convention, Extension, Opcode, Param, Signature, Type};
 use farrier_regalloc::{Reg, Units};
 use rustc_hash::FxHashMap;
 
-use super::{CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, WideRule};
+use super::{
+    CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, WideRule, X87_FLOATS,
+};
 use crate::isa::{INT, Isa, VECTOR};
 use crate::value_regs::{MAX_PARTS, PartsTable};
 
@@ -28,6 +30,8 @@ pub(crate) enum PassMode {
     Struct(u16),
     /// A struct or a wide scalar, by a pointer to a copy. For a result, that is [`Layout::result_area`].
     Reference,
+    /// A result of so many numbers, so many bytes apart, on the x87 stack. The first is on top.
+    X87 { count: u8, stride: u8 },
 }
 
 /// How one argument or result is passed.
@@ -38,6 +42,8 @@ pub(crate) struct Passing {
     pub(crate) ty: Type,
     /// One for each register that this type takes.
     pub(crate) places: [ArgLocation; MAX_PARTS],
+    /// Whether a 64-bit register may arrive with anything above the `i32` in it.
+    pub(crate) is_dirty: bool,
 }
 
 /// A struct in registers, on the stack, or both.
@@ -70,6 +76,12 @@ pub(crate) struct Layout {
     pub(crate) taken: Taken,
     /// A multiple of the stack's alignment.
     pub(crate) stack_bytes: u32,
+    /// The alignment that the stack arguments need.
+    pub(crate) stack_align: u32,
+    /// The parameter that the callee gives back as if it were its result.
+    pub(crate) returned_param: Option<usize>,
+    /// Something that the signature needs and the target lacks.
+    pub(crate) lacking: Option<&'static str>,
     pub(crate) returning: Returning,
 }
 
@@ -117,11 +129,14 @@ impl Layout {
             rules,
             c: if is_c { c } else { CRules::default() },
             is_c,
+            has_one_result: signature.results.len() == 1,
             registers: &rules.results,
             role: Role { is_result: true, may_use_floats },
             wide: rules.wide,
             taken: Taken::default(),
             structs: Vec::new(),
+            stack_align: I::STACK_ALIGN,
+            lacking: None,
         };
         let results =
             Vec::from_iter(signature.results.iter().map(|result| assigner.assign(result)));
@@ -141,18 +156,36 @@ impl Layout {
         assigner.wide = c.unnamed_wide.unwrap_or(rules.wide);
         params.extend(unnamed.iter().map(|param| assigner.assign(param)));
 
-        let Assigner { taken, structs, .. } = assigner;
+        let Assigner { taken, structs, stack_align, lacking, .. } = assigner;
         let stack_bytes = taken.bytes.next_multiple_of(I::STACK_ALIGN);
+        let result_pointer = signature.result_pointer();
+        let starts_with_pointer = in_memory || result_pointer == Some(0);
+        let is_float_in_register =
+            |it: &&Passing| it.ty.is_float() && matches!(it.places[0], ArgLocation::Reg(_));
         let returning = Returning {
             convention: signature.convention,
-            result: signature.results.first().map_or(Type::Void, |result| result.ty),
+            float_result: results.iter().find(is_float_in_register).map(|result| result.ty),
             pops: match signature.convention {
                 Convention::Fast => stack_bytes,
-                Convention::C if in_memory && c.pops_result_pointer => isa.pointer().bytes(),
+                Convention::C if starts_with_pointer && c.pops_result_pointer => {
+                    isa.pointer().bytes()
+                }
                 Convention::C => 0,
             },
         };
-        Self { params, results, structs, result_area, taken, stack_bytes, returning }
+        let returned_param = result_pointer.filter(|_| c.returns_result_pointer);
+        Self {
+            params,
+            results,
+            structs,
+            result_area,
+            taken,
+            stack_bytes,
+            stack_align,
+            returned_param,
+            lacking,
+            returning,
+        }
     }
 }
 
@@ -163,37 +196,56 @@ struct Assigner<'a, I> {
     rules: &'a CallingConvention,
     c: CRules,
     is_c: bool,
+    has_one_result: bool,
     registers: &'a PassingRegisters,
     role: Role,
     wide: WideRule,
     taken: Taken,
     structs: Vec<StructLocation>,
+    stack_align: u32,
+    lacking: Option<&'static str>,
 }
 
 impl<'a, I: Isa> Assigner<'a, I> {
     fn assign(&mut self, param: &Param) -> Passing {
         match &param.aggregate {
             Some(aggregate) => self.aggregate(aggregate, self.role),
+            None if param.is_result_pointer => self.result_pointer(),
             None if self.is_by_reference(param.ty) => self.reference(),
             None => {
                 let passing = self.scalar(param.ty);
                 let is_direct = passing.ty == param.ty
                     && (param.ty.bytes() >= 4 || param.extension == Extension::None);
+                let mode = if is_direct { PassMode::Direct } else { PassMode::Scalar };
+                let is_in_register = matches!(passing.places[0], ArgLocation::Reg(_));
                 Passing {
-                    mode: if is_direct { PassMode::Direct } else { PassMode::Scalar },
+                    mode,
+                    is_dirty: is_in_register && self.leaves_upper_half(param),
                     ..passing
                 }
             }
         }
     }
 
-    /// C has no result in registers and memory at once.
+    /// Where C widens an `i32` with its sign, that holds only for one that it knows as an integer,
+    /// and not for a part of a struct.
+    fn leaves_upper_half(&self, param: &Param) -> bool {
+        let is_widened = param.extension == Extension::Sign
+            || (param.extension == Extension::Zero && param.ty < Type::I32);
+        let is_in_doubt = self.is_c && I::WIDENING == Opcode::Sext && !is_widened;
+        let is_half = self.parts.get(param.ty).ty == Type::I32 && self.isa.pointer() == Type::I64;
+        is_half && (self.rules.leaves_upper_half || is_in_doubt)
+    }
+
+    /// C never has its one result in registers and memory at once.
     fn is_by_reference(&self, ty: Type) -> bool {
         let words = (ty.bytes() / self.isa.pointer().bytes()) as usize;
         let has_registers = self.registers.others.iter().any(|reg| reg.class() == VECTOR);
         match ty {
             Type::V128 if has_registers && self.role.may_use_floats => false,
-            _ if self.role.is_result => self.is_c && words > self.registers.integers.len(),
+            _ if self.role.is_result => {
+                self.is_c && self.has_one_result && words > self.registers.integers.len()
+            }
             _ => self.c.wide_by_reference && words > 2,
         }
     }
@@ -281,13 +333,21 @@ impl<'a, I: Isa> Assigner<'a, I> {
                 )
             });
         }
-        Passing { mode: PassMode::Scalar, ty, places }
+        Passing { places, ..unplaced(ty) }
     }
 
     fn aggregate(&mut self, aggregate: &Aggregate, role: Role) -> Passing {
         let (word, bytes) = (self.isa.pointer(), aggregate.bytes);
+        if let AggregateKind::X87(count) = aggregate.kind
+            && self.c.has_x87
+        {
+            let mode = PassMode::X87 { count: count as u8, stride: (bytes / count) as u8 };
+            return Passing { mode, ..unplaced(word) };
+        }
+        self.lacking = self.lacking.or(lacking(&self.c, aggregate));
         let (registers, passed) = match self.isa.classify(aggregate, role) {
             Transport::Memory if role.is_result => return self.reference(),
+            _ if bytes == 0 => (Vec::new(), 0),
             Transport::Reference => return self.reference(),
             Transport::Memory => (Vec::new(), 0),
             Transport::Registers(fields) => match self.take_for_fields(&fields) {
@@ -311,6 +371,7 @@ impl<'a, I: Isa> Assigner<'a, I> {
             }
         };
         let align = if passed == 0 { stack_align(self.isa, aggregate) } else { 1 };
+        self.stack_align = self.stack_align.max(align);
         let rest = (passed < bytes).then(|| (passed, self.take_memory(bytes - passed, align)));
         self.structs.push(StructLocation { bytes, registers, rest });
         Passing { mode: PassMode::Struct(self.structs.len() as u16 - 1), ..unplaced(word) }
@@ -335,11 +396,29 @@ impl<'a, I: Isa> Assigner<'a, I> {
 
 /// For what has no places of its own.
 fn unplaced(ty: Type) -> Passing {
-    Passing { mode: PassMode::Scalar, ty, places: [ArgLocation::Memory(0); MAX_PARTS] }
+    Passing {
+        mode: PassMode::Scalar,
+        ty,
+        places: [ArgLocation::Memory(0); MAX_PARTS],
+        is_dirty: false,
+    }
+}
+
+fn lacking(c: &CRules, aggregate: &Aggregate) -> Option<&'static str> {
+    match aggregate.kind {
+        AggregateKind::X87(_) => Some(X87_FLOATS),
+        _ if aggregate.align > 16 && !c.aligns_opaque => {
+            Some("arguments that are aligned to over 16 bytes")
+        }
+        _ => None,
+    }
 }
 
 /// The alignment of a struct among the stack arguments.
 pub(super) fn stack_align<I: Isa>(isa: &I, aggregate: &Aggregate) -> u32 {
+    if aggregate.kind == AggregateKind::Opaque && isa.c_rules().aligns_opaque {
+        return aggregate.align;
+    }
     let align = isa.c_rules().argument_align(aggregate);
     let has_vector =
         aggregate.fields.iter().any(|field| field.1 == Type::V128 && field.0 % 16 == 0);

@@ -71,8 +71,8 @@ impl CallingConvention {
 pub struct Returning {
     /// The convention.
     pub convention: Convention,
-    /// The type of the first result.
-    pub result: Type,
+    /// The type of the first result that is a float in a register, if any is.
+    pub float_result: Option<Type>,
     /// The bytes of arguments that the callee takes off the stack.
     pub pops: u32,
 }

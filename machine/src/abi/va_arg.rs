@@ -84,6 +84,7 @@ impl<I: Isa> Reader<'_, I> {
     fn next_struct(&mut self, aggregate: &Aggregate) -> Value {
         let may_use_floats = !self.isa.c_rules().unnamed_floats_as_integers;
         match self.isa.classify(aggregate, Role { is_result: false, may_use_floats }) {
+            _ if aggregate.bytes == 0 => self.at.iconst(self.word, aggregate.align.into()),
             Transport::Reference => self.next_scalar(self.word),
             transport => {
                 let address = self.next(aggregate, transport);

@@ -1,4 +1,5 @@
-//! The helpers that copy and fill memory, for a module that defines the C library's own functions.
+//! The helpers that copy and fill memory, for large structs that are passed by value, and for a
+//! module that defines the C library's own functions.
 
 use farrier_ir::{Access, Builder, InstBuilder, IntCond, Opcode, Operations, Type, Value};
 

@@ -26,6 +26,11 @@ impl Helper {
         Self { op: inst.op, operand: function.ty(inst.arg(0)), result: inst.ty }
     }
 
+    /// The helper that copies memory.
+    pub(crate) fn copy(pointer: Type) -> Self {
+        Self { op: Opcode::MemCopy, operand: pointer, result: Type::Void }
+    }
+
     /// Its symbol's name.
     pub fn name(self) -> String {
         format!("__farrier_{}_{}_{}", self.op, self.operand, self.result)

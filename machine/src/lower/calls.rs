@@ -1,4 +1,4 @@
-//! Calls, tail calls, returns and incoming arguments.
+//! Calls, returns and incoming arguments.
 //!
 //! Each is one machine instruction with fixed operands, so the allocator makes the moves. Values
 //! that travel in memory are stored before it or loaded after it, by ordinary instructions.
@@ -6,7 +6,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use farrier_ir::{Convention, Function, Linkage, Opcode, Param, Signature, Type, Value};
+use farrier_ir::{Convention, Function, Linkage, Opcode, Param, Signature, Symbol, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
@@ -24,8 +24,13 @@ impl<I: Lowering> Lower<'_, I> {
     pub(super) fn receive_arguments(&mut self) {
         let layout = self.layout;
         let mut pending = Pending::new();
-        for (&param, passing) in self.function.params(Function::ENTRY).iter().zip(&layout.params) {
-            self.receive(param, passing, layout, &mut pending);
+        for (at, (&param, passing)) in
+            self.function.params(Function::ENTRY).iter().zip(&layout.params).enumerate()
+        {
+            match self.reused_copy(at) {
+                Some(pointer) => self.receive_by_reference(param, pointer, passing, &mut pending),
+                None => self.receive(param, passing, layout, &mut pending),
+            }
         }
         if let (Some(pointer), Some((passing, _))) = (self.result_area, &layout.result_area) {
             self.receive_regs(ValueRegs::from_iter([pointer]), passing, &mut pending);
@@ -38,21 +43,6 @@ impl<I: Lowering> Lower<'_, I> {
             self.place_if_overaligned(param, declared);
         }
         self.finish_receiving(pending, Address::in_frame(Area::Incoming, 0));
-    }
-
-    pub(super) fn refuse_unlowered(&mut self, signature: &Signature) {
-        let is_new = |param: &Param| {
-            param.is_result_pointer
-                || param
-                    .aggregate
-                    .as_ref()
-                    .is_some_and(|it| it.kind != farrier_ir::AggregateKind::Fields || it.bytes == 0)
-        };
-        if signature.convention == Convention::C
-            && signature.params.iter().chain(&signature.results).any(is_new)
-        {
-            self.code.lacking = Some("result pointers, nor opaque, empty or x87 structs yet");
-        }
     }
 
     fn receive_return_address(&mut self, pending: &mut Pending) {
@@ -80,31 +70,32 @@ impl<I: Lowering> Lower<'_, I> {
                 None => self.store_whole(values[0], Address::at(area, 0)),
             }
             if self.isa.c_rules().returns_result_pointer {
-                let first = self.isa.convention(Convention::C).results.integers[0];
-                self.buffers.gathered.push(Operand::read(area).fixed(first));
+                self.give_back(area);
             }
+        } else if let Some(at) = layout.returned_param {
+            let pointer = self.reg(self.function.params(Function::ENTRY)[at]);
+            self.give_back(pointer);
         } else {
             self.send_all(values, declared, &layout.results, layout, Address::at(area, 0));
         }
         self.emit_gathered(Op::Return);
     }
 
+    fn give_back(&mut self, result_pointer: VReg) {
+        let first = self.isa.convention(Convention::C).results.integers[0];
+        self.buffers.gathered.push(Operand::read(result_pointer).fixed(first));
+    }
+
     #[inline(never)]
     pub(super) fn lower_call(&mut self, value: Value) {
         let (inst, mut args) = (self.inst(value), self.function.args(value));
         let Some(signature) = self.declarations.callee_signature(inst) else { return };
-        self.refuse_unlowered(signature);
-        if inst.op.is_terminator() && signature.convention == Convention::C {
-            self.code.lacking = Some("tail calls between `c` functions yet");
-        }
         let callee = if matches!(inst.op, Opcode::Call | Opcode::TailCall) {
-            let referent = Referent::Symbol(inst.symbol());
-            let is_final = self.declarations.declaration(inst.symbol()).linkage.is_final();
-            if is_final { Callee::Near(referent) } else { Callee::Far(referent) }
+            self.direct(inst.symbol())
         } else {
-            let address = self.reg(args[0]);
+            let address = args[0];
             args = &args[1..];
-            Callee::Indirect(address)
+            self.indirect(address)
         };
         if inst.op.is_terminator() {
             self.tail_call(callee, signature, args);
@@ -123,6 +114,22 @@ impl<I: Lowering> Lower<'_, I> {
             }
             Some(_) => self.call_helper(Helper::of(self.function, inst), value),
         }
+    }
+
+    #[inline]
+    fn direct(&self, function: Symbol) -> Callee<VReg> {
+        let referent = Referent::Symbol(function);
+        let is_final = self.declarations.declaration(function).linkage.is_final();
+        if is_final { Callee::Near(referent) } else { Callee::Far(referent) }
+    }
+
+    fn indirect(&mut self, address: Value) -> Callee<VReg> {
+        let inst = self.inst(address);
+        if inst.op == Opcode::SymbolAddr && self.declarations.signature_of(inst.symbol()).is_some()
+        {
+            return self.direct(inst.symbol());
+        }
+        Callee::Indirect(self.reg(address))
     }
 
     /// Calls the C function that does an operation on `f32`, or the one for `f64`.
@@ -162,8 +169,26 @@ impl<I: Lowering> Lower<'_, I> {
     ) {
         let params = args.iter().map(|arg| arg.1);
         let signature = Signature::new(Convention::C, params, result.map(|result| result.1));
-        let callee = Callee::Far(Referent::Library(name));
-        let (layout, site) = self.begin_call(callee, &signature, &[], Operand::read);
+        self.call_with(Callee::Far(Referent::Library(name)), &signature, args, result);
+    }
+
+    /// Copies memory by a loop: to, from, count. It may come amid the arguments of another call.
+    pub fn call_copy_helper(&mut self, args: [VReg; 3]) {
+        let (word, outer) = (self.isa.pointer(), take(&mut self.buffers.gathered));
+        let (helper, args) =
+            (Helper::copy(word), args.map(|reg| (ValueRegs::from_iter([reg]), word)));
+        self.call_with(Callee::Near(Referent::Helper(helper)), &helper.signature(), &args, None);
+        self.buffers.gathered = outer;
+    }
+
+    fn call_with(
+        &mut self,
+        callee: Callee<VReg>,
+        signature: &Signature,
+        args: &[(ValueRegs, Type)],
+        result: Option<(ValueRegs, Type)>,
+    ) {
+        let (layout, site) = self.begin_call(callee, signature, &[], Operand::read);
         for (arg, passing) in args.iter().zip(&layout.params) {
             self.send_regs(arg.0, passing, Address::in_frame(Area::Outgoing, 0));
         }
@@ -183,6 +208,10 @@ impl<I: Lowering> Lower<'_, I> {
         results: impl IntoIterator<Item = Value>,
     ) {
         let (layout, site) = self.begin_call(callee, signature, args, Operand::read);
+        let old_stack = (layout.stack_align > I::STACK_ALIGN).then(|| {
+            self.code.needs.has_frame_pointer = true;
+            I::align_stack(self, layout.stack_align)
+        });
         let outgoing = Address::in_frame(Area::Outgoing, 0);
         self.send_all(args, &signature.params, &layout.params, &layout, outgoing);
         if let Some(count) = signature.variadic_from.and_then(|_| self.isa.c_rules().float_count) {
@@ -212,6 +241,7 @@ impl<I: Lowering> Lower<'_, I> {
             self.send_regs(ValueRegs::from_iter([pointer]), passing, outgoing);
         }
         self.finish_call(site, &layout, pending, area);
+        old_stack.into_iter().for_each(|old| I::restore_stack(self, old));
     }
 
     /// They are loaded right after the call, so all calls share the room.
@@ -239,25 +269,8 @@ impl<I: Lowering> Lower<'_, I> {
         needs.outgoing_bytes = needs.outgoing_bytes.max(layout.stack_bytes);
     }
 
-    /// The callee's stack arguments end where this function's own did, and overwrite them: those
-    /// were all loaded on entry.
-    fn tail_call(&mut self, callee: Callee<VReg>, signature: &Signature, args: &[Value]) {
-        let target = self.isa.convention(signature.convention).tail_target;
-        let (layout, site) =
-            self.begin_call(callee, signature, args, |at| Operand::read(at).fixed(target));
-        let needs = &mut self.code.needs;
-        needs.argument_bytes = needs.argument_bytes.max(layout.stack_bytes);
-        let start = needs.incoming_bytes as i32 - layout.stack_bytes as i32;
-        let incoming = Address::in_frame(Area::Incoming, start);
-        self.send_all(args, &signature.params, &layout.params, &layout, incoming);
-        if let (Some(pointer), Some((passing, _))) = (self.result_area, &layout.result_area) {
-            self.send_regs(ValueRegs::from_iter([pointer]), passing, incoming);
-        }
-        self.emit_gathered(Op::TailCall(site));
-    }
-
     #[inline]
-    fn begin_call(
+    pub(super) fn begin_call(
         &mut self,
         callee: Callee<VReg>,
         signature: &Signature,
@@ -272,6 +285,9 @@ impl<I: Lowering> Lower<'_, I> {
             }
             _ => self.buffers.layouts.get(self.isa, &self.parts, signature),
         };
+        if layout.lacking.is_some() {
+            self.code.lacking = layout.lacking;
+        }
         let callee = callee.map(|address| self.buffers.gathered.push(operand(address)));
         self.code.calls.push(CallSite { callee, returning: layout.returning, tls: None });
         (layout, self.code.calls.len() as u32 - 1)

@@ -9,6 +9,9 @@ use crate::isa::{Isa, Lowering};
 use crate::value_regs::ValueRegs;
 use crate::vcode::Constant;
 
+/// A larger struct is copied by a loop.
+const MAX_WORDS_IN_LINE: u32 = 16;
+
 /// What an address starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Base {
@@ -261,9 +264,20 @@ impl<I: Lowering> Lower<'_, I> {
         }
     }
 
-    /// Copies exactly `bytes` between two places that do not overlap.
+    /// Copies exactly `bytes` between two places that are the same or do not overlap.
     pub(super) fn copy_bytes(&mut self, to: Address, from: Address, bytes: u32) {
         let (word, mut done) = (self.isa.pointer(), 0);
+        if to == from {
+            return;
+        }
+        if bytes > MAX_WORDS_IN_LINE * word.bytes() {
+            let [to, from] = [to, from].map(|address| match address {
+                Address { base: Base::Reg(pointer), offset: 0, .. } => pointer,
+                _ => I::address_of(self, address),
+            });
+            let bytes = self.constant(word, bytes.into());
+            return I::copy_block(self, to, from, bytes);
+        }
         while done < bytes {
             let size = word.bytes().min(1 << (bytes - done).ilog2());
             let (mut access, chunk) = (Access::of(word).aligned(1), self.temp(word));

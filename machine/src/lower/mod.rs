@@ -15,6 +15,7 @@ mod passing;
 mod patterns;
 mod renaming;
 mod symbols;
+mod tail_calls;
 mod values;
 mod variadic;
 
@@ -111,6 +112,8 @@ pub struct Lower<'a, I: Isa> {
     saved_arguments: Option<i32>,
     /// Holds the return address from the entry on, if that has been asked for.
     return_address: Option<VReg>,
+    /// The parameters, by position, whose pointers to copies a tail call uses again.
+    reused_copies: Vec<(usize, VReg)>,
 }
 
 /// Fills `code`, and says how the function returns.
@@ -152,9 +155,10 @@ pub(crate) fn lower<I: Lowering>(
             arriving_results: None,
             saved_arguments: None,
             return_address: None,
+            reused_copies: Vec::new(),
         };
         cx.result_area = layout.result_area.map(|_| cx.temp(isa.pointer()));
-        cx.refuse_unlowered(function.signature());
+        cx.code.lacking = layout.lacking;
         cx.place_struct_params();
         cx.lower_blocks();
         if !cx.forbid_wrong_folds() && cx.code.needs.has_frame_pointer == has_frame_pointer {

@@ -1,7 +1,7 @@
 //! Puts values where a [`Layout`] says, and takes them from there. Arguments and results alike are
 //! *sent* by one side and *received* by the other.
 
-use farrier_ir::{Access, Extension, Function, Param, Type, Value};
+use farrier_ir::{Access, Aggregate, Extension, Function, Param, Type, Value};
 use farrier_regalloc::{Operand, Reg, VReg};
 
 use super::Lower;
@@ -20,6 +20,7 @@ pub(super) enum Afterwards {
     ClearUpperHalf { to: VReg, from: VReg },
     Reinterpret { to: (ValueRegs, Type), from: (ValueRegs, Type) },
     Dereference { to: Value, pointer: VReg },
+    PopX87 { to: Address },
 }
 
 /// Mostly empty, and so not allocated.
@@ -27,6 +28,13 @@ pub(super) type Pending = Vec<Afterwards>;
 
 /// Nothing on the stack is less aligned than this.
 const WORD_ALIGN: u8 = 4;
+
+/// Whether only [`Lowering::align_down`] finds its place. One that wants over 16 bytes is refused,
+/// or is aligned by its caller.
+#[inline]
+fn is_overaligned<I: Lowering>(aggregate: &Aggregate) -> bool {
+    I::STACK_ALIGN < aggregate.align && aggregate.align <= 16
+}
 
 impl<I: Lowering> Lower<'_, I> {
     /// Gives each struct parameter its place: among the stack arguments if all of it is there and
@@ -39,7 +47,7 @@ impl<I: Lowering> Lower<'_, I> {
             let layout = self.layout;
             if let (PassMode::Struct(row), Some(aggregate)) =
                 (layout.params[at].mode, &declared.aggregate)
-                && aggregate.align <= I::STACK_ALIGN
+                && !is_overaligned::<I>(aggregate)
             {
                 let (area, offset) = match layout.structs[usize::from(row)].rest {
                     Some((0, offset)) if offset % aggregate.align == 0 => {
@@ -56,8 +64,7 @@ impl<I: Lowering> Lower<'_, I> {
     /// its address.
     #[inline]
     pub(super) fn place_if_overaligned(&mut self, value: Value, declared: &Param) {
-        if let Some(aggregate) = declared.aggregate.as_ref().filter(|it| it.align > I::STACK_ALIGN)
-        {
+        if let Some(aggregate) = declared.aggregate.as_ref().filter(|it| is_overaligned::<I>(it)) {
             let slack = aggregate.align - I::STACK_ALIGN;
             let highest = self.reserve_struct(aggregate.bytes + slack).wrapping_add_unsigned(slack);
             let (to, from) =
@@ -101,15 +108,15 @@ impl<I: Lowering> Lower<'_, I> {
             (PassMode::Struct(row), _) => {
                 return self.send_struct(regs.first(), &layout.structs[usize::from(row)], memory);
             }
+            (PassMode::X87 { count, stride }, _) => {
+                let start = self.pointed_at(regs.first());
+                let numbers = (0..count).rev().map(|at| start.plus((at * stride).into()));
+                return numbers.for_each(|number| I::transfer_x87(self, true, number));
+            }
             (_, Some(Param { aggregate: Some(aggregate), .. })) => {
                 regs = ValueRegs::from_iter([self.padded_copy(regs.first(), aggregate.bytes)]);
             }
-            (PassMode::Reference, _) => {
-                let copy = self.reserve_struct(ty.bytes());
-                self.store_whole(value, Address::in_frame(Area::Slots, copy));
-                regs =
-                    ValueRegs::from_iter([self.add_constant(Constant::Frame(Area::Slots, copy))]);
-            }
+            (PassMode::Reference, _) => regs = ValueRegs::from_iter([self.stored_copy(value)]),
             (_, Some(&Param { extension, .. }))
                 if ty.bytes() < 4 && extension != Extension::None =>
             {
@@ -145,14 +152,26 @@ impl<I: Lowering> Lower<'_, I> {
         I::store(self, reg, ty, to, Access::of(ty).aligned(WORD_ALIGN));
     }
 
+    /// A pointer to a new copy of a scalar.
+    pub(super) fn stored_copy(&mut self, value: Value) -> VReg {
+        let copy = self.reserve_struct(self.function.ty(value).bytes());
+        self.store_whole(value, Address::in_frame(Area::Slots, copy));
+        self.add_constant(Constant::Frame(Area::Slots, copy))
+    }
+
     /// A pointer to a new copy of a struct.
-    fn padded_copy(&mut self, pointer: VReg, bytes: u32) -> VReg {
+    pub(super) fn padded_copy(&mut self, pointer: VReg, bytes: u32) -> VReg {
         let offset = self.reserve_struct(bytes);
         self.copy_bytes(Address::in_frame(Area::Slots, offset), self.pointed_at(pointer), bytes);
         self.add_constant(Constant::Frame(Area::Slots, offset))
     }
 
-    fn send_struct(&mut self, mut pointer: VReg, placed: &StructLocation, memory: Address) {
+    pub(super) fn send_struct(
+        &mut self,
+        mut pointer: VReg,
+        placed: &StructLocation,
+        memory: Address,
+    ) {
         if placed.registers.iter().any(|&(offset, ty, _)| offset + ty.bytes() > placed.bytes) {
             pointer = self.padded_copy(pointer, placed.bytes);
         }
@@ -176,22 +195,21 @@ impl<I: Lowering> Lower<'_, I> {
         layout: &Layout,
         pending: &mut Pending,
     ) {
-        if let PassMode::Struct(row) = passing.mode {
-            return self.receive_struct(value, &layout.structs[usize::from(row)], pending);
+        match passing.mode {
+            PassMode::Struct(row) => {
+                return self.receive_struct(value, &layout.structs[usize::from(row)], pending);
+            }
+            PassMode::X87 { count, stride } => {
+                return self.receive_x87(value, count, stride, pending);
+            }
+            _ if !self.is_needed(value) => return,
+            _ => {}
         }
-        if !self.is_needed(value) {
-            return;
-        }
-        let (regs, ty) = (self.regs(value), self.function.ty(value));
+        let (regs, ty, is_dirty) = (self.regs(value), self.function.ty(value), passing.is_dirty);
         if passing.mode == PassMode::Reference && ty != passing.ty {
-            let pointer = self.temps(passing.ty);
-            self.mark_used(&pointer);
-            self.receive_regs(pointer, passing, pending);
-            return pending.push(Afterwards::Dereference { to: value, pointer: pointer.first() });
+            let pointer = self.temp(passing.ty);
+            return self.receive_by_reference(value, pointer, passing, pending);
         }
-        let is_dirty = self.isa.convention(layout.returning.convention).leaves_upper_half
-            && self.parts.get(ty).ty == Type::I32
-            && matches!(passing.places[0], ArgLocation::Reg(_));
         if !is_dirty && passing.ty == ty {
             return self.receive_regs(regs, passing, pending);
         }
@@ -203,6 +221,31 @@ impl<I: Lowering> Lower<'_, I> {
         } else {
             Afterwards::Reinterpret { to: (regs, ty), from: (raw, passing.ty) }
         });
+    }
+
+    /// A wide scalar that comes by a pointer to a copy.
+    pub(super) fn receive_by_reference(
+        &mut self,
+        to: Value,
+        pointer: VReg,
+        passing: &Passing,
+        pending: &mut Pending,
+    ) {
+        self.mark_used(&[pointer]);
+        self.receive_regs(ValueRegs::from_iter([pointer]), passing, pending);
+        if self.is_needed(to) {
+            pending.push(Afterwards::Dereference { to, pointer });
+        }
+    }
+
+    /// The numbers leave the x87 stack even if nothing reads them.
+    #[cold]
+    fn receive_x87(&mut self, value: Value, count: u8, stride: u8, pending: &mut Pending) {
+        let pointer = self.reg(value);
+        let start = self.pointed_at(pointer);
+        pending.extend(
+            (0..count).map(|at| Afterwards::PopX87 { to: start.plus((at * stride).into()) }),
+        );
     }
 
     #[inline(always)]
@@ -267,6 +310,7 @@ impl<I: Lowering> Lower<'_, I> {
                     I::extend(self, to, from, Type::I32, false)
                 }
                 Afterwards::Reinterpret { to, from } => self.reinterpret(to, from),
+                Afterwards::PopX87 { to } => I::transfer_x87(self, false, to),
                 Afterwards::Dereference { to, pointer } => {
                     self.load_whole(to, self.pointed_at(pointer))
                 }

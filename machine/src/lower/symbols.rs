@@ -56,8 +56,7 @@ impl<I: Lowering> Lower<'_, I> {
             let got = self.temp(self.isa.pointer());
             self.buffers.gathered.push(Operand::write(got).fixed(got_pointer));
         }
-        let returning =
-            Returning { convention: Convention::C, result: self.isa.pointer(), pops: 0 };
+        let returning = Returning { convention: Convention::C, float_result: None, pops: 0 };
         self.code.calls.push(CallSite {
             callee: Callee::Far(Referent::Symbol(symbol)),
             returning,

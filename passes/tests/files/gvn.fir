@@ -27,6 +27,15 @@ next:
     %plain2 = load.i32 %p+4
     ret %product2, %quotient2, %sum2, %not_dominated, %fixed2, %plain2
 }
+
+; What stands for two operations promises only what both did.
+fast function @flags(%x: i32, %y: i32) -> (i32, i32, i32, i32) {
+    %both = imul %x, %y, nsw, nuw
+    %signed = imul %x, %y, nsw
+    %first = isub %x, %y, nuw
+    %plain = isub %x, %y
+    ret %both, %signed, %first, %plain
+}
 ; expected
 version 1
 

@@ -11,6 +11,7 @@
 #define OUT(type, cell) (*(type *)out[cell])
 #define EIGHT(each) each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7)
 
+typedef struct {} empty;
 typedef float vector __attribute__((vector_size(16)));
 #ifdef __LP64__
 typedef __int128 wide;

@@ -33,7 +33,7 @@ pub fn check_c_abi(
     let mut main = String::new();
     for prototype in &prototypes {
         c += &prototype.c_functions();
-        ir += &(prototype.ir_callee() + &prototype.ir_caller());
+        ir += &(prototype.ir_entry() + &prototype.ir_callee() + &prototype.ir_caller());
         main += &prototype.checks();
     }
     c += &format!("int main(void) {{\n{main}printf(\"%d failed\\n\", failures);\n}}\n");
@@ -151,10 +151,46 @@ impl Prototype {
         format!("({}){result}", params.join(", "))
     }
 
+    fn has_tail_call(&self) -> bool {
+        self.named.is_none() && self.seed.is_multiple_of(3)
+    }
+
+    /// What C calls, if that hands on its arguments by a tail call. Every other struct has moved.
+    fn ir_entry(&self) -> String {
+        if !self.has_tail_call() {
+            return String::new();
+        }
+        let (seed, mut args) = (self.seed, Vec::new());
+        let mut text = format!(
+            "data @next{seed} = [@ir_tail{seed}]\nfunction @ir_callee{seed}{} {{\n",
+            self.ir_types(true, false)
+        );
+        for (cell, ty) in (1..).zip(&self.params) {
+            let moves = ty.scalar.is_none() && cell % 2 == 0;
+            args.push(format!("%{}{cell}", if moves { "moved" } else { "p" }));
+            if moves {
+                let bytes = ty.shape.bytes;
+                _ = writeln!(text, "$s{cell} = slot {bytes}\n%moved{cell} = slot_addr $s{cell}");
+                _ = writeln!(
+                    text,
+                    "mem_copy %moved{cell}, %p{cell}, {bytes}\nmem_fill %p{cell}, 0, {bytes}"
+                );
+            }
+        }
+        let call = if seed.is_multiple_of(2) {
+            format!("tail_call @ir_tail{seed}")
+        } else {
+            _ = writeln!(text, "%cell = symbol_addr @next{seed}\n%next = load.ptr %cell");
+            format!("tail_call_indirect {}, %next", self.ir_types(false, false))
+        };
+        text + &format!("{call}({})\n}}\n", args.join(", "))
+    }
+
     /// It keeps many values across a call of its own, so that it needs every preserved register.
     fn ir_callee(&self) -> String {
         let mut text = format!(
-            "function @ir_callee{}{} {{\n{IR_CELLS}",
+            "function @ir_{}{}{} {{\n{IR_CELLS}",
+            if self.has_tail_call() { "tail" } else { "callee" },
             self.seed,
             self.ir_types(true, false)
         );

@@ -65,6 +65,7 @@ impl Types<'_> {
     pub(super) fn any(&mut self, float_share: u8, is_variadic: bool) -> CType {
         loop {
             let ty = match self.rng.u8(..3) {
+                0 if self.rng.u8(..16) == 0 => self.empty(),
                 0 => self.aggregate(float_share, 2),
                 _ => self.scalar(float_share, if is_variadic { PROMOTED } else { 0 }),
             };
@@ -91,6 +92,15 @@ impl Types<'_> {
             scalar: Some(scalar),
             shape,
             contents: Vec::from_iter(Some(0..ty.bytes())),
+        }
+    }
+
+    fn empty(&self) -> CType {
+        CType {
+            name: "empty".into(),
+            scalar: None,
+            shape: Aggregate::of_struct(&[]).0,
+            contents: Vec::new(),
         }
     }
 

@@ -1,6 +1,8 @@
 //! Addresses within regions, in every shape that a target or a pass might fold.
 
-use farrier_ir::{Access, AccessKind, AliasClass, InstBuilder, Opcode, Operations, Type, Value};
+use farrier_ir::{
+    Access, AccessKind, AliasClass, InstBuilder, MemoryOrder, Opcode, Operations, Type, Value,
+};
 
 use super::memory::{FIELDS, Region};
 use super::writer::Writer;
@@ -132,6 +134,9 @@ impl Writer<'_> {
             1..6 if !region.is_writable => AccessKind::ReadOnly,
             _ => AccessKind::Plain,
         };
+        if is_atomic {
+            access = access.ordered(self.pick(MemoryOrder::ALL));
+        }
         if let Some(bytes) = region.field_bytes {
             return (address, access.at((self.random.u32(..FIELDS) * bytes) as i32));
         }

@@ -112,8 +112,11 @@ impl Writer<'_> {
         }
         let (own, callee) = (&self.own.signature, self.random.usize(..self.plan.callees.len()));
         let theirs = &self.plan.callees[callee].signature;
-        let are_fast = own.convention == Convention::Fast && theirs.convention == Convention::Fast;
-        if are_fast && own.results == theirs.results && self.has(Feature::TailCalls) {
+        let suits = match (own.convention, theirs.convention) {
+            (Convention::Fast, Convention::Fast) => own.results == theirs.results,
+            _ => own == theirs && callee > 0,
+        };
+        if suits && self.has(Feature::TailCalls) {
             let otherwise = (!self.afford(callee)).then(|| self.spend_budget());
             self.scope(|writer| writer.tail_call(callee));
             let Some(otherwise) = otherwise else { return };

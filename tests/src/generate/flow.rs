@@ -2,7 +2,9 @@
 //!
 //! The graph's backward edges share a count that only falls, and other loops are counted.
 
-use farrier_ir::{Block, Case, InstBuilder, IntCond, Opcode, Operations, Type, Value, Variable};
+use farrier_ir::{
+    Block, Case, Inst, InstBuilder, IntCond, NoWrap, Opcode, Operations, Type, Value, Variable,
+};
 
 use super::writer::Writer;
 use super::{Feature, random_value};
@@ -138,6 +140,37 @@ impl Writer<'_> {
             return self.b.switch_to(passed);
         }
         self.b.trap_if(fails, code);
+    }
+
+    /// A condition that never holds, though no pass can tell.
+    fn impossible_condition(&mut self) -> Value {
+        let any = self.entropy(Type::I32);
+        let square = self.b.imul(any, any);
+        self.with_constant(Opcode::And, square, 2)
+    }
+
+    /// A branch to `unreachable`, perhaps by way of some statements.
+    pub(super) fn assumption(&mut self) {
+        let (fails, never, always) =
+            (self.impossible_condition(), self.b.add_block(), self.b.add_block());
+        self.b.branch(fails, (never, &[]), (always, &[]));
+        self.b.switch_to(never);
+        if self.one_in(2) {
+            self.statements(1);
+        }
+        self.b.unreachable();
+        self.b.switch_to(always);
+    }
+
+    /// An operation with flags that may not hold, whose twin without them is the one that counts.
+    pub(super) fn speculation(&mut self, ty: Type) {
+        let op = self.pick(&[Opcode::Iadd, Opcode::Isub, Opcode::Imul, Opcode::Shl]);
+        let operands = [self.leaf(ty), self.leaf(if op == Opcode::Shl { Type::I32 } else { ty })];
+        let (plain, is_flagged) = (Inst::new(op, ty, &operands), self.impossible_condition());
+        let flags = NoWrap { signed: self.one_in(2), unsigned: self.one_in(2) };
+        let (flagged, plain) = (self.b.insert(plain.with_no_wrap(flags)), self.b.insert(plain));
+        let chosen = self.b.select(is_flagged, flagged, plain);
+        self.consume(chosen);
     }
 
     pub(super) fn conditional(&mut self) {

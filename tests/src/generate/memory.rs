@@ -1,8 +1,8 @@
 //! Initialised regions of memory, and accesses that stay within them.
 
 use farrier_ir::{
-    Access, AccessKind, AliasClass, Inst, InstBuilder, Opcode, Operations, Slot, Symbol, Type,
-    Value,
+    Access, AccessKind, AliasClass, Inst, InstBuilder, IntCond, MemoryOrder, Opcode, Operations,
+    Slot, Symbol, Type, Value,
 };
 
 use super::writer::Writer;
@@ -88,6 +88,14 @@ impl Writer<'_> {
             self.b.store(address, word, Access::of(ty).at(offset));
         }
         self.regions.push(Region::new(base));
+    }
+
+    /// All that is known of them is that they are not null.
+    pub(super) fn own_addresses(&mut self) {
+        let address = if self.one_in(2) { self.b.return_address() } else { self.b.frame_address() };
+        let null = self.b.iconst(self.plan.pointer, 0);
+        let is_null = self.b.icmp(IntCond::Eq, address, null);
+        self.observe(is_null);
     }
 
     pub(super) fn with_dynamic_stack(&mut self) {
@@ -240,7 +248,8 @@ impl Writer<'_> {
         let (address, access) = self.place(size, true, true);
         let updates = [AtomicAdd, AtomicSub, AtomicAnd, AtomicOr, AtomicXor, AtomicSwap];
         let old = match self.random.u8(..8) {
-            0 => return self.b.fence(),
+            0 if self.one_in(4) => return self.b.compiler_fence(),
+            0 => return self.b.fence_ordered(super::pick(self.random, MemoryOrder::ALL)),
             1 => return self.b.store(address, value, access),
             2 => {
                 let expected = self.leaf(ty);

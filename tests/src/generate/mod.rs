@@ -184,7 +184,7 @@ fn declare_functions(
     let mut declare = |index| {
         let (convention, results) = match (index, random.u8(..4)) {
             (0, _) => (Convention::C, vec![pointer.into()]),
-            (_, 0) => (Convention::C, params(random, &[1])),
+            (_, 0) => (Convention::C, params(random, &[1, 1, 2, 6])),
             (_, 1) => (Convention::Fast, params(random, &[1, 3, 12])),
             _ => (Convention::Fast, shared_results.clone()),
         };

@@ -244,6 +244,9 @@ impl Writer<'_> {
             19 if may_nest && self.has(Feature::OddFrames) => self.with_dynamic_stack(),
             // Its result is dead, though its traps are not.
             20 => drop(self.expression(ty, 1)),
+            21 if self.has(Feature::OddFrames) && self.one_in(4) => self.own_addresses(),
+            22 if self.one_in(2) => self.assumption(),
+            23 if ty.is_int() => self.speculation(ty),
             _ => {
                 let depth = self.random.u32(1..=3);
                 let value = self.expression(ty, depth);

@@ -27,8 +27,12 @@ fn every_program_succeeds() {
     for (path, target) in
         paths.iter().flat_map(|path| targets().into_iter().map(move |it| (path, it)))
     {
-        let module =
-            farrier_ir::parse(&fs::read_to_string(path).unwrap(), target.pointer()).unwrap();
+        let text = fs::read_to_string(path).unwrap();
+        let listed = text.lines().find_map(|line| line.strip_prefix("; targets: "));
+        if listed.is_some_and(|names| names.split(' ').all(|name| name != target.name())) {
+            continue;
+        }
+        let module = farrier_ir::parse(&text, target.pointer()).unwrap();
         let c = fs::read_to_string(path.with_extension("c")).ok();
         for &level in if target.is_baseline() { &["O0", "O2"][..] } else { &["O3"] } {
             let compiler = Compiler::new(target.clone(), Pipeline::preset(level).unwrap());
@@ -99,4 +103,23 @@ fn a_runtime_function_that_would_call_itself_is_refused() {
         error.contains("\"__atomic_load_8\" would call itself: an operation in \"inner\""),
         "{error}"
     );
+}
+
+#[test]
+fn what_only_x86_has_is_refused_elsewhere() {
+    for (text, lacking) in [
+        ("function @f(%at: ptr) {\nx87 sqrt %at, %at, %at\nret\n}", "x87 floats"),
+        ("function @f(%at: ptr) -> x87 1 { ret %at }", "x87 floats"),
+        ("function @g() -> x87 2\nfunction @f() {\ncall @g()\nret\n}", "x87 floats"),
+        ("function @f(opaque 64 align 32) { ret }", "arguments that are aligned to over 16 bytes"),
+    ] {
+        for target in Target::all() {
+            let module = farrier_ir::parse(text, target.pointer()).unwrap();
+            let is_x86 = matches!(target.name(), "x86_64" | "i686");
+            let error = Compiler::new(target, Pipeline::default()).compile(&module).err();
+            let says_why =
+                error.map(|error| error.to_string().contains(&format!("has no {lacking}")));
+            assert_eq!(says_why, (!is_x86).then_some(true), "{text}");
+        }
+    }
 }

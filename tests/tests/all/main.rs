@@ -15,3 +15,4 @@ mod passes;
 mod stress;
 mod unwinding;
 mod webassembly;
+mod x87;

@@ -4,7 +4,7 @@
 #[path = "../../../passes/tests/all/support.rs"]
 mod support;
 
-use farrier_ir::{Type, verify_module};
+use farrier_ir::{Interpreter, Type, verify_module};
 use farrier_tests::generate::{Profile, generate};
 use fastrand::Rng;
 
@@ -38,7 +38,10 @@ fn passes_in_any_order_keep_the_meaning() {
                 &mut names.iter().map(|name| registry.make(name)).collect::<Vec<_>>(),
             );
             verify_module(&case.module).map_err(|error| error.to_string())?;
-            if case.interpret() == expected { Ok(()) } else { Err("the results differ".to_owned()) }
+            // This also shows a flag that no longer holds.
+            let found =
+                Interpreter::varied(&case.module, 3).and_then(|mut it| case.run_in(&mut it));
+            if found == expected { Ok(()) } else { Err("the results differ".to_owned()) }
         };
         if survives(&names).is_err() {
             for end in 1..=names.len() {

@@ -43,7 +43,7 @@ pub(super) fn register_file(reserves_frame_pointer: bool) -> RegisterFile {
 }
 
 /// `c` is the AAPCS with its VFP variant. `fast` leaves no gaps for pairs, and gives up `r4` to
-/// hold the target of a tail call.
+/// hold the target of a tail call. `c` has no core register that an epilogue leaves free for that.
 pub(super) fn convention(convention: Convention) -> CallingConvention {
     let is_fast = match convention {
         Convention::C => false,
@@ -66,6 +66,6 @@ pub(super) fn convention(convention: Convention) -> CallingConvention {
         floats_overflow_to_integers: false,
         max_stack_align: if is_fast { 4 } else { 8 },
         leaves_upper_half: false,
-        tail_target: core(4),
+        tail_target: if is_fast { core(4) } else { Reg::new(FLOAT, 16) },
     }
 }

@@ -48,6 +48,8 @@ pub(crate) enum Inst {
     Update(Opcode, Size, MemoryOrder, Memory),
     /// Operands: the old value, the expected one, the new one, then the address.
     CompareAndSwap(Size, MemoryOrder, Memory),
+    /// Operands: the result, then the address.
+    Address(Memory),
     SymbolAddress(Symbol, Addressing),
     /// Operands: the address, the size.
     StackAlloc,

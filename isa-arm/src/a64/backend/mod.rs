@@ -88,6 +88,7 @@ impl Isa for Aarch64 {
     fn classify(&self, aggregate: &ir::Aggregate, _: Role) -> Transport {
         match homogeneous_floats(aggregate) {
             Some(fields) => Transport::Registers(fields),
+            None if aggregate.kind == ir::AggregateKind::Opaque => Transport::Memory,
             None if aggregate.bytes <= 16 => Transport::Integers,
             None => Transport::Reference,
         }

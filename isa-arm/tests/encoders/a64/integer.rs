@@ -195,7 +195,7 @@ fn branches() {
     for &op in Indirect::ALL {
         lines.all(format!("{} x$n", lower(op)), op.op());
     }
-    for (&op, text) in System::ALL.iter().zip(["nop", "udf #0", "dmb ish"]) {
+    for (&op, text) in System::ALL.iter().zip(["nop", "udf #0", "dmb ish", "dmb ishld"]) {
         lines.once(text.into(), op.op());
     }
     lines.all("mrs x$d, tpidr_el0".into(), thread_pointer());

@@ -60,6 +60,7 @@ fn ordered_accesses_and_lanes() {
         }
         let (suffix, r) = suffix.split_once(' ').unwrap();
         lines.all(format!("stlxr{suffix} w$m, {r}$d, [x$n]"), stlxr(size));
+        lines.all(format!("stxr{suffix} w$m, {r}$d, [x$n]"), stxr(size));
         let (lanes, letter) = (128 / size.bits(), lower(size));
         lines.all(format!("ld1r {{v$d.{lanes}{letter}}}, [x$n]"), ld1r(size));
         for (&op, lane) in

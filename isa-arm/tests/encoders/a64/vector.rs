@@ -20,6 +20,7 @@ fn floats() {
         for &op in FloatBinary::ALL {
             lines.all(format!("{} {r}$d, {r}$n, {r}$m", lower(op)), op.op(precision));
         }
+        lines.all(format!("fmadd {r}$d, {r}$n, {r}$m, {r}$a"), fmadd(precision));
         for &op in FloatLanesUnary::ALL {
             lines.all(format!("{} v$d.{all}, v$n.{all}", lower(op)), op.op(precision));
         }

@@ -85,7 +85,7 @@ pub(super) fn store(cx: &mut Cx, mut from: VReg, mut ty: Type, at: Address, acce
 }
 
 /// A whole address in one register.
-fn pointer(cx: &mut Cx, at: Address) -> VReg {
+pub(super) fn pointer(cx: &mut Cx, at: Address) -> VReg {
     match at.base {
         Base::Reg(base) if at.offset == 0 => base,
         Base::Reg(base) => cx.with(Op::Add, NEW, base, at.offset.into()),

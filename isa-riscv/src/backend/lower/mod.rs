@@ -110,6 +110,10 @@ impl Lowering for RiscV {
         convert::extend(cx, to, from, ty.bits() as u8, signed || ty == Type::I32);
     }
 
+    fn address_of(cx: &mut Cx, at: Address) -> VReg {
+        memory::pointer(cx, at)
+    }
+
     fn select(cx: &mut Cx, to: VReg, _: Type, test: Test, yes: VReg, no: VReg) {
         compare::select(cx, to, test, [yes, no]);
     }

@@ -1,7 +1,7 @@
 //! Prologues, epilogues, and every other move of the stack pointer.
 
 use farrier_machine::Returning;
-use farrier_machine::ir::{Convention, Type, int_types};
+use farrier_machine::ir::{Convention, Type};
 
 use super::{Out, asm, jump, mov, operand, real, regs, sse};
 use crate::backend::abi::{boundary_scratch, general};
@@ -125,14 +125,22 @@ pub(super) fn stack_alloc(e: &mut Out<'_>) {
     asm(e).reg_rm(RegRm::Lea, word, to, above_arguments);
 }
 
+/// It goes down less than a page from where it has touched.
+pub(super) fn align_stack(e: &mut Out<'_>, align: u32) {
+    let ([old], word) = (regs(e), e.isa.word);
+    mov(e, word, old, RSP);
+    touch(e);
+    asm(e).alu_immediate(Alu::And, word, RSP, -(align as i32));
+}
+
 /// cdecl returns a float on the x87 stack. Everything else here expects it in xmm0.
 #[inline]
 pub(super) fn exchange_with_x87(e: &mut Out<'_>, returning: Returning, is_to_x87: bool) {
-    let size = match (returning.convention, returning.result) {
+    let size = match (returning.convention, returning.float_result) {
         _ if e.isa.is_64() => return,
-        (Convention::C, Type::F32) => Size::Dword,
-        (Convention::C, Type::F64) => Size::Qword,
-        (Convention::C, Type::Void | int_types!() | Type::V128) | (Convention::Fast, _) => return,
+        (Convention::C, Some(Type::F32)) => Size::Dword,
+        (Convention::C, Some(_)) => Size::Qword,
+        (Convention::C, None) | (Convention::Fast, _) => return,
     };
     let (top, xmm0) = (Mem::at(RSP, 0), Reg::new(0));
     add_to_stack(e, -8);

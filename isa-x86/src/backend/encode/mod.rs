@@ -245,6 +245,8 @@ impl Encoding for X86 {
             Inst::X87Compare => condition::compare_x87(e),
             Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
             Inst::StackAlloc => frame::stack_alloc(e),
+            Inst::AlignStack(align) => frame::align_stack(e, align),
+            Inst::CopyBytes => asm(e).copy_bytes(),
             Inst::StackSave => {
                 let [to] = regs(e);
                 mov(e, e.isa.word, to, RSP);

@@ -12,7 +12,7 @@ use super::{
     sized, sse,
 };
 use crate::backend::inst::Inst;
-use crate::encoder::{Alu, RAX, RBX, RCX, RDX, RmReg, Size, Sse, Unary};
+use crate::encoder::{Alu, RAX, RBX, RCX, RDI, RDX, RSI, RmReg, Size, Sse, Unary};
 
 /// The instruction that loads this many bytes into a vector register, and clears the rest.
 pub(in crate::backend) fn sse_load(bytes: u8) -> Sse {
@@ -122,6 +122,14 @@ fn store_lane(cx: &mut Cx<'_>, store: Value, extract: &ir::Inst, access: Access)
     let (vector, at) = (cx.reg(extract.arg(0)), cx.address(store));
     store_sse(cx, op, vector, extract.lane(), at, access);
     true
+}
+
+/// To, from, count.
+pub(super) fn copy_block(cx: &mut Cx<'_>, inputs: [VReg; 3]) {
+    let regs = [RDI, RSI, RCX];
+    let spoilt = regs.map(|reg| fixed(Operand::write(cx.temp(Type::I32)), reg));
+    let inputs = std::array::from_fn(|at| fixed(Operand::read(inputs[at]), regs[at]));
+    cx.emit(Inst::CopyBytes, [spoilt, inputs].as_flattened());
 }
 
 fn exchange(cx: &mut Cx<'_>, op: RmReg, old: VReg, new: VReg, at: Address, access: Access) {

@@ -14,14 +14,16 @@ use farrier_machine::ir::{
     Access, Function, MemoryOrder, Opcode, Symbol, Type, Value, int_types, vector_opcodes,
 };
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test, shared_opcodes};
+use farrier_machine::{
+    Address, Addressing, Destination, Isa, Lower, Lowering, Test, shared_opcodes,
+};
 pub(super) use memory::sse_load;
 pub(super) use vector::is_native as is_native_vector;
 
 use super::X86;
 use super::abi::general;
 use super::inst::{Inst, RegOrMem};
-use crate::encoder::{self, Size};
+use crate::encoder::{self, RegRm, Size, X87Format};
 
 type Cx<'a> = Lower<'a, X86>;
 
@@ -220,6 +222,31 @@ impl Lowering for X86 {
         let size = size_of_bytes(ty.bytes());
         let from = Rhs::Operand(sized(cx, Operand::read(from).or_slot(), size));
         integer::extend(cx, to, Size::Dword, from, size, signed);
+    }
+
+    fn address_of(cx: &mut Cx<'_>, at: Address) -> VReg {
+        let (to, word) = (cx.temp(cx.isa.pointer()), cx.isa.word);
+        let inst = |memory| Inst::RegRm(RegRm::Lea, word, RegOrMem::Memory(memory));
+        cx.emit_access(inst, &[Operand::write(to)], at, None);
+        to
+    }
+
+    fn copy_block(cx: &mut Cx<'_>, to: VReg, from: VReg, bytes: VReg) {
+        memory::copy_block(cx, [to, from, bytes]);
+    }
+
+    fn align_stack(cx: &mut Cx<'_>, align: u32) -> VReg {
+        let old = cx.temp(cx.isa.pointer());
+        cx.emit(Inst::AlignStack(align), &[Operand::write(old)]);
+        old
+    }
+
+    fn restore_stack(cx: &mut Cx<'_>, old: VReg) {
+        cx.emit(Inst::StackRestore, &[Operand::read(old)]);
+    }
+
+    fn transfer_x87(cx: &mut Cx<'_>, is_load: bool, at: Address) {
+        x87::transfer(cx, is_load, X87Format::Extended, at);
     }
 
     fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg) {

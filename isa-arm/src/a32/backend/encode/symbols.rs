@@ -2,10 +2,10 @@
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Addressing, Buffer, Callee, Referent, RelocKind, TlsCall};
+use farrier_machine::{Addressing, Buffer, Callee, FLOAT, Referent, RelocKind, TlsCall};
 
 use super::{Assemble, LabelUse, Out};
-use crate::a32::backend::inst::gpr;
+use crate::a32::backend::inst::{fpr, gpr};
 use crate::a32::backend::platform::{self, got_entry, relative_address, with_literal};
 use crate::a32::encoder::{self as a32, Alu, Gpr, Word};
 
@@ -55,6 +55,10 @@ pub(super) fn call(e: &mut Out<'_>, callee: Callee<Reg>, is_tail: bool) {
         Callee::Near(referent) | Callee::Far(referent) => {
             e.relocate(if is_tail { &platform::JUMP } else { &platform::CALL }, referent);
             e.put_in_range(a32::branch(!is_tail, 0));
+        }
+        Callee::Indirect(address) if address.class() == FLOAT => {
+            e.put(a32::get_lane(false, a32::Lane::I32, Gpr::IP, fpr(address), 0));
+            e.put(a32::branch_to(!is_tail, Gpr::IP));
         }
         Callee::Indirect(address) => e.put(a32::branch_to(!is_tail, gpr(address))),
     }

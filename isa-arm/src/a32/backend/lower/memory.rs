@@ -4,7 +4,7 @@
 //! is sequentially consistent.
 
 use farrier_machine::ir::{Access, AccessKind, AddressMode, MemoryOrder, Opcode, Type, Value};
-use farrier_machine::regalloc::Operand;
+use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Base};
 
 use super::{Cx, Operands};
@@ -82,15 +82,14 @@ fn fence_after(cx: &mut Cx<'_>, reads: bool, order: MemoryOrder) {
     fence_if(cx, order == MemoryOrder::SeqCst || (reads && order.acquires()));
 }
 
-/// The address of an access, all in one register.
-fn plain_address(cx: &mut Cx<'_>, access: Value) -> Address {
-    let address = cx.address(access);
-    if let Address { base: Base::Reg(_), index: None, offset: 0 } = address {
-        return address;
+/// An address, all in one register.
+pub(super) fn pointer(cx: &mut Cx<'_>, address: Address) -> VReg {
+    if let Address { base: Base::Reg(base), index: None, offset: 0 } = address {
+        return base;
     }
     let sum = cx.temp(Type::I32);
     cx.emit_access(Inst::Address, &[Operand::write(sum)], address, None);
-    Address::at(sum, 0)
+    sum
 }
 
 /// Everything atomic but the loads and stores of one register.
@@ -116,7 +115,8 @@ pub(super) fn atomic(cx: &mut Cx<'_>, value: Value) {
     let paired = |operand: Operand, number| {
         if words == 2 { operand.fixed(core(number as u8)) } else { operand }
     };
-    let (address, mut operands) = (plain_address(cx, value), Operands::new());
+    let address = cx.address(value);
+    let (address, mut operands) = (Address::at(pointer(cx, address), 0), Operands::new());
     for word in 0..words {
         let old = if inst.op == Opcode::Store { cx.temp(Type::I32) } else { cx.regs(value)[word] };
         let old = paired(Operand::write(old), word);

@@ -130,6 +130,17 @@ impl Lowering for Arm32 {
         compute(cx, integer::field(signed, 0, ty.bits() as u8), to, &[from]);
     }
 
+    fn address_of(cx: &mut Cx<'_>, at: Address) -> VReg {
+        memory::pointer(cx, at)
+    }
+
+    fn as_tail_target(cx: &mut Cx<'_>, address: VReg, convention: ir::Convention) -> VReg {
+        match convention {
+            ir::Convention::C => computed(cx, Inst::FromCore, Type::F64, &[address, address]),
+            ir::Convention::Fast => address,
+        }
+    }
+
     fn align_down(cx: &mut Cx<'_>, to: VReg, from: VReg) {
         steps::emit(cx, crate::a32::encoder::Alu::Bic, to, from, steps::Operand2::Constant(15));
     }

@@ -127,6 +127,10 @@ impl Encoding for Aarch64 {
             Inst::CompareAndSwap(size, order, ref memory) => {
                 memory::compare_and_swap(e, &Exclusive { size, order, memory })
             }
+            Inst::Address(ref memory) => {
+                let (to, at) = (e.reg(), e.address(memory));
+                values::sum(e, to, at.base, at.offset.into());
+            }
             Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
             Inst::StackAlloc => frame::allocate(e),
         }

@@ -118,6 +118,12 @@ impl Lowering for Aarch64 {
         cx.put(op.extract(Width::W, 0, ty.bits() as u8), to, [from]);
     }
 
+    fn address_of(cx: &mut Cx<'_>, at: Address) -> VReg {
+        let to = cx.temp(Type::I64);
+        cx.emit_access(Inst::Address, &[Operand::write(to)], at, None);
+        to
+    }
+
     #[inline]
     fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg) {
         condition::of_test(cx, test).select(cx, to, ty, yes, no);
