@@ -14,7 +14,7 @@ function @load(%at: ptr) -> i32 {
 ; check: fence rw,w
 ; check-next: sh a1,0(a0)
 ; check-next: fence rw,rw
-function @store(%at: ptr, %value: i32) {
+function @store(%at: ptr, %value: i32 sext) {
     store %at, %value, bytes 2, atomic
     ret
 }
@@ -30,7 +30,7 @@ function @fence() {
 ; function: add
 ; check: amoadd.w.aqrl a0,a1,(a0)
 ; count: 2
-function @add(%at: ptr, %value: i32) -> i32 {
+function @add(%at: ptr, %value: i32 sext) -> i32 {
     %old = atomic_add %at, %value
     ret %old
 }
@@ -40,7 +40,7 @@ function @add(%at: ptr, %value: i32) -> i32 {
 ; check-next: bne
 ; check-next: sc.w.rl t0,a2
 ; check-next: bnez t0
-function @exchange(%at: ptr, %expected: i32, %new: i32) -> i32 {
+function @exchange(%at: ptr, %expected: i32 sext, %new: i32 sext) -> i32 {
     %old = atomic_cas %at, %expected, %new
     ret %old
 }
@@ -54,7 +54,7 @@ function @exchange(%at: ptr, %expected: i32, %new: i32) -> i32 {
 ; check-next: xor t0
 ; check-next: sc.w.rl t0,t0
 ; check-next: bnez t0
-function @add_byte(%at: ptr, %value: i32) -> i32 {
+function @add_byte(%at: ptr, %value: i32 sext) -> i32 {
     %old = atomic_add %at, %value, bytes 1
     ret %old
 }

@@ -5,7 +5,7 @@
 ; function: signed
 ; check: addw a0,a0,a1
 ; count: 2
-function @signed(%x: i32, %y: i32) -> i64 {
+function @signed(%x: i32 sext, %y: i32 sext) -> i64 {
     %sum = iadd %x, %y
     %wide = sext.i64 %sum
     ret %wide
@@ -14,7 +14,7 @@ function @signed(%x: i32, %y: i32) -> i64 {
 ; run: masked(-1) == 2047
 ; function: masked
 ; count: 2
-function @masked(%x: i32) -> i64 {
+function @masked(%x: i32 sext) -> i64 {
     %small = and %x, 2047
     %wide = uext.i64 %small
     ret %wide
@@ -44,7 +44,7 @@ function @upper(%x: i64) -> i32 {
 ; function: indexed
 ; check: sh3add.uw a0,a1,a0
 ; count: 2
-function @indexed(%base: i64, %index: i32) -> i64 {
+function @indexed(%base: i64, %index: i32 sext) -> i64 {
     %wide = uext.i64 %index
     %scaled = shl %wide, 3
     %sum = iadd %base, %scaled
@@ -56,7 +56,7 @@ function @indexed(%base: i64, %index: i32) -> i64 {
 ; function: least
 ; check: minu
 ; count: 2
-function @least(%x: i32, %y: i32) -> i32 {
+function @least(%x: i32 sext, %y: i32 sext) -> i32 {
     %is_less = icmp ult %x, %y
     %least = select %is_less, %x, %y
     ret %least

@@ -20,7 +20,7 @@ function @stores(%to: ptr) {
 ; check: bltz a0
 ; check-next: ret
 ; count: 2
-function @checks(%x: i32) {
+function @checks(%x: i32 sext) {
     %is_negative = icmp slt %x, 0
     trap_if %is_negative, 1
     ret
@@ -31,7 +31,7 @@ function @checks(%x: i32) {
 ; function: is_positive
 ; check: sgtz a0,a0
 ; count: 2
-function @is_positive(%x: i32) -> i32 {
+function @is_positive(%x: i32 sext) -> i32 {
     %holds = icmp sgt %x, 0
     ret %holds
 }
@@ -44,7 +44,7 @@ function @nothing() -> i32 {
     ret 0
 }
 
-function @difference(%x: i32, %y: i32) -> i32 {
+function @difference(%x: i32 sext, %y: i32 sext) -> i32 {
     %difference = isub %x, %y
     ret %difference
 }
@@ -52,7 +52,7 @@ function @difference(%x: i32, %y: i32) -> i32 {
 ; run: negated(5) == -5
 ; function: negated
 ; check: li a0,0
-function @negated(%x: i32) -> i32 {
+function @negated(%x: i32 sext) -> i32 {
     %result = call @difference(0, %x)
     ret %result
 }
@@ -61,7 +61,7 @@ function @negated(%x: i32) -> i32 {
 ; run: triangle(4) == 10
 ; function: triangle
 ; count: 1 li
-function @triangle(%count: i32) -> i32 {
+function @triangle(%count: i32 sext) -> i32 {
     jump loop(%count, 0)
 loop(%left: i32, %total: i32):
     %sum = iadd %total, %left

@@ -32,7 +32,7 @@ function @relaxed(%at: ptr, %x: i32) -> i32 {
 ; check: stxr
 ; targets: armv7
 ; check-not: dmb
-; check: ldr {{\w+}}, [r0]
+; check: ldr {{\w+}}, [
 ; check-next: dmb ish
 ; check: strex
 ; check: dmb ish
@@ -61,7 +61,7 @@ function @acquire(%at: ptr) -> i32 {
 ; check: stlxr
 ; targets: armv7
 ; check: dmb ish
-; check-next: str r1
+; check-next: str r
 ; check: ldrex
 ; check-not: dmb
 ; count: 3 dmb

@@ -134,6 +134,8 @@ impl Types<'_> {
             false => Aggregate::of_struct(&shapes),
         };
         let whole = if self.rng.u8(..10) == 0 { [4, 8, 16][self.rng.usize(..3)] } else { 1 };
+        // On x86-32 compilers disagree about a vector in a struct that is both packed and aligned.
+        let whole = if is_packed && self.target.name() == "i686" { whole.min(8) } else { whole };
         let (shape, name) = (shape.aligned(whole), format!("t{}", self.definitions.len()));
         let aligned = if whole > 1 { format!("ALIGNED({whole})") } else { String::new() };
         let (keyword, packed) =
