@@ -61,3 +61,9 @@ b2:
     %13 = load.i32 %2+4
     ret %3, %4, %11, %12, %6, %13
 }
+
+export fast function @flags(%0: i32, %1: i32) -> (i32, i32, i32, i32) {
+    %2 = imul.i32 %0, %1, nsw
+    %3 = isub.i32 %0, %1
+    ret %2, %2, %3, %3
+}
