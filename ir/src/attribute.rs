@@ -32,7 +32,7 @@ named_enum! {
         InlineOnly "inline_only",
         /// Its definition stays, though nothing refers to it.
         Used "used",
-        /// Every direct call of it is inlined, under any pipeline, unless that would never end.
+        /// Every direct call of it is inlined, under any pipeline, unless it is recursive.
         AlwaysInline "always_inline",
         /// No call of it is inlined.
         NeverInline "never_inline",

@@ -112,12 +112,33 @@ impl Declaration {
         (self.linkage.is_final() || is_known) && !self.has(NeverInline) && !self.has(ReturnsTwice)
     }
 
-    /// Whether its definition may go if nothing in the module refers to it.
+    /// Whether its definition is left out of the output if nothing in the module needs it.
     #[inline]
     pub fn is_discardable(self) -> bool {
-        use Attribute::{Discardable, InlineOnly, Used};
-        self.has(InlineOnly)
-            || ((self.linkage == Linkage::Local || self.has(Discardable)) && !self.has(Used))
+        use Attribute::{AlwaysInline, Discardable, InlineOnly, Used};
+        let is_only_inlined = self.linkage == Linkage::Local && self.has(AlwaysInline);
+        self.has(InlineOnly) || ((is_only_inlined || self.has(Discardable)) && !self.has(Used))
+    }
+
+    /// Whether its distance from this module's code is sure to be fixed when that is linked.
+    ///
+    /// An executable that is not position-independent may copy a library's data, or stand in for
+    /// its function. So neither `dso_local` on an import nor `protected` is enough.
+    #[inline]
+    pub fn is_near(self) -> bool {
+        use Attribute::{DsoLocal, Hidden, Protected, WeakImport};
+        match self.linkage {
+            Linkage::Local | Linkage::Hidden => true,
+            Linkage::Import => self.has(Hidden) && !self.has(WeakImport),
+            Linkage::Export | Linkage::Weak => {
+                self.has(Hidden) || (self.has(DsoLocal) && !self.has(Protected))
+            }
+        }
+    }
+
+    /// Whether a module that refers to it must define it.
+    pub fn needs_definition(self) -> bool {
+        self.linkage.is_final() || (self.linkage == Linkage::Weak && self.is_near())
     }
 
     /// Whether its address is 0 if neither this module nor any other defines it.

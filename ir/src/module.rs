@@ -73,6 +73,11 @@ impl Data {
         self.bytes.len() as u64 + u64::from(self.zeros)
     }
 
+    /// Whether it holds an address that is not relative, which a loader must fill in.
+    pub fn has_pointers(&self) -> bool {
+        self.addresses.iter().any(|address| !address.is_relative)
+    }
+
     /// Whether it holds nothing but zeros, however they are given.
     pub fn is_zero(&self) -> bool {
         self.addresses.is_empty() && self.bytes.iter().all(|&byte| byte == 0)

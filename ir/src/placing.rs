@@ -57,6 +57,15 @@ impl Declarations {
         self.placing.comdats.get(&symbol).map(|name| &**name)
     }
 
+    /// The group that a symbol's definition stands in: for an alias, its target's.
+    #[inline]
+    pub fn group(&self, symbol: Symbol) -> Option<&str> {
+        if self.placing.comdats.is_empty() {
+            return None;
+        }
+        self.comdat(self.alias(symbol).map_or(symbol, |alias| alias.0))
+    }
+
     /// Aligns a function's code to at least this many bytes.
     pub fn set_alignment(&mut self, function: Symbol, align: u32) -> Result<(), ModuleError> {
         let name = || self.name(function).to_owned();

@@ -48,12 +48,19 @@ pub struct Relocation {
 pub enum Referent {
     /// A symbol of the module.
     Symbol(Symbol),
-    /// A function of the C library or the compiler's runtime, such as `memmove`.
+    /// A symbol of the C library or the compiler's runtime, such as `memmove`.
     Library(&'static &'static str),
     /// A function that the driver must add to the module, once and with local linkage.
     Helper(Helper),
     /// The veneer of this number, which laying out a large module added.
     Veneer(u32),
+}
+
+impl Referent {
+    /// The stack protector's secret word, where the C library does not keep it in each thread.
+    pub const STACK_GUARD: Self = Self::Library(&"__stack_chk_guard");
+    /// What a function calls when its canary has changed.
+    pub const STACK_FAILURE: Self = Self::Library(&"__stack_chk_fail");
 }
 
 /// One step of call-frame information. Registers go by their DWARF numbers.

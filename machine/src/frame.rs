@@ -4,7 +4,8 @@
 //! incoming arguments
 //! room for the longer arguments of tail calls, or for variadic ones that came in registers
 //! return address, where a call pushes it
-//! saved registers
+//! saved registers, with any frame record among them
+//! the stack protector's canary
 //! stack slots
 //! spill slots                                  <- frame pointer + outgoing bytes
 //! what `stack_alloc` takes
@@ -12,7 +13,9 @@
 //! ```
 //!
 //! The stack pointer stands still unless the function allocates stack dynamically. Only then is
-//! there a frame pointer, and it keeps the stack pointer's first value.
+//! the frame addressed from the frame pointer, which keeps the stack pointer's first value. But in
+//! a function with a *frame record*, the caller's frame pointer beside the return address, it points
+//! there instead, as the platform's stack walkers expect.
 //!
 //! A small frame with no outgoing arguments may have its saved registers at the bottom instead: see
 //! [`Encoding::MAX_ONE_STEP_FRAME`].
@@ -38,6 +41,8 @@ pub enum Area {
     Spills,
     /// The stack arguments of calls.
     Outgoing,
+    /// Where the frame pointer points in a function with a frame record.
+    Record,
 }
 
 /// What lowering found that the frame must hold.
@@ -49,14 +54,24 @@ pub(crate) struct FrameNeeds {
     pub(crate) slot_bytes: u64,
     pub(crate) outgoing_bytes: u32,
     pub(crate) makes_calls: bool,
+    /// The stack pointer moves, so the frame is addressed from the frame pointer.
     pub(crate) has_frame_pointer: bool,
+    pub(crate) has_frame_record: bool,
+    pub(crate) has_canary: bool,
+}
+
+impl FrameNeeds {
+    pub(crate) fn reserves_frame_pointer(&self) -> bool {
+        self.has_frame_pointer || self.has_frame_record
+    }
 }
 
 /// One function's frame. A *depth* is a distance below the stack pointer before the call.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Frame {
-    /// The registers to save, in the convention's order, then the link register.
+    /// The registers to save, in the convention's order, then the link register; but see
+    /// [`Encoding::place_frame_record`].
     pub saved: SmallVec<[Reg; 32]>,
     /// The depth of the stack pointer before the prologue.
     pub entry_depth: u32,
@@ -68,7 +83,13 @@ pub struct Frame {
     pub outgoing_bytes: u32,
     /// Whether the function calls others, tail calls aside.
     pub makes_calls: bool,
+    /// With a frame record: how far above the lowest saved register the frame pointer must point.
+    pub record: Option<u32>,
+    /// Where the canary is, among the slots.
+    pub(crate) canary: Option<i32>,
     pub(crate) has_frame_pointer: bool,
+    /// How far the base is above the stack pointer after the prologue.
+    pub(crate) base_height: u32,
     /// How much the room for incoming arguments grows on entry.
     pub(crate) growth: u32,
     spills_offset: u32,
@@ -90,21 +111,30 @@ impl Frame {
         needs: &FrameNeeds,
         allocation: &Allocation,
     ) -> Result<Self, Error> {
-        let FrameNeeds { makes_calls, has_frame_pointer, .. } = *needs;
+        let FrameNeeds { has_frame_pointer, has_frame_record, has_canary, .. } = *needs;
+        let makes_calls = needs.makes_calls || has_canary;
         let is_written = |reg| isa.registers(false).units(reg).overlaps(allocation.written());
         let kept = rules.preserved.iter().copied();
         let mut saved: SmallVec<_> = kept
-            .filter(|&reg| is_written(reg) || (has_frame_pointer && reg == I::FRAME_POINTER))
+            .filter(|&reg| match reg == I::FRAME_POINTER {
+                true => !has_frame_record && (has_frame_pointer || is_written(reg)),
+                false => is_written(reg),
+            })
             .collect();
-        saved.extend(I::LINK.filter(|&link| makes_calls || is_written(link)));
+        saved.extend(has_frame_record.then_some(I::FRAME_POINTER));
+        saved.extend(I::LINK.filter(|&link| makes_calls || has_frame_record || is_written(link)));
+        let record = has_frame_record.then(|| isa.place_frame_record(&mut saved));
 
+        let word = u64::from(isa.pointer().bytes());
+        let canary = has_canary.then(|| needs.slot_bytes.next_multiple_of(word));
+        let slot_bytes = canary.map_or(needs.slot_bytes, |canary| canary + word);
         let outgoing_bytes = needs.outgoing_bytes.next_multiple_of(16);
         let spills_end = u64::from(outgoing_bytes) + u64::from(allocation.spill_bytes());
-        let slots_offset = match needs.slot_bytes {
+        let slots_offset = match slot_bytes {
             0 => spills_end,
             _ => spills_end.next_multiple_of(I::STACK_ALIGN.into()),
         };
-        let contents = u32::try_from(slots_offset + needs.slot_bytes)
+        let contents = u32::try_from(slots_offset + slot_bytes)
             .ok()
             .filter(|&bytes| bytes <= MAX_FRAME_BYTES)
             .ok_or(Error::TooLarge { what: "the stack frame", limit: MAX_FRAME_BYTES })?;
@@ -117,7 +147,7 @@ impl Frame {
         let align = if needs_alignment { I::STACK_ALIGN } else { 1 };
         let local_bytes = (above + contents).next_multiple_of(align) - above;
         let is_one_step = save_bytes + local_bytes <= I::MAX_ONE_STEP_FRAME
-            && (save_bytes > 0 && outgoing_bytes == 0 && !has_frame_pointer);
+            && (save_bytes > 0 && outgoing_bytes == 0 && !has_frame_pointer && !has_canary);
         let (below, among_saves) = if is_one_step { (save_bytes, local_bytes) } else { (0, 0) };
         Ok(Self {
             saved,
@@ -126,7 +156,10 @@ impl Frame {
             local_bytes: local_bytes - among_saves,
             outgoing_bytes,
             makes_calls,
+            record,
+            canary: canary.map(|offset| offset as i32),
             has_frame_pointer,
+            base_height: record.filter(|_| has_frame_pointer).map_or(0, |it| local_bytes + it),
             growth,
             spills_offset: below + outgoing_bytes,
             slots_offset: below + slots_offset as u32,
@@ -144,12 +177,13 @@ impl Frame {
     /// The base register and offset of a place in an area.
     #[inline]
     pub fn locate(&self, area: Area, offset: i32) -> (Reg, i32) {
-        let (base, start) = match area {
-            Area::Incoming => (self.base, self.depth()),
-            Area::Slots => (self.base, self.slots_offset),
-            Area::Spills => (self.base, self.spills_offset),
-            Area::Outgoing => (self.stack_pointer, 0),
+        let start = match area {
+            Area::Incoming => self.depth(),
+            Area::Slots => self.slots_offset,
+            Area::Spills => self.spills_offset,
+            Area::Record => self.local_bytes + self.record.unwrap_or(0),
+            Area::Outgoing => return (self.stack_pointer, offset),
         };
-        (base, offset.wrapping_add(start as i32))
+        (self.base, offset.wrapping_add(start as i32 - self.base_height as i32))
     }
 }

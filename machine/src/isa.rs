@@ -281,13 +281,34 @@ pub trait Encoding: Isa {
     /// The room that saving these registers takes.
     fn save_area_bytes(&self, saved: &[Reg]) -> u32;
 
-    /// Saves the frame's registers, then takes the rest of it, touching each page in turn if it is
-    /// larger than one. Records the unwind steps. Shared code sets the frame pointer afterwards.
+    /// Given registers to save that end with the frame pointer and any link register, orders them so
+    /// that those two make the platform's frame record. Gives [`Frame::record`](crate::Frame::record).
+    fn place_frame_record(&self, saved: &mut [Reg]) -> u32;
+
+    /// Saves the frame's registers, points the frame pointer at any frame record, then takes the rest
+    /// of the frame, touching each page in turn if it is larger than one. Records the unwind steps.
     fn prologue(e: &mut Emitter<'_, Self>);
 
-    /// Undoes [`Self::prologue`], from the stack pointer that it left. Keeps all argument and result
-    /// registers, and [`CallingConvention::tail_target`]. Records the unwind steps.
-    fn epilogue(e: &mut Emitter<'_, Self>);
+    /// Undoes [`Self::prologue`], from a stack pointer that is `local_bytes` below the saved
+    /// registers. Keeps all argument and result registers, and [`CallingConvention::tail_target`].
+    /// Records the unwind steps.
+    fn epilogue(e: &mut Emitter<'_, Self>, local_bytes: u32);
+
+    /// Adds no more than the room of the saved registers to an address, in one instruction.
+    fn add_offset(e: &mut Emitter<'_, Self>, to: Reg, from: Reg, bytes: i32);
+
+    /// Copies the C library's stack guard into the frame, just after the prologue. The link register
+    /// is free.
+    fn store_canary(e: &mut Emitter<'_, Self>, base: Reg, offset: i32);
+
+    /// Goes to `failure` unless the canary equals the guard, just before an epilogue. It keeps what
+    /// that keeps, though the tail target only if it `holds_target`.
+    fn check_canary(
+        e: &mut Emitter<'_, Self>,
+        canary: (Reg, i32),
+        failure: Label,
+        holds_target: bool,
+    );
 
     /// Adds to the stack pointer, touching each new page in turn, and tells unwinders. With
     /// `at_boundary`, it is as on entry, and a return address on top of the stack must move along.

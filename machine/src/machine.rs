@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use farrier_ir::{
-    Access, AddressMode, Convention, Declarations, Function, Inst, Opcode, TargetInfo, Type, Value,
+    Access, AddressMode, Attribute, Convention, Declarations, Function, Inst, Opcode, TargetInfo,
+    Type, Value,
 };
 use farrier_passes::{Analyses, Loops, Selection};
 use farrier_regalloc::{Allocation, Allocator};
@@ -127,7 +128,7 @@ impl<I: Lowering + Encoding> Worker<I> {
         let fault =
             |stage, cause: &dyn ToString| Error::Internal { stage, cause: cause.to_string() };
         let function = &self.code.function;
-        let registers = self.machine.0.isa.registers(self.code.needs.has_frame_pointer);
+        let registers = self.machine.0.isa.registers(self.code.needs.reserves_frame_pointer());
         let (allocator, out) = (&mut self.allocator, &mut self.allocation);
         if options.verify {
             let verdict = allocator.allocate_checked(function, registers, &options.regalloc, out);
@@ -191,6 +192,8 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         if !declarations.calls_returning_twice(function).is_empty() {
             self.code.function.set_returns_twice();
         }
+        self.code.needs.has_frame_record |= function.needs(Attribute::FramePointer);
+        self.code.needs.has_canary = function.needs(Attribute::StackProtector);
         lap("lower");
         self.allocate(options)?;
         lap("allocate");

@@ -62,6 +62,15 @@ static word host_page_bytes(void) {
 #define DECLARE_ATOMIC(name) void wide_##name(void) __asm__("__atomic_" #name "_8");
 WIDE_ATOMICS(DECLARE_ATOMIC)
 
+/* What the stack protector refers to. On x86 its guard is in each thread. */
+void __stack_chk_fail(void);
+#if defined __x86_64__ || defined __i386__
+#define STACK_GUARD
+#else
+extern char __stack_chk_guard[];
+#define STACK_GUARD NAMED(__stack_chk_guard),
+#endif
+
 #define ATOMIC(name) {"__atomic_" #name "_8", wide_##name},
 #define NAMED(name) {#name, (void (*)(void))name}
 static const struct {
@@ -104,10 +113,12 @@ static const struct {
     NAMED(farrier_wasm_table_copy),
     NAMED(farrier_wasm_table_init),
     NAMED(farrier_wasm_element_drop),
+    NAMED(__stack_chk_fail),
+    STACK_GUARD
     WIDE_ATOMICS(ATOMIC)
 };
 
-/* 0 if there is no such function. */
+/* 0 if there is no such symbol. */
 word farrier_host_find(const char *name) {
     for (size_t i = 0; i < sizeof HOST_SYMBOLS / sizeof *HOST_SYMBOLS; i++) {
         if (strcmp(HOST_SYMBOLS[i].name, name) == 0) return (word)HOST_SYMBOLS[i].address;

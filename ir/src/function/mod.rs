@@ -15,6 +15,8 @@ pub use edges::Case;
 use edges::EdgeData;
 use layout::{BlockData, Link};
 
+use crate::attribute::Attribute;
+use crate::declarations::Declaration;
 use crate::entity::{Block, Edge, Entity, Slot, Table, Value};
 use crate::inst::Inst;
 use crate::opcode::Opcode;
@@ -136,6 +138,8 @@ pub struct Function {
     recent_constants: RecentConstants,
     has_aliases: bool,
     is_optimised: bool,
+    /// The bits of the attributes that it [needs](Self::needs).
+    needs: u32,
     /// A mistake in building it that left no other trace.
     misuse: Option<&'static str>,
     /// A builder has read variables whose values only its `finish` finds.
@@ -159,7 +163,7 @@ impl Clone for Function {
         }
         copy! {
             signature, insts, links, blocks, edges, lists, cases, slots, locations,
-            recent_constants, has_aliases, is_optimised, misuse, awaits_finish
+            recent_constants, has_aliases, is_optimised, needs, misuse, awaits_finish
         }
         // A map's own clone has the capacity of its source, which may be left from a larger function.
         self.forget_constants();
@@ -195,6 +199,7 @@ impl Function {
         self.forget_constants();
         self.has_aliases = false;
         self.is_optimised = false;
+        self.needs = 0;
         self.misuse = None;
         self.awaits_finish = false;
         let entry = self.add_block();
@@ -226,6 +231,25 @@ impl Function {
     #[inline]
     pub fn set_optimised(&mut self, is_optimised: bool) {
         self.is_optimised = is_optimised;
+    }
+
+    /// Whether it must be compiled as if its symbol had this attribute. A back end sees only the
+    /// body, and asks so for [`Attribute::FramePointer`] and [`Attribute::StackProtector`].
+    #[inline]
+    pub fn needs(&self, attribute: Attribute) -> bool {
+        self.needs & attribute.bit() != 0
+    }
+
+    /// Makes it [need](Self::needs) what its symbol's declaration asks of a back end.
+    #[inline]
+    pub fn add_needs_of(&mut self, declaration: Declaration) {
+        let asked = [Attribute::FramePointer, Attribute::StackProtector];
+        asked.into_iter().filter(|&it| declaration.has(it)).for_each(|it| self.add_need(it));
+    }
+
+    /// Makes [`Self::needs`] hold for an attribute.
+    pub fn add_need(&mut self, attribute: Attribute) {
+        self.needs |= attribute.bit();
     }
 
     /// Makes the verifier refuse it. The first cause stands.

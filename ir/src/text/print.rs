@@ -99,7 +99,7 @@ impl Display for Signature {
 
 fn declare(f: &mut Formatter<'_>, declarations: &Declarations, declared: Symbol) -> fmt::Result {
     let (declaration, name) = (declarations.declaration(declared), symbol(declarations, declared));
-    qualifiers(declarations, declared).fmt(f)?;
+    qualifiers(declarations, declared, None).fmt(f)?;
     match (declarations.signature_of(declared), declaration.kind) {
         (Some(signature), _) => {
             let (convention, types) = (convention(signature.convention), types(signature, false));

@@ -77,7 +77,7 @@ impl FunctionText<'_> {
         let Some(named) = self.symbol else {
             return writeln!(f, "{mark}{convention}function @_{types} {{");
         };
-        let qualifiers = qualifiers(self.declarations, named);
+        let qualifiers = qualifiers(self.declarations, named, Some(self.function));
         let name = symbol(self.declarations, named);
         writeln!(f, "{qualifiers}{mark}{convention}function {name}{types} {{")
     }

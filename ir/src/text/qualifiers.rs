@@ -7,6 +7,7 @@ use super::tokens::{Class, Parsed, Tokens};
 use crate::attribute::Attribute;
 use crate::declarations::{Declarations, Linkage, ModuleError, SymbolKind};
 use crate::entity::Symbol;
+use crate::function::Function;
 
 #[derive(Default)]
 pub(super) struct Qualifiers {
@@ -61,12 +62,18 @@ fn name(tokens: &mut Tokens<'_>) -> Parsed<String> {
     tokens.unescape_text(quoted)
 }
 
-/// A symbol's qualifiers, each with a space after it.
-pub(super) fn qualifiers(declarations: &Declarations, symbol: Symbol) -> impl Display {
+/// A symbol's qualifiers, with what its body needs. Each has a space after it.
+pub(super) fn qualifiers(
+    declarations: &Declarations,
+    symbol: Symbol,
+    body: Option<&Function>,
+) -> impl Display {
     fmt::from_fn(move |f| {
         let declaration = declarations.declaration(symbol);
         write!(f, "{} ", declaration.linkage)?;
-        declaration.attributes().try_for_each(|attribute| write!(f, "{attribute} "))?;
+        let holds =
+            |&&it: &&Attribute| declaration.has(it) || body.is_some_and(|body| body.needs(it));
+        Attribute::ALL.iter().filter(holds).try_for_each(|attribute| write!(f, "{attribute} "))?;
         let names =
             [("section", declarations.section(symbol)), ("comdat", declarations.comdat(symbol))];
         for (word, name) in names {

@@ -32,8 +32,7 @@ pub(super) fn existing_symbols(module: &dyn ModuleSource) -> Table<Symbol, bool>
     let declarations = module.declarations();
     let mut exists = Table::default();
     for symbol in declarations.symbols() {
-        let linkage = declarations.declaration(symbol).linkage;
-        exists.push(matches!(linkage, Linkage::Import | Linkage::Weak));
+        exists.push(!declarations.declaration(symbol).needs_definition());
     }
     let functions = (0..module.function_count()).map(|index| module.function_symbol(index));
     let objects = module.data().iter().map(|(symbol, _)| *symbol);

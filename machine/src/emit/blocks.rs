@@ -83,6 +83,7 @@ pub(crate) fn emit<I: Encoding>(
         taken,
         table,
         frame_offset: None,
+        canary_failure: None,
         location: None,
         folded_location: None,
     };

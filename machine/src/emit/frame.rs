@@ -3,12 +3,13 @@
 //! The rules hold at every instruction, since a signal may come at any. So each instruction that
 //! moves the stack pointer is followed by a note.
 
+use farrier_ir::Convention;
 use farrier_regalloc::Reg;
 
 use super::Emitter;
 use crate::abi::Returning;
-use crate::code::Unwind;
-use crate::frame::Frame;
+use crate::code::{Referent, Unwind};
+use crate::frame::{Area, Frame};
 use crate::isa::{Encoding, Isa};
 use crate::vcode::Callee;
 
@@ -70,7 +71,7 @@ impl<I: Isa> Emitter<'_, I> {
 
 impl<I: Encoding> Emitter<'_, I> {
     pub(super) fn enter(&mut self) {
-        let Frame { growth, has_frame_pointer, .. } = *self.frame;
+        let Frame { growth, has_frame_pointer, base_height, record, canary, .. } = *self.frame;
         let pushed = self.platform.return_address_bytes.into();
         self.frame_offset = Some(pushed as i32);
         if self.returning.popped_for_unwinders() > 0 {
@@ -83,11 +84,37 @@ impl<I: Encoding> Emitter<'_, I> {
             I::move_stack(self, -(growth as i32), true);
         }
         I::prologue(self);
-        if has_frame_pointer {
-            I::copy(self, I::FRAME_POINTER, I::STACK_POINTER);
-            self.note_probe_limit(I::FRAME_POINTER, 0);
+        if let (true, Some(top)) = (has_frame_pointer, self.frame_offset) {
+            if record.is_none() {
+                I::copy(self, I::FRAME_POINTER, I::STACK_POINTER);
+            }
+            let register = self.isa.dwarf_number(I::FRAME_POINTER);
+            self.unwind(Unwind::Frame { register, offset: top - base_height as i32 });
             self.frame_offset = None;
         }
+        if let Some(canary) = canary {
+            let (base, offset) = self.frame.locate(Area::Slots, canary);
+            I::store_canary(self, base, offset);
+            self.state = I::State::default();
+        }
+    }
+
+    #[inline]
+    fn check_canary(&mut self, holds_target: bool) {
+        let Some(canary) = self.frame.canary else { return };
+        let failure = self.canary_failure.unwrap_or_else(|| self.label());
+        self.canary_failure = Some(failure);
+        self.state = I::State::default();
+        I::check_canary(self, self.frame.locate(Area::Slots, canary), failure, holds_target);
+    }
+
+    /// Where any check of the canary goes if it fails.
+    pub(super) fn canary_stub(&mut self) {
+        let Some(failure) = self.canary_failure else { return };
+        self.bind(failure);
+        let returning = Returning { convention: Convention::C, float_result: None, pops: 0 };
+        I::call(self, Callee::Far(Referent::STACK_FAILURE), returning);
+        I::trap(self);
     }
 
     /// Lowers the stack pointer again, just after a call whose callee has popped.
@@ -105,11 +132,13 @@ impl<I: Encoding> Emitter<'_, I> {
     }
 
     pub(super) fn ret(&mut self) {
+        self.check_canary(false);
         let pops = self.returning.pops + self.frame.growth;
         self.leave(pops > 0, |e| I::ret(e, Returning { pops, ..e.returning }));
     }
 
     pub(super) fn tail_call(&mut self, callee: Callee<Reg>, returning: Returning) {
+        self.check_canary(matches!(callee, Callee::Indirect(_)));
         let spare = self.returning.pops + self.frame.growth - returning.pops;
         self.leave(spare > 0, |e| {
             if spare > 0 {
@@ -125,11 +154,18 @@ impl<I: Encoding> Emitter<'_, I> {
         }
         let in_body = self.frame_offset;
         self.unwind(Unwind::Remember);
+        let Frame { entry_depth, save_bytes, mut local_bytes, record, .. } = *self.frame;
         if self.frame.has_frame_pointer {
-            I::copy(self, I::STACK_POINTER, I::FRAME_POINTER);
-            self.go_by_stack_pointer(self.below_top(self.frame.depth()));
+            match record {
+                Some(height) => {
+                    I::add_offset(self, I::STACK_POINTER, I::FRAME_POINTER, -(height as i32));
+                    local_bytes = 0;
+                }
+                None => I::copy(self, I::STACK_POINTER, I::FRAME_POINTER),
+            }
+            self.go_by_stack_pointer(self.below_top(entry_depth + save_bytes + local_bytes));
         }
-        I::epilogue(self);
+        I::epilogue(self, local_bytes);
         exit(self);
         self.unwind(Unwind::Restore);
         self.frame_offset = in_body;

@@ -94,6 +94,7 @@ pub struct Emitter<'a, I: Isa> {
     table: JumpTable,
     /// From the stack pointer up to the canonical frame address, unless unwinders go by the frame pointer.
     frame_offset: Option<i32>,
+    canary_failure: Option<Label>,
     /// Where the current instruction came from, and the load that it does, if that is another.
     location: Option<SourceLocation>,
     folded_location: Option<SourceLocation>,
@@ -290,6 +291,7 @@ impl<I: Encoding> Emitter<'_, I> {
 
     /// Emits what follows the blocks: trap stubs, constants and tables. Gives where the data starts.
     fn finish_out_of_line(&mut self) -> Label {
+        self.canary_stub();
         self.trap_stubs();
         let EmitBuffers { code, pool, tables, table_rows, .. } = &mut *self.buffers;
         let data = code.here();

@@ -6,7 +6,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use farrier_ir::{Convention, Function, Linkage, Opcode, Param, Signature, Symbol, Type, Value};
+use farrier_ir::{Convention, Function, Linkage, Opcode, Param, Signature, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
@@ -114,13 +114,6 @@ impl<I: Lowering> Lower<'_, I> {
             }
             Some(_) => self.call_helper(Helper::of(self.function, inst), value),
         }
-    }
-
-    #[inline]
-    fn direct(&self, function: Symbol) -> Callee<VReg> {
-        let referent = Referent::Symbol(function);
-        let is_final = self.declarations.declaration(function).linkage.is_final();
-        if is_final { Callee::Near(referent) } else { Callee::Far(referent) }
     }
 
     fn indirect(&mut self, address: Value) -> Callee<VReg> {

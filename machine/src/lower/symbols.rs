@@ -15,8 +15,8 @@ impl<I: Lowering> Lower<'_, I> {
     pub(super) fn symbol_address(&mut self, to: VReg, symbol: Symbol) {
         let declaration = self.declarations.declaration(symbol);
         // Nothing comes before an executable in the search for a symbol.
-        let is_local = !declaration.linkage.is_preemptible()
-            || (self.is_for_executable && declaration.linkage.is_final());
+        let is_local =
+            declaration.is_near() || (self.is_for_executable && declaration.linkage.is_final());
         let addressing = match declaration.kind {
             SymbolKind::ThreadLocal
                 if self.is_for_executable || declaration.has(Attribute::InitialExec) =>
@@ -39,6 +39,17 @@ impl<I: Lowering> Lower<'_, I> {
             self.thread_local_base = Some((base, symbol));
             self.add_operand(Operand::read(base));
         }
+    }
+
+    /// How a direct call reaches a function.
+    #[inline]
+    pub(super) fn direct(&self, function: Symbol) -> Callee<VReg> {
+        let (declaration, referent) =
+            (self.declarations.declaration(function), Referent::Symbol(function));
+        // A linker may drop a group, and with it the definition that an export's calls would reach.
+        let is_near = declaration.is_near()
+            || (declaration.linkage.is_final() && self.declarations.group(function).is_none());
+        if is_near { Callee::Near(referent) } else { Callee::Far(referent) }
     }
 
     /// One call at the top of a block serves all its local-dynamic addresses.

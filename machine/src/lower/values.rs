@@ -193,8 +193,8 @@ impl<I: Isa> Lower<'_, I> {
                 self.share(value, ValueRegs::from_iter([held]));
             }
             Opcode::FrameAddress => {
-                self.code.needs.has_frame_pointer = true;
-                self.point_at(value, Area::Incoming, -2 * inst.ty.bytes() as i32);
+                self.code.needs.has_frame_record = true;
+                self.point_at(value, Area::Record, 0);
                 self.settle(value);
             }
             Opcode::Call | Opcode::CallIndirect if let Some(bytes) = self.struct_result(inst) => {

@@ -23,15 +23,15 @@ pub(super) fn saves(isa: &RiscV, saved: &[Reg]) -> impl Iterator<Item = (Reg, u3
 }
 
 /// What is taken before the saves, and what after.
-fn steps(frame: &Frame) -> (u32, u32) {
-    match frame.save_bytes + frame.local_bytes {
+fn steps(frame: &Frame, local_bytes: u32) -> (u32, u32) {
+    match frame.save_bytes + local_bytes {
         all @ ..=MAX_SMALL_FRAME => (all, 0),
-        _ => (frame.save_bytes, frame.local_bytes),
+        _ => (frame.save_bytes, local_bytes),
     }
 }
 
 pub(super) fn prologue(e: &mut Out) {
-    let (frame, (first, rest)) = (e.frame, steps(e.frame));
+    let (frame, (first, rest)) = (e.frame, steps(e.frame, e.frame.local_bytes));
     move_stack(e, -(first as i32));
     for (reg, depth) in saves(e.isa, &frame.saved) {
         RiscV::spill(e, reg, abi::SP, (first - depth) as i32);
@@ -39,11 +39,14 @@ pub(super) fn prologue(e: &mut Out) {
     for (reg, depth) in saves(e.isa, &frame.saved) {
         e.note_saved(reg, first - depth);
     }
+    if frame.record.is_some() {
+        RiscV::add_offset(e, abi::FP, abi::SP, first as i32);
+    }
     move_stack(e, -(rest as i32));
 }
 
-pub(super) fn epilogue(e: &mut Out) {
-    let (frame, (first, rest)) = (e.frame, steps(e.frame));
+pub(super) fn epilogue(e: &mut Out, local_bytes: u32) {
+    let (frame, (first, rest)) = (e.frame, steps(e.frame, local_bytes));
     move_stack(e, rest as i32);
     for (reg, depth) in saves(e.isa, &frame.saved) {
         RiscV::reload(e, reg, abi::SP, (first - depth) as i32);

@@ -1,6 +1,7 @@
 //! Encoding of machine instructions. `t0` and `t1` are free within one, but `t1` does not survive
 //! a taken branch to a label, whose long form needs it.
 
+mod canary;
 mod frame;
 mod reference;
 mod sequences;
@@ -285,12 +286,29 @@ impl Encoding for RiscV {
         frame::saves(self, saved).last().map_or(0, |(_, depth)| depth.next_multiple_of(16))
     }
 
+    fn place_frame_record(&self, saved: &mut [Reg]) -> u32 {
+        // They are on top already, and the frame pointer points just above them.
+        self.save_area_bytes(saved)
+    }
+
     fn prologue(e: &mut Out) {
         frame::prologue(e);
     }
 
-    fn epilogue(e: &mut Out) {
-        frame::epilogue(e);
+    fn epilogue(e: &mut Out, local_bytes: u32) {
+        frame::epilogue(e, local_bytes);
+    }
+
+    fn add_offset(e: &mut Out, to: Reg, from: Reg, bytes: i32) {
+        e.add(register(to), register(from), bytes);
+    }
+
+    fn store_canary(e: &mut Out, base: Reg, offset: i32) {
+        canary::store(e, base, offset);
+    }
+
+    fn check_canary(e: &mut Out, canary: (Reg, i32), failure: Label, _: bool) {
+        canary::check(e, canary, failure);
     }
 
     fn move_stack(e: &mut Out, bytes: i32, _: bool) {

@@ -9,7 +9,7 @@ use crate::backend::abi::A0;
 use crate::backend::platform::{GENERAL_DYNAMIC, INITIAL_EXEC, Kinds};
 use crate::encoder::{Op, Register};
 
-fn relocated(
+pub(super) fn relocated(
     e: &mut Out,
     target: (&'static RelocKind, Referent),
     op: Op,

@@ -5,7 +5,7 @@ use farrier_machine::ir::{Convention, Type};
 
 use super::{Out, asm, jump, mov, operand, real, regs, sse};
 use crate::backend::abi::{boundary_scratch, general};
-use crate::encoder::{Alu, Cond, Mem, RAX, RSP, Reg, RegRm, Rm, RmReg, Size, Sse};
+use crate::encoder::{Alu, Cond, Mem, RAX, RBP, RSP, Reg, RegRm, Rm, RmReg, Size, Sse};
 
 /// The least size of a guard page. The stack never moves further without being touched.
 const PAGE: i32 = 4096;
@@ -25,7 +25,7 @@ fn add_unnoted(e: &mut Out<'_>, bytes: i32) {
 }
 
 #[inline]
-fn push(e: &mut Out<'_>, from: impl Into<Rm>) {
+pub(super) fn push(e: &mut Out<'_>, from: impl Into<Rm>) {
     asm(e).push(from);
     e.note_stack_moved(-(e.isa.word.bytes() as i32));
 }
@@ -60,6 +60,9 @@ pub(super) fn prologue(e: &mut Out<'_>) {
     for &reg in &frame.saved {
         push(e, real(reg));
         e.note_saved(reg, 0);
+        if frame.record.is_some() && real(reg) == RBP {
+            mov(e, word, RBP, RSP);
+        }
     }
     match frame.local_bytes as i32 {
         // A push is shorter, and the CPU tracks it for free.
@@ -87,9 +90,9 @@ fn take_large_frame(e: &mut Out<'_>, bytes: i32) {
     touch(e);
 }
 
-pub(super) fn epilogue(e: &mut Out<'_>) {
+pub(super) fn epilogue(e: &mut Out<'_>, local_bytes: u32) {
     let frame = e.frame;
-    add_to_stack(e, frame.local_bytes as i32);
+    add_to_stack(e, local_bytes as i32);
     for &reg in frame.saved.iter().rev() {
         pop(e, real(reg));
         e.note_reloaded(reg);

@@ -1,5 +1,6 @@
 //! From machine instructions on real registers to bytes.
 
+mod canary;
 mod condition;
 mod frame;
 mod integer;
@@ -318,12 +319,31 @@ impl Encoding for X86 {
         saved.len() as u32 * self.word.bytes()
     }
 
+    fn place_frame_record(&self, saved: &mut [Allocated]) -> u32 {
+        // It is pushed first, just below the return address.
+        saved.rotate_right(1);
+        self.save_area_bytes(&saved[1..])
+    }
+
     fn prologue(e: &mut Out<'_>) {
         frame::prologue(e);
     }
 
-    fn epilogue(e: &mut Out<'_>) {
-        frame::epilogue(e);
+    fn epilogue(e: &mut Out<'_>, local_bytes: u32) {
+        frame::epilogue(e, local_bytes);
+    }
+
+    fn add_offset(e: &mut Out<'_>, to: Allocated, from: Allocated, bytes: i32) {
+        let word = e.isa.word;
+        asm(e).reg_rm(RegRm::Lea, word, real(to), Mem::at(real(from), bytes));
+    }
+
+    fn store_canary(e: &mut Out<'_>, base: Allocated, offset: i32) {
+        canary::store(e, base, offset);
+    }
+
+    fn check_canary(e: &mut Out<'_>, canary: (Allocated, i32), failure: Label, holds_target: bool) {
+        canary::check(e, canary, failure, holds_target);
     }
 
     fn move_stack(e: &mut Out<'_>, bytes: i32, at_boundary: bool) {

@@ -13,6 +13,10 @@ use crate::condition::Cond;
 const PAGE_BYTES: u32 = 1 << 12;
 const PAGE: Shifter = Shifter::byte(1, PAGE_BYTES.ilog2());
 
+/// A frame record is `r11` and then `lr`, as clang has it.
+pub(super) const RECORD_BYTES: u32 = 8;
+const FRAME_POINTER: Gpr = Gpr::new(11);
+
 /// What one `push` and one `vpush` save.
 pub(super) struct Saves {
     cores: u32,
@@ -25,7 +29,9 @@ impl Saves {
         let of_class = |class| saved.iter().copied().filter(move |reg| reg.class() == class);
         let mut cores = of_class(INT).fold(0, |mask, reg| mask | gpr(reg).mask());
         // One more word keeps the stack aligned for calls, and costs less than moving it twice.
-        if cores & Gpr::LR.mask() != 0 && cores.count_ones() % 2 == 1 {
+        // But it would stand in the middle of a frame record.
+        let ends = cores & (Gpr::LR.mask() | FRAME_POINTER.mask());
+        if ends == Gpr::LR.mask() && cores.count_ones() % 2 == 1 {
             cores |= Gpr::IP.mask();
         }
         let first_double = of_class(FLOAT).next().map_or(0, Reg::number);
@@ -62,6 +68,9 @@ pub(super) fn prologue(e: &mut Out<'_>) {
         e.note_stack_moved(-(saves.core_bytes() as i32));
         (0..).zip(saves.core_list()).for_each(|(at, reg)| e.note_saved(reg, 4 * at));
     }
+    if frame.record.is_some() {
+        e.add_constant(FRAME_POINTER, Gpr::SP, (saves.core_bytes() - RECORD_BYTES) as i32);
+    }
     if saves.doubles != 0 {
         e.put(saves.stack_doubles(false));
         e.note_stack_moved(-8 * i32::from(saves.doubles));
@@ -70,9 +79,9 @@ pub(super) fn prologue(e: &mut Out<'_>) {
     take_stack(e, frame.local_bytes);
 }
 
-pub(super) fn epilogue(e: &mut Out<'_>) {
-    let (frame, saves) = (e.frame, Saves::of(&e.frame.saved));
-    step_stack(e, frame.local_bytes as i32);
+pub(super) fn epilogue(e: &mut Out<'_>, local_bytes: u32) {
+    let saves = Saves::of(&e.frame.saved);
+    step_stack(e, local_bytes as i32);
     if saves.doubles != 0 {
         e.put(saves.stack_doubles(true));
         e.note_stack_moved(8 * i32::from(saves.doubles));

@@ -1,5 +1,6 @@
 //! Encoding: machine instructions on real registers, as words.
 
+mod canary;
 mod frame;
 mod integer;
 mod labels;
@@ -187,12 +188,29 @@ impl Encoding for Arm32 {
         frame::Saves::of(saved).bytes()
     }
 
+    fn place_frame_record(&self, saved: &mut [Reg]) -> u32 {
+        // One `push` leaves them on top, whatever their order here.
+        self.save_area_bytes(saved) - frame::RECORD_BYTES
+    }
+
     fn prologue(e: &mut Out<'_>) {
         frame::prologue(e);
     }
 
-    fn epilogue(e: &mut Out<'_>) {
-        frame::epilogue(e);
+    fn epilogue(e: &mut Out<'_>, local_bytes: u32) {
+        frame::epilogue(e, local_bytes);
+    }
+
+    fn add_offset(e: &mut Out<'_>, to: Reg, from: Reg, bytes: i32) {
+        e.add_constant(gpr(to), gpr(from), bytes);
+    }
+
+    fn store_canary(e: &mut Out<'_>, base: Reg, offset: i32) {
+        canary::store(e, base, offset);
+    }
+
+    fn check_canary(e: &mut Out<'_>, canary: (Reg, i32), failure: Label, _: bool) {
+        canary::check(e, canary, failure);
     }
 
     fn move_stack(e: &mut Out<'_>, bytes: i32, _: bool) {

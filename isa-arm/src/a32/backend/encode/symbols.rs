@@ -9,7 +9,7 @@ use crate::a32::backend::inst::{fpr, gpr};
 use crate::a32::backend::platform::{self, got_entry, relative_address, with_literal};
 use crate::a32::encoder::{self as a32, Alu, Gpr, Word};
 
-fn relocated(
+pub(super) fn relocated(
     code: &mut Buffer<LabelUse>,
     kind: &'static RelocKind,
     referent: Referent,

@@ -7,7 +7,7 @@ use farrier_machine::{Frame, INT};
 use smallvec::SmallVec;
 
 use super::{Out, in_range, put, values};
-use crate::a64::backend::abi::{SCRATCH, SP};
+use crate::a64::backend::abi::{FP, SCRATCH, SP};
 use crate::a64::encoder::*;
 use crate::condition::Cond;
 
@@ -73,12 +73,15 @@ pub(super) fn prologue(e: &mut Out<'_>) {
             e.note_saved(second, offset as u32 + 8);
         }
     }
+    if let Some(height) = frame.record {
+        values::sum(e, FP, SP, height.into());
+    }
     descend(e, frame.local_bytes);
 }
 
-pub(super) fn epilogue(e: &mut Out<'_>) {
+pub(super) fn epilogue(e: &mut Out<'_>, local_bytes: u32) {
     let frame = e.frame;
-    ascend(e, frame.local_bytes);
+    ascend(e, local_bytes);
     if !frame.saved.is_empty() {
         groups(&frame.saved).iter().rev().for_each(|group| group.transfer(e, false));
         e.note_stack_moved(frame.save_bytes as i32);

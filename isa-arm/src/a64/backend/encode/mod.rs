@@ -1,5 +1,6 @@
 //! From machine instructions on real registers to words.
 
+mod canary;
 mod erratum;
 mod frame;
 mod labels;
@@ -185,12 +186,30 @@ impl Encoding for Aarch64 {
         (8 * saved.len() as u32).next_multiple_of(16)
     }
 
+    fn place_frame_record(&self, saved: &mut [Reg]) -> u32 {
+        // They make the lowest pair.
+        saved.rotate_right(2);
+        0
+    }
+
     fn prologue(e: &mut Out<'_>) {
         frame::prologue(e);
     }
 
-    fn epilogue(e: &mut Out<'_>) {
-        frame::epilogue(e);
+    fn epilogue(e: &mut Out<'_>, local_bytes: u32) {
+        frame::epilogue(e, local_bytes);
+    }
+
+    fn add_offset(e: &mut Out<'_>, to: Reg, from: Reg, bytes: i32) {
+        values::sum(e, to, from, bytes.into());
+    }
+
+    fn store_canary(e: &mut Out<'_>, base: Reg, offset: i32) {
+        canary::store(e, base, offset);
+    }
+
+    fn check_canary(e: &mut Out<'_>, canary: (Reg, i32), failure: Label, _: bool) {
+        canary::check(e, canary, failure);
     }
 
     fn move_stack(e: &mut Out<'_>, bytes: i32, _: bool) {

@@ -125,6 +125,12 @@ pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
     }
 }
 
+/// Loads an address from the global offset table.
+pub(super) fn got_entry(e: &mut Out<'_>, to: Reg, referent: Referent) {
+    e.relocate(&GOT, referent);
+    in_range(pair(X::new(to.number()), GOT.class, 0, 0)).into_iter().for_each(|word| put(e, word));
+}
+
 fn add_thread_pointer(e: &mut Out<'_>, to: X) {
     put(e, thread_pointer().encode(SCRATCH));
     put(e, Sum::Add.shifted(Width::X, Shift::NONE).encode(to, to, SCRATCH));
