@@ -3,6 +3,8 @@
 //! One function stays on one thread from its source to its code, and then its IR is overwritten by
 //! the next. The result is the same for any number of threads.
 
+mod always_inline;
+mod needed;
 mod schedule;
 mod stages;
 mod whole;
@@ -12,10 +14,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use farrier_ir::{Declarations, Module, ModuleSource, verify_data};
+use farrier_ir::{Declarations, Module, ModuleSource, Symbol, Table, verify_data};
 use farrier_machine::{Helper, Observer, Referent, Stage};
 use farrier_output::{Compile, Compiled, CompiledFunction, Error, Result, Target};
 use indexmap::IndexSet;
+use needed::{Needed, needed_data};
 use rayon::ThreadPool;
 pub(crate) use schedule::lock;
 use stages::{Stages, Watcher};
@@ -93,13 +96,16 @@ impl Compiler {
     ) -> Result<Compiled<'a>> {
         self.check(source)?;
         let target = self.target.clone();
-        let Some(module) = self.run_module_passes(source, observer.as_deref_mut())? else {
-            let functions = self.compile_functions(source, Stage::BUILD, observer)?;
-            let declarations = Cow::Borrowed(source.declarations());
-            return Compiled::new(target, declarations, source.data().into(), functions);
+        let inlined = self.inlined(source)?;
+        let bodies = inlined.as_ref().map_or(source, |inlined| inlined);
+        let Some(module) = self.run_module_passes(bodies, observer.as_deref_mut())? else {
+            let (functions, is_needed) = self.compile_functions(bodies, Stage::BUILD, observer)?;
+            let data = needed_data(source.data(), is_needed.as_ref());
+            return Compiled::new(target, Cow::Borrowed(source.declarations()), data, functions);
         };
-        let functions = self.compile_functions(&module, Stage::TAKE, observer)?;
-        let data = module.data().to_vec();
+        drop(inlined);
+        let (functions, is_needed) = self.compile_functions(&module, Stage::TAKE, observer)?;
+        let data = needed_data(module.data(), is_needed.as_ref()).into_owned();
         Compiled::new(target, Cow::Owned(module.declarations), data.into(), functions)
     }
 
@@ -110,6 +116,8 @@ impl Compiler {
         mut observer: Option<&mut (dyn Observer + '_)>,
     ) -> Result<Module> {
         self.check(source)?;
+        let inlined = self.inlined(source)?;
+        let source = inlined.as_ref().map_or(source, |inlined| inlined);
         let module = self.run_module_passes(source, observer.as_deref_mut())?;
         let (source, first) = match &module {
             Some(module) => (module as &dyn ModuleSource, Stage::TAKE),
@@ -136,19 +144,40 @@ impl Compiler {
         Ok(())
     }
 
+    /// Gives the code, and which symbols are needed if not all are.
     fn compile_functions(
         &self,
         source: &dyn ModuleSource,
         first: &'static str,
         mut observer: Watcher<'_, '_>,
-    ) -> Result<Vec<CompiledFunction>> {
+    ) -> Result<(Vec<CompiledFunction>, Option<Table<Symbol, bool>>)> {
         let declarations = source.declarations();
-        let mut functions =
-            self.each_function(source, observer.as_deref_mut(), |worker, stages, index| {
-                worker.build(stages, first, source, index)?;
-                let referent = Referent::Symbol(source.function_symbol(index));
-                Ok(CompiledFunction::new(referent, worker.compile(stages, declarations)?))
-            })?;
+        let compile = |worker: &mut Worker, stages: &mut Stages<'_, '_>, index: usize| {
+            worker.build(stages, first, source, index)?;
+            let referent = Referent::Symbol(source.function_symbol(index));
+            Ok(CompiledFunction::new(referent, worker.compile(stages, declarations)?))
+        };
+        let Some(mut needed) = Needed::new(source) else {
+            let functions = self.each_function(source, observer.as_deref_mut(), compile)?;
+            return Ok((self.add_helpers(functions, declarations, observer)?, None));
+        };
+        let mut functions = Vec::new();
+        while let chosen @ [_, ..] = &needed.new_functions()[..] {
+            let round = self.each_chosen(source, chosen, observer.as_deref_mut(), compile)?;
+            round.iter().for_each(|function| needed.note(&function.code));
+            functions.extend(chosen.iter().copied().zip(round));
+        }
+        functions.sort_unstable_by_key(|&(index, _)| index);
+        let functions = functions.into_iter().map(|(_, function)| function).collect();
+        Ok((self.add_helpers(functions, declarations, observer)?, Some(needed.finish())))
+    }
+
+    fn add_helpers(
+        &self,
+        mut functions: Vec<CompiledFunction>,
+        declarations: &Declarations,
+        mut observer: Watcher<'_, '_>,
+    ) -> Result<Vec<CompiledFunction>> {
         // Helpers join the list in the order in which it first names them, also in other helpers.
         let (mut helpers, mut searched) = (IndexSet::new(), 0);
         while let Some(function) = functions.get(searched) {

@@ -50,6 +50,25 @@ impl Compiler {
         self.each_of(source.declarations(), source.function_count(), &describe, observer, job)
     }
 
+    /// The same for the functions with these indices.
+    pub(super) fn each_chosen<T: Send>(
+        &self,
+        source: &dyn ModuleSource,
+        chosen: &[usize],
+        observer: Watcher<'_, '_>,
+        job: impl Fn(&mut Worker, &mut Stages<'_, '_>, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let describe =
+            |at: usize| (source.function_symbol(chosen[at]), source.function_weight(chosen[at]));
+        self.each_of(
+            source.declarations(),
+            chosen.len(),
+            &describe,
+            observer,
+            |worker, stages, at| job(worker, stages, chosen[at]),
+        )
+    }
+
     /// The same for any functions. `describe` gives the symbol and the weight of each.
     pub(super) fn each_of<T: Send>(
         &self,

@@ -54,15 +54,11 @@ impl Worker {
         built.map_err(|cause| Error::Source { function: function.into(), cause })?;
         self.analyses.invalidate();
         // What the module passes hand over was verified on its way to them.
-        if name == Stage::BUILD && !source.is_always_valid() {
-            let refuse = |cause: String| Error::Invalid(format!("in {function:?}: {cause}"));
-            let declared = declarations.signature_of(source.function_symbol(index));
-            if declared != Some(self.function.signature()) {
-                return Err(refuse("the signature is not the declared one".into()));
-            }
-            let verdict = verify_function(&self.function, declarations);
-            verdict.map_err(|cause| refuse(cause.to_string()))?;
+        if name == Stage::BUILD {
+            let verdict = verify_body(source, index, &self.function);
+            verdict.map_err(|cause| Error::Invalid(format!("in {function:?}: {cause}")))?;
         }
+        self.function.add_needs_of(declarations.declaration(source.function_symbol(index)));
         stages.end(declarations, Product::Function(&self.function), true).map(drop)
     }
 
@@ -185,4 +181,20 @@ impl Worker {
         stages.end(declarations, Product::Code(&code, &**generator), true)?;
         Ok(code)
     }
+}
+
+/// Checks a body that a source has built, unless the source vouches for it.
+pub(super) fn verify_body(
+    source: &dyn ModuleSource,
+    index: usize,
+    body: &Function,
+) -> Result<(), String> {
+    if source.is_always_valid() {
+        return Ok(());
+    }
+    let declarations = source.declarations();
+    if declarations.signature_of(source.function_symbol(index)) != Some(body.signature()) {
+        return Err("the signature is not the declared one".into());
+    }
+    verify_function(body, declarations).map_err(|cause| cause.to_string())
 }

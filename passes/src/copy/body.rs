@@ -1,8 +1,8 @@
 //! Puts a copy of a function's body in the place of one call.
 
 use farrier_ir::{
-    AccessKind, Block, Cursor, Declarations, Effect, Entity, Function, InstBuilder, Opcode, Slot,
-    SlotInfo, Table, Value, limits,
+    AccessKind, Attribute, Block, Cursor, Declarations, Effect, Entity, Function, InstBuilder,
+    Opcode, Slot, SlotInfo, Table, Value, limits,
 };
 
 use super::inst::{InstCopy, append_jump};
@@ -109,6 +109,11 @@ impl Inliner {
         site: Site,
         callee: Callee<'_>,
     ) {
+        let protector = Attribute::StackProtector;
+        let declared = declarations.declaration(caller[site.call].symbol());
+        if declared.has(protector) || callee.body.needs(protector) {
+            caller.add_need(protector);
+        }
         self.add_entities(caller, site, callee);
         let restore = site.rest.filter(|_| callee.has_dynamic_stack).map(|rest| {
             (Cursor::before(site.call, caller, declarations).stack_save(), caller.first_inst(rest))

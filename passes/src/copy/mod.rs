@@ -2,11 +2,13 @@
 //!
 //! Each copier keeps its memory, and can be one of a pass's `buffers`.
 
+mod always;
 mod block;
 mod body;
 mod budget;
 mod inst;
 
+pub use always::{AlwaysInliner, TooLarge};
 pub use block::TailDuplicator;
 pub(crate) use block::is_small;
 pub use body::Inliner;

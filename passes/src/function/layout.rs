@@ -4,7 +4,7 @@
 //! cold block, or if every way to it is cold. A loop never becomes cold by its exits. A call that a
 //! branch goes around is mostly a slow path; even when it is not, a jump there and back adds little.
 
-use farrier_ir::{Block, Cfg, Function, Opcode, Table, Value};
+use farrier_ir::{Attribute, Block, Cfg, Declarations, Function, Opcode, Table, Value};
 
 use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
@@ -12,6 +12,9 @@ use crate::walk::{is_call, terminator};
 
 /// Set in the rank of a cold block, which so keeps its place among the others.
 const COLD_RANKS: u32 = 1 << 31;
+
+/// A call of a function with one of these marks its block as cold.
+const RARE: [Attribute; 2] = [Attribute::Cold, Attribute::NoReturn];
 
 define_pass! {
     /// Marks the paths that end in a trap as cold, and moves cold blocks out of line.
@@ -28,11 +31,14 @@ impl FunctionPass for Layout {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
         let cfg = context.analyses.cfg(function);
         self.is_cold.reset(function.block_count(), false);
+        let declarations = context.declarations;
+        let has_rare_calls = RARE.into_iter().any(|attribute| declarations.any_has(attribute));
         let mut has_cold = false;
         for &block in cfg.order().iter().rev() {
             let last = terminator(function, block);
             let mut edges = function.edges(last);
             self.is_cold[block] = function.is_cold(block)
+                || (has_rare_calls && calls_rarely(function, declarations, block))
                 || matches!(function[last].op, Opcode::Trap | Opcode::Unreachable)
                 || (edges.len() > 0 && edges.all(|edge| self.is_cold[function.target(edge)]));
             has_cold |= self.is_cold[block];
@@ -59,6 +65,13 @@ impl FunctionPass for Layout {
         }
         Outcome::Layout.when(has_changed)
     }
+}
+
+fn calls_rarely(function: &Function, declarations: &Declarations, block: Block) -> bool {
+    function.insts(block).map(|value| &function[value]).any(|inst| {
+        matches!(inst.op, Opcode::Call | Opcode::TailCall)
+            && RARE.into_iter().any(|it| declarations.declaration(inst.symbol()).has(it))
+    })
 }
 
 /// The arm of a branch that calls and then joins the other arm, which does not call.

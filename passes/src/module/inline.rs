@@ -13,8 +13,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use farrier_ir::{
-    Block, Declarations, Entity, Function, Inst, Linkage, Module, ModuleSource, Opcode, Symbol,
-    Table, limits,
+    Attribute, Block, Declarations, Entity, Function, Inst, Linkage, Module, ModuleSource, Opcode,
+    Symbol, Table, limits,
 };
 use fixedbitset::FixedBitSet;
 use petgraph::algo::kosaraju_scc;
@@ -95,8 +95,8 @@ impl ModulePass for Inline {
             has_changed |= self.inline_into(&mut members, declarations, &nodes, context);
             // Structs and variadic arguments are copied and placed by the call itself.
             members.retain(|(symbol, body)| {
-                let is_final = declarations.declaration(*symbol).linkage.is_final();
-                nodes[*symbol].is_called && is_final && body.signature().is_plain()
+                let is_inlinable = declarations.declaration(*symbol).is_inlinable();
+                nodes[*symbol].is_called && is_inlinable && body.signature().is_plain()
             });
             has_changed |= inner.run(declarations, &mut members)?;
             members.into_iter().for_each(|(symbol, body)| nodes[symbol].body = Some(body));
@@ -140,6 +140,7 @@ fn call_graph<'a>(module: &Module) -> Table<Symbol, Node<'a>> {
     for address in module.data().iter().flat_map(|(_, data)| &data.addresses) {
         nodes[address.symbol].mentions += 1;
     }
+    module.declarations.aliases().for_each(|(_, target, _)| nodes[target].mentions += 1);
     let mut analyses = Analyses::default();
     for (caller, function) in module.functions() {
         for inst in references(function, &mut analyses) {
@@ -287,10 +288,11 @@ impl<'a, 'm> Job<'a, 'm> {
     /// The largest callee that a call is worth.
     fn limit(&self, callee: Symbol, is_cold: bool, depth: u32) -> u32 {
         let Inline { max_size, max_size_in_loop, max_size_once, .. } = *self.options;
-        let is_local = self.declarations.declaration(callee).linkage == Linkage::Local;
+        let declared = self.declarations.declaration(callee);
+        let is_local = declared.linkage == Linkage::Local && !declared.has(Attribute::Used);
         let once = if is_local && self.nodes[callee].mentions == 1 { max_size_once } else { 0 };
         match depth {
-            _ if is_cold => 0,
+            _ if is_cold || declared.has(Attribute::Cold) => 0,
             0 => max_size.max(once),
             _ => max_size.max(once).max(max_size_in_loop),
         }

@@ -1,7 +1,7 @@
-//! Drops the local functions that nothing visible leads to. Data objects all stay, and so keep
-//! the functions that they point to.
+//! Drops the local and discardable functions that nothing visible leads to. Data objects and aliases
+//! all stay, and so keep the functions that they point to.
 
-use farrier_ir::{Entity, Inst, Linkage, Module, ModuleSource};
+use farrier_ir::{Attribute, Entity, Inst, Linkage, Module, ModuleSource, Symbol};
 use fixedbitset::FixedBitSet;
 
 use super::references::references;
@@ -17,10 +17,16 @@ define_pass! {
 impl ModulePass for RemoveUnused {
     fn run(&self, module: &mut Module, _: &ModuleContext<'_>) -> bool {
         let declarations = &module.declarations;
-        let visible = (module.functions().map(|(symbol, _)| symbol))
-            .filter(|&symbol| declarations.declaration(symbol).linkage != Linkage::Local);
+        let is_root = |&symbol: &Symbol| {
+            let declared = declarations.declaration(symbol);
+            let is_optional = declared.linkage == Linkage::Local || declared.is_discardable();
+            // The members of a group stay or go together, which the driver sees to.
+            !is_optional || declared.has(Attribute::Used) || declarations.comdat(symbol).is_some()
+        };
+        let visible = module.functions().map(|(symbol, _)| symbol).filter(is_root);
         let addresses = module.data().iter().flat_map(|(_, data)| &data.addresses);
         let mut work: Vec<_> = visible.chain(addresses.map(|address| address.symbol)).collect();
+        work.extend(declarations.aliases().map(|(_, target, _)| target));
         let mut is_used = FixedBitSet::with_capacity(declarations.symbols().len());
         let mut analyses = Analyses::default();
         while let Some(symbol) = work.pop() {

@@ -1,0 +1,112 @@
+//! Finds which discardable definitions a module needs, from the code that it has so far. A function
+//! that nothing turns out to need is never compiled.
+
+use std::borrow::Cow;
+
+use farrier_ir::{Attribute, Data, Linkage, ModuleSource, Symbol, Table};
+use farrier_machine::{Code, Referent};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy)]
+enum Definition {
+    None,
+    Function(usize),
+    Data(usize),
+    Alias(Symbol),
+}
+
+pub(super) struct Needed<'a> {
+    source: &'a dyn ModuleSource,
+    definitions: Table<Symbol, Definition>,
+    /// The members of each group of which none is needed yet.
+    groups: FxHashMap<&'a str, Vec<Symbol>>,
+    is_needed: Table<Symbol, bool>,
+    /// Symbols that are needed, but that have not been followed.
+    work: Vec<Symbol>,
+}
+
+impl<'a> Needed<'a> {
+    /// None if all of the module is needed.
+    pub(super) fn new(source: &'a dyn ModuleSource) -> Option<Self> {
+        use Attribute::{AlwaysInline, Discardable, InlineOnly};
+        let declarations = source.declarations();
+        if ![AlwaysInline, Discardable, InlineOnly].into_iter().any(|it| declarations.any_has(it)) {
+            return None;
+        }
+        let (definitions, groups, is_needed, work) = Default::default();
+        let mut needed = Self { source, definitions, groups, is_needed, work };
+        needed.definitions.reset(declarations.symbols().len(), Definition::None);
+        needed.is_needed.reset(declarations.symbols().len(), false);
+        let functions = (0..source.function_count())
+            .map(|at| (source.function_symbol(at), Definition::Function(at)));
+        let data = source.data().iter().enumerate().map(|(at, it)| (it.0, Definition::Data(at)));
+        let aliases = declarations.aliases().map(|(alias, to, _)| (alias, Definition::Alias(to)));
+        for (symbol, definition) in functions.chain(data).chain(aliases) {
+            let declaration = declarations.declaration(symbol);
+            // An import's body is only for inlining.
+            if declaration.linkage == Linkage::Import {
+                continue;
+            }
+            needed.definitions[symbol] = definition;
+            if let Some(group) = declarations.group(symbol) {
+                needed.groups.entry(group).or_default().push(symbol);
+            }
+            needed.work.extend((!declaration.is_discardable()).then_some(symbol));
+        }
+        Some(needed)
+    }
+
+    /// Notes what a function's code refers to.
+    pub(super) fn note(&mut self, code: &Code) {
+        let declarations = self.source.declarations();
+        let symbols = code.relocations.iter().filter_map(|relocation| match relocation.referent {
+            Referent::Symbol(symbol) => Some(symbol),
+            Referent::Library(name) => declarations.find(name),
+            Referent::Helper(_) | Referent::Veneer(_) => None,
+        });
+        self.work.extend(symbols.filter(|&symbol| !self.is_needed[symbol]));
+    }
+
+    /// The functions that have become needed since it was last asked, by rising index.
+    pub(super) fn new_functions(&mut self) -> Vec<usize> {
+        let mut functions = Vec::new();
+        while let Some(symbol) = self.work.pop() {
+            if std::mem::replace(&mut self.is_needed[symbol], true) {
+                continue;
+            }
+            match self.definitions[symbol] {
+                Definition::None => continue,
+                Definition::Function(index) => functions.push(index),
+                Definition::Data(index) => {
+                    self.work
+                        .extend(self.source.data()[index].1.addresses.iter().map(|it| it.symbol));
+                }
+                Definition::Alias(target) => self.work.push(target),
+            }
+            // A linker may take this module's group for all others', so it must be whole.
+            let group = self.source.declarations().group(symbol);
+            self.work.extend(group.and_then(|group| self.groups.remove(group)).unwrap_or_default());
+        }
+        functions.sort_unstable();
+        functions
+    }
+
+    /// Which symbols are needed, once no new function is.
+    pub(super) fn finish(self) -> Table<Symbol, bool> {
+        self.is_needed
+    }
+}
+
+/// The data objects that are needed.
+pub(super) fn needed_data<'a>(
+    data: &'a [(Symbol, Data)],
+    is_needed: Option<&Table<Symbol, bool>>,
+) -> Cow<'a, [(Symbol, Data)]> {
+    let stays =
+        |(symbol, _): &&(Symbol, Data)| is_needed.is_none_or(|is_needed| is_needed[*symbol]);
+    if data.iter().all(|it| stays(&it)) {
+        data.into()
+    } else {
+        data.iter().filter(stays).cloned().collect()
+    }
+}
