@@ -34,6 +34,15 @@ impl Jit {
         Self { loader: self.loader.with_options(options), ..self }
     }
 
+    /// Lets modules have constructors and destructors: see [`Loader::with_constructors`].
+    ///
+    /// # Safety
+    /// Those of every module that is added must be `c` functions that are safe to call.
+    pub unsafe fn with_constructors(self) -> Self {
+        // SAFETY: as the caller has promised.
+        Self { loader: unsafe { self.loader.with_constructors() }, ..self }
+    }
+
     /// The target. New modules take their pointer type from it.
     pub fn target(&self) -> &Target {
         self.compiler.target()

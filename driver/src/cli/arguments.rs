@@ -71,6 +71,12 @@ pub(super) struct Compile {
     /// Let a WebAssembly executable see this variable; a bare NAME is read when it runs
     #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable_parser())]
     pub(super) env: Vec<OsString>,
+    /// Give each function a section of its own, for the linker's --gc-sections
+    #[arg(long)]
+    pub(super) function_sections: bool,
+    /// The same for each data object
+    #[arg(long)]
+    pub(super) data_sections: bool,
     /// The C compiler that links executables
     #[arg(long, value_name = "PROGRAM")]
     pub(super) linker: Option<PathBuf>,

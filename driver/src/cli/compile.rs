@@ -165,7 +165,12 @@ impl Batch<'_> {
             program::find_main(&module.declarations).map_err(Failure::with(file))?;
         }
         let compiled = compiler.compile_observed(input.source(), observer);
-        let compiled = compiled.map_err(Failure::with(file))?;
+        let mut compiled = compiled.map_err(Failure::with(file))?;
+        let (functions, data) = compiled.declarations().own_sections();
+        compiled.set_own_sections(
+            functions || self.command.function_sections,
+            data || self.command.data_sections,
+        );
         let is_only_file = self.command.files.len() == 1;
         if is_only_file {
             // The object can use this memory, where fresh pages would each cost a fault.

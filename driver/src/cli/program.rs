@@ -49,18 +49,31 @@ pub(super) fn link(object: &[u8], toolchain: &Toolchain, output: &Path) -> Resul
 
 pub(super) fn run(compiled: &Compiled<'_>, args: &[OsString]) -> Result<u8> {
     let main = find_main(compiled.declarations())?;
-    let loaded = Loaded::new(compiled, &mut |_| None)?;
-    let main = PROGRAM.get_or_init(|| loaded).address(main);
+    let loaded = Loaded::with_constructors(compiled, &mut |_| None)?;
+    let program = PROGRAM.get_or_init(|| loaded);
+    let main = program.address(main);
     let main = main.ok_or_else(|| Error::Undefined("main".into()))?;
     let args = args.iter().filter_map(|arg| CString::new(arg.as_bytes()).ok());
     let args = args.map(|arg| arg.into_raw().cast_const()).chain([null()]);
     let args = Vec::from_iter(args).leak();
     catch_faults();
+    // SAFETY: they are the user's program, and the list ends with a null pointer.
+    unsafe {
+        libc::atexit(destruct);
+        program.construct(args);
+    }
     // SAFETY: `main` has this type or one without parameters, which every C ABI calls alike. What
     // it then does is the user's program.
     let main: extern "C" fn(c_int, *const *const c_char) -> c_int =
         unsafe { std::mem::transmute(main) };
     Ok(main(args.len() as c_int - 1, args.as_ptr()) as u8)
+}
+
+extern "C" fn destruct() {
+    if let Some(program) = PROGRAM.get() {
+        // SAFETY: they are the user's program, which is ending.
+        unsafe { program.destruct() };
+    }
 }
 
 fn catch_faults() {

@@ -236,3 +236,38 @@ fn an_image_is_a_function_of_its_base_and_imports() {
         assert!(matches!(image.link(0, &mut |_| None), Err(Error::Undefined(_))));
     }
 }
+
+#[test]
+fn constructors_run_only_when_they_are_asked_for() {
+    use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+    static STATE: AtomicI64 = AtomicI64::new(0);
+    let text = "import data @state
+        import weak_import function @absent()
+        local used section \".init_array\" data @first = [@start]
+        local used section \".fini_array\" data @last = [@stop]
+        local function @start() {\n%at = symbol_addr @state\nstore.i64 %at, 1\nret\n}
+        local function @stop() {\n%at = symbol_addr @state\nstore.i64 %at, 2\nret\n}
+        local data @pair = [5:i64, 6:i64]
+        local data @second = @pair+8
+        local readonly data @distance = [relative @second]
+        function @other_name(i64) -> i64 = @read
+        stack_protector function @read(%x: i64) -> i64 {
+            %absent = symbol_addr @absent
+            %at = symbol_addr @distance
+            %distance = load_signed.ptr %at, bytes 4
+            %same = iadd %at, %absent
+            %second = iadd %same, %distance
+            %six = load.i64 %second
+            ret %six
+        }";
+    let jit = Jit::native().unwrap();
+    jit.bind("state", STATE.as_ptr().cast());
+    let refusal = add(&jit, "other_name", text).unwrap_err().to_string();
+    assert!(refusal.contains("constructors or destructors"), "{refusal}");
+    // SAFETY: they only write to `STATE`.
+    let jit = unsafe { jit.with_constructors() };
+    let (unit, read) = add(&jit, "other_name", text).unwrap();
+    assert_eq!((STATE.load(Relaxed), read(0)), (1, 6));
+    drop(unit);
+    assert_eq!(STATE.load(Relaxed), 2);
+}

@@ -12,9 +12,9 @@ use crate::support::{Folder, Ran, on_each_target};
 const EXPECTED: &str =
     "2 100 0 1000 0 20 30 8 2 1 101 1\n2 101 1 1000 0 21 30 8 2 1 102 1\n10\n42\n32\n";
 
-struct Bench {
-    folder: Folder,
-    toolchain: Toolchain,
+pub(crate) struct Bench {
+    pub(crate) folder: Folder,
+    pub(crate) toolchain: Toolchain,
 }
 
 impl Bench {
@@ -31,7 +31,7 @@ impl Bench {
         Ok(bench)
     }
 
-    fn cc(&self, args: &str) -> Result<()> {
+    pub(crate) fn cc(&self, args: &str) -> Result<()> {
         let mut compiler = self.toolchain.dynamic_c_compiler()?;
         self.folder.run(compiler.args(args.split_whitespace())).quietly();
         Ok(())
@@ -43,7 +43,7 @@ impl Bench {
         Ok(())
     }
 
-    fn run(&self) -> Result<Ran> {
+    pub(crate) fn run(&self) -> Result<Ran> {
         let program = Path::new("program");
         let mut runner = self.toolchain.runner(program)?;
         if !self.toolchain.target().is_host() {
@@ -66,7 +66,7 @@ impl Bench {
     }
 }
 
-const STRICT: &str = "-pthread -Wl,--fatal-warnings,-z,text";
+pub(crate) const STRICT: &str = "-pthread -Wl,--fatal-warnings,-z,text";
 
 #[test]
 fn gnu_ld_makes_executables_pies_and_shared_libraries() {

@@ -11,4 +11,5 @@ mod pipelines;
 #[path = "../../../tests/src/skip.rs"]
 mod skip;
 mod support;
+mod symbols;
 mod watching;

@@ -1,6 +1,6 @@
 //! One module in this process's memory.
 
-use std::ffi::CString;
+use std::ffi::{CString, c_char, c_int};
 use std::sync::OnceLock;
 
 use farrier_ir::{Symbol, TrapCode};
@@ -19,19 +19,46 @@ pub struct Loaded {
     pub(super) sections: [u64; Section::COUNT],
     offsets: FxHashMap<Symbol, usize>,
     traps: Box<[(u32, TrapCode)]>,
+    constructors: Vec<usize>,
+    destructors: Vec<usize>,
 }
 
 impl Loaded {
     /// Maps a module. An import that `resolve` does not know is looked for among the symbols of
     /// the process, those of the C and maths libraries included.
+    ///
+    /// A module with constructors or destructors is refused.
     pub fn new(compiled: &Compiled<'_>, resolve: &mut Resolver<'_>) -> Result<Self> {
+        Self::map(compiled, resolve, false)
+    }
+
+    /// The same, for a caller who will see to [`Self::construct`] and [`Self::destruct`].
+    pub fn with_constructors(compiled: &Compiled<'_>, resolve: &mut Resolver<'_>) -> Result<Self> {
+        Self::map(compiled, resolve, true)
+    }
+
+    pub(super) fn map(
+        compiled: &Compiled<'_>,
+        resolve: &mut Resolver<'_>,
+        allows_constructors: bool,
+    ) -> Result<Self> {
         compiled.target().check_host()?;
         let image = Image::new(compiled, page_bytes())?;
+        if !allows_constructors {
+            image.refuse_constructors()?;
+        }
         let resolve = &mut |name: &str| resolve(name).or_else(|| process_symbol(name));
-        let link = |bytes: &mut [u8], base| image.link_into(bytes, base, resolve);
+        let link = |bytes: &mut [u8], base| {
+            image.link_into(bytes, base, resolve)?;
+            let read = |at: usize| bytes[at..].first_chunk().map(|&it| usize::from_ne_bytes(it));
+            let lists = [image.constructors(), image.destructors()];
+            Result::<_>::Ok(lists.map(|list| {
+                Vec::from_iter(list.into_iter().filter_map(read).filter(|&it| it != 0))
+            }))
+        };
         let (mut pages, linked) =
             Pages::filled(image.size(), image.align(), link).map_err(Error::Memory)?;
-        linked?;
+        let [constructors, destructors] = linked?;
         pages.make_executable(image.text()).map_err(Error::Memory)?;
         pages.make_read_only(image.read_only()).map_err(Error::Memory)?;
         let offsets = compiled.definitions().filter_map(|(referent, place)| match referent {
@@ -39,7 +66,35 @@ impl Loaded {
             _ => None,
         });
         let sections = image.starts.map(|start| pages.base() as u64 + start as u64);
-        Ok(Self { pages, sections, offsets: offsets.collect(), traps: compiled.traps().collect() })
+        let (offsets, traps) = (offsets.collect(), compiled.traps().collect());
+        Ok(Self { pages, sections, offsets, traps, constructors, destructors })
+    }
+
+    /// Calls the functions of `.preinit_array` and `.init_array` as glibc does: with the count of
+    /// `args`, that list, and the environment.
+    ///
+    /// # Safety
+    /// They must be `c` functions that are safe to call so. `args` ends with a null pointer.
+    pub unsafe fn construct(&self, args: &[*const c_char]) {
+        type Constructor = extern "C" fn(c_int, *const *const c_char, *const *const c_char);
+        for &address in &self.constructors {
+            // SAFETY: as the caller has promised. C ABIs let a function ignore its arguments.
+            unsafe {
+                let call = std::mem::transmute::<usize, Constructor>(address);
+                call(args.len() as c_int - 1, args.as_ptr(), environ);
+            }
+        }
+    }
+
+    /// Calls the functions of `.fini_array`, last first.
+    ///
+    /// # Safety
+    /// They must be `c` functions that are safe to call now.
+    pub unsafe fn destruct(&self) {
+        for &address in &self.destructors {
+            // SAFETY: as the caller has promised.
+            unsafe { std::mem::transmute::<usize, extern "C" fn()>(address)() };
+        }
     }
 
     /// The start of the code.
@@ -58,6 +113,10 @@ impl Loaded {
         let at = self.traps.binary_search_by_key(&offset, |&(offset, _)| offset).ok()?;
         Some(self.traps[at].1)
     }
+}
+
+unsafe extern "C" {
+    static mut environ: *const *const c_char;
 }
 
 fn process_symbol(name: &str) -> Option<u64> {

@@ -4,6 +4,7 @@ mod loaded;
 mod memory;
 mod tools;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use farrier_ir::{Linkage, Symbol, TrapCode};
@@ -60,6 +61,7 @@ impl Bindings {
 #[derive(Debug, Default)]
 pub struct Loader {
     options: JitOptions,
+    runs_constructors: bool,
     bindings: Arc<Bindings>,
 }
 
@@ -67,6 +69,15 @@ impl Loader {
     /// Sets the options for the modules that follow.
     pub fn with_options(self, options: JitOptions) -> Self {
         Self { options, ..self }
+    }
+
+    /// Lets modules have constructors, which run as they are loaded, and destructors, which run just
+    /// before their memory is freed. Otherwise such a module is refused.
+    ///
+    /// # Safety
+    /// Those of every module that is loaded must be `c` functions that are safe to call then.
+    pub unsafe fn with_constructors(self) -> Self {
+        Self { runs_constructors: true, ..self }
     }
 
     /// Gives later modules a function or data of the host, at any distance, under a name.
@@ -77,11 +88,12 @@ impl Loader {
     /// Loads a module. Later ones can import all of its symbols that are not local.
     pub fn load(&self, compiled: &Compiled<'_>) -> Result<Unit> {
         let mut imported = Vec::new();
-        let loaded = Loaded::new(compiled, &mut |name| {
+        let mut resolve = |name: &str| {
             let (address, owner) = self.bindings.find(name)?;
             imported.extend(owner);
             Some(address)
-        })?;
+        };
+        let loaded = Loaded::map(compiled, &mut resolve, self.runs_constructors)?;
         let (JitOptions { unwind, gdb, perf_map }, text) = (self.options, loaded.text() as u64);
         if perf_map {
             tools::write_perf_map(compiled, text)?;
@@ -91,9 +103,13 @@ impl Loader {
             _debug_object: gdb.then(|| DebugObject::register(compiled, &loaded)).transpose()?,
             loaded,
             imported,
+            is_constructed: AtomicBool::new(false),
         });
         let mut unit = Unit { resident, names: Vec::new(), bindings: Arc::clone(&self.bindings) };
         unit.publish(compiled)?;
+        // SAFETY: there are none, unless the caller of `with_constructors` has vouched for them.
+        unsafe { unit.resident.loaded.construct(&[std::ptr::null()]) };
+        unit.resident.is_constructed.store(true, Ordering::Relaxed);
         Ok(unit)
     }
 }
@@ -105,11 +121,16 @@ struct Resident {
     _debug_object: Option<DebugObject>,
     loaded: Loaded,
     imported: Vec<Arc<Resident>>,
+    is_constructed: AtomicBool,
 }
 
 impl Drop for Resident {
     /// Frees a long chain of imports without recursion.
     fn drop(&mut self) {
+        if *self.is_constructed.get_mut() {
+            // SAFETY: as for its constructors. What it imports is still there.
+            unsafe { self.loaded.destruct() };
+        }
         while let Some(imported) = self.imported.pop() {
             if let Some(mut last) = Arc::into_inner(imported) {
                 self.imported.append(&mut last.imported);

@@ -6,12 +6,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use farrier_ir::{Linkage, Symbol};
+use farrier_ir::{Declaration, Symbol};
 use farrier_machine::{Referent, RelocClass, Relocation};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use super::{Compiled, Placement, Section, put, traps};
+use super::{Compiled, Placement, Section, put, startup, traps};
 use crate::error::{Error, Result};
 
 /// Gives the address of an import by its name, if there is one.
@@ -40,6 +40,7 @@ impl<'a> Image<'a> {
         if !page_bytes.is_power_of_two() {
             return Err(Error::Invalid(format!("a page cannot have {page_bytes} bytes")));
         }
+        startup::check(compiled)?;
         let mut image = Self {
             compiled,
             starts: [0; Section::COUNT],
@@ -171,6 +172,27 @@ impl<'a> Image<'a> {
         self.starts[place.section as usize] + place.offset as usize
     }
 
+    /// Where the pointers to the module's constructors stand, in the order in which to call them.
+    pub fn constructors(&self) -> Vec<usize> {
+        let places =
+            [".preinit_array", ".init_array"].map(|it| startup::pointers(self.compiled, it));
+        places.into_iter().flatten().map(|place| self.offset_of(place)).collect()
+    }
+
+    /// The same for its destructors.
+    pub fn destructors(&self) -> Vec<usize> {
+        let places = startup::pointers(self.compiled, ".fini_array");
+        places.into_iter().rev().map(|place| self.offset_of(place)).collect()
+    }
+
+    /// Refuses a module with constructors or destructors, for a loader that would not run them.
+    pub fn refuse_constructors(&self) -> Result<()> {
+        let has_none = self.constructors().is_empty() && self.destructors().is_empty();
+        let cause =
+            "the module has constructors or destructors, which this loader was not asked to run";
+        if has_none { Ok(()) } else { Err(Error::Invalid(cause.into())) }
+    }
+
     /// The names that a [`Resolver`] will be asked for.
     pub fn imports(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
         self.imports.keys().map(|&referent| self.compiled.name(referent))
@@ -199,7 +221,8 @@ impl<'a> Image<'a> {
         }
         let imports = self.imports.keys().map(|&referent| {
             let name = compiled.name(referent);
-            let absent = (compiled.linkage(referent) == Linkage::Weak).then_some(0);
+            let absent =
+                compiled.declaration(referent).is_some_and(Declaration::may_be_absent).then_some(0);
             match resolve(&name).or(absent) {
                 Some(address) if u128::from(address) <= highest => Ok(address),
                 Some(address) => {
@@ -216,7 +239,7 @@ impl<'a> Image<'a> {
         let to_text = (self.trap_table.start as u64).wrapping_neg();
         traps::write(compiled, to_text, &mut bytes[self.trap_table.clone()]);
         let mut linker = Linker { image: self, bytes, base, imports };
-        linker.write_pointers();
+        linker.write_pointers()?;
         for function in compiled.functions() {
             for relocation in &function.code.relocations {
                 linker.patch((function.offset + relocation.offset) as usize, relocation)?;
@@ -246,7 +269,7 @@ impl Linker<'_> {
         self.image.veneers + number * self.image.veneer_bytes()
     }
 
-    fn write_pointers(&mut self) {
+    fn write_pointers(&mut self) -> Result<()> {
         let Image { compiled, imports, got_entries, got, .. } = self.image;
         let width = compiled.target().pointer_bytes();
         let jump = compiled.target().platform().veneer;
@@ -262,10 +285,30 @@ impl Linker<'_> {
         for (_, data, place) in compiled.data() {
             for pointer in &data.addresses {
                 let at = self.image.offset_of(place) + pointer.offset as usize;
-                let address = self.address(Referent::Symbol(pointer.symbol));
-                put(self.bytes, at, width, address.wrapping_add_signed(pointer.addend.into()));
+                let referent = Referent::Symbol(pointer.symbol);
+                let address = self.address(referent).wrapping_add_signed(pointer.addend.into());
+                let distance = address.wrapping_sub(self.base + at as u64);
+                match pointer.is_relative {
+                    false => put(self.bytes, at, width, address),
+                    true if width == 4 || i32::try_from(distance as i64).is_ok() => {
+                        put(self.bytes, at, 4, distance)
+                    }
+                    true => return Err(self.out_of_reach(referent)),
+                }
             }
         }
+        Ok(())
+    }
+
+    fn out_of_reach(&self, referent: Referent) -> Error {
+        let compiled = self.image.compiled;
+        let (name, target) = (compiled.name(referent), compiled.target().name());
+        Error::Limit(match compiled.layout().place(referent) {
+            Some(_) => format!("the module is too large for {target} code to reach {name:?}"),
+            None => format!(
+                "the import {name:?} is too far from the module to be found by its distance"
+            ),
+        })
     }
 
     fn patch(&mut self, at: usize, relocation: &Relocation) -> Result<()> {
@@ -285,7 +328,6 @@ impl Linker<'_> {
         if (relocation.kind.patch)(&mut self.bytes[at..], self.base + at as u64, address) {
             return Ok(());
         }
-        let (name, target) = (compiled.name(referent), compiled.target().name());
-        Err(Error::Limit(format!("the module is too large for {target} code to reach {name:?}")))
+        Err(self.out_of_reach(referent))
     }
 }

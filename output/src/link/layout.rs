@@ -42,7 +42,7 @@ impl Section {
             SymbolKind::ThreadLocal if data.bytes.is_empty() => Self::ThreadZeroed,
             SymbolKind::ThreadLocal => Self::ThreadData,
             _ if data.bytes.is_empty() => Self::Zeroed,
-            SymbolKind::ReadOnly if data.addresses.is_empty() => Self::ReadOnly,
+            SymbolKind::ReadOnly if !data.has_pointers() => Self::ReadOnly,
             SymbolKind::ReadOnly => Self::Relocated,
             _ => Self::Writable,
         }
@@ -72,7 +72,6 @@ pub(crate) struct Layout {
     symbols: Table<Symbol, Option<Placement>>,
     helpers: FxHashMap<Referent, Placement>,
     sizes: [u64; Section::COUNT],
-    /// 0 for a section with no definition.
     aligns: [u32; Section::COUNT],
     trap_table: Option<Referent>,
 }
@@ -87,12 +86,14 @@ impl Layout {
         let mut layout = Self::default();
         layout.symbols.reset(declarations.symbols().len(), None);
         for CompiledFunction { referent, offset, code } in functions.iter_mut() {
+            if let Referent::Symbol(symbol) = *referent {
+                code.align = code.align.max(declarations.alignment(symbol).unwrap_or(1));
+            }
             *offset = layout.add(*referent, Section::Text, code.bytes.len() as u64, code.align);
         }
         for (symbol, data) in data {
             let section = Section::of(declarations.declaration(*symbol).kind, data);
-            let size = data.bytes.len() as u64 + u64::from(data.zeros);
-            layout.add(Referent::Symbol(*symbol), section, size, data.align);
+            layout.add(Referent::Symbol(*symbol), section, data.size(), data.align);
         }
         let is_import = |&table: &Symbol| {
             let declaration = declarations.declaration(table);
@@ -108,6 +109,16 @@ impl Layout {
         if layout.sizes.iter().sum::<u64>() + padding > MAX_MODULE_BYTES {
             let limit = MAX_MODULE_BYTES >> 20;
             return Err(Error::Limit(format!("code and data exceed the limit of {limit} MiB")));
+        }
+        for (alias, target, by) in declarations.aliases() {
+            let within = |whole: Placement| {
+                Some(Placement {
+                    offset: whole.offset + by,
+                    size: whole.size.checked_sub(by)?,
+                    ..whole
+                })
+            };
+            layout.symbols[alias] = layout.symbols[target].and_then(within);
         }
         Ok(layout)
     }
@@ -134,10 +145,6 @@ impl Layout {
         }
     }
 
-    pub(crate) fn has(&self, section: Section) -> bool {
-        self.aligns[section as usize] != 0
-    }
-
     pub(crate) fn size(&self, section: Section) -> usize {
         self.sizes[section as usize] as usize
     }
@@ -146,7 +153,7 @@ impl Layout {
         self.aligns[section as usize].max(1) as usize
     }
 
-    pub(super) fn trap_table(&self) -> Option<Referent> {
+    pub(crate) fn trap_table(&self) -> Option<Referent> {
         self.trap_table
     }
 }

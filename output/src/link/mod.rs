@@ -3,16 +3,18 @@
 mod image;
 mod layout;
 mod recursion;
+mod startup;
 pub(crate) mod traps;
 mod veneers;
 
 use std::borrow::Cow;
 
-use farrier_ir::{Data, Declarations, Linkage, ModuleSource, Symbol, TrapCode};
+use farrier_ir::{Data, Declaration, Declarations, Linkage, ModuleSource, Symbol, TrapCode};
 use farrier_machine::{Code, Referent};
 
 pub use image::{Image, Resolver};
 pub(crate) use layout::{Layout, Placement, Section};
+pub(crate) use startup::is_in_family;
 pub use traps::TRAP_TABLE;
 
 use crate::error::{Error, Result};
@@ -85,6 +87,14 @@ impl<'a> Compiled<'a> {
         &self.declarations
     }
 
+    /// Changes which definitions get [sections of their own](Declarations::set_own_sections) in
+    /// an object.
+    pub fn set_own_sections(&mut self, functions: bool, data: bool) {
+        if self.declarations.own_sections() != (functions, data) {
+            self.declarations.to_mut().set_own_sections(functions, data);
+        }
+    }
+
     /// The functions in source order, then their helpers. In a very large module, veneers stand among them.
     pub fn functions(&self) -> &[CompiledFunction] {
         &self.functions
@@ -123,12 +133,20 @@ impl<'a> Compiled<'a> {
         })
     }
 
-    /// What the module defines: functions, then data.
+    /// What the module defines: functions, data, then aliases.
     pub(crate) fn definitions(&self) -> impl Iterator<Item = (Referent, Placement)> {
         let functions = self.functions.iter().map(|function| function.referent);
         let data = self.data.iter().map(|&(symbol, _)| Referent::Symbol(symbol));
-        let all = functions.chain(data).chain(self.layout.trap_table());
+        let aliases = self.declarations.aliases().map(|(alias, ..)| Referent::Symbol(alias));
+        let all = functions.chain(data).chain(aliases).chain(self.layout.trap_table());
         all.filter_map(|referent| Some((referent, self.layout.place(referent)?)))
+    }
+
+    /// The declaration of a referent that is one of the module's symbols.
+    #[inline]
+    pub(crate) fn declaration(&self, referent: Referent) -> Option<Declaration> {
+        let Referent::Symbol(symbol) = referent else { return None };
+        Some(self.declarations.declaration(symbol))
     }
 
     #[inline]
@@ -155,7 +173,9 @@ impl<'a> Compiled<'a> {
 
     /// Refuses a reference to what this module promised to define, and did not.
     pub(crate) fn check_import(&self, referent: Referent) -> Result<()> {
-        if self.linkage(referent).is_final() {
+        if self.linkage(referent).is_final()
+            || self.declaration(referent).is_some_and(Declaration::needs_definition)
+        {
             return Err(Error::Undefined(self.name(referent).into_owned()));
         }
         Ok(())
@@ -178,7 +198,8 @@ impl<'a> Compiled<'a> {
         }
     }
 
-    fn pad(&self, text: &mut [u8], start: usize, end: usize) {
+    /// Fills a gap between functions.
+    pub(crate) fn pad(&self, text: &mut [u8], start: usize, end: usize) {
         let padding = self.target.platform().padding;
         let pattern = padding.iter().cycle().skip(start % padding.len().max(1));
         text[start..end].iter_mut().zip(pattern).for_each(|(byte, fill)| *byte = *fill);

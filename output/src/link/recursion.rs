@@ -11,7 +11,9 @@ use crate::error::{Error, Result};
 pub(super) fn check(compiled: &Compiled<'_>) -> Result<()> {
     let references = compiled.functions.iter().flat_map(|function| &function.code.relocations);
     let is_own = |&library: &Referent| {
+        // The guard is data, and a failure that is protected itself calls itself only if that fails.
         matches!(library, Referent::Library(_))
+            && ![Referent::STACK_GUARD, Referent::STACK_FAILURE].contains(&library)
             && compiled.layout.place(compiled.canonical(library)).is_some()
     };
     let own =
@@ -20,8 +22,14 @@ pub(super) fn check(compiled: &Compiled<'_>) -> Result<()> {
         return Ok(());
     }
     let bodies = FxHashMap::from_iter(compiled.functions.iter().map(|it| (it.referent, &it.code)));
+    let body_of = |referent| match compiled.canonical(referent) {
+        Referent::Symbol(own) if let Some((target, _)) = compiled.declarations.alias(own) => {
+            Referent::Symbol(target)
+        }
+        other => other,
+    };
     for library in own {
-        let mut reached = IndexSet::<_, FxBuildHasher>::from_iter([compiled.canonical(library)]);
+        let mut reached = IndexSet::<_, FxBuildHasher>::from_iter([body_of(library)]);
         let (name, mut done) = (compiled.name(library), 0);
         if !bodies.contains_key(&reached[0]) {
             return Err(Error::Invalid(format!(
@@ -37,7 +45,7 @@ pub(super) fn check(compiled: &Compiled<'_>) -> Result<()> {
                         "{name:?} would call itself: an operation in {caller:?} is compiled to a call of it"
                     )));
                 }
-                reached.insert(compiled.canonical(call.referent));
+                reached.insert(body_of(call.referent));
             }
             done += 1;
         }

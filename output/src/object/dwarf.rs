@@ -3,7 +3,9 @@
 use gimli::LittleEndian;
 use gimli::write::{Address, EndianVec, RelocateWriter};
 
-/// A section as gimli writes it. The only symbol that it names is the start of the text.
+use super::sections::Place;
+
+/// A section as gimli writes it. The symbols that it names are the starts of sections, by their numbers.
 #[derive(Clone)]
 pub(super) struct Contents {
     pub(super) bytes: EndianVec<LittleEndian>,
@@ -32,6 +34,6 @@ impl RelocateWriter for Contents {
     }
 }
 
-pub(super) fn in_text(offset: u32) -> Address {
-    Address::Symbol { symbol: 0, addend: offset.into() }
+pub(super) fn address_of(place: Place) -> Address {
+    Address::Symbol { symbol: place.section.0, addend: place.offset.into() }
 }

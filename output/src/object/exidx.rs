@@ -5,12 +5,13 @@
 //! entry of its own.
 
 use farrier_machine::Unwind;
+use indexmap::IndexMap;
 use object::elf as abi;
-use object::write::SectionId;
+use rustc_hash::FxBuildHasher;
 
-use super::elf::{Elf, Relocation};
-use crate::error::Result;
-use crate::link::Compiled;
+use super::elf::{Elf, Relocation, SectionId};
+use super::sections::Sections;
+use crate::link::CompiledFunction;
 
 const STACK_POINTER: u16 = 13;
 /// The DWARF number of D0.
@@ -102,8 +103,17 @@ fn words(header: &[u8], program: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().map(|&word| u32::from_be_bytes(word)).collect()
 }
 
+/// Gives each section of code its own tables, so that a linker can drop them with it.
+pub(super) fn add(elf: &mut Elf, sections: &Sections<'_>) {
+    let mut by_section = IndexMap::<_, Vec<_>, FxBuildHasher>::default();
+    for (function, place) in sections.functions() {
+        by_section.entry(place.section).or_default().push((function, place.offset));
+    }
+    by_section.iter().for_each(|(&text, functions)| add_tables(elf, text, functions));
+}
+
 /// Adds the index, and the table of the programs too long to stand in it.
-pub(super) fn add(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) -> Result<()> {
+fn add_tables(elf: &mut Elf, text: SectionId, functions: &[(&CompiledFunction, u32)]) {
     let (mut index, mut table) = (Vec::new(), Vec::new());
     // Each an offset in the index, and whether it points into the table or the text.
     let mut links = Vec::new();
@@ -123,25 +133,41 @@ pub(super) fn add(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) -> Re
         };
         index.extend([start, entry]);
     };
-    for function in compiled.functions() {
+    for &(function, start) in functions {
         let frame = Frame::of(function.code.unwind.iter().map(|&(_, step)| step));
-        add_entry(function.offset, &frame);
+        add_entry(start, &frame);
         for &(last_byte, step) in &function.code.unwind {
             if let Unwind::Popped { offset } = step {
-                let after_call = function.offset + last_byte + 1;
+                let after_call = start + last_byte + 1;
                 add_entry(after_call - 4, &Frame { offset, ..frame.clone() });
                 add_entry(after_call, &frame);
             }
         }
     }
-    let bytes = |words: Vec<u32>| words.into_iter().flat_map(u32::to_le_bytes).collect();
-    let table = elf.add_section(".ARM.extab", (abi::SHT_PROGBITS, abi::SHF_ALLOC), 4, bytes(table));
-    let kind = (abi::SHT_ARM_EXIDX, abi::SHF_ALLOC | abi::SHF_LINK_ORDER);
-    let index = elf.add_section(".ARM.exidx", kind, 4, bytes(index));
-    links.into_iter().try_for_each(|(offset, is_in_table)| {
-        let symbol = elf.start_of(if is_in_table { table } else { text });
-        elf.relocate(index, Relocation { offset, kind: abi::R_ARM_PREL31.0, symbol, addend: 0 })
-    })
+    let (name, group) = (elf.section(text).name.clone(), elf.section(text).group);
+    let mut add_section = |prefix: &str, header, words: Vec<u32>| {
+        let name = [prefix, if name == ".text" { "" } else { &name }].concat();
+        let section = elf.add_section(
+            &name,
+            header,
+            4,
+            words.into_iter().flat_map(u32::to_le_bytes).collect(),
+        );
+        elf.section(section).group = group;
+        section
+    };
+    let table = (!table.is_empty())
+        .then(|| add_section(".ARM.extab", (abi::SHT_PROGBITS, abi::SHF_ALLOC), table));
+    let index = add_section(
+        ".ARM.exidx",
+        (abi::SHT_ARM_EXIDX, abi::SHF_ALLOC | abi::SHF_LINK_ORDER),
+        index,
+    );
+    elf.section(index).link = Some(text);
+    for (offset, is_in_table) in links {
+        let symbol = elf.start_of(table.filter(|_| is_in_table).unwrap_or(text));
+        elf.relocate(index, Relocation { offset, kind: abi::R_ARM_PREL31.0, symbol, addend: 0 });
+    }
 }
 
 #[cfg(test)]

@@ -3,25 +3,25 @@
 use farrier_machine::Unwind;
 use gimli::write::{
     Address, CallFrameInstruction, CommonInformationEntry, EhFrame, FrameDescriptionEntry,
-    FrameTable,
+    FrameTable, RelocationTarget,
 };
 use gimli::{DwEhPe, Encoding, Format, Register};
 use object::elf as abi;
-use object::write::SectionId;
 
-use super::dwarf::{Contents, in_text};
-use super::elf::{Elf, Relocation};
+use super::dwarf::{Contents, address_of};
+use super::elf::{Elf, Relocation, SectionId};
+use super::sections::Sections;
 use crate::error::{Error, Result};
-use crate::link::Compiled;
+use crate::link::{Compiled, CompiledFunction};
 
 /// Registers are saved at multiples of this from the canonical frame address.
 const DATA_ALIGNMENT: i8 = -4;
 
 /// The section, with each function's address in this encoding.
-fn write(
+fn write<'a>(
     compiled: &Compiled<'_>,
     addresses: DwEhPe,
-    address: impl Fn(u32) -> Address,
+    functions: impl Iterator<Item = (&'a CompiledFunction, Address)>,
 ) -> Result<Contents> {
     use CallFrameInstruction::{Cfa, Offset, RememberState, Restore, RestoreState};
     let (platform, address_size) =
@@ -38,9 +38,8 @@ fn write(
     }
     let mut table = FrameTable::default();
     let common = table.add_cie(common);
-    for function in compiled.functions() {
-        let mut entry =
-            FrameDescriptionEntry::new(address(function.offset), function.code.bytes.len() as u32);
+    for (function, address) in functions {
+        let mut entry = FrameDescriptionEntry::new(address, function.code.bytes.len() as u32);
         for &(at, step) in &function.code.unwind {
             let instruction = match step {
                 Unwind::Frame { register, offset } => Cfa(Register(register), offset),
@@ -62,23 +61,28 @@ fn write(
 
 /// The section, with its end mark, for code whose text starts at `text`. It may stand anywhere.
 pub(crate) fn frames_in_memory(compiled: &Compiled<'_>, text: u64) -> Result<Vec<u8>> {
-    let address = |offset| Address::Constant(text + u64::from(offset));
-    let mut bytes = write(compiled, gimli::DW_EH_PE_absptr, address)?.bytes.into_vec();
+    let functions =
+        compiled.functions().iter().map(|it| (it, Address::Constant(text + u64::from(it.offset))));
+    let mut bytes = write(compiled, gimli::DW_EH_PE_absptr, functions)?.bytes.into_vec();
     bytes.extend([0; 4]);
     Ok(bytes)
 }
 
-pub(super) fn add(elf: &mut Elf, compiled: &Compiled<'_>, text: SectionId) -> Result<()> {
+pub(super) fn add(elf: &mut Elf, compiled: &Compiled<'_>, sections: &Sections<'_>) -> Result<()> {
     if compiled.functions().is_empty() {
         return Ok(());
     }
+    let functions = sections.functions().map(|(function, place)| (function, address_of(place)));
     let Contents { bytes, relocations } =
-        write(compiled, gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4, in_text)?;
-    let (kind, symbol) = (compiled.target().platform().elf_relative32, elf.start_of(text));
+        write(compiled, gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4, functions)?;
+    let kind = compiled.target().platform().elf_relative32;
     let (header, align) = ((abi::SHT_PROGBITS, abi::SHF_ALLOC), compiled.target().pointer_bytes());
     let section = elf.add_section(".eh_frame", header, align, bytes.into_vec());
-    relocations.iter().try_for_each(|relocation| {
+    for relocation in relocations {
+        let RelocationTarget::Symbol(code) = relocation.target else { continue };
         let (offset, addend) = (relocation.offset as u32, relocation.addend as i32);
-        elf.relocate(section, Relocation { offset, kind, symbol, addend })
-    })
+        let symbol = elf.start_of(SectionId(code));
+        elf.relocate(section, Relocation { offset, kind, symbol, addend });
+    }
+    Ok(())
 }

@@ -138,6 +138,7 @@ impl Host {
         // SAFETY: it takes no arguments.
         let page_bytes = unsafe { self.service("host_page_bytes", &[], &mut []) }?;
         let image = Image::new(compiled, page_bytes as usize)?;
+        image.refuse_constructors()?;
         let mut imports = HashMap::new();
         for name in image.imports() {
             let address =
