@@ -25,7 +25,7 @@ pub use forms::Form;
 pub use profile::{Feature, Profile};
 
 use farrier_ir::{
-    Access, Builder, BuilderBuffers, Convention, Data, DataAddress, Extension, Function,
+    Access, Attribute, Builder, BuilderBuffers, Convention, Data, DataAddress, Extension, Function,
     InstBuilder, IntCond, Linkage, Module, Opcode, Operations, Param, Signature, Symbol,
     SymbolKind, Type,
 };
@@ -116,6 +116,7 @@ impl Plan {
             .extend([Type::I32, pointer].into_iter().chain([favourite].repeat(random.usize(..12))));
         let forms = Type::ALL.iter().map(|&ty| forms_of(random, ty, &allowed)).collect();
         let callees = declare_functions(random, profile, &types, module);
+        add_attributes(&mut Rng::with_seed(random.get_seed()), &callees, module);
         let mut data = |name, kind, data| {
             let symbol =
                 module.declarations.declare(name, Linkage::Local, kind).expect("a new name");
@@ -202,6 +203,24 @@ fn declare_functions(
         Callee { symbol: symbol.expect("a new name"), signature, region, is_tiny, cost: None }
     };
     (0..count).map(&mut declare).collect()
+}
+
+/// None of them changes what a function means.
+fn add_attributes(random: &mut Rng, callees: &[Callee], module: &mut Module) {
+    use Attribute::{AlwaysInline, Cold, DsoLocal, FramePointer, NeverInline, StackProtector};
+    for (index, callee) in callees.iter().enumerate() {
+        // Large functions within each other would multiply.
+        let is_small = callee.is_tiny || index + 1 == callees.len();
+        let inlining = if is_small && index > 0 { AlwaysInline } else { NeverInline };
+        for attribute in [inlining, Cold, DsoLocal, FramePointer, StackProtector] {
+            if random.u8(..5) == 0 {
+                module
+                    .declarations
+                    .add_attribute(callee.symbol, attribute)
+                    .expect("it is for functions");
+            }
+        }
+    }
 }
 
 fn random_param(random: &mut Rng, types: &[Type]) -> Param {

@@ -43,7 +43,8 @@ impl Registers {
     }
 }
 
-fn program() -> String {
+/// Each local function gets these attributes.
+fn program(attributes: &str) -> String {
     let mut text = include_str!("frames.fir").to_owned();
     // One function holds enough across a call to need every preserved register.
     let kept = || (0..24).map(|at| (at, ["ptr", "f64"][at % 2]));
@@ -58,7 +59,8 @@ fn program() -> String {
         text = text.replace(&format!("{name}_PARAMS"), &params.join(", "));
         text = text.replace(&format!("{name}_ARGS"), &vec!["%v"; count].join(", "));
     }
-    text
+    text.replace("\nlocal ", &format!("\nlocal {attributes} "))
+        .replace(&format!("{attributes} data"), " data")
 }
 
 struct Debugger<'a> {
@@ -113,8 +115,8 @@ impl Debugger<'_> {
     }
 }
 
-fn step_through(target: &Target, level: &str) -> farrier::Result<()> {
-    let module = farrier_ir::parse(&program(), target.pointer()).unwrap();
+fn step_through(target: &Target, level: &str, attributes: &str) -> farrier::Result<()> {
+    let module = farrier_ir::parse(&program(attributes), target.pointer()).unwrap();
     let compiled = Compiler::new(target.clone(), Pipeline::preset(level)?).compile(&module)?;
     let (toolchain, folder) = (Toolchain::new(target), tempfile::tempdir().unwrap());
     let path = |name: &str| folder.path().join(name);
@@ -173,6 +175,13 @@ fn step_through(target: &Target, level: &str) -> farrier::Result<()> {
 #[test]
 fn the_tables_hold_at_every_instruction() {
     for target in targets() {
-        or_skip(&target, step_through(&target, if target.is_baseline() { "O2" } else { "O0" }));
+        or_skip(&target, step_through(&target, if target.is_baseline() { "O2" } else { "O0" }, ""));
+    }
+}
+
+#[test]
+fn they_hold_with_frame_records_and_canaries() {
+    for target in targets().into_iter().filter(Target::is_baseline) {
+        or_skip(&target, step_through(&target, "O2", "frame_pointer stack_protector"));
     }
 }
