@@ -30,8 +30,8 @@ export comdat "no symbol" never_inline function @strong() -> i32 {
 }
 
 hidden function @call_second() -> i32 {
-    %count = symbol_addr @count at "second.x":20:1
-    %two = call_indirect () -> i32, %count()
+    %count = symbol_addr @count
+    %two = call_indirect () -> i32, %count() at "second.x":20:1
     %eight = call @strong()
     %sum = iadd %two, %eight
     ret %sum
