@@ -14,11 +14,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use farrier_ir::{Declarations, Module, ModuleSource, Symbol, Table, verify_data};
+use farrier_ir::{Declarations, Module, ModuleSource, verify_data};
 use farrier_machine::{Helper, Observer, Referent, Stage};
 use farrier_output::{Compile, Compiled, CompiledFunction, Error, Result, Target};
 use indexmap::IndexSet;
-use needed::{Needed, needed_data};
+use needed::{IsNeeded, Needed, needed_data};
 use rayon::ThreadPool;
 pub(crate) use schedule::lock;
 use stages::{Stages, Watcher};
@@ -150,7 +150,7 @@ impl Compiler {
         source: &dyn ModuleSource,
         first: &'static str,
         mut observer: Watcher<'_, '_>,
-    ) -> Result<(Vec<CompiledFunction>, Option<Table<Symbol, bool>>)> {
+    ) -> Result<(Vec<CompiledFunction>, Option<IsNeeded>)> {
         let declarations = source.declarations();
         let compile = |worker: &mut Worker, stages: &mut Stages<'_, '_>, index: usize| {
             worker.build(stages, first, source, index)?;

@@ -7,6 +7,8 @@ use farrier_ir::{Attribute, Data, Linkage, ModuleSource, Symbol, Table};
 use farrier_machine::{Code, Referent};
 use rustc_hash::FxHashMap;
 
+pub(super) type IsNeeded = Table<Symbol, bool>;
+
 #[derive(Clone, Copy)]
 enum Definition {
     None,
@@ -20,7 +22,7 @@ pub(super) struct Needed<'a> {
     definitions: Table<Symbol, Definition>,
     /// The members of each group of which none is needed yet.
     groups: FxHashMap<&'a str, Vec<Symbol>>,
-    is_needed: Table<Symbol, bool>,
+    is_needed: IsNeeded,
     /// Symbols that are needed, but that have not been followed.
     work: Vec<Symbol>,
 }
@@ -92,7 +94,7 @@ impl<'a> Needed<'a> {
     }
 
     /// Which symbols are needed, once no new function is.
-    pub(super) fn finish(self) -> Table<Symbol, bool> {
+    pub(super) fn finish(self) -> IsNeeded {
         self.is_needed
     }
 }
@@ -100,7 +102,7 @@ impl<'a> Needed<'a> {
 /// The data objects that are needed.
 pub(super) fn needed_data<'a>(
     data: &'a [(Symbol, Data)],
-    is_needed: Option<&Table<Symbol, bool>>,
+    is_needed: Option<&IsNeeded>,
 ) -> Cow<'a, [(Symbol, Data)]> {
     let stays =
         |(symbol, _): &&(Symbol, Data)| is_needed.is_none_or(|is_needed| is_needed[*symbol]);

@@ -181,10 +181,10 @@ impl<'a> Sections<'a> {
                 "{name:?} is of another kind than the rest of the section {shared:?}"
             )));
         }
-        *flags = *flags | header.1;
+        *flags |= header.1;
         // Linkers keep the other types of section anyway.
         if is_used && matches!(*sh_type, abi::SHT_PROGBITS | abi::SHT_NOBITS) {
-            *flags = *flags | abi::SHF_GNU_RETAIN;
+            *flags |= abi::SHF_GNU_RETAIN;
         }
         Ok(id)
     }
