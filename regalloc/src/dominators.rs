@@ -28,7 +28,7 @@ struct Node {
 #[derive(Debug, Default)]
 pub(crate) struct Dominators {
     nodes: Vec<Node>,
-    /// The source and target of each edge that does not go forward.
+    /// The source and target of each edge that does not go forward, by rising source.
     pub(crate) back_edges: Vec<(Block, Block)>,
 }
 
@@ -86,11 +86,13 @@ impl Dominators {
         let nodes = self.nodes.as_mut_slice();
         let mut steps_left = STEPS_PER_EDGE * function.edge_count() as usize;
         nodes[0].parent = 0;
-        for (block, (start, end)) in (0..).zip(function.block_rows()) {
+        let ends = function.blocks[1..].iter().map(|next| next.edge).chain([function.edge_count()]);
+        let mut start = 0;
+        for (block, end) in (0..).zip(ends) {
             if nodes[block as usize].parent == NONE {
                 return Err(Error::unreached(block));
             }
-            for target in function.edge_targets(start.edge..end.edge) {
+            for target in function.edge_targets(std::mem::replace(&mut start, end)..end) {
                 if target <= block {
                     self.back_edges.push((block, target));
                     continue;

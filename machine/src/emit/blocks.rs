@@ -128,9 +128,12 @@ impl Blocks {
         }
         for block in (0..function.block_count()).rev() {
             let (plan, first) = (self.plans[block as usize], function.insts(block).start);
+            if !matches!(code.inst(first).op, Op::Jump) {
+                self.plans[block as usize].forward_to = block;
+                continue;
+            }
             let edge = function.edges(block).start;
-            let is_only_a_jump = matches!(code.inst(first).op, Op::Jump)
-                && !plan.is_entered_backward
+            let is_only_a_jump = !plan.is_entered_backward
                 && all_edits.get(plan.edits as usize).is_none_or(|edit| edit.0 > first)
                 && (plan.entries > 1 || allocation.edge_edits(plan.entry).is_empty())
                 && allocation.edge_edits(edge).is_empty();

@@ -133,7 +133,7 @@ impl OnePass {
             inst: 0,
             block_end: 0,
         };
-        walk.run(&mut self.entries, &self.dominators)?;
+        walk.run(&self.entries, &self.dominators)?;
         if !walk.dominance.holds() {
             return Err(undefined_use(function));
         }
@@ -159,6 +159,10 @@ impl OnePass {
         for target in function.edge_targets(0..function.edge_count()) {
             self.entries[target as usize].count += 1;
         }
+        // The last source comes last.
+        for &(source, target) in &self.dominators.back_edges {
+            self.entries[target as usize].cycle_end = function.insts(source).end;
+        }
         self.clobbers.compute(function, regs);
         self.slots.reset(self.values.len(), options.coalesce_slots);
         self.unfinished.loads.clear();
@@ -182,15 +186,9 @@ impl OnePass {
 
 impl Walk<'_> {
     #[inline(never)]
-    fn run(&mut self, entries: &mut [Entries], dominators: &Dominators) -> Result<(), Error> {
+    fn run(&mut self, entries: &[Entries], dominators: &Dominators) -> Result<(), Error> {
         let mut end = self.function.rows_end();
         for (block, &start) in self.function.blocks.iter().enumerate().rev() {
-            for target in self.function.edge_targets(start.edge..end.edge) {
-                if target as usize <= block {
-                    let cycle_end = &mut entries[target as usize].cycle_end;
-                    *cycle_end = end.inst.max(*cycle_end);
-                }
-            }
             self.dominance.enter(dominators.subtree(block as Block));
             self.allocate_block(start, end)?;
             if !self.is_continuation(block as Block, start, end, entries[block].count) {
