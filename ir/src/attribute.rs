@@ -8,7 +8,9 @@ named_enum! {
     #[non_exhaustive]
     Attribute {
         /// A function that may return again, as `setjmp` does. Its caller then finds its values as
-        /// they were at the call, and memory as it is now. C's own are known by their names.
+        /// they were at the call, and memory as it is now. As in C, a return to an earlier run of
+        /// the same call leaves the values defined since then unspecified. C's own are known by
+        /// their names.
         ReturnsTwice "returns_twice",
         /// Thread-local data in an executable, or in a library that is loaded with it. Its address
         /// takes no call.

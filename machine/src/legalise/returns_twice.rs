@@ -2,7 +2,8 @@
 //!
 //! The callee restores the preserved registers, and the allocator gives each value a spill slot of its
 //! own. That leaves the values whose definitions may run again before the second return: those in a
-//! loop with the call. Each call saves them in slots, and loads them afterwards.
+//! loop with the call, or any at all if another such call can take control back to them. Each call
+//! saves them in slots, and loads them afterwards.
 
 use farrier_ir::{
     Access, AccessKind, Block, Cursor, Declarations, Function, Inst, InstBuilder, Opcode, Table,
@@ -18,14 +19,15 @@ pub(crate) fn keep_across_second_returns(
 ) {
     let mut calls = declarations.calls_returning_twice(function);
     calls.retain(|&call| {
-        let (cfg, loops) = (analyses.cfg(function), analyses.loops(function));
-        function
-            .block_of(call)
-            .is_some_and(|block| cfg.is_reachable(block) && loops.depth(block) > 0)
+        function.block_of(call).is_some_and(|block| analyses.cfg(function).is_reachable(block))
     });
-    if calls.is_empty() {
-        return;
-    }
+    let is_in_loop =
+        |call| function.block_of(call).is_some_and(|it| analyses.loops(function).depth(it) > 0);
+    let has_several = match calls[..] {
+        [] => return,
+        [only] if !is_in_loop(only) => return,
+        _ => calls.len() > 1,
+    };
     function.resolve_aliases();
     // With each call at the end of a block, what outlives it is what is live in the next.
     let mut resumptions = Vec::new();
@@ -42,7 +44,9 @@ pub(crate) fn keep_across_second_returns(
     }
     analyses.invalidate();
     let kept = Vec::from_iter(
-        resumptions.iter().map(|&(call, rest)| redefined_values(function, analyses, call, rest)),
+        resumptions
+            .iter()
+            .map(|&(call, rest)| redefined_values(function, analyses, call, rest, has_several)),
     );
     let mut rewriter = Rewriter::default();
     rewriter.variable_of.reset(function.value_count(), Variable::NONE);
@@ -59,18 +63,21 @@ pub(crate) fn keep_across_second_returns(
     analyses.update(Outcome::Values);
 }
 
-/// The values that may be live in `rest`, and are defined in a loop around the call before it.
+/// The values that may be live in `rest`, and may be defined again after the call before it.
 fn redefined_values(
     function: &Function,
     analyses: &Analyses,
     call: Value,
     rest: Block,
+    has_several: bool,
 ) -> Vec<Value> {
     let (loops, dominators) = (analyses.loops(function), analyses.dominators(function));
     let headers = std::iter::successors(loops.header(rest), |&header| loops.parent(header));
-    let Some(outermost) = headers.last() else { return Vec::new() };
+    let outermost = headers.last();
+    let may_repeat =
+        |&block: &Block| has_several || outermost.is_some_and(|it| loops.contains(it, block));
     let above = std::iter::successors(dominators.parent(rest), |&block| dominators.parent(block));
-    let defined = above.take_while(|&block| loops.contains(outermost, block)).flat_map(|block| {
+    let defined = above.take_while(may_repeat).flat_map(|block| {
         let results = function.insts(block).filter(|&inst| inst != call);
         function
             .params(block)

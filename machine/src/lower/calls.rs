@@ -105,14 +105,18 @@ impl<I: Lowering> Lower<'_, I> {
         }
     }
 
-    /// A module's own `memmove` or `memset` may well be written with the operation that would call it.
+    /// A module's own copy or fill may well be written with the operation that would call it, and
+    /// the C library's may call one another.
     pub(super) fn lower_bulk_memory(&mut self, value: Value, name: &'static &str) {
-        let (inst, own) = (self.inst(value), self.declarations.find(name));
-        match own.map(|own| self.declarations.declaration(own).linkage) {
-            None | Some(Linkage::Import | Linkage::Local) => {
-                self.call_library(name, inst.args(), None)
-            }
-            Some(_) => self.call_helper(Helper::of(self.function, inst), value),
+        let (inst, declarations) = (self.inst(value), self.declarations);
+        let mut own =
+            ["memcpy", "memmove", "memset"].into_iter().filter_map(|it| declarations.find(it));
+        if own.all(|it| {
+            matches!(declarations.declaration(it).linkage, Linkage::Import | Linkage::Local)
+        }) {
+            self.call_library(name, inst.args(), None);
+        } else {
+            self.call_helper(Helper::of(self.function, inst), value);
         }
     }
 
