@@ -6,6 +6,7 @@
 use std::fs;
 use std::path::Path;
 
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use farrier_output::{Error, Result};
 
 /// Enough of a format's syntax to tell its comments from its strings.
@@ -77,14 +78,42 @@ fn character(text: &str, escapes: bool) -> usize {
 /// A file's text, without a byte-order mark.
 pub(crate) fn read(path: &Path, syntax: &Syntax) -> Result<String> {
     let bytes = fs::read(path).map_err(Error::at(path))?;
-    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(&bytes);
-    let replaced = |(at, token): (usize, &str)| Some(at + token.find(char::REPLACEMENT_CHARACTER)?);
-    if has_errors && let Some(at) = syntax.tokens(&text).find_map(replaced) {
+    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+    let (text, errors) = decode(encoding, &bytes[mark..]);
+    let first_error = |(start, token): (usize, &str)| {
+        let next = *errors.get(errors.partition_point(|&at| at < start))?;
+        (next < start + token.len()).then_some(next)
+    };
+    if !errors.is_empty()
+        && let Some(at) = syntax.tokens(&text).find_map(first_error)
+    {
         let (line, column) = line_and_column(&text[..at]);
         let cause = format!("this is not valid {}; save the file as UTF-8", encoding.name());
         return Err(Error::Invalid(format!("{}:{line}:{column}: {cause}", path.display())));
     }
-    Ok(text.into_owned())
+    Ok(text)
+}
+
+/// The text, and the offsets in it of the characters that stand for what did not decode.
+fn decode(encoding: &'static Encoding, mut bytes: &[u8]) -> (String, Vec<usize>) {
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let (mut text, mut errors) = (String::new(), Vec::new());
+    // Each call touches all of the room that it is given, so that must not grow with the file.
+    let mut piece = String::with_capacity(16 << 10);
+    loop {
+        piece.clear();
+        let (result, read) = decoder.decode_to_string_without_replacement(bytes, &mut piece, true);
+        bytes = &bytes[read..];
+        text += &piece;
+        match result {
+            DecoderResult::InputEmpty => return (text, errors),
+            DecoderResult::OutputFull => {}
+            DecoderResult::Malformed(..) => {
+                errors.push(text.len());
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+    }
 }
 
 /// The place of what follows `before`, counted from 1.

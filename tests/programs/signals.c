@@ -43,7 +43,43 @@ static void fault_with_handler(int flags) {
     CHECK(wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
 }
 
+enum { LARGE_FRAME = 1 << 20, DISARMS = 1 << 31 };
+
+static void use_much_stack(int number) {
+    volatile char frame[LARGE_FRAME];
+    for (int at = sizeof frame - 1; at >= 0; at -= 64) frame[at] = number;
+    stack_t stack;
+    CHECK(sigaltstack(NULL, &stack) == 0 && (char *)frame >= (char *)stack.ss_sp);
+    calls++;
+}
+
+static void handler_has_room(void) {
+    signal(SIGSEGV, use_much_stack);
+    instantiate();
+    raise(SIGSEGV);
+    CHECK(calls == 1);
+}
+
+static void own_stack_stays(void) {
+    static char bytes[128 << 10];
+    stack_t stack = {.ss_sp = bytes, .ss_size = sizeof bytes, .ss_flags = DISARMS};
+    /* qemu does not know the flag. */
+    if (sigaltstack(&stack, NULL) != 0) stack.ss_flags = 0, CHECK(sigaltstack(&stack, NULL) == 0);
+    instantiate();
+    trap_in_every_way();
+    stack_t now;
+    CHECK(sigaltstack(NULL, &now) == 0 && now.ss_sp == bytes && now.ss_flags == stack.ss_flags);
+}
+
+static void in_new_process(void (*test)(void)) {
+    int status;
+    if (fork() == 0) test(), _exit(0);
+    CHECK(wait(&status) > 0 && status == 0);
+}
+
 int main(void) {
+    in_new_process(handler_has_room);
+    in_new_process(own_stack_stays);
     fault_with_handler(SA_RESETHAND);
     fault_with_handler(SA_RESETHAND | SA_NODEFER);
 

@@ -1,6 +1,9 @@
 ;; What each thread of `threads.c` runs, on one shared memory.
 (module
   (memory 1 1 shared)
+  (table 1 funcref)
+  (elem (i32.const 0) $nothing)
+  (func $nothing)
 
   ;; 0: free. 1: held. 2: held, and a thread may be waiting.
   (func $lock
@@ -48,6 +51,14 @@
       (if (i32.ne (i32.load8_u offset=40 (i32.ctz (local.get $bit)))
             (i32.and (i32.add (local.get $rounds) (i32.const 1)) (i32.const 255)))
         (then unreachable))
+
+      ;; The table grows under the other threads' calls.
+      (call_indirect (i32.const 0))
+      (if (i32.eqz (i32.and (local.get $rounds) (i32.const 7)))
+        (then
+          (call_indirect (table.grow (ref.func $nothing) (i32.const 1)))
+          (drop (i32.atomic.rmw.add (i32.const 48) (i32.const 1)))
+          (if (i32.ge_u (i32.atomic.load (i32.const 48)) (table.size)) (then unreachable))))
 
       (call $lock)
       (i32.store (i32.const 28) (i32.add (i32.load (i32.const 28)) (i32.const 1)))

@@ -20,7 +20,7 @@ mod watch;
 mod webassembly;
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -47,7 +47,13 @@ pub fn main(registry: &Registry) -> ExitCode {
 
 fn dispatch(registry: &Registry) -> Result<u8, Failure> {
     let (args, response_files) = response::expand(std::env::args_os())?;
-    match Arguments::parse_from(args).command {
+    let arguments = match Arguments::try_parse_from(args) {
+        Ok(arguments) => arguments,
+        Err(text) if text.use_stderr() || io::stdout().is_terminal() => text.exit(),
+        // clap would not notice that the help or the version was lost.
+        Err(text) => return Output::Standard.print(text.render()).map(|()| 0),
+    };
+    match arguments.command {
         Command::Run(command) => run(&command, registry),
         Command::Compile(command) => compile::batch(&command, &response_files, registry),
         #[cfg(feature = "wasm")]

@@ -7,7 +7,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::fs::{CWD, RenameFlags, XattrFlags, fremovexattr, fsetxattr, getxattr, renameat_with};
+use rustix::io::Errno;
 
 use super::interrupt::Shield;
 use super::{Failure, stdout};
@@ -135,7 +136,7 @@ fn write_path(
     let mut draft = draft.map_err(|error| io::Error::from(error.kind()))?;
     write(draft.as_file_mut())?;
     if let Some(old) = old {
-        inherit_rights(draft.as_file(), &old, is_executable);
+        inherit_rights(draft.as_file(), &path, &old, is_executable);
     }
     // When a rename replaces a file, ext4 starts writing to disk, and that takes milliseconds.
     // After an exchange the draft is the old file, and goes when it is dropped.
@@ -145,17 +146,38 @@ fn write_path(
     draft.persist(&path).map(drop).map_err(|failure| failure.error)
 }
 
-/// Gives a file the owner and mode of the one that it replaces, as far as the system allows. Where
-/// it does not, the file stays private.
-fn inherit_rights(file: &File, old: &Metadata, is_executable: bool) {
+/// Gives a file the owner, mode and access list of the one that it replaces, as far as the system
+/// allows. Where it does not, the file stays private.
+fn inherit_rights(file: &File, path: &Path, old: &Metadata, is_executable: bool) {
     let mut mode = old.mode() & 0o777;
     if is_executable && mode & 0o111 == 0 {
         mode |= (mode & 0o444) >> 2;
     }
     let group = Some(old.gid());
-    if fchown(file, Some(old.uid()), group).or_else(|_| fchown(file, None, group)).is_err() {
+    let has_group =
+        fchown(file, Some(old.uid()), group).or_else(|_| fchown(file, None, group)).is_ok();
+    if !has_group {
         // These rights were meant for another group.
         mode &= !0o070;
     }
+    if !inherit_access_list(file, path, has_group) {
+        // With a list, the group's bits are only its mask, and it may shut out some of the others.
+        mode &= !0o077;
+    }
     _ = file.set_permissions(Permissions::from_mode(mode));
+}
+
+/// Gives a file the POSIX access list of `path`, or none, and says whether it could.
+fn inherit_access_list(file: &File, path: &Path, has_group: bool) -> bool {
+    const NAME: &str = "system.posix_acl_access";
+    const MAX_BYTES: usize = 64 << 10;
+    let mut list = vec![0; MAX_BYTES];
+    match getxattr(path, NAME, &mut list[..]) {
+        Ok(bytes) => {
+            has_group && fsetxattr(file, NAME, &list[..bytes], XattrFlags::empty()).is_ok()
+        }
+        // The folder may have given the new file one.
+        Err(Errno::NODATA) => matches!(fremovexattr(file, NAME), Ok(()) | Err(Errno::NODATA)),
+        Err(cause) => cause == Errno::NOTSUP,
+    }
 }

@@ -44,7 +44,9 @@ pub(super) fn refuse_variables(variables: &[OsString]) -> Result<()> {
 }
 
 pub(super) fn link(object: &[u8], toolchain: &Toolchain, output: &Path) -> Result<()> {
-    toolchain.link(&[object], &[("faults.c", include_str!("faults.c"))], output)
+    let features = Vec::from_iter(toolchain.target().features()).join(" ");
+    let faults = format!("#define FEATURES \" {features} \"\n{}", include_str!("faults.c"));
+    toolchain.link(&[object], &[("faults.c", &faults), ("cpu.h", include_str!("cpu.h"))], output)
 }
 
 pub(super) fn run(compiled: &Compiled<'_>, args: &[OsString]) -> Result<u8> {
@@ -86,9 +88,13 @@ fn catch_faults() {
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = report as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+        // The kernel kills a thread that faults with the signal blocked.
+        let mut faults: libc::sigset_t = std::mem::zeroed();
         for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP] {
             libc::sigaction(signal, &action, null_mut());
+            libc::sigaddset(&mut faults, signal);
         }
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &faults, null_mut());
         // Rust ignores this signal, and C programs count on it.
         libc::signal(libc::SIGPIPE, libc::SIG_DFL);
     }

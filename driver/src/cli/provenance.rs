@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use farrier_output::PRODUCER;
-use object::elf::{ET_REL, FileHeader32, FileHeader64};
+use object::elf::{ET_DYN, ET_EXEC, ET_REL, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{Endianness, ReadCache};
 
@@ -48,14 +48,16 @@ fn is_our_elf<Header: FileHeader<Endian = Endianness>>(
 ) -> object::Result<bool> {
     let header = Header::parse(file)?;
     let endian = header.endian()?;
-    let is_object = header.e_type(endian) == ET_REL;
-    let is_named = match header.sections(endian, file)?.section_by_name(endian, b".comment") {
-        Some((_, section)) => {
-            let mut makers = section.data(endian, file)?.split(|&byte| byte == 0);
-            makers.any(|maker| maker.starts_with(PRODUCER.as_bytes()))
+    let comment = header.sections(endian, file)?.section_by_name(endian, b".comment");
+    let comment = comment.map_or(Ok(&[][..]), |(_, section)| section.data(endian, file))?;
+    let mut makers = comment.split(|&byte| byte == 0).filter(|maker| !maker.is_empty());
+    Ok(match (emit, header.e_type(endian)) {
+        (Emit::Obj, ET_REL) => {
+            makers.next().is_some_and(|it| it.starts_with(PRODUCER.as_bytes()))
+                && makers.next().is_none()
         }
-        // Other compilers name themselves in their objects.
-        None => is_object,
-    };
-    Ok(is_named && is_object == (emit == Emit::Obj))
+        // An object's mark, which has a version, is in any program that links the object.
+        (Emit::Exe, ET_EXEC | ET_DYN) => makers.any(|maker| maker == PRODUCER.as_bytes()),
+        _ => false,
+    })
 }

@@ -19,6 +19,7 @@ pub(super) fn expand(
 ) -> Result<(Vec<OsString>, Vec<PathBuf>), Failure> {
     let (mut expanded, mut files) = (Vec::from_iter(args.next()), Vec::new());
     for arg in args.by_ref() {
+        let start = expanded.len();
         match arg.as_bytes() {
             [b'@', name @ ..] if !name.is_empty() => {
                 let path = Path::new(OsStr::from_bytes(name));
@@ -28,11 +29,10 @@ pub(super) fn expand(
                 expanded.extend(words.into_iter().map(OsString::from));
                 files.push(path.to_owned());
             }
-            b"--" => {
-                expanded.push(arg);
-                break;
-            }
             _ => expanded.push(arg),
+        }
+        if expanded[start..].iter().any(|word| word == "--") {
+            break;
         }
     }
     expanded.extend(args);

@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use jobserver::{Acquired, Client};
 
-use super::interrupt::Shield;
+use super::interrupt::{Shield, watch_accesses};
 use crate::compiler::lock;
 
 /// It outlives the tokens, so that dropping one frees no memory.
@@ -31,6 +31,7 @@ impl Tokens {
             })
         };
         let _shield = Shield::raise()?;
+        watch_accesses();
         let taken: Vec<_> = (0..most).map_while(take).collect();
         let count = taken.len();
         with_held(|held| held.extend(taken));

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use crate::support::{COLLATZ, FARRIER, Folder, STARS, exiting_with};
+use farrier::Toolchain;
+
+use crate::support::{COLLATZ, FARRIER, Folder, STARS, exiting_with, on_each_target};
 
 #[test]
 fn bad_files_are_named_with_the_cause() {
@@ -203,6 +205,55 @@ fn a_byte_that_does_not_decode_is_refused_outside_comments() {
         let message = format!("{name}:{line}:{}: this is not valid UTF-8", column + 1);
         folder.farrier(&format!("{command}{name}")).failed(1, &message);
     }
+}
+
+#[test]
+fn a_real_replacement_character_is_no_error() {
+    let (folder, text) = (Folder::with(&[]), "data @a = [\"\u{fffd}\"]");
+    let [tidy, untidy] = [&b";\n"[..], b"; \xe9\n"].map(|comment| {
+        folder.write("a.fir", [comment, text.as_bytes()].concat());
+        folder.farrier("compile a.fir --emit ir").quietly()
+    });
+    assert_eq!(tidy, untidy);
+}
+
+#[test]
+fn no_response_file_is_read_after_two_dashes() {
+    let folder = Folder::with(&[("@a.fir", COLLATZ), ("args", "-O0 --")]);
+    folder.farrier("compile @args @a.fir").quietly();
+    assert_eq!(folder.list("."), ["@a.fir", "@a.o", "args"]);
+}
+
+#[test]
+fn a_program_reports_a_trap_with_its_signals_blocked() {
+    let text = "function @main() -> i32 {\nstore.i32 0, 1, volatile\nret 0\n}";
+    let folder = Folder::with(&[("a.fir", text)]);
+    folder.farrier("compile a.fir --emit exe").quietly();
+    for program in ["./a", "$0 run a.fir"] {
+        folder.shell(&format!("env --block-signal {program}")).failed(134, "trap: ");
+    }
+}
+
+#[test]
+fn an_executable_names_what_the_cpu_lacks() {
+    on_each_target(|target| {
+        let (features, cpu, missing) = match target.name() {
+            "x86_64" => ("+bmi2", "kvm64", "ssse3, sse4.1, sse4.2, popcnt, bmi2"),
+            "i686" => ("+popcnt", "pentium3", "sse2, sse3, ssse3, sse4.1, popcnt"),
+            "armv7" => ("+idiv", "cortex-a9", "idiv"),
+            "riscv64" => ("+zba,+zbb", "rv64,zbb=false", "zbb"),
+            "riscv32" => ("+v,+zbs", "rv32,zbs=false", "v, zbs"),
+            _ => return Ok(()),
+        };
+        let (folder, toolchain) = (Folder::with(&[("a.fir", COLLATZ)]), Toolchain::new(target));
+        let qemu = toolchain.c_compiler().and(toolchain.emulator("a".as_ref()))?;
+        folder
+            .farrier(&format!("compile a.fir --emit exe --target {target} --features {features}"))
+            .quietly();
+        let ran = folder.run(Command::new(qemu.get_program()).args(["-cpu", cpu, "./a"]));
+        ran.failed(1, &format!("error: this CPU lacks {missing}, which the code needs"));
+        Ok(())
+    });
 }
 
 #[test]

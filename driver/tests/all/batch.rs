@@ -119,12 +119,14 @@ fn a_signal_gives_make_its_tokens_back() {
     folder.shell("mkfifo tokens a.fir").quietly();
     let open = |name, reads| File::options().read(reads).write(true).open(folder.path(name));
     let mut tokens = open("tokens", true).unwrap();
-    for signal in [libc::SIGTERM, libc::SIGHUP, libc::SIGALRM, libc::SIGUSR1] {
+    let timers = [libc::SIGALRM, libc::SIGVTALRM, libc::SIGPROF];
+    let others = [libc::SIGTERM, libc::SIGHUP, libc::SIGUSR1, libc::SIGSYS, libc::SIGSEGV];
+    for signal in timers.into_iter().chain(others).chain([libc::SIGRTMIN(), libc::SIGRTMAX()]) {
         tokens.write_all(b"abc").unwrap();
         let mut command = Command::new(FARRIER);
         let flags = format!("--jobserver-auth=fifo:{}", folder.path("tokens").display());
         command.env("CARGO_MAKEFLAGS", flags).args(["compile", "-j3"]).arg(folder.path("a.fir"));
-        let mut child = command.spawn().unwrap();
+        let mut child = command.current_dir(folder.path(".")).spawn().unwrap();
         // It opens its input once it has the tokens, and then waits for the text.
         let _input = open("a.fir", false).unwrap();
         // SAFETY: the process is our child, and has not been waited for.

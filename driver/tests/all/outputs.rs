@@ -3,6 +3,10 @@
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::process::Command;
 
+use rustix::fs::{XattrFlags, getxattr, setxattr};
+use rustix::io::Errno;
+
+use crate::skip::skip;
 use crate::support::{COLLATZ, FARRIER, Folder, STARS, on_each_target};
 
 fn with_program() -> Folder {
@@ -25,7 +29,9 @@ fn a_failed_write_keeps_the_old_file() {
 
 #[test]
 fn a_full_device_is_an_error() {
-    for line in ["$0 compile a.fir -o /dev/stdout", "$0 compile a.fir --emit ir", "$0 passes"] {
+    for line in
+        ["$0 compile a.fir -o /dev/stdout", "$0 compile a.fir --emit ir", "$0 passes", "$0 --help"]
+    {
         with_program().shell(&format!("{line} > /dev/full")).failed(1, "No space left");
     }
 }
@@ -125,9 +131,17 @@ fn a_default_name_replaces_only_what_farrier_wrote() {
         folder.farrier(&format!("{line} -o {path}")).quietly();
     }
     folder.write("a.c", "int main(void) { return 0; }");
-    folder.shell("cc -c a.c -o out/a.o && cc a.c -o out/a").quietly();
-    refuses("obj", "a.o");
-    refuses("exe", "a");
+    folder.write("b.c", "int other;");
+    folder.write("b.s", ".data\n.byte 1\n");
+    folder.shell("$0 compile a.fir big.fir && cc -c b.c && cc -c b.s -o plain.o").quietly();
+    for line in ["cp b.o", "cp plain.o", "ld -r a.o b.o -o", "ld -r a.o big.o -o"] {
+        folder.shell(&format!("{line} out/a.o")).quietly();
+        refuses("obj", "a.o");
+    }
+    for input in ["a.c", "a.o"] {
+        folder.shell(&format!("cc {input} -o out/a")).quietly();
+        refuses("exe", "a");
+    }
 }
 
 #[test]
@@ -155,15 +169,48 @@ fn a_replaced_output_keeps_its_mode() {
 }
 
 #[test]
+fn a_replaced_output_keeps_its_access_list() {
+    const ACCESS: &str = "system.posix_acl_access";
+    // The owner and one more user may read and write; the group and the others may not.
+    let entries: [(u16, u16, u32); 5] =
+        [(1, 6, !0), (2, 6, 4242), (4, 0, !0), (16, 6, !0), (32, 0, !0)];
+    let mut list = 2u32.to_le_bytes().to_vec();
+    for (tag, rights, id) in entries {
+        list.extend([&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat());
+    }
+    let folder = with_program();
+    folder.shell("touch listed plain; chmod 640 plain").quietly();
+    let set = |name, kind| setxattr(folder.path(name), kind, &list, XattrFlags::empty());
+    if let Err(cause) = set("listed", ACCESS) {
+        return skip("a test of access lists", cause);
+    }
+    let list_after_compiling = |name| {
+        folder.farrier(&format!("compile a.fir -o {name}")).quietly();
+        let mut found = [0; 64];
+        getxattr(folder.path(name), ACCESS, &mut found[..]).map(|bytes| found[..bytes].to_vec())
+    };
+    assert_eq!(list_after_compiling("listed").as_ref(), Ok(&list));
+    set(".", "system.posix_acl_default").unwrap();
+    assert_eq!(list_after_compiling("plain"), Err(Errno::NODATA));
+}
+
+#[test]
 fn a_closed_output_is_an_error() {
     let folder = with_program();
-    for args in ["compile a.fir -o -", "compile a.fir --emit ir", "explain a.fir -o -", "passes"] {
+    for args in [
+        "compile a.fir -o -",
+        "compile a.fir --emit ir",
+        "explain a.fir -o -",
+        "passes",
+        "--version",
+    ] {
         for redirection in [">&-", "1< big.fir"] {
             let ran = folder.shell(&format!("$0 {args} {redirection}"));
             ran.failed(1, "cannot write standard output: Bad file descriptor");
         }
     }
     folder.shell("$0 compile a.fir -o /dev/stdout >&-").failed(1, "cannot write /dev/stdout");
+    folder.shell("$0 compile a.fir -o /dev/stderr 2>&-").failed(1, "");
     folder.shell("$0 compile a.fir >&- && $0 compile a.fir -o - 1<> /dev/null").quietly();
 }
 

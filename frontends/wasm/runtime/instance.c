@@ -74,11 +74,7 @@ static bool create_functions(farrier_wasm_instance *instance) {
 
 static bool create_tables(farrier_wasm_instance *instance) {
     FOR_EACH(info, instance->module->tables) {
-        if (info->is_imported) continue;
-        void **entries = allocate_zeros(info->limits.minimum, sizeof *entries);
-        if (!entries) return false;
-        *(struct table *)field(instance, info->place) =
-            (struct table){entries, info->limits.minimum, info};
+        if (!info->is_imported && !create_table(field(instance, info->place), info)) return false;
     }
     return true;
 }
@@ -132,10 +128,13 @@ farrier_wasm_status farrier_wasm_instantiate(const farrier_wasm_module *module,
                                              farrier_wasm_instance **result) {
     *result = NULL;
     if (module->version != DESCRIPTOR_VERSION) return FARRIER_WASM_WRONG_VERSION;
-    if (!check_cpu(module)) return FARRIER_WASM_UNSUPPORTED_CPU;
+    if (!check_cpu_for(module)) return FARRIER_WASM_UNSUPPORTED_CPU;
     farrier_wasm_instance *instance = create_instance(module);
     if (!instance) return FARRIER_WASM_OUT_OF_MEMORY;
     farrier_wasm_status status = link_imports(instance, providers, count);
+    bool has_threads = module->memories.count > 0 && module->memories.rows->is_shared;
+    if (status == FARRIER_WASM_OK && has_threads && !pin_tables(instance))
+        status = FARRIER_WASM_OUT_OF_MEMORY;
     if (status != FARRIER_WASM_OK) {
         farrier_wasm_free(instance);
         return status;
@@ -148,7 +147,7 @@ void farrier_wasm_free(farrier_wasm_instance *instance) {
     if (!instance) return;
     if (instance->context) {
         FOR_EACH(info, instance->module->tables) {
-            if (!info->is_imported) free(((struct table *)field(instance, info->place))->entries);
+            if (!info->is_imported) free_table(field(instance, info->place));
         }
         if (defines_memory(instance->module)) free_memory(&instance->own_memory);
         else free(instance->context - instance->module->field_bytes);

@@ -104,9 +104,6 @@ enum atomic_operation {
 static uint64_t apply_atomic(enum atomic_operation operation, uint32_t bytes, void *address,
                              uint64_t expected, uint64_t value);
 
-/* cpu.c */
-static bool check_cpu(const farrier_wasm_module *module);
-
 /* instance.c */
 static void evaluate(const farrier_wasm_instance *instance, struct constant constant, void *result,
                      size_t bytes);
@@ -124,9 +121,12 @@ void farrier_wasm_memory_init(void *context, uint32_t segment, uint32_t to, uint
 /* message.c */
 static void note_failed_import(farrier_wasm_status status, const farrier_wasm_module *module,
                                const struct import_info *import);
-static void note_missing_features(const char *names);
+static bool check_cpu_for(const farrier_wasm_module *module);
 
 /* table.c */
+static bool create_table(struct table *table, const struct table_info *info);
+static bool pin_tables(const farrier_wasm_instance *instance);
+static void free_table(struct table *table);
 void farrier_wasm_table_init(void *context, uint32_t segment, uint32_t row, uint32_t to,
                              uint32_t from, uint32_t count);
 

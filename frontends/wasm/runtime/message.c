@@ -4,10 +4,10 @@
 
 #include "instance.h"
 
-static _Thread_local char failed_import[256], missing_features[160];
+static _Thread_local char failed_import[256], missing_features[CPU_MESSAGE_BYTES];
 
-static void note_missing_features(const char *names) {
-    snprintf(missing_features, sizeof missing_features, "this CPU lacks %s, which the code needs", names);
+static bool check_cpu_for(const farrier_wasm_module *module) {
+    return check_cpu(module->bytes + module->cpu_features, missing_features);
 }
 
 static void note_failed_import(farrier_wasm_status status, const farrier_wasm_module *module,

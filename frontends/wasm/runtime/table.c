@@ -1,5 +1,6 @@
 /* The operations on tables that compiled code does not do itself. */
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,40 +9,101 @@
 /* No table grows past this, whatever its maximum. */
 enum { MAX_TABLE_LENGTH = 10000000 };
 
+/* Held while a table grows or moves. */
+static pthread_mutex_t tables_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* What a table's entries are part of. */
+struct table_storage {
+    size_t capacity;
+    void *entries[];
+};
+
+static struct table_storage *storage_of(const struct table *table) {
+    return (struct table_storage *)table->entries - 1;
+}
+
+static size_t max_length(const struct table *table) {
+    const struct limits *limits = &table->info->limits;
+    bool is_lower = limits->has_maximum && limits->maximum < MAX_TABLE_LENGTH;
+    return is_lower ? limits->maximum : MAX_TABLE_LENGTH;
+}
+
+static void free_table(struct table *table) {
+    if (table->entries) free(storage_of(table));
+}
+
+/* Spare entries are null, which is then the worst that a thread can find when it races a growth. */
+static bool reserve_entries(struct table *table, size_t capacity) {
+    if (table->entries && capacity <= storage_of(table)->capacity) return true;
+    if (capacity >= SIZE_MAX / sizeof(void *)) return false;
+    struct table_storage *storage = calloc(1, sizeof *storage + capacity * sizeof(void *));
+    if (!storage) return false;
+    storage->capacity = capacity;
+    if (table->entries) memcpy(storage->entries, table->entries, table->length * sizeof(void *));
+    free_table(table);
+    table->entries = storage->entries;
+    return true;
+}
+
+static bool create_table(struct table *table, const struct table_info *info) {
+    *table = (struct table){NULL, info->limits.minimum, info};
+    return reserve_entries(table, table->length);
+}
+
+/* Gives an instance's tables all the room that they may need, so that they never move again. */
+static bool pin_tables(const farrier_wasm_instance *instance) {
+    bool is_pinned = true;
+    pthread_mutex_lock(&tables_lock);
+    for (word row = 0; is_pinned && row < instance->module->tables.count; row++)
+        is_pinned = reserve_entries(table_of(instance, row), max_length(table_of(instance, row)));
+    pthread_mutex_unlock(&tables_lock);
+    return is_pinned;
+}
+
+/* No thread may see half of a pointer. */
+static void set_entry(void **entry, void *value) {
+    __atomic_store_n(entry, value, __ATOMIC_RELAXED);
+}
+
 /* The entries from `start` on. It traps unless there are `count`. */
 static void **table_range(void *context, uint32_t row, uint32_t start, uint32_t count) {
     const struct table *table = table_of(header_of(context)->instance, row);
-    if (!is_within(start, count, table->length))
+    if (!is_within(start, count, __atomic_load_n(&table->length, __ATOMIC_ACQUIRE)))
         farrier_wasm_trap(FARRIER_WASM_TABLE_OUT_OF_BOUNDS);
     return table->entries + start;
 }
 
 void farrier_wasm_table_fill(void *context, uint32_t row, uint32_t to, void *value, uint32_t count) {
     void **entries = table_range(context, row, to, count);
-    for (uint32_t i = 0; i < count; i++) entries[i] = value;
+    for (uint32_t i = 0; i < count; i++) set_entry(&entries[i], value);
 }
 
 int32_t farrier_wasm_table_grow(void *context, uint32_t row, void *value, uint32_t count) {
     struct table *table = table_of(header_of(context)->instance, row);
-    const struct limits *limits = &table->info->limits;
-    uint32_t old = table->length;
-    if (count == 0) return old;
-    if (!is_within(old, count, MAX_TABLE_LENGTH) ||
-        (limits->has_maximum && !is_within(old, count, limits->maximum)))
-        return -1;
     ensure_stack();
-    void **entries = realloc(table->entries, (old + count) * sizeof *entries);
-    if (!entries) return -1;
-    table->entries = entries;
-    for (uint32_t i = 0; i < count; i++) entries[old + i] = value;
-    table->length += count;
-    return old;
+    pthread_mutex_lock(&tables_lock);
+    size_t old = table->length, most = max_length(table), new = old + count;
+    bool is_grown = count == 0 || is_within(old, count, most);
+    if (is_grown && new > storage_of(table)->capacity) {
+        size_t ample = new + old / 2;
+        is_grown = reserve_entries(table, ample < most ? ample : most);
+    }
+    if (is_grown) {
+        for (size_t i = old; i < new; i++) set_entry(&table->entries[i], value);
+        __atomic_store_n(&table->length, new, __ATOMIC_SEQ_CST);
+    }
+    pthread_mutex_unlock(&tables_lock);
+    return is_grown ? (int32_t)old : -1;
 }
 
 void farrier_wasm_table_copy(void *context, uint32_t to_row, uint32_t from_row, uint32_t to,
                              uint32_t from, uint32_t count) {
     void **source = table_range(context, from_row, from, count);
-    memmove(table_range(context, to_row, to, count), source, count * sizeof *source);
+    void **entries = table_range(context, to_row, to, count);
+    for (uint32_t done = 0; done < count; done++) {
+        uint32_t i = to <= from ? done : count - 1 - done;
+        set_entry(&entries[i], __atomic_load_n(&source[i], __ATOMIC_RELAXED));
+    }
 }
 
 void farrier_wasm_table_init(void *context, uint32_t segment, uint32_t row, uint32_t to,
@@ -52,7 +114,11 @@ void farrier_wasm_table_init(void *context, uint32_t segment, uint32_t row, uint
         farrier_wasm_trap(FARRIER_WASM_TABLE_OUT_OF_BOUNDS);
     const struct constant *items = instance->module->items.rows + contents.start + from;
     void **entries = table_range(context, row, to, count);
-    for (uint32_t i = 0; i < count; i++) evaluate(instance, items[i], &entries[i], sizeof *entries);
+    for (uint32_t i = 0; i < count; i++) {
+        void *value;
+        evaluate(instance, items[i], &value, sizeof value);
+        set_entry(&entries[i], value);
+    }
 }
 
 void farrier_wasm_element_drop(void *context, uint32_t segment) {

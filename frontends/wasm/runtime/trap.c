@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -20,7 +21,8 @@
 
 enum {
     PROGRAM_STACK_BYTES = 8 << 20,
-    SIGNAL_STACK_BYTES = 64 << 10,
+    MIN_SIGNAL_STACK_BYTES = 64 << 10,
+    MAX_SIGNAL_STACK_BYTES = 64 << 20,
     /* How far past the stack's end the access that overflows it may be. */
     STACK_GUARD_BYTES = 64 << 10,
     /* The limit of the back ends. */
@@ -28,6 +30,10 @@ enum {
     /* What the functions of the C library that take locks may need. */
     LIBRARY_STACK_BYTES = 16 << 10,
 };
+
+#ifndef SS_AUTODISARM
+#define SS_AUTODISARM (1U << 31)
+#endif
 
 #if defined __x86_64__
 #define PC_AND_SP(registers) {registers.gregs[REG_RIP], registers.gregs[REG_RSP]}
@@ -55,6 +61,10 @@ static _Thread_local struct catcher *innermost_catcher;
 static _Thread_local uintptr_t stack_end;
 static _Thread_local volatile bool expects_illegal_instruction;
 
+/* The signal stack that a trap has left disarmed, if it has a size. */
+static _Thread_local stack_t disarmed_stack;
+/* That which we made for this thread. A guard lies below it. */
+static _Thread_local stack_t own_signal_stack;
 static pthread_key_t signal_stack_key;
 
 /* The handler may take this lock, since a thread that holds it does not fault. */
@@ -133,19 +143,38 @@ static void handle_fault(int number, siginfo_t *info, void *context) {
     bool is_from_hardware = info->si_code > 0;
     int trap = innermost_catcher && is_from_hardware ? trap_of(number, info, context) : 0;
     if (trap) {
-        /* The kernel has changed both for the handler, and would restore them only on a return. */
-        pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
+        /* The kernel has changed these for the handler, and would restore them only on a return. */
+        const ucontext_t *before = context;
+        if (before->uc_stack.ss_flags & SS_AUTODISARM) disarmed_stack = before->uc_stack;
+        pthread_sigmask(SIG_SETMASK, &before->uc_sigmask, NULL);
         set_float_state(innermost_catcher->host_floats);
         farrier_wasm_trap(trap);
     }
     pass_signal_on(number, info, context);
 }
 
-static void free_signal_stack(void *bytes) {
+static void free_signal_stack(void *mapping) {
     stack_t current;
-    if (sigaltstack(NULL, &current) == 0 && current.ss_sp == bytes)
+    if (sigaltstack(NULL, &current) == 0 && current.ss_sp == own_signal_stack.ss_sp)
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
-    free(bytes);
+    munmap(mapping, STACK_GUARD_BYTES + own_signal_stack.ss_size);
+    /* A later destructor may call into a module again. */
+    stack_end = 0;
+}
+
+/* The host's handlers run on it too, even those that count on the thread's own stack. */
+static bool make_signal_stack(size_t thread_bytes) {
+    size_t bytes = thread_bytes < MAX_SIGNAL_STACK_BYTES ? thread_bytes : MAX_SIGNAL_STACK_BYTES;
+    bytes = (bytes + 2 * MIN_SIGNAL_STACK_BYTES - 1) & -MIN_SIGNAL_STACK_BYTES;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
+    char *mapping = mmap(NULL, STACK_GUARD_BYTES + bytes, PROT_NONE, flags, -1, 0);
+    if (mapping == MAP_FAILED) return false;
+    own_signal_stack = (stack_t){.ss_sp = mapping + STACK_GUARD_BYTES, .ss_size = bytes};
+    bool is_made = mprotect(own_signal_stack.ss_sp, bytes, PROT_READ | PROT_WRITE) == 0 &&
+                   sigaltstack(&own_signal_stack, NULL) == 0;
+    if (is_made) pthread_setspecific(signal_stack_key, mapping);
+    else free_signal_stack(mapping);
+    return is_made;
 }
 
 static void install_handlers(void) {
@@ -153,10 +182,10 @@ static void install_handlers(void) {
     take_over_faults(handle_fault);
 }
 
-static uintptr_t find_stack_end(void) {
+/* Leaves `bytes` alone if the size is unknown. */
+static uintptr_t find_stack_end(size_t *bytes) {
     pthread_attr_t attributes;
     void *end = &attributes;
-    size_t bytes;
 #ifndef __GLIBC__
     /* musl probes the main thread's stack page by page, and under qemu never finds its end. The
      * program's name is the first thing on that stack. */
@@ -164,11 +193,12 @@ static uintptr_t find_stack_end(void) {
         struct rlimit limit;
         uintptr_t top = getauxval(AT_EXECFN);
         bool is_limited = getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < top;
+        if (is_limited) *bytes = limit.rlim_cur;
         return is_limited ? top - limit.rlim_cur : (uintptr_t)__builtin_frame_address(0);
     }
 #endif
     if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &end, &bytes);
+        pthread_attr_getstack(&attributes, &end, bytes);
         pthread_attr_destroy(&attributes);
     }
     return (uintptr_t)end;
@@ -179,13 +209,11 @@ static bool prepare_thread(void) {
     pthread_once(&once, install_handlers);
     stack_t stack;
     if (sigaltstack(NULL, &stack) != 0) return false;
-    if (stack.ss_flags & SS_DISABLE || stack.ss_size < SIGNAL_STACK_BYTES) {
-        stack = (stack_t){.ss_sp = malloc(SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES};
-        if (!stack.ss_sp) return false;
-        pthread_setspecific(signal_stack_key, stack.ss_sp);
-        if (sigaltstack(&stack, NULL) != 0) return false;
-    }
-    stack_end = find_stack_end();
+    size_t bytes = PROGRAM_STACK_BYTES;
+    uintptr_t end = find_stack_end(&bytes);
+    bool is_usable = !(stack.ss_flags & SS_DISABLE) && stack.ss_size >= MIN_SIGNAL_STACK_BYTES;
+    if (!is_usable && !make_signal_stack(bytes)) return false;
+    stack_end = end;
     return true;
 }
 
@@ -214,6 +242,10 @@ static int catch_traps(void (*body)(void *), void *argument) {
         innermost_catcher = &catcher;
         enter_guest();
         body(argument);
+    } else if (disarmed_stack.ss_size) {
+        /* Any sooner, a signal would overwrite the handler's frames. */
+        sigaltstack(&disarmed_stack, NULL);
+        disarmed_stack.ss_size = 0;
     }
     leave_guest();
     innermost_catcher = catcher.outer;

@@ -33,9 +33,6 @@ static int catch_traps(void (*body)(void *), void *argument);
 static void leave_guest(void);
 static void enter_guest(void);
 
-/* Calls `body`, and says whether the CPU knew all of its instructions. */
-static inline bool is_legal(void (*body)(void *), void *argument);
-
 /* Overflows the stack now if the C library might soon: no trap may leave it with a lock held. */
 static void ensure_stack(void);
 

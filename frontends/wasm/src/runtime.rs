@@ -13,8 +13,8 @@ macro_rules! sources {
 /// - `main.c` and `memmove.c` make an executable of that library and a module;
 /// - `runner.c` is a whole program that makes [`call`]s on request.
 pub const SOURCES: &[(&str, &str)] = sources!(
-    "farrier_wasm.h" "descriptor.h" "floats.h" "instance.h" "trap.h" "wasi.h"
-    "atomic.c" "command.c" "cpu.c" "instance.c" "link.c" "memory.c" "message.c" "poll.c" "signals.c"
+    "farrier_wasm.h" "cpu.h" "descriptor.h" "floats.h" "instance.h" "trap.h" "wasi.h"
+    "atomic.c" "command.c" "instance.c" "link.c" "memory.c" "message.c" "poll.c" "signals.c"
     "table.c" "trap.c" "wait.c" "wasi.c"
     "runtime.c" "main.c" "memmove.c" "host.c" "runner.c"
 );

@@ -1,11 +1,24 @@
-/* Finds what this CPU lacks of its target's baseline, and of the features that a module uses. */
+/* Finds what this CPU lacks of its target's baseline, and of the features that some code uses.
+ * Executables of IR text use this file too. Include it before any other. */
+
+/* What follows must get as far as saying that the CPU lacks the vectors which the code needs. */
+#if defined __i386__ && !defined __clang__
+#pragma GCC target("arch=i686,no-sse,fpmath=387")
+#elif defined __arm__ && !defined __clang__
+#pragma GCC target("fpu=vfpv3-d16")
+#endif
 
 #include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "instance.h"
+enum { CPU_MESSAGE_BYTES = 160 };
+
+/* For the includer to define: calls `body`, and says whether the CPU knew all of its instructions. */
+static inline bool is_legal(void (*body)(void *), void *argument);
 
 /* `where` and `bits` tell `cpu_has` how to ask. */
 struct cpu_feature {
@@ -99,16 +112,16 @@ static bool is_listed(const char *name, const char *list) {
     return strstr(list, word);
 }
 
-static bool check_cpu(const farrier_wasm_module *module) {
+/* Says whether the CPU has the baseline and these features. If not, it writes a message. */
+static bool check_cpu(const char *features, char message[CPU_MESSAGE_BYTES]) {
     enum { COUNT = sizeof CPU_FEATURES / sizeof *CPU_FEATURES };
     char missing[COUNT * sizeof ", sse4.1"];
     int length = 0;
     for (const struct cpu_feature *feature = CPU_FEATURES; feature < CPU_FEATURES + COUNT; feature++) {
-        bool is_needed =
-            feature->is_baseline || is_listed(feature->name, module->bytes + module->cpu_features);
+        bool is_needed = feature->is_baseline || is_listed(feature->name, features);
         if (is_needed && !cpu_has(feature))
             length += sprintf(missing + length, "%s%s", length ? ", " : "", feature->name);
     }
-    if (length) note_missing_features(missing);
+    if (length) snprintf(message, CPU_MESSAGE_BYTES, "this CPU lacks %s, which the code needs", missing);
     return !length;
 }

@@ -1,0 +1,1 @@
+../../../frontends/wasm/runtime/cpu.h
