@@ -35,7 +35,7 @@ function @ir_is_aligned(%before: opaque 16 align 16, %wide: opaque 64 align 64) 
     ret %is_right
 }
 
-function @ir_aligns(%depth: i32) -> i32 {
+frame_pointer function @ir_aligns(%depth: i32) -> i32 {
     $wide = slot 64
     %wide = slot_addr $wide
     store.i64 %wide+56, 5

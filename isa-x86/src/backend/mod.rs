@@ -87,7 +87,8 @@ struct X86 {
 impl X86 {
     fn new(word: Size, features: Features) -> Self {
         let mut has = Has::listed(features);
-        has.avx |= has.avx2 || has.fma;
+        has.avx |= has.avx2;
+        has.fma &= has.avx;
         has.sse42 |= has.avx || word == Size::Qword;
         has.popcnt |= has.sse42;
         let (c, fast) =

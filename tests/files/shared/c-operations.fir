@@ -9,7 +9,7 @@
 ; run: assumed(5) == -5
 
 ; function: fused
-; targets: x86_64+fma i686+fma aarch64 riscv64 riscv32
+; targets: x86_64+avx+fma i686+avx+fma aarch64 riscv64 riscv32
 ; check: fmadd
 function @fused(%x: f64, %y: f64, %z: f64) -> f64 {
     %sum = fma %x, %y, %z

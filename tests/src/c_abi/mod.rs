@@ -161,8 +161,9 @@ impl Prototype {
             return String::new();
         }
         let (seed, mut args) = (self.seed, Vec::new());
+        let frame = ["", "", "", "frame_pointer ", "stack_protector "][seed as usize % 5];
         let mut text = format!(
-            "data @next{seed} = [@ir_tail{seed}]\nfunction @ir_callee{seed}{} {{\n",
+            "data @next{seed} = [@ir_tail{seed}]\n{frame}function @ir_callee{seed}{} {{\n",
             self.ir_types(true, false)
         );
         for (cell, ty) in (1..).zip(&self.params) {
