@@ -400,6 +400,8 @@ impl Function {
         if self.insts[old].op != Opcode::Param && self.links[old].block != Block::NONE {
             self.remove(old);
         }
+        // In a block, it would count as a use of `new`.
+        self.links[old].block = Block::NONE;
         self.insts[old] = Inst::new(Opcode::Alias, self.ty(old), &[new]);
         self.has_aliases = true;
     }
