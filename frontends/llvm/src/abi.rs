@@ -1,0 +1,258 @@
+//! LLVM's signatures as ours.
+//!
+//! A C front end has already split or coerced its structs. What is left is to give each scalar and
+//! vector the type that travels in the same registers.
+
+use farrier_ir::limits::MAX_SIGNATURE_VALUES;
+use farrier_ir::{Aggregate, Convention, Extension, Param, Signature, Type};
+
+use crate::error::{Error, Result, require};
+use crate::form::{Form, Scalar};
+use crate::layout::Layouts;
+use crate::model::Model;
+use crate::model::attributes::{BY_VALUE, ListId, Set, Words};
+use crate::model::types::{Float, FunctionType, TypeId};
+use crate::requests;
+use crate::target::Arch;
+
+const SIGN_EXTEND: Words = Words::of(&["signext"]);
+const ZERO_EXTEND: Words = Words::of(&["zeroext"]);
+const RESULT_POINTER: Words = Words::of(&["sret"]);
+
+/// How some parts of an argument or a result travel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Carrier {
+    /// As they are.
+    Plain,
+    /// An integer of an odd width, with its sign or with zeros above it. What arrives is not trusted.
+    Odd { is_signed: bool },
+    /// As the low bits of this form.
+    Bits(Form),
+    /// A 16-bit float in an `f32` whose other bits are ones.
+    Boxed,
+    /// As a struct by value.
+    Memory,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Piece {
+    pub(crate) form: Form,
+    pub(crate) carrier: Carrier,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Abi {
+    pub(crate) signature: Signature,
+    /// Together they cover the parts of the arguments, in order.
+    pub(crate) params: Vec<Piece>,
+    pub(crate) results: Vec<Piece>,
+    /// Whether all are [`Carrier::Plain`].
+    pub(crate) is_plain: bool,
+}
+
+/// What the rules depend on.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules<'a> {
+    pub(crate) model: &'a Model,
+    pub(crate) layouts: &'a Layouts,
+    pub(crate) arch: Arch,
+    pub(crate) widest_vector: u32,
+}
+
+/// The arguments or the results of an [`Abi`], as they are added.
+#[derive(Default)]
+pub(crate) struct List {
+    pieces: Vec<Piece>,
+    values: Vec<Param>,
+    is_results: bool,
+}
+
+impl List {
+    fn push(&mut self, form: Form, carrier: Carrier, value: Param, count: u32) {
+        self.pieces.push(Piece { form, carrier });
+        self.values.extend(std::iter::repeat_n(value, count as usize));
+    }
+
+    fn into_abi(self, results: Self, variadic_from: Option<u32>) -> Abi {
+        let is_plain = self.pieces.iter().chain(&results.pieces).all(|it| it.carrier == Carrier::Plain);
+        let mut signature = Signature::new(Convention::C, self.values, results.values);
+        signature.variadic_from = variadic_from;
+        Abi { signature, params: self.pieces, results: results.pieces, is_plain }
+    }
+}
+
+impl Rules<'_> {
+    /// `unnamed` are the types of the arguments after a `...`.
+    pub(crate) fn abi(self, ty: &FunctionType, attributes: ListId, unnamed: &[TypeId]) -> Result<Abi> {
+        let sets = &self.model.attributes;
+        let (mut params, mut results) = (List::default(), List { is_results: true, ..List::default() });
+        let mut variadic_from = None;
+        for (position, &param) in ty.params.iter().chain(unnamed).enumerate() {
+            if position == ty.params.len() {
+                variadic_from = Some(params.values.len() as u32);
+            }
+            self.argument(param, sets.of_param(attributes, position), &mut params)?;
+            if params.values.len() > MAX_SIGNATURE_VALUES {
+                return Err(Error::unsupported(format_args!("passing over {MAX_SIGNATURE_VALUES} values")));
+            }
+        }
+        self.result(ty.result, sets.of_result(attributes), &mut results)?;
+        let variadic_from = variadic_from.or(ty.is_variadic.then_some(params.values.len() as u32));
+        Ok(params.into_abi(results, variadic_from))
+    }
+
+    /// For a function of the C library or of the compiler's runtime. Its `i32`s are `int`s.
+    pub(crate) fn library_abi(self, params: impl Iterator<Item = Form>, result: Form) -> Result<Abi> {
+        let (mut list, mut results) = (List::default(), List { is_results: true, ..List::default() });
+        for form in params {
+            self.leaf(form, Extension::None, &mut list)?;
+        }
+        if result != Form::Void {
+            self.leaf(result, Extension::None, &mut results)?;
+        }
+        Ok(list.into_abi(results, None))
+    }
+
+    fn argument(self, ty: TypeId, attributes: &Set, list: &mut List) -> Result<()> {
+        requests::check_value(attributes)?;
+        let (form, pointer) = (self.layouts.form(ty)?, self.arch.pointer());
+        if attributes.has(BY_VALUE) || attributes.has(RESULT_POINTER) {
+            require(ty == TypeId::POINTER, "`byval` and `sret` are for pointers")?;
+            let value = match attributes.has(BY_VALUE) {
+                true => Param::by_value(self.in_memory(attributes)?, pointer),
+                false => Param::result_pointer(pointer),
+            };
+            list.push(form, Carrier::Plain, value, 1);
+            return Ok(());
+        }
+        let Form::Aggregate(_) = form else {
+            require(form != Form::Void, "an argument is `void`")?;
+            return self.leaf(form, extension(attributes), list);
+        };
+        let leaves = self.layouts.leaves(&self.model.types, ty)?;
+        // ARM keeps an array in registers, or on the stack, as a whole.
+        let is_whole = leaves.len() > 1 || (leaves.len() == 1 && attributes.stack_align != 0);
+        if is_whole && matches!(self.arch, Arch::Arm | Arch::Aarch64) {
+            let value = Param::by_value(self.as_struct(ty, &leaves, attributes)?, pointer);
+            list.push(form, Carrier::Memory, value, 1);
+            return Ok(());
+        }
+        leaves.into_iter().try_for_each(|(leaf, _)| self.leaf(leaf, Extension::None, list))
+    }
+
+    fn in_memory(self, attributes: &Set) -> Result<Aggregate> {
+        let layout = self.layouts.sized(attributes.by_value)?;
+        let align = if attributes.align == 0 { layout.align } else { attributes.align };
+        Ok(Aggregate::opaque(layout.bytes.try_into().unwrap_or(u32::MAX), align))
+    }
+
+    fn as_struct(self, ty: TypeId, leaves: &[(Form, u64)], attributes: &Set) -> Result<Aggregate> {
+        let mut fields = Vec::new();
+        for &(leaf, offset) in leaves {
+            let field = match (leaf, leaf.bits()) {
+                (Form::Vector(..), 64) => Type::F64,
+                (Form::Vector(..) | Form::Scalar(Scalar::Float(_)), 128) => Type::V128,
+                (Form::Scalar(Scalar::Float(_)), 16) => {
+                    return Err(Error::unsupported("passing a struct of 16-bit floats"));
+                }
+                (Form::Scalar(scalar), 32 | 64) => scalar.part_type(),
+                _ => Type::I8,
+            };
+            fields.push((offset as u32, field));
+        }
+        let layout = self.layouts[ty];
+        let align = layout.align.max(attributes.stack_align).min(16);
+        let bytes = (layout.bytes as u32).next_multiple_of(layout.align.min(16));
+        let mut aggregate = Aggregate::new(bytes, align, fields);
+        aggregate.member_align = align;
+        Ok(aggregate)
+    }
+
+    fn result(self, ty: TypeId, attributes: &Set, list: &mut List) -> Result<()> {
+        requests::check_value(attributes)?;
+        let leaves = self.layouts.leaves(&self.model.types, ty)?;
+        let is_x87 = |leaf: &(Form, u64)| leaf.0 == Form::float(Float::X87);
+        if leaves.len() > 1 && leaves.iter().any(is_x87) {
+            if leaves.len() > 2 || !leaves.iter().all(is_x87) {
+                return Err(Error::unsupported("returning `x86_fp80` among other values"));
+            }
+            let pointer = self.arch.pointer();
+            let value = Param::by_value(Aggregate::x87(2, pointer), pointer);
+            list.push(self.layouts.form(ty)?, Carrier::Memory, value, 1);
+            return Ok(());
+        }
+        leaves.into_iter().try_for_each(|(leaf, _)| self.leaf(leaf, extension(attributes), list))
+    }
+
+    fn leaf(self, form: Form, extension: Extension, list: &mut List) -> Result<()> {
+        use Arch::*;
+        const SINGLE: Form = Form::float(Float::Single);
+        const DOUBLE: Form = Form::float(Float::Double);
+        const VECTOR: Form = Form::Vector(Scalar::Int(64), 2);
+        let (pointer, bits, (ty, count)) = (self.arch.pointer(), form.bits(), form.parts());
+        let carrier = match (form, self.arch) {
+            (Form::Scalar(Scalar::Int(_)), _) => {
+                let is_odd = bits != ty.bits() * count;
+                let odd = Carrier::Odd { is_signed: extension == Extension::Sign };
+                // An odd width in an `i32` that is widened with zeros is so also as an `int`.
+                let is_stated = bits == ty.bits() && bits <= 32;
+                let value = Param::extended(ty, if is_stated { extension } else { Extension::None });
+                list.push(form, if is_odd { odd } else { Carrier::Plain }, value, count);
+                return Ok(());
+            }
+            (Form::Scalar(Scalar::Float(float)), arch) => match (float, arch) {
+                (Float::Single | Float::Double, _) => Carrier::Plain,
+                (Float::Half | Float::Brain, X86) if list.is_results => Carrier::Bits(VECTOR),
+                (Float::Half | Float::Brain, Riscv64 | Riscv32) => Carrier::Boxed,
+                (Float::Half | Float::Brain, X86_64 | X86 | Aarch64 | Arm) => Carrier::Bits(SINGLE),
+                (Float::Quad, X86_64 | Aarch64) => Carrier::Bits(VECTOR),
+                (Float::Quad, X86) if !list.is_results => Carrier::Memory,
+                (Float::Quad, X86 | Arm | Riscv64 | Riscv32) => Carrier::Plain,
+                (Float::X87, X86_64 | X86) => Carrier::Memory,
+                (Float::X87, _) => return Err(Error::unsupported("`x86_fp80` on this target")),
+            },
+            (Form::Vector(lane, 1), X86_64 | X86) if bits >= 8 => Carrier::Bits(Form::Scalar(lane)),
+            (Form::Vector(..), _) if bits > self.widest_vector => {
+                return Err(Error::unsupported(format_args!(
+                    "passing a vector of {bits} bits with these target features"
+                )));
+            }
+            (Form::Vector(..), X86_64 | Aarch64 | Arm) if bits <= 64 => Carrier::Bits(DOUBLE),
+            (Form::Vector(..), _) if bits == 128 && ty != Type::V128 => Carrier::Bits(VECTOR),
+            _ => Carrier::Plain,
+        };
+        let (value, count) = match carrier {
+            Carrier::Bits(form) => (form.parts().0.into(), form.parts().1),
+            Carrier::Boxed => (Type::F32.into(), 1),
+            Carrier::Memory if list.is_results => (Param::by_value(Aggregate::x87(1, pointer), pointer), 1),
+            Carrier::Memory => {
+                let is_short = (self.arch, bits) == (X86, 80);
+                let (bytes, align) = if is_short { (12, 4) } else { (16, 16) };
+                (Param::by_value(Aggregate::opaque(bytes, align), pointer), 1)
+            }
+            Carrier::Plain | Carrier::Odd { .. } => (ty.into(), count),
+        };
+        list.push(form, carrier, value, count);
+        Ok(())
+    }
+}
+
+fn extension(attributes: &Set) -> Extension {
+    match (attributes.has(SIGN_EXTEND), attributes.has(ZERO_EXTEND)) {
+        (true, _) => Extension::Sign,
+        (_, true) => Extension::Zero,
+        _ => Extension::None,
+    }
+}
+
+/// The bits of the widest vector that LLVM passes as we do. A module that states no features gets ours.
+pub(crate) fn widest_vector(arch: Arch, features: &[String]) -> u32 {
+    let has_feature = |name| features.iter().any(|feature| feature == name);
+    match arch {
+        _ if features.is_empty() => u32::MAX,
+        Arch::X86 if !has_feature("sse2") => 0,
+        Arch::Arm if !has_feature("neon") => 0,
+        Arch::X86 | Arch::X86_64 if has_feature("avx") => 128,
+        _ => u32::MAX,
+    }
+}

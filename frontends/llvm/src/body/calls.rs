@@ -1,0 +1,137 @@
+//! Calls of functions.
+
+use farrier_ir::{InstBuilder, Param, Symbol, Type, Value};
+use smallvec::SmallVec;
+
+use super::{BAD_OPERANDS, Translator};
+use crate::abi::Abi;
+use crate::error::{Error, Result, require};
+use crate::form::{Form, Operand, Parts};
+use crate::intrinsic::Intrinsic;
+use crate::model::operations::CallSite;
+use crate::model::types::TypeId;
+use crate::model::values::{ValueId, ValueKind};
+use crate::symbols::Meaning;
+
+#[derive(Clone, Copy)]
+enum Callee {
+    /// Its declaration has the signature of the call.
+    Symbol(Symbol),
+    Address(Value),
+}
+
+impl Translator<'_> {
+    #[inline]
+    pub(super) fn call(&mut self, site: CallSite, callee: ValueId, args: &[ValueId], form: Form) -> Result<Operand> {
+        let model = &self.context.model;
+        let ty = model.types.function(site.ty)?;
+        require(args.len() == ty.params.len() || (ty.is_variadic && args.len() > ty.params.len()), BAD_OPERANDS)?;
+        let kind = self.row(callee)?.kind;
+        let named = match kind {
+            ValueKind::Global(index) => Some((&model.globals[index as usize], &self.context.meanings[index as usize])),
+            _ => None,
+        };
+        match named {
+            Some((global, &Meaning::Intrinsic(known))) => {
+                let unknown = || Error::unsupported(format_args!("the intrinsic `{}`", global.name));
+                let intrinsic = known.filter(|&it| !site.has_bundles || it == Intrinsic::Nothing);
+                require(!site.must_be_tail, "an intrinsic is `musttail`")?;
+                return self.intrinsic(intrinsic.ok_or_else(unknown)?, args, ty.result);
+            }
+            _ if site.has_bundles => return Err(Error::unsupported("an operand bundle")),
+            _ => {}
+        }
+        if let ValueKind::Assembly { template, constraints } = kind {
+            let bytes = &self.values(callee).bytes;
+            require(!site.must_be_tail, "inline assembly is `musttail`")?;
+            return self.assembly(&bytes[template.range()], &bytes[constraints.range()], args, ty.result);
+        }
+        let (mut parts, mut unnamed) = (SmallVec::<[Value; 8]>::new(), SmallVec::<[_; 8]>::new());
+        for (position, &arg) in args.iter().enumerate() {
+            let found = self.row(arg)?.ty;
+            match ty.params.get(position) {
+                Some(&expected) => require(found == expected, BAD_OPERANDS)?,
+                None => unnamed.push(found),
+            }
+            parts.extend_from_slice(&self.operand(arg)?.parts);
+        }
+        let declared = match named {
+            Some((global, Meaning::Function(symbol, abi))) if global.ty == site.ty => Some((*symbol, &**abi)),
+            _ => None,
+        };
+        let own;
+        let (callee, abi) = match declared {
+            Some((symbol, abi)) if unnamed.is_empty() => (Callee::Symbol(symbol), abi),
+            _ => {
+                own = self.context.rules().abi(ty, site.attributes, &unnamed)?;
+                match declared.filter(|(_, declared)| adds_only_scalars(&own, declared)) {
+                    Some((symbol, _)) => (Callee::Symbol(symbol), &own),
+                    None => (Callee::Address(self.address(callee)?), &own),
+                }
+            }
+        };
+        if site.must_be_tail {
+            return self.tail_call(callee, abi, &parts, ty.result);
+        }
+        Ok(Operand { form, parts: self.call_by(callee, abi, &parts)? })
+    }
+
+    #[inline]
+    fn call_by(&mut self, callee: Callee, abi: &Abi, parts: &[Value]) -> Result<Parts> {
+        let sent = (!abi.is_plain).then(|| self.send(&abi.params, parts)).transpose()?;
+        let args = sent.as_deref().unwrap_or(parts);
+        let call = match callee {
+            Callee::Symbol(symbol) => self.b.call(symbol, args),
+            Callee::Address(address) => {
+                let signature = self.context.declarations.intern_signature(abi.signature.clone());
+                self.b.call_indirect(signature, address, args)
+            }
+        };
+        let results = Parts::from_iter(self.b.function().results(call));
+        if abi.is_plain { Ok(results) } else { self.receive(&abi.results, &results) }
+    }
+
+    /// It ends the block, so nothing reads what this gives.
+    fn tail_call(&mut self, callee: Callee, abi: &Abi, parts: &[Value], result: TypeId) -> Result<Operand> {
+        if abi.signature.variadic_from.is_some() {
+            return Err(Error::unsupported("`musttail` with variadic arguments"));
+        }
+        let args = self.send(&abi.params, parts)?;
+        match callee {
+            Callee::Symbol(symbol) => self.b.tail_call(symbol, &args),
+            Callee::Address(address) => {
+                let signature = self.context.declarations.intern_signature(abi.signature.clone());
+                self.b.tail_call_indirect(signature, address, &args);
+            }
+        }
+        self.zero(result)
+    }
+
+    /// Calls a function that [`library`](crate::library) has declared.
+    pub(super) fn call_library(&mut self, name: &str, args: &[Operand], form: Form) -> Result<Operand> {
+        let missing = || Error::unsupported(format_args!("`{name}` on these types"));
+        let symbol = self.context.declarations.find(name).ok_or_else(missing)?;
+        let is_scalar = |form: Form| matches!(form, Form::Scalar(_));
+        require(args.iter().all(|arg| is_scalar(arg.form)) && (is_scalar(form) || form == Form::Void), BAD_OPERANDS)?;
+        let abi = self.context.rules().library_abi(args.iter().map(|arg| arg.form), form)?;
+        let parts = Parts::from_iter(args.iter().flat_map(|arg| arg.parts.iter().copied()));
+        let address = self.b.symbol_addr(symbol);
+        Ok(Operand { form, parts: self.call_by(Callee::Address(address), &abi, &parts)? })
+    }
+
+    pub(super) fn va_arg(&mut self, list: ValueId, form: Form) -> Result<Operand> {
+        let (ty, list) = (form.parts().0, self.address(list)?);
+        if !matches!((form, form.bits()), (Form::Scalar(_), 32 | 64)) {
+            return Err(Error::unsupported("`va_arg` of this type"));
+        }
+        Ok(Operand::single(form, self.b.va_arg(ty, list)))
+    }
+}
+
+/// Whether a call of a variadic function needs no signature of its own.
+fn adds_only_scalars(call: &Abi, declared: &Abi) -> bool {
+    let is_scalar = |param: &Param| *param == param.ty.into() && param.ty.bytes() >= Type::I32.bytes();
+    let (call, declared) = (&call.signature, &declared.signature);
+    let unnamed = call.params.strip_prefix(&declared.params[..]);
+    call.results == declared.results && unnamed.is_some_and(|unnamed| unnamed.iter().all(is_scalar))
+}

@@ -1,0 +1,144 @@
+//! Constants as operands. Each use makes its own, where it is needed.
+
+use farrier_ir::{InstBuilder, Type};
+
+use super::{Translator, too_large};
+use crate::error::{Error, OrMalformed, Result, require};
+use crate::form::{Form, Operand, Parts, Scalar};
+use crate::limits::MAX_NESTING;
+use crate::model::types::{TypeId, too_deep};
+use crate::model::values::{ValueId, ValueKind, ValueRow};
+
+const MISMATCH: &str = "a constant does not match its type";
+
+impl Translator<'_> {
+    #[inline]
+    pub(super) fn spend(&mut self, amount: usize) -> Result<()> {
+        self.budget = self.budget.checked_sub(amount).ok_or_else(too_large)?;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn constant(&mut self, id: ValueId, row: &ValueRow, form: Form) -> Result<Operand> {
+        let part = match (row.kind, form) {
+            (ValueKind::Bits(bits), Form::Scalar(scalar)) if scalar.bits() <= 64 => {
+                self.b.constant(scalar.part_type(), (bits & u64::MAX >> (64 - scalar.bits())).into())
+            }
+            (ValueKind::Zero, Form::Scalar(scalar)) if scalar.bits() <= 128 => {
+                self.b.constant(scalar.part_type(), 0)
+            }
+            (ValueKind::Global(global), _) => {
+                self.b.symbol_addr(self.context.meanings[global as usize].symbol()?)
+            }
+            _ if self.depth > MAX_NESTING => return Err(too_deep()),
+            _ => {
+                self.spend(1 + self.context.layouts[row.ty].part_count as usize)?;
+                self.depth += 1;
+                let constant = self.compound(id, row, form);
+                self.depth -= 1;
+                return constant.and_then(|it| require(it.form == form, MISMATCH).map(|()| it));
+            }
+        };
+        Ok(Operand::single(form, part))
+    }
+
+    pub(super) fn zero(&mut self, ty: TypeId) -> Result<Operand> {
+        let parts = self.part_types(ty)?.into_iter().map(|ty| self.b.constant(ty, 0)).collect();
+        Ok(Operand { form: self.form(ty)?, parts })
+    }
+
+    /// A scalar with these little-endian bytes, which have no bits above its width.
+    fn scalar_of(&mut self, scalar: Scalar, bytes: &[u8]) -> Operand {
+        let ty = scalar.part_type();
+        let part = |bytes: &[u8]| self.b.constant(ty, number_of(bytes));
+        Operand { form: Form::Scalar(scalar), parts: bytes.chunks(ty.bytes() as usize).map(part).collect() }
+    }
+
+    fn compound(&mut self, id: ValueId, row: &ValueRow, form: Form) -> Result<Operand> {
+        let (values, types) = (self.values(id), &self.context.model.types);
+        let members = match (row.kind, form) {
+            (ValueKind::Zero, _) => return self.zero(row.ty),
+            (ValueKind::Bits(_) | ValueKind::WideBits(_), _) => {
+                let lane = form.lane().or_malformed(MISMATCH)?;
+                let number = self.scalar_of(lane, &values.number(row.kind, lane.bits()));
+                let Form::Vector(_, count) = form else { return Ok(number) };
+                vec![number; count as usize]
+            }
+            (ValueKind::Data(bytes), _) => {
+                let bytes = &values.bytes[bytes.range()];
+                let lane = match self.form(types.member(row.ty, 0)?)? {
+                    Form::Scalar(lane) if lane.bits() % 8 == 0 => lane,
+                    _ => return Err(Error::malformed(MISMATCH)),
+                };
+                let size = lane.bits() as usize / 8;
+                require(bytes.len() as u64 == size as u64 * types.member_count(row.ty), MISMATCH)?;
+                bytes.chunks(size).map(|bytes| self.scalar_of(lane, bytes)).collect()
+            }
+            (ValueKind::Aggregate(members), Form::Vector(..) | Form::Aggregate(_)) => {
+                let members = &values.operands[members.range()];
+                require(members.len() as u64 == types.member_count(row.ty), MISMATCH)?;
+                let member = |(index, &id)| {
+                    require(self.row(id)?.ty == types.member(row.ty, index)?, MISMATCH)?;
+                    self.operand(id)
+                };
+                (0..).zip(members).map(member).collect::<Result<_>>()?
+            }
+            (ValueKind::Expression(op, operands), _) => {
+                return self.expression(op, form, &values.operands[operands.range()]);
+            }
+            (ValueKind::BlockAddress { function, block }, _) => {
+                let ValueKind::Global(function) = self.row(function)?.kind else {
+                    return Err(Error::malformed("a block is of no function"));
+                };
+                let number = self.context.labels.number(function, block);
+                return Ok(self.int(self.pointer.bits(), number.into()));
+            }
+            (ValueKind::Unsupported(what), _) => return Err(Error::unsupported(what)),
+            _ => return Err(Error::malformed(MISMATCH)),
+        };
+        Ok(match form {
+            Form::Vector(lane, _) => self.pack(lane, &members),
+            _ => Operand { form, parts: Parts::from_iter(members.into_iter().flat_map(|it| it.parts)) },
+        })
+    }
+
+    /// The lanes of a shuffle's mask. One that is undefined is 0.
+    pub(super) fn constant_lanes(&mut self, id: ValueId) -> Result<Vec<u32>> {
+        let mask = self.operand(id)?;
+        let Form::Vector(Scalar::Int(32), count) = mask.form else {
+            return Err(Error::malformed("a shuffle's mask is no vector of `i32`"));
+        };
+        let mut lanes = Vec::new();
+        for part in mask.parts {
+            let bits = self.b.function().as_constant(part).or_malformed("a mask is no constant")?;
+            lanes.extend([0, 32, 64, 96].map(|shift| (bits >> shift) as u32));
+        }
+        lanes.truncate(count as usize);
+        Ok(lanes)
+    }
+
+    /// The signed value of an integer that is a constant, or of a vector whose lanes all are that one.
+    #[inline]
+    pub(super) fn known(&mut self, x: &Operand) -> Option<i64> {
+        let function = self.b.function();
+        match x.form {
+            Form::Scalar(Scalar::Int(bits @ ..=128)) => {
+                let value = function.as_constant(x.part())? as i128;
+                Some((value << (128 - bits) >> (128 - bits)) as i64)
+            }
+            Form::Vector(Scalar::Int(bits @ (8 | 16 | 32 | 64)), count) => {
+                let (ty, per_part) = (Type::int_of_bytes(bits / 8)?, 128 / bits);
+                let lane = |index: u32| {
+                    let part = function.as_constant(x.parts[(index / per_part) as usize])?;
+                    Some(ty.signed(part >> (index % per_part * bits)) as i64)
+                };
+                lane(0).filter(|&first| (1..count).all(|index| lane(index) == Some(first)))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn number_of(bytes: &[u8]) -> u128 {
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u128::from(byte))
+}

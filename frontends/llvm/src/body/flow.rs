@@ -1,0 +1,232 @@
+//! Blocks, and the phis that become their parameters.
+
+use farrier_ir::{Block, Case, Entity, Function, InstBuilder, IntCond, Opcode, Value};
+
+use super::{BAD_OPERANDS, Translator};
+use crate::error::{Error, OrMalformed, Result, require};
+use crate::form::{Form, Operand, Parts, Scalar};
+use crate::model::body::{Body, Instruction};
+use crate::model::operations::Op;
+use crate::model::types::TypeId;
+use crate::model::values::ValueId;
+
+/// What a phi takes from one block.
+#[derive(Clone, Copy, Debug)]
+struct Input {
+    from: u32,
+    to: u32,
+    /// The phi's position in its block.
+    phi: u32,
+    value: ValueId,
+}
+
+/// LLVM's blocks keep their numbers.
+#[derive(Debug, Default)]
+pub(super) struct Flow {
+    /// The blocks that can be reached, each after those that dominate it, from the end.
+    postorder: Vec<u32>,
+    stack: Vec<(u32, usize)>,
+    /// How many edges lead to each block.
+    edges_in: Vec<u32>,
+    /// In the order of their fields.
+    inputs: Vec<Input>,
+}
+
+impl Flow {
+    fn find_order(&mut self, body: &Body) -> Result<()> {
+        require(!body.blocks.is_empty() && !body.has_open_block(), "a block has no terminator")?;
+        self.postorder.clear();
+        self.edges_in.clear();
+        self.edges_in.resize(body.blocks.len(), 0);
+        self.stack.clear();
+        self.stack.push((0, body.successors(0).len()));
+        while let Some((block, left)) = self.stack.last_mut() {
+            let Some(position) = left.checked_sub(1) else {
+                self.postorder.push(*block);
+                self.stack.pop();
+                continue;
+            };
+            *left = position;
+            let next = body.successors(*block)[position];
+            let edges = self.edges_in.get_mut(next as usize).filter(|_| next != 0);
+            let edges = edges.or_malformed("a branch leads to the entry, or to no block")?;
+            *edges += 1;
+            if *edges == 1 {
+                self.stack.push((next, body.successors(next).len()));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn phis(body: &Body, block: u32) -> impl Iterator<Item = &Instruction> {
+    body.block(block).iter().take_while(|instruction| matches!(instruction.op, Op::Phi))
+}
+
+impl Translator<'_> {
+    pub(super) fn blocks(&mut self) -> Result<()> {
+        let body = self.body;
+        self.tables.flow.find_order(body)?;
+        self.b.function().set_rank(Function::ENTRY, 0);
+        for rank in 1..body.blocks.len() as u32 {
+            let block = self.b.add_block();
+            self.b.function().set_rank(block, rank);
+        }
+        self.tables.flow.inputs.clear();
+        let count = self.tables.flow.postorder.len();
+        // The entry comes last, and can have no phis.
+        for position in 0..count - 1 {
+            self.add_params(self.tables.flow.postorder[position])?;
+        }
+        let inputs = &mut self.tables.flow.inputs;
+        inputs.sort_unstable_by_key(|input| (input.from, input.to, input.phi));
+        inputs.dedup_by_key(|input| (input.from, input.to, input.phi));
+        (0..count).rev().try_for_each(|position| self.block(self.tables.flow.postorder[position]))
+    }
+
+    fn add_params(&mut self, to: u32) -> Result<()> {
+        let body = self.body;
+        for (phi, instruction) in (0..).zip(phis(body, to)) {
+            let types = self.part_types(instruction.ty).map_err(|it| it.at(body.position(instruction)))?;
+            require(instruction.ty != TypeId::VOID, BAD_OPERANDS)?;
+            let params = types.into_iter().map(|ty| self.b.add_param(Block::new(to as usize), ty));
+            let params = Parts::from_iter(params);
+            self.hold(instruction.result as usize, &params);
+            self.check_size()?;
+            let inputs = body.numbers(instruction).iter().zip(body.operands(instruction));
+            self.tables.flow.inputs.extend(inputs.map(|(&from, &value)| Input { from, to, phi, value }));
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: u32) -> Result<()> {
+        let body = self.body;
+        self.b.switch_to(Block::new(block as usize));
+        let has_locations = !self.context.model.files.is_empty();
+        let skipped = if block == 0 { 0 } else { phis(body, block).count() };
+        for instruction in &body.block(block)[skipped..] {
+            if has_locations {
+                self.b.set_location(instruction.location);
+            }
+            match instruction.op {
+                op if op.is_terminator() => self.terminator(block, instruction),
+                _ => self.instruction(instruction, block == 0),
+            }
+            .map_err(|error| error.at(body.position(instruction)))?;
+            if matches!(instruction.op, Op::Call(site) if site.must_be_tail) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The block that an edge leads to, and its arguments.
+    fn edge(&mut self, from: u32, to: u32) -> Result<(Block, Parts)> {
+        const MISSING: &str = "a phi has no value for one of its predecessors";
+        let (mut args, mut next) = (Parts::new(), None);
+        for (phi, instruction) in (0..).zip(phis(self.body, to)) {
+            let inputs = &self.tables.flow.inputs;
+            let at = next.unwrap_or_else(|| inputs.partition_point(|it| (it.from, it.to) < (from, to)));
+            let input = inputs.get(at).filter(|it| (it.from, it.to, it.phi) == (from, to, phi));
+            let value = input.or_malformed(MISSING)?.value;
+            require(self.row(value)?.ty == instruction.ty, BAD_OPERANDS)?;
+            args.extend_from_slice(&self.operand(value)?.parts);
+            next = Some(at + 1);
+        }
+        self.spend(args.len())?;
+        Ok((Block::new(to as usize), args))
+    }
+
+    fn terminator(&mut self, from: u32, instruction: &Instruction) -> Result<()> {
+        let (operands, targets) = (self.body.operands(instruction), self.body.numbers(instruction));
+        match (instruction.op, operands, targets) {
+            (Op::Branch, [], &[to]) => self.jump(from, to)?,
+            (Op::Branch, &[condition], &[yes, no]) => {
+                let condition = self.single(condition, TypeId::BOOL)?;
+                if let Some(bit) = self.b.function().as_constant(condition) {
+                    return self.jump(from, if bit != 0 { yes } else { no });
+                }
+                let (yes, no) = (self.edge(from, yes)?, self.edge(from, no)?);
+                if let Some(holds) = self.expected_outcome(condition) {
+                    self.mark_unlikely(if holds { no.0 } else { yes.0 });
+                }
+                self.b.branch(condition, (yes.0, &yes.1), (no.0, &no.1));
+            }
+            (Op::Switch, [operand, cases @ ..], [default, targets @ ..]) => {
+                let (operand, mut all) = (self.operand(*operand)?, Vec::with_capacity(cases.len()));
+                require(matches!(operand.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+                for (&case, &to) in cases.iter().zip(targets) {
+                    all.push((self.operand(case)?, to));
+                }
+                require(all.iter().all(|case| case.0.form == operand.form), BAD_OPERANDS)?;
+                self.switch(from, &operand, *default, &all)?;
+            }
+            (Op::IndirectBranch, &[address], [.., last]) => {
+                let address = Operand::single(self.pointer_form(), self.address(address)?);
+                let mut targets = Vec::from_iter(targets.iter().copied().filter(|to| to != last));
+                targets.sort_unstable();
+                targets.dedup();
+                let (labels, global) = (&self.context.labels, self.global as u32);
+                let case = |to| (self.int(address.bits(), labels.number(global, to).into()), to);
+                let cases = Vec::from_iter(targets.into_iter().map(case));
+                self.switch(from, &address, *last, &cases)?;
+            }
+            (Op::Return, ..) => {
+                let result = operands.first().map_or(Ok(Operand::void()), |&id| self.operand(id))?;
+                self.give_result(&result)?;
+            }
+            (Op::Unreachable | Op::IndirectBranch, ..) => self.b.unreachable(),
+            _ => return Err(Error::malformed(BAD_OPERANDS)),
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self, from: u32, to: u32) -> Result<()> {
+        let (block, args) = self.edge(from, to)?;
+        self.b.jump(block, &args);
+        Ok(())
+    }
+
+    fn switch(&mut self, from: u32, operand: &Operand, default: u32, cases: &[(Operand, u32)]) -> Result<()> {
+        if operand.bits() > 64 {
+            for (case, to) in cases {
+                let (is_equal, rest) = (self.compare(IntCond::Eq, operand, case), self.add_inner_block());
+                let (block, args) = self.edge(from, *to)?;
+                self.b.branch(is_equal, (block, &args), (rest, &[]));
+                self.b.switch_to(rest);
+            }
+            return self.jump(from, default);
+        }
+        let mut targets = indexmap::IndexSet::<_, rustc_hash::FxBuildHasher>::from_iter([default]);
+        let case = |(case, to): &(Operand, u32)| {
+            let value = self.b.function().as_constant(case.part()).or_malformed("a case is no constant")?;
+            Ok(Case { value: value as u64, edge: targets.insert_full(*to).0 as u32 })
+        };
+        let cases = cases.iter().map(case).collect::<Result<Vec<_>>>()?;
+        let edges = targets.into_iter().map(|to| self.edge(from, to)).collect::<Result<Vec<_>>>()?;
+        let edges = Vec::from_iter(edges.iter().map(|(block, args)| (*block, &args[..])));
+        self.b.switch(operand.part(), &edges, &cases);
+        Ok(())
+    }
+
+    /// Whether `llvm.expect` has said that a condition will hold.
+    fn expected_outcome(&mut self, condition: Value) -> Option<bool> {
+        let (value, is_zero) = self.expectation.take()?;
+        let function = self.b.function();
+        let test = function[condition];
+        match test.op {
+            _ if condition == value => Some(!is_zero),
+            Opcode::Icmp if test.arg(0) == value && function.as_constant(test.arg(1)) == Some(0) => {
+                [IntCond::Eq, IntCond::Ne].contains(&test.int_cond()).then(|| is_zero == (test.int_cond() == IntCond::Eq))
+            }
+            _ => None,
+        }
+    }
+
+    /// A block is cold if an unlikely edge is the only one that leads to it.
+    fn mark_unlikely(&mut self, block: Block) {
+        if self.tables.flow.edges_in[block.index()] == 1 {
+            self.b.function().set_cold(block, true);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Calls of intrinsics.
+
+use farrier_ir::{InstBuilder, Opcode, TrapCode, Type, Value};
+use smallvec::SmallVec;
+
+use super::{BAD_OPERANDS, Translator};
+use crate::error::{Error, OrMalformed, Result, require};
+use crate::form::{Form, Operand, Parts, Scalar};
+use crate::intrinsic::{Intrinsic, Signed};
+use crate::model::operations::Binary;
+use crate::model::types::{Float, TypeId};
+use crate::model::values::ValueId;
+
+/// The code of `llvm.trap`.
+const TRAP: TrapCode = TrapCode::new(1).unwrap();
+
+impl Translator<'_> {
+    #[inline]
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, args: &[ValueId], ty: TypeId) -> Result<Operand> {
+        match intrinsic {
+            Intrinsic::Nothing if ty == TypeId::VOID => Ok(Operand::void()),
+            Intrinsic::Nothing => self.zero(ty),
+            Intrinsic::Identity => self.operand(*args.first().or_malformed(BAD_OPERANDS)?),
+            _ => {
+                let args = args.iter().map(|&arg| self.operand(arg)).collect::<Result<SmallVec<[_; 4]>>>()?;
+                require(args.iter().all(|arg| arg.form.lane().is_some()) || intrinsic == Intrinsic::IsConstant, BAD_OPERANDS)?;
+                self.with_operands(intrinsic, &args, ty)
+            }
+        }
+    }
+
+    fn with_operands(&mut self, intrinsic: Intrinsic, args: &[Operand], ty: TypeId) -> Result<Operand> {
+        let form = self.form(ty)?;
+        let part = match (intrinsic, args) {
+            (Intrinsic::Lanewise(operation), _) => return self.lanewise(operation, args, form),
+            (Intrinsic::Reduce(operation), _) => return self.reduce(operation, args),
+            (Intrinsic::WithOverflow(op, signed), [x, y]) if x.form == y.form => {
+                return Ok(Operand { form, parts: self.checked(op, signed, x, y)? });
+            }
+            (Intrinsic::Several(stem), [x]) => return Ok(Operand { form, parts: self.several(stem, x)? }),
+            (Intrinsic::Expect, [x, expected, ..]) => {
+                self.expectation = self.known(expected).map(|expected| (x.part(), expected == 0));
+                return Ok(x.clone());
+            }
+            (Intrinsic::LoadRelative, [table, offset]) => return self.load_relative(table, offset),
+            (Intrinsic::ClearCache, _) => return self.call_library("__clear_cache", args, Form::Void),
+            (Intrinsic::ObjectSize, [address, wants_least, ..]) if let Form::Scalar(Scalar::Int(bits)) = form => {
+                let unknown = if self.known(wants_least) == Some(0) { -1 } else { 0 };
+                let size = self.object_size(address.part());
+                return Ok(self.int(bits, size.unwrap_or(unknown)));
+            }
+            (Intrinsic::IsConstant, [x]) => {
+                let is_constant = x.parts.iter().all(|&part| self.b.function().as_constant(part).is_some());
+                return Ok(self.int(1, is_constant.into()));
+            }
+            (Intrinsic::StackSave, []) => self.b.stack_save(),
+            (Intrinsic::ReturnAddress | Intrinsic::FrameAddress, [depth]) => match self.known(depth) {
+                Some(0) if intrinsic == Intrinsic::ReturnAddress => self.b.return_address(),
+                Some(0) => self.b.frame_address(),
+                _ => return Err(Error::unsupported("the address of a caller's frame or return")),
+            },
+            _ => return self.effect(intrinsic, args).map(|()| Operand::void()),
+        };
+        Ok(Operand::single(self.pointer_form(), part))
+    }
+
+    fn effect(&mut self, intrinsic: Intrinsic, args: &[Operand]) -> Result<()> {
+        match (intrinsic, args) {
+            (Intrinsic::Copy | Intrinsic::Fill, [to, source, count, is_volatile]) => {
+                require([source, count].iter().all(|it| matches!(it.form, Form::Scalar(Scalar::Int(_)))), BAD_OPERANDS)?;
+                let count = self.resize(Signed::No, count, self.pointer.bits()).part();
+                // What has escaped before a fence is really accessed.
+                let is_volatile = self.known(is_volatile) != Some(0);
+                let [to, source] = [to, source].map(|it| if is_volatile { self.hide(it.clone()) } else { it.clone() });
+                if intrinsic == Intrinsic::Copy {
+                    self.b.mem_copy(to.part(), source.part(), count);
+                } else {
+                    let byte = self.resize(Signed::No, &source, 32).part();
+                    self.b.mem_fill(to.part(), byte, count);
+                }
+                if is_volatile {
+                    self.b.compiler_fence();
+                }
+            }
+            (Intrinsic::StackRestore, [mark]) => self.b.stack_restore(mark.part()),
+            (Intrinsic::VaStart, [list]) => self.b.va_start(list.part()),
+            (Intrinsic::VaCopy, [to, from]) => {
+                let bytes = self.b.constant(self.pointer, self.context.arch.va_list_bytes().into());
+                self.b.mem_copy(to.part(), from.part(), bytes);
+            }
+            (Intrinsic::Trap, _) => {
+                let always = self.b.constant(Type::I32, 1);
+                self.b.trap_if(always, TRAP);
+            }
+            _ => return Err(Error::malformed(BAD_OPERANDS)),
+        }
+        Ok(())
+    }
+
+    /// The parts of a result, and then those of whether it overflowed.
+    fn checked(&mut self, op: Binary, signed: Signed, x: &Operand, y: &Operand) -> Result<Parts> {
+        let Some(lane @ Scalar::Int(_)) = x.form.lane() else { return Err(Error::malformed(BAD_OPERANDS)) };
+        let lanes = self.unpack(x).into_iter().zip(self.unpack(y));
+        let (results, flags): (Vec<_>, Vec<_>) = lanes
+            .map(|(x, y)| self.with_overflow(op, signed, &x, &y))
+            .map(|(result, overflows)| (result, Operand::boolean(overflows)))
+            .unzip();
+        let both = match x.form {
+            Form::Vector(..) => [self.pack(lane, &results), self.pack(Scalar::BOOL, &flags)],
+            _ => [results[0].clone(), flags[0].clone()],
+        };
+        Ok(both.into_iter().flat_map(|it| it.parts).collect())
+    }
+
+    /// `frexp`, `modf` or `sincos`.
+    fn several(&mut self, stem: &str, x: &Operand) -> Result<Parts> {
+        if !matches!(x.form, Form::Scalar(Scalar::Float(float)) if !matches!(float, Float::Half | Float::Brain)) {
+            return Err(Error::unsupported(format_args!("`llvm.{stem}` of this type")));
+        }
+        let [first, second] = [0, 16].map(|offset| Operand::single(self.pointer_form(), self.scratch(offset)));
+        let result = match stem {
+            "sincos" => {
+                self.math(None, stem, &[x.clone(), first.clone(), second.clone()], Form::Void)?;
+                self.load_aligned(first.part(), x.form)?
+            }
+            _ => self.math(None, stem, &[x.clone(), second.clone()], x.form)?,
+        };
+        let other = self.load_aligned(second.part(), if stem == "frexp" { Form::int(32) } else { x.form })?;
+        Ok(Parts::from_slice(&[result.part(), other.part()]))
+    }
+
+    /// The bytes from an address to the end of its slot.
+    fn object_size(&mut self, mut address: Value) -> Option<i128> {
+        let (function, mut offset) = (self.b.function(), 0);
+        for _ in 0..8 {
+            let inst = &function[address];
+            match inst.op {
+                Opcode::SlotAddr => {
+                    let bytes = i128::from(function.slots()[inst.slot()].bytes);
+                    return Some(if (0..bytes).contains(&offset) { bytes - offset } else { 0 });
+                }
+                Opcode::Iadd => offset += inst.ty.signed(function.as_constant(inst.arg(1))?),
+                _ => return None,
+            }
+            address = inst.arg(0);
+        }
+        None
+    }
+}

@@ -1,0 +1,269 @@
+//! Slots, addresses, loads and stores.
+
+use farrier_ir::{Access, AccessKind, InstBuilder, Opcode, Operations, Type, Value};
+
+use super::{BAD_OPERANDS, Translator};
+use crate::error::{Error, Result, require};
+use crate::form::{Form, Operand, Parts, Scalar};
+use crate::intrinsic::Signed;
+use crate::layout::Step;
+use crate::model::operations::{Binary, Memory};
+use crate::model::types::TypeId;
+use crate::model::values::ValueId;
+
+/// What `stack_alloc` gives, and the most that an access can state.
+const STACK_ALIGN: u32 = 16;
+
+/// Where a value is in memory.
+#[derive(Clone, Copy)]
+struct Address {
+    base: Value,
+    offset: i32,
+    align: u32,
+    kind: AccessKind,
+}
+
+impl Address {
+    #[inline]
+    fn plus(self, bytes: u64) -> Self {
+        let align = self.align.min(1 << (bytes | u64::from(STACK_ALIGN)).trailing_zeros());
+        Self { offset: self.offset.wrapping_add(bytes as i32), align, ..self }
+    }
+
+    #[inline]
+    fn access(self, bytes: u32) -> Access {
+        let mut access = Access::of(Type::I8).at(self.offset).of_kind(self.kind);
+        (access.bytes, access.align) = (bytes as u8, self.align.min(STACK_ALIGN) as u8);
+        access
+    }
+}
+
+/// The offsets and sizes of accesses that cover so many bytes, none wider than `widest`.
+fn pieces(bytes: u32, widest: u32) -> impl Iterator<Item = (u32, u32)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let size = widest.min(1 << (bytes - at).checked_ilog2()?);
+        at += size;
+        Some((at - size, size))
+    })
+}
+
+/// Whether a value's parts are as they stand in memory, in accesses that we have.
+#[inline]
+fn is_direct(form: Form) -> bool {
+    match form {
+        Form::Scalar(scalar) => matches!(scalar.bits(), 8 | 16 | 32 | 64 | 128),
+        Form::Vector(Scalar::BOOL, _) => false,
+        _ => form.shape().is_some() && matches!(form.bits() % 128, 0 | 32 | 64),
+    }
+}
+
+impl Translator<'_> {
+    #[inline]
+    pub(super) fn offset_by(&mut self, address: Value, offset: i64) -> Value {
+        self.with(Opcode::Iadd, address, offset.into())
+    }
+
+    pub(super) fn alloca(&mut self, ty: TypeId, align: u32, count: ValueId, is_in_entry: bool) -> Result<Operand> {
+        let (layout, count) = (*self.context.layouts.sized(ty)?, self.operand(count)?);
+        require(matches!(count.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+        let count = self.resize(Signed::No, &count, self.pointer.bits());
+        let align = if align == 0 { layout.align } else { align };
+        let address = match self.b.function().as_constant(count.part()).filter(|_| is_in_entry) {
+            Some(count) => {
+                let bytes = (count * u128::from(layout.bytes)).clamp(1, u32::MAX.into());
+                let slot = self.b.function().add_slot(bytes as u32, align);
+                self.b.slot_addr(slot)
+            }
+            None => {
+                let slack = i64::from(align.saturating_sub(STACK_ALIGN));
+                let bytes = self.scaled(count.part(), layout.bytes as i64);
+                let bytes = self.offset_by(bytes, slack);
+                let start = self.b.stack_alloc(bytes);
+                let end_of_slack = self.offset_by(start, slack);
+                if slack == 0 { start } else { self.with(Opcode::And, end_of_slack, -i128::from(align)) }
+            }
+        };
+        Ok(Operand::single(count.form, address))
+    }
+
+    fn scaled(&mut self, index: Value, stride: i64) -> Value {
+        match (stride as u64).is_power_of_two() {
+            true => self.with(Opcode::Shl, index, stride.trailing_zeros().into()),
+            false => self.with(Opcode::Imul, index, stride.into()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn element_address(&mut self, source: TypeId, base: ValueId, indices: &[ValueId], form: Form) -> Result<Operand> {
+        if let Form::Vector(..) = form {
+            let all = [&[base], indices].concat().into_iter().map(|id| self.operand(id));
+            let all = all.collect::<Result<Vec<_>>>()?;
+            return self.each_lane(&Vec::from_iter(&all), form, |it, all, form| {
+                require(all[0].form == form, BAD_OPERANDS)?;
+                it.add_indices(source, all[0].part(), all.len() - 1, |_, at| Ok(all[at + 1].clone()))
+            });
+        }
+        let base = self.address(base)?;
+        self.add_indices(source, base, indices.len(), |it, at| it.operand(indices[at]))
+    }
+
+    /// The constant part comes last, where an access can take it in.
+    #[inline]
+    fn add_indices(
+        &mut self,
+        source: TypeId,
+        mut address: Value,
+        count: usize,
+        mut index_at: impl FnMut(&mut Self, usize) -> Result<Operand>,
+    ) -> Result<Operand> {
+        let (mut walk, mut offset) = (self.context.layouts.walk(source), 0i64);
+        for at in 0..count {
+            let index = index_at(self, at)?;
+            require(matches!(index.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+            let known = self.known(&index);
+            match (walk.step(&self.context.model.types, known)?, known) {
+                (Step::Stride(stride), None) => {
+                    let index = self.resize(Signed::Yes, &index, self.pointer.bits()).part();
+                    let distance = self.scaled(index, stride);
+                    address = self.b.iadd(address, distance);
+                }
+                (step, known) => offset = offset.wrapping_add(step.offset(known.unwrap_or(0))),
+            }
+        }
+        Ok(Operand::single(self.pointer_form(), self.offset_by(address, offset)))
+    }
+
+    #[inline]
+    fn locate(&mut self, address: ValueId, ty: TypeId, memory: Memory) -> Result<Address> {
+        /// Leaves room for the offsets within the value.
+        const MAX_OFFSET: i128 = 1 << 24;
+        let align = if memory.align == 0 { self.context.layouts[ty].align } else { memory.align };
+        let kind = if memory.is_volatile { AccessKind::Volatile } else { AccessKind::Plain };
+        let (mut base, mut offset, block) = (self.address(address)?, 0, self.b.block());
+        let function = self.b.function();
+        let inst = &function[base];
+        if inst.op == Opcode::SlotAddr {
+            self.slot_accesses += 1;
+        } else if inst.op == Opcode::Iadd
+            && let Some(more) = function.as_constant(inst.arg(1)).map(|bits| inst.ty.signed(bits))
+            && more.abs() < MAX_OFFSET
+            && function.block_of(base) == Some(block)
+        {
+            (base, offset) = (inst.arg(0), more as i32);
+        }
+        Ok(Address { base, offset, align, kind })
+    }
+
+    #[inline]
+    pub(super) fn load_instruction(&mut self, address: ValueId, ty: TypeId, memory: Memory) -> Result<Operand> {
+        let form = self.form(ty)?;
+        if let Some(ordering) = memory.ordering {
+            return self.atomic_load(address, form, memory.align, ordering);
+        }
+        let address = self.locate(address, ty, memory)?;
+        self.load(address, form)
+    }
+
+    #[inline]
+    pub(super) fn store_instruction(&mut self, address: ValueId, value: ValueId, memory: Memory) -> Result<()> {
+        let (ty, value) = (self.row(value)?.ty, self.operand(value)?);
+        if let Some(ordering) = memory.ordering {
+            return self.atomic_store(address, &value, memory.align, ordering);
+        }
+        let address = self.locate(address, ty, memory)?;
+        self.store(address, &value)
+    }
+
+    /// From memory of our own, which is aligned to 4 bytes or more.
+    pub(super) fn load_aligned(&mut self, base: Value, form: Form) -> Result<Operand> {
+        self.load(Address { base, offset: 0, align: 4, kind: AccessKind::Plain }, form)
+    }
+
+    pub(super) fn store_aligned(&mut self, base: Value, x: &Operand) -> Result<()> {
+        self.store(Address { base, offset: 0, align: 4, kind: AccessKind::Plain }, x)
+    }
+
+    #[inline]
+    fn load(&mut self, from: Address, form: Form) -> Result<Operand> {
+        if !is_direct(form) {
+            return self.load_in_pieces(from, form);
+        }
+        let (ty, bytes) = (form.parts().0, form.bits() / 8);
+        if bytes <= 16 {
+            return Ok(Operand::single(form, self.b.load(ty, from.base, from.access(bytes))));
+        }
+        let part = |(at, size): (u32, u32)| self.b.load(ty, from.base, from.plus(at.into()).access(size));
+        Ok(Operand { form, parts: pieces(bytes, 16).map(part).collect() })
+    }
+
+    #[inline]
+    fn store(&mut self, to: Address, x: &Operand) -> Result<()> {
+        if !is_direct(x.form) {
+            return self.store_in_pieces(to, x);
+        }
+        for ((at, size), &part) in pieces(x.bits() / 8, 16).zip(&x.parts) {
+            self.b.store(to.base, part, to.plus(at.into()).access(size));
+        }
+        Ok(())
+    }
+
+    fn load_in_pieces(&mut self, from: Address, form: Form) -> Result<Operand> {
+        if let Form::Aggregate(ty) = form {
+            let mut parts = Parts::new();
+            for (leaf, offset) in self.leaves(ty)? {
+                parts.extend(self.load(from.plus(offset), leaf)?.parts);
+            }
+            return Ok(Operand { form, parts });
+        }
+        let (bits, mut words) = (form.bits(), Parts::new());
+        require(bits != 0, BAD_OPERANDS)?;
+        let word = if bits <= 32 { Type::I32 } else { Type::I64 };
+        for (at, size) in pieces(bits.div_ceil(8), word.bytes()) {
+            let piece = self.b.load(word, from.base, from.plus(at.into()).access(size));
+            let piece = self.with(Opcode::Shl, piece, (at % 8 * 8).into());
+            match words.get_mut(at as usize / 8) {
+                Some(started) => *started = self.b.or(*started, piece),
+                None => words.push(piece),
+            }
+        }
+        let mut whole = self.join_limbs(&words, bits);
+        if bits % 8 != 0 {
+            whole = self.normalise(whole);
+        }
+        Ok(self.with_bits(&whole, form))
+    }
+
+    fn store_in_pieces(&mut self, to: Address, x: &Operand) -> Result<()> {
+        if let Form::Aggregate(ty) = x.form {
+            let mut rest = &x.parts[..];
+            for (form, offset) in self.leaves(ty)? {
+                let (parts, later) = rest.split_at(form.parts().1 as usize);
+                self.store(to.plus(offset), &Operand { form, parts: Parts::from_slice(parts) })?;
+                rest = later;
+            }
+            return Ok(());
+        }
+        if x.form == Form::Void {
+            return Err(Error::malformed(BAD_OPERANDS));
+        }
+        let whole = self.to_bits(x);
+        let whole = self.filled(Signed::No, &whole);
+        let words = if whole.bits() <= 64 { whole.parts } else { self.limbs(Signed::No, &whole) };
+        for (at, size) in pieces(x.bits().div_ceil(8), 8) {
+            let piece = self.with(Opcode::Ushr, words[at as usize / 8], (at % 8 * 8).into());
+            self.b.store(to.base, piece, to.plus(at.into()).access(size));
+        }
+        Ok(())
+    }
+
+    /// The address in a table of 32-bit distances from its start.
+    pub(super) fn load_relative(&mut self, table: &Operand, offset: &Operand) -> Result<Operand> {
+        require(table.form == self.pointer_form() && matches!(offset.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+        let offset = self.resize(Signed::Yes, offset, table.bits());
+        let entry = self.binary(Binary::Add, table, &offset).part();
+        let distance = self.load_aligned(entry, Form::int(32))?;
+        let distance = self.resize(Signed::Yes, &distance, table.bits());
+        Ok(self.binary(Binary::Add, table, &distance))
+    }
+}

@@ -1,0 +1,308 @@
+//! Translates one function.
+//!
+//! An operation checks the [forms](crate::form) of its operands, as far as it must to find their
+//! parts. Whether the result is well typed is left to the verifier.
+
+mod assembly;
+mod atomics;
+mod bits;
+mod calls;
+mod casts;
+mod constants;
+mod encodings;
+mod float;
+mod flow;
+mod integer;
+mod intrinsics;
+mod lanes;
+mod lanewise;
+mod limbs;
+mod memory;
+mod passing;
+mod vector;
+
+use farrier_ir::{Block, Builder, BuilderBuffers, Function, InstBuilder, Slot, Type, Value};
+
+use flow::Flow;
+
+use crate::abi::Abi;
+use crate::error::{Error, OrMalformed, Result, require};
+use crate::form::{Form, Operand, Parts, Scalar};
+use crate::limits::MAX_EXPANSION;
+use crate::model::body::{Body, Instruction};
+use crate::model::operations::Op;
+use crate::model::types::TypeId;
+use crate::model::values::{Span, ValueId, ValueKind, ValueRow, Values};
+use crate::module::Context;
+use crate::symbols::Meaning;
+
+const BAD_OPERANDS: &str = "an instruction has operands of the wrong types";
+
+/// The memory that translation works in.
+#[derive(Debug, Default)]
+pub(crate) struct Tables {
+    /// The parts of each of the body's values, once it has been translated.
+    held: Vec<Option<Span>>,
+    parts: Vec<Value>,
+    flow: Flow,
+}
+
+struct Translator<'a> {
+    b: Builder<'a>,
+    context: &'a Context,
+    body: &'a Body,
+    tables: &'a mut Tables,
+    /// The function's position among the globals.
+    global: usize,
+    abi: &'a Abi,
+    pointer: Type,
+    /// Memory for what one instruction must pass through it.
+    scratch: Option<Slot>,
+    /// How many more constants may be visited, and how many values the function may have.
+    budget: usize,
+    depth: u32,
+    /// Loads and stores that go straight to a slot.
+    slot_accesses: usize,
+    /// The value that the last `llvm.expect` gave, and whether it is expected to be 0.
+    expectation: Option<(Value, bool)>,
+}
+
+pub(crate) fn translate(
+    context: &Context,
+    global: usize,
+    body: &Body,
+    function: &mut Function,
+    buffers: &mut BuilderBuffers,
+    tables: &mut Tables,
+) -> Result<()> {
+    const FREE_VALUES: usize = 1 << 20;
+    /// Code that has more for each direct access of a slot has had its variables promoted.
+    const INSTRUCTIONS_PER_SLOT_ACCESS: usize = 12;
+    let Meaning::Function(_, abi) = &context.meanings[global] else {
+        return Err(Error::malformed("a body is of no function"));
+    };
+    function.reset(&abi.signature);
+    tables.held.clear();
+    tables.held.resize(body.values.rows.len(), None);
+    tables.parts.clear();
+    let mut translator = Translator {
+        b: Builder::new(function, &context.declarations, buffers),
+        context,
+        body,
+        tables,
+        global,
+        abi,
+        pointer: context.arch.pointer(),
+        scratch: None,
+        budget: FREE_VALUES + MAX_EXPANSION * body.instructions.len(),
+        depth: 0,
+        slot_accesses: 0,
+        expectation: None,
+    };
+    translator.receive_arguments()?;
+    translator.blocks()?;
+    let accesses = translator.slot_accesses;
+    translator.b.finish();
+    function.set_optimised(accesses * INSTRUCTIONS_PER_SLOT_ACCESS < body.instructions.len());
+    Ok(())
+}
+
+impl<'a> Translator<'a> {
+    #[inline]
+    fn form(&self, ty: TypeId) -> Result<Form> {
+        self.context.layouts.form(ty)
+    }
+
+    #[inline]
+    fn pointer_form(&self) -> Form {
+        Form::int(self.pointer.bits())
+    }
+
+    /// The table that a value is in.
+    #[inline]
+    fn values(&self, id: ValueId) -> &'a Values {
+        if id.is_in_body() { &self.body.values } else { &self.context.model.values }
+    }
+
+    #[inline]
+    fn row(&self, id: ValueId) -> Result<&'a ValueRow> {
+        self.values(id).rows.get(id.row()).or_malformed("no such value")
+    }
+
+    #[inline]
+    fn operand(&mut self, id: ValueId) -> Result<Operand> {
+        let row = self.row(id)?;
+        let form = self.form(row.ty)?;
+        match row.kind {
+            ValueKind::Computed => Ok(Operand { form, parts: Parts::from_slice(self.held(id)?) }),
+            _ => self.constant(id, row, form),
+        }
+    }
+
+    #[inline]
+    fn held(&self, id: ValueId) -> Result<&[Value]> {
+        let span = self.tables.held.get(id.row()).copied().flatten();
+        Ok(&self.tables.parts[span.or_malformed("a value is used where it is not defined")?.range()])
+    }
+
+    /// The one part of a value of this type.
+    #[inline]
+    fn single(&mut self, id: ValueId, ty: TypeId) -> Result<Value> {
+        let row = self.row(id)?;
+        require(row.ty == ty, BAD_OPERANDS)?;
+        match row.kind {
+            ValueKind::Computed => Ok(self.held(id)?[0]),
+            _ => Ok(self.operand(id)?.part()),
+        }
+    }
+
+    #[inline]
+    fn address(&mut self, id: ValueId) -> Result<Value> {
+        self.single(id, TypeId::POINTER)
+    }
+
+    #[inline]
+    fn hold(&mut self, row: usize, parts: &[Value]) {
+        self.tables.held[row] = Some(Span::push(&mut self.tables.parts, parts.iter().copied()));
+    }
+
+    /// The types of the parts of a value.
+    fn part_types(&self, ty: TypeId) -> Result<smallvec::SmallVec<[Type; 8]>> {
+        let of_leaf = |form: Form| std::iter::repeat_n(form.parts().0, form.parts().1 as usize);
+        Ok(match self.form(ty)? {
+            Form::Aggregate(_) => self.leaves(ty)?.into_iter().flat_map(|it| of_leaf(it.0)).collect(),
+            leaf => of_leaf(leaf).collect(),
+        })
+    }
+
+    fn leaves(&self, ty: TypeId) -> Result<Vec<(Form, u64)>> {
+        self.context.layouts.leaves(&self.context.model.types, ty)
+    }
+
+    /// An address within 48 bytes that last until the next instruction.
+    fn scratch(&mut self, offset: i64) -> Value {
+        let slot = *self.scratch.get_or_insert_with(|| self.b.function().add_slot(48, 16));
+        let start = self.b.slot_addr(slot);
+        self.offset_by(start, offset)
+    }
+
+    /// A new block, ranked with the current one.
+    fn add_inner_block(&mut self) -> Block {
+        let (current, block) = (self.b.block(), self.b.add_block());
+        let function = self.b.function();
+        function.set_rank(block, function.rank(current));
+        block
+    }
+
+    /// Translates anything but a phi or a terminator.
+    #[inline]
+    fn instruction(&mut self, instruction: &Instruction, is_in_entry: bool) -> Result<()> {
+        let (operands, form) = (self.body.operands(instruction), self.form(instruction.ty)?);
+        let result = match (instruction.op, operands) {
+            (Op::Load(memory), &[address]) => self.load_instruction(address, instruction.ty, memory)?,
+            (Op::Store(memory), &[address, value]) => return self.store_instruction(address, value, memory),
+            (Op::Call(site), [callee, args @ ..]) => self.call(site, *callee, args, form)?,
+            (Op::Alloca { ty, align }, &[count]) => self.alloca(ty, align, count, is_in_entry)?,
+            (Op::ExtractValue | Op::InsertValue, _) => self.member_operation(instruction)?,
+            (Op::Update(update, memory), &[address, value]) => self.update(update, address, value, memory)?,
+            (Op::Cmpxchg(memory, failure), &[address, expected, new]) => {
+                let parts = self.exchange_instruction(address, [expected, new], memory, failure)?;
+                Operand { form, parts }
+            }
+            (Op::Fence { ordering, is_single_thread }, _) => self.fence(ordering, is_single_thread),
+            (Op::VaArg, &[list]) => self.va_arg(list, form)?,
+            (op, _) => self.expression(op, form, operands)?,
+        };
+        let count = self.context.layouts[instruction.ty].part_count as usize;
+        require(result.form == form && result.parts.len() == count, BAD_OPERANDS)?;
+        if form != Form::Void {
+            self.hold(instruction.result as usize, &result.parts);
+        }
+        self.check_size()
+    }
+
+    #[inline]
+    fn check_size(&mut self) -> Result<()> {
+        if self.b.function().value_count() > self.budget { Err(too_large()) } else { Ok(()) }
+    }
+
+    /// What may also be a constant expression.
+    #[inline]
+    fn expression(&mut self, op: Op, form: Form, operands: &[ValueId]) -> Result<Operand> {
+        match (op, operands) {
+            (Op::Gep(source), [base, indices @ ..]) => self.element_address(source, *base, indices, form),
+            (Op::Freeze, &[x]) => self.operand(x),
+            (Op::Cast(cast), &[x]) => {
+                let x = self.operand(x)?;
+                self.cast(cast, &x, form)
+            }
+            (Op::Negate, &[x]) => {
+                let x = self.operand(x)?;
+                self.negate(&x)
+            }
+            (Op::Binary(..) | Op::Icmp(_) | Op::Fcmp(_), &[x, y]) => {
+                let (x, y) = (self.operand(x)?, self.operand(y)?);
+                require(x.form == y.form, BAD_OPERANDS)?;
+                self.on_pair(op, &x, &y)
+            }
+            (Op::Select, &[condition, yes, no]) => {
+                let (condition, yes, no) = (self.operand(condition)?, self.operand(yes)?, self.operand(no)?);
+                require(yes.form == no.form, BAD_OPERANDS)?;
+                match condition.form {
+                    Form::BOOL => Ok(self.choose(condition.part(), &yes, &no)),
+                    _ => self.choose_lanes(&condition, &yes, &no),
+                }
+            }
+            (Op::ExtractElement, &[vector, index]) => {
+                let (vector, index) = (self.operand(vector)?, self.operand(index)?);
+                self.extract_element(&vector, &index)
+            }
+            (Op::InsertElement, &[vector, lane, index]) => {
+                let (vector, lane, index) = (self.operand(vector)?, self.operand(lane)?, self.operand(index)?);
+                self.insert_element(&vector, &lane, &index)
+            }
+            (Op::ShuffleVector, &[x, y, mask]) => {
+                let (x, y, mask) = (self.operand(x)?, self.operand(y)?, self.constant_lanes(mask)?);
+                self.shuffle(&x, &y, &mask)
+            }
+            _ => Err(Error::malformed(BAD_OPERANDS)),
+        }
+    }
+
+    /// A binary operator or a comparison, on two operands of one form.
+    #[inline]
+    fn on_pair(&mut self, op: Op, x: &Operand, y: &Operand) -> Result<Operand> {
+        match (op, x.form) {
+            (Op::Binary(op, wrapping), Form::Scalar(Scalar::Int(_))) => Ok(self.arithmetic(op, wrapping, x, y)),
+            (Op::Icmp(cond), Form::Scalar(Scalar::Int(_))) => Ok(Operand::boolean(self.compare(cond, x, y))),
+            (Op::Binary(op, _), Form::Scalar(Scalar::Float(float))) => self.float_arithmetic(op, float, x, y),
+            (Op::Fcmp(predicate), Form::Scalar(Scalar::Float(float))) => {
+                self.float_compare(predicate, float, x, y).map(Operand::boolean)
+            }
+            (_, Form::Vector(..)) => self.on_vectors(op, x, y),
+            _ => Err(Error::malformed(BAD_OPERANDS)),
+        }
+    }
+
+    fn member_operation(&mut self, instruction: &Instruction) -> Result<Operand> {
+        let (layouts, operands) = (&self.context.layouts, self.body.operands(instruction));
+        let (mut whole, mut ty, mut first) = (self.operand(operands[0])?, self.row(operands[0])?.ty, 0);
+        for &index in self.body.numbers(instruction) {
+            let member = layouts.member(&self.context.model.types, ty, index.into())?;
+            (ty, first) = (member.ty, first + member.first_part as usize);
+        }
+        let (form, parts) = (self.form(ty)?, first..first + layouts[ty].part_count as usize);
+        let Some(&member) = operands.get(1) else {
+            return Ok(Operand { form, parts: Parts::from_slice(&whole.parts[parts]) });
+        };
+        let member = self.operand(member)?;
+        require(member.form == form, BAD_OPERANDS)?;
+        whole.parts[parts].copy_from_slice(&member.parts);
+        Ok(whole)
+    }
+}
+
+#[cold]
+fn too_large() -> Error {
+    Error::unsupported("a function that is so much larger than its input")
+}

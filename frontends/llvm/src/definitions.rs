@@ -1,0 +1,131 @@
+//! Declares every global, and then defines it.
+
+use farrier_ir::{Attribute, Data, DataAddress, Declarations, Linkage, Symbol, SymbolKind};
+
+use crate::abi::Rules;
+use crate::data::{Evaluator, Labels};
+use crate::error::{Error, Result, require};
+use crate::library;
+use crate::model::globals::{Global, GlobalKind};
+use crate::model::values::ValueId;
+use crate::symbols::{self, Meaning};
+
+pub(crate) struct Definitions {
+    pub(crate) declarations: Declarations,
+    /// One for each global.
+    pub(crate) meanings: Vec<Meaning>,
+    pub(crate) labels: Labels,
+    pub(crate) data: Vec<(Symbol, Data)>,
+    /// Each function's global, body and symbol.
+    pub(crate) functions: Vec<(usize, u32, Symbol)>,
+}
+
+impl Definitions {
+    pub(crate) fn of(rules: Rules<'_>, input_bytes: usize) -> Result<Self> {
+        let globals = &rules.model.globals;
+        let mut definer = Definer {
+            rules,
+            evaluator: Evaluator::new(rules, input_bytes),
+            declarations: Declarations::new(rules.arch.pointer()),
+            meanings: globals.iter().map(|_| Meaning::Reserved).collect(),
+            data: Vec::new(),
+            functions: Vec::new(),
+        };
+        let order = symbols::in_order(globals);
+        for step in [Definer::declare, Definer::define] {
+            for &index in &order {
+                let global = &globals[index];
+                step(&mut definer, index, global).map_err(|it| it.within(&global.name).at(global.position))?;
+            }
+        }
+        let Definer { evaluator, mut declarations, meanings, data, functions, .. } = definer;
+        let intrinsics = order.iter().filter_map(|&index| match meanings[index] {
+            Meaning::Intrinsic(known) => known,
+            _ => None,
+        });
+        library::declare(intrinsics, &rules.model.types, rules.arch, &mut declarations)?;
+        Ok(Self { declarations, meanings, labels: evaluator.labels, data, functions })
+    }
+}
+
+struct Definer<'a> {
+    rules: Rules<'a>,
+    evaluator: Evaluator<'a>,
+    declarations: Declarations,
+    meanings: Vec<Meaning>,
+    data: Vec<(Symbol, Data)>,
+    functions: Vec<(usize, u32, Symbol)>,
+}
+
+impl Definer<'_> {
+    fn declare(&mut self, index: usize, global: &Global) -> Result<()> {
+        let GlobalKind::Alias(target) = global.kind else {
+            self.meanings[index] = symbols::declare(self.rules, global, &mut self.declarations)?;
+            return Ok(());
+        };
+        let (target, offset) = self.evaluator.target(target)?;
+        require(symbols::is_defined(self.rules, &self.rules.model.globals[target]), "its target is not defined")?;
+        let target = self.meanings[target].symbol()?;
+        let kind = self.declarations.declaration(target).kind;
+        let alias = symbols::declare_as(self.rules, global, kind, &mut self.declarations)?;
+        let offset = offset.try_into().map_err(|_| Error::unsupported("an alias outside its target"))?;
+        self.meanings[index] = Meaning::Symbol(alias);
+        Ok(self.declarations.define_alias(alias, target, offset)?)
+    }
+
+    fn define(&mut self, index: usize, global: &Global) -> Result<()> {
+        match global.kind {
+            _ if !symbols::is_defined(self.rules, global) => {}
+            GlobalKind::Variable { initialiser: Some(contents), .. } => match &*global.name {
+                "llvm.used" | "llvm.compiler.used" => self.keep(contents)?,
+                "llvm.global_ctors" => self.constructors(contents, ".init_array")?,
+                "llvm.global_dtors" => self.constructors(contents, ".fini_array")?,
+                "llvm.global.annotations" => {}
+                name if name.starts_with("llvm.") => return Err(Error::unsupported("this variable")),
+                _ => {
+                    let data = self.evaluator.data(index, contents, &self.meanings)?;
+                    self.data.push((self.meanings[index].symbol()?, data));
+                }
+            },
+            GlobalKind::Function { body: Some(body), .. } => {
+                self.functions.push((index, body, self.meanings[index].symbol()?));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, list: ValueId) -> Result<()> {
+        for &member in self.evaluator.members(list)? {
+            if let Some(global) = self.evaluator.sum(member)?.plus {
+                self.declarations.add_attribute(self.meanings[global].symbol()?, Attribute::Used)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each entry is a priority, a function, and a global with whose comdat it comes and goes.
+    fn constructors(&mut self, list: ValueId, section: &str) -> Result<()> {
+        const USUAL_PRIORITY: i64 = 65535;
+        let pointer = self.rules.arch.pointer().bytes();
+        for (position, &entry) in self.evaluator.members(list)?.iter().enumerate() {
+            let &[priority, function, companion] = self.evaluator.members(entry)? else { continue };
+            let Some(function) = self.evaluator.sum(function)?.plus else { continue };
+            let name = format!(".L{section}.entry{position}");
+            let symbol = self.declarations.declare(&name, Linkage::Local, SymbolKind::Writable)?;
+            self.declarations.add_attribute(symbol, Attribute::Used)?;
+            match self.evaluator.sum(priority)?.number {
+                USUAL_PRIORITY => self.declarations.set_section(symbol, section)?,
+                priority => self.declarations.set_section(symbol, &format!("{section}.{priority:05}"))?,
+            }
+            let companion = self.evaluator.sum(companion)?.plus;
+            if let Some(comdat) = companion.and_then(|it| self.rules.model.globals[it].comdat.as_ref()) {
+                self.declarations.set_comdat(symbol, comdat)?;
+            }
+            let mut data = Data::new(vec![0; pointer as usize], pointer);
+            data.addresses.push(DataAddress::new(0, self.meanings[function].symbol()?, 0));
+            self.data.push((symbol, data));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,174 @@
+//! A module that has been read, as a source of functions.
+
+use std::cell::RefCell;
+
+use farrier_ir::{BuilderBuffers, Data, Declarations, Function, ModuleSource, SourceError, Symbol};
+
+use crate::abi::{self, Rules};
+use crate::bitcode::Bitcode;
+use crate::body::{self, Tables};
+use crate::data::Labels;
+use crate::definitions::Definitions;
+use crate::error::{Error, Result};
+use crate::layout::Layouts;
+use crate::limits::MAX_INPUT_BYTES;
+use crate::model::Model;
+use crate::model::body::Body;
+use crate::symbols::Meaning;
+use crate::target::{Arch, shared_features};
+use crate::{requests, text};
+
+/// What a module's own text does not settle.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The target of a module that names none.
+    pub default_triple: String,
+    /// Whether each function gets a section of its own.
+    pub function_sections: bool,
+    /// Whether each variable does.
+    pub data_sections: bool,
+}
+
+#[derive(Debug)]
+enum Bodies<'a> {
+    Bitcode(Box<Bitcode<'a>>),
+    Text(Vec<Body>),
+}
+
+/// What the translation of a body may look at.
+#[derive(Debug)]
+pub(crate) struct Context {
+    pub(crate) model: Model,
+    pub(crate) arch: Arch,
+    pub(crate) layouts: Layouts,
+    widest_vector: u32,
+    pub(crate) declarations: Declarations,
+    /// One for each global.
+    pub(crate) meanings: Vec<Meaning>,
+    pub(crate) labels: Labels,
+}
+
+impl Context {
+    pub(crate) fn rules(&self) -> Rules<'_> {
+        let Self { model, layouts, arch, widest_vector, .. } = self;
+        Rules { model, layouts, arch: *arch, widest_vector: *widest_vector }
+    }
+}
+
+/// A module of LLVM 19 to 22.
+///
+/// What is wrong within a body of bitcode shows only when that is built, as an [`Error`].
+#[derive(Debug)]
+pub struct Module<'a> {
+    context: Context,
+    bodies: Bodies<'a>,
+    features: Vec<String>,
+    data: Vec<(Symbol, Data)>,
+    /// Each function's global, body and symbol.
+    functions: Vec<(usize, u32, Symbol)>,
+}
+
+impl<'a> Module<'a> {
+    /// Reads bitcode, up to its bodies.
+    pub fn from_bitcode(bytes: &'a [u8], options: &Options) -> Result<Self> {
+        check_size(bytes)?;
+        let (model, bitcode) = Bitcode::read(bytes)?;
+        Self::new(model, Bodies::Bitcode(bitcode.into()), bytes.len(), options)
+    }
+
+    /// Reads text.
+    pub fn from_text(text: &str, options: &Options) -> Result<Self> {
+        check_size(text.as_bytes())?;
+        let (model, bodies) = text::read(text)?;
+        Self::new(model, Bodies::Text(bodies), text.len(), options)
+    }
+
+    /// The target that it must be compiled for, with farrier's name for the CPU.
+    pub fn triple(&self) -> &str {
+        &self.context.model.triple
+    }
+
+    /// The features of the CPU that all its functions may use.
+    pub fn features(&self) -> impl Iterator<Item = &str> {
+        self.features.iter().map(String::as_str)
+    }
+
+    fn new(mut model: Model, bodies: Bodies<'a>, size: usize, options: &Options) -> Result<Self> {
+        let triple = if model.triple.is_empty() { &options.default_triple } else { &model.triple };
+        let arch = Arch::of(triple)?;
+        model.triple = arch.name().to_owned() + triple.find('-').map_or("", |at| &triple[at..]);
+        requests::check_module(&model, arch)?;
+        let data_layout = Some(&*model.data_layout).filter(|it| !it.is_empty());
+        let layouts = Layouts::new(&model.types, data_layout.unwrap_or(arch.data_layout()), arch.pointer())?;
+        let features = shared_features(&model);
+        let widest_vector = abi::widest_vector(arch, &features);
+        let rules = Rules { model: &model, layouts: &layouts, arch, widest_vector };
+
+        let Definitions { mut declarations, meanings, labels, data, functions } = Definitions::of(rules, size)?;
+        model.files.iter().for_each(|path| _ = declarations.add_file(path));
+        declarations.set_own_sections(options.function_sections, options.data_sections);
+        let context = Context { model, arch, layouts, widest_vector, declarations, meanings, labels };
+        Ok(Self { context, bodies, features, data, functions })
+    }
+
+    fn build(&self, index: usize, function: &mut Function, buffers: &mut BuilderBuffers) -> Result<()> {
+        thread_local! {
+            static SCRATCH: RefCell<(Body, Vec<u64>, Tables)> = RefCell::default();
+        }
+        let (global, body, _) = self.functions[index];
+        let model = &self.context.model;
+        SCRATCH.with_borrow_mut(|(scratch, fields, tables)| {
+            let body = match &self.bodies {
+                Bodies::Text(bodies) => &bodies[body as usize],
+                Bodies::Bitcode(bitcode) => {
+                    let ty = model.types.function(model.globals[global].ty)?;
+                    bitcode.read_body(body, ty, model, scratch, fields)?;
+                    scratch
+                }
+            };
+            body::translate(&self.context, global, body, function, buffers, tables)
+        })
+    }
+}
+
+fn check_size(input: &[u8]) -> Result<()> {
+    if input.len() < MAX_INPUT_BYTES { Ok(()) } else { Err(Error::unsupported("a file of 2 GiB or more")) }
+}
+
+impl ModuleSource for Module<'_> {
+    fn declarations(&self) -> &Declarations {
+        &self.context.declarations
+    }
+
+    fn data(&self) -> &[(Symbol, Data)] {
+        &self.data
+    }
+
+    fn function_count(&self) -> usize {
+        self.functions.len()
+    }
+
+    fn function_symbol(&self, index: usize) -> Symbol {
+        self.functions[index].2
+    }
+
+    fn function_weight(&self, index: usize) -> usize {
+        const BYTES_PER_INSTRUCTION: usize = 4;
+        let body = self.functions[index].1;
+        match &self.bodies {
+            Bodies::Bitcode(bitcode) => bitcode.body_bytes(body) / BYTES_PER_INSTRUCTION,
+            Bodies::Text(bodies) => bodies[body as usize].instructions.len(),
+        }
+    }
+
+    fn build_function(
+        &self,
+        index: usize,
+        function: &mut Function,
+        buffers: &mut BuilderBuffers,
+    ) -> Result<(), SourceError> {
+        let global = &self.context.model.globals[self.functions[index].0];
+        Ok(self.build(index, function, buffers).map_err(|it| it.within(&global.name).at(global.position))?)
+    }
+}

@@ -1,0 +1,175 @@
+//! LLVM's globals as our symbols.
+
+use farrier_ir::{Attribute, Declarations, Linkage, Signature, Symbol, SymbolKind};
+
+use crate::abi::{Abi, Rules};
+use crate::error::{Error, Result, require};
+use crate::intrinsic::Intrinsic;
+use crate::model::attributes::{ListId, Set, Words};
+use crate::model::globals::{self, Global, GlobalKind, ThreadLocal, Visibility};
+
+const ALWAYS_INLINE: Words = Words::of(&["alwaysinline"]);
+
+/// The attributes of a function that we have too.
+const ON_FUNCTIONS: [(Words, Attribute); 6] = [
+    (ALWAYS_INLINE, Attribute::AlwaysInline),
+    (Words::of(&["noinline"]), Attribute::NeverInline),
+    (Words::of(&["noreturn"]), Attribute::NoReturn),
+    (Words::of(&["cold"]), Attribute::Cold),
+    (Words::of(&["returns_twice"]), Attribute::ReturnsTwice),
+    (Words::of(&["ssp", "sspstrong", "sspreq"]), Attribute::StackProtector),
+];
+
+/// What became of a global.
+#[derive(Debug)]
+pub(crate) enum Meaning {
+    /// A variable, an alias, or an import whose signature we would refuse in a call.
+    Symbol(Symbol),
+    Function(Symbol, Box<Abi>),
+    /// With none if we do not know it.
+    Intrinsic(Option<Intrinsic>),
+    /// A list such as `llvm.used`.
+    Reserved,
+}
+
+impl Meaning {
+    #[inline]
+    pub(crate) fn symbol(&self) -> Result<Symbol> {
+        match *self {
+            Self::Symbol(symbol) | Self::Function(symbol, _) => Ok(symbol),
+            _ => Err(Error::malformed("what starts with `llvm.` has no address")),
+        }
+    }
+}
+
+/// The positions of the globals: variables, functions and then aliases, whichever form they came in.
+pub(crate) fn in_order(globals: &[Global]) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..globals.len());
+    order.sort_by_key(|&index| match globals[index].kind {
+        GlobalKind::Variable { .. } => 0,
+        GlobalKind::Function { .. } => 1,
+        GlobalKind::Alias(_) => 2,
+    });
+    order
+}
+
+/// Whether the module gives it a definition that we use. One that another object also has is of
+/// use only where it must be inlined.
+pub(crate) fn is_defined(rules: Rules<'_>, global: &Global) -> bool {
+    let is_spare = global.linkage == globals::Linkage::AvailableExternally;
+    match global.kind {
+        GlobalKind::Variable { initialiser, .. } => initialiser.is_some() && !is_spare,
+        GlobalKind::Function { attributes, body } => {
+            let must_inline = rules.model.attributes.of_function(attributes).has(ALWAYS_INLINE);
+            body.is_some() && (must_inline || !is_spare)
+        }
+        GlobalKind::Alias(_) => true,
+    }
+}
+
+pub(crate) fn declare(rules: Rules<'_>, global: &Global, declarations: &mut Declarations) -> Result<Meaning> {
+    match global.kind {
+        GlobalKind::Function { body: None, .. } if let Some(name) = global.name.strip_prefix("llvm.") => {
+            Ok(Meaning::Intrinsic(Intrinsic::named(name)))
+        }
+        GlobalKind::Variable { .. } if global.name.starts_with("llvm.") => Ok(Meaning::Reserved),
+        GlobalKind::Variable { is_constant, .. } => {
+            let kind = match global.thread_local {
+                Some(_) => SymbolKind::ThreadLocal,
+                None if is_constant => SymbolKind::ReadOnly,
+                None => SymbolKind::Writable,
+            };
+            declare_as(rules, global, kind, declarations).map(Meaning::Symbol)
+        }
+        GlobalKind::Function { attributes, .. } => function(rules, global, attributes, declarations),
+        // It is declared once its target is known.
+        GlobalKind::Alias(_) => Ok(Meaning::Reserved),
+    }
+}
+
+fn function(
+    rules: Rules<'_>,
+    global: &Global,
+    attributes: ListId,
+    declarations: &mut Declarations,
+) -> Result<Meaning> {
+    require(rules.model.attributes.has_list(attributes), "no such list of attributes")?;
+    let is_defined = is_defined(rules, global);
+    let abi = match rules.abi(rules.model.types.function(global.ty)?, attributes, &[]) {
+        Err(error) if is_defined => return Err(error),
+        abi => abi.ok(),
+    };
+    let signature = abi.as_ref().map_or_else(Signature::default, |abi| abi.signature.clone());
+    let kind = SymbolKind::Function(declarations.add_signature(signature));
+    let symbol = declare_as(rules, global, kind, declarations)?;
+    let attributes = rules.model.attributes.of_function(attributes);
+    for (words, attribute) in ON_FUNCTIONS {
+        if attributes.has(words) {
+            declarations.add_attribute(symbol, attribute)?;
+        }
+    }
+    if is_defined && keeps_frame_pointer(attributes) {
+        declarations.add_attribute(symbol, Attribute::FramePointer)?;
+    }
+    if is_defined && global.align != 0 {
+        declarations.set_alignment(symbol, global.align)?;
+    }
+    Ok(abi.map_or(Meaning::Symbol(symbol), |abi| Meaning::Function(symbol, abi.into())))
+}
+
+fn keeps_frame_pointer(attributes: &Set) -> bool {
+    attributes.string("frame-pointer").is_some_and(|kind| kind != "none")
+}
+
+pub(crate) fn declare_as(
+    rules: Rules<'_>,
+    global: &Global,
+    kind: SymbolKind,
+    declarations: &mut Declarations,
+) -> Result<Symbol> {
+    use Attribute::*;
+    use globals::Linkage as Llvm;
+    let is_defined = is_defined(rules, global);
+    let (linkage, attributes): (_, &[_]) = match global.linkage {
+        Llvm::ExternWeak => (Linkage::Import, &[WeakImport]),
+        _ if !is_defined => (Linkage::Import, &[]),
+        Llvm::AvailableExternally => (Linkage::Import, &[InlineOnly]),
+        Llvm::Internal | Llvm::Private => (Linkage::Local, &[]),
+        Llvm::External if global.visibility == Visibility::Hidden => (Linkage::Hidden, &[]),
+        Llvm::External => (Linkage::Export, &[]),
+        Llvm::Weak => (Linkage::Weak, &[]),
+        Llvm::WeakOdr => (Linkage::Weak, &[Odr]),
+        Llvm::LinkOnce => (Linkage::Weak, &[Discardable]),
+        Llvm::LinkOnceOdr => (Linkage::Weak, &[Odr, Discardable]),
+        Llvm::Common => (Linkage::Weak, &[Common]),
+        Llvm::Appending => return Err(Error::unsupported("`appending` linkage")),
+    };
+    let count = declarations.symbols().len();
+    let name = match (global.name.strip_prefix('\u{1}'), global.linkage) {
+        (Some(exact), _) => exact,
+        _ if global.name.is_empty() => &format!(".L__unnamed_{count}"),
+        (_, Llvm::Private) => &format!(".L{}", global.name),
+        _ => &global.name,
+    };
+    let symbol = declarations.declare(name, linkage, kind)?;
+    require(declarations.symbols().len() > count, "two globals have this name")?;
+    let visibility = match global.visibility {
+        _ if matches!(linkage, Linkage::Local | Linkage::Hidden) => None,
+        Visibility::Default => (global.is_dso_local && is_defined).then_some(DsoLocal),
+        Visibility::Hidden => Some(Hidden),
+        Visibility::Protected => Some(Protected),
+    };
+    let is_static = matches!(global.thread_local, Some(ThreadLocal::InitialExec | ThreadLocal::LocalExec));
+    for attribute in attributes.iter().copied().chain(visibility).chain(is_static.then_some(InitialExec)) {
+        declarations.add_attribute(symbol, attribute)?;
+    }
+    if linkage != Linkage::Import {
+        if let Some(section) = global.section.as_deref().filter(|&name| name != "llvm.metadata") {
+            declarations.set_section(symbol, section)?;
+        }
+        if let Some(comdat) = &global.comdat {
+            declarations.set_comdat(symbol, comdat)?;
+        }
+    }
+    Ok(symbol)
+}

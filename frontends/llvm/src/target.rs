@@ -1,0 +1,119 @@
+//! The CPU that a module is for. Its front end has already followed that CPU's C ABI.
+
+use farrier_ir::Type;
+
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::model::attributes::Set;
+use crate::model::globals::GlobalKind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Arch {
+    X86_64,
+    X86,
+    Aarch64,
+    Arm,
+    Riscv64,
+    Riscv32,
+}
+
+impl Arch {
+    pub(crate) fn of(triple: &str) -> Result<Self> {
+        Ok(match triple.split('-').next().unwrap_or_default() {
+            "x86_64" => Self::X86_64,
+            "i386" | "i486" | "i586" | "i686" => Self::X86,
+            "aarch64" | "arm64" => Self::Aarch64,
+            "arm" | "armv7" | "armv7a" | "thumbv7" | "thumbv7a" | "armv8" | "armv8a" => Self::Arm,
+            "riscv64" | "riscv64gc" => Self::Riscv64,
+            "riscv32" | "riscv32gc" => Self::Riscv32,
+            "" => return Err(Error::malformed("the module names no `target triple`")),
+            _ => return Err(Error::unsupported(format_args!("the target `{triple}`"))),
+        })
+    }
+
+    /// The name by which farrier knows it in a triple.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86_64",
+            Self::X86 => "i686",
+            Self::Aarch64 => "aarch64",
+            Self::Arm => "armv7",
+            Self::Riscv64 => "riscv64",
+            Self::Riscv32 => "riscv32",
+        }
+    }
+
+    #[inline]
+    pub(crate) fn pointer(self) -> Type {
+        match self {
+            Self::X86_64 | Self::Aarch64 | Self::Riscv64 => Type::I64,
+            Self::X86 | Self::Arm | Self::Riscv32 => Type::I32,
+        }
+    }
+
+    pub(crate) fn is_x86(self) -> bool {
+        matches!(self, Self::X86_64 | Self::X86)
+    }
+
+    /// For a module that states none, as one that was written by hand.
+    pub(crate) fn data_layout(self) -> &'static str {
+        match self {
+            Self::X86_64 => "i64:64-i128:128-f80:128",
+            Self::X86 => "i128:128-f64:32:64-f80:32",
+            Self::Aarch64 | Self::Riscv64 => "i64:64-i128:128",
+            Self::Arm => "i64:64-v128:64:128",
+            Self::Riscv32 => "i64:64",
+        }
+    }
+
+    pub(crate) fn va_list_bytes(self) -> u32 {
+        match self {
+            Self::X86_64 => 24,
+            Self::Aarch64 => 32,
+            Self::X86 | Self::Arm | Self::Riscv64 | Self::Riscv32 => self.pointer().bytes(),
+        }
+    }
+
+    /// What our code needs, and a module only turns off when it was told to.
+    pub(crate) fn baseline(self) -> &'static [&'static str] {
+        match self {
+            Self::X86_64 => &["x87", "sse", "sse2", "sse3", "ssse3", "sse4.1"],
+            Self::X86 => &["x87", "cmov", "sse", "sse2", "sse3", "ssse3", "sse4.1"],
+            Self::Aarch64 => &["fp-armv8", "neon"],
+            Self::Arm => &["vfp2", "fp64"],
+            Self::Riscv64 | Self::Riscv32 => &["m", "a", "f", "d", "c"],
+        }
+    }
+}
+
+/// A function's features, each with its sign.
+pub(crate) fn features_of(attributes: &Set) -> impl Iterator<Item = &str> {
+    attributes.string("target-features").unwrap_or_default().split(',')
+}
+
+/// The distinct attributes of the functions that have bodies, each with the first that has them.
+pub(crate) fn defined_attributes(model: &Model) -> impl Iterator<Item = (usize, &Set)> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let sets = model.globals.iter().enumerate().filter_map(|(index, global)| match global.kind {
+        GlobalKind::Function { attributes, body: Some(_) } => {
+            Some((index, model.attributes.of_function(attributes)))
+        }
+        _ => None,
+    });
+    sets.filter(move |&(_, set)| seen.insert(std::ptr::from_ref(set)))
+}
+
+/// The features that every function may use, by farrier's names where they differ.
+pub(crate) fn shared_features(model: &Model) -> Vec<String> {
+    let enabled = |(_, set)| {
+        let names = features_of(set).filter_map(|feature| feature.strip_prefix('+'));
+        std::collections::BTreeSet::from_iter(names)
+    };
+    let shared = defined_attributes(model).map(enabled).reduce(|a, b| &a & &b);
+    let renamed = |name| match name {
+        "bmi" => "bmi1",
+        "hwdiv-arm" => "idiv",
+        _ => name,
+    };
+    shared.into_iter().flatten().map(|name| renamed(name).to_owned()).collect()
+}
