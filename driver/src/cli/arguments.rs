@@ -37,7 +37,7 @@ pub(super) enum Command {
 
 #[derive(Debug, Args)]
 pub(super) struct Run {
-    /// A .wasm, .wat or .fir file
+    /// A .wasm, .wat, .bc, .ll or .fir file
     pub(super) file: PathBuf,
     /// The program's own arguments
     #[arg(last = true)]
@@ -53,7 +53,7 @@ pub(super) struct Run {
 
 #[derive(Debug, Args)]
 pub(super) struct Compile {
-    /// .wasm, .wat or .fir files
+    /// .wasm, .wat, .bc, .ll or .fir files
     #[arg(required = true)]
     pub(super) files: Vec<PathBuf>,
     /// What to make
@@ -101,7 +101,7 @@ pub(super) struct Wast {
 
 #[derive(Debug, Args)]
 pub(super) struct Explain {
-    /// A .wasm, .wat or .fir file
+    /// A .wasm, .wat, .bc, .ll or .fir file
     pub(super) file: PathBuf,
     /// The page to write; - is standard output
     #[arg(short, long, value_name = "PAGE")]

@@ -18,6 +18,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::arguments::{Compile, Emit};
 use super::interrupt::Shield;
 use super::output::{refuse_clashes, refuse_overwriting};
+use super::session::toolchain;
 use super::{Failure, Input, Output, Session, Watch, input, program, provenance};
 use crate::pipeline::Registry;
 
@@ -38,7 +39,7 @@ pub(super) fn batch(
     session.compiler = session.compiler.for_executable(session.is_command);
     let mut watch = Watch::new(&command.watching, registry)?;
     let outputs = outputs(command)?;
-    let toolchain = session.toolchain(command.linker.as_deref());
+    let toolchain = toolchain(session.compiler.target(), command.linker.as_deref());
     let tool = match command.emit {
         Emit::Exe => toolchain.c_compiler().ok(),
         Emit::Asm => toolchain.objdump().ok(),
@@ -48,7 +49,6 @@ pub(super) fn batch(
     let others = [&command.settings.pipeline, &command.linker, &tool].into_iter().flatten();
     refuse_overwriting(command.files.iter().chain(response_files).chain(others), &outputs)?;
     let batch = Batch {
-        toolchain,
         progress: progress(command, &outputs).filter(|_| watch.observer().is_none()),
         command,
         session: &session,
@@ -114,7 +114,6 @@ fn outputs(command: &Compile) -> Result<Vec<Output>, Failure> {
 struct Batch<'a> {
     command: &'a Compile,
     session: &'a Session,
-    toolchain: Toolchain,
     outputs: Vec<Output>,
     progress: Option<ProgressBar>,
     next: AtomicUsize,
@@ -127,7 +126,7 @@ impl Batch<'_> {
             let index = self.next.fetch_add(1, Relaxed);
             let Some(file) = self.command.files.get(index) else { return };
             let work = || self.compile(file, &self.outputs[index], observer.as_deref_mut());
-            let target = self.toolchain.target();
+            let target = self.session.compiler.target();
             let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
                 Err(Failure::about(file, format_args!("internal error, compiling for {target}")))
             });
@@ -146,26 +145,28 @@ impl Batch<'_> {
         output: &Output,
         observer: Option<&mut (dyn Observer + '_)>,
     ) -> Result<(), Failure> {
-        let (compiler, emit) = (&self.session.compiler, self.command.emit);
+        let emit = self.command.emit;
         let contents = input::read(file, self.session)?;
         if let Some(path) = self.default_name(output) {
             provenance::check_replaceable(path, emit)?;
         }
         let input = Input::parse(file, &contents, self.session)?;
+        let other = self.session.compiler_for(&input).map_err(Failure::with(file))?;
+        let compiler = other.as_ref().unwrap_or(&self.session.compiler);
         if let Emit::Ir | Emit::Dot = emit {
             let module =
-                compiler.optimise(input.source(), observer).map_err(Failure::with(file))?;
+                compiler.optimise(input.source(), observer).map_err(input::refusal(file))?;
             return match emit {
                 Emit::Ir => self.print(output, module),
                 _ => self.print(output, farrier_explain::dot(&module)),
             };
         }
-        if let (Emit::Exe, Input::Ir(module)) = (emit, &input) {
+        if emit == Emit::Exe && input.is_native() {
             program::refuse_variables(&self.command.env).map_err(Failure::with(file))?;
-            program::find_main(&module.declarations).map_err(Failure::with(file))?;
+            program::find_main(input.source().declarations()).map_err(Failure::with(file))?;
         }
         let compiled = compiler.compile_observed(input.source(), observer);
-        let mut compiled = compiled.map_err(Failure::with(file))?;
+        let mut compiled = compiled.map_err(input::refusal(file))?;
         let (functions, data) = compiled.declarations().own_sections();
         compiled.set_own_sections(
             functions || self.command.function_sections,
@@ -186,13 +187,14 @@ impl Batch<'_> {
             }
             return Ok(());
         }
+        let toolchain = toolchain(compiler.target(), self.command.linker.as_deref());
         let shield = Shield::raise().ok_or_else(String::new)?;
         if emit == Emit::Asm {
-            let listing = self.toolchain.disassemble(&object.to_bytes());
+            let listing = toolchain.disassemble(&object.to_bytes());
             drop(shield);
             return self.print(output, listing.map_err(Failure::with(file))?);
         }
-        let bytes = self.link(&input, &object.to_bytes());
+        let bytes = self.link(&input, &toolchain, &object.to_bytes());
         drop(shield);
         let bytes = bytes.map_err(Failure::with(file))?;
         output.write(true, |out| out.write_all(&bytes))
@@ -216,15 +218,17 @@ impl Batch<'_> {
     }
 
     /// The bytes of an executable. A linker that fails leaves half a file, so it writes elsewhere.
-    fn link(&self, input: &Input<'_>, object: &[u8]) -> Result<Vec<u8>> {
+    fn link(&self, input: &Input<'_>, toolchain: &Toolchain, object: &[u8]) -> Result<Vec<u8>> {
         let folder = tempfile::tempdir().map_err(Error::at(&env::temp_dir()))?;
         let path = folder.path().join("program");
         match input {
-            Input::Ir(_) => program::link(object, &self.toolchain, &path)?,
+            Input::Ir(_) => program::link(object, toolchain, &path)?,
+            #[cfg(feature = "llvm")]
+            Input::Llvm(_) => toolchain.link(&[object], &[], &path)?,
             #[cfg(feature = "wasm")]
             Input::WebAssembly(_) => {
                 let environment = farrier_runner::Environment::new(&self.command.env)?;
-                farrier_runner::link_executable_with(object, &environment, &self.toolchain, &path)?;
+                farrier_runner::link_executable_with(object, &environment, toolchain, &path)?;
             }
         }
         fs::read(&path).map_err(Error::at(&path))

@@ -6,6 +6,7 @@ use farrier_explain::Explanation;
 use farrier_ir::ModuleSource;
 use farrier_machine::Referent;
 use farrier_output::{Object, unknown};
+use farrier_toolchain::Toolchain;
 
 use super::arguments::Explain;
 use super::interrupt::Shield;
@@ -25,16 +26,18 @@ pub(super) fn explain(
     let contents = input::read(file, &session)?;
     let input = Input::parse(file, &contents, &session)?;
     let name = choose(input.source(), function.as_deref()).map_err(Failure::with(file))?;
-    let target = session.compiler.target().to_string();
+    let other = session.compiler_for(&input).map_err(Failure::with(file))?;
+    let compiler = other.as_ref().unwrap_or(&session.compiler);
+    let target = compiler.target().to_string();
     let describe = |pass: &str| registry.find(pass).map_or("", |pass| pass.summary);
     let mut page = Explanation::new(name, &target, &describe);
-    let compiled = session.compiler.compile_observed(input.source(), Some(&mut page));
-    let compiled = compiled.map_err(Failure::with(file))?;
+    let compiled = compiler.compile_observed(input.source(), Some(&mut page));
+    let compiled = compiled.map_err(input::refusal(file))?;
     let referent = compiled.declarations().find(name).map(Referent::Symbol);
     if compiled.functions().iter().any(|function| Some(function.referent) == referent) {
         let object = Object::new(&compiled).map_err(Failure::with(file))?.to_bytes();
         let _shield = Shield::raise().ok_or_else(String::new)?;
-        let listing = session.toolchain(None).disassemble_function(&object, name);
+        let listing = Toolchain::new(compiler.target()).disassemble_function(&object, name);
         page.add_assembly(&listing.unwrap_or_else(|error| error.to_string()));
     } else {
         page.add_assembly("There is none: a module pass removed the function.");

@@ -4,15 +4,20 @@ use std::fs;
 use std::path::Path;
 
 use farrier_ir::{Module, ModuleSource};
+use farrier_output::{Error, Target};
 
 use super::{Failure, Session};
 use crate::text::{self, Syntax};
 
-/// What a file holds. A WebAssembly module borrows its binary, so that is kept apart.
+/// What a file holds. A module may borrow its binary, so that is kept apart.
 pub(super) enum Contents {
     Ir(Box<Module>),
     #[cfg(feature = "wasm")]
     WebAssembly(Vec<u8>),
+    #[cfg(feature = "llvm")]
+    Bitcode(Vec<u8>),
+    #[cfg(feature = "llvm")]
+    LlvmText(String),
 }
 
 /// The text of a WebAssembly module or script.
@@ -42,8 +47,14 @@ pub(super) fn read(path: &Path, session: &Session) -> Result<Contents, Failure> 
         }
         #[cfg(not(feature = "wasm"))]
         Some("wasm" | "wat") => "this farrier was built without the `wasm` feature",
+        #[cfg(feature = "llvm")]
+        Some("bc") => return fs::read(path).map(Contents::Bitcode).map_err(Failure::with(path)),
+        #[cfg(feature = "llvm")]
+        Some("ll") => return super::llvm::read_text(path).map(Contents::LlvmText),
+        #[cfg(not(feature = "llvm"))]
+        Some("bc" | "ll") => "this farrier was built without the `llvm` feature",
         Some("wast") => "a test script is run by `farrier wast`",
-        _ => "the name must end in .wasm, .wat or .fir",
+        _ => "the name must end in .wasm, .wat, .bc, .ll or .fir",
     };
     fs::metadata(path).map_err(Failure::with(path))?;
     Err(Failure::about(path, refusal))
@@ -54,12 +65,14 @@ pub(super) enum Input<'a> {
     Ir(&'a Module),
     #[cfg(feature = "wasm")]
     WebAssembly(Box<farrier_runner::Module<'a>>),
+    #[cfg(feature = "llvm")]
+    Llvm(Box<farrier_llvm::Module<'a>>),
 }
 
 impl<'a> Input<'a> {
     #[cfg_attr(
-        not(feature = "wasm"),
-        expect(unused_variables, reason = "they are for WebAssembly")
+        not(any(feature = "wasm", feature = "llvm")),
+        expect(unused_variables, reason = "they are for the front ends")
     )]
     pub(super) fn parse(
         path: &Path,
@@ -72,6 +85,42 @@ impl<'a> Input<'a> {
             Contents::WebAssembly(binary) => super::webassembly::parse(binary, session)
                 .map(|module| Self::WebAssembly(module.into()))
                 .map_err(Failure::with(path)),
+            #[cfg(feature = "llvm")]
+            Contents::Bitcode(bytes) => {
+                let triple = super::llvm::default_triple(session);
+                Self::of_llvm(path, farrier_llvm::Module::from_bitcode(bytes, &triple))
+            }
+            #[cfg(feature = "llvm")]
+            Contents::LlvmText(text) => {
+                let triple = super::llvm::default_triple(session);
+                Self::of_llvm(path, farrier_llvm::Module::from_text(text, &triple))
+            }
+        }
+    }
+
+    #[cfg(feature = "llvm")]
+    fn of_llvm(
+        path: &Path,
+        read: Result<farrier_llvm::Module<'a>, farrier_llvm::Error>,
+    ) -> Result<Self, Failure> {
+        read.map(|module| Self::Llvm(module.into())).map_err(|it| super::llvm::failure(path, &it))
+    }
+
+    /// The target, if the module names it.
+    pub(super) fn target(&self) -> farrier_output::Result<Option<Target>> {
+        match self {
+            #[cfg(feature = "llvm")]
+            Self::Llvm(module) => super::llvm::target(module).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether it starts at `main`, and sees the process as a C program does.
+    pub(super) fn is_native(&self) -> bool {
+        match self {
+            #[cfg(feature = "wasm")]
+            Self::WebAssembly(_) => false,
+            _ => true,
         }
     }
 
@@ -80,6 +129,19 @@ impl<'a> Input<'a> {
             Self::Ir(module) => *module,
             #[cfg(feature = "wasm")]
             Self::WebAssembly(module) => &**module,
+            #[cfg(feature = "llvm")]
+            Self::Llvm(module) => &**module,
         }
+    }
+}
+
+/// For `map_err` on a compilation, which may be the first to read a body.
+pub(super) fn refusal(path: &Path) -> impl Fn(Error) -> Failure {
+    move |error| match &error {
+        #[cfg(feature = "llvm")]
+        Error::Source { cause, .. } if let Some(cause) = cause.downcast_ref() => {
+            super::llvm::failure(path, cause)
+        }
+        _ => Failure::about(path, error),
     }
 }

@@ -7,6 +7,8 @@ mod explain;
 mod heap;
 mod input;
 mod interrupt;
+#[cfg(feature = "llvm")]
+mod llvm;
 mod output;
 mod program;
 mod provenance;
@@ -26,7 +28,7 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use clap::Parser;
-use farrier_output::Error;
+use farrier_output::{Error, Target};
 use input::Input;
 use output::Output;
 use session::Session;
@@ -76,25 +78,31 @@ fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {
     let arguments::Run { file, args, env, settings, watching } = command;
     let mut session = Session::new(settings, "native", registry)?;
     session.is_command = true;
-    session.compiler.target().check_host().map_err(|error| match error {
-        Error::Foreign(_) => format!("{error}; use `compile --emit exe`"),
-        _ => error.to_string(),
-    })?;
+    let check_host = |target: &Target| {
+        target.check_host().map_err(|error| match error {
+            Error::Foreign(_) => format!("{error}; use `compile --emit exe`"),
+            _ => error.to_string(),
+        })
+    };
+    check_host(session.compiler.target())?;
     let mut watch = Watch::new(watching, registry)?;
     let contents = input::read(file, &session)?;
     let input = Input::parse(file, &contents, &session)?;
-    if let Input::Ir(_) = input {
+    if input.is_native() {
         program::refuse_variables(env).map_err(Failure::with(file))?;
     }
-    let compiled = session.compiler.compile_observed(input.source(), watch.observer());
+    let other = session.compiler_for(&input).map_err(Failure::with(file))?;
+    let compiler = other.as_ref().unwrap_or(&session.compiler);
+    check_host(compiler.target()).map_err(Failure::with(file))?;
+    let compiled = compiler.compile_observed(input.source(), watch.observer());
     watch.finish();
-    let compiled = compiled.map_err(Failure::with(file))?;
+    let compiled = compiled.map_err(input::refusal(file))?;
     session.end_parallel_work();
     let args = [&[file.into()], &args[..]].concat();
     match &input {
-        Input::Ir(_) => program::run(&compiled, &args),
         #[cfg(feature = "wasm")]
         Input::WebAssembly(module) => webassembly::run(module, &compiled, &args, env),
+        _ => program::run(&compiled, &args),
     }
     .map_err(Failure::with(file))
 }

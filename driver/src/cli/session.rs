@@ -3,13 +3,13 @@
 use std::num::NonZero;
 use std::path::Path;
 
-use farrier_output::Target;
+use farrier_output::{Error, Target};
 use farrier_toolchain::Toolchain;
 use rayon::ThreadPoolBuilder;
 
-use super::Failure;
 use super::arguments::Settings;
 use super::tokens::Tokens;
+use super::{Failure, Input};
 use crate::compiler::Compiler;
 use crate::pipeline::{Pipeline, Registry};
 
@@ -20,6 +20,9 @@ pub(super) struct Session {
     pub(super) descriptor: Option<String>,
     /// The input is run or linked as a program, and so ends at its first trap.
     pub(super) is_command: bool,
+    is_target_stated: bool,
+    /// The change to a target's features that the command asks for.
+    features: String,
     tokens: Option<Tokens>,
 }
 
@@ -53,19 +56,36 @@ impl Session {
             bounds_checks: settings.bounds_checks,
             descriptor: None,
             is_command: false,
+            is_target_stated: settings.target.is_some(),
+            features: settings.features.as_deref().unwrap_or(features).into(),
             tokens,
         })
     }
 
-    pub(super) fn toolchain(&self, linker: Option<&Path>) -> Toolchain {
-        let toolchain = Toolchain::new(self.compiler.target());
-        linker.into_iter().fold(toolchain, Toolchain::with_compiler)
+    /// Another compiler, if the input names a target that is not the session's.
+    pub(super) fn compiler_for(
+        &self,
+        input: &Input<'_>,
+    ) -> farrier_output::Result<Option<Compiler>> {
+        let (Some(named), own) = (input.target()?, self.compiler.target()) else { return Ok(None) };
+        if self.is_target_stated && named.name() != own.name() {
+            let cause = format!("the module is for {}, not for {}", named.name(), own.name());
+            return Err(Error::Invalid(cause));
+        }
+        let is_foreign = self.features == "native" && !named.has_host_name();
+        let target = if is_foreign { named } else { named.with_features(&self.features)? };
+        let is_same = target.name() == own.name() && target.features().eq(own.features());
+        Ok((!is_same).then(|| self.compiler.for_target(target)))
     }
 
     /// Gives make its tokens back.
     pub(super) fn end_parallel_work(&mut self) {
         self.tokens = None;
     }
+}
+
+pub(super) fn toolchain(target: &Target, linker: Option<&Path>) -> Toolchain {
+    linker.into_iter().fold(Toolchain::new(target), Toolchain::with_compiler)
 }
 
 /// `features` are those to use on this machine's target if the settings name none.

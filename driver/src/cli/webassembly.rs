@@ -34,7 +34,7 @@ pub(super) fn parse<'a>(binary: &'a [u8], session: &Session) -> Result<Module<'a
 pub(super) fn scripts(command: &Wast, registry: &Registry) -> Result<u8, Failure> {
     let session = Session::new(&command.settings, "", registry)?;
     limit_stack();
-    let toolchain = session.toolchain(command.linker.as_deref());
+    let toolchain = super::session::toolchain(session.compiler.target(), command.linker.as_deref());
     let script =
         Script::new(&session.compiler, &toolchain).with_bounds_checks(session.bounds_checks);
     // SAFETY: the passes are built in, or the choice of the program whose `main` this is.

@@ -73,6 +73,13 @@ impl Compiler {
         Self { pool: Some(pool), ..self }
     }
 
+    /// A compiler with the same settings and pool, for another target.
+    pub fn for_target(&self, target: Target) -> Self {
+        let Self { verifies, is_for_executable, .. } = *self;
+        let pool = self.pool.clone();
+        Self { verifies, is_for_executable, pool, ..Self::new(target, self.pipeline.clone()) }
+    }
+
     /// The target.
     pub fn target(&self) -> &Target {
         &self.target

@@ -74,7 +74,8 @@ impl List {
     }
 
     fn into_abi(self, results: Self, variadic_from: Option<u32>) -> Abi {
-        let is_plain = self.pieces.iter().chain(&results.pieces).all(|it| it.carrier == Carrier::Plain);
+        let is_plain =
+            self.pieces.iter().chain(&results.pieces).all(|it| it.carrier == Carrier::Plain);
         let mut signature = Signature::new(Convention::C, self.values, results.values);
         signature.variadic_from = variadic_from;
         Abi { signature, params: self.pieces, results: results.pieces, is_plain }
@@ -83,9 +84,15 @@ impl List {
 
 impl Rules<'_> {
     /// `unnamed` are the types of the arguments after a `...`.
-    pub(crate) fn abi(self, ty: &FunctionType, attributes: ListId, unnamed: &[TypeId]) -> Result<Abi> {
+    pub(crate) fn abi(
+        self,
+        ty: &FunctionType,
+        attributes: ListId,
+        unnamed: &[TypeId],
+    ) -> Result<Abi> {
         let sets = &self.model.attributes;
-        let (mut params, mut results) = (List::default(), List { is_results: true, ..List::default() });
+        let (mut params, mut results) =
+            (List::default(), List { is_results: true, ..List::default() });
         let mut variadic_from = None;
         for (position, &param) in ty.params.iter().chain(unnamed).enumerate() {
             if position == ty.params.len() {
@@ -93,7 +100,9 @@ impl Rules<'_> {
             }
             self.argument(param, sets.of_param(attributes, position), &mut params)?;
             if params.values.len() > MAX_SIGNATURE_VALUES {
-                return Err(Error::unsupported(format_args!("passing over {MAX_SIGNATURE_VALUES} values")));
+                return Err(Error::unsupported(format_args!(
+                    "passing over {MAX_SIGNATURE_VALUES} values"
+                )));
             }
         }
         self.result(ty.result, sets.of_result(attributes), &mut results)?;
@@ -102,8 +111,13 @@ impl Rules<'_> {
     }
 
     /// For a function of the C library or of the compiler's runtime. Its `i32`s are `int`s.
-    pub(crate) fn library_abi(self, params: impl Iterator<Item = Form>, result: Form) -> Result<Abi> {
-        let (mut list, mut results) = (List::default(), List { is_results: true, ..List::default() });
+    pub(crate) fn library_abi(
+        self,
+        params: impl Iterator<Item = Form>,
+        result: Form,
+    ) -> Result<Abi> {
+        let (mut list, mut results) =
+            (List::default(), List { is_results: true, ..List::default() });
         for form in params {
             self.leaf(form, Extension::None, &mut list)?;
         }
@@ -196,7 +210,8 @@ impl Rules<'_> {
                 let odd = Carrier::Odd { is_signed: extension == Extension::Sign };
                 // An odd width in an `i32` that is widened with zeros is so also as an `int`.
                 let is_stated = bits == ty.bits() && bits <= 32;
-                let value = Param::extended(ty, if is_stated { extension } else { Extension::None });
+                let value =
+                    Param::extended(ty, if is_stated { extension } else { Extension::None });
                 list.push(form, if is_odd { odd } else { Carrier::Plain }, value, count);
                 return Ok(());
             }
@@ -224,7 +239,9 @@ impl Rules<'_> {
         let (value, count) = match carrier {
             Carrier::Bits(form) => (form.parts().0.into(), form.parts().1),
             Carrier::Boxed => (Type::F32.into(), 1),
-            Carrier::Memory if list.is_results => (Param::by_value(Aggregate::x87(1, pointer), pointer), 1),
+            Carrier::Memory if list.is_results => {
+                (Param::by_value(Aggregate::x87(1, pointer), pointer), 1)
+            }
             Carrier::Memory => {
                 let is_short = (self.arch, bits) == (X86, 80);
                 let (bytes, align) = if is_short { (12, 4) } else { (16, 16) };

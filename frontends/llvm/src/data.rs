@@ -40,7 +40,8 @@ impl Labels {
     }
 
     pub(crate) fn number(&self, function: u32, block: u32) -> u32 {
-        let after_the_rest = || block.saturating_add(self.counts.get(&function).map_or(1, |it| it + 1));
+        let after_the_rest =
+            || block.saturating_add(self.counts.get(&function).map_or(1, |it| it + 1));
         self.numbers.get(&(function, block)).copied().unwrap_or_else(after_the_rest)
     }
 }
@@ -95,7 +96,8 @@ impl<'a> Evaluator<'a> {
     /// The global and the offset that an alias stands for, through any other aliases.
     pub(crate) fn target(&mut self, id: ValueId) -> Result<(usize, i64)> {
         let sum = self.sum(id)?;
-        let global = sum.plus.filter(|_| sum.minus.is_none()).or_malformed("expected an address")?;
+        let global =
+            sum.plus.filter(|_| sum.minus.is_none()).or_malformed("expected an address")?;
         let GlobalKind::Alias(next) = self.rules.model.globals[global].kind else {
             return Ok((global, sum.number));
         };
@@ -151,7 +153,8 @@ impl<'a> Evaluator<'a> {
             (Op::Gep(source), _) => x.number = x.number.wrapping_add(self.offset(source, rest)?),
             (Op::Binary(op, _), &[second]) => {
                 let y = self.sum(second)?;
-                let (plus, minus) = if op == Binary::Sub { (y.minus, y.plus) } else { (y.plus, y.minus) };
+                let (plus, minus) =
+                    if op == Binary::Sub { (y.minus, y.plus) } else { (y.plus, y.minus) };
                 let are_numbers = [x.plus, x.minus, plus, minus] == [None; 4];
                 x.number = match op {
                     _ if x.plus.and(plus).or(x.minus.and(minus)).is_some() => return Err(refuse()),
@@ -181,7 +184,12 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The contents of the variable at this position.
-    pub(crate) fn data(&mut self, global: usize, contents: ValueId, meanings: &[Meaning]) -> Result<Data> {
+    pub(crate) fn data(
+        &mut self,
+        global: usize,
+        contents: ValueId,
+        meanings: &[Meaning],
+    ) -> Result<Data> {
         let variable = &self.rules.model.globals[global];
         let layout = *self.rules.layouts.sized(variable.ty)?;
         if layout.bytes > MAX_DATA_BYTES {
@@ -207,7 +215,13 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    fn write(&mut self, writer: &mut Writer<'_>, id: ValueId, ty: TypeId, offset: u64) -> Result<()> {
+    fn write(
+        &mut self,
+        writer: &mut Writer<'_>,
+        id: ValueId,
+        ty: TypeId,
+        offset: u64,
+    ) -> Result<()> {
         const MISMATCH: &str = "a constant does not match its type";
         let Rules { model, layouts, .. } = self.rules;
         let (row, types) = (self.row(id)?, &model.types);
@@ -246,13 +260,21 @@ impl<'a> Evaluator<'a> {
                 self.spend(bits as usize / 8)?;
                 let bytes = model.values.number(row.kind, bits);
                 let mut lanes = 0..types.lane_count(ty).unwrap_or(1).into();
-                lanes.try_for_each(|lane: u64| self.put(data, offset + lane * bytes.len() as u64, &bytes))
+                lanes.try_for_each(|lane: u64| {
+                    self.put(data, offset + lane * bytes.len() as u64, &bytes)
+                })
             }
             _ => self.write_sum(writer, id, lane_bits(ty), offset),
         }
     }
 
-    fn write_sum(&mut self, writer: &mut Writer<'_>, id: ValueId, bits: u32, offset: u64) -> Result<()> {
+    fn write_sum(
+        &mut self,
+        writer: &mut Writer<'_>,
+        id: ValueId,
+        bits: u32,
+        offset: u64,
+    ) -> Result<()> {
         let (sum, pointer) = (self.sum(id)?, self.rules.arch.pointer());
         let length = bits.div_ceil(8) as usize;
         let Some(target) = sum.plus.or(sum.minus) else {
@@ -261,9 +283,12 @@ impl<'a> Evaluator<'a> {
         };
         let refuse = || Error::unsupported(NO_RELOCATION);
         let symbol: Symbol = writer.meanings[target].symbol()?;
-        let addend = |more: u64| i32::try_from(sum.number.wrapping_add(more as i64)).map_err(|_| refuse());
+        let addend =
+            |more: u64| i32::try_from(sum.number.wrapping_add(more as i64)).map_err(|_| refuse());
         writer.data.addresses.push(match (sum.plus, sum.minus) {
-            (_, None) if bits == pointer.bits() => DataAddress::new(offset as u32, symbol, addend(0)?),
+            (_, None) if bits == pointer.bits() => {
+                DataAddress::new(offset as u32, symbol, addend(0)?)
+            }
             (Some(_), Some(base)) if bits == 32 && base == writer.owner => {
                 DataAddress::relative(offset as u32, symbol, addend(offset)?)
             }

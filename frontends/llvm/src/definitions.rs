@@ -35,7 +35,8 @@ impl Definitions {
         for step in [Definer::declare, Definer::define] {
             for &index in &order {
                 let global = &globals[index];
-                step(&mut definer, index, global).map_err(|it| it.within(&global.name).at(global.position))?;
+                step(&mut definer, index, global)
+                    .map_err(|it| it.within(&global.name).at(global.position))?;
             }
         }
         let Definer { evaluator, mut declarations, meanings, data, functions, .. } = definer;
@@ -64,11 +65,15 @@ impl Definer<'_> {
             return Ok(());
         };
         let (target, offset) = self.evaluator.target(target)?;
-        require(symbols::is_defined(self.rules, &self.rules.model.globals[target]), "its target is not defined")?;
+        require(
+            symbols::is_defined(self.rules, &self.rules.model.globals[target]),
+            "its target is not defined",
+        )?;
         let target = self.meanings[target].symbol()?;
         let kind = self.declarations.declaration(target).kind;
         let alias = symbols::declare_as(self.rules, global, kind, &mut self.declarations)?;
-        let offset = offset.try_into().map_err(|_| Error::unsupported("an alias outside its target"))?;
+        let offset =
+            offset.try_into().map_err(|_| Error::unsupported("an alias outside its target"))?;
         self.meanings[index] = Meaning::Symbol(alias);
         Ok(self.declarations.define_alias(alias, target, offset)?)
     }
@@ -81,7 +86,9 @@ impl Definer<'_> {
                 "llvm.global_ctors" => self.constructors(contents, ".init_array")?,
                 "llvm.global_dtors" => self.constructors(contents, ".fini_array")?,
                 "llvm.global.annotations" => {}
-                name if name.starts_with("llvm.") => return Err(Error::unsupported("this variable")),
+                name if name.starts_with("llvm.") => {
+                    return Err(Error::unsupported("this variable"));
+                }
                 _ => {
                     let data = self.evaluator.data(index, contents, &self.meanings)?;
                     self.data.push((self.meanings[index].symbol()?, data));
@@ -98,7 +105,8 @@ impl Definer<'_> {
     fn keep(&mut self, list: ValueId) -> Result<()> {
         for &member in self.evaluator.members(list)? {
             if let Some(global) = self.evaluator.sum(member)?.plus {
-                self.declarations.add_attribute(self.meanings[global].symbol()?, Attribute::Used)?;
+                self.declarations
+                    .add_attribute(self.meanings[global].symbol()?, Attribute::Used)?;
             }
         }
         Ok(())
@@ -116,10 +124,14 @@ impl Definer<'_> {
             self.declarations.add_attribute(symbol, Attribute::Used)?;
             match self.evaluator.sum(priority)?.number {
                 USUAL_PRIORITY => self.declarations.set_section(symbol, section)?,
-                priority => self.declarations.set_section(symbol, &format!("{section}.{priority:05}"))?,
+                priority => {
+                    self.declarations.set_section(symbol, &format!("{section}.{priority:05}"))?
+                }
             }
             let companion = self.evaluator.sum(companion)?.plus;
-            if let Some(comdat) = companion.and_then(|it| self.rules.model.globals[it].comdat.as_ref()) {
+            if let Some(comdat) =
+                companion.and_then(|it| self.rules.model.globals[it].comdat.as_ref())
+            {
                 self.declarations.set_comdat(symbol, comdat)?;
             }
             let mut data = Data::new(vec![0; pointer as usize], pointer);

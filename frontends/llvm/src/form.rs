@@ -104,7 +104,11 @@ impl Form {
 
     /// The same number of other lanes.
     pub(crate) fn with_lane(self, lane: Scalar) -> Self {
-        if let Self::Vector(_, count) = self { Self::Vector(lane, count) } else { Self::Scalar(lane) }
+        if let Self::Vector(_, count) = self {
+            Self::Vector(lane, count)
+        } else {
+            Self::Scalar(lane)
+        }
     }
 
     /// The lanes of a vector that is packed.

@@ -14,7 +14,9 @@ pub(crate) enum Lanewise {
     Count(Opcode),
     ByteSwap,
     BitReverse,
-    Funnel { is_left: bool },
+    Funnel {
+        is_left: bool,
+    },
     Saturating(Binary, Signed),
     ThreeWay(Signed),
     /// One of ours for `float` and `double`, and the C library's function for wider floats.
@@ -90,12 +92,29 @@ impl Intrinsic {
             return signed_binary(operation).map(|(op, signed)| Self::WithOverflow(op, signed));
         }
         Some(match stem {
-            "assume" | "dbg.assign" | "dbg.declare" | "dbg.label" | "dbg.value" | "donothing"
-            | "experimental.noalias.scope.decl" | "fake.use" | "invariant.end"
-            | "invariant.start" | "lifetime.end" | "lifetime.start" | "prefetch" | "sideeffect"
-            | "va_end" | "var.annotation" => Self::Nothing,
-            "annotation" | "arithmetic.fence" | "launder.invariant.group" | "ptr.annotation"
-            | "ssa.copy" | "strip.invariant.group" | "threadlocal.address" => Self::Identity,
+            "assume"
+            | "dbg.assign"
+            | "dbg.declare"
+            | "dbg.label"
+            | "dbg.value"
+            | "donothing"
+            | "experimental.noalias.scope.decl"
+            | "fake.use"
+            | "invariant.end"
+            | "invariant.start"
+            | "lifetime.end"
+            | "lifetime.start"
+            | "prefetch"
+            | "sideeffect"
+            | "va_end"
+            | "var.annotation" => Self::Nothing,
+            "annotation"
+            | "arithmetic.fence"
+            | "launder.invariant.group"
+            | "ptr.annotation"
+            | "ssa.copy"
+            | "strip.invariant.group"
+            | "threadlocal.address" => Self::Identity,
             "expect" | "expect.with.probability" => Self::Expect,
             "is.constant" => Self::IsConstant,
             "objectsize" => Self::ObjectSize,

@@ -93,7 +93,9 @@ impl Layouts {
                 Ty::Void => TypeLayout::without_size(Ok(Form::Void)),
                 Ty::Pointer => scalar(Scalar::Int(pointer.bits()), pointer.bytes().into()),
                 Ty::Int(bits) => scalar(Scalar::Int(bits), alignments.integer(bits.into())),
-                Ty::Float(float) => scalar(Scalar::Float(float), alignments.other('f', float.bits().into())),
+                Ty::Float(float) => {
+                    scalar(Scalar::Float(float), alignments.other('f', float.bits().into()))
+                }
                 Ty::Vector(lane, count) => match layouts[lane].form.map(Form::lane) {
                     Ok(Some(lane)) => {
                         let bits = u64::from(lane.bits()) * u64::from(count);
@@ -250,7 +252,8 @@ impl TypeLayout {
         let align = align.min(1 << 31) as u32;
         let (bytes, fields) = (aligned(bits.div_ceil(8), align), Span::default());
         let layout =
-            Self { bytes, align, form, part_count: 0, scalar_count, is_sized: true, fields }.limited();
+            Self { bytes, align, form, part_count: 0, scalar_count, is_sized: true, fields }
+                .limited();
         Self { part_count: layout.form.map_or(0, |form| form.parts().1), ..layout }
     }
 

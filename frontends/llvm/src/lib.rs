@@ -12,7 +12,7 @@
 //!          %sum = add i32 %x, %x
 //!          ret i32 %sum
 //!        }"#,
-//!     &farrier_llvm::Options::default(),
+//!     "",
 //! )?;
 //! assert_eq!((module.triple(), module.function_count()), ("aarch64-unknown-linux-gnu", 1));
 //! # Ok::<(), farrier_llvm::Error>(())
@@ -39,4 +39,4 @@ mod target;
 mod text;
 
 pub use error::{Error, Position};
-pub use module::{Module, Options};
+pub use module::Module;

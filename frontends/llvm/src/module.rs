@@ -18,18 +18,6 @@ use crate::symbols::Meaning;
 use crate::target::{Arch, shared_features};
 use crate::{requests, text};
 
-/// What a module's own text does not settle.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The target of a module that names none.
-    pub default_triple: String,
-    /// Whether each function gets a section of its own.
-    pub function_sections: bool,
-    /// Whether each variable does.
-    pub data_sections: bool,
-}
-
 #[derive(Debug)]
 enum Bodies<'a> {
     Bitcode(Box<Bitcode<'a>>),
@@ -70,18 +58,18 @@ pub struct Module<'a> {
 }
 
 impl<'a> Module<'a> {
-    /// Reads bitcode, up to its bodies.
-    pub fn from_bitcode(bytes: &'a [u8], options: &Options) -> Result<Self> {
+    /// Reads bitcode, up to its bodies. The triple is for a module that names none.
+    pub fn from_bitcode(bytes: &'a [u8], default_triple: &str) -> Result<Self> {
         check_size(bytes)?;
         let (model, bitcode) = Bitcode::read(bytes)?;
-        Self::new(model, Bodies::Bitcode(bitcode.into()), bytes.len(), options)
+        Self::new(model, Bodies::Bitcode(bitcode.into()), bytes.len(), default_triple)
     }
 
-    /// Reads text.
-    pub fn from_text(text: &str, options: &Options) -> Result<Self> {
+    /// Reads text. The triple is for a module that names none.
+    pub fn from_text(text: &str, default_triple: &str) -> Result<Self> {
         check_size(text.as_bytes())?;
         let (model, bodies) = text::read(text)?;
-        Self::new(model, Bodies::Text(bodies), text.len(), options)
+        Self::new(model, Bodies::Text(bodies), text.len(), default_triple)
     }
 
     /// The target that it must be compiled for, with farrier's name for the CPU.
@@ -94,25 +82,37 @@ impl<'a> Module<'a> {
         self.features.iter().map(String::as_str)
     }
 
-    fn new(mut model: Model, bodies: Bodies<'a>, size: usize, options: &Options) -> Result<Self> {
-        let triple = if model.triple.is_empty() { &options.default_triple } else { &model.triple };
+    fn new(
+        mut model: Model,
+        bodies: Bodies<'a>,
+        size: usize,
+        default_triple: &str,
+    ) -> Result<Self> {
+        let triple = if model.triple.is_empty() { default_triple } else { &model.triple };
         let arch = Arch::of(triple)?;
         model.triple = arch.name().to_owned() + triple.find('-').map_or("", |at| &triple[at..]);
         requests::check_module(&model, arch)?;
         let data_layout = Some(&*model.data_layout).filter(|it| !it.is_empty());
-        let layouts = Layouts::new(&model.types, data_layout.unwrap_or(arch.data_layout()), arch.pointer())?;
+        let layouts =
+            Layouts::new(&model.types, data_layout.unwrap_or(arch.data_layout()), arch.pointer())?;
         let features = shared_features(&model);
         let widest_vector = abi::widest_vector(arch, &features);
         let rules = Rules { model: &model, layouts: &layouts, arch, widest_vector };
 
-        let Definitions { mut declarations, meanings, labels, data, functions } = Definitions::of(rules, size)?;
+        let Definitions { mut declarations, meanings, labels, data, functions } =
+            Definitions::of(rules, size)?;
         model.files.iter().for_each(|path| _ = declarations.add_file(path));
-        declarations.set_own_sections(options.function_sections, options.data_sections);
-        let context = Context { model, arch, layouts, widest_vector, declarations, meanings, labels };
+        let context =
+            Context { model, arch, layouts, widest_vector, declarations, meanings, labels };
         Ok(Self { context, bodies, features, data, functions })
     }
 
-    fn build(&self, index: usize, function: &mut Function, buffers: &mut BuilderBuffers) -> Result<()> {
+    fn build(
+        &self,
+        index: usize,
+        function: &mut Function,
+        buffers: &mut BuilderBuffers,
+    ) -> Result<()> {
         thread_local! {
             static SCRATCH: RefCell<(Body, Vec<u64>, Tables)> = RefCell::default();
         }
@@ -133,7 +133,11 @@ impl<'a> Module<'a> {
 }
 
 fn check_size(input: &[u8]) -> Result<()> {
-    if input.len() < MAX_INPUT_BYTES { Ok(()) } else { Err(Error::unsupported("a file of 2 GiB or more")) }
+    if input.len() < MAX_INPUT_BYTES {
+        Ok(())
+    } else {
+        Err(Error::unsupported("a file of 2 GiB or more"))
+    }
 }
 
 impl ModuleSource for Module<'_> {
@@ -169,6 +173,8 @@ impl ModuleSource for Module<'_> {
         buffers: &mut BuilderBuffers,
     ) -> Result<(), SourceError> {
         let global = &self.context.model.globals[self.functions[index].0];
-        Ok(self.build(index, function, buffers).map_err(|it| it.within(&global.name).at(global.position))?)
+        Ok(self
+            .build(index, function, buffers)
+            .map_err(|it| it.within(&global.name).at(global.position))?)
     }
 }

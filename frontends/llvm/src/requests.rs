@@ -69,12 +69,15 @@ pub(crate) fn check_module(model: &Model, arch: Arch) -> Result<()> {
             _ => *value == Flag::Number(0) || !starts_with_any(name, REFUSED_FLAGS),
         };
         if !is_met {
-            return Err(Error::unsupported(format_args!("what the module flag \"{name}\" asks for")));
+            return Err(Error::unsupported(format_args!(
+                "what the module flag \"{name}\" asks for"
+            )));
         }
     }
     for (global, attributes) in defined_attributes(model) {
         let global = &model.globals[global];
-        check_function(attributes, arch).map_err(|it| it.within(&global.name).at(global.position))?;
+        check_function(attributes, arch)
+            .map_err(|it| it.within(&global.name).at(global.position))?;
     }
     Ok(())
 }

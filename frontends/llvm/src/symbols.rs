@@ -67,9 +67,15 @@ pub(crate) fn is_defined(rules: Rules<'_>, global: &Global) -> bool {
     }
 }
 
-pub(crate) fn declare(rules: Rules<'_>, global: &Global, declarations: &mut Declarations) -> Result<Meaning> {
+pub(crate) fn declare(
+    rules: Rules<'_>,
+    global: &Global,
+    declarations: &mut Declarations,
+) -> Result<Meaning> {
     match global.kind {
-        GlobalKind::Function { body: None, .. } if let Some(name) = global.name.strip_prefix("llvm.") => {
+        GlobalKind::Function { body: None, .. }
+            if let Some(name) = global.name.strip_prefix("llvm.") =>
+        {
             Ok(Meaning::Intrinsic(Intrinsic::named(name)))
         }
         GlobalKind::Variable { .. } if global.name.starts_with("llvm.") => Ok(Meaning::Reserved),
@@ -81,7 +87,9 @@ pub(crate) fn declare(rules: Rules<'_>, global: &Global, declarations: &mut Decl
             };
             declare_as(rules, global, kind, declarations).map(Meaning::Symbol)
         }
-        GlobalKind::Function { attributes, .. } => function(rules, global, attributes, declarations),
+        GlobalKind::Function { attributes, .. } => {
+            function(rules, global, attributes, declarations)
+        }
         // It is declared once its target is known.
         GlobalKind::Alias(_) => Ok(Meaning::Reserved),
     }
@@ -159,8 +167,11 @@ pub(crate) fn declare_as(
         Visibility::Hidden => Some(Hidden),
         Visibility::Protected => Some(Protected),
     };
-    let is_static = matches!(global.thread_local, Some(ThreadLocal::InitialExec | ThreadLocal::LocalExec));
-    for attribute in attributes.iter().copied().chain(visibility).chain(is_static.then_some(InitialExec)) {
+    let is_static =
+        matches!(global.thread_local, Some(ThreadLocal::InitialExec | ThreadLocal::LocalExec));
+    for attribute in
+        attributes.iter().copied().chain(visibility).chain(is_static.then_some(InitialExec))
+    {
         declarations.add_attribute(symbol, attribute)?;
     }
     if linkage != Linkage::Import {

@@ -58,6 +58,7 @@ impl Bitcode<'_> {
 }
 
 fn string(fields: &mut Fields<'_>) -> Result<String> {
-    let length = fields.0.iter().position(|&field| field == 0).or_malformed("a string has no end")?;
+    let length =
+        fields.0.iter().position(|&field| field == 0).or_malformed("a string has no end")?;
     Ok(text_of(&fields.take(length as u64 + 1)?[..length]))
 }

@@ -266,7 +266,8 @@ impl Decoder<'_> {
                 (Op::ExtractElement, types.lane(ty))
             }
             INSERT_ELEMENT | SHUFFLE_VECTOR => {
-                let (ty, (), last) = (self.typed(fields)?, self.operand(fields)?, self.typed(fields)?);
+                let (ty, (), last) =
+                    (self.typed(fields)?, self.operand(fields)?, self.typed(fields)?);
                 match code {
                     INSERT_ELEMENT => (Op::InsertElement, ty),
                     _ => (Op::ShuffleVector, self.shaped(types.lane(ty), last)?),

@@ -52,7 +52,9 @@ impl<'a> Tables<'a> {
             TRIPLE => model.triple = text_of(fields.0),
             DATA_LAYOUT => model.data_layout = text_of(fields.0),
             ASSEMBLY => model.assembly.extend(bytes_of(fields.0)),
-            SECTION_NAME => self.sections.push(name_of(&Vec::from_iter(bytes_of(fields.0)))?.into()),
+            SECTION_NAME => {
+                self.sections.push(name_of(&Vec::from_iter(bytes_of(fields.0)))?.into())
+            }
             COMDAT => {
                 const NO_DEDUPLICATE: u64 = 4;
                 let name = self.name(&mut fields)?;
@@ -118,7 +120,9 @@ impl<'a> Tables<'a> {
             global.section = Some(name.clone());
         }
         if let Some(index) = comdat.checked_sub(1) {
-            global.comdat.clone_from(self.comdats.get(index as usize).or_malformed("no such comdat")?);
+            global
+                .comdat
+                .clone_from(self.comdats.get(index as usize).or_malformed("no such comdat")?);
         }
         Ok(())
     }

@@ -53,7 +53,8 @@ impl<'a> Metadata<'a> {
 
     fn path(&self, outer: &Self, file: Node<'a>) -> Option<String> {
         let Node::File { name, folder } = file else { return None };
-        let text = |number| if let Node::Text(text) = self.node(outer, number) { text } else { b"" };
+        let text =
+            |number| if let Node::Text(text) = self.node(outer, number) { text } else { b"" };
         Some(source_path(text(folder), text(name)))
     }
 
@@ -85,7 +86,9 @@ impl<'a> Metadata<'a> {
         let Node::Text(key) = node(key) else { return None };
         let value = match node(value) {
             Node::Text(text) => Flag::Text(String::from_utf8_lossy(text).into_owned()),
-            Node::Value(number) => as_number(&model.values, number).map_or(Flag::Other, Flag::Number),
+            Node::Value(number) => {
+                as_number(&model.values, number).map_or(Flag::Other, Flag::Number)
+            }
             _ => Flag::Other,
         };
         Some((String::from_utf8_lossy(key).into_owned(), value))
@@ -113,7 +116,9 @@ impl<'a> Bitcode<'a> {
             while let Entry::Block(header) = reader.next(fields)? {
                 match header.id {
                     CONSTANTS => {}
-                    METADATA => model.files.extend(self.read_metadata(header, fields)?.paths(&module)),
+                    METADATA => {
+                        model.files.extend(self.read_metadata(header, fields)?.paths(&module))
+                    }
                     _ => break,
                 }
             }
@@ -123,7 +128,11 @@ impl<'a> Bitcode<'a> {
         Ok(module)
     }
 
-    pub(super) fn read_metadata(&self, header: Header, fields: &mut Vec<u64>) -> Result<Metadata<'a>> {
+    pub(super) fn read_metadata(
+        &self,
+        header: Header,
+        fields: &mut Vec<u64>,
+    ) -> Result<Metadata<'a>> {
         let (mut metadata, mut name) = (Metadata::default(), String::new());
         let Metadata { nodes, members, named, .. } = &mut metadata;
         self.reader(header).for_each_record(fields, |code, mut fields, blob| {
@@ -147,7 +156,11 @@ impl<'a> Bitcode<'a> {
     }
 }
 
-fn read_strings<'a>(fields: &mut Fields<'_>, blob: &'a [u8], nodes: &mut Vec<Node<'a>>) -> Result<()> {
+fn read_strings<'a>(
+    fields: &mut Fields<'_>,
+    blob: &'a [u8],
+    nodes: &mut Vec<Node<'a>>,
+) -> Result<()> {
     const BAD: &str = "a string of metadata is outside its table";
     let (count, offset) = (fields.next()?, fields.number()?);
     let (table, mut characters) = blob.split_at_checked(offset as usize).or_malformed(BAD)?;

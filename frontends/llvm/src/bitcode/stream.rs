@@ -329,7 +329,8 @@ impl<'a> Fields<'a> {
 
     /// Passes over a range of integers of this width.
     pub(super) fn skip_range(&mut self, bits: u64) -> Result<()> {
-        let words = if bits > 64 { self.next().map(|it| (it >> 32) + (it & 0xffff_ffff))? } else { 2 };
+        let words =
+            if bits > 64 { self.next().map(|it| (it >> 32) + (it & 0xffff_ffff))? } else { 2 };
         self.take(words).map(drop)
     }
 }
@@ -363,6 +364,7 @@ pub(super) fn alignment(field: u64) -> Result<u32> {
 pub(super) fn lengths(bytes: &[u8], count: u64) -> Result<impl Iterator<Item = u64>> {
     require(count <= bytes.len() as u64 * 8 / 6, CUT_SHORT)?;
     let (end, shared, own) = (bytes.len() * 8, &[][..], Vec::new());
-    let mut reader = Reader { bytes, at: 0, end, width: 2, entry_start: 0, shared, own, blob: 0..0 };
+    let mut reader =
+        Reader { bytes, at: 0, end, width: 2, entry_start: 0, shared, own, blob: 0..0 };
     Ok((0..count).map(move |_| reader.variable(6)))
 }

@@ -51,7 +51,9 @@ pub(super) fn read(reader: Reader<'_>, types: &mut Types) -> Result<TypeNumbers>
             14 => Ty::Float(Float::Quad),
             15 | 17 | 24 | 26 => Ty::FOREIGN,
             16 => Ty::Metadata,
-            18 | 20 => Ty::Struct { is_packed: fields.next()? != 0, fields: numbers.rest(&fields)? },
+            18 | 20 => {
+                Ty::Struct { is_packed: fields.next()? != 0, fields: numbers.rest(&fields)? }
+            }
             21 => Ty::Function(FunctionType {
                 is_variadic: fields.next()? != 0,
                 result: numbers.next(&mut fields)?,

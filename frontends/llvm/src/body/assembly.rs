@@ -10,7 +10,13 @@ use crate::model::types::TypeId;
 use crate::model::values::ValueId;
 
 impl Translator<'_> {
-    pub(super) fn assembly(&mut self, template: &[u8], constraints: &[u8], args: &[ValueId], ty: TypeId) -> Result<Operand> {
+    pub(super) fn assembly(
+        &mut self,
+        template: &[u8],
+        constraints: &[u8],
+        args: &[ValueId],
+        ty: TypeId,
+    ) -> Result<Operand> {
         if !template.trim_ascii().is_empty() {
             return Err(Error::unsupported("inline assembly"));
         }
@@ -18,7 +24,8 @@ impl Translator<'_> {
         let (leaves, mut args) = (self.leaves(ty)?, args.iter());
         // Each output, as its constraint and the input that is tied to it. One in memory is none.
         let mut outputs = Vec::new();
-        for constraint in constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~')) {
+        for constraint in constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'))
+        {
             if constraint.starts_with('=') {
                 let is_direct = !constraint.contains('*');
                 outputs.push(is_direct.then_some((constraint, None)));
@@ -31,7 +38,9 @@ impl Translator<'_> {
             let digits = constraint.trim_start_matches('%').split('|').next().unwrap_or_default();
             match digits.parse().ok().and_then(|position: usize| outputs.get_mut(position)) {
                 Some(Some((_, tied))) => *tied = Some(input),
-                Some(None) => return Err(Error::unsupported("inline assembly that ties an input to memory")),
+                Some(None) => {
+                    return Err(Error::unsupported("inline assembly that ties an input to memory"));
+                }
                 None => {}
             }
         }
@@ -39,9 +48,14 @@ impl Translator<'_> {
         let mut parts = Parts::new();
         for ((constraint, tied), (form, _)) in outputs.into_iter().flatten().zip(leaves) {
             match tied {
-                Some(input) if input.bits() != 0 => parts.extend(self.reinterpret(&input, form).parts),
+                Some(input) if input.bits() != 0 => {
+                    parts.extend(self.reinterpret(&input, form).parts)
+                }
                 None if !constraint.contains('{') => {
-                    parts.extend(std::iter::repeat_n(self.b.constant(form.parts().0, 0), form.parts().1 as usize));
+                    parts.extend(std::iter::repeat_n(
+                        self.b.constant(form.parts().0, 0),
+                        form.parts().1 as usize,
+                    ));
                 }
                 _ => return Err(Error::unsupported("inline assembly that reads a register")),
             }

@@ -1,6 +1,6 @@
 //! Atomic operations. Those on 16 bytes call the C library's `libatomic`.
 
-use farrier_ir::{Access, InstBuilder, IntCond, MemoryOrder, Opcode, Operations, Value};
+use farrier_ir::{Access, InstBuilder, IntCond, MemoryOrder, Opcode, Value};
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, Result, require};
@@ -34,7 +34,13 @@ fn order(ordering: Ordering) -> MemoryOrder {
 }
 
 impl Translator<'_> {
-    fn cell(&mut self, address: ValueId, form: Form, align: u32, ordering: Option<Ordering>) -> Result<Cell> {
+    fn cell(
+        &mut self,
+        address: ValueId,
+        form: Form,
+        align: u32,
+        ordering: Option<Ordering>,
+    ) -> Result<Cell> {
         let bits = form.bits();
         if !matches!(bits, 8 | 16 | 32 | 64 | 128) || (1..bits / 8).contains(&align) {
             return Err(Error::unsupported("an atomic access of an odd size or alignment"));
@@ -44,15 +50,26 @@ impl Translator<'_> {
     }
 
     /// Calls `libatomic`, with sequential consistency for each of so many orders.
-    fn call_atomic(&mut self, name: &str, cell: Cell, args: &[Operand], orders: usize, result: Form) -> Result<Operand> {
+    fn call_atomic(
+        &mut self,
+        name: &str,
+        cell: Cell,
+        args: &[Operand],
+        orders: usize,
+        result: Form,
+    ) -> Result<Operand> {
         const SEQ_CST: i128 = 5;
-        let (address, order) = (Operand::single(self.pointer_form(), cell.address), self.int(32, SEQ_CST));
+        let (address, order) =
+            (Operand::single(self.pointer_form(), cell.address), self.int(32, SEQ_CST));
         self.call_library(name, &[&[address], args, &vec![order; orders]].concat(), result)
     }
 
     fn read(&mut self, cell: Cell) -> Result<Operand> {
         match cell.access() {
-            Some(access) => Ok(Operand::single(cell.form, self.b.load(cell.form.parts().0, cell.address, access))),
+            Some(access) => Ok(Operand::single(
+                cell.form,
+                self.b.load(cell.form.parts().0, cell.address, access),
+            )),
             None => self.call_atomic("__atomic_load_16", cell, &[], 1, cell.form),
         }
     }
@@ -65,17 +82,35 @@ impl Translator<'_> {
         }
         let old = Operand::single(self.pointer_form(), self.scratch(0));
         self.store_aligned(old.part(), expected)?;
-        self.call_atomic("__atomic_compare_exchange_16", cell, &[old.clone(), new.clone()], 2, Form::Void)?;
+        self.call_atomic(
+            "__atomic_compare_exchange_16",
+            cell,
+            &[old.clone(), new.clone()],
+            2,
+            Form::Void,
+        )?;
         self.load_aligned(old.part(), cell.form)
     }
 
-    pub(super) fn atomic_load(&mut self, address: ValueId, form: Form, align: u32, ordering: Ordering) -> Result<Operand> {
+    pub(super) fn atomic_load(
+        &mut self,
+        address: ValueId,
+        form: Form,
+        align: u32,
+        ordering: Ordering,
+    ) -> Result<Operand> {
         let cell = self.cell(address, form, align, Some(ordering))?;
         let bits = self.read(cell)?;
         Ok(self.with_bits(&bits, form))
     }
 
-    pub(super) fn atomic_store(&mut self, address: ValueId, x: &Operand, align: u32, ordering: Ordering) -> Result<()> {
+    pub(super) fn atomic_store(
+        &mut self,
+        address: ValueId,
+        x: &Operand,
+        align: u32,
+        ordering: Ordering,
+    ) -> Result<()> {
         let (cell, bits) = (self.cell(address, x.form, align, Some(ordering))?, self.to_bits(x));
         match cell.access() {
             Some(access) => self.b.store(cell.address, bits.part(), access),
@@ -104,7 +139,13 @@ impl Translator<'_> {
         Ok(Parts::from_slice(&[old.part(), self.compare(IntCond::Eq, &old, &expected)]))
     }
 
-    pub(super) fn update(&mut self, update: Update, address: ValueId, x: ValueId, memory: Memory) -> Result<Operand> {
+    pub(super) fn update(
+        &mut self,
+        update: Update,
+        address: ValueId,
+        x: ValueId,
+        memory: Memory,
+    ) -> Result<Operand> {
         let x = self.operand(x)?;
         let cell = self.cell(address, x.form, memory.align, memory.ordering)?;
         let op = match update {
@@ -118,7 +159,8 @@ impl Translator<'_> {
         };
         if let Some((op, access)) = op.zip(cell.access()) {
             let bits = self.to_bits(&x).part();
-            let old = Operand::single(cell.form, self.b.atomic_update(op, cell.address, bits, access));
+            let old =
+                Operand::single(cell.form, self.b.atomic_update(op, cell.address, bits, access));
             return Ok(self.with_bits(&old, x.form));
         }
         let (retry, done) = (self.add_inner_block(), self.add_inner_block());
@@ -169,7 +211,11 @@ impl Translator<'_> {
     }
 
     pub(super) fn fence(&mut self, ordering: Ordering, is_single_thread: bool) -> Operand {
-        if is_single_thread { self.b.compiler_fence() } else { self.b.fence_ordered(order(ordering)) }
+        if is_single_thread {
+            self.b.compiler_fence()
+        } else {
+            self.b.fence_ordered(order(ordering))
+        }
         Operand::void()
     }
 }

@@ -43,18 +43,27 @@ impl Translator<'_> {
             let steps = [(4, 0x0f), (2, 0x33), (1, 0x55)].into_iter().filter(|_| reverses_bits);
             for (distance, pattern) in steps {
                 let mask = (u128::MAX / 0xff * pattern) as i128;
-                let (low, high) = (self.with(Opcode::And, part, mask), self.with(Opcode::Ushr, part, distance));
-                let (low, high) = (self.with(Opcode::Shl, low, distance), self.with(Opcode::And, high, mask));
+                let (low, high) =
+                    (self.with(Opcode::And, part, mask), self.with(Opcode::Ushr, part, distance));
+                let (low, high) =
+                    (self.with(Opcode::Shl, low, distance), self.with(Opcode::And, high, mask));
                 part = self.b.or(low, high);
             }
             part
         };
-        let reversed = Operand { form: full.form, parts: Parts::from_iter(full.parts.iter().rev().map(part)) };
+        let reversed =
+            Operand { form: full.form, parts: Parts::from_iter(full.parts.iter().rev().map(part)) };
         self.binary_with(Binary::Lshr, &reversed, (full.bits() - x.bits()).into()).taken_as(x.form)
     }
 
     /// One half of `high` and `low` joined, after a shift by `count` modulo their width.
-    pub(super) fn funnel(&mut self, is_left: bool, high: &Operand, low: &Operand, count: &Operand) -> Operand {
+    pub(super) fn funnel(
+        &mut self,
+        is_left: bool,
+        high: &Operand,
+        low: &Operand,
+        count: &Operand,
+    ) -> Operand {
         let bits = high.bits();
         if is_regular(bits) {
             let count = self.convert_part(Signed::No, count.part(), Type::I32);
@@ -70,7 +79,8 @@ impl Translator<'_> {
         let count = self.binary_with(Binary::Urem, &count, bits.into());
         let raised = self.binary_with(Binary::Shl, &high, bits.into());
         let joined = self.binary(Binary::Or, &raised, &low);
-        let mut shifted = self.binary(if is_left { Binary::Shl } else { Binary::Lshr }, &joined, &count);
+        let mut shifted =
+            self.binary(if is_left { Binary::Shl } else { Binary::Lshr }, &joined, &count);
         if is_left {
             shifted = self.binary_with(Binary::Lshr, &shifted, bits.into());
         }

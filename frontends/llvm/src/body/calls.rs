@@ -22,18 +22,30 @@ enum Callee {
 
 impl Translator<'_> {
     #[inline]
-    pub(super) fn call(&mut self, site: CallSite, callee: ValueId, args: &[ValueId], form: Form) -> Result<Operand> {
+    pub(super) fn call(
+        &mut self,
+        site: CallSite,
+        callee: ValueId,
+        args: &[ValueId],
+        form: Form,
+    ) -> Result<Operand> {
         let model = &self.context.model;
         let ty = model.types.function(site.ty)?;
-        require(args.len() == ty.params.len() || (ty.is_variadic && args.len() > ty.params.len()), BAD_OPERANDS)?;
+        require(
+            args.len() == ty.params.len() || (ty.is_variadic && args.len() > ty.params.len()),
+            BAD_OPERANDS,
+        )?;
         let kind = self.row(callee)?.kind;
         let named = match kind {
-            ValueKind::Global(index) => Some((&model.globals[index as usize], &self.context.meanings[index as usize])),
+            ValueKind::Global(index) => {
+                Some((&model.globals[index as usize], &self.context.meanings[index as usize]))
+            }
             _ => None,
         };
         match named {
             Some((global, &Meaning::Intrinsic(known))) => {
-                let unknown = || Error::unsupported(format_args!("the intrinsic `{}`", global.name));
+                let unknown =
+                    || Error::unsupported(format_args!("the intrinsic `{}`", global.name));
                 let intrinsic = known.filter(|&it| !site.has_bundles || it == Intrinsic::Nothing);
                 require(!site.must_be_tail, "an intrinsic is `musttail`")?;
                 return self.intrinsic(intrinsic.ok_or_else(unknown)?, args, ty.result);
@@ -44,7 +56,12 @@ impl Translator<'_> {
         if let ValueKind::Assembly { template, constraints } = kind {
             let bytes = &self.values(callee).bytes;
             require(!site.must_be_tail, "inline assembly is `musttail`")?;
-            return self.assembly(&bytes[template.range()], &bytes[constraints.range()], args, ty.result);
+            return self.assembly(
+                &bytes[template.range()],
+                &bytes[constraints.range()],
+                args,
+                ty.result,
+            );
         }
         let (mut parts, mut unnamed) = (SmallVec::<[Value; 8]>::new(), SmallVec::<[_; 8]>::new());
         for (position, &arg) in args.iter().enumerate() {
@@ -56,7 +73,9 @@ impl Translator<'_> {
             parts.extend_from_slice(&self.operand(arg)?.parts);
         }
         let declared = match named {
-            Some((global, Meaning::Function(symbol, abi))) if global.ty == site.ty => Some((*symbol, &**abi)),
+            Some((global, Meaning::Function(symbol, abi))) if global.ty == site.ty => {
+                Some((*symbol, &**abi))
+            }
             _ => None,
         };
         let own;
@@ -92,7 +111,13 @@ impl Translator<'_> {
     }
 
     /// It ends the block, so nothing reads what this gives.
-    fn tail_call(&mut self, callee: Callee, abi: &Abi, parts: &[Value], result: TypeId) -> Result<Operand> {
+    fn tail_call(
+        &mut self,
+        callee: Callee,
+        abi: &Abi,
+        parts: &[Value],
+        result: TypeId,
+    ) -> Result<Operand> {
         if abi.signature.variadic_from.is_some() {
             return Err(Error::unsupported("`musttail` with variadic arguments"));
         }
@@ -108,11 +133,19 @@ impl Translator<'_> {
     }
 
     /// Calls a function that [`library`](crate::library) has declared.
-    pub(super) fn call_library(&mut self, name: &str, args: &[Operand], form: Form) -> Result<Operand> {
+    pub(super) fn call_library(
+        &mut self,
+        name: &str,
+        args: &[Operand],
+        form: Form,
+    ) -> Result<Operand> {
         let missing = || Error::unsupported(format_args!("`{name}` on these types"));
         let symbol = self.context.declarations.find(name).ok_or_else(missing)?;
         let is_scalar = |form: Form| matches!(form, Form::Scalar(_));
-        require(args.iter().all(|arg| is_scalar(arg.form)) && (is_scalar(form) || form == Form::Void), BAD_OPERANDS)?;
+        require(
+            args.iter().all(|arg| is_scalar(arg.form)) && (is_scalar(form) || form == Form::Void),
+            BAD_OPERANDS,
+        )?;
         let abi = self.context.rules().library_abi(args.iter().map(|arg| arg.form), form)?;
         let parts = Parts::from_iter(args.iter().flat_map(|arg| arg.parts.iter().copied()));
         let address = self.b.symbol_addr(symbol);
@@ -130,7 +163,8 @@ impl Translator<'_> {
 
 /// Whether a call of a variadic function needs no signature of its own.
 fn adds_only_scalars(call: &Abi, declared: &Abi) -> bool {
-    let is_scalar = |param: &Param| *param == param.ty.into() && param.ty.bytes() >= Type::I32.bytes();
+    let is_scalar =
+        |param: &Param| *param == param.ty.into() && param.ty.bytes() >= Type::I32.bytes();
     let (call, declared) = (&call.signature, &declared.signature);
     let unnamed = call.params.strip_prefix(&declared.params[..]);
     call.results == declared.results && unnamed.is_some_and(|unnamed| unnamed.iter().all(is_scalar))

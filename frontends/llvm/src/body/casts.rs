@@ -29,9 +29,11 @@ impl Translator<'_> {
                 Ok(self.reinterpret(x, to))
             }
             (_, Form::Vector(..), _) => self.cast_vector(cast, x, to),
-            (Trunc | Zext | Sext | PtrToInt | PtrToAddr | IntToPtr, Form::Scalar(Int(_)), Form::Scalar(Int(bits))) => {
-                Ok(self.resize(signed, x, bits))
-            }
+            (
+                Trunc | Zext | Sext | PtrToInt | PtrToAddr | IntToPtr,
+                Form::Scalar(Int(_)),
+                Form::Scalar(Int(bits)),
+            ) => Ok(self.resize(signed, x, bits)),
             (FpTrunc | FpExt, ..) => self.convert_float(x, to),
             (FpToSi | FpToUi, Form::Scalar(Float(float)), Form::Scalar(Int(bits))) => {
                 self.float_to_integer(signed, float, x, bits)
@@ -45,8 +47,13 @@ impl Translator<'_> {
 
     /// The low bits of a scalar or a vector as another. Those that it lacks are zeros, or anything.
     pub(super) fn reinterpret(&mut self, x: &Operand, to: Form) -> Operand {
-        let is_as_in_memory = |form: Form| form.shape().is_some() && form.lane() != Some(Scalar::BOOL);
-        if x.form == to || (is_as_in_memory(x.form) && is_as_in_memory(to) && x.parts.len() == to.parts().1 as usize) {
+        let is_as_in_memory =
+            |form: Form| form.shape().is_some() && form.lane() != Some(Scalar::BOOL);
+        if x.form == to
+            || (is_as_in_memory(x.form)
+                && is_as_in_memory(to)
+                && x.parts.len() == to.parts().1 as usize)
+        {
             return x.taken_as(to);
         }
         match (x.form, to) {
@@ -67,7 +74,9 @@ impl Translator<'_> {
     pub(super) fn to_bits(&mut self, x: &Operand) -> Operand {
         let (bits, form) = (x.bits(), Form::int(x.bits()));
         let pieces = match (x.form, x.form.shape()) {
-            (SINGLE | DOUBLE, _) => return Operand::single(form, self.b.bitcast(form.parts().0, x.part())),
+            (SINGLE | DOUBLE, _) => {
+                return Operand::single(form, self.b.bitcast(form.parts().0, x.part()));
+            }
             (Form::Vector(Scalar::BOOL, _), Some(shape)) => {
                 let piece = |&part| Operand::single(Form::int(32), self.b.bitmask(shape, part));
                 (Vec::from_iter(x.parts.iter().map(piece)), shape.lanes())
@@ -77,7 +86,8 @@ impl Translator<'_> {
                 return self.resize(Signed::No, &low, bits);
             }
             (_, Some(_)) => {
-                let limb = |at: u32| self.b.extract(Shape::I64x2, x.parts[at as usize / 2], at as u8 % 2);
+                let limb =
+                    |at: u32| self.b.extract(Shape::I64x2, x.parts[at as usize / 2], at as u8 % 2);
                 let limbs = Parts::from_iter((0..bits.div_ceil(64)).map(limb));
                 let joined = self.join_limbs(&limbs, bits);
                 return self.normalise(joined);
@@ -117,7 +127,8 @@ impl Translator<'_> {
                     ..=32 => self.resize(Signed::No, x, 32).parts,
                     _ => self.limbs(Signed::No, &full),
                 };
-                let limbs = Vec::from_iter(limbs.iter().map(|&it| Operand::single(Form::Scalar(limb), it)));
+                let limbs =
+                    Vec::from_iter(limbs.iter().map(|&it| Operand::single(Form::Scalar(limb), it)));
                 Operand { form: to, ..self.pack(limb, &limbs) }
             }
             _ => x.taken_as(to),
@@ -126,7 +137,8 @@ impl Translator<'_> {
 
     pub(super) fn convert_float(&mut self, x: &Operand, form: Form) -> Result<Operand> {
         use Float::*;
-        let (Form::Scalar(Scalar::Float(from)), Form::Scalar(Scalar::Float(to))) = (x.form, form) else {
+        let (Form::Scalar(Scalar::Float(from)), Form::Scalar(Scalar::Float(to))) = (x.form, form)
+        else {
             return Err(Error::malformed(BAD_OPERANDS));
         };
         let args = std::slice::from_ref(x);
@@ -141,8 +153,12 @@ impl Translator<'_> {
             (Double, Half | Brain) => self.narrow_to_short(x, to),
             (_, Quad) => self.call_library(&format!("__extend{}tf2", mode(from)), args, form)?,
             (Quad, _) => self.call_library(&format!("__trunctf{}2", mode(to)), args, form)?,
-            (_, X87) => self.x87(if from == Single { X87Op::FromF32 } else { X87Op::FromF64 }, &[x], form)?,
-            (X87, _) => self.x87(if to == Single { X87Op::ToF32 } else { X87Op::ToF64 }, &[x], form)?,
+            (_, X87) => {
+                self.x87(if from == Single { X87Op::FromF32 } else { X87Op::FromF64 }, &[x], form)?
+            }
+            (X87, _) => {
+                self.x87(if to == Single { X87Op::ToF32 } else { X87Op::ToF64 }, &[x], form)?
+            }
             _ => Operand::single(form, self.b.fconvert(form.parts().0, x.part())),
         };
         self.convert_float(&between, form)
@@ -175,7 +191,13 @@ impl Translator<'_> {
         }
     }
 
-    fn float_to_integer(&mut self, signed: Signed, float: Float, x: &Operand, bits: u32) -> Result<Operand> {
+    fn float_to_integer(
+        &mut self,
+        signed: Signed,
+        float: Float,
+        x: &Operand,
+        bits: u32,
+    ) -> Result<Operand> {
         let whole = match (float, bits) {
             (Float::Single | Float::Double, ..=128) => {
                 let form = Form::int(bits.max(32).next_power_of_two());
@@ -187,7 +209,9 @@ impl Translator<'_> {
                 let x = self.convert_float(x, SINGLE)?;
                 self.float_to_integer(signed, Float::Single, &x, bits)?
             }
-            (Float::X87, ..=64) if bits < 64 || signed == Signed::Yes => self.x87(X87Op::ToI64, &[x], Form::int(64))?,
+            (Float::X87, ..=64) if bits < 64 || signed == Signed::Yes => {
+                self.x87(X87Op::ToI64, &[x], Form::int(64))?
+            }
             (Float::Quad, ..=64) => {
                 let routine = if signed == Signed::Yes { "__fixtfdi" } else { "__fixunstfdi" };
                 self.call_library(routine, std::slice::from_ref(x), Form::int(64))?
@@ -197,7 +221,12 @@ impl Translator<'_> {
         Ok(self.resize(Signed::No, &whole, bits))
     }
 
-    pub(super) fn float_to_integer_saturating(&mut self, signed: Signed, x: &Operand, to: Form) -> Result<Operand> {
+    pub(super) fn float_to_integer_saturating(
+        &mut self,
+        signed: Signed,
+        x: &Operand,
+        to: Form,
+    ) -> Result<Operand> {
         let (Form::Scalar(Scalar::Int(bits @ ..=128)), ..=64) = (to, x.bits()) else {
             return Err(Error::unsupported("a saturating conversion of such wide types"));
         };

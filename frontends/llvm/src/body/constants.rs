@@ -21,9 +21,9 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn constant(&mut self, id: ValueId, row: &ValueRow, form: Form) -> Result<Operand> {
         let part = match (row.kind, form) {
-            (ValueKind::Bits(bits), Form::Scalar(scalar)) if scalar.bits() <= 64 => {
-                self.b.constant(scalar.part_type(), (bits & u64::MAX >> (64 - scalar.bits())).into())
-            }
+            (ValueKind::Bits(bits), Form::Scalar(scalar)) if scalar.bits() <= 64 => self
+                .b
+                .constant(scalar.part_type(), (bits & u64::MAX >> (64 - scalar.bits())).into()),
             (ValueKind::Zero, Form::Scalar(scalar)) if scalar.bits() <= 128 => {
                 self.b.constant(scalar.part_type(), 0)
             }
@@ -51,7 +51,10 @@ impl Translator<'_> {
     fn scalar_of(&mut self, scalar: Scalar, bytes: &[u8]) -> Operand {
         let ty = scalar.part_type();
         let part = |bytes: &[u8]| self.b.constant(ty, number_of(bytes));
-        Operand { form: Form::Scalar(scalar), parts: bytes.chunks(ty.bytes() as usize).map(part).collect() }
+        Operand {
+            form: Form::Scalar(scalar),
+            parts: bytes.chunks(ty.bytes() as usize).map(part).collect(),
+        }
     }
 
     fn compound(&mut self, id: ValueId, row: &ValueRow, form: Form) -> Result<Operand> {
@@ -98,7 +101,10 @@ impl Translator<'_> {
         };
         Ok(match form {
             Form::Vector(lane, _) => self.pack(lane, &members),
-            _ => Operand { form, parts: Parts::from_iter(members.into_iter().flat_map(|it| it.parts)) },
+            _ => Operand {
+                form,
+                parts: Parts::from_iter(members.into_iter().flat_map(|it| it.parts)),
+            },
         })
     }
 

@@ -47,9 +47,13 @@ impl Translator<'_> {
     /// A float's magnitude in its [`Encoding`], and whether it is negative.
     fn decode(&mut self, float: Float, x: &Operand) -> (Value, Value) {
         let (bits, sign) = (self.to_bits(x).part(), 1i128 << (float.bits() - 1));
-        let (mut magnitude, sign) = (self.with(Opcode::And, bits, !sign), self.with(Opcode::And, bits, sign));
+        let (mut magnitude, sign) =
+            (self.with(Opcode::And, bits, !sign), self.with(Opcode::And, bits, sign));
         if float == Float::X87 {
-            let (exponent, fraction) = (self.with(Opcode::Ushr, magnitude, 64), self.with(Opcode::And, magnitude, (1 << 63) - 1));
+            let (exponent, fraction) = (
+                self.with(Opcode::Ushr, magnitude, 64),
+                self.with(Opcode::And, magnitude, (1 << 63) - 1),
+            );
             let exponent = self.with(Opcode::Shl, exponent, 63);
             magnitude = self.b.or(exponent, fraction);
         }
@@ -61,13 +65,19 @@ impl Translator<'_> {
         let ty = Form::int(float.bits()).parts().0;
         let mut bits = self.convert_part(Signed::No, magnitude, ty);
         if float == Float::X87 {
-            let (exponent, fraction) = (self.with(Opcode::Ushr, bits, 63), self.with(Opcode::And, bits, (1 << 63) - 1));
-            let (is_normal, with_one) = (self.test(IntCond::Ne, exponent, 0), self.with(Opcode::Or, fraction, 1 << 63));
-            let (exponent, significand) = (self.with(Opcode::Shl, exponent, 64), self.b.select(is_normal, with_one, fraction));
+            let (exponent, fraction) =
+                (self.with(Opcode::Ushr, bits, 63), self.with(Opcode::And, bits, (1 << 63) - 1));
+            let (is_normal, with_one) =
+                (self.test(IntCond::Ne, exponent, 0), self.with(Opcode::Or, fraction, 1 << 63));
+            let (exponent, significand) = (
+                self.with(Opcode::Shl, exponent, 64),
+                self.b.select(is_normal, with_one, fraction),
+            );
             bits = self.b.or(exponent, significand);
         }
         let negated = self.with(Opcode::Or, bits, 1 << (float.bits() - 1));
-        let bits = Operand::single(Form::int(float.bits()), self.b.select(is_negative, negated, bits));
+        let bits =
+            Operand::single(Form::int(float.bits()), self.b.select(is_negative, negated, bits));
         self.with_bits(&bits, Form::float(float))
     }
 
@@ -78,12 +88,16 @@ impl Translator<'_> {
             let bits = self.with(Opcode::Shl, bits, 16);
             return self.b.bitcast(Type::F32, bits);
         }
-        let (magnitude, sign) = (self.with(Opcode::And, bits, 0x7fff), self.with(Opcode::And, bits, 0x8000));
-        let (moved, sign) = (self.with(Opcode::Shl, magnitude, 13), self.with(Opcode::Shl, sign, 16));
+        let (magnitude, sign) =
+            (self.with(Opcode::And, bits, 0x7fff), self.with(Opcode::And, bits, 0x8000));
+        let (moved, sign) =
+            (self.with(Opcode::Shl, magnitude, 13), self.with(Opcode::Shl, sign, 16));
         // Scaling by the difference of the biases also normalises a subnormal number.
-        let (small, scale) = (self.b.bitcast(Type::F32, moved), self.b.f32const(2f32.powi(127 - 15)));
+        let (small, scale) =
+            (self.b.bitcast(Type::F32, moved), self.b.f32const(2f32.powi(127 - 15)));
         let scaled = self.b.fmul(small, scale);
-        let (finite, special) = (self.b.bitcast(Type::I32, scaled), self.with(Opcode::Or, moved, 0x7f80_0000));
+        let (finite, special) =
+            (self.b.bitcast(Type::I32, scaled), self.with(Opcode::Or, moved, 0x7f80_0000));
         let is_finite = self.test(IntCond::Ult, magnitude, 0x7c00);
         let magnitude = self.b.select(is_finite, finite, special);
         let bits = self.b.or(magnitude, sign);
@@ -94,10 +108,14 @@ impl Translator<'_> {
     pub(super) fn narrow_to_short(&mut self, x: &Operand, to: Float) -> Operand {
         let (wide, narrow) = (Encoding::of(Float::Double), Encoding::of(to));
         let (magnitude, is_negative) = self.decode(Float::Double, x);
-        let (dropped, rebias) = (i128::from(52 - narrow.fraction_bits), (wide.bias() - narrow.bias()) << 52);
+        let (dropped, rebias) =
+            (i128::from(52 - narrow.fraction_bits), (wide.bias() - narrow.bias()) << 52);
         // Ties go to even by the last bit that is kept.
         let kept = self.with(Opcode::Ushr, magnitude, dropped);
-        let (is_odd, halfway) = (self.with(Opcode::And, kept, 1), self.with(Opcode::Iadd, magnitude, (1 << (dropped - 1)) - 1 - rebias));
+        let (is_odd, halfway) = (
+            self.with(Opcode::And, kept, 1),
+            self.with(Opcode::Iadd, magnitude, (1 << (dropped - 1)) - 1 - rebias),
+        );
         let rounded = self.b.iadd(halfway, is_odd);
         let normal = Operand::single(Form::int(64), self.with(Opcode::Ushr, rounded, dropped));
         let infinity = self.int(64, narrow.infinity());
@@ -107,9 +125,15 @@ impl Translator<'_> {
         let (absolute, addend) = (self.b.fabs(x.part()), self.b.constant(Type::F64, large as u128));
         let sum = self.b.fadd(absolute, addend);
         let sum = self.b.bitcast(Type::I64, sum);
-        let (subnormal, nan) = (self.with(Opcode::Iadd, sum, -large), self.int(64, narrow.infinity() | narrow.unit() >> 1));
+        let (subnormal, nan) = (
+            self.with(Opcode::Iadd, sum, -large),
+            self.int(64, narrow.infinity() | narrow.unit() >> 1),
+        );
         let is_subnormal = self.test(IntCond::Ult, magnitude, rebias + wide.unit());
-        let (number, is_nan) = (self.b.select(is_subnormal, subnormal, normal), self.test(IntCond::Ugt, magnitude, wide.infinity()));
+        let (number, is_nan) = (
+            self.b.select(is_subnormal, subnormal, normal),
+            self.test(IntCond::Ugt, magnitude, wide.infinity()),
+        );
         let magnitude = self.b.select(is_nan, nan.part(), number);
         self.encode(to, magnitude, is_negative)
     }
@@ -118,13 +142,19 @@ impl Translator<'_> {
     /// the last bit that is kept says whether any after it was set.
     pub(super) fn round_to_odd(&mut self, float: Float, x: &Operand) -> Operand {
         let last = 1i128 << (Encoding::of(float).fraction_bits - 52);
-        let (kept, rest) = (self.with(Opcode::And, x.part(), -last), self.with(Opcode::And, x.part(), last - 1));
+        let (kept, rest) =
+            (self.with(Opcode::And, x.part(), -last), self.with(Opcode::And, x.part(), last - 1));
         let (is_exact, odd) = (self.test(IntCond::Eq, rest, 0), self.with(Opcode::Or, kept, last));
         Operand::single(x.form, self.b.select(is_exact, kept, odd))
     }
 
     /// An integer of any width as any float.
-    pub(super) fn integer_to_encoded(&mut self, signed: Signed, x: &Operand, float: Float) -> Operand {
+    pub(super) fn integer_to_encoded(
+        &mut self,
+        signed: Signed,
+        x: &Operand,
+        float: Float,
+    ) -> Operand {
         let (encoding, bits) = (Encoding::of(float), x.bits().max(128).next_multiple_of(64));
         let x = self.resize(signed, x, bits);
         let (x, is_negative) = match signed {
@@ -143,16 +173,24 @@ impl Translator<'_> {
             top = self.b.or(top, sticky);
         }
         let precision = i128::from(encoding.fraction_bits + 1);
-        let (kept, rest) = (self.with(Opcode::Ushr, top, 128 - precision), self.with(Opcode::Shl, top, precision));
+        let (kept, rest) =
+            (self.with(Opcode::Ushr, top, 128 - precision), self.with(Opcode::Shl, top, precision));
         let is_odd = self.with(Opcode::And, kept, 1);
         let rest = self.b.or(rest, is_odd);
         let rounds_up = self.test(IntCond::Ugt, rest, i128::MIN);
         let rounds_up = self.b.uext(Type::I128, rounds_up);
         // The leading 1, and any carry of the rounding, add to the exponent.
-        let (greatest, zeros) = (self.int(128, encoding.bias() + i128::from(bits) - 2), self.resize(Signed::No, &zeros, 128));
+        let (greatest, zeros) = (
+            self.int(128, encoding.bias() + i128::from(bits) - 2),
+            self.resize(Signed::No, &zeros, 128),
+        );
         let exponent = self.b.isub(greatest.part(), zeros.part());
-        let (exponent, significand) = (self.with(Opcode::Shl, exponent, precision - 1), self.b.iadd(kept, rounds_up));
-        let (magnitude, infinity) = (Operand::single(zeros.form, self.b.iadd(exponent, significand)), self.int(128, encoding.infinity()));
+        let (exponent, significand) =
+            (self.with(Opcode::Shl, exponent, precision - 1), self.b.iadd(kept, rounds_up));
+        let (magnitude, infinity) = (
+            Operand::single(zeros.form, self.b.iadd(exponent, significand)),
+            self.int(128, encoding.infinity()),
+        );
         let (magnitude, zero) = (self.pick(IntCond::Ult, &magnitude, &infinity), self.int(128, 0));
         let is_zero = self.compare_with(IntCond::Eq, &x, 0);
         let magnitude = self.choose(is_zero, &zero, &magnitude).part();
@@ -170,8 +208,10 @@ impl Translator<'_> {
         let point = encoding.bias() + i128::from(encoding.fraction_bits);
         let distance = self.with(Opcode::Iadd, exponent, -point);
         let (distance, is_rightward) = self.magnitude(&Operand::single(Form::int(128), distance));
-        let [significand, distance] = [Operand::single(distance.form, significand), distance].map(|it| self.resize(Signed::No, &it, enough));
-        let [left, right] = [Binary::Shl, Binary::Lshr].map(|op| self.binary(op, &significand, &distance));
+        let [significand, distance] = [Operand::single(distance.form, significand), distance]
+            .map(|it| self.resize(Signed::No, &it, enough));
+        let [left, right] =
+            [Binary::Shl, Binary::Lshr].map(|op| self.binary(op, &significand, &distance));
         let (whole, zero) = (self.choose(is_rightward, &right, &left), self.int(enough, 0));
         let is_fraction = self.test(IntCond::Ult, exponent, encoding.bias());
         let whole = self.choose(is_fraction, &zero, &whole);

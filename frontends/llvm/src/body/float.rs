@@ -34,13 +34,21 @@ pub(super) fn condition(predicate: FloatPredicate) -> Result<FloatCond, bool> {
 }
 
 impl Translator<'_> {
-    pub(super) fn float_arithmetic(&mut self, op: Binary, float: Float, x: &Operand, y: &Operand) -> Result<Operand> {
+    pub(super) fn float_arithmetic(
+        &mut self,
+        op: Binary,
+        float: Float,
+        x: &Operand,
+        y: &Operand,
+    ) -> Result<Operand> {
         let (opcode, x87, routine) = match op {
             Binary::Add => (Opcode::Fadd, X87Op::Add, "__addtf3"),
             Binary::Sub => (Opcode::Fsub, X87Op::Sub, "__subtf3"),
             Binary::Mul => (Opcode::Fmul, X87Op::Mul, "__multf3"),
             Binary::Sdiv => (Opcode::Fdiv, X87Op::Div, "__divtf3"),
-            Binary::Srem => return self.math(Some(Opcode::Frem), "fmod", &[x.clone(), y.clone()], x.form),
+            Binary::Srem => {
+                return self.math(Some(Opcode::Frem), "fmod", &[x.clone(), y.clone()], x.form);
+            }
             _ => return Err(Error::malformed(BAD_OPERANDS)),
         };
         match float {
@@ -48,7 +56,9 @@ impl Translator<'_> {
                 let inst = Inst::new(opcode, x.form.parts().0, &[x.part(), y.part()]);
                 Ok(Operand::single(x.form, self.b.insert(inst)))
             }
-            Float::Half | Float::Brain => self.math(Some(opcode), "", &[x.clone(), y.clone()], x.form),
+            Float::Half | Float::Brain => {
+                self.math(Some(opcode), "", &[x.clone(), y.clone()], x.form)
+            }
             Float::X87 => self.x87(x87, &[x, y], x.form),
             Float::Quad => self.call_library(routine, &[x.clone(), y.clone()], x.form),
         }
@@ -56,11 +66,20 @@ impl Translator<'_> {
 
     /// An operation of ours where the type allows, and else a function of `math.h`. The first
     /// argument is a float.
-    pub(super) fn math(&mut self, op: Option<Opcode>, stem: &str, args: &[Operand], result: Form) -> Result<Operand> {
-        let Some(&Operand { form: form @ Form::Scalar(Scalar::Float(float)), .. }) = args.first() else {
+    pub(super) fn math(
+        &mut self,
+        op: Option<Opcode>,
+        stem: &str,
+        args: &[Operand],
+        result: Form,
+    ) -> Result<Operand> {
+        let Some(&Operand { form: form @ Form::Scalar(Scalar::Float(float)), .. }) = args.first()
+        else {
             return Err(Error::malformed(BAD_OPERANDS));
         };
-        let is_fitting = |op: &Opcode| args.len() == op.arity() && args.iter().all(|it| it.form == form);
+        let is_fitting = |op: &Opcode| {
+            args.len() == op.info().operands.len() && args.iter().all(|it| it.form == form)
+        };
         if !op.iter().all(is_fitting) {
             return Err(Error::malformed(BAD_OPERANDS));
         }
@@ -69,11 +88,15 @@ impl Translator<'_> {
                 let parts = smallvec::SmallVec::<[_; 3]>::from_iter(args.iter().map(Operand::part));
                 Ok(Operand::single(form, self.b.insert(Inst::new(op, form.parts().0, &parts))))
             }
-            (_, Some(op @ (Opcode::Fabs | Opcode::Fcopysign | Opcode::Fneg))) => Ok(self.on_sign(op, args)),
+            (_, Some(op @ (Opcode::Fabs | Opcode::Fcopysign | Opcode::Fneg))) => {
+                Ok(self.on_sign(op, args))
+            }
             (Float::Half | Float::Brain, _) => {
                 // Twice the precision makes rounding twice harmless.
                 let wide = if op == Some(Opcode::Fma) { Float::Double } else { Float::Single };
-                self.in_wider(wide, args, result, |it, args, result| it.math(op, stem, args, result))
+                self.in_wider(wide, args, result, |it, args, result| {
+                    it.math(op, stem, args, result)
+                })
             }
             (Float::X87, Some(Opcode::Fsqrt)) => self.x87(X87Op::Sqrt, &[&args[0]], form),
             _ => self.call_library(&math_name(stem, float, self.context.arch), args, result),
@@ -89,7 +112,9 @@ impl Translator<'_> {
         compute: impl FnOnce(&mut Self, &[Operand], Form) -> Result<Operand>,
     ) -> Result<Operand> {
         let (narrow, wide) = (args[0].form, Form::float(wide));
-        let widened = |x: &Operand| if x.form == narrow { self.convert_float(x, wide) } else { Ok(x.clone()) };
+        let widened = |x: &Operand| {
+            if x.form == narrow { self.convert_float(x, wide) } else { Ok(x.clone()) }
+        };
         let args = args.iter().map(widened).collect::<Result<Vec<_>>>()?;
         let computed = compute(self, &args, if result == narrow { wide } else { result })?;
         if result == narrow { self.convert_float(&computed, narrow) } else { Ok(computed) }
@@ -102,7 +127,10 @@ impl Translator<'_> {
             Opcode::Fneg => self.with(Opcode::Xor, x, sign),
             Opcode::Fabs => self.with(Opcode::And, x, !sign),
             _ => {
-                let (rest, sign) = (self.with(Opcode::And, x, !sign), self.with(Opcode::And, args[1].part(), sign));
+                let (rest, sign) = (
+                    self.with(Opcode::And, x, !sign),
+                    self.with(Opcode::And, args[1].part(), sign),
+                );
                 self.b.or(rest, sign)
             }
         };
@@ -121,7 +149,13 @@ impl Translator<'_> {
         self.load_aligned(to, result)
     }
 
-    pub(super) fn float_compare(&mut self, predicate: FloatPredicate, float: Float, x: &Operand, y: &Operand) -> Result<Value> {
+    pub(super) fn float_compare(
+        &mut self,
+        predicate: FloatPredicate,
+        float: Float,
+        x: &Operand,
+        y: &Operand,
+    ) -> Result<Value> {
         let cond = match condition(predicate) {
             Ok(cond) => cond,
             Err(holds) => return Ok(self.b.constant(Type::I32, holds.into())),
@@ -150,8 +184,10 @@ impl Translator<'_> {
     fn compare_quads(&mut self, cond: FloatCond, args: &[Operand]) -> Result<Value> {
         let (routine, test) = match cond {
             FloatCond::One | FloatCond::Ueq => {
-                let (is_equal, is_unordered) =
-                    (self.compare_quads(FloatCond::Eq, args)?, self.compare_quads(FloatCond::Uno, args)?);
+                let (is_equal, is_unordered) = (
+                    self.compare_quads(FloatCond::Eq, args)?,
+                    self.compare_quads(FloatCond::Uno, args)?,
+                );
                 let either = self.b.or(is_equal, is_unordered);
                 return Ok(self.with(Opcode::Xor, either, (cond == FloatCond::One).into()));
             }
@@ -173,7 +209,13 @@ impl Translator<'_> {
     }
 
     /// The lesser or the greater of two floats, where a NaN counts as missing.
-    pub(super) fn extreme_number(&mut self, op: Opcode, stem: &str, args: &[Operand], form: Form) -> Result<Operand> {
+    pub(super) fn extreme_number(
+        &mut self,
+        op: Opcode,
+        stem: &str,
+        args: &[Operand],
+        form: Form,
+    ) -> Result<Operand> {
         let (Form::Scalar(Scalar::Float(float)), [x, y]) = (form, args) else {
             return Err(Error::malformed(BAD_OPERANDS));
         };

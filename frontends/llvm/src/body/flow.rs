@@ -87,14 +87,20 @@ impl Translator<'_> {
     fn add_params(&mut self, to: u32) -> Result<()> {
         let body = self.body;
         for (phi, instruction) in (0..).zip(phis(body, to)) {
-            let types = self.part_types(instruction.ty).map_err(|it| it.at(body.position(instruction)))?;
+            let types =
+                self.part_types(instruction.ty).map_err(|it| it.at(body.position(instruction)))?;
             require(instruction.ty != TypeId::VOID, BAD_OPERANDS)?;
             let params = types.into_iter().map(|ty| self.b.add_param(Block::new(to as usize), ty));
             let params = Parts::from_iter(params);
             self.hold(instruction.result as usize, &params);
             self.check_size()?;
             let inputs = body.numbers(instruction).iter().zip(body.operands(instruction));
-            self.tables.flow.inputs.extend(inputs.map(|(&from, &value)| Input { from, to, phi, value }));
+            self.tables.flow.inputs.extend(inputs.map(|(&from, &value)| Input {
+                from,
+                to,
+                phi,
+                value,
+            }));
         }
         Ok(())
     }
@@ -126,7 +132,8 @@ impl Translator<'_> {
         let (mut args, mut next) = (Parts::new(), None);
         for (phi, instruction) in (0..).zip(phis(self.body, to)) {
             let inputs = &self.tables.flow.inputs;
-            let at = next.unwrap_or_else(|| inputs.partition_point(|it| (it.from, it.to) < (from, to)));
+            let at =
+                next.unwrap_or_else(|| inputs.partition_point(|it| (it.from, it.to) < (from, to)));
             let input = inputs.get(at).filter(|it| (it.from, it.to, it.phi) == (from, to, phi));
             let value = input.or_malformed(MISSING)?.value;
             require(self.row(value)?.ty == instruction.ty, BAD_OPERANDS)?;
@@ -172,7 +179,8 @@ impl Translator<'_> {
                 self.switch(from, &address, *last, &cases)?;
             }
             (Op::Return, ..) => {
-                let result = operands.first().map_or(Ok(Operand::void()), |&id| self.operand(id))?;
+                let result =
+                    operands.first().map_or(Ok(Operand::void()), |&id| self.operand(id))?;
                 self.give_result(&result)?;
             }
             (Op::Unreachable | Op::IndirectBranch, ..) => self.b.unreachable(),
@@ -187,10 +195,17 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn switch(&mut self, from: u32, operand: &Operand, default: u32, cases: &[(Operand, u32)]) -> Result<()> {
+    fn switch(
+        &mut self,
+        from: u32,
+        operand: &Operand,
+        default: u32,
+        cases: &[(Operand, u32)],
+    ) -> Result<()> {
         if operand.bits() > 64 {
             for (case, to) in cases {
-                let (is_equal, rest) = (self.compare(IntCond::Eq, operand, case), self.add_inner_block());
+                let (is_equal, rest) =
+                    (self.compare(IntCond::Eq, operand, case), self.add_inner_block());
                 let (block, args) = self.edge(from, *to)?;
                 self.b.branch(is_equal, (block, &args), (rest, &[]));
                 self.b.switch_to(rest);
@@ -199,11 +214,13 @@ impl Translator<'_> {
         }
         let mut targets = indexmap::IndexSet::<_, rustc_hash::FxBuildHasher>::from_iter([default]);
         let case = |(case, to): &(Operand, u32)| {
-            let value = self.b.function().as_constant(case.part()).or_malformed("a case is no constant")?;
+            let value =
+                self.b.function().as_constant(case.part()).or_malformed("a case is no constant")?;
             Ok(Case { value: value as u64, edge: targets.insert_full(*to).0 as u32 })
         };
         let cases = cases.iter().map(case).collect::<Result<Vec<_>>>()?;
-        let edges = targets.into_iter().map(|to| self.edge(from, to)).collect::<Result<Vec<_>>>()?;
+        let edges =
+            targets.into_iter().map(|to| self.edge(from, to)).collect::<Result<Vec<_>>>()?;
         let edges = Vec::from_iter(edges.iter().map(|(block, args)| (*block, &args[..])));
         self.b.switch(operand.part(), &edges, &cases);
         Ok(())
@@ -216,8 +233,12 @@ impl Translator<'_> {
         let test = function[condition];
         match test.op {
             _ if condition == value => Some(!is_zero),
-            Opcode::Icmp if test.arg(0) == value && function.as_constant(test.arg(1)) == Some(0) => {
-                [IntCond::Eq, IntCond::Ne].contains(&test.int_cond()).then(|| is_zero == (test.int_cond() == IntCond::Eq))
+            Opcode::Icmp
+                if test.arg(0) == value && function.as_constant(test.arg(1)) == Some(0) =>
+            {
+                [IntCond::Eq, IntCond::Ne]
+                    .contains(&test.int_cond())
+                    .then(|| is_zero == (test.int_cond() == IntCond::Eq))
             }
             _ => None,
         }

@@ -116,7 +116,13 @@ impl Translator<'_> {
     }
 
     #[inline]
-    pub(super) fn arithmetic(&mut self, op: Binary, wrapping: Wrapping, x: &Operand, y: &Operand) -> Operand {
+    pub(super) fn arithmetic(
+        &mut self,
+        op: Binary,
+        wrapping: Wrapping,
+        x: &Operand,
+        y: &Operand,
+    ) -> Operand {
         use Binary::*;
         let (opcode, signed, may_spill) = match op {
             Add => (Opcode::Iadd, Signed::No, true),
@@ -135,7 +141,11 @@ impl Translator<'_> {
         };
         let is_shift = matches!(op, Shl | Lshr | Ashr);
         if is_regular(x.bits()) {
-            let y = if is_shift { self.convert_part(Signed::No, y.part(), Type::I32) } else { y.part() };
+            let y = if is_shift {
+                self.convert_part(Signed::No, y.part(), Type::I32)
+            } else {
+                y.part()
+            };
             let inst = Inst::new(opcode, container(x.bits()), &[x.part(), y]);
             let flags = NoWrap { signed: wrapping.no_signed, unsigned: wrapping.no_unsigned };
             return Operand::single(x.form, self.b.insert(inst.with_no_wrap(flags)));
@@ -183,7 +193,10 @@ impl Translator<'_> {
     /// One of two values of any one form.
     pub(super) fn choose(&mut self, condition: Value, yes: &Operand, no: &Operand) -> Operand {
         let pairs = yes.parts.iter().zip(&no.parts);
-        Operand { form: yes.form, parts: pairs.map(|(&yes, &no)| self.b.select(condition, yes, no)).collect() }
+        Operand {
+            form: yes.form,
+            parts: pairs.map(|(&yes, &no)| self.b.select(condition, yes, no)).collect(),
+        }
     }
 
     /// `x` if it compares so with `y`, else `y`.
@@ -217,7 +230,13 @@ impl Translator<'_> {
     }
 
     /// A sum, difference or product, and whether it did not fit.
-    pub(super) fn with_overflow(&mut self, op: Binary, signed: Signed, x: &Operand, y: &Operand) -> (Operand, Value) {
+    pub(super) fn with_overflow(
+        &mut self,
+        op: Binary,
+        signed: Signed,
+        x: &Operand,
+        y: &Operand,
+    ) -> (Operand, Value) {
         let (result, bits) = (self.binary(op, x, y), x.bits());
         let test = match (op, signed) {
             (Binary::Sub, Signed::No) => return (result, self.compare(IntCond::Ult, x, y)),
@@ -236,7 +255,13 @@ impl Translator<'_> {
         (result, self.compare(IntCond::Ne, &exact, &cut))
     }
 
-    pub(super) fn saturating(&mut self, op: Binary, signed: Signed, x: &Operand, y: &Operand) -> Operand {
+    pub(super) fn saturating(
+        &mut self,
+        op: Binary,
+        signed: Signed,
+        x: &Operand,
+        y: &Operand,
+    ) -> Operand {
         let (result, overflows) = self.with_overflow(op, signed, x, y);
         let (least, greatest) = self.bounds(signed, x.bits());
         let limit = match (signed, op) {

@@ -16,20 +16,37 @@ const TRAP: TrapCode = TrapCode::new(1).unwrap();
 
 impl Translator<'_> {
     #[inline]
-    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, args: &[ValueId], ty: TypeId) -> Result<Operand> {
+    pub(super) fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        args: &[ValueId],
+        ty: TypeId,
+    ) -> Result<Operand> {
         match intrinsic {
             Intrinsic::Nothing if ty == TypeId::VOID => Ok(Operand::void()),
             Intrinsic::Nothing => self.zero(ty),
             Intrinsic::Identity => self.operand(*args.first().or_malformed(BAD_OPERANDS)?),
             _ => {
-                let args = args.iter().map(|&arg| self.operand(arg)).collect::<Result<SmallVec<[_; 4]>>>()?;
-                require(args.iter().all(|arg| arg.form.lane().is_some()) || intrinsic == Intrinsic::IsConstant, BAD_OPERANDS)?;
+                let args = args
+                    .iter()
+                    .map(|&arg| self.operand(arg))
+                    .collect::<Result<SmallVec<[_; 4]>>>()?;
+                require(
+                    args.iter().all(|arg| arg.form.lane().is_some())
+                        || intrinsic == Intrinsic::IsConstant,
+                    BAD_OPERANDS,
+                )?;
                 self.with_operands(intrinsic, &args, ty)
             }
         }
     }
 
-    fn with_operands(&mut self, intrinsic: Intrinsic, args: &[Operand], ty: TypeId) -> Result<Operand> {
+    fn with_operands(
+        &mut self,
+        intrinsic: Intrinsic,
+        args: &[Operand],
+        ty: TypeId,
+    ) -> Result<Operand> {
         let form = self.form(ty)?;
         let part = match (intrinsic, args) {
             (Intrinsic::Lanewise(operation), _) => return self.lanewise(operation, args, form),
@@ -37,28 +54,39 @@ impl Translator<'_> {
             (Intrinsic::WithOverflow(op, signed), [x, y]) if x.form == y.form => {
                 return Ok(Operand { form, parts: self.checked(op, signed, x, y)? });
             }
-            (Intrinsic::Several(stem), [x]) => return Ok(Operand { form, parts: self.several(stem, x)? }),
+            (Intrinsic::Several(stem), [x]) => {
+                return Ok(Operand { form, parts: self.several(stem, x)? });
+            }
             (Intrinsic::Expect, [x, expected, ..]) => {
                 self.expectation = self.known(expected).map(|expected| (x.part(), expected == 0));
                 return Ok(x.clone());
             }
             (Intrinsic::LoadRelative, [table, offset]) => return self.load_relative(table, offset),
-            (Intrinsic::ClearCache, _) => return self.call_library("__clear_cache", args, Form::Void),
-            (Intrinsic::ObjectSize, [address, wants_least, ..]) if let Form::Scalar(Scalar::Int(bits)) = form => {
+            (Intrinsic::ClearCache, _) => {
+                return self.call_library("__clear_cache", args, Form::Void);
+            }
+            (Intrinsic::ObjectSize, [address, wants_least, ..])
+                if let Form::Scalar(Scalar::Int(bits)) = form =>
+            {
                 let unknown = if self.known(wants_least) == Some(0) { -1 } else { 0 };
                 let size = self.object_size(address.part());
                 return Ok(self.int(bits, size.unwrap_or(unknown)));
             }
             (Intrinsic::IsConstant, [x]) => {
-                let is_constant = x.parts.iter().all(|&part| self.b.function().as_constant(part).is_some());
+                let is_constant =
+                    x.parts.iter().all(|&part| self.b.function().as_constant(part).is_some());
                 return Ok(self.int(1, is_constant.into()));
             }
             (Intrinsic::StackSave, []) => self.b.stack_save(),
-            (Intrinsic::ReturnAddress | Intrinsic::FrameAddress, [depth]) => match self.known(depth) {
-                Some(0) if intrinsic == Intrinsic::ReturnAddress => self.b.return_address(),
-                Some(0) => self.b.frame_address(),
-                _ => return Err(Error::unsupported("the address of a caller's frame or return")),
-            },
+            (Intrinsic::ReturnAddress | Intrinsic::FrameAddress, [depth]) => {
+                match self.known(depth) {
+                    Some(0) if intrinsic == Intrinsic::ReturnAddress => self.b.return_address(),
+                    Some(0) => self.b.frame_address(),
+                    _ => {
+                        return Err(Error::unsupported("the address of a caller's frame or return"));
+                    }
+                }
+            }
             _ => return self.effect(intrinsic, args).map(|()| Operand::void()),
         };
         Ok(Operand::single(self.pointer_form(), part))
@@ -67,11 +95,17 @@ impl Translator<'_> {
     fn effect(&mut self, intrinsic: Intrinsic, args: &[Operand]) -> Result<()> {
         match (intrinsic, args) {
             (Intrinsic::Copy | Intrinsic::Fill, [to, source, count, is_volatile]) => {
-                require([source, count].iter().all(|it| matches!(it.form, Form::Scalar(Scalar::Int(_)))), BAD_OPERANDS)?;
+                require(
+                    [source, count]
+                        .iter()
+                        .all(|it| matches!(it.form, Form::Scalar(Scalar::Int(_)))),
+                    BAD_OPERANDS,
+                )?;
                 let count = self.resize(Signed::No, count, self.pointer.bits()).part();
                 // What has escaped before a fence is really accessed.
                 let is_volatile = self.known(is_volatile) != Some(0);
-                let [to, source] = [to, source].map(|it| if is_volatile { self.hide(it.clone()) } else { it.clone() });
+                let [to, source] = [to, source]
+                    .map(|it| if is_volatile { self.hide(it.clone()) } else { it.clone() });
                 if intrinsic == Intrinsic::Copy {
                     self.b.mem_copy(to.part(), source.part(), count);
                 } else {
@@ -99,7 +133,9 @@ impl Translator<'_> {
 
     /// The parts of a result, and then those of whether it overflowed.
     fn checked(&mut self, op: Binary, signed: Signed, x: &Operand, y: &Operand) -> Result<Parts> {
-        let Some(lane @ Scalar::Int(_)) = x.form.lane() else { return Err(Error::malformed(BAD_OPERANDS)) };
+        let Some(lane @ Scalar::Int(_)) = x.form.lane() else {
+            return Err(Error::malformed(BAD_OPERANDS));
+        };
         let lanes = self.unpack(x).into_iter().zip(self.unpack(y));
         let (results, flags): (Vec<_>, Vec<_>) = lanes
             .map(|(x, y)| self.with_overflow(op, signed, &x, &y))
@@ -114,10 +150,12 @@ impl Translator<'_> {
 
     /// `frexp`, `modf` or `sincos`.
     fn several(&mut self, stem: &str, x: &Operand) -> Result<Parts> {
-        if !matches!(x.form, Form::Scalar(Scalar::Float(float)) if !matches!(float, Float::Half | Float::Brain)) {
+        if !matches!(x.form, Form::Scalar(Scalar::Float(float)) if !matches!(float, Float::Half | Float::Brain))
+        {
             return Err(Error::unsupported(format_args!("`llvm.{stem}` of this type")));
         }
-        let [first, second] = [0, 16].map(|offset| Operand::single(self.pointer_form(), self.scratch(offset)));
+        let [first, second] =
+            [0, 16].map(|offset| Operand::single(self.pointer_form(), self.scratch(offset)));
         let result = match stem {
             "sincos" => {
                 self.math(None, stem, &[x.clone(), first.clone(), second.clone()], Form::Void)?;
@@ -125,7 +163,8 @@ impl Translator<'_> {
             }
             _ => self.math(None, stem, &[x.clone(), second.clone()], x.form)?,
         };
-        let other = self.load_aligned(second.part(), if stem == "frexp" { Form::int(32) } else { x.form })?;
+        let other =
+            self.load_aligned(second.part(), if stem == "frexp" { Form::int(32) } else { x.form })?;
         Ok(Parts::from_slice(&[result.part(), other.part()]))
     }
 

@@ -22,7 +22,10 @@ impl Translator<'_> {
         let form = Form::Scalar(lane);
         let Some(shape) = lane.shape(count) else {
             let size = lane.part_count() as usize;
-            return Operand { form, parts: Parts::from_slice(&x.parts[index as usize * size..][..size]) };
+            return Operand {
+                form,
+                parts: Parts::from_slice(&x.parts[index as usize * size..][..size]),
+            };
         };
         let (part, index) = (x.parts[(index / shape.lanes()) as usize], index % shape.lanes());
         if let Some(bits) = self.b.function().as_constant(part) {
@@ -50,12 +53,17 @@ impl Translator<'_> {
     pub(super) fn pack(&mut self, lane: Scalar, lanes: &[Operand]) -> Operand {
         let form = Form::Vector(lane, lanes.len() as u32);
         let Some(shape) = form.shape() else {
-            return Operand { form, parts: lanes.iter().flat_map(|it| it.parts.iter().copied()).collect() };
+            return Operand {
+                form,
+                parts: lanes.iter().flat_map(|it| it.parts.iter().copied()).collect(),
+            };
         };
         let part = |lanes: &[Operand]| {
             let scalars = Parts::from_iter(lanes.iter().map(|lane| self.entering(shape, lane)));
             let known = Vec::from_iter(scalars.iter().map(|&it| self.b.function().as_constant(it)));
-            let join = |bits: u128, lane: &Option<u128>| bits << shape.lane().bits() | lane.unwrap_or(0) & shape.lane().mask();
+            let join = |bits: u128, lane: &Option<u128>| {
+                bits << shape.lane().bits() | lane.unwrap_or(0) & shape.lane().mask()
+            };
             // The constants go in at once, unless there are none.
             let has_constants = known.iter().any(Option::is_some);
             let mut part = match has_constants {
@@ -80,7 +88,10 @@ impl Translator<'_> {
         mut operation: impl FnMut(&mut Self, &[Operand], Form) -> Result<Operand>,
     ) -> Result<Operand> {
         let Form::Vector(lane, count) = result else { return Err(Error::malformed(BAD_OPERANDS)) };
-        require(args.iter().all(|arg| dimensions(arg).map_or(true, |it| it.1 == count)), BAD_OPERANDS)?;
+        require(
+            args.iter().all(|arg| dimensions(arg).map_or(true, |it| it.1 == count)),
+            BAD_OPERANDS,
+        )?;
         let lane_at = |index| {
             let args = Vec::from_iter(args.iter().map(|arg| self.lane(arg, index)));
             let result = operation(self, &args, Form::Scalar(lane))?;
@@ -111,24 +122,36 @@ impl Translator<'_> {
         }
         let (lanes, matches) = (self.unpack(vector), self.matches(index, count)?);
         let others = lanes.iter().zip(matches).skip(1);
-        Ok(others.fold(lanes[0].clone(), |found, (lane, matches)| self.choose(matches, lane, &found)))
+        Ok(others
+            .fold(lanes[0].clone(), |found, (lane, matches)| self.choose(matches, lane, &found)))
     }
 
-    pub(super) fn insert_element(&mut self, vector: &Operand, new: &Operand, index: &Operand) -> Result<Operand> {
+    pub(super) fn insert_element(
+        &mut self,
+        vector: &Operand,
+        new: &Operand,
+        index: &Operand,
+    ) -> Result<Operand> {
         let (lane, count) = dimensions(vector)?;
         require(new.form == Form::Scalar(lane), BAD_OPERANDS)?;
         let Some(index) = self.known_index(index, count) else {
             let (lanes, matches) = (self.unpack(vector), self.matches(index, count)?);
-            let lanes = Vec::from_iter(lanes.iter().zip(matches).map(|(old, matches)| self.choose(matches, new, old)));
+            let lanes = Vec::from_iter(
+                lanes.iter().zip(matches).map(|(old, matches)| self.choose(matches, new, old)),
+            );
             return Ok(self.pack(lane, &lanes));
         };
         let mut vector = vector.clone();
         match lane.shape(count) {
             Some(shape) => {
-                let (part, new) = (&mut vector.parts[(index / shape.lanes()) as usize], self.entering(shape, new));
+                let (part, new) = (
+                    &mut vector.parts[(index / shape.lanes()) as usize],
+                    self.entering(shape, new),
+                );
                 *part = self.b.insert_lane(shape, *part, new, (index % shape.lanes()) as u8);
             }
-            None => vector.parts[index as usize * new.parts.len()..][..new.parts.len()].copy_from_slice(&new.parts),
+            None => vector.parts[index as usize * new.parts.len()..][..new.parts.len()]
+                .copy_from_slice(&new.parts),
         }
         Ok(vector)
     }
@@ -138,7 +161,8 @@ impl Translator<'_> {
         require(x.form == y.form && mask.iter().all(|&index| index < 2 * count), BAD_OPERANDS)?;
         let form = Form::Vector(lane, mask.len() as u32);
         let (Some(from), Some(shape)) = (x.form.shape(), form.shape()) else {
-            let lane_at = |&index: &u32| self.lane(if index < count { x } else { y }, index % count);
+            let lane_at =
+                |&index: &u32| self.lane(if index < count { x } else { y }, index % count);
             let lanes = Vec::from_iter(mask.iter().map(lane_at));
             return Ok(self.pack(lane, &lanes));
         };
@@ -162,7 +186,8 @@ impl Translator<'_> {
             return first.0;
         }
         let source = self.b.function()[first.0];
-        let is_fresh = source.op == Opcode::Insert && (source.shape, source.lane().into()) == (shape, first.1);
+        let is_fresh =
+            source.op == Opcode::Insert && (source.shape, source.lane().into()) == (shape, first.1);
         if is_fresh && picks.iter().all(|&pick| pick == first) {
             return self.b.splat(shape, source.arg(1));
         }

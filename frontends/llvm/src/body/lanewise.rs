@@ -12,19 +12,33 @@ use crate::model::operations::{Binary, Op, Wrapping};
 use crate::model::types::Float;
 
 impl Translator<'_> {
-    pub(super) fn lanewise(&mut self, operation: Lanewise, args: &[Operand], result: Form) -> Result<Operand> {
+    pub(super) fn lanewise(
+        &mut self,
+        operation: Lanewise,
+        args: &[Operand],
+        result: Form,
+    ) -> Result<Operand> {
         match args.first().map(|first| first.form) {
             Some(Form::Scalar(Scalar::Int(_))) => self.on_integers(operation, args, result),
-            Some(Form::Scalar(Scalar::Float(float))) => self.on_floats(operation, float, args, result),
+            Some(Form::Scalar(Scalar::Float(float))) => {
+                self.on_floats(operation, float, args, result)
+            }
             Some(Form::Vector(..)) => match self.vector_intrinsic(operation, args) {
                 Some(whole) => Ok(whole),
-                None => self.each_lane(&Vec::from_iter(args), result, |it, args, result| it.lanewise(operation, args, result)),
+                None => self.each_lane(&Vec::from_iter(args), result, |it, args, result| {
+                    it.lanewise(operation, args, result)
+                }),
             },
             _ => Err(Error::malformed(BAD_OPERANDS)),
         }
     }
 
-    fn on_integers(&mut self, operation: Lanewise, args: &[Operand], result: Form) -> Result<Operand> {
+    fn on_integers(
+        &mut self,
+        operation: Lanewise,
+        args: &[Operand],
+        result: Form,
+    ) -> Result<Operand> {
         let are_alike = args.iter().all(|arg| arg.form == args[0].form);
         Ok(match (operation, args) {
             (Lanewise::Abs, [x, _]) => self.magnitude(x).0,
@@ -34,9 +48,13 @@ impl Translator<'_> {
             _ if !are_alike => return Err(Error::malformed(BAD_OPERANDS)),
             (Lanewise::Binary(op), [x, y]) => self.binary(op, x, y),
             (Lanewise::Pick(cond), [x, y]) => self.pick(cond, x, y),
-            (Lanewise::Funnel { is_left }, [high, low, count]) => self.funnel(is_left, high, low, count),
+            (Lanewise::Funnel { is_left }, [high, low, count]) => {
+                self.funnel(is_left, high, low, count)
+            }
             (Lanewise::Saturating(op, signed), [x, y]) => self.saturating(op, signed, x, y),
-            (Lanewise::ThreeWay(signed), [x, y]) if let Form::Scalar(Scalar::Int(bits)) = result => {
+            (Lanewise::ThreeWay(signed), [x, y])
+                if let Form::Scalar(Scalar::Int(bits)) = result =>
+            {
                 let greater = if signed == Signed::Yes { IntCond::Sgt } else { IntCond::Ugt };
                 let (above, below) = (self.compare(greater, x, y), self.compare(greater, y, x));
                 let difference = Operand::single(Form::int(32), self.b.isub(above, below));
@@ -46,20 +64,32 @@ impl Translator<'_> {
         })
     }
 
-    fn on_floats(&mut self, operation: Lanewise, float: Float, args: &[Operand], result: Form) -> Result<Operand> {
+    fn on_floats(
+        &mut self,
+        operation: Lanewise,
+        float: Float,
+        args: &[Operand],
+        result: Form,
+    ) -> Result<Operand> {
         let are_alike = args.iter().all(|arg| arg.form == result);
         match (operation, args) {
             (Lanewise::Float(op, stem), _) => self.math(Some(op), stem, args, result),
             (Lanewise::Library(stem), _) => self.math(None, stem, args, result),
-            (Lanewise::ToIntegerSaturating(signed), [x]) => self.float_to_integer_saturating(signed, x, result),
+            (Lanewise::ToIntegerSaturating(signed), [x]) => {
+                self.float_to_integer_saturating(signed, x, result)
+            }
             (Lanewise::IsClass, [x, classes]) => {
                 let classes = self.known(classes).or_malformed(BAD_OPERANDS)?;
                 Ok(Operand::boolean(self.is_class(float, x, classes)))
             }
             (Lanewise::PowerOfInteger, _) if float.bits() == 16 => {
-                self.in_wider(Float::Single, args, result, |it, args, result| it.lanewise(operation, args, result))
+                self.in_wider(Float::Single, args, result, |it, args, result| {
+                    it.lanewise(operation, args, result)
+                })
             }
-            (Lanewise::PowerOfInteger, _) => self.call_library(&format!("__powi{}2", mode(float)), args, result),
+            (Lanewise::PowerOfInteger, _) => {
+                self.call_library(&format!("__powi{}2", mode(float)), args, result)
+            }
             _ if !are_alike => Err(Error::malformed(BAD_OPERANDS)),
             (Lanewise::Number(op, stem), _) => self.extreme_number(op, stem, args, result),
             (Lanewise::Binary(op), [x, y]) => self.float_arithmetic(op, float, x, y),
@@ -82,7 +112,9 @@ impl Translator<'_> {
         let (vector, start) = args.split_last().or_malformed(BAD_OPERANDS)?;
         let (lane, mut count) = dimensions(vector)?;
         require(start.iter().all(|start| start.form == Form::Scalar(lane)), BAD_OPERANDS)?;
-        if let (Scalar::BOOL, Lanewise::Binary(op @ (Binary::And | Binary::Or | Binary::Xor))) = (lane, operation) {
+        if let (Scalar::BOOL, Lanewise::Binary(op @ (Binary::And | Binary::Or | Binary::Xor))) =
+            (lane, operation)
+        {
             let bits = self.to_bits(vector);
             return Ok(match op {
                 Binary::And => Operand::boolean(self.compare_with(IntCond::Eq, &bits, -1)),
@@ -96,13 +128,16 @@ impl Translator<'_> {
         let mut vector = vector.clone();
         while start.is_empty() && count > 2 && count % 2 == 0 && vector.form.shape().is_some() {
             count /= 2;
-            let mut half = |first| self.shuffle(&vector, &vector, &Vec::from_iter(first..first + count));
+            let mut half =
+                |first| self.shuffle(&vector, &vector, &Vec::from_iter(first..first + count));
             let halves = [half(0)?, half(count)?];
             vector = self.lanewise(operation, &halves, Form::Vector(lane, count))?;
             require(vector.form == Form::Vector(lane, count), BAD_OPERANDS)?;
         }
         let mut lanes = start.iter().cloned().chain(self.unpack(&vector));
         let first = lanes.next().or_malformed(BAD_OPERANDS)?;
-        lanes.try_fold(first, |so_far, next| self.lanewise(operation, &[so_far, next], Form::Scalar(lane)))
+        lanes.try_fold(first, |so_far, next| {
+            self.lanewise(operation, &[so_far, next], Form::Scalar(lane))
+        })
     }
 }

@@ -12,7 +12,10 @@ impl Translator<'_> {
     pub(super) fn limbs(&mut self, signed: Signed, x: &Operand) -> Parts {
         match x.bits() {
             ..=64 => Parts::from_slice(&[self.convert_part(signed, x.part(), Type::I64)]),
-            65..=128 => Parts::from_slice(&[self.b.trunc(Type::I64, x.part()), self.b.high(Type::I64, x.part())]),
+            65..=128 => Parts::from_slice(&[
+                self.b.trunc(Type::I64, x.part()),
+                self.b.high(Type::I64, x.part()),
+            ]),
             _ => x.parts.clone(),
         }
     }
@@ -76,7 +79,8 @@ impl Translator<'_> {
             Udiv => self.divide_limbs(x, y).0.parts,
             Urem => self.divide_limbs(x, y).1.parts,
             Sdiv | Srem => {
-                let ((x, x_is_negative), (y, y_is_negative)) = (self.magnitude(x), self.magnitude(y));
+                let ((x, x_is_negative), (y, y_is_negative)) =
+                    (self.magnitude(x), self.magnitude(y));
                 let (quotient, remainder) = self.divide_limbs(&x, &y);
                 let signs_differ = self.b.xor(x_is_negative, y_is_negative);
                 match op {
@@ -145,7 +149,11 @@ impl Translator<'_> {
         if known.is_none_or(|count| count % 64 != 0) {
             for at in 0..limbs.len() {
                 let (limb, next) = (limbs[at], limbs.get(at + 1).copied().unwrap_or(fill));
-                limbs[at] = if is_left { self.b.fshl(limb, next, count) } else { self.b.fshr(limb, next, count) };
+                limbs[at] = if is_left {
+                    self.b.fshl(limb, next, count)
+                } else {
+                    self.b.fshr(limb, next, count)
+                };
             }
         }
         if is_left {
@@ -166,14 +174,18 @@ impl Translator<'_> {
         let carries = self.test(IntCond::Slt, state[2 * count - 1], 0);
         let one = self.b.constant(Type::I64, 1);
         let state = self.shift_limbs(Binary::Shl, &state, one);
-        let [mut quotient, partial] =
-            [&state[..count], &state[count..]].map(|it| Operand { form: x.form, parts: Parts::from_slice(it) });
+        let [mut quotient, partial] = [&state[..count], &state[count..]]
+            .map(|it| Operand { form: x.form, parts: Parts::from_slice(it) });
         let is_enough = self.compare(IntCond::Uge, &partial, y);
         let (fits, less) = (self.b.or(carries, is_enough), self.binary(Binary::Sub, &partial, y));
         let (remainder, bit) = (self.choose(fits, &less, &partial), self.b.uext(Type::I64, fits));
         quotient.parts[0] = self.b.or(quotient.parts[0], bit);
         let left = self.with(Opcode::Iadd, left, -1);
-        self.b.branch(left, (turn, &[&quotient.parts[..], &remainder.parts, &[left]].concat()), (done, &[]));
+        self.b.branch(
+            left,
+            (turn, &[&quotient.parts[..], &remainder.parts, &[left]].concat()),
+            (done, &[]),
+        );
         self.b.switch_to(done);
         (quotient, remainder)
     }

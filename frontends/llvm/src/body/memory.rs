@@ -64,7 +64,13 @@ impl Translator<'_> {
         self.with(Opcode::Iadd, address, offset.into())
     }
 
-    pub(super) fn alloca(&mut self, ty: TypeId, align: u32, count: ValueId, is_in_entry: bool) -> Result<Operand> {
+    pub(super) fn alloca(
+        &mut self,
+        ty: TypeId,
+        align: u32,
+        count: ValueId,
+        is_in_entry: bool,
+    ) -> Result<Operand> {
         let (layout, count) = (*self.context.layouts.sized(ty)?, self.operand(count)?);
         require(matches!(count.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
         let count = self.resize(Signed::No, &count, self.pointer.bits());
@@ -81,7 +87,11 @@ impl Translator<'_> {
                 let bytes = self.offset_by(bytes, slack);
                 let start = self.b.stack_alloc(bytes);
                 let end_of_slack = self.offset_by(start, slack);
-                if slack == 0 { start } else { self.with(Opcode::And, end_of_slack, -i128::from(align)) }
+                if slack == 0 {
+                    start
+                } else {
+                    self.with(Opcode::And, end_of_slack, -i128::from(align))
+                }
             }
         };
         Ok(Operand::single(count.form, address))
@@ -95,13 +105,24 @@ impl Translator<'_> {
     }
 
     #[inline]
-    pub(super) fn element_address(&mut self, source: TypeId, base: ValueId, indices: &[ValueId], form: Form) -> Result<Operand> {
+    pub(super) fn element_address(
+        &mut self,
+        source: TypeId,
+        base: ValueId,
+        indices: &[ValueId],
+        form: Form,
+    ) -> Result<Operand> {
         if let Form::Vector(..) = form {
             let all = [&[base], indices].concat().into_iter().map(|id| self.operand(id));
             let all = all.collect::<Result<Vec<_>>>()?;
             return self.each_lane(&Vec::from_iter(&all), form, |it, all, form| {
                 require(all[0].form == form, BAD_OPERANDS)?;
-                it.add_indices(source, all[0].part(), all.len() - 1, |_, at| Ok(all[at + 1].clone()))
+                it.add_indices(
+                    source,
+                    all[0].part(),
+                    all.len() - 1,
+                    |_, at| Ok(all[at + 1].clone()),
+                )
             });
         }
         let base = self.address(base)?;
@@ -156,7 +177,12 @@ impl Translator<'_> {
     }
 
     #[inline]
-    pub(super) fn load_instruction(&mut self, address: ValueId, ty: TypeId, memory: Memory) -> Result<Operand> {
+    pub(super) fn load_instruction(
+        &mut self,
+        address: ValueId,
+        ty: TypeId,
+        memory: Memory,
+    ) -> Result<Operand> {
         let form = self.form(ty)?;
         if let Some(ordering) = memory.ordering {
             return self.atomic_load(address, form, memory.align, ordering);
@@ -166,7 +192,12 @@ impl Translator<'_> {
     }
 
     #[inline]
-    pub(super) fn store_instruction(&mut self, address: ValueId, value: ValueId, memory: Memory) -> Result<()> {
+    pub(super) fn store_instruction(
+        &mut self,
+        address: ValueId,
+        value: ValueId,
+        memory: Memory,
+    ) -> Result<()> {
         let (ty, value) = (self.row(value)?.ty, self.operand(value)?);
         if let Some(ordering) = memory.ordering {
             return self.atomic_store(address, &value, memory.align, ordering);
@@ -193,7 +224,8 @@ impl Translator<'_> {
         if bytes <= 16 {
             return Ok(Operand::single(form, self.b.load(ty, from.base, from.access(bytes))));
         }
-        let part = |(at, size): (u32, u32)| self.b.load(ty, from.base, from.plus(at.into()).access(size));
+        let part =
+            |(at, size): (u32, u32)| self.b.load(ty, from.base, from.plus(at.into()).access(size));
         Ok(Operand { form, parts: pieces(bytes, 16).map(part).collect() })
     }
 
@@ -259,7 +291,11 @@ impl Translator<'_> {
 
     /// The address in a table of 32-bit distances from its start.
     pub(super) fn load_relative(&mut self, table: &Operand, offset: &Operand) -> Result<Operand> {
-        require(table.form == self.pointer_form() && matches!(offset.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+        require(
+            table.form == self.pointer_form()
+                && matches!(offset.form, Form::Scalar(Scalar::Int(_))),
+            BAD_OPERANDS,
+        )?;
         let offset = self.resize(Signed::Yes, offset, table.bits());
         let entry = self.binary(Binary::Add, table, &offset).part();
         let distance = self.load_aligned(entry, Form::int(32))?;

@@ -142,7 +142,8 @@ impl<'a> Translator<'a> {
     #[inline]
     fn held(&self, id: ValueId) -> Result<&[Value]> {
         let span = self.tables.held.get(id.row()).copied().flatten();
-        Ok(&self.tables.parts[span.or_malformed("a value is used where it is not defined")?.range()])
+        Ok(&self.tables.parts
+            [span.or_malformed("a value is used where it is not defined")?.range()])
     }
 
     /// The one part of a value of this type.
@@ -170,7 +171,9 @@ impl<'a> Translator<'a> {
     fn part_types(&self, ty: TypeId) -> Result<smallvec::SmallVec<[Type; 8]>> {
         let of_leaf = |form: Form| std::iter::repeat_n(form.parts().0, form.parts().1 as usize);
         Ok(match self.form(ty)? {
-            Form::Aggregate(_) => self.leaves(ty)?.into_iter().flat_map(|it| of_leaf(it.0)).collect(),
+            Form::Aggregate(_) => {
+                self.leaves(ty)?.into_iter().flat_map(|it| of_leaf(it.0)).collect()
+            }
             leaf => of_leaf(leaf).collect(),
         })
     }
@@ -199,12 +202,18 @@ impl<'a> Translator<'a> {
     fn instruction(&mut self, instruction: &Instruction, is_in_entry: bool) -> Result<()> {
         let (operands, form) = (self.body.operands(instruction), self.form(instruction.ty)?);
         let result = match (instruction.op, operands) {
-            (Op::Load(memory), &[address]) => self.load_instruction(address, instruction.ty, memory)?,
-            (Op::Store(memory), &[address, value]) => return self.store_instruction(address, value, memory),
+            (Op::Load(memory), &[address]) => {
+                self.load_instruction(address, instruction.ty, memory)?
+            }
+            (Op::Store(memory), &[address, value]) => {
+                return self.store_instruction(address, value, memory);
+            }
             (Op::Call(site), [callee, args @ ..]) => self.call(site, *callee, args, form)?,
             (Op::Alloca { ty, align }, &[count]) => self.alloca(ty, align, count, is_in_entry)?,
             (Op::ExtractValue | Op::InsertValue, _) => self.member_operation(instruction)?,
-            (Op::Update(update, memory), &[address, value]) => self.update(update, address, value, memory)?,
+            (Op::Update(update, memory), &[address, value]) => {
+                self.update(update, address, value, memory)?
+            }
             (Op::Cmpxchg(memory, failure), &[address, expected, new]) => {
                 let parts = self.exchange_instruction(address, [expected, new], memory, failure)?;
                 Operand { form, parts }
@@ -230,7 +239,9 @@ impl<'a> Translator<'a> {
     #[inline]
     fn expression(&mut self, op: Op, form: Form, operands: &[ValueId]) -> Result<Operand> {
         match (op, operands) {
-            (Op::Gep(source), [base, indices @ ..]) => self.element_address(source, *base, indices, form),
+            (Op::Gep(source), [base, indices @ ..]) => {
+                self.element_address(source, *base, indices, form)
+            }
             (Op::Freeze, &[x]) => self.operand(x),
             (Op::Cast(cast), &[x]) => {
                 let x = self.operand(x)?;
@@ -246,7 +257,8 @@ impl<'a> Translator<'a> {
                 self.on_pair(op, &x, &y)
             }
             (Op::Select, &[condition, yes, no]) => {
-                let (condition, yes, no) = (self.operand(condition)?, self.operand(yes)?, self.operand(no)?);
+                let (condition, yes, no) =
+                    (self.operand(condition)?, self.operand(yes)?, self.operand(no)?);
                 require(yes.form == no.form, BAD_OPERANDS)?;
                 match condition.form {
                     Form::BOOL => Ok(self.choose(condition.part(), &yes, &no)),
@@ -258,7 +270,8 @@ impl<'a> Translator<'a> {
                 self.extract_element(&vector, &index)
             }
             (Op::InsertElement, &[vector, lane, index]) => {
-                let (vector, lane, index) = (self.operand(vector)?, self.operand(lane)?, self.operand(index)?);
+                let (vector, lane, index) =
+                    (self.operand(vector)?, self.operand(lane)?, self.operand(index)?);
                 self.insert_element(&vector, &lane, &index)
             }
             (Op::ShuffleVector, &[x, y, mask]) => {
@@ -273,9 +286,15 @@ impl<'a> Translator<'a> {
     #[inline]
     fn on_pair(&mut self, op: Op, x: &Operand, y: &Operand) -> Result<Operand> {
         match (op, x.form) {
-            (Op::Binary(op, wrapping), Form::Scalar(Scalar::Int(_))) => Ok(self.arithmetic(op, wrapping, x, y)),
-            (Op::Icmp(cond), Form::Scalar(Scalar::Int(_))) => Ok(Operand::boolean(self.compare(cond, x, y))),
-            (Op::Binary(op, _), Form::Scalar(Scalar::Float(float))) => self.float_arithmetic(op, float, x, y),
+            (Op::Binary(op, wrapping), Form::Scalar(Scalar::Int(_))) => {
+                Ok(self.arithmetic(op, wrapping, x, y))
+            }
+            (Op::Icmp(cond), Form::Scalar(Scalar::Int(_))) => {
+                Ok(Operand::boolean(self.compare(cond, x, y)))
+            }
+            (Op::Binary(op, _), Form::Scalar(Scalar::Float(float))) => {
+                self.float_arithmetic(op, float, x, y)
+            }
             (Op::Fcmp(predicate), Form::Scalar(Scalar::Float(float))) => {
                 self.float_compare(predicate, float, x, y).map(Operand::boolean)
             }
@@ -286,7 +305,8 @@ impl<'a> Translator<'a> {
 
     fn member_operation(&mut self, instruction: &Instruction) -> Result<Operand> {
         let (layouts, operands) = (&self.context.layouts, self.body.operands(instruction));
-        let (mut whole, mut ty, mut first) = (self.operand(operands[0])?, self.row(operands[0])?.ty, 0);
+        let (mut whole, mut ty, mut first) =
+            (self.operand(operands[0])?, self.row(operands[0])?.ty, 0);
         for &index in self.body.numbers(instruction) {
             let member = layouts.member(&self.context.model.types, ty, index.into())?;
             (ty, first) = (member.ty, first + member.first_part as usize);

@@ -18,7 +18,11 @@ fn take(values: &mut &[Value], form: Form, count: u32) -> Result<Operand> {
 
 impl Translator<'_> {
     fn part_count(&self, form: Form) -> u32 {
-        if let Form::Aggregate(ty) = form { self.context.layouts[ty].part_count } else { form.parts().1 }
+        if let Form::Aggregate(ty) = form {
+            self.context.layouts[ty].part_count
+        } else {
+            form.parts().1
+        }
     }
 
     /// The values that carry these parts.
@@ -32,11 +36,16 @@ impl Translator<'_> {
                 Carrier::Bits(carrier) => self.reinterpret(&x, carrier).parts,
                 Carrier::Boxed => {
                     let bits = self.reinterpret(&x, Form::int(32)).part();
-                    let boxed = Operand::single(Form::int(32), self.with(Opcode::Or, bits, 0xffff_0000));
+                    let boxed =
+                        Operand::single(Form::int(32), self.with(Opcode::Or, bits, 0xffff_0000));
                     self.with_bits(&boxed, SINGLE).parts
                 }
                 Carrier::Memory => {
-                    let bytes = if let Form::Aggregate(ty) = form { self.context.layouts[ty].bytes } else { 16 };
+                    let bytes = if let Form::Aggregate(ty) = form {
+                        self.context.layouts[ty].bytes
+                    } else {
+                        16
+                    };
                     let slot = self.b.function().add_slot((bytes as u32).next_multiple_of(16), 16);
                     let address = self.b.slot_addr(slot);
                     self.store_aligned(address, &x)?;
@@ -75,7 +84,9 @@ impl Translator<'_> {
         }
         let model = &self.context.model;
         let mut rest = &parts[..];
-        for (row, &ty) in model.types.function(model.globals[self.global].ty)?.params.iter().enumerate() {
+        for (row, &ty) in
+            model.types.function(model.globals[self.global].ty)?.params.iter().enumerate()
+        {
             let count = self.context.layouts[ty].part_count as usize;
             self.hold(row, rest.split_off(..count).or_malformed(BAD_OPERANDS)?);
         }

@@ -27,10 +27,14 @@ impl Translator<'_> {
         let (form, info) = (args.first()?.form, op.info());
         let needs_shape = info.shapes().next().is_some();
         let shape = if needs_shape { number_shape(args[0]) } else { form.shape() }?;
-        let fits = args.len() == op.arity() && args.iter().all(|arg| arg.form == form);
+        let fits = args.len() == info.operands.len() && args.iter().all(|arg| arg.form == form);
         (fits && (!needs_shape || info.shapes().any(|it| it == shape))).then(|| {
             let part = |at: usize| {
-                let inst = Inst::new(op, Type::V128, &Parts::from_iter(args.iter().map(|arg| arg.parts[at])));
+                let inst = Inst::new(
+                    op,
+                    Type::V128,
+                    &Parts::from_iter(args.iter().map(|arg| arg.parts[at])),
+                );
                 self.b.insert(if needs_shape { inst.with_shape(shape) } else { inst })
             };
             Operand { form, parts: (0..args[0].parts.len()).map(part).collect() }
@@ -42,7 +46,10 @@ impl Translator<'_> {
             Op::Binary(op, _) => (self.vector_arithmetic(op, x, y), x.form),
             _ => (self.compare_vectors(op, x, y), x.form.with_lane(Scalar::BOOL)),
         };
-        whole.map_or_else(|| self.each_lane(&[x, y], form, |it, args, _| it.on_pair(op, &args[0], &args[1])), Ok)
+        whole.map_or_else(
+            || self.each_lane(&[x, y], form, |it, args, _| it.on_pair(op, &args[0], &args[1])),
+            Ok,
+        )
     }
 
     fn vector_arithmetic(&mut self, op: Binary, x: &Operand, y: &Operand) -> Option<Operand> {
@@ -81,7 +88,8 @@ impl Translator<'_> {
 
     fn shift_parts(&mut self, op: Opcode, x: &Operand, count: Value) -> Option<Operand> {
         let shape = number_shape(x)?;
-        let part = |&part| self.b.insert(Inst::new(op, Type::V128, &[part, count]).with_shape(shape));
+        let part =
+            |&part| self.b.insert(Inst::new(op, Type::V128, &[part, count]).with_shape(shape));
         Some(Operand { form: x.form, parts: x.parts.iter().map(part).collect() })
     }
 
@@ -94,32 +102,52 @@ impl Translator<'_> {
         };
         let masks = x.parts.iter().zip(&y.parts).map(part).collect::<Option<Parts>>()?;
         let count = dimensions(x).ok()?.1;
-        let parts = self.resize_lanes(Signed::Yes, &masks, count, shape.lane().bits(), lane_bits(form));
+        let parts =
+            self.resize_lanes(Signed::Yes, &masks, count, shape.lane().bits(), lane_bits(form));
         Some(Operand { form, parts })
     }
 
-    pub(super) fn choose_lanes(&mut self, mask: &Operand, yes: &Operand, no: &Operand) -> Result<Operand> {
+    pub(super) fn choose_lanes(
+        &mut self,
+        mask: &Operand,
+        yes: &Operand,
+        no: &Operand,
+    ) -> Result<Operand> {
         let (_, count) = dimensions(yes)?;
         require(mask.form == Form::Vector(Scalar::BOOL, count), BAD_OPERANDS)?;
         if yes.form.shape().is_none() {
-            let lane = |it: &mut Self, args: &[Operand], _| Ok(it.choose(args[0].part(), &args[1], &args[2]));
+            let lane = |it: &mut Self, args: &[Operand], _| {
+                Ok(it.choose(args[0].part(), &args[1], &args[2]))
+            };
             return self.each_lane(&[mask, yes, no], yes.form, lane);
         }
-        let masks = self.resize_lanes(Signed::Yes, &mask.parts, count, lane_bits(mask.form), lane_bits(yes.form));
+        let masks = self.resize_lanes(
+            Signed::Yes,
+            &mask.parts,
+            count,
+            lane_bits(mask.form),
+            lane_bits(yes.form),
+        );
         let part = |at: usize| self.b.bitselect(masks[at], yes.parts[at], no.parts[at]);
         Ok(Operand { form: yes.form, parts: (0..masks.len()).map(part).collect() })
     }
 
     pub(super) fn negate(&mut self, x: &Operand) -> Result<Operand> {
-        let scalar = |it: &mut Self, args: &[Operand], form| it.math(Some(Opcode::Fneg), "", args, form);
+        let scalar =
+            |it: &mut Self, args: &[Operand], form| it.math(Some(Opcode::Fneg), "", args, form);
         match x.form {
-            Form::Vector(..) => self.on_parts(Opcode::Vfneg, &[x]).map_or_else(|| self.each_lane(&[x], x.form, scalar), Ok),
+            Form::Vector(..) => self
+                .on_parts(Opcode::Vfneg, &[x])
+                .map_or_else(|| self.each_lane(&[x], x.form, scalar), Ok),
             _ => scalar(self, std::slice::from_ref(x), x.form),
         }
     }
 
     pub(super) fn cast_vector(&mut self, cast: Cast, x: &Operand, to: Form) -> Result<Operand> {
-        require(Some(x.form.with_lane(Scalar::BOOL)) == to.lane().map(|_| to.with_lane(Scalar::BOOL)), BAD_OPERANDS)?;
+        require(
+            Some(x.form.with_lane(Scalar::BOOL)) == to.lane().map(|_| to.with_lane(Scalar::BOOL)),
+            BAD_OPERANDS,
+        )?;
         match self.cast_packed(cast, x, to) {
             Some(parts) => Ok(Operand { form: to, parts }),
             None => self.each_lane(&[x], to, |it, args, to| it.cast(cast, &args[0], to)),
@@ -133,7 +161,11 @@ impl Translator<'_> {
         let (from, shape) = (x.form.shape()?, to.shape()?);
         let (from_bits, to_bits) = (from.lane().bits(), shape.lane().bits());
         let convert = |it: &mut Self, op, shape, parts: &[Value]| {
-            Parts::from_iter(parts.iter().map(|&part| it.b.insert(Inst::new(op, Type::V128, &[part]).with_shape(shape))))
+            Parts::from_iter(
+                parts
+                    .iter()
+                    .map(|&part| it.b.insert(Inst::new(op, Type::V128, &[part]).with_shape(shape))),
+            )
         };
         Some(match (cast, lane, to.lane()?) {
             (Zext | Sext, Scalar::BOOL, Int(8..)) => {
@@ -144,7 +176,11 @@ impl Translator<'_> {
                 self.resize_lanes(signed, &x.parts, count, from_bits, to_bits)
             }
             (SiToFp | UiToFp, Int(8..=32), Real(float)) => {
-                let op = if signed == Signed::Yes || from_bits < 32 { Opcode::Vsitof } else { Opcode::Vuitof };
+                let op = if signed == Signed::Yes || from_bits < 32 {
+                    Opcode::Vsitof
+                } else {
+                    Opcode::Vuitof
+                };
                 let mut words = self.resize_lanes(signed, &x.parts, count, from_bits, 32);
                 if float == Float::Double {
                     words = self.split_halves(&words, count);
@@ -152,7 +188,11 @@ impl Translator<'_> {
                 convert(self, op, shape, &words)
             }
             (FpToSi | FpToUi, Real(float), Int(8..=32)) => {
-                let op = if signed == Signed::Yes || to_bits < 32 { Opcode::VftosiSat } else { Opcode::VftouiSat };
+                let op = if signed == Signed::Yes || to_bits < 32 {
+                    Opcode::VftosiSat
+                } else {
+                    Opcode::VftouiSat
+                };
                 let mut words = convert(self, op, from, &x.parts);
                 if float == Float::Double {
                     words = self.join_halves(&words);
@@ -173,18 +213,31 @@ impl Translator<'_> {
 
     /// Each pair of `count` lanes of 32 bits, at the start of a part of its own.
     fn split_halves(&mut self, parts: &[Value], count: u32) -> Parts {
-        (0..count.div_ceil(2)).map(|half| self.gather(Shape::I64x2, &[(parts[half as usize / 2], half % 2)])).collect()
+        (0..count.div_ceil(2))
+            .map(|half| self.gather(Shape::I64x2, &[(parts[half as usize / 2], half % 2)]))
+            .collect()
     }
 
     fn join_halves(&mut self, halves: &[Value]) -> Parts {
-        let part = |pair: &[Value]| self.gather(Shape::I64x2, &Vec::from_iter(pair.iter().map(|&half| (half, 0))));
+        let part = |pair: &[Value]| {
+            self.gather(Shape::I64x2, &Vec::from_iter(pair.iter().map(|&half| (half, 0))))
+        };
         halves.chunks(2).map(part).collect()
     }
 
     /// Cuts or widens `count` integer lanes, from one width to another.
-    pub(super) fn resize_lanes(&mut self, signed: Signed, parts: &[Value], count: u32, from: u32, to: u32) -> Parts {
+    pub(super) fn resize_lanes(
+        &mut self,
+        signed: Signed,
+        parts: &[Value],
+        count: u32,
+        from: u32,
+        to: u32,
+    ) -> Parts {
         let next = if from < to { from * 2 } else { from / 2 };
-        let Some(shape) = integer_shape(next).filter(|_| from != to) else { return Parts::from_slice(parts) };
+        let Some(shape) = integer_shape(next).filter(|_| from != to) else {
+            return Parts::from_slice(parts);
+        };
         let part = |at: u32| {
             if from < to {
                 let op = match (signed, at % 2) {
@@ -193,11 +246,14 @@ impl Translator<'_> {
                     (Signed::No, 0) => Opcode::VuextLow,
                     (Signed::No, _) => Opcode::VuextHigh,
                 };
-                return self.b.insert(Inst::new(op, Type::V128, &[parts[at as usize / 2]]).with_shape(shape));
+                return self.b.insert(
+                    Inst::new(op, Type::V128, &[parts[at as usize / 2]]).with_shape(shape),
+                );
             }
             let (low, half) = (parts[2 * at as usize], shape.lanes() / 2);
             let sources = [low, parts.get(2 * at as usize + 1).copied().unwrap_or(low)];
-            let picks = (0..shape.lanes()).map(|lane| (sources[(lane / half) as usize], lane % half * 2));
+            let picks =
+                (0..shape.lanes()).map(|lane| (sources[(lane / half) as usize], lane % half * 2));
             self.gather(shape, &Vec::from_iter(picks))
         };
         let resized = Parts::from_iter((0..count.div_ceil(shape.lanes())).map(part));
@@ -205,17 +261,25 @@ impl Translator<'_> {
     }
 
     /// An intrinsic on vectors, if we have it for their lanes.
-    pub(super) fn vector_intrinsic(&mut self, operation: Lanewise, args: &[Operand]) -> Option<Operand> {
+    pub(super) fn vector_intrinsic(
+        &mut self,
+        operation: Lanewise,
+        args: &[Operand],
+    ) -> Option<Operand> {
         use Opcode::*;
         let all = Vec::from_iter(args);
         let op = match (operation, args) {
-            (Lanewise::Binary(op), [x, y]) if x.form == y.form => return self.vector_arithmetic(op, x, y),
+            (Lanewise::Binary(op), [x, y]) if x.form == y.form => {
+                return self.vector_arithmetic(op, x, y);
+            }
             (Lanewise::Abs, [x, _]) => return self.on_parts(Viabs, &[x]),
             (Lanewise::MultiplyAdd, [x, y, z]) => {
                 let product = self.on_parts(Vfmul, &[x, y])?;
                 return self.on_parts(Vfadd, &[&product, z]);
             }
-            (Lanewise::Pick(cond), [x, y]) if x.form == y.form && number_shape(x) == Some(Shape::I64x2) => {
+            (Lanewise::Pick(cond), [x, y])
+                if x.form == y.form && number_shape(x) == Some(Shape::I64x2) =>
+            {
                 let mask = self.compare_vectors(Op::Icmp(cond), x, y)?;
                 return self.choose_lanes(&mask, x, y).ok();
             }

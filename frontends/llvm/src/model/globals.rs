@@ -30,9 +30,15 @@ coded! {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum GlobalKind {
-    Variable { is_constant: bool, initialiser: Option<ValueId> },
+    Variable {
+        is_constant: bool,
+        initialiser: Option<ValueId>,
+    },
     /// `body` is a position among the reader's bodies.
-    Function { attributes: ListId, body: Option<u32> },
+    Function {
+        attributes: ListId,
+        body: Option<u32>,
+    },
     Alias(ValueId),
 }
 

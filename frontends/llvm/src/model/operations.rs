@@ -92,14 +92,20 @@ pub(crate) enum Op {
     Freeze,
     Gep(TypeId),
     /// Its operand is the count.
-    Alloca { ty: TypeId, align: u32 },
+    Alloca {
+        ty: TypeId,
+        align: u32,
+    },
     Load(Memory),
     /// The address comes first.
     Store(Memory),
     Update(Update, Memory),
     /// With the ordering of a failure.
     Cmpxchg(Memory, Ordering),
-    Fence { ordering: Ordering, is_single_thread: bool },
+    Fence {
+        ordering: Ordering,
+        is_single_thread: bool,
+    },
     /// Its numbers are the indices.
     ExtractValue,
     InsertValue,

@@ -53,7 +53,10 @@ pub(crate) enum Ty {
     Float(Float),
     Vector(TypeId, u32),
     Array(TypeId, u64),
-    Struct { fields: Box<[TypeId]>, is_packed: bool },
+    Struct {
+        fields: Box<[TypeId]>,
+        is_packed: bool,
+    },
     Function(FunctionType),
     Metadata,
     /// One that may be named, but of which we take no values.
@@ -92,8 +95,9 @@ impl Types {
             members.iter().map(|member| self.depths[member.0 as usize] + 1).max().unwrap_or(0)
         };
         let depth = match &ty {
-            &Ty::Int(bits) => require((1..=1 << 23).contains(&bits), "no integer has this width")
-                .map(|()| 0)?,
+            &Ty::Int(bits) => {
+                require((1..=1 << 23).contains(&bits), "no integer has this width").map(|()| 0)?
+            }
             &Ty::Vector(lane, count) => {
                 let is_scalar =
                     matches!(self[lane], Ty::Int(_) | Ty::Float(_) | Ty::Pointer | Ty::Other(_));

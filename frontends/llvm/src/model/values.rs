@@ -81,8 +81,14 @@ pub(crate) enum ValueKind {
     Aggregate(Span),
     Expression(Op, Span),
     /// A block, by its position in its function.
-    BlockAddress { function: ValueId, block: u32 },
-    Assembly { template: Span, constraints: Span },
+    BlockAddress {
+        function: ValueId,
+        block: u32,
+    },
+    Assembly {
+        template: Span,
+        constraints: Span,
+    },
     Unsupported(&'static str),
 }
 

@@ -27,7 +27,8 @@ impl Parser<'_> {
         loop {
             if let Token::String(_) = self.lexer.token {
                 let key = self.string()?;
-                set.strings.push((key, if self.eat('=')? { self.string()? } else { String::new() }));
+                set.strings
+                    .push((key, if self.eat('=')? { self.string()? } else { String::new() }));
                 continue;
             }
             let Some(word) = self.word_if(Words::from_word)? else { return Ok(set) };
@@ -71,7 +72,9 @@ impl Parser<'_> {
         let is_alone = own == Set::default();
         let set = match group {
             None if is_alone => None,
-            Some(group) if is_alone && let Some(&set) = self.seen.groups.alone.get(&group) => Some(set),
+            Some(group) if is_alone && let Some(&set) = self.seen.groups.alone.get(&group) => {
+                Some(set)
+            }
             _ => {
                 let set = self.add_set(own);
                 self.seen.groups.alone.extend(group.filter(|_| is_alone).map(|it| (it, set)));
@@ -101,7 +104,8 @@ impl Parser<'_> {
 
     pub(super) fn resolve_groups(&mut self) -> Result<()> {
         for &(set, number, position) in &self.seen.groups.uses {
-            let missing = || Error::malformed(format_args!("`#{number}` is not defined")).at(position);
+            let missing =
+                || Error::malformed(format_args!("`#{number}` is not defined")).at(position);
             let group = self.seen.groups.defined.get(&number).ok_or_else(missing)?;
             self.model.attributes.sets[set as usize].merge(group);
         }

@@ -70,7 +70,9 @@ impl Locals {
     }
 
     fn resolve(&mut self) -> Result<()> {
-        if let Some((name, local)) = self.values.iter().chain(&self.blocks).find(|it| !it.1.is_defined) {
+        if let Some((name, local)) =
+            self.values.iter().chain(&self.blocks).find(|it| !it.1.is_defined)
+        {
             let cause = format_args!("`%{name}` is not defined");
             return Err(Error::malformed(cause).at(local.first_mention));
         }
@@ -100,7 +102,11 @@ impl Local {
 
 impl Parser<'_> {
     /// Gives the body's position among them all.
-    pub(super) fn body(&mut self, function: &Name, params: Vec<(Option<Name>, TypeId)>) -> Result<u32> {
+    pub(super) fn body(
+        &mut self,
+        function: &Name,
+        params: Vec<(Option<Name>, TypeId)>,
+    ) -> Result<u32> {
         self.seen.locals = Locals::default();
         for (name, ty) in params {
             self.seen.locals.define_value(name, ty, self.lexer.position)?;
@@ -108,7 +114,8 @@ impl Parser<'_> {
         self.expect('{')?;
         while !self.eat('}')? {
             let position = self.lexer.position;
-            let label = self.take_if(|it| if let Token::Label(it) = it { Some(Name::new(it)) } else { None })?;
+            let label = self
+                .take_if(|it| if let Token::Label(it) = it { Some(Name::new(it)) } else { None })?;
             self.seen.locals.define_block(label, position)?;
             while !self.statement()?.is_terminator() {}
         }

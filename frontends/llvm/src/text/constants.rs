@@ -156,7 +156,8 @@ impl Parser<'_> {
 
     pub(super) fn resolve_block_addresses(&mut self) -> Result<()> {
         for BlockAddress { row, function, label, position } in &self.seen.block_addresses {
-            let missing = || Error::malformed(format_args!("`@{function}` has no block `%{label}`"));
+            let missing =
+                || Error::malformed(format_args!("`@{function}` has no block `%{label}`"));
             let block = self.seen.labels.get(function).and_then(|labels| labels.get(label));
             let block = *block.ok_or_else(|| missing().at(*position))?;
             let function = ValueId::in_module(self.seen.globals[function].0);
@@ -166,7 +167,10 @@ impl Parser<'_> {
     }
 
     pub(super) fn global_name(&mut self) -> Result<Name> {
-        self.take("`@name`", |it| if let Token::Global(it) = it { Some(Name::new(it)) } else { None })
+        self.take(
+            "`@name`",
+            |it| if let Token::Global(it) = it { Some(Name::new(it)) } else { None },
+        )
     }
 
     pub(super) fn local_name_if(&mut self) -> Result<Option<Name>> {

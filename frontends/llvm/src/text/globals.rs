@@ -76,7 +76,9 @@ impl Parser<'_> {
             && matches!(global.linkage, Linkage::External | Linkage::ExternWeak);
         if self.eat_word("thread_local")? {
             global.thread_local = Some(match self.lexer.token {
-                Token::Mark('(') => self.parenthesised(|it| it.word("a model", ThreadLocal::from_word))?,
+                Token::Mark('(') => {
+                    self.parenthesised(|it| it.word("a model", ThreadLocal::from_word))?
+                }
                 _ => ThreadLocal::GeneralDynamic,
             });
         }
@@ -115,7 +117,9 @@ impl Parser<'_> {
         } else if self.eat_word("comdat")? {
             let name = |it| if let Token::Comdat(it) = it { Some(Name::new(it)) } else { None };
             global.comdat = Some(match self.lexer.token {
-                Token::Mark('(') => symbol_name(&self.parenthesised(|it| it.take("`$name`", name))?)?.into(),
+                Token::Mark('(') => {
+                    symbol_name(&self.parenthesised(|it| it.take("`$name`", name))?)?.into()
+                }
                 _ => global.name.as_str().into(),
             });
         } else if self.eat_word("partition")? || self.eat_word("code_model")? {
@@ -131,7 +135,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn function(&mut self, has_body: bool) -> Result<()> {
-        let (mut global, mut slots) = (Global::new(String::new(), self.lexer.position), Slots::default());
+        let (mut global, mut slots) =
+            (Global::new(String::new(), self.lexer.position), Slots::default());
         while self.attachment()?.is_some() {}
         self.binding(&mut global)?;
         self.calling_convention()?;

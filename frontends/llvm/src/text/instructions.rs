@@ -61,7 +61,11 @@ impl Parser<'_> {
     fn goes_on(&mut self) -> Result<bool> {
         let mut ahead = self.lexer;
         let is_comma = ahead.advance()? == Token::Mark(',');
-        if is_comma && !matches!(ahead.token, Token::Metadata(_)) { self.eat(',') } else { Ok(false) }
+        if is_comma && !matches!(ahead.token, Token::Metadata(_)) {
+            self.eat(',')
+        } else {
+            Ok(false)
+        }
     }
 
     /// `lane`, or a vector of them as long as `like` is.
@@ -117,7 +121,9 @@ impl Parser<'_> {
                 let (ty, path) = (self.typed()?, self.indices()?);
                 (Op::ExtractValue, self.model.types.nested_member(ty, &path)?)
             }
-            "insertvalue" => (Op::InsertValue, (self.typed()?, self.next_typed()?, self.indices()?).0),
+            "insertvalue" => {
+                (Op::InsertValue, (self.typed()?, self.next_typed()?, self.indices()?).0)
+            }
             "extractelement" => {
                 let (ty, _) = (self.typed()?, self.next_typed()?);
                 (Op::ExtractElement, self.model.types.lane(ty))
@@ -171,7 +177,9 @@ impl Parser<'_> {
         while self.goes_on()? {
             match self.lexer.token {
                 Token::Word("addrspace") => self.refuse_address_space()?,
-                _ if self.eat_word("align")? => align = self.alignment()?,
+                Token::Word("align") => {
+                    align = self.lexer.advance().and_then(|_| self.alignment())?
+                }
                 _ => count = Some(self.typed_value()?.1),
             }
         }
@@ -197,13 +205,16 @@ impl Parser<'_> {
             }
             "cmpxchg" => {
                 let (_, ty, _) = (self.typed()?, self.next_typed()?, self.next_typed()?);
-                self.model.types.add(Ty::Struct { fields: [ty, TypeId::BOOL].into(), is_packed: false })?
+                self.model
+                    .types
+                    .add(Ty::Struct { fields: [ty, TypeId::BOOL].into(), is_packed: false })?
             }
             _ => (self.typed()?, self.next_typed()?).1,
         };
         let is_single_thread =
             self.eat_word("syncscope")? && self.parenthesised(Self::string)? == "singlethread";
-        let (ordering, failure) = (self.word_if(Ordering::from_word)?, self.word_if(Ordering::from_word)?);
+        let (ordering, failure) =
+            (self.word_if(Ordering::from_word)?, self.word_if(Ordering::from_word)?);
         let align = match self.goes_on()? {
             true => self.expect_word("align").and_then(|()| self.alignment())?,
             false => 0,
@@ -224,12 +235,14 @@ impl Parser<'_> {
         Ok(match word {
             "ret" if self.eat_word("void")? => Op::Return,
             "ret" => self.typed().map(|_| Op::Return)?,
-            "br" if self.lexer.token == Token::Word("label") => self.label().map(|()| Op::Branch)?,
+            "br" if self.lexer.token == Token::Word("label") => {
+                self.label().map(|()| Op::Branch)?
+            }
             "br" => (self.typed()?, self.next_label()?, self.next_label()?, Op::Branch).3,
             "switch" => {
                 self.typed()?;
-self.next_label()?;
-self.expect('[')?;
+                self.next_label()?;
+                self.expect('[')?;
                 while !self.eat(']')? {
                     self.typed()?;
                     self.next_label()?;
@@ -248,7 +261,9 @@ self.expect('[')?;
                 return Err(Error::unsupported("exception handling (`invoke`)"));
             }
             "callbr" => return Err(Error::unsupported("inline assembly (`callbr`)")),
-            _ => return Err(Error::malformed(format_args!("there is no instruction `{word:.80}`"))),
+            _ => {
+                return Err(Error::malformed(format_args!("there is no instruction `{word:.80}`")));
+            }
         })
     }
 

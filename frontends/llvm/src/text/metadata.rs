@@ -43,7 +43,10 @@ impl<'a> Parser<'a> {
                 self.skip_parentheses().map(|()| name.parse().ok())
             }
             Token::Word("null") => self.lexer.advance().map(|_| None),
-            _ if self.eat('!')? => self.skip_token_or_brackets().map(|()| None),
+            Token::Mark('!') => {
+                self.lexer.advance()?;
+                self.skip_token_or_brackets().map(|()| None)
+            }
             _ => self.typed_value().map(|_| None),
         }
     }
@@ -65,7 +68,8 @@ impl<'a> Parser<'a> {
         let mut contents = self.lexer;
         self.metadata_operand()?;
         let end = self.lexer.position;
-        let tokens = std::iter::from_fn(|| (contents.position != end).then(|| contents.advance().ok())?);
+        let tokens =
+            std::iter::from_fn(|| (contents.position != end).then(|| contents.advance().ok())?);
         self.seen.metadata.nodes.extend(node(&Vec::from_iter(tokens)).map(|node| (number, node)));
         Ok(())
     }
@@ -73,17 +77,20 @@ impl<'a> Parser<'a> {
     /// Until now, an instruction's line has been 1 more than the number of its `!dbg`.
     pub(super) fn resolve_metadata(&mut self) {
         let Metadata { nodes, flags, has_units } = &self.seen.metadata;
-        self.model.flags = Vec::from_iter(flags.iter().filter_map(|number| match nodes.get(number)? {
-            Node::Flag(key, value) => Some((key.clone(), value.clone())),
-            _ => None,
-        }));
-        let path = |node: &'_ Node| if let Node::File(path) = node { Some(path.clone()) } else { None };
+        self.model.flags =
+            Vec::from_iter(flags.iter().filter_map(|number| match nodes.get(number)? {
+                Node::Flag(key, value) => Some((key.clone(), value.clone())),
+                _ => None,
+            }));
+        let path =
+            |node: &'_ Node| if let Node::File(path) = node { Some(path.clone()) } else { None };
         let files = &mut self.model.files;
         files.extend(nodes.values().filter(|_| *has_units).filter_map(path));
         files.sort_unstable();
         files.dedup();
         let location = |number: u32| {
-            let &Node::Location { line, column, scope } = nodes.get(&number.checked_sub(1)?)? else {
+            let &Node::Location { line, column, scope } = nodes.get(&number.checked_sub(1)?)?
+            else {
                 return None;
             };
             let Node::Scope { file } = nodes.get(&scope)? else { return None };
@@ -103,10 +110,13 @@ fn node(tokens: &[Token<'_>]) -> Option<Node> {
         Word(digits) | Metadata(digits) => digits.parse().ok(),
         _ => None,
     };
-    let bytes = |name| if let Some(Text(it)) = field(name) { super::unescape(it) } else { Vec::new() };
+    let bytes =
+        |name| if let Some(Text(it)) = field(name) { super::unescape(it) } else { Vec::new() };
     let text = |text| String::from_utf8_lossy(&super::unescape(text)).into_owned();
     Some(match *tokens {
-        [Metadata("DIFile"), ..] => Node::File(source_path(&bytes("directory"), &bytes("filename"))),
+        [Metadata("DIFile"), ..] => {
+            Node::File(source_path(&bytes("directory"), &bytes("filename")))
+        }
         [Metadata("DILocation"), ..] => {
             let [line, column] = ["line", "column"].map(|name| number(name).unwrap_or(0));
             Node::Location { line, column, scope: number("scope")? }
@@ -114,13 +124,27 @@ fn node(tokens: &[Token<'_>]) -> Option<Node> {
         [Metadata("DISubprogram" | "DILexicalBlock" | "DILexicalBlockFile"), ..] => {
             Node::Scope { file: number("file")? }
         }
-        [Mark('!'), Mark('{'), Word(_), Word(_), Mark(','), Mark('!'), Text(key), Mark(','), ref value @ .., _] => {
-            Node::Flag(text(key), match *value {
-                [Word(_), Word(digits)] => digits.parse::<i64>().map_or(Flag::Other, |it| Flag::Number(it as u64)),
+        [
+            Mark('!'),
+            Mark('{'),
+            Word(_),
+            Word(_),
+            Mark(','),
+            Mark('!'),
+            Text(key),
+            Mark(','),
+            ref value @ ..,
+            _,
+        ] => Node::Flag(
+            text(key),
+            match *value {
+                [Word(_), Word(digits)] => {
+                    digits.parse::<i64>().map_or(Flag::Other, |it| Flag::Number(it as u64))
+                }
                 [Mark('!'), Text(value)] => Flag::Text(text(value)),
                 _ => Flag::Other,
-            })
-        }
+            },
+        ),
         _ => return None,
     })
 }

@@ -158,11 +158,16 @@ impl<'a> Parser<'a> {
     }
 
     fn alignment(&mut self) -> Result<u32> {
-        self.word("a power of two", |word| word.parse().ok().filter(|it: &u32| it.is_power_of_two()))
+        self.word("a power of two", |word| {
+            word.parse().ok().filter(|it: &u32| it.is_power_of_two())
+        })
     }
 
     fn bytes(&mut self) -> Result<Vec<u8>> {
-        self.take("a string", |it| if let Token::String(it) = it { Some(unescape(it)) } else { None })
+        self.take(
+            "a string",
+            |it| if let Token::String(it) = it { Some(unescape(it)) } else { None },
+        )
     }
 
     fn string(&mut self) -> Result<String> {
@@ -180,7 +185,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Items with commas between them, up to a closing mark.
-    fn list<T>(&mut self, close: char, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    fn list<T>(
+        &mut self,
+        close: char,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while !self.eat(close)? {
             if !items.is_empty() && !self.eat(',')? {

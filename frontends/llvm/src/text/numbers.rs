@@ -75,7 +75,10 @@ mod tests {
         assert_eq!(float("0x7FF4000000000000", Float::Single), Some(0x7fa0_0000));
         assert_eq!(float("2.0", Float::Half), Some(0x4000));
         assert_eq!(float("0.1", Float::Single), None);
-        assert_eq!(float("0xL00000000000000013FFF000000000000", Float::Quad), Some(0x3fff << 112 | 1));
+        assert_eq!(
+            float("0xL00000000000000013FFF000000000000", Float::Quad),
+            Some(0x3fff << 112 | 1)
+        );
     }
 
     #[test]

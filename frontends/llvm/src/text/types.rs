@@ -73,7 +73,11 @@ impl<'a> Parser<'a> {
     }
 
     /// `None` stands for `...`.
-    pub(super) fn function_type(&mut self, result: TypeId, params: &[Option<TypeId>]) -> Result<TypeId> {
+    pub(super) fn function_type(
+        &mut self,
+        result: TypeId,
+        params: &[Option<TypeId>],
+    ) -> Result<TypeId> {
         let named = params.strip_suffix(&[None]).unwrap_or(params);
         let is_variadic = named.len() < params.len();
         let params = named.iter().copied().collect::<Option<_>>();
