@@ -20,6 +20,13 @@ pub(super) enum Command {
     Run(Run),
     /// Compile to objects, executables or listings
     Compile(Compile),
+    /// Compile C: takes clang's flags, and has clang parse and link
+    #[cfg(feature = "llvm")]
+    #[command(disable_help_flag = true)]
+    Cc {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
     /// Run WebAssembly test scripts
     #[cfg(feature = "wasm")]
     Wast(Wast),
@@ -127,7 +134,7 @@ pub(super) enum Emit {
     Dot,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Compiling")]
 pub(super) struct Settings {
     /// The preset: 0 compiles fastest, 3 gives the fastest code [default: 2]

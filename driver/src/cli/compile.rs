@@ -163,7 +163,9 @@ impl Batch<'_> {
         }
         if emit == Emit::Exe && input.is_native() {
             program::refuse_variables(&self.command.env).map_err(Failure::with(file))?;
-            program::find_main(input.source().declarations()).map_err(Failure::with(file))?;
+        }
+        if let (Emit::Exe, Input::Ir(module)) = (emit, &input) {
+            program::find_main(&module.declarations).map_err(Failure::with(file))?;
         }
         let compiled = compiler.compile_observed(input.source(), observer);
         let mut compiled = compiled.map_err(input::refusal(file))?;
@@ -224,7 +226,8 @@ impl Batch<'_> {
         match input {
             Input::Ir(_) => program::link(object, toolchain, &path)?,
             #[cfg(feature = "llvm")]
-            Input::Llvm(_) => toolchain.link(&[object], &[], &path)?,
+            // Any source marks the executable as ours.
+Input::Llvm(_) => toolchain.link(&[object], &[("mark.c", "")], &path)?,
             #[cfg(feature = "wasm")]
             Input::WebAssembly(_) => {
                 let environment = farrier_runner::Environment::new(&self.command.env)?;

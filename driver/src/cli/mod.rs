@@ -1,6 +1,8 @@
 //! The whole `farrier` command, for a program that adds passes of its own.
 
 mod arguments;
+#[cfg(feature = "llvm")]
+mod cc;
 mod compile;
 mod explain;
 #[cfg(target_env = "gnu")]
@@ -48,6 +50,11 @@ pub fn main(registry: &Registry) -> ExitCode {
 }
 
 fn dispatch(registry: &Registry) -> Result<u8, Failure> {
+    // These arguments are clang's, response files and `--help` included.
+    #[cfg(feature = "llvm")]
+    if std::env::args_os().nth(1).is_some_and(|word| word == "cc") {
+        return cc::run(&Vec::from_iter(std::env::args_os().skip(2)), registry);
+    }
     let (args, response_files) = response::expand(std::env::args_os())?;
     let arguments = match Arguments::try_parse_from(args) {
         Ok(arguments) => arguments,
@@ -66,6 +73,8 @@ fn dispatch(registry: &Registry) -> Result<u8, Failure> {
             }
             webassembly::scripts(&command, registry)
         }
+        #[cfg(feature = "llvm")]
+        Command::Cc { args } => cc::run(&args, registry),
         Command::Explain(command) => explain::explain(&command, &response_files, registry),
         Command::Passes => Output::Standard.print(registry).map(|()| 0),
         Command::Pipeline { preset } => {

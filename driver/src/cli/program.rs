@@ -1,4 +1,4 @@
-//! Programs in IR text. They start at `main`, and call the C library as C programs do.
+//! Programs in IR text or LLVM IR. They start at `main`, and call the C library as C programs do.
 
 use std::ffi::{CString, OsString, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -26,12 +26,12 @@ pub(super) fn find_main(declarations: &Declarations) -> Result<Symbol> {
         let types = |list: &[farrier_ir::Param]| Vec::from_iter(list.iter().map(|it| it.ty));
         let params = types(&signature.params);
         signature.convention == Convention::C
-            && (params.is_empty() || params == [Type::I32, declarations.pointer()])
+            && [Type::I32, declarations.pointer(), declarations.pointer()].starts_with(&params)
             && types(&signature.results) == [Type::I32]
     });
     if !is_callable || declarations.declaration(main).linkage == Linkage::Local {
         return Err(refuse(
-            "`main` must be an exported `c` function, () -> i32 or (i32, ptr) -> i32",
+            "`main` must be an exported `c` function, () -> i32, (i32, ptr) -> i32 or (i32, ptr, ptr) -> i32",
         ));
     }
     Ok(main)
@@ -64,11 +64,13 @@ pub(super) fn run(compiled: &Compiled<'_>, args: &[OsString]) -> Result<u8> {
         libc::atexit(destruct);
         program.construct(args);
     }
-    // SAFETY: `main` has this type or one without parameters, which every C ABI calls alike. What
+    // SAFETY: `main` has this type or one with fewer parameters, which every C ABI calls alike. What
     // it then does is the user's program.
-    let main: extern "C" fn(c_int, *const *const c_char) -> c_int =
+    let main: extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int =
         unsafe { std::mem::transmute(main) };
-    Ok(main(args.len() as c_int - 1, args.as_ptr()) as u8)
+    // SAFETY: no other thread changes the environment.
+    let environment = unsafe { environ };
+    Ok(main(args.len() as c_int - 1, args.as_ptr(), environment) as u8)
 }
 
 extern "C" fn destruct() {
@@ -115,6 +117,7 @@ extern "C" fn report(signal: c_int, info: &libc::siginfo_t, context: *mut c_void
 }
 
 unsafe extern "C" {
+    static environ: *const *const c_char;
     fn dprintf(descriptor: c_int, format: *const c_char, ...) -> c_int;
 }
 

@@ -38,5 +38,6 @@ mod symbols;
 mod target;
 mod text;
 
+pub use bitcode::VERSIONS;
 pub use error::{Error, Position};
 pub use module::Module;

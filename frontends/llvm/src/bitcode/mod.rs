@@ -28,8 +28,8 @@ const TYPES: u64 = 17;
 const STRING_TABLE: u64 = 23;
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
-/// The versions of LLVM whose bitcode we know.
-const VERSIONS: std::ops::RangeInclusive<u32> = 19..=22;
+/// The versions of LLVM whose bitcode and text we know.
+pub const VERSIONS: std::ops::RangeInclusive<u32> = 19..=22;
 
 /// What it takes to read a body.
 #[derive(Debug)]
