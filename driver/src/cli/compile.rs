@@ -227,7 +227,7 @@ impl Batch<'_> {
             Input::Ir(_) => program::link(object, toolchain, &path)?,
             #[cfg(feature = "llvm")]
             // Any source marks the executable as ours.
-Input::Llvm(_) => toolchain.link(&[object], &[("mark.c", "")], &path)?,
+            Input::Llvm(_) => toolchain.link(&[object], &[("mark.c", "")], &path)?,
             #[cfg(feature = "wasm")]
             Input::WebAssembly(_) => {
                 let environment = farrier_runner::Environment::new(&self.command.env)?;

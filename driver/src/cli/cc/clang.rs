@@ -19,7 +19,8 @@ pub(super) fn find() -> Result<PathBuf, Failure> {
     let in_folders = |name: String| folders.iter().map(|it| it.join(&name)).find(|it| it.is_file());
     names.chain(["clang".into()]).find_map(in_folders).ok_or_else(|| {
         let (first, last) = farrier_llvm::VERSIONS.into_inner();
-        format!("there is no clang on PATH: install one of {first} to {last}, or set FARRIER_CLANG").into()
+        format!("there is no clang on PATH: install one of {first} to {last}, or set FARRIER_CLANG")
+            .into()
     })
 }
 
@@ -43,7 +44,8 @@ pub(super) fn plan(clang: &Path, args: &[OsString], folder: &Path) -> Result<Pla
         let is_job = rest.starts_with(b" \"");
         let (line, later) = rest.split_at(line_length(rest, is_job));
         if is_job {
-            let words = shlex::bytes::split(line).ok_or_else(|| Failure::about(clang, "its list of jobs is malformed"))?;
+            let words = shlex::bytes::split(line)
+                .ok_or_else(|| Failure::about(clang, "its list of jobs is malformed"))?;
             plan.jobs.push(Job(words.into_iter().map(OsString::from_vec).collect()));
         } else if line.windows(9).any(|part| part == b"warning: ") {
             plan.warnings.extend(line);

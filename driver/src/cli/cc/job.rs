@@ -36,10 +36,13 @@ impl Job {
     }
 
     pub(super) fn role(&self) -> Role {
-        let starts = |start: &&str| self.0.iter().any(|arg| arg.as_encoded_bytes().starts_with(start.as_bytes()));
+        let starts = |start: &&str| {
+            self.0.iter().any(|arg| arg.as_encoded_bytes().starts_with(start.as_bytes()))
+        };
         let obstacle = match &self.0[..] {
             [_, first, .., flag, _, _] if first == "-cc1" && flag == "-x" => {
-                let others = ["-S", "-emit-llvm", "-emit-llvm-bc"].into_iter().find(|&it| self.has(it));
+                let others =
+                    ["-S", "-emit-llvm", "-emit-llvm-bc"].into_iter().find(|&it| self.has(it));
                 match others {
                     _ if starts(&"-flto") => "-flto",
                     Some(other) => other,
@@ -60,7 +63,10 @@ impl Job {
     }
 
     pub(super) fn output(&self) -> &Path {
-        self.0.windows(2).rfind(|pair| pair[0] == "-o").map_or(Path::new("-"), |pair| Path::new(&pair[1]))
+        self.0
+            .windows(2)
+            .rfind(|pair| pair[0] == "-o")
+            .map_or(Path::new("-"), |pair| Path::new(&pair[1]))
     }
 
     /// The preset for its `-O`.

@@ -1,13 +1,19 @@
 //! Inline assembly that has no instructions. Programs use it to hide values and memory from the
 //! optimiser.
 
-use farrier_ir::{Access, AccessKind, InstBuilder};
+use farrier_ir::{Access, AccessKind, InstBuilder, Value};
 
 use super::{BAD_OPERANDS, Translator};
-use crate::error::{Error, OrMalformed, Result};
+use crate::error::{Error, OrMalformed, Result, require};
 use crate::form::{Operand, Parts};
 use crate::model::types::TypeId;
 use crate::model::values::ValueId;
+
+enum Output<'a> {
+    /// Its constraint, and the input that is tied to it.
+    Result(&'a str, Option<Operand>),
+    Memory(Value),
+}
 
 impl Translator<'_> {
     pub(super) fn assembly(
@@ -22,31 +28,34 @@ impl Translator<'_> {
         }
         let constraints = String::from_utf8_lossy(constraints);
         let (leaves, mut args) = (self.leaves(ty)?, args.iter());
-        // Each output, as its constraint and the input that is tied to it. One in memory is none.
         let mut outputs = Vec::new();
-        for constraint in constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'))
-        {
-            if constraint.starts_with('=') {
-                let is_direct = !constraint.contains('*');
-                outputs.push(is_direct.then_some((constraint, None)));
-                if is_direct {
-                    continue;
-                }
+        let constraints = constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'));
+        for constraint in constraints {
+            let is_output = constraint.starts_with('=');
+            if is_output && !constraint.contains('*') {
+                outputs.push(Output::Result(constraint, None));
+                continue;
             }
             let input = self.operand(*args.next().or_malformed(BAD_OPERANDS)?)?;
             let input = self.hide(input);
             let digits = constraint.trim_start_matches('%').split('|').next().unwrap_or_default();
             match digits.parse().ok().and_then(|position: usize| outputs.get_mut(position)) {
-                Some(Some((_, tied))) => *tied = Some(input),
-                Some(None) => {
-                    return Err(Error::unsupported("inline assembly that ties an input to memory"));
+                Some(Output::Result(_, tied)) => *tied = Some(input),
+                Some(&mut Output::Memory(address)) => self.store_unaligned(address, &input)?,
+                None if is_output => {
+                    require(input.form == self.pointer_form(), BAD_OPERANDS)?;
+                    outputs.push(Output::Memory(input.part()));
                 }
                 None => {}
             }
         }
+        let results = outputs.into_iter().filter_map(|output| match output {
+            Output::Result(constraint, tied) => Some((constraint, tied)),
+            Output::Memory(_) => None,
+        });
         self.b.compiler_fence();
         let mut parts = Parts::new();
-        for ((constraint, tied), (form, _)) in outputs.into_iter().flatten().zip(leaves) {
+        for ((constraint, tied), (form, _)) in results.zip(leaves) {
             match tied {
                 Some(input) if input.bits() != 0 => {
                     parts.extend(self.reinterpret(&input, form).parts)

@@ -164,7 +164,7 @@ impl Translator<'_> {
 /// Whether a call of a variadic function needs no signature of its own.
 fn adds_only_scalars(call: &Abi, declared: &Abi) -> bool {
     let is_scalar =
-        |param: &Param| *param == param.ty.into() && param.ty.bytes() >= Type::I32.bytes();
+        |param: &Param| *param == param.ty.into() && param.ty.bytes() >= 4 && param.ty != Type::F32;
     let (call, declared) = (&call.signature, &declared.signature);
     let unnamed = call.params.strip_prefix(&declared.params[..]);
     call.results == declared.results && unnamed.is_some_and(|unnamed| unnamed.iter().all(is_scalar))

@@ -83,7 +83,9 @@ impl Translator<'_> {
                     Some(0) if intrinsic == Intrinsic::ReturnAddress => self.b.return_address(),
                     Some(0) => self.b.frame_address(),
                     _ => {
-                        return Err(Error::unsupported("the address of a caller's frame or return"));
+                        return Err(Error::unsupported(
+                            "the address of a caller's frame or return",
+                        ));
                     }
                 }
             }

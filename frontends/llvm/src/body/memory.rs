@@ -215,6 +215,10 @@ impl Translator<'_> {
         self.store(Address { base, offset: 0, align: 4, kind: AccessKind::Plain }, x)
     }
 
+    pub(super) fn store_unaligned(&mut self, base: Value, x: &Operand) -> Result<()> {
+        self.store(Address { base, offset: 0, align: 1, kind: AccessKind::Plain }, x)
+    }
+
     #[inline]
     fn load(&mut self, from: Address, form: Form) -> Result<Operand> {
         if !is_direct(form) {

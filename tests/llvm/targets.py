@@ -1,0 +1,72 @@
+"""How clang builds for each target, and how the result is linked and run."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "farrier"
+RELEASE = Path(__file__).resolve().parents[2] / "target/release/farrier"
+LEVELS = ["O0", "O2", "O3"]
+
+# The kinds of IR: unoptimised, what LLVM's optimiser takes at -O2, and what it gives.
+FRONT_ENDS = {"O0": ["-O0"], "raw": ["-O2", "-Xclang", "-disable-llvm-passes"], "O2": ["-O2"]}
+
+Command = list[str | Path]
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: tuple[str, ...] = ()
+    emulator: tuple[str, ...] = ()
+
+    @property
+    def has_gcc(self) -> bool:
+        return "musl" not in self.triple
+
+    def clang(self, version: int = 22) -> Command:
+        """Without GCC's C library, the headers are those that zig brings."""
+        folders = [self.triple, "generic-musl", "riscv-linux-any", "any-linux-any"]
+        headers = [] if self.has_gcc else [f"-isystem{zig_headers() / it}" for it in folders]
+        alone = [] if self.has_gcc else ["-nostdlibinc"]
+        return [f"clang-{version}", "-w", f"--target={self.triple}", *self.cpu, *alone, *headers]
+
+
+TARGETS = {
+    "x86_64": Target("x86_64-linux-gnu"),
+    "i686": Target("i686-linux-gnu", ("-msse4.1", "-mfpmath=sse")),
+    "aarch64": Target("aarch64-linux-gnu", (), ("qemu-aarch64",)),
+    "armv7": Target("arm-linux-gnueabihf", ("-march=armv7-a", "-mfpu=neon"), ("qemu-arm",)),
+    "riscv64": Target("riscv64-linux-gnu", (), ("qemu-riscv64",)),
+    "riscv32": Target("riscv32-linux-musl", (), ("qemu-riscv32",)),
+}
+
+
+@cache
+def zig_headers() -> Path:
+    return next(CACHE.glob("venv/lib/*/site-packages/ziglang/lib/libc/include"))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    output: bytes
+    complaint: str
+
+
+def attempt(*command: str | Path, seconds: float = 60, folder: Path | None = None) -> Outcome:
+    try:
+        done = subprocess.run(
+            command,
+            capture_output=True,
+            timeout=seconds,
+            stdin=subprocess.DEVNULL,
+            cwd=folder,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return Outcome(-1, b"", f"no answer in {seconds} s")
+    first_lines = done.stderr.decode(errors="replace").strip().splitlines()[:2]
+    return Outcome(done.returncode, done.stdout, " ".join(first_lines)[:400])
