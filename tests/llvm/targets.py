@@ -33,6 +33,11 @@ class Target:
         alone = [] if self.has_gcc else ["-nostdlibinc"]
         return [f"clang-{version}", "-w", f"--target={self.triple}", *self.cpu, *alone, *headers]
 
+    def linker(self) -> Command:
+        if not self.has_gcc:
+            return [CACHE / "venv/bin/python", "-m", "ziglang", "cc", "-target", self.triple]
+        return [f"{self.triple}-gcc", *([] if self.triple.startswith("x86_64") else ["-static"])]
+
 
 TARGETS = {
     "x86_64": Target("x86_64-linux-gnu"),

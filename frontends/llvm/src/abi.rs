@@ -65,6 +65,8 @@ pub(crate) struct List {
     pieces: Vec<Piece>,
     values: Vec<Param>,
     is_results: bool,
+    /// Whether the `...` has been passed.
+    is_unnamed: bool,
 }
 
 impl List {
@@ -97,6 +99,7 @@ impl Rules<'_> {
         for (position, &param) in ty.params.iter().chain(unnamed).enumerate() {
             if position == ty.params.len() {
                 variadic_from = Some(params.values.len() as u32);
+                params.is_unnamed = true;
             }
             self.argument(param, sets.of_param(attributes, position), &mut params)?;
             if params.values.len() > MAX_SIGNATURE_VALUES {
@@ -205,6 +208,15 @@ impl Rules<'_> {
         const VECTOR: Form = Form::Vector(Scalar::Int(64), 2);
         let (pointer, bits, (ty, count)) = (self.arch.pointer(), form.bits(), form.parts());
         let carrier = match (form, self.arch) {
+            // A small struct may stand as one of these, where we take only what C has promoted.
+            (Form::Scalar(Scalar::Float(_)), X86_64 | Aarch64) if list.is_unnamed && bits <= 32 => {
+                Carrier::Bits(DOUBLE)
+            }
+            (Form::Scalar(_), _)
+                if list.is_unnamed && matches!(ty, Type::I8 | Type::I16 | Type::F32) =>
+            {
+                Carrier::Bits(Form::int(32))
+            }
             (Form::Scalar(Scalar::Int(_)), _) => {
                 let is_odd = bits != ty.bits() * count;
                 let odd = Carrier::Odd { is_signed: extension == Extension::Sign };

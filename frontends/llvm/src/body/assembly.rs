@@ -29,7 +29,8 @@ impl Translator<'_> {
         let constraints = String::from_utf8_lossy(constraints);
         let (leaves, mut args) = (self.leaves(ty)?, args.iter());
         let mut outputs = Vec::new();
-        let constraints = constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'));
+        let constraints =
+            constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'));
         for constraint in constraints {
             let is_output = constraint.starts_with('=');
             if is_output && !constraint.contains('*') {

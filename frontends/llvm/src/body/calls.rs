@@ -1,6 +1,6 @@
 //! Calls of functions.
 
-use farrier_ir::{InstBuilder, Param, Symbol, Type, Value};
+use farrier_ir::{InstBuilder, Param, Symbol, Value};
 use smallvec::SmallVec;
 
 use super::{BAD_OPERANDS, Translator};
@@ -163,8 +163,7 @@ impl Translator<'_> {
 
 /// Whether a call of a variadic function needs no signature of its own.
 fn adds_only_scalars(call: &Abi, declared: &Abi) -> bool {
-    let is_scalar =
-        |param: &Param| *param == param.ty.into() && param.ty.bytes() >= 4 && param.ty != Type::F32;
+    let is_scalar = |param: &Param| *param == param.ty.into();
     let (call, declared) = (&call.signature, &declared.signature);
     let unnamed = call.params.strip_prefix(&declared.params[..]);
     call.results == declared.results && unnamed.is_some_and(|unnamed| unnamed.iter().all(is_scalar))
