@@ -2,6 +2,7 @@
 
 mod c_abi;
 mod case;
+mod damage;
 mod differential;
 mod file_test;
 pub mod generate;
@@ -14,6 +15,7 @@ mod skip;
 
 pub use c_abi::check_c_abi;
 pub use case::{Call, Case, Outcome};
+pub use damage::{LlvmSamples, compile_llvm};
 pub use differential::{Differential, Tally, Verdict};
 pub use file_test::FileTests;
 pub use machine::{Failure, Machine, Program, on_each_machine, or_skip, parse_target, targets};

@@ -5,6 +5,7 @@ mod batch;
 mod examples;
 mod jit;
 mod linking;
+mod llvm;
 mod outputs;
 mod pipelines;
 #[expect(unreachable_pub, reason = "it is public in the crate that it comes from")]

@@ -28,6 +28,8 @@ pub(crate) enum Carrier {
     Odd { is_signed: bool },
     /// As the low bits of this form.
     Bits(Form),
+    /// A short vector, whose lanes are widened to fill an `f64`.
+    Spread(Form),
     /// A 16-bit float in an `f32` whose other bits are ones.
     Boxed,
     /// As a struct by value.
@@ -203,14 +205,12 @@ impl Rules<'_> {
 
     fn leaf(self, form: Form, extension: Extension, list: &mut List) -> Result<()> {
         use Arch::*;
-        const SINGLE: Form = Form::float(Float::Single);
-        const DOUBLE: Form = Form::float(Float::Double);
         const VECTOR: Form = Form::Vector(Scalar::Int(64), 2);
         let (pointer, bits, (ty, count)) = (self.arch.pointer(), form.bits(), form.parts());
         let carrier = match (form, self.arch) {
             // A small struct may stand as one of these, where we take only what C has promoted.
             (Form::Scalar(Scalar::Float(_)), X86_64 | Aarch64) if list.is_unnamed && bits <= 32 => {
-                Carrier::Bits(DOUBLE)
+                Carrier::Bits(Form::DOUBLE)
             }
             (Form::Scalar(_), _)
                 if list.is_unnamed && matches!(ty, Type::I8 | Type::I16 | Type::F32) =>
@@ -231,7 +231,9 @@ impl Rules<'_> {
                 (Float::Single | Float::Double, _) => Carrier::Plain,
                 (Float::Half | Float::Brain, X86) if list.is_results => Carrier::Bits(VECTOR),
                 (Float::Half | Float::Brain, Riscv64 | Riscv32) => Carrier::Boxed,
-                (Float::Half | Float::Brain, X86_64 | X86 | Aarch64 | Arm) => Carrier::Bits(SINGLE),
+                (Float::Half | Float::Brain, X86_64 | X86 | Aarch64 | Arm) => {
+                    Carrier::Bits(Form::SINGLE)
+                }
                 (Float::Quad, X86_64 | Aarch64) => Carrier::Bits(VECTOR),
                 (Float::Quad, X86) if !list.is_results => Carrier::Memory,
                 (Float::Quad, X86 | Arm | Riscv64 | Riscv32) => Carrier::Plain,
@@ -244,12 +246,16 @@ impl Rules<'_> {
                     "passing a vector of {bits} bits with these target features"
                 )));
             }
-            (Form::Vector(..), X86_64 | Aarch64 | Arm) if bits <= 64 => Carrier::Bits(DOUBLE),
+            (Form::Vector(Scalar::Int(_), count @ (2 | 4 | 8)), Aarch64 | Arm) if bits < 64 => {
+                Carrier::Spread(Form::Vector(Scalar::Int(64 / count), count))
+            }
+            (Form::Vector(..), X86_64 | Aarch64 | Arm) if bits <= 64 => Carrier::Bits(Form::DOUBLE),
             (Form::Vector(..), _) if bits == 128 && ty != Type::V128 => Carrier::Bits(VECTOR),
             _ => Carrier::Plain,
         };
         let (value, count) = match carrier {
             Carrier::Bits(form) => (form.parts().0.into(), form.parts().1),
+            Carrier::Spread(_) => (Type::F64.into(), 1),
             Carrier::Boxed => (Type::F32.into(), 1),
             Carrier::Memory if list.is_results => {
                 (Param::by_value(Aggregate::x87(1, pointer), pointer), 1)

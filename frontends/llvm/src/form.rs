@@ -82,6 +82,8 @@ pub(crate) enum Form {
 
 impl Form {
     pub(crate) const BOOL: Self = Self::int(1);
+    pub(crate) const SINGLE: Self = Self::float(Float::Single);
+    pub(crate) const DOUBLE: Self = Self::float(Float::Double);
 
     #[inline]
     pub(crate) const fn int(bits: u32) -> Self {

@@ -1,6 +1,7 @@
 //! Every cross-crate test, in one program so that they link once. Each module is one topic.
 
 mod c_abi;
+mod damage;
 mod differential;
 mod distances;
 mod dumps;

@@ -10,9 +10,6 @@ use crate::library::mode;
 use crate::model::operations::{Binary, Cast};
 use crate::model::types::Float;
 
-const SINGLE: Form = Form::float(Float::Single);
-const DOUBLE: Form = Form::float(Float::Double);
-
 pub(super) fn signedness(cast: Cast) -> Signed {
     if matches!(cast, Cast::Sext | Cast::FpToSi | Cast::SiToFp) { Signed::Yes } else { Signed::No }
 }
@@ -57,10 +54,10 @@ impl Translator<'_> {
             return x.taken_as(to);
         }
         match (x.form, to) {
-            (DOUBLE, _) if is_as_in_memory(to) && to.bits() <= 64 => {
+            (Form::DOUBLE, _) if is_as_in_memory(to) && to.bits() <= 64 => {
                 return Operand::single(to, self.b.splat(Shape::F64x2, x.part()));
             }
-            (from, DOUBLE) if is_as_in_memory(from) => {
+            (from, Form::DOUBLE) if is_as_in_memory(from) => {
                 return Operand::single(to, self.b.extract(Shape::F64x2, x.part(), 0));
             }
             _ => {}
@@ -74,7 +71,7 @@ impl Translator<'_> {
     pub(super) fn to_bits(&mut self, x: &Operand) -> Operand {
         let (bits, form) = (x.bits(), Form::int(x.bits()));
         let pieces = match (x.form, x.form.shape()) {
-            (SINGLE | DOUBLE, _) => {
+            (Form::SINGLE | Form::DOUBLE, _) => {
                 return Operand::single(form, self.b.bitcast(form.parts().0, x.part()));
             }
             (Form::Vector(Scalar::BOOL, _), Some(shape)) => {
@@ -110,7 +107,9 @@ impl Translator<'_> {
     /// The scalar or vector that an integer of its size holds.
     pub(super) fn with_bits(&mut self, x: &Operand, to: Form) -> Operand {
         match (to, to.shape()) {
-            (SINGLE | DOUBLE, _) => Operand::single(to, self.b.bitcast(to.parts().0, x.part())),
+            (Form::SINGLE | Form::DOUBLE, _) => {
+                Operand::single(to, self.b.bitcast(to.parts().0, x.part()))
+            }
             (Form::Vector(lane, count), shape) if shape.is_none() || lane == Scalar::BOOL => {
                 let lane_at = |index: u32| {
                     let shifted = self.binary_with(Binary::Lshr, x, (index * lane.bits()).into());
@@ -144,11 +143,11 @@ impl Translator<'_> {
         let args = std::slice::from_ref(x);
         let between = match (from, to) {
             _ if from == to => return Ok(x.clone()),
-            (Half | Brain, _) => Operand::single(SINGLE, self.widen_short(from, x.part())),
-            (Single, Half | Brain) => self.convert_float(x, DOUBLE)?,
+            (Half | Brain, _) => Operand::single(Form::SINGLE, self.widen_short(from, x.part())),
+            (Single, Half | Brain) => self.convert_float(x, Form::DOUBLE)?,
             (X87 | Quad, Half | Brain) => {
                 let odd = self.round_to_odd(from, x);
-                self.convert_float(&odd, DOUBLE)?
+                self.convert_float(&odd, Form::DOUBLE)?
             }
             (Double, Half | Brain) => self.narrow_to_short(x, to),
             (_, Quad) => self.call_library(&format!("__extend{}tf2", mode(from)), args, form)?,
@@ -206,7 +205,7 @@ impl Translator<'_> {
                 Operand::single(form, self.b.insert(Inst::new(op, form.parts().0, &[x.part()])))
             }
             (Float::Half | Float::Brain, _) => {
-                let x = self.convert_float(x, SINGLE)?;
+                let x = self.convert_float(x, Form::SINGLE)?;
                 self.float_to_integer(signed, Float::Single, &x, bits)?
             }
             (Float::X87, ..=64) if bits < 64 || signed == Signed::Yes => {
@@ -230,7 +229,8 @@ impl Translator<'_> {
         let (Form::Scalar(Scalar::Int(bits @ ..=128)), ..=64) = (to, x.bits()) else {
             return Err(Error::unsupported("a saturating conversion of such wide types"));
         };
-        let x = self.convert_float(x, if x.form == DOUBLE { DOUBLE } else { SINGLE })?;
+        let x = self
+            .convert_float(x, if x.form == Form::DOUBLE { Form::DOUBLE } else { Form::SINGLE })?;
         let wide = Form::int(bits.max(32).next_power_of_two());
         let (op, below, above) = match signed {
             Signed::Yes => (Opcode::FtosiSat, IntCond::Slt, IntCond::Sgt),

@@ -163,7 +163,7 @@ impl Translator<'_> {
         match float {
             Float::Single | Float::Double => Ok(self.b.fcmp(cond, x.part(), y.part())),
             Float::Half | Float::Brain => {
-                let single = Form::float(Float::Single);
+                let single = Form::SINGLE;
                 let (x, y) = (self.convert_float(x, single)?, self.convert_float(y, single)?);
                 Ok(self.b.fcmp(cond, x.part(), y.part()))
             }

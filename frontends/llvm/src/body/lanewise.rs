@@ -98,7 +98,7 @@ impl Translator<'_> {
                 self.float_arithmetic(Binary::Add, float, &product, z)
             }
             (Lanewise::Canonical, [x]) => {
-                let one = Operand::single(Form::float(Float::Single), self.b.f32const(1.0));
+                let one = Operand::single(Form::SINGLE, self.b.f32const(1.0));
                 let one = self.convert_float(&one, result)?;
                 self.on_pair(Op::Binary(Binary::Mul, Wrapping::default()), x, &one)
             }

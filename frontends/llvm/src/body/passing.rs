@@ -7,9 +7,7 @@ use crate::abi::{Carrier, Piece};
 use crate::error::{OrMalformed, Result, require};
 use crate::form::{Form, Operand, Parts};
 use crate::intrinsic::Signed;
-use crate::model::types::Float;
-
-const SINGLE: Form = Form::float(Float::Single);
+use crate::model::operations::Cast;
 
 fn take(values: &mut &[Value], form: Form, count: u32) -> Result<Operand> {
     let parts = values.split_off(..count as usize).or_malformed(BAD_OPERANDS)?;
@@ -34,11 +32,15 @@ impl Translator<'_> {
                 Carrier::Plain | Carrier::Odd { is_signed: false } => x.parts,
                 Carrier::Odd { is_signed: true } => self.filled(Signed::Yes, &x).parts,
                 Carrier::Bits(carrier) => self.reinterpret(&x, carrier).parts,
+                Carrier::Spread(wide) => {
+                    let spread = self.cast(Cast::Zext, &x, wide)?;
+                    self.reinterpret(&spread, Form::DOUBLE).parts
+                }
                 Carrier::Boxed => {
                     let bits = self.reinterpret(&x, Form::int(32)).part();
                     let boxed =
                         Operand::single(Form::int(32), self.with(Opcode::Or, bits, 0xffff_0000));
-                    self.with_bits(&boxed, SINGLE).parts
+                    self.with_bits(&boxed, Form::SINGLE).parts
                 }
                 Carrier::Memory => {
                     let bytes = if let Form::Aggregate(ty) = form {
@@ -63,7 +65,8 @@ impl Translator<'_> {
             let carried_as = match carrier {
                 Carrier::Plain | Carrier::Odd { .. } => form,
                 Carrier::Bits(carrier) => carrier,
-                Carrier::Boxed => SINGLE,
+                Carrier::Spread(_) => Form::DOUBLE,
+                Carrier::Boxed => Form::SINGLE,
                 Carrier::Memory => self.pointer_form(),
             };
             let x = take(&mut values, carried_as, carried_as.parts().1)?;
@@ -71,6 +74,10 @@ impl Translator<'_> {
                 Carrier::Plain => x.parts,
                 Carrier::Odd { .. } => self.normalise(x).parts,
                 Carrier::Bits(_) | Carrier::Boxed => self.reinterpret(&x, form).parts,
+                Carrier::Spread(wide) => {
+                    let spread = self.reinterpret(&x, wide);
+                    self.cast(Cast::Trunc, &spread, form)?.parts
+                }
                 Carrier::Memory => self.load_aligned(x.part(), form)?.parts,
             });
         }

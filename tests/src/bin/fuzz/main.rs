@@ -8,6 +8,7 @@ mod smith;
 
 use std::error::Error;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -15,8 +16,8 @@ use clap::{Args, Parser};
 use farrier::Target;
 use farrier_tests::generate::{Profile, generate};
 use farrier_tests::{
-    Batch, Differential, FileTests, Machine, Tally, Variants, Verdict, parse_pipeline,
-    parse_target, targets,
+    Batch, Differential, FileTests, LlvmSamples, Machine, Tally, Variants, Verdict, compile_llvm,
+    parse_pipeline, parse_target, targets,
 };
 
 #[derive(Parser)]
@@ -31,6 +32,12 @@ enum Command {
     Odd(Search),
     /// Compiles damaged copies of the project's IR texts, where they still parse
     Text(Search),
+    /// Compiles damaged copies of LLVM's bitcode and text, where they can still be read
+    Llvm {
+        /// FIRST..END, or one seed
+        #[arg(long, default_value = "0..10000", value_parser = parse_seeds)]
+        seeds: Range<u64>,
+    },
     /// Compares wasm-smith's modules with wasmi, and prints a script that fails
     #[cfg(feature = "wasm-smith")]
     Wasm(Search),
@@ -193,6 +200,29 @@ fn abi(scope: &Scope, seeds: Range<u64>, target: &Target) -> Found {
     Ok(0)
 }
 
+fn llvm(seeds: Range<u64>) -> Found {
+    let (samples, pipelines) =
+        (LlvmSamples::new()?, [parse_pipeline("O0")?, parse_pipeline("O3")?]);
+    let (mut compiled, mut failed) = (0, 0);
+    for seed in seeds.clone() {
+        let attempt = || compile_llvm(&samples.damaged(seed), &pipelines[seed as usize % 2]);
+        match catch_unwind(AssertUnwindSafe(attempt))
+            .unwrap_or_else(|_| Err("a reader panicked".into()))
+        {
+            Ok(is_compiled) => compiled += usize::from(is_compiled),
+            Err(fault) => {
+                println!("seed {seed}: {fault}");
+                failed += 1;
+            }
+        }
+    }
+    eprintln!(
+        "{} files: {compiled} compiled, {failed} failed, and the rest were refused",
+        seeds.count()
+    );
+    Ok(failed)
+}
+
 fn run(command: Command) -> Found {
     match command {
         #[cfg(feature = "wasm-smith")]
@@ -204,6 +234,7 @@ fn run(command: Command) -> Found {
         Command::Text(search) => {
             search.run(|test, machine, seed| Ok(test.try_mangled(machine.target(), seed)?))
         }
+        Command::Llvm { seeds } => llvm(seeds),
         #[cfg(feature = "wasm-smith")]
         Command::Wasm(search) => search.run(smith::try_seed),
         Command::Csmith(search) => search.run(csmith::try_seed),

@@ -1,0 +1,99 @@
+//! What LLVM's own code cannot be asked about, and what no program shows by running.
+
+use farrier_ir::{Attribute, Interpreter, Linkage};
+
+use crate::translate;
+
+/// The bits of `(x << shift) + low`, as a 320-bit integer, converted to a float of this size.
+fn converted(op: &str, float: &str, bits: u32, [x, shift, low]: [u128; 3]) -> u128 {
+    let text = format!(
+        "define void @f(ptr %to, i64 %x, i64 %shift, i64 %low) {{
+           %wide = sext i64 %x to i320
+           %count = zext i64 %shift to i320
+           %rest = zext i64 %low to i320
+           %raised = shl i320 %wide, %count
+           %sum = add i320 %raised, %rest
+           %real = {op} i320 %sum to {float}
+           store {float} %real, ptr %to
+           ret void
+         }}
+         @out = global i128 0
+         define i128 @g(i64 %x, i64 %shift, i64 %low) {{
+           call void @f(ptr @out, i64 %x, i64 %shift, i64 %low)
+           %bits = load i128, ptr @out
+           ret i128 %bits
+         }}"
+    );
+    let module = translate(&text).unwrap();
+    let result = Interpreter::new(&module).unwrap().call("g", &[x, shift, low]).unwrap()[0];
+    assert_eq!(result.unbounded_shr(bits), 0);
+    result
+}
+
+#[test]
+fn wide_integers_round_once_to_every_float() {
+    let single = |args| f32::from_bits(converted("uitofp", "float", 32, args) as u32);
+    assert_eq!(single([(1 << 24) + 1, 100, 0]), 2f32.powi(124));
+    assert_eq!(single([(1 << 24) + 1, 100, 1]), 2f32.powi(124) + 2f32.powi(101));
+    assert_eq!(single([(1 << 25) - 1, 103, 0]), f32::INFINITY);
+    assert_eq!(single([1, 300, 0]), f32::INFINITY);
+    assert_eq!(single([0, 300, 0]).to_bits(), 0);
+    let minus_three = (-3i64 as u64).into();
+    assert_eq!(converted("sitofp", "half", 16, [minus_three, 0, 0]), 0xc200);
+    assert_eq!(converted("uitofp", "bfloat", 16, [257, 60, 1]), (127 + 68) << 7 | 1);
+    assert_eq!(converted("uitofp", "fp128", 128, [3, 200, 0]), (16383 + 201) << 112 | 1 << 111);
+    assert_eq!(converted("uitofp", "fp128", 128, [1, 113, 3]), (16383 + 113) << 112 | 2);
+    assert_eq!(
+        converted("sitofp", "x86_fp80", 80, [minus_three, 200, 0]),
+        (0xbfff + 201) << 64 | 3 << 62
+    );
+}
+
+#[test]
+fn linkages_and_attributes_carry_over() {
+    let module = translate(
+        r#"$shared = comdat any
+           @0 = private constant [2 x i8] c"a\00"
+           @maybe = extern_weak global i32
+           @tentative = common global i32 0
+           define linkonce_odr hidden void @shared() alwaysinline comdat { ret void }
+           define dso_local void @guarded() #0 section ".text.guarded" { ret void }
+           define available_externally void @elsewhere() { ret void }
+           attributes #0 = { sspreq "frame-pointer"="all" }"#,
+    )
+    .unwrap();
+    use Attribute::*;
+    for (name, linkage, attributes) in [
+        (".L__unnamed_0", Linkage::Local, &[][..]),
+        ("maybe", Linkage::Import, &[WeakImport]),
+        ("tentative", Linkage::Weak, &[Common]),
+        ("shared", Linkage::Weak, &[Hidden, Odr, Discardable, AlwaysInline]),
+        ("guarded", Linkage::Export, &[DsoLocal, FramePointer, StackProtector]),
+        ("elsewhere", Linkage::Import, &[]),
+    ] {
+        let found = module.declarations.declaration(module.declarations.find(name).unwrap());
+        assert_eq!(
+            (found.linkage, &Vec::from_iter(found.attributes())[..]),
+            (linkage, attributes),
+            "{name}"
+        );
+    }
+    let symbol = |name| module.declarations.find(name).unwrap();
+    assert_eq!(module.declarations.comdat(symbol("shared")), Some("shared"));
+    assert_eq!(module.declarations.section(symbol("guarded")), Some(".text.guarded"));
+}
+
+#[test]
+fn text_may_be_saved_in_any_way() {
+    let clean = "; a comment\n%pair = type { i8, %inner }\n%inner = type { i32 }\n\
+                 define i32 @f(ptr) {\n  %2 = getelementptr %pair, ptr %0, i64 0, i32 1\n  \
+                 load i32, ptr %2\n  ret i32 %3\n}\n";
+    let expected = translate(clean).unwrap().to_string();
+    assert!(expected.contains("+4"), "{expected}");
+    let marked = format!("\u{feff}{clean}");
+    for variant in
+        [marked, clean.replace('\n', "\r\n"), clean.replace("  ", "\t"), clean.trim().into()]
+    {
+        assert_eq!(translate(&variant).unwrap().to_string(), expected);
+    }
+}
