@@ -97,6 +97,14 @@ static void control(void) {
     }
     int hidden = 4, *pointer = &before;
     __asm__ volatile("" : "+r"(hidden) : "r"(pointer) : "memory");
+#ifdef __x86_64__
+    for (int limit = 3; limit < 6; limit++) {
+        long below = 1, set = 1;
+        __asm__(".p2align 4\n\tcmp %2, %3\n\tcmovnl %4, %0\n\ttest %2, %2\n\tcmovz %4, %1"
+                : "+&r"(below), "+&r"(set) : "r"(limit - 4), "r"(zero), "r"(0L));
+        CHECK(below == (limit > 4) && set == (limit != 4));
+    }
+#endif
     CHECK(hidden == 4 && __builtin_return_address(0) && __builtin_frame_address(0));
 }
 

@@ -180,7 +180,10 @@ impl Rules<'_> {
             fields.push((offset as u32, field));
         }
         let layout = self.layouts[ty];
-        let align = layout.align.max(attributes.stack_align).min(16);
+        // One that does not divide the size is the least that any argument gets anyway.
+        let stated =
+            Some(attributes.stack_align).filter(|&it| layout.bytes.is_multiple_of(it.into()));
+        let align = layout.align.max(stated.unwrap_or(0)).min(16);
         let bytes = (layout.bytes as u32).next_multiple_of(layout.align.min(16));
         let mut aggregate = Aggregate::new(bytes, align, fields);
         aggregate.member_align = align;

@@ -1,18 +1,46 @@
-//! Inline assembly that has no instructions. Programs use it to hide values and memory from the
-//! optimiser.
+//! The inline assembly that stands for something which C cannot say: a barrier to the optimiser,
+//! padding, or one of x86's conditional moves.
 
-use farrier_ir::{Access, AccessKind, InstBuilder, Value};
+use farrier_ir::{Access, AccessKind, InstBuilder, IntCond};
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, OrMalformed, Result, require};
-use crate::form::{Operand, Parts};
+use crate::form::{Form, Operand, Parts, Scalar};
+use crate::model::operations::Binary;
 use crate::model::types::TypeId;
 use crate::model::values::ValueId;
 
-enum Output<'a> {
-    /// Its constraint, and the input that is tied to it.
+/// What the template calls `$N`.
+enum Argument<'a> {
+    /// With the input that is tied to it.
     Result(&'a str, Option<Operand>),
-    Memory(Value),
+    /// The address of an output.
+    Memory(Operand),
+    Input(&'a str, Operand),
+    Tied,
+}
+
+fn refusal() -> Error {
+    Error::unsupported("inline assembly")
+}
+
+fn is_padding(statement: &str) -> bool {
+    let (mnemonic, operands) = statement.split_once([' ', '\t']).unwrap_or((statement, ""));
+    matches!(mnemonic, "" | "nop" | ".align" | ".balign" | ".p2align")
+        && operands.trim().bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// What a `cmov` asks of the `cmp` before it.
+fn condition(code: &str) -> Option<IntCond> {
+    use IntCond::*;
+    if let Some(opposite) = code.strip_prefix('n').filter(|rest| !rest.starts_with('n')) {
+        return condition(opposite).map(IntCond::negated);
+    }
+    let codes = ["e", "z", "a", "ae", "b", "be", "g", "ge", "l", "le"];
+    Some(
+        [Eq, Eq, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle]
+            [codes.iter().position(|&it| it == code)?],
+    )
 }
 
 impl Translator<'_> {
@@ -23,43 +51,25 @@ impl Translator<'_> {
         args: &[ValueId],
         ty: TypeId,
     ) -> Result<Operand> {
-        if !template.trim_ascii().is_empty() {
-            return Err(Error::unsupported("inline assembly"));
+        let (template, constraints) =
+            (String::from_utf8_lossy(template), String::from_utf8_lossy(constraints));
+        let statements = template.split('\n').map(str::trim).filter(|it| !is_padding(it));
+        let statements = Vec::from_iter(statements);
+        let is_barrier = statements.is_empty() || constraints.contains("~{memory}");
+        let mut arguments = self.arguments(&constraints, args, is_barrier)?;
+        self.conditional_moves(&statements, &mut arguments).ok_or_else(refusal)?;
+        if is_barrier {
+            self.b.compiler_fence();
         }
-        let constraints = String::from_utf8_lossy(constraints);
-        let (leaves, mut args) = (self.leaves(ty)?, args.iter());
-        let mut outputs = Vec::new();
-        let constraints =
-            constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'));
-        for constraint in constraints {
-            let is_output = constraint.starts_with('=');
-            if is_output && !constraint.contains('*') {
-                outputs.push(Output::Result(constraint, None));
-                continue;
-            }
-            let input = self.operand(*args.next().or_malformed(BAD_OPERANDS)?)?;
-            let input = self.hide(input);
-            let digits = constraint.trim_start_matches('%').split('|').next().unwrap_or_default();
-            match digits.parse().ok().and_then(|position: usize| outputs.get_mut(position)) {
-                Some(Output::Result(_, tied)) => *tied = Some(input),
-                Some(&mut Output::Memory(address)) => self.store_unaligned(address, &input)?,
-                None if is_output => {
-                    require(input.form == self.pointer_form(), BAD_OPERANDS)?;
-                    outputs.push(Output::Memory(input.part()));
-                }
-                None => {}
-            }
-        }
-        let results = outputs.into_iter().filter_map(|output| match output {
-            Output::Result(constraint, tied) => Some((constraint, tied)),
-            Output::Memory(_) => None,
+        let results = arguments.into_iter().filter_map(|argument| match argument {
+            Argument::Result(constraint, value) => Some((constraint, value)),
+            _ => None,
         });
-        self.b.compiler_fence();
         let mut parts = Parts::new();
-        for ((constraint, tied), (form, _)) in results.zip(leaves) {
-            match tied {
-                Some(input) if input.bits() != 0 => {
-                    parts.extend(self.reinterpret(&input, form).parts)
+        for ((constraint, value), (form, _)) in results.zip(self.leaves(ty)?) {
+            match value {
+                Some(value) if value.bits() != 0 => {
+                    parts.extend(self.reinterpret(&value, form).parts)
                 }
                 None if !constraint.contains('{') => {
                     parts.extend(std::iter::repeat_n(
@@ -71,6 +81,82 @@ impl Translator<'_> {
             }
         }
         Ok(Operand { form: self.form(ty)?, parts })
+    }
+
+    fn arguments<'t>(
+        &mut self,
+        constraints: &'t str,
+        args: &[ValueId],
+        hides: bool,
+    ) -> Result<Vec<Argument<'t>>> {
+        let (mut arguments, mut args) = (Vec::new(), args.iter());
+        for constraint in constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'))
+        {
+            let is_output = constraint.starts_with('=');
+            if is_output && !constraint.contains('*') {
+                arguments.push(Argument::Result(constraint, None));
+                continue;
+            }
+            let input = self.operand(*args.next().or_malformed(BAD_OPERANDS)?)?;
+            let input = if hides { self.hide(input) } else { input };
+            let digits = constraint.trim_start_matches('%').split('|').next().unwrap_or_default();
+            let argument = match digits.parse().ok().and_then(|at: usize| arguments.get_mut(at)) {
+                Some(Argument::Result(_, tied)) => {
+                    *tied = Some(input);
+                    Argument::Tied
+                }
+                Some(Argument::Memory(address)) => {
+                    require(address.form == self.pointer_form(), BAD_OPERANDS)?;
+                    self.store_unaligned(address.part(), &input).map(|()| Argument::Tied)?
+                }
+                _ if is_output => Argument::Memory(input),
+                _ => Argument::Input(constraint, input),
+            };
+            arguments.push(argument);
+        }
+        Ok(arguments)
+    }
+
+    /// Follows `cmp`, `test` and `cmov` on integers in registers. None if there is anything else.
+    fn conditional_moves(
+        &mut self,
+        statements: &[&str],
+        arguments: &mut [Argument<'_>],
+    ) -> Option<()> {
+        let mut compared = None;
+        for statement in statements {
+            let (mnemonic, operands) =
+                statement.split_once([' ', '\t']).filter(|_| self.context.arch.is_x86())?;
+            let position = |text: &str| text.trim().strip_prefix('$')?.parse::<usize>().ok();
+            let (source, target) = operands.split_once(',')?;
+            let (source, target) = (position(source)?, position(target)?);
+            let read = |position: usize| match arguments.get(position)? {
+                Argument::Input("r", x) | Argument::Result("=r" | "=&r", Some(x)) => {
+                    Some(x.clone())
+                }
+                _ => None,
+            };
+            let (x, y) = (read(target)?, read(source)?);
+            let is_word = matches!(x.form, Form::Scalar(Scalar::Int(bits @ (32 | 64))) if bits <= self.pointer.bits());
+            (is_word && x.form == y.form).then_some(())?;
+            match (mnemonic, &mut arguments[target]) {
+                ("cmp", _) => compared = Some((x, y)),
+                ("test", _) => {
+                    compared = Some((self.binary(Binary::And, &x, &y), self.int(x.bits(), 0)))
+                }
+                (_, Argument::Result(_, value)) => {
+                    let (left, right) = compared.as_ref()?;
+                    let moves =
+                        self.compare(condition(mnemonic.strip_prefix("cmov")?)?, left, right);
+                    *value = Some(self.choose(moves, &y, &x));
+                }
+                _ => return None,
+            }
+        }
+        // Nothing reads the flags afterwards.
+        let wants_flags =
+            |it: &Argument<'_>| matches!(it, Argument::Result(text, _) if text.contains('@'));
+        (!arguments.iter().any(wants_flags)).then_some(())
     }
 
     /// The same value, of which no pass knows anything. What it points to has escaped.

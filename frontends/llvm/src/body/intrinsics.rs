@@ -61,6 +61,14 @@ impl Translator<'_> {
                 self.expectation = self.known(expected).map(|expected| (x.part(), expected == 0));
                 return Ok(x.clone());
             }
+            (Intrinsic::FirstTrue, [mask, _]) if let Form::Scalar(Scalar::Int(bits)) = form => {
+                if mask.form.lane() != Some(Scalar::BOOL) {
+                    return Err(Error::unsupported("`llvm.experimental.cttz.elts` of this type"));
+                }
+                let lanes = self.to_bits(mask);
+                let position = self.count(Opcode::Ctz, &lanes);
+                return Ok(self.resize(Signed::No, &position, bits));
+            }
             (Intrinsic::LoadRelative, [table, offset]) => return self.load_relative(table, offset),
             (Intrinsic::ClearCache, _) => {
                 return self.call_library("__clear_cache", args, Form::Void);

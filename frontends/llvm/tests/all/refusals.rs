@@ -20,7 +20,7 @@ fn refused_in_body(line: &str, message: &str) {
 
 #[test]
 fn what_we_lack_is_named() {
-    refused_in_body("call void asm \"nop\", \"\"()", "inline assembly is not supported");
+    refused_in_body("call void asm \"pause\", \"\"()", "inline assembly is not supported");
     refused_in_body("call i64 asm \"\", \"={rsp}\"()", "reads a register");
     refused_in_body("call void @llvm.x86.sse2.pause()", "the intrinsic `llvm.x86.sse2.pause`");
     refused_in_body("invoke void %p() to label %a unwind label %b", "exception handling");
