@@ -127,7 +127,8 @@ APART static long double sum(int count, ...) {
 static void values(void) {
     struct pair pair = {0.5, 3};
     CHECK(sum(2, pair, 1.25L, pair, 2.0L) == 7.25L);
-    shorts lanes = {1, 2, 3, [15] = 9};
+    shorts lanes = {1, 2, 3};
+    lanes[15] = 9;
     lanes = lanes * lanes + (short)zero;
     CHECK(lanes[2 + zero] == 9 && lanes[15] == 81 && __builtin_reduce_add(lanes) == 95);
     _BitInt(100) big = (_BitInt(100))(1 + zero) << 98;
