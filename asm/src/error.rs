@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::labels::Label;
 
-/// The first fault in some code. An offset counts bytes from the start of the code's vector.
+/// The first error in some code. An offset counts bytes from the start of the code's vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are named by their roles")]

@@ -8,7 +8,7 @@ mod pipeline;
 mod text;
 
 pub use compiler::Compiler;
-pub use farrier_machine::{Observer, Product, Stage};
+pub use farrier_machine::{Observer, Stage, StageOutput};
 pub use farrier_output::{
     Compiled, CompiledFunction, Error, Image, JitOptions, Loaded, Object, Resolver, Result,
     TRAP_TABLE, Target, Unit,

@@ -1,4 +1,4 @@
-//! Reads text files: UTF-8, or UTF-16 with its mark.
+//! Reads text files: UTF-8, or UTF-16 with a BOM.
 //!
 //! A byte that does not decode is harmless in a comment. Anywhere else it is refused, since its
 //! replacement would change a string or a name.

@@ -1,7 +1,7 @@
-//! A function's IR as a stage left it, with what the select passes found as comments.
+//! A function's IR as a stage left it, with what the pre-selection analyses found as comments.
 
 use farrier_ir::{Block, Declarations, Entity, Function, Symbol, Value};
-use farrier_machine::{Product, Referent, Stage};
+use farrier_machine::{RelocTarget, Stage, StageOutput};
 use farrier_passes::{Address, Selection};
 
 pub(crate) struct Snapshot<'a> {
@@ -16,14 +16,14 @@ impl<'a> Snapshot<'a> {
     pub(crate) fn of(stage: &Stage<'a>, name: Option<&str>) -> Option<Self> {
         let declarations = stage.declarations;
         let symbol = match stage.function {
-            Some((Referent::Symbol(symbol), _)) => Some(symbol),
+            Some((RelocTarget::Symbol(symbol), _)) => Some(symbol),
             Some(_) => None,
             None => declarations.find(name?),
         };
-        let (function, selection) = match stage.product {
-            Product::Module(module) => (module.function(symbol?)?, None),
-            Product::Function(function) => (function, None),
-            Product::Selection(function, selection) => (function, Some(selection)),
+        let (function, selection) = match stage.output {
+            StageOutput::Module(module) => (module.function(symbol?)?, None),
+            StageOutput::Function(function) => (function, None),
+            StageOutput::Selection(function, selection) => (function, Some(selection)),
             _ => return None,
         };
         Some(Self { function, declarations, symbol, selection })

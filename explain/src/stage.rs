@@ -1,7 +1,7 @@
 //! What a stage left, as text.
 
 use farrier_ir::{Cfg, Function};
-use farrier_machine::{Product, Stage};
+use farrier_machine::{Stage, StageOutput};
 
 use crate::{ir, machine};
 
@@ -17,9 +17,9 @@ pub fn title(within: Option<&str>, name: &str) -> String {
 
 /// What a stage left. Of a module, that is all of it unless one function is named.
 pub fn text(stage: &Stage<'_>, only: Option<&str>) -> String {
-    match (stage.product, only) {
-        (Product::Module(module), None) => module.to_string(),
-        (Product::Code(_, generator), _) => {
+    match (stage.output, only) {
+        (StageOutput::Module(module), None) => module.to_string(),
+        (StageOutput::Code(_, generator), _) => {
             let listing = generator.listing();
             machine::rows(&listing)
                 .iter()

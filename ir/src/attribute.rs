@@ -21,7 +21,7 @@ named_enum! {
         Protected "protected",
         /// An import that nothing need define. Its address is then 0.
         WeakImport "weak_import",
-        /// It resolves within this executable or library, so code may find it by its distance.
+        /// It resolves within this executable or library, so code may address it PC-relative.
         DsoLocal "dso_local",
         /// Weak, writable zeros that a linker merges with others of the name, as C's tentative
         /// definitions.
@@ -30,7 +30,8 @@ named_enum! {
         Odr "odr",
         /// Its definition may be dropped if this module does not use it.
         Discardable "discardable",
-        /// An imported function that has a body here all the same. It is inlined or not used.
+        /// An imported function that has a body here all the same. It is inlined or not used, as
+        /// with LLVM's `available_externally`.
         InlineOnly "inline_only",
         /// Its definition stays, though nothing refers to it.
         Used "used",
@@ -38,7 +39,7 @@ named_enum! {
         AlwaysInline "always_inline",
         /// No call of it is inlined.
         NeverInline "never_inline",
-        /// A function that does not return. To return from it is misuse.
+        /// A function that does not return. To return from it is undefined behaviour.
         NoReturn "no_return",
         /// A function that is rarely called.
         Cold "cold",

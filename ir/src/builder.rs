@@ -95,7 +95,7 @@ impl<'a, D> Builder<'a, D> {
         self.block = block;
     }
 
-    /// Gives the instructions that follow a place in the source text, for line tables.
+    /// Gives the instructions that follow a source location, for line tables.
     pub fn set_location(&mut self, location: SourceLocation) {
         self.location = Some(location);
     }
@@ -119,7 +119,8 @@ impl<'a, D> Builder<'a, D> {
     pub fn set(&mut self, variable: Variable, value: Value) {
         let last = self.function.last_inst(self.block);
         if last.is_some_and(|last| self.function[last].op.is_terminator()) {
-            self.function.note_misuse("`Builder::set` was called after its block's terminator");
+            self.function
+                .note_builder_error("`Builder::set` was called after its block's terminator");
         }
         self.buffers.variables.set(self.block, variable, value);
     }

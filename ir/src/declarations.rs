@@ -9,8 +9,8 @@ use crate::entity::{AggregateId, Block, Entity, SigId, Symbol, Value, named_enum
 use crate::function::Function;
 use crate::inst::Inst;
 use crate::limits::MAX_SYMBOL_ALIGN;
+use crate::link_attributes::LinkAttributes;
 use crate::opcode::Opcode;
-use crate::placing::Placing;
 use crate::signature::Signature;
 use crate::signature_table::SignatureTable;
 use crate::types::Type;
@@ -190,14 +190,14 @@ pub struct Declarations {
     files: IndexSet<Box<str>, FxBuildHasher>,
     /// The attributes that any symbol has.
     attributes: u32,
-    pub(crate) placing: Placing,
+    pub(crate) link_attributes: LinkAttributes,
 }
 
 impl Declarations {
     /// No declarations yet, for a target whose pointers are `i32` or `i64`.
     pub fn new(pointer: Type) -> Self {
-        let (symbols, signatures, aggregates, files, placing) = Default::default();
-        Self { pointer, symbols, signatures, aggregates, files, attributes: 0, placing }
+        let (symbols, signatures, aggregates, files, link_attributes) = Default::default();
+        Self { pointer, symbols, signatures, aggregates, files, attributes: 0, link_attributes }
     }
 
     /// The type of addresses.
@@ -287,7 +287,7 @@ impl Declarations {
         if !self.any_has(Attribute::ReturnsTwice) {
             return Vec::new();
         }
-        let placed = || function.rows().filter(|row| row.2 != Block::NONE);
+        let placed = || function.entries().filter(|row| row.2 != Block::NONE);
         let names_one = |inst: &Inst, op| {
             inst.op == op && self.declaration(inst.symbol()).has(Attribute::ReturnsTwice)
         };

@@ -77,23 +77,23 @@ entities! {
 /// A vector indexed by an entity.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Table<K, V> {
-    rows: Vec<V>,
+    entries: Vec<V>,
     key: PhantomData<K>,
 }
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {
-        Self { rows: Vec::new(), key: PhantomData }
+        Self { entries: Vec::new(), key: PhantomData }
     }
 }
 
 impl<K, V: Clone> Clone for Table<K, V> {
     fn clone(&self) -> Self {
-        Self { rows: self.rows.clone(), key: PhantomData }
+        Self { entries: self.entries.clone(), key: PhantomData }
     }
 
     fn clone_from(&mut self, source: &Self) {
-        self.rows.clone_from(&source.rows);
+        self.entries.clone_from(&source.entries);
     }
 }
 
@@ -104,68 +104,68 @@ impl<K: Entity, V> Table<K, V> {
     where
         V: Clone,
     {
-        self.rows.clear();
-        self.rows.resize(len, fill);
+        self.entries.clear();
+        self.entries.resize(len, fill);
     }
 
-    /// Lengthens the table to at least `len` rows.
+    /// Lengthens the table to at least `len` entries.
     #[inline]
     pub fn grow(&mut self, len: usize, fill: V)
     where
         V: Clone,
     {
-        if len > self.rows.len() {
-            self.rows.resize(len, fill);
+        if len > self.entries.len() {
+            self.entries.resize(len, fill);
         }
     }
 
-    /// Removes every row, and keeps the memory.
+    /// Removes every entry, and keeps the memory.
     #[inline]
     pub fn clear(&mut self) {
-        self.rows.clear();
+        self.entries.clear();
     }
 
-    /// Adds a row.
+    /// Adds an entry.
     #[inline]
-    pub fn push(&mut self, row: V) -> K {
-        self.rows.push(row);
-        K::new(self.rows.len() - 1)
+    pub fn push(&mut self, entry: V) -> K {
+        self.entries.push(entry);
+        K::new(self.entries.len() - 1)
     }
 
-    /// The number of rows.
+    /// The number of entries.
     #[inline]
     pub fn len(&self) -> usize {
-        self.rows.len()
+        self.entries.len()
     }
 
-    /// Whether there are no rows.
+    /// Whether there are no entries.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
+        self.entries.is_empty()
     }
 
-    /// The row of `key`, if the table reaches that far.
+    /// The entry of `key`, if the table reaches that far.
     #[inline]
     pub fn get(&self, key: K) -> Option<&V> {
-        self.rows.get(key.index())
+        self.entries.get(key.index())
     }
 
     /// Every key, in order.
     #[inline]
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = K> + ExactSizeIterator + use<K, V> {
-        (0..self.rows.len()).map(K::new)
+        (0..self.entries.len()).map(K::new)
     }
 
-    /// Every row, in order.
+    /// Every entry, in order.
     #[inline]
-    pub fn rows(&self) -> &[V] {
-        &self.rows
+    pub fn entries(&self) -> &[V] {
+        &self.entries
     }
 
-    /// Every row, in order.
+    /// Every entry, in order.
     #[inline]
-    pub fn rows_mut(&mut self) -> &mut [V] {
-        &mut self.rows
+    pub fn entries_mut(&mut self) -> &mut [V] {
+        &mut self.entries
     }
 }
 
@@ -174,14 +174,14 @@ impl<K: Entity, V> Index<K> for Table<K, V> {
 
     #[inline]
     fn index(&self, key: K) -> &V {
-        &self.rows[key.index()]
+        &self.entries[key.index()]
     }
 }
 
 impl<K: Entity, V> IndexMut<K> for Table<K, V> {
     #[inline]
     fn index_mut(&mut self, key: K) -> &mut V {
-        &mut self.rows[key.index()]
+        &mut self.entries[key.index()]
     }
 }
 

@@ -1,4 +1,4 @@
-//! One row of a function's table of values.
+//! One entry of a function's table of values.
 
 use std::fmt;
 use std::num::NonZeroU8;
@@ -37,8 +37,8 @@ impl fmt::Display for TrapCode {
     }
 }
 
-/// A promise about an `iadd`, `isub`, `imul` or `shl`. Breaking it is no misuse, but leaves the
-/// result unspecified.
+/// A promise about an `iadd`, `isub`, `imul` or `shl`. Breaking it is not undefined behaviour, but
+/// leaves the result unspecified.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NoWrap {
     /// The exact result fits as a signed number.
@@ -119,7 +119,7 @@ impl Inst {
     }
 
     /// The operands, padded with [`Value::NONE`], if there are two at most and they are no list.
-    /// A sweep over many instructions can take these with no branch on their number. What a
+    /// A scan over many instructions can take these with no branch on their number. What a
     /// constant gives means nothing.
     #[inline]
     pub fn padded_args(&self) -> Option<[Value; 2]> {
@@ -330,7 +330,7 @@ impl Inst {
     /// Whether it has a trap code.
     #[inline]
     pub fn may_trap(&self) -> bool {
-        self.trap.is_some() || (self.op.effect() == Effect::Partial && self.immediate != 0)
+        self.trap.is_some() || (self.op.effect() == Effect::MayTrap && self.immediate != 0)
     }
 
     /// Whether it may go when its result is unused.
@@ -347,7 +347,7 @@ impl Inst {
     #[inline]
     pub fn is_numberable(&self) -> bool {
         match self.op.effect() {
-            Effect::Pure | Effect::Partial => true,
+            Effect::Pure | Effect::MayTrap => true,
             Effect::Read => self.access().kind == AccessKind::ReadOnly,
             Effect::Write | Effect::Terminator => false,
         }
@@ -356,4 +356,4 @@ impl Inst {
 
 // `is_removable` indexes by effect.
 const _: () =
-    assert!(Effect::Pure as u8 == 0 && Effect::Partial as u8 == 1 && Effect::Read as u8 == 2);
+    assert!(Effect::Pure as u8 == 0 && Effect::MayTrap as u8 == 1 && Effect::Read as u8 == 2);

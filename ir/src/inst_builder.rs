@@ -40,8 +40,9 @@ pub trait InstBuilder {
     #[inline]
     fn iconst(&mut self, ty: Type, value: i64) -> Value {
         if ty.is_float() {
-            self.function()
-                .note_misuse("`iconst` was given a float type: use `f32const` or `f64const`");
+            self.function().note_builder_error(
+                "`iconst` was given a float type: use `f32const` or `f64const`",
+            );
         }
         self.constant(ty, value as u128)
     }

@@ -7,6 +7,10 @@
 
 #![forbid(unsafe_code)]
 
+// First, since other modules use its macros.
+#[macro_use]
+mod opcode;
+
 mod access;
 mod aggregate;
 mod attribute;
@@ -22,10 +26,9 @@ mod inst;
 mod inst_builder;
 mod interpreter;
 pub mod limits;
+mod link_attributes;
 mod module;
-mod opcode;
 mod param_lists;
-mod placing;
 mod signature;
 mod signature_table;
 mod target;
@@ -50,7 +53,7 @@ pub use inst::{Inst, NoWrap, TrapCode};
 pub use inst_builder::InstBuilder;
 pub use interpreter::{Interpreter, Memory, Stop};
 pub use module::{Data, DataAddress, Module, ModuleSource, SourceError};
-pub use opcode::{Effect, Immediate, Kind, Opcode, OpcodeInfo, Operations};
+pub use opcode::{Effect, Immediate, Opcode, OpcodeInfo, Operations, TypeConstraint};
 pub use param_lists::{ParamList, ParamLists};
 pub use signature::{Convention, Extension, Param, Signature};
 pub use target::{AddressMode, IndexMode, TargetInfo};

@@ -12,7 +12,7 @@ use crate::types::{Shape, Type};
 /// The types that an operand or result may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Kind {
+pub enum TypeConstraint {
     /// No value.
     Void,
     /// Any type of value.
@@ -37,7 +37,7 @@ pub enum Kind {
     List,
 }
 
-impl Kind {
+impl TypeConstraint {
     /// Whether it allows several types, and nothing else in the instruction chooses among them.
     pub(crate) fn is_open(self) -> bool {
         matches!(self, Self::Any | Self::Int | Self::Float)
@@ -102,8 +102,8 @@ pub enum Immediate {
 pub enum Effect {
     /// Nothing: it may run anywhere that its operands exist.
     Pure,
-    /// Nothing, but some inputs trap or are not allowed.
-    Partial,
+    /// Nothing, but some inputs trap or are undefined behaviour, so it cannot be speculated.
+    MayTrap,
     /// Reads memory.
     Read,
     /// May read and write any memory that its access allows; without an access, any at all.
@@ -112,7 +112,7 @@ pub enum Effect {
     Terminator,
 }
 
-/// One row of the table.
+/// One entry of the table.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct OpcodeInfo {
@@ -121,9 +121,9 @@ pub struct OpcodeInfo {
     /// What it does.
     pub summary: &'static str,
     /// The operands.
-    pub operands: &'static [Kind],
+    pub operands: &'static [TypeConstraint],
     /// The result.
-    pub result: Kind,
+    pub result: TypeConstraint,
     /// What else the instruction holds.
     pub immediate: Immediate,
     /// What else it does.
@@ -239,7 +239,7 @@ macro_rules! opcodes {
         }
 
         const TABLE: &[OpcodeInfo] = {
-            use Kind::*;
+            use TypeConstraint::*;
             &[$($(OpcodeInfo {
                 name: stringify!($name),
                 summary: $doc,
@@ -268,7 +268,7 @@ opcodes! {
     }
     irregular [] -> Any, Nothing, Pure {
         Param param "A block's parameter.",
-        Extra extra "A call's second or later result. These follow the call's own value in number.",
+        Projection projection "A call's second or later result. These follow the call's own value in number.",
     }
     irregular [Same] -> Any, Nothing, Pure {
         Alias alias "A value that has been replaced. No finished function refers to one.",
@@ -286,7 +286,7 @@ opcodes! {
         Or or (COMMUTES) "Bitwise or.",
         Xor xor (COMMUTES) "Bitwise exclusive or.",
     }
-    binary [Same, Same] -> Int, Checks, Partial {
+    binary [Same, Same] -> Int, Checks, MayTrap {
         Udiv udiv "Unsigned division. A zero divisor is the first trap, or unchecked.",
         Urem urem "Unsigned remainder. A zero divisor is the first trap, or unchecked.",
         Sdiv sdiv "Signed division, toward zero. A zero divisor is the first trap and MIN / -1 the second, or unchecked.",
@@ -356,10 +356,10 @@ opcodes! {
         Uext uext "Widens with zeros.",
         Sext sext "Widens with the sign.",
         Trunc trunc "The low bits, as a narrower integer.",
-        High high "The upper half, as the integer of half the width.",
+        High high "The upper half, as the integer of half the width: a shift right and a `trunc`.",
     }
     irregular [Int, First] -> Int, Nothing, Pure {
-        Concat concat "The integer of twice the width, from its lower and upper halves.",
+        Concat concat "The integer of twice the width, from its lower and upper halves, as LLVM's `BUILD_PAIR`.",
     }
     convert [Any] -> Any, Nothing, Pure {
         Bitcast bitcast "The same bits as another type of the same size.",
@@ -371,7 +371,7 @@ opcodes! {
         Sitof sitof "A signed integer, rounded to the nearest float.",
         Uitof uitof "An unsigned integer, rounded to the nearest float.",
     }
-    convert [Float] -> Int, Checks, Partial {
+    convert [Float] -> Int, Checks, MayTrap {
         Ftosi ftosi "A float as a signed integer, toward zero. NaN is the first trap and a result out of range the second, or unchecked.",
         Ftoui ftoui "A float as an unsigned integer, toward zero. NaN is the first trap and a result out of range the second, or unchecked.",
     }
@@ -442,10 +442,10 @@ opcodes! {
         VaArg va_arg "Takes the next argument from a list: an `i32` or wider.",
     }
     irregular [Pointer] -> Pointer, Aggregate, Write {
-        VaStruct va_struct "Takes the next argument from a list, and gives the address of that struct, which lasts as a call's result does.",
+        VaStruct va_struct "`va_arg` for a struct: takes the next argument from a list, and gives its address, which lasts as a call's result does.",
     }
     irregular [Pointer] -> Pointer, Nothing, Write {
-        VaPass va_pass "What to pass to a C function for its `va_list` parameter, after which the list is used up.",
+        VaPass va_pass "A `va_list` as an argument: what to pass to a C function such as `vprintf`, after which the list is used up.",
     };
 
     /// The pattern of every [`Opcode`] that is only for vectors.
@@ -544,7 +544,7 @@ opcodes! {
 
     /// The pattern of every [`Opcode`] that calls, traps or ends a block.
     control_opcodes:
-    irregular [I32] -> Void, Trap, Partial {
+    irregular [I32] -> Void, Trap, MayTrap {
         TrapIf trap_if "Traps if the operand is not 0.",
     }
     irregular [List] -> List, Symbol, Write {
@@ -575,7 +575,7 @@ opcodes! {
         Trap trap "Traps.",
     }
     irregular [] -> Void, Nothing, Terminator {
-        Unreachable unreachable "Reaching it is misuse.",
+        Unreachable unreachable "Reaching it is undefined behaviour.",
     };
 }
 
@@ -592,18 +592,19 @@ const LIST: u8 = 4;
 /// Padded so that an opcode indexes it with no bounds check.
 static HOT: [Hot; 256] = {
     let mut hot = [Hot { arity: 0, effect: Effect::Pure }; 256];
-    let mut row = 0;
-    while row < TABLE.len() {
-        let OpcodeInfo { operands, effect, .. } = TABLE[row];
-        let arity = if matches!(operands, [Kind::List]) { LIST } else { operands.len() as u8 };
-        hot[row] = Hot { arity, effect };
-        row += 1;
+    let mut index = 0;
+    while index < TABLE.len() {
+        let OpcodeInfo { operands, effect, .. } = TABLE[index];
+        let arity =
+            if matches!(operands, [TypeConstraint::List]) { LIST } else { operands.len() as u8 };
+        hot[index] = Hot { arity, effect };
+        index += 1;
     }
     hot
 };
 
 impl Opcode {
-    /// Its row of the table.
+    /// Its entry in the table.
     #[inline]
     pub const fn info(self) -> &'static OpcodeInfo {
         &TABLE[self as usize]

@@ -1,5 +1,5 @@
-//! The constants that one float or vector move can make. Both instruction sets have the same ones,
-//! and differ only in where the fields go.
+//! The constants that one float or vector move can materialise. Both instruction sets have the same
+//! ones, and differ only in where the fields go.
 
 /// A float with a sign, three bits of exponent and four of fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -217,7 +217,7 @@ impl Suite {
             (MovsxWord, "movsx", Size::Word),
             (Movsxd, "movsxd", Size::Dword),
         ];
-        for (op, name, from) in extensions.into_iter().filter(|row| row.2 < size) {
+        for (op, name, from) in extensions.into_iter().filter(|entry| entry.2 < size) {
             for (reg, rm, other) in self.pairs(size, self.rms(from)) {
                 self.add(format!("{name} {}, {other}", general(reg, size)), |a| {
                     a.reg_rm(op, size, reg, rm)

@@ -3,7 +3,7 @@
 use farrier_ir::{Declarations, Function, TargetInfo};
 use farrier_passes::{Analyses, Selection};
 
-use crate::code::{Code, Referent};
+use crate::code::{Code, RelocTarget};
 use crate::legalise::Helper;
 use crate::platform::Platform;
 
@@ -40,9 +40,9 @@ pub trait Backend: TargetInfo + Send {
     /// The working memory for one thread.
     fn generator(&self) -> Box<dyn Generator>;
 
-    /// Code that jumps to a function beyond [`Platform::call_range`]: by its distance if it
+    /// Code that jumps to a function beyond [`Platform::call_range`]: PC-relative if it
     /// `is_local` to the image, and else through the global offset table.
-    fn veneer(&self, callee: Referent, is_local: bool) -> Result<Code, Error>;
+    fn veneer(&self, callee: RelocTarget, is_local: bool) -> Result<Code, Error>;
 }
 
 /// Turns functions into code, one at a time, and keeps its buffers between them.
@@ -99,7 +99,7 @@ pub struct Options {
 pub struct LoweringOptions {
     /// Count uses, so that an operation with one can become part of its user.
     pub fuse: bool,
-    /// Find loops, to keep each one's blocks together and make its constants ahead of it.
+    /// Find loops, to keep each one's blocks together and materialise its constants ahead of it.
     pub lay_out_loops: bool,
     /// Align the innermost loops, on targets that gain by it.
     pub align_loops: bool,
@@ -139,7 +139,7 @@ pub enum Error {
     /// The function needs something that this target does not have.
     #[error("this target has no {0}")]
     Unsupported(&'static str),
-    /// A fault in the compiler.
+    /// A bug in the compiler.
     #[error("internal error in {stage}: {cause}")]
     Internal {
         /// The stage that found it.

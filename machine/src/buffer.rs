@@ -1,13 +1,13 @@
 //! The code buffer: bytes, labels, and instructions whose size depends on a distance.
 //!
-//! Code is emitted once, with a gap for each use of a label. Sizes are then settled on
-//! the list of those uses alone, and the code is copied once. A long form reaches anywhere in a
+//! Code is emitted once, with a relaxable fragment for each use of a label. Branch relaxation runs
+//! on the list of those alone, and the code is copied once. A long form reaches anywhere in a
 //! function, so constants and tables can all follow the code, and no islands are needed.
 
 use farrier_ir::{SourceLocation, TrapCode};
 
 use crate::backend::Error;
-use crate::code::{Code, Referent, Relocation, Unwind};
+use crate::code::{Code, RelocTarget, Relocation, Unwind};
 use crate::platform::RelocKind;
 
 /// The largest function: well within the 32 MiB that the shortest-reaching plain jump spans.
@@ -39,36 +39,37 @@ enum Content<L> {
     Align(u32),
 }
 
-/// A stretch of code whose size is not known yet. One byte stands in for it, which keeps what comes
+/// Relaxable code, whose size is not known yet. One byte stands in for it, which keeps what comes
 /// before apart from what comes after.
 #[derive(Clone, Copy, Debug)]
-struct Gap<L> {
+struct Fragment<L> {
     offset: u32,
     size: u32,
     content: Content<L>,
 }
 
-/// A place in the code as it is emitted: an offset, and the number of gaps before it.
+/// A place in the code as it is emitted: an offset, and the number of fragments before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Mark {
     offset: u32,
-    gaps: u32,
+    fragments: u32,
 }
 
 /// Machine code being written.
 #[derive(Debug)]
 pub struct Buffer<L> {
-    /// The bytes so far. An encoder may rewrite those since the last gap, and the last label that is
-    /// referred to. A gap counts as one byte, so lengths give distances only between gaps.
+    /// The bytes so far. An encoder may rewrite those since the last fragment, and the last label
+    /// that is referred to. A fragment counts as one byte, so lengths give distances only between
+    /// fragments.
     pub bytes: Vec<u8>,
     labels: Vec<Mark>,
-    gaps: Vec<Gap<L>>,
-    /// How far the code before each gap, and after the last, has moved.
+    fragments: Vec<Fragment<L>>,
+    /// How far the code before each fragment, and after the last, has moved.
     shifts: Vec<i32>,
     /// Words that hold the distance from the first label to the second.
     distances: Vec<(Label, u32, Label)>,
     align: u32,
-    relocations: Vec<(Mark, (&'static RelocKind, Referent))>,
+    relocations: Vec<(Mark, (&'static RelocKind, RelocTarget))>,
     traps: Vec<(Mark, TrapCode)>,
     unwind: Vec<(Mark, Unwind)>,
     lines: Vec<(Mark, SourceLocation)>,
@@ -76,9 +77,20 @@ pub struct Buffer<L> {
 
 impl<L> Default for Buffer<L> {
     fn default() -> Self {
-        let (bytes, labels, gaps, shifts, distances, align) = Default::default();
+        let (bytes, labels, fragments, shifts, distances, align) = Default::default();
         let (relocations, traps, unwind, lines) = Default::default();
-        Self { bytes, labels, gaps, shifts, distances, align, relocations, traps, unwind, lines }
+        Self {
+            bytes,
+            labels,
+            fragments,
+            shifts,
+            distances,
+            align,
+            relocations,
+            traps,
+            unwind,
+            lines,
+        }
     }
 }
 
@@ -88,7 +100,7 @@ impl<L: LabelUse> Buffer<L> {
         self.bytes.clear();
         self.labels.clear();
         self.labels.resize(labels as usize, Mark::default());
-        self.gaps.clear();
+        self.fragments.clear();
         self.distances.clear();
         self.align = align;
         self.relocations.clear();
@@ -99,7 +111,7 @@ impl<L: LabelUse> Buffer<L> {
 
     #[inline]
     fn mark(&self) -> Mark {
-        Mark { offset: self.bytes.len() as u32, gaps: self.gaps.len() as u32 }
+        Mark { offset: self.bytes.len() as u32, fragments: self.fragments.len() as u32 }
     }
 
     /// A new label, to be bound once.
@@ -124,34 +136,35 @@ impl<L: LabelUse> Buffer<L> {
     }
 
     #[inline]
-    fn gap(&mut self, content: Content<L>, size: u32) {
-        self.gaps.push(Gap { offset: self.bytes.len() as u32, size, content });
+    fn fragment(&mut self, content: Content<L>, size: u32) {
+        self.fragments.push(Fragment { offset: self.bytes.len() as u32, size, content });
         self.bytes.push(0);
     }
 
     /// Emits an instruction that refers to a label.
     #[inline]
     pub fn refer(&mut self, how: L, label: Label) {
-        self.gap(Content::Use(how, label), how.size(0));
+        self.fragment(Content::Use(how, label), how.size(0));
     }
 
     /// Pads up to a multiple of `align`.
     pub(crate) fn align(&mut self, align: u32) {
         self.align = self.align.max(align);
-        self.gap(Content::Align(align), align - 1);
+        self.fragment(Content::Align(align), align - 1);
     }
 
     /// Emits a table of 32-bit distances from its own start.
     pub(crate) fn distance_table(&mut self, table: Label, targets: &[Label]) {
         self.bind(table);
-        self.distances.extend((0..).zip(targets).map(|(row, &target)| (table, 4 * row, target)));
+        self.distances
+            .extend((0..).zip(targets).map(|(entry, &target)| (table, 4 * entry, target)));
         self.bytes.resize(self.bytes.len() + 4 * targets.len(), 0);
     }
 
     /// Says that the next instructions refer to a symbol.
     #[inline]
-    pub fn relocate(&mut self, kind: &'static RelocKind, referent: Referent) {
-        self.relocations.push((self.mark(), (kind, referent)));
+    pub fn relocate(&mut self, kind: &'static RelocKind, reloc_target: RelocTarget) {
+        self.relocations.push((self.mark(), (kind, reloc_target)));
     }
 
     /// Says what a fault in the next instruction means.
@@ -163,7 +176,12 @@ impl<L: LabelUse> Buffer<L> {
     /// The use of a label that was emitted last, if no other code has followed it.
     #[inline]
     pub fn last_use(&self) -> Option<L> {
-        match self.gaps.last().filter(|gap| gap.offset as usize + 1 == self.bytes.len())?.content {
+        match self
+            .fragments
+            .last()
+            .filter(|fragment| fragment.offset as usize + 1 == self.bytes.len())?
+            .content
+        {
             Content::Use(how, _) => Some(how),
             Content::Align(_) => None,
         }
@@ -174,10 +192,10 @@ impl<L: LabelUse> Buffer<L> {
         self.unwind.push((self.mark(), step));
     }
 
-    /// A step that holds from the last byte so far, which must be no gap.
+    /// A step that holds from the last byte so far, which must be no fragment.
     pub(crate) fn unwind_in_last_byte(&mut self, step: Unwind) {
-        let Mark { offset, gaps } = self.mark();
-        self.unwind.push((Mark { offset: offset - 1, gaps }, step));
+        let Mark { offset, fragments } = self.mark();
+        self.unwind.push((Mark { offset: offset - 1, fragments }, step));
     }
 
     pub(crate) fn set_location(&mut self, location: SourceLocation) {
@@ -189,8 +207,8 @@ impl<L: LabelUse> Buffer<L> {
     }
 
     #[inline]
-    fn moved(&self, Mark { offset, gaps }: Mark) -> u32 {
-        offset.wrapping_add_signed(self.shifts[gaps as usize])
+    fn moved(&self, Mark { offset, fragments }: Mark) -> u32 {
+        offset.wrapping_add_signed(self.shifts[fragments as usize])
     }
 
     #[inline]
@@ -203,12 +221,13 @@ impl<L: LabelUse> Buffer<L> {
     fn shift(&mut self, is_final: bool) -> u64 {
         self.shifts.clear();
         let mut shift = 0i64;
-        self.shifts.extend(self.gaps.iter_mut().map(|gap| {
-            if let (true, Content::Align(align)) = (is_final, gap.content) {
-                gap.size = ((i64::from(gap.offset) + shift) as u32).wrapping_neg() % align;
+        self.shifts.extend(self.fragments.iter_mut().map(|fragment| {
+            if let (true, Content::Align(align)) = (is_final, fragment.content) {
+                fragment.size =
+                    ((i64::from(fragment.offset) + shift) as u32).wrapping_neg() % align;
             }
             let before = shift;
-            shift += i64::from(gap.size) - 1;
+            shift += i64::from(fragment.size) - 1;
             before as i32
         }));
         self.shifts.push(shift as i32);
@@ -223,8 +242,9 @@ impl<L: LabelUse> Buffer<L> {
                 return Err(Error::TooLarge { what: "the function's code", limit: MAX_CODE_BYTES });
             }
             let mut has_grown = false;
-            for at in 0..self.gaps.len() {
-                let Gap { offset, size, content: Content::Use(how, label), .. } = self.gaps[at]
+            for at in 0..self.fragments.len() {
+                let Fragment { offset, size, content: Content::Use(how, label), .. } =
+                    self.fragments[at]
                 else {
                     continue;
                 };
@@ -232,7 +252,7 @@ impl<L: LabelUse> Buffer<L> {
                 let farthest = distance.signum() * total as i32;
                 let needed = how.size(if round < MAX_ROUNDS { distance } else { farthest });
                 if needed > size {
-                    (self.gaps[at].size, has_grown) = (needed, true);
+                    (self.fragments[at].size, has_grown) = (needed, true);
                 }
             }
             if !has_grown {
@@ -242,22 +262,22 @@ impl<L: LabelUse> Buffer<L> {
         Ok(())
     }
 
-    /// Settles all sizes and makes the final code. The instructions end at `data`.
+    /// Relaxes the branches and makes the final code. The instructions end at `data`.
     pub(crate) fn finish(&mut self, data: Label) -> Result<Code, Error> {
         self.relax()?;
         let mut bytes = Vec::with_capacity(self.shift(true) as usize);
         let mut copied = 0;
-        for gap in &self.gaps {
-            append_first(gap.offset as usize - copied, &self.bytes[copied..], &mut bytes);
-            copied = gap.offset as usize + 1;
+        for fragment in &self.fragments {
+            append_first(fragment.offset as usize - copied, &self.bytes[copied..], &mut bytes);
+            copied = fragment.offset as usize + 1;
             let start = bytes.len();
-            match gap.content {
+            match fragment.content {
                 Content::Use(how, label) => {
-                    how.encode(gap.size, self.position(label) - start as i32, &mut bytes);
+                    how.encode(fragment.size, self.position(label) - start as i32, &mut bytes);
                 }
-                Content::Align(_) => L::pad(gap.size, &mut bytes),
+                Content::Align(_) => L::pad(fragment.size, &mut bytes),
             }
-            debug_assert_eq!(bytes.len() - start, gap.size as usize);
+            debug_assert_eq!(bytes.len() - start, fragment.size as usize);
         }
         bytes.extend_from_slice(&self.bytes[copied..]);
         for &(table, offset, target) in &self.distances {
@@ -269,23 +289,24 @@ impl<L: LabelUse> Buffer<L> {
             bytes,
             inst_bytes: self.position(data) as u32,
             align: self.align,
-            relocations: (self.final_rows(&self.relocations))
-                .map(|(offset, (kind, referent))| Relocation { offset, kind, referent })
+            relocations: (self.final_entries(&self.relocations))
+                .map(|(offset, (kind, reloc_target))| Relocation { offset, kind, reloc_target })
                 .collect(),
-            traps: self.final_rows(&self.traps).collect(),
-            unwind: self.final_rows(&self.unwind).collect(),
-            lines: self.final_rows(&self.lines).collect(),
+            traps: self.final_entries(&self.traps).collect(),
+            unwind: self.final_entries(&self.unwind).collect(),
+            lines: self.final_entries(&self.lines).collect(),
             ..Code::default()
         })
     }
 
     /// A table with its offsets moved as the code has.
-    fn final_rows<T: Copy>(&self, table: &[(Mark, T)]) -> impl Iterator<Item = (u32, T)> {
-        table.iter().map(|&(mark, row)| (self.moved(mark), row))
+    fn final_entries<T: Copy>(&self, table: &[(Mark, T)]) -> impl Iterator<Item = (u32, T)> {
+        table.iter().map(|&(mark, entry)| (self.moved(mark), entry))
     }
 }
 
-/// Most stretches between gaps are short. To copy too much spares a call that branches on their size.
+/// Most stretches between fragments are short. To copy too much spares a call that branches on
+/// their size.
 #[inline(always)]
 fn append_first(count: usize, from: &[u8], to: &mut Vec<u8>) {
     const SHORT: usize = 64;
@@ -332,8 +353,9 @@ mod tests {
     fn check(buffer: &mut Buffer<Jump>, targets: &[usize]) -> Code {
         let end = buffer.here();
         let code = buffer.finish(end).unwrap();
-        let marked =
-            |mark| code.traps.iter().filter(move |row| row.1.number() == mark).map(|row| row.0);
+        let marked = |mark| {
+            code.traps.iter().filter(move |entry| entry.1.number() == mark).map(|entry| entry.0)
+        };
         let labels = Vec::from_iter(marked(1));
         assert_eq!(marked(2).count(), targets.len());
         for (jump, &target) in marked(2).zip(targets) {

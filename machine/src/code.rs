@@ -40,12 +40,12 @@ pub struct Relocation {
     /// How to patch them.
     pub kind: &'static RelocKind,
     /// Whose address.
-    pub referent: Referent,
+    pub reloc_target: RelocTarget,
 }
 
 /// What code can refer to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Referent {
+pub enum RelocTarget {
     /// A symbol of the module.
     Symbol(Symbol),
     /// A symbol of the C library or the compiler's runtime, such as `memmove`.
@@ -56,7 +56,7 @@ pub enum Referent {
     Veneer(u32),
 }
 
-impl Referent {
+impl RelocTarget {
     /// The stack protector's secret word, where the C library does not keep it in each thread.
     pub const STACK_GUARD: Self = Self::Library(&"__stack_chk_guard");
     /// What a function calls when its canary has changed.

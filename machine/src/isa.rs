@@ -17,9 +17,9 @@ use farrier_ir::{
 };
 use farrier_regalloc::{Class, Reg, RegisterFile, VReg};
 
-use crate::abi::{CRules, CallingConvention, Returning, Role, Transport};
+use crate::abi::{ArgClass, ArgContext, CRules, CallingConvention, ReturnInfo};
 use crate::buffer::{Buffer, Label, LabelUse};
-use crate::code::Referent;
+use crate::code::RelocTarget;
 use crate::emit::Emitter;
 use crate::lower::{Address, Destination, Lower, Test};
 use crate::platform::{Addressing, Platform, TlsCall};
@@ -39,7 +39,7 @@ macro_rules! shared_opcodes {
     () => {
         $crate::ir::Opcode::Const
             | $crate::ir::Opcode::Param
-            | $crate::ir::Opcode::Extra
+            | $crate::ir::Opcode::Projection
             | $crate::ir::Opcode::Alias
             | $crate::ir::Opcode::Select
             | $crate::ir::Opcode::Ineg
@@ -129,7 +129,7 @@ pub trait Isa: Sized + Send + Sync + 'static {
     fn c_rules(&self) -> CRules;
 
     /// How the `c` convention passes a struct.
-    fn classify(&self, aggregate: &Aggregate, role: Role) -> Transport;
+    fn classify(&self, aggregate: &Aggregate, context: ArgContext) -> ArgClass;
 
     /// What object files and loaders need to know.
     fn platform(&self) -> Platform;
@@ -269,7 +269,7 @@ pub trait Encoding: Isa {
     /// Loads a whole register from the frame, at any offset.
     fn reload(e: &mut Emitter<'_, Self>, to: Reg, base: Reg, offset: i32);
 
-    /// Makes a constant, and writes no other allocatable register.
+    /// Materialises a constant, and writes no other allocatable register.
     fn constant(e: &mut Emitter<'_, Self>, to: Reg, constant: Constant);
 
     /// Jumps to a label.
@@ -315,14 +315,14 @@ pub trait Encoding: Isa {
     fn move_stack(e: &mut Emitter<'_, Self>, bytes: i32, at_boundary: bool);
 
     /// Calls. The arguments are in place.
-    fn call(e: &mut Emitter<'_, Self>, callee: Callee<Reg>, returning: Returning);
+    fn call(e: &mut Emitter<'_, Self>, callee: Callee<Reg>, return_info: ReturnInfo);
 
     /// Calls for the address of thread-local data, in the very instructions that linkers expect.
     fn thread_local_call(e: &mut Emitter<'_, Self>, symbol: Symbol, call: TlsCall);
 
     /// Jumps to a function at any distance, and keeps every argument register. Only a target with a
     /// [`Platform::call_range`] is asked.
-    fn veneer(_code: &mut Buffer<Self::LabelUse>, _callee: Referent, _is_local: bool) {
+    fn veneer(_code: &mut Buffer<Self::LabelUse>, _callee: RelocTarget, _is_local: bool) {
         unreachable!("every call is in range")
     }
 
@@ -330,5 +330,5 @@ pub trait Encoding: Isa {
     fn tail_call(e: &mut Emitter<'_, Self>, callee: Callee<Reg>);
 
     /// Returns, after the epilogue.
-    fn ret(e: &mut Emitter<'_, Self>, returning: Returning);
+    fn ret(e: &mut Emitter<'_, Self>, return_info: ReturnInfo);
 }

@@ -23,12 +23,12 @@ mod value_regs;
 mod vcode;
 
 pub use abi::{
-    Bank, CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, VaList,
+    ArgClass, ArgContext, Bank, CRules, CallingConvention, PassingRegisters, ReturnInfo, VaList,
     WideRule, homogeneous_floats,
 };
 pub use backend::{Backend, Error, Features, Generator, Listing, LoweringOptions, Options, Target};
 pub use buffer::{Buffer, Label, LabelUse};
-pub use code::{Code, Referent, Relocation, Unwind};
+pub use code::{Code, RelocTarget, Relocation, Unwind};
 pub use emit::{Emitter, JumpTable, RealAddress};
 pub use farrier_passes::possible_bits;
 pub use frame::{Area, Frame};
@@ -36,7 +36,7 @@ pub use isa::{Encoding, FLOAT, INT, Isa, Lowering, VECTOR};
 pub use legalise::{Helper, Legaliser, build_helper};
 pub use lower::{Address, Base, Destination, Lower, Memory, Test};
 pub use machine::backend;
-pub use observer::{Observer, Product, Stage};
+pub use observer::{Observer, Stage, StageOutput};
 pub use platform::{
     Addressing, ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind, TlsCall,
 };

@@ -13,7 +13,7 @@ use farrier_regalloc::{Allocation, Allocator};
 use crate::abi::expand_va_args;
 use crate::backend::{Backend, Error, Generator, Listing, Options};
 use crate::buffer::Buffer;
-use crate::code::{Code, Referent};
+use crate::code::{Code, RelocTarget};
 use crate::emit::{Blocks, EmitBuffers, EmitInput, emit};
 use crate::frame::Frame;
 use crate::isa::{Encoding, Isa, Lowering};
@@ -89,7 +89,7 @@ impl<I: Lowering + Encoding> Backend for Machine<I> {
         &self.0.platform
     }
 
-    fn veneer(&self, callee: Referent, is_local: bool) -> Result<Code, Error> {
+    fn veneer(&self, callee: RelocTarget, is_local: bool) -> Result<Code, Error> {
         let mut code = Buffer::default();
         code.reset(0, self.0.isa.alignment().0);
         I::veneer(&mut code, callee, is_local);
@@ -125,17 +125,17 @@ struct Worker<I: Isa> {
 
 impl<I: Lowering + Encoding> Worker<I> {
     fn allocate(&mut self, options: &Options) -> Result<(), Error> {
-        let fault =
+        let internal_error =
             |stage, cause: &dyn ToString| Error::Internal { stage, cause: cause.to_string() };
         let function = &self.code.function;
         let registers = self.machine.0.isa.registers(self.code.needs.reserves_frame_pointer());
         let (allocator, out) = (&mut self.allocator, &mut self.allocation);
         if options.verify {
             let verdict = allocator.allocate_checked(function, registers, &options.regalloc, out);
-            return verdict.map_err(|error| fault("the allocation checker", &error));
+            return verdict.map_err(|error| internal_error("the allocation checker", &error));
         }
         let result = allocator.allocate(function, registers, &options.regalloc, out);
-        result.map_err(|error| fault("register allocation", &error))
+        result.map_err(|error| internal_error("register allocation", &error))
     }
 }
 
@@ -185,7 +185,7 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         let is_for_executable = options.is_for_executable;
         let input =
             Input { function, declarations, selection, order, loops, uses, is_for_executable };
-        let returning = lower(isa, *parts, input, &mut self.lowering, &mut self.code);
+        let return_info = lower(isa, *parts, input, &mut self.lowering, &mut self.code);
         if let Some(what) = self.code.lacking {
             return Err(Error::Unsupported(what));
         }
@@ -200,11 +200,11 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
 
         let Shared { isa, platform, .. } = &*self.machine.0;
         let (code, allocation) = (&self.code, &self.allocation);
-        let rules = isa.convention(returning.convention);
+        let rules = isa.convention(return_info.convention);
         let pushed = platform.return_address_bytes.into();
         let frame = &Frame::new(isa, rules, pushed, &code.needs, allocation)?;
         let aligned = options.lowering.align_loops.then(|| analyses.loops(function));
-        let input = EmitInput { function, order, aligned, code, allocation, frame, returning };
+        let input = EmitInput { function, order, aligned, code, allocation, frame, return_info };
         let code = emit(isa, platform, &input, &mut self.blocks, &mut self.emission)?;
         lap("encode");
         Ok(Code { frame_bytes: frame.depth(), times, ..code })

@@ -6,7 +6,7 @@ use farrier_ir::{Declarations, Function, Module};
 use farrier_passes::Selection;
 
 use crate::backend::Generator;
-use crate::code::{Code, Referent};
+use crate::code::{Code, RelocTarget};
 
 /// Sees every stage of a compilation, in order.
 pub trait Observer {
@@ -31,14 +31,14 @@ pub struct Stage<'a> {
     /// The pass's name, or one of the constants here.
     pub name: &'static str,
     /// The function and its name; none for a module pass.
-    pub function: Option<(Referent, &'a str)>,
+    pub function: Option<(RelocTarget, &'a str)>,
     /// For a function's stage among the module passes: the name of the one that it is inside, or
     /// `module` if it stands between them.
     pub within: Option<&'static str>,
     /// The module's symbols.
     pub declarations: &'a Declarations,
     /// What it left.
-    pub product: Product<'a>,
+    pub output: StageOutput<'a>,
     /// Whether it says that it changed anything. The fixed stages always do.
     pub has_changed: bool,
     /// How long it took, without the stages inside it.
@@ -47,9 +47,13 @@ pub struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     /// A stage on a whole module that changed it, in no time. Its other fields can then be set.
-    pub fn new(name: &'static str, declarations: &'a Declarations, product: Product<'a>) -> Self {
+    pub fn new(
+        name: &'static str,
+        declarations: &'a Declarations,
+        output: StageOutput<'a>,
+    ) -> Self {
         let (function, within, time) = Default::default();
-        Self { name, function, within, declarations, product, has_changed: true, time }
+        Self { name, function, within, declarations, output, has_changed: true, time }
     }
 
     /// The front end gives a function's body.
@@ -65,7 +69,7 @@ impl<'a> Stage<'a> {
 /// What a [`Stage`] left.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
-pub enum Product<'a> {
+pub enum StageOutput<'a> {
     /// A module.
     Module(&'a Module),
     /// A function's IR.

@@ -37,11 +37,11 @@ pub struct Platform {
 /// Which address a relocation puts into the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelocClass {
-    /// The referent's own. It is in the same image.
+    /// The relocation target's own. It is in the same image.
     Direct,
-    /// The referent's, or that of a [`Platform::veneer`] to it.
+    /// The relocation target's, or that of a [`Platform::veneer`] to it.
     Call,
-    /// That of the referent's entry in the global offset table.
+    /// That of the relocation target's entry in the global offset table.
     Got,
     /// One for thread-local data, which only a linker can give.
     ThreadLocal,
@@ -50,7 +50,7 @@ pub enum RelocClass {
 /// How an instruction finds a symbol's address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Addressing {
-    /// By its distance from the code.
+    /// PC-relative.
     PcRelative,
     /// From the global offset table (GOT).
     Got,
@@ -105,8 +105,8 @@ pub struct ElfRelocation {
 /// The symbol that an ELF relocation names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ElfSymbol {
-    /// The referent.
-    Referent,
+    /// The relocation target.
+    RelocTarget,
     /// A local label at [`Relocation::offset`](crate::Relocation::offset).
     Place,
     /// `_GLOBAL_OFFSET_TABLE_`.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use farrier_ir::{TrapCode, Type, Value};
 use farrier_regalloc::{self as regalloc, Operand, Pooled, VReg};
 
-use crate::abi::Returning;
-use crate::code::Referent;
+use crate::abi::ReturnInfo;
+use crate::code::RelocTarget;
 use crate::frame::{Area, FrameNeeds};
 use crate::platform::TlsCall;
 
@@ -25,9 +25,9 @@ pub enum Constant {
 #[derive(Clone, Copy, Debug)]
 pub enum Callee<R> {
     /// A function that is linked into the same image.
-    Near(Referent),
+    Near(RelocTarget),
     /// A function that may be anywhere.
-    Far(Referent),
+    Far(RelocTarget),
     /// The address in a register.
     Indirect(R),
 }
@@ -36,8 +36,8 @@ impl<R> Callee<R> {
     #[inline]
     pub(crate) fn map<T>(self, indirect: impl FnOnce(R) -> T) -> Callee<T> {
         match self {
-            Self::Near(referent) => Callee::Near(referent),
-            Self::Far(referent) => Callee::Far(referent),
+            Self::Near(reloc_target) => Callee::Near(reloc_target),
+            Self::Far(reloc_target) => Callee::Far(reloc_target),
             Self::Indirect(address) => Callee::Indirect(indirect(address)),
         }
     }
@@ -53,7 +53,7 @@ pub(crate) enum Op<I> {
     /// Without a code, it only keeps control from running on.
     Trap(Option<TrapCode>),
     Return,
-    /// A row of `VCode::calls`. An indirect callee is the first operand.
+    /// An index into `VCode::calls`. An indirect callee is the first operand.
     Call(u32),
     TailCall(u32),
 }
@@ -61,7 +61,7 @@ pub(crate) enum Op<I> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CallSite {
     pub(crate) callee: Callee<()>,
-    pub(crate) returning: Returning,
+    pub(crate) return_info: ReturnInfo,
     /// For a call that asks the dynamic linker where thread-local data is: what it asks about the
     /// `callee`, which is that data.
     pub(crate) tls: Option<TlsCall>,
@@ -78,7 +78,7 @@ pub(crate) struct MachineInst<I> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct VRegInfo {
-    /// A row of `VCode::constants`, or past its end.
+    /// An index into `VCode::constants`, or past its end.
     pub(crate) constant: u32,
     /// How often the instructions and edges so far read it.
     pub(crate) reads: u32,

@@ -29,7 +29,7 @@ pub enum Error {
     /// Something past a stated limit.
     #[error("{0}")]
     Limit(String),
-    /// A fault in the compiler, or in a pass that was added to it.
+    /// A bug in the compiler, or in a pass that was added to it.
     #[error("internal error in {stage}, compiling {} for {target}: {cause}", subject(function.as_deref()))]
     Internal { function: Option<String>, stage: &'static str, target: String, cause: String },
     /// A symbol that is used, and that nothing defines.

@@ -5,7 +5,7 @@ use farrier_ir::{Function, Opcode, Value};
 /// How many operations [`possible_bits`] looks through.
 const MAX_DEPTH: u32 = 3;
 
-/// The bits that may be set in `value`. As a number, this is also a bound on it.
+/// The nonzero bits: those that may be set in `value`. As a number, this is also a bound on it.
 pub fn possible_bits(function: &Function, value: Value) -> u128 {
     search(function, value, MAX_DEPTH)
 }

@@ -32,7 +32,7 @@ pub struct OptionInfo {
     pub summary: &'static str,
 }
 
-/// What a pass changed, and so which analyses it keeps. The outcome of several steps is their
+/// What a pass changed, and so its preserved analyses. The outcome of several steps is their
 /// [maximum](Ord::max).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[must_use]

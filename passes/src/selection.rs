@@ -1,5 +1,5 @@
-//! What the `select` passes found, for lowering to read. They run on legal IR that no longer
-//! changes, so nothing here goes stale. An empty table gives right code too.
+//! What the pre-selection analyses (`select`) found, for lowering. They run on legal IR that no
+//! longer changes, so nothing here goes stale. An empty table gives right code too.
 
 use farrier_ir::{AddressMode, Entity, Function, IndexMode, Inst, Opcode, Table, Type, Value};
 
@@ -52,7 +52,7 @@ pub struct Fold {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Row {
+enum Entry {
     Nothing,
     Access(u32),
     Copy(Value),
@@ -61,7 +61,7 @@ enum Row {
 /// Side tables for one function.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
-    rows: Table<Value, Row>,
+    entries: Table<Value, Entry>,
     accesses: Vec<(Option<Address>, Option<Fold>)>,
     types: Table<Value, Type>,
     with_register_facts: Vec<Value>,
@@ -70,7 +70,7 @@ pub struct Selection {
 impl Selection {
     /// Forgets everything, and keeps the memory.
     pub fn clear(&mut self) {
-        self.rows.clear();
+        self.entries.clear();
         self.accesses.clear();
         self.types.clear();
         self.with_register_facts.clear();
@@ -84,28 +84,28 @@ impl Selection {
 
     #[inline]
     fn access(&self, access: Value) -> Option<&(Option<Address>, Option<Fold>)> {
-        match self.rows.get(access)? {
-            Row::Access(at) => Some(&self.accesses[*at as usize]),
+        match self.entries.get(access)? {
+            Entry::Access(at) => Some(&self.accesses[*at as usize]),
             _ => None,
         }
     }
 
     #[inline(always)]
     fn access_mut(&mut self, access: Value) -> &mut (Option<Address>, Option<Fold>) {
-        if access.index() >= self.rows.len() {
+        if access.index() >= self.entries.len() {
             self.make_room(access);
         }
-        if let Row::Access(at) = self.rows[access] {
+        if let Entry::Access(at) = self.entries[access] {
             return &mut self.accesses[at as usize];
         }
-        self.rows[access] = Row::Access(self.accesses.len() as u32);
+        self.entries[access] = Entry::Access(self.accesses.len() as u32);
         self.accesses.push_mut((None, None))
     }
 
-    /// Accesses mostly come by rising number, so the rows grow well ahead of them.
+    /// Accesses mostly come by rising number, so the entries grow well ahead of them.
     #[cold]
     fn make_room(&mut self, access: Value) {
-        self.rows.grow(access.index() + 64, Row::Nothing);
+        self.entries.grow(access.index() + 64, Entry::Nothing);
     }
 
     /// The folded address of a load or store.
@@ -136,8 +136,8 @@ impl Selection {
     /// or `sext`. The two share them.
     #[inline]
     pub fn copy_source(&self, value: Value) -> Option<Value> {
-        match self.rows.get(value)? {
-            Row::Copy(source) => Some(*source),
+        match self.entries.get(value)? {
+            Entry::Copy(source) => Some(*source),
             _ => None,
         }
     }
@@ -145,8 +145,8 @@ impl Selection {
     /// Sets [`Self::copy_source`]. The source dominates the copy, and is no constant.
     #[inline]
     pub fn set_copy_source(&mut self, value: Value, source: Value) {
-        self.rows.grow(value.index() + 1, Row::Nothing);
-        self.rows[value] = Row::Copy(source);
+        self.entries.grow(value.index() + 1, Entry::Nothing);
+        self.entries[value] = Entry::Copy(source);
         self.with_register_facts.push(value);
     }
 

@@ -26,7 +26,7 @@ pub enum Edit {
     Store { from: Reg, to: u32 },
     /// Reads a whole register from a slot of the spill area.
     Load { from: u32, to: Reg },
-    /// Makes a constant, and writes no other allocatable register.
+    /// Materialises a constant, and writes no other allocatable register.
     Rematerialise { constant: VReg, to: Reg },
 }
 
@@ -63,8 +63,8 @@ impl Allocation {
         function: &'a Function,
         insts: Range<Inst>,
     ) -> impl Iterator<Item = &'a [Location]> {
-        let shapes = &function.shapes[insts.start as usize..insts.end as usize];
-        shapes.iter().map(|shape| &self.locations[shape.rows()])
+        let summaries = &function.summaries[insts.start as usize..insts.end as usize];
+        summaries.iter().map(|summary| &self.locations[summary.entries()])
     }
 
     /// The edits within blocks, each to run just before its instruction, sorted in running order.

@@ -3,7 +3,7 @@
 use crate::function::{Block, Edge, Inst};
 use crate::operand::VReg;
 
-/// A fault in the allocator's input.
+/// An error in the allocator's input.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its variant")]

@@ -6,7 +6,7 @@ use crate::operand::{Operand, VReg};
 use crate::pool::{Pool, Pooled};
 use crate::reg_tables::PerClass;
 use crate::registers::{Class, Units};
-use crate::shape::{Shape, demands};
+use crate::summary::{OperandSummary, constraint_bits};
 
 /// A block, numbered in the order of [`Function::begin_block`].
 pub type Block = u32;
@@ -21,7 +21,7 @@ pub(crate) struct ValueInfo {
     pub(crate) is_constant: bool,
 }
 
-/// Where a block's rows begin in each of the flat arrays.
+/// Where a block's entries begin in each of the flat arrays.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BlockStart {
     pub(crate) inst: u32,
@@ -43,7 +43,7 @@ pub struct Function {
     pub(crate) has_class: PerClass<bool>,
     pub(crate) blocks: Vec<BlockStart>,
     pub(crate) params: Vec<VReg>,
-    pub(crate) shapes: Vec<Shape>,
+    pub(crate) summaries: Vec<OperandSummary>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) clobbers: Vec<(Inst, Units)>,
     /// Each edge's target, and where its arguments end.
@@ -59,7 +59,7 @@ impl Function {
         self.has_class = PerClass::default();
         self.blocks.clear();
         self.params.clear();
-        self.shapes.clear();
+        self.summaries.clear();
         self.operands.clear();
         self.clobbers.clear();
         self.edges.clear();
@@ -95,7 +95,7 @@ impl Function {
     /// Starts the next block. Spills are pushed into cold blocks where that spares the others.
     #[inline]
     pub fn begin_block(&mut self, params: &[VReg], is_cold: bool) -> Block {
-        self.blocks.push(BlockStart { is_cold, ..self.rows_end() });
+        self.blocks.push(BlockStart { is_cold, ..self.entries_end() });
         params.iter().for_each(|&param| self.params.push(param));
         self.blocks.len() as u32 - 1
     }
@@ -103,7 +103,7 @@ impl Function {
     /// Adds an instruction to the current block.
     #[inline]
     pub fn add_inst(&mut self, operands: &[Operand]) -> Inst {
-        self.shapes.push(Shape::new(operands, self.operands.len() as u32));
+        self.summaries.push(OperandSummary::new(operands, self.operands.len() as u32));
         self.operands.extend_from_slice(operands);
         self.inst_count() - 1
     }
@@ -111,7 +111,7 @@ impl Function {
     /// Gives the last instruction one more operand.
     #[inline]
     pub fn add_operand(&mut self, operand: Operand) {
-        if let Some(last) = self.shapes.last_mut() {
+        if let Some(last) = self.summaries.last_mut() {
             last.push(operand);
             self.operands.push(operand);
         }
@@ -120,27 +120,27 @@ impl Function {
     /// Adds a copy of one of the pool's instructions to the current block.
     #[inline(always)]
     pub fn add_pooled(&mut self, pool: &Pool, inst: Pooled) -> Inst {
-        let (first, rows) = (self.operands.len(), inst.0.rows());
-        let end = first + rows.len();
-        match pool.operands.get(rows.start..rows.start + 4) {
+        let (first, entries) = (self.operands.len(), inst.0.entries());
+        let end = first + entries.len();
+        match pool.operands.get(entries.start..entries.start + 4) {
             // With no branch on the number of operands, which a CPU would often guess wrong.
-            Some(four) if rows.len() <= 4 => {
+            Some(four) if entries.len() <= 4 => {
                 self.operands.extend_from_slice(four);
                 self.operands.truncate(end);
             }
-            _ => self.operands.extend_from_slice(&pool.operands[rows]),
+            _ => self.operands.extend_from_slice(&pool.operands[entries]),
         }
-        self.shapes.push(Shape { first: first as u32, end: end as u32, ..inst.0 });
+        self.summaries.push(OperandSummary { first: first as u32, end: end as u32, ..inst.0 });
         self.inst_count() - 1
     }
 
-    /// Says that the last instruction destroys these units at its late moment. They may include
+    /// Says that the last instruction destroys these units at its late position. They may include
     /// the registers of its fixed definitions.
     #[inline]
     pub fn add_clobbers(&mut self, units: Units) {
         let inst = self.inst_count().wrapping_sub(1);
-        if let Some(shape) = self.shapes.last_mut() {
-            shape.demands |= demands::CLOBBERS;
+        if let Some(summary) = self.summaries.last_mut() {
+            summary.constraint_bits |= constraint_bits::CLOBBERS;
         }
         match self.clobbers.last_mut() {
             Some((last, earlier)) if *last == inst => *earlier = *earlier | units,
@@ -171,7 +171,7 @@ impl Function {
     /// The number of instructions.
     #[inline]
     pub fn inst_count(&self) -> u32 {
-        self.shapes.len() as u32
+        self.summaries.len() as u32
     }
 
     /// The number of edges.
@@ -194,7 +194,11 @@ impl Function {
     /// The units that an instruction destroys.
     #[inline]
     pub fn clobbers(&self, inst: Inst) -> Units {
-        if self.shapes.get(inst as usize).is_none_or(|it| it.demands & demands::CLOBBERS == 0) {
+        if self
+            .summaries
+            .get(inst as usize)
+            .is_none_or(|it| it.constraint_bits & constraint_bits::CLOBBERS == 0)
+        {
             return Units::default();
         }
         let found = self.clobbers.binary_search_by_key(&inst, |(at, _)| *at);
@@ -220,56 +224,61 @@ impl Function {
     }
 
     #[inline]
-    fn rows(&self, block: Block, start: impl Fn(&BlockStart) -> u32, total: usize) -> Range<u32> {
+    fn entries(
+        &self,
+        block: Block,
+        start: impl Fn(&BlockStart) -> u32,
+        total: usize,
+    ) -> Range<u32> {
         let end = self.blocks.get(block as usize + 1).map_or(total as u32, &start);
         start(&self.blocks[block as usize])..end
     }
 
-    /// Where the last block's rows end.
+    /// Where the last block's entries end.
     #[inline]
-    pub(crate) fn rows_end(&self) -> BlockStart {
+    pub(crate) fn entries_end(&self) -> BlockStart {
         let (inst, param, edge) = (self.inst_count(), self.params.len() as u32, self.edge_count());
         BlockStart { inst, param, edge, argument: self.edge_args.len() as u32, is_cold: false }
     }
 
-    /// Where each block's rows begin and end.
+    /// Where each block's entries begin and end.
     #[inline]
-    pub(crate) fn block_rows(&self) -> impl Iterator<Item = (BlockStart, BlockStart)> {
+    pub(crate) fn block_entries(&self) -> impl Iterator<Item = (BlockStart, BlockStart)> {
         self.blocks
             .iter()
             .enumerate()
             .map(|(block, &start)| (start, self.block_start(block as Block + 1)))
     }
 
-    /// Where a block's rows begin. It may be the one after the last.
+    /// Where a block's entries begin. It may be the one after the last.
     #[inline]
     pub(crate) fn block_start(&self, block: Block) -> BlockStart {
-        self.blocks.get(block as usize).copied().unwrap_or_else(|| self.rows_end())
+        self.blocks.get(block as usize).copied().unwrap_or_else(|| self.entries_end())
     }
 
     /// The instructions of a block.
     #[inline]
     pub fn insts(&self, block: Block) -> Range<Inst> {
-        self.rows(block, |start| start.inst, self.shapes.len())
+        self.entries(block, |start| start.inst, self.summaries.len())
     }
 
     /// The edges out of a block.
     #[inline]
     pub fn edges(&self, block: Block) -> Range<Edge> {
-        self.rows(block, |start| start.edge, self.edges.len())
+        self.entries(block, |start| start.edge, self.edges.len())
     }
 
     /// The parameters of a block.
     #[inline]
     pub fn params(&self, block: Block) -> &[VReg] {
-        let rows = self.rows(block, |start| start.param, self.params.len());
-        &self.params[rows.start as usize..rows.end as usize]
+        let entries = self.entries(block, |start| start.param, self.params.len());
+        &self.params[entries.start as usize..entries.end as usize]
     }
 
     /// Where an instruction's operands stand among all the function's.
     #[inline]
     pub(crate) fn operand_range(&self, inst: Inst) -> Range<usize> {
-        self.shapes[inst as usize].rows()
+        self.summaries[inst as usize].entries()
     }
 
     /// The operands of an instruction.

@@ -25,7 +25,7 @@ pub mod regalloc2;
 mod registers;
 mod search;
 mod second_chance;
-mod shape;
+mod summary;
 mod table;
 mod validate;
 

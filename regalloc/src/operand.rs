@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::registers::{Reg, Subset};
-use crate::shape::demands;
+use crate::summary::constraint_bits;
 
 /// A virtual register, made by [`Function::add_value`](crate::Function::add_value).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ pub enum Constraint {
     /// Any register, but best that of one of this instruction's uses, if its value ends here.
     /// For definitions whose two-address form is shorter.
     PreferReuse,
-    /// A register of the value's class whose number is in the subset.
+    /// A register subclass: those of the value's class whose numbers are in the subset.
     Within(Subset),
     /// A register or a spill slot.
     RegOrSlot,
@@ -51,16 +51,16 @@ pub enum Constraint {
 
 /// A use or a definition of a value.
 ///
-/// An instruction has an early and a late moment. Uses are early and definitions late unless told
-/// otherwise, so that a result may take an input's register. An early definition shares with no
-/// other operand, and a late use with no definition or clobber.
+/// An instruction has two operand positions, early and late. Uses are early and definitions late
+/// unless told otherwise, so that a result may take an input's register. An early definition shares
+/// with no other operand, and a late use with no definition or clobber.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operand {
     value: VReg,
     constraint: Constraint,
     timing: Timing,
-    /// Its [`demands`], which follow from the rest.
-    demands: u8,
+    /// Its [`constraint_bits`], which follow from the rest.
+    constraint_bits: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,18 +77,22 @@ impl Operand {
         let is_def = matches!(timing, Timing::EarlyDef | Timing::LateDef);
         let for_timing = match timing {
             Timing::EarlyUse | Timing::LateDef => 0,
-            Timing::LateUse => demands::OTHER,
-            Timing::EarlyDef => demands::EARLY_DEF,
+            Timing::LateUse => constraint_bits::OTHER,
+            Timing::EarlyDef => constraint_bits::EARLY_DEF,
         };
         let for_constraint = match constraint {
-            Constraint::Fixed(_) => demands::FIXED,
-            Constraint::Reuse(0..64) if for_timing == 0 => demands::CHOICE | demands::REUSE,
-            Constraint::Reuse(_) => demands::CHOICE | demands::SEARCH,
-            Constraint::RegOrSlot if is_def => demands::CHOICE | demands::OTHER,
-            Constraint::Within(_) | Constraint::Slot => demands::CHOICE | demands::OTHER,
-            _ => demands::CHOICE,
+            Constraint::Fixed(_) => constraint_bits::FIXED,
+            Constraint::Reuse(0..64) if for_timing == 0 => {
+                constraint_bits::CHOICE | constraint_bits::REUSE
+            }
+            Constraint::Reuse(_) => constraint_bits::CHOICE | constraint_bits::SEARCH,
+            Constraint::RegOrSlot if is_def => constraint_bits::CHOICE | constraint_bits::OTHER,
+            Constraint::Within(_) | Constraint::Slot => {
+                constraint_bits::CHOICE | constraint_bits::OTHER
+            }
+            _ => constraint_bits::CHOICE,
         };
-        Self { value, constraint, timing, demands: for_timing | for_constraint }
+        Self { value, constraint, timing, constraint_bits: for_timing | for_constraint }
     }
 
     /// An early use in any register.
@@ -145,7 +149,7 @@ impl Operand {
         self.with(Constraint::RegOrSlot)
     }
 
-    /// The same operand at the early moment.
+    /// The same operand at the early position.
     #[inline]
     pub const fn early(self) -> Self {
         Self::new(
@@ -155,7 +159,7 @@ impl Operand {
         )
     }
 
-    /// The same operand at the late moment.
+    /// The same operand at the late position.
     #[inline]
     pub const fn late(self) -> Self {
         Self::new(
@@ -178,8 +182,8 @@ impl Operand {
     }
 
     #[inline]
-    pub(crate) const fn demands(self) -> u8 {
-        self.demands
+    pub(crate) const fn constraint_bits(self) -> u8 {
+        self.constraint_bits
     }
 
     #[inline]
@@ -193,7 +197,7 @@ impl Operand {
         matches!(self.timing, Timing::EarlyDef | Timing::LateDef)
     }
 
-    /// Whether it takes effect at the late moment.
+    /// Whether it takes effect at the late position.
     #[inline]
     pub const fn is_late(self) -> bool {
         matches!(self.timing, Timing::LateUse | Timing::LateDef)

@@ -1,7 +1,7 @@
 //! Instructions that wait to be added to a function.
 
 use crate::operand::Operand;
-use crate::shape::Shape;
+use crate::summary::OperandSummary;
 
 /// Holds operands for a client that makes its instructions out of order, as a backward walk does.
 /// [`Function::add_pooled`](crate::Function::add_pooled) then takes each with hardly any work.
@@ -12,7 +12,7 @@ pub struct Pool {
 
 /// An instruction in a [`Pool`].
 #[derive(Clone, Copy, Debug)]
-pub struct Pooled(pub(crate) Shape);
+pub struct Pooled(pub(crate) OperandSummary);
 
 impl Pool {
     /// Empties the pool and keeps its memory.
@@ -23,9 +23,9 @@ impl Pool {
     /// Adds an instruction.
     #[inline(always)]
     pub fn add(&mut self, operands: &[Operand]) -> Pooled {
-        let shape = Shape::new(operands, self.operands.len() as u32);
+        let summary = OperandSummary::new(operands, self.operands.len() as u32);
         self.operands.extend_from_slice(operands);
-        Pooled(shape)
+        Pooled(summary)
     }
 
     /// Gives `last`, which must be the instruction just added, one more operand.
@@ -39,6 +39,6 @@ impl Pool {
     /// The operands of an instruction.
     #[inline]
     pub fn operands(&self, inst: Pooled) -> &[Operand] {
-        &self.operands[inst.0.rows()]
+        &self.operands[inst.0.entries()]
     }
 }

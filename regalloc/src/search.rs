@@ -1,4 +1,4 @@
-//! The last resort for a tight instruction: a backtracking search for a register per operand.
+//! The last resort for a heavily constrained instruction: a backtracking search for its registers.
 //!
 //! It ignores what the registers hold, except to try a value's own register first, so it fails only
 //! if the instruction is impossible on an empty machine or the search runs past its bound.

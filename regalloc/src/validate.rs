@@ -24,7 +24,7 @@ pub(crate) fn check_size(function: &Function) -> Result<(), Error> {
 /// Whether an instruction's constraints can be met together is left to the allocator.
 ///
 /// # Errors
-/// The first fault found.
+/// The first error found.
 pub fn validate(function: &Function, registers: &RegisterFile) -> Result<(), Error> {
     validated_dominators(function, registers).map(drop)
 }

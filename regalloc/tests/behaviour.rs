@@ -345,7 +345,7 @@ fn an_impossible_instruction_is_named() {
 }
 
 #[test]
-fn the_validator_names_each_fault() {
+fn the_validator_names_each_error() {
     let complaint = |build: fn(&mut Builder, VReg)| {
         let mut code = Builder::new(2, 2);
         let value = code.define(&[]);

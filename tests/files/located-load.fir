@@ -1,4 +1,4 @@
-; A load that takes over its extension keeps its own place in the source, since it is what traps.
+; A load that takes over its extension keeps its own source location, since it is what traps.
 ; output: ir
 ; check: load_signed.i64 {{.*}} at "a.c":10:1
 function @byte(%p: ptr) -> i64 {

@@ -85,7 +85,7 @@ fn replace_word(bytes: &mut Vec<u8>, at: usize, random: &mut Rng) {
     *bytes = String::from_iter(words.iter().enumerate().map(replaced)).into_bytes();
 }
 
-/// Says whether a module compiled. It is an error if farrier found a fault of its own.
+/// Says whether a module compiled. It is an error if farrier found a bug in itself.
 pub fn compile_llvm(bytes: &[u8], pipeline: &Pipeline) -> Result<bool, String> {
     let module = match bytes.starts_with(b"BC") {
         true => Module::from_bitcode(bytes, "x86_64-linux-gnu"),
@@ -96,7 +96,7 @@ pub fn compile_llvm(bytes: &[u8], pipeline: &Pipeline) -> Result<bool, String> {
     };
     let compiler = Compiler::new(target, pipeline.clone()).with_verification(true);
     match compiler.compile(&module).and_then(|compiled| Object::new(&compiled).map(drop)) {
-        Err(fault @ Error::Internal { .. }) => Err(fault.to_string()),
+        Err(bug @ Error::Internal { .. }) => Err(bug.to_string()),
         result => Ok(result.is_ok()),
     }
 }

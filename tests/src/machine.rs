@@ -24,7 +24,7 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// Whether the two are likely to be one fault. Numbers in an error's text do not count.
+    /// Whether the two are likely to be one bug. Numbers in an error's text do not count.
     pub fn is_like(&self, other: &Self) -> bool {
         let gist = |text: &str| {
             let cause = text.rsplit(": ").next().unwrap_or(text);

@@ -1,6 +1,6 @@
 //! Shrinks a failing case while it still fails.
 //!
-//! Every candidate must verify and stay fully defined, so that what is left is a fault of the
+//! Every candidate must verify and stay fully defined, so that what is left is a bug in the
 //! compiler and not of the case. No pass is used, since a pass may be what is wrong.
 
 use farrier_ir::{Cfg, Function, Inst, Interpreter, Opcode, Symbol, Type, Value, parse};

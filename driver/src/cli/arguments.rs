@@ -174,7 +174,7 @@ pub(super) struct Watching {
     #[arg(long, value_enum, value_name = "FORMAT", require_equals = true)]
     #[arg(num_args = 0..=1, default_missing_value = "text")]
     pub(super) time_passes: Option<Format>,
-    /// Run only the first N passes, counted over all functions, to bisect a fault
+    /// Run only the first N passes, counted over all functions, to bisect a bug
     #[arg(long, value_name = "N")]
     pub(super) pass_limit: Option<u64>,
 }

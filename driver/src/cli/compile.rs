@@ -169,7 +169,8 @@ impl Batch<'_> {
         }
         let compiled = compiler.compile_observed(input.source(), observer);
         let mut compiled = compiled.map_err(input::refusal(file))?;
-        let (functions, data) = compiled.declarations().own_sections();
+        let declarations = compiled.declarations();
+        let (functions, data) = (declarations.function_sections(), declarations.data_sections());
         compiled.set_own_sections(
             functions || self.command.function_sections,
             data || self.command.data_sections,

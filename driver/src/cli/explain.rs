@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use farrier_explain::Explanation;
 use farrier_ir::ModuleSource;
-use farrier_machine::Referent;
+use farrier_machine::RelocTarget;
 use farrier_output::{Object, unknown};
 use farrier_toolchain::Toolchain;
 
@@ -33,8 +33,8 @@ pub(super) fn explain(
     let mut page = Explanation::new(name, &target, &describe);
     let compiled = compiler.compile_observed(input.source(), Some(&mut page));
     let compiled = compiled.map_err(input::refusal(file))?;
-    let referent = compiled.declarations().find(name).map(Referent::Symbol);
-    if compiled.functions().iter().any(|function| Some(function.referent) == referent) {
+    let reloc_target = compiled.declarations().find(name).map(RelocTarget::Symbol);
+    if compiled.functions().iter().any(|function| Some(function.reloc_target) == reloc_target) {
         let object = Object::new(&compiled).map_err(Failure::with(file))?.to_bytes();
         let _shield = Shield::raise().ok_or_else(String::new)?;
         let listing = Toolchain::new(compiler.target()).disassemble_function(&object, name);

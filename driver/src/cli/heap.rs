@@ -19,7 +19,8 @@ pub(super) fn prepare() {
     let mut first = Vec::<u8>::new();
     if first.try_reserve_exact(FIRST_BYTES).is_ok() {
         let page = first.as_mut_ptr().map_addr(|address| address & !0xfff);
-        // SAFETY: this advice changes no contents and no rights. Where it fails, pages come by faults.
+        // SAFETY: this advice changes no contents and no permissions. Where it fails, pages come by
+        // faults.
         unsafe { libc::madvise(page.cast(), FIRST_BYTES, libc::MADV_POPULATE_WRITE) };
     }
 }

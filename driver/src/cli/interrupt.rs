@@ -26,7 +26,8 @@ static RUST_ACTIONS: OnceLock<[(c_int, libc::sigaction); 2]> = OnceLock::new();
 static SHIELDS: AtomicUsize = AtomicUsize::new(0);
 static PENDING: AtomicI32 = AtomicI32::new(0);
 
-/// While one exists, a signal that would end the process waits. A second signal does not.
+/// A guard that defers signals: while one exists, a signal that would end the process waits. A
+/// second signal does not.
 pub(super) struct Shield(());
 
 impl Shield {

@@ -146,7 +146,7 @@ fn write_path(
     draft.persist(&path).map(drop).map_err(|failure| failure.error)
 }
 
-/// Gives a file the owner, mode and access list of the one that it replaces, as far as the system
+/// Gives a file the owner, mode and ACL of the one that it replaces, as far as the system
 /// allows. Where it does not, the file stays private.
 fn inherit_rights(file: &File, path: &Path, old: &Metadata, is_executable: bool) {
     let mut mode = old.mode() & 0o777;
@@ -157,7 +157,7 @@ fn inherit_rights(file: &File, path: &Path, old: &Metadata, is_executable: bool)
     let has_group =
         fchown(file, Some(old.uid()), group).or_else(|_| fchown(file, None, group)).is_ok();
     if !has_group {
-        // These rights were meant for another group.
+        // These permissions were meant for another group.
         mode &= !0o070;
     }
     if !inherit_access_list(file, path, has_group) {
@@ -167,7 +167,7 @@ fn inherit_rights(file: &File, path: &Path, old: &Metadata, is_executable: bool)
     _ = file.set_permissions(Permissions::from_mode(mode));
 }
 
-/// Gives a file the POSIX access list of `path`, or none, and says whether it could.
+/// Gives a file the POSIX ACL of `path`, or none, and says whether it could.
 fn inherit_access_list(file: &File, path: &Path, has_group: bool) -> bool {
     const NAME: &str = "system.posix_acl_access";
     const MAX_BYTES: usize = 64 << 10;

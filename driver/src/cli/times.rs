@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use farrier_machine::{Product, Stage};
+use farrier_machine::{Stage, StageOutput};
 use indexmap::IndexMap;
 
 #[derive(Default)]
@@ -31,12 +31,12 @@ impl Times {
 
     pub(super) fn add(&mut self, stage: &Stage<'_>) {
         let size = |function| farrier_explain::inst_count(function) as i64;
-        let growth = match stage.product {
-            Product::Module(module) => {
+        let growth = match stage.output {
+            StageOutput::Module(module) => {
                 module.functions().map(|(_, function)| size(function)).sum::<i64>()
                     - self.module_size
             }
-            Product::Function(function) => {
+            StageOutput::Function(function) => {
                 let before = std::mem::replace(&mut self.function_size, size(function));
                 match stage.name {
                     Stage::BUILD => self.function_size,
@@ -44,7 +44,7 @@ impl Times {
                     _ => self.function_size - before,
                 }
             }
-            Product::Code(code, _) => {
+            StageOutput::Code(code, _) => {
                 let count =
                     |&(name, time)| self.rows.entry((None, name)).or_default().add(time, true, 0);
                 return code.times.iter().for_each(count);

@@ -1,4 +1,4 @@
-//! make's jobserver: its leave for each thread but the first, which must go back however we end.
+//! make's jobserver: a token for each thread but the first, which must go back however we end.
 
 use std::ptr::null_mut;
 use std::sync::{Mutex, OnceLock};

@@ -15,7 +15,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use farrier_ir::{Declarations, Module, ModuleSource, verify_data};
-use farrier_machine::{Helper, Observer, Referent, Stage};
+use farrier_machine::{Helper, Observer, RelocTarget, Stage};
 use farrier_output::{Compile, Compiled, CompiledFunction, Error, Result, Target};
 use indexmap::IndexSet;
 use needed::{IsNeeded, Needed, needed_data};
@@ -161,8 +161,8 @@ impl Compiler {
         let declarations = source.declarations();
         let compile = |worker: &mut Worker, stages: &mut Stages<'_, '_>, index: usize| {
             worker.build(stages, first, source, index)?;
-            let referent = Referent::Symbol(source.function_symbol(index));
-            Ok(CompiledFunction::new(referent, worker.compile(stages, declarations)?))
+            let reloc_target = RelocTarget::Symbol(source.function_symbol(index));
+            Ok(CompiledFunction::new(reloc_target, worker.compile(stages, declarations)?))
         };
         let Some(mut needed) = Needed::new(source) else {
             let functions = self.each_function(source, observer.as_deref_mut(), compile)?;
@@ -191,7 +191,7 @@ impl Compiler {
             searched += 1;
             let known = helpers.len();
             for relocation in &function.code.relocations {
-                if let Referent::Helper(helper) = relocation.referent {
+                if let RelocTarget::Helper(helper) = relocation.reloc_target {
                     helpers.insert(helper);
                 }
             }
@@ -212,11 +212,11 @@ impl Compiler {
         declarations: &Declarations,
         observer: Watcher<'_, '_>,
     ) -> Result<CompiledFunction> {
-        let (referent, name) = (Referent::Helper(helper), helper.name());
+        let (reloc_target, name) = (RelocTarget::Helper(helper), helper.name());
         self.with_worker(|worker| {
-            Stages::guard(self, Some((referent, &name)), observer, |stages| {
+            Stages::guard(self, Some((reloc_target, &name)), observer, |stages| {
                 worker.build_helper(stages, declarations, helper)?;
-                Ok(CompiledFunction::new(referent, worker.compile(stages, declarations)?))
+                Ok(CompiledFunction::new(reloc_target, worker.compile(stages, declarations)?))
             })
         })
     }

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use farrier_ir::{Attribute, Data, Linkage, ModuleSource, Symbol, Table};
-use farrier_machine::{Code, Referent};
+use farrier_machine::{Code, RelocTarget};
 use rustc_hash::FxHashMap;
 
 pub(super) type IsNeeded = Table<Symbol, bool>;
@@ -61,11 +61,12 @@ impl<'a> Needed<'a> {
     /// Notes what a function's code refers to.
     pub(super) fn note(&mut self, code: &Code) {
         let declarations = self.source.declarations();
-        let symbols = code.relocations.iter().filter_map(|relocation| match relocation.referent {
-            Referent::Symbol(symbol) => Some(symbol),
-            Referent::Library(name) => declarations.find(name),
-            Referent::Helper(_) | Referent::Veneer(_) => None,
-        });
+        let symbols =
+            code.relocations.iter().filter_map(|relocation| match relocation.reloc_target {
+                RelocTarget::Symbol(symbol) => Some(symbol),
+                RelocTarget::Library(name) => declarations.find(name),
+                RelocTarget::Helper(_) | RelocTarget::Veneer(_) => None,
+            });
         self.work.extend(symbols.filter(|&symbol| !self.is_needed[symbol]));
     }
 

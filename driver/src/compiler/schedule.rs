@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use farrier_ir::{Declarations, ModuleSource, Symbol};
-use farrier_machine::Referent;
+use farrier_machine::RelocTarget;
 use farrier_output::Result;
 
 use super::Compiler;
@@ -80,7 +80,7 @@ impl Compiler {
     ) -> Result<Vec<T>> {
         let run = |worker: &mut Worker, observer: Watcher<'_, '_>, index: usize| {
             let (symbol, _) = describe(index);
-            let function = Some((Referent::Symbol(symbol), declarations.name(symbol)));
+            let function = Some((RelocTarget::Symbol(symbol), declarations.name(symbol)));
             Stages::guard(self, function, observer, |stages| job(worker, stages, index))
         };
         if let (Some(pool), None) = (&self.pool, &observer) {

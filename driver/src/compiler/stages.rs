@@ -1,4 +1,4 @@
-//! What surrounds every stage: its name for a fault, the observer, and the verifier.
+//! What surrounds every stage: its name for a bug report, the observer, and the verifier.
 
 use std::any::Any;
 use std::fmt::Display;
@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use farrier_ir::{Declarations, verify_function, verify_module};
-use farrier_machine::{Observer, Product, Referent, Stage};
+use farrier_machine::{Observer, RelocTarget, Stage, StageOutput};
 use farrier_output::{Error, Result};
 
 use super::Compiler;
@@ -17,7 +17,7 @@ pub(super) type Watcher<'a, 'o> = Option<&'a mut (dyn Observer + 'o)>;
 /// Follows one function, or a module, through its stages.
 pub(super) struct Stages<'a, 'o> {
     pub(super) compiler: &'a Compiler,
-    function: Option<(Referent, &'a str)>,
+    function: Option<(RelocTarget, &'a str)>,
     pub(super) within: Option<&'static str>,
     observer: Watcher<'a, 'o>,
     name: &'static str,
@@ -28,7 +28,7 @@ impl<'a, 'o> Stages<'a, 'o> {
     /// Runs `work`, and turns a panic into an error that says where it happened.
     pub(super) fn guard<T>(
         compiler: &'a Compiler,
-        function: Option<(Referent, &'a str)>,
+        function: Option<(RelocTarget, &'a str)>,
         observer: Watcher<'a, 'o>,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
@@ -36,7 +36,7 @@ impl<'a, 'o> Stages<'a, 'o> {
             Self { compiler, function, within: None, observer, name: Stage::BUILD, started: None };
         // Whatever `work` was changing is thrown away after an error.
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut stages)));
-        result.unwrap_or_else(|panic| Err(stages.fault(panic_message(&*panic))))
+        result.unwrap_or_else(|panic| Err(stages.internal_error(panic_message(&*panic))))
     }
 
     pub(super) fn function_name(&self) -> &'a str {
@@ -75,36 +75,38 @@ impl<'a, 'o> Stages<'a, 'o> {
     pub(super) fn end(
         &mut self,
         declarations: &Declarations,
-        product: Product<'_>,
+        output: StageOutput<'_>,
         has_changed: bool,
     ) -> Result<bool> {
         if let (Some(observer), Some(started)) = (&mut self.observer, self.started) {
             let (name, function, time) = (self.name, self.function, started.elapsed());
             let within = self.within;
-            let mut stage = Stage::new(name, declarations, product);
+            let mut stage = Stage::new(name, declarations, output);
             (stage.function, stage.within, stage.has_changed, stage.time) =
                 (function, within, has_changed, time);
             observer.after(&stage);
         }
         if self.compiler.verifies {
-            let verdict = match product {
-                Product::Module(module) => verify_module(module),
-                Product::Function(function) => verify_function(function, declarations),
+            let verdict = match output {
+                StageOutput::Module(module) => verify_module(module),
+                StageOutput::Function(function) => verify_function(function, declarations),
                 _ => Ok(()),
             };
-            verdict.map_err(|cause| self.fault(format_args!("it left invalid IR: {cause}")))?;
+            verdict.map_err(|cause| {
+                self.internal_error(format_args!("it left invalid IR: {cause}"))
+            })?;
         }
         Ok(has_changed)
     }
 
-    /// A fault of the stage that is running.
-    pub(super) fn fault(&self, cause: impl Display) -> Error {
+    /// A bug in the stage that is running.
+    pub(super) fn internal_error(&self, cause: impl Display) -> Error {
         // What is taken over halfway through a module pass is that pass's work.
         let host = self.within.filter(|_| self.name == Stage::TAKE);
-        self.fault_in(host.unwrap_or(self.name), cause)
+        self.internal_error_in(host.unwrap_or(self.name), cause)
     }
 
-    pub(super) fn fault_in(&self, stage: &'static str, cause: impl Display) -> Error {
+    pub(super) fn internal_error_in(&self, stage: &'static str, cause: impl Display) -> Error {
         let function = self.function.map(|(_, name)| name.to_owned());
         let target = self.compiler.target.to_string();
         Error::Internal { function, stage, target, cause: cause.to_string() }

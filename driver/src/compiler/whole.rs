@@ -4,7 +4,7 @@
 use std::sync::Mutex;
 
 use farrier_ir::{Declarations, Function, Module, ModuleSource, Symbol};
-use farrier_machine::{Product, Stage};
+use farrier_machine::{Stage, StageOutput};
 use farrier_output::{Error, Result};
 use farrier_passes::{InnerPasses, ModuleContext, Stopped};
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
@@ -43,8 +43,8 @@ impl Compiler {
                     let outcome = action.run_with(&mut module, &context, &mut inner);
                     inner.failure.map_or(Ok(()), Err)?;
                     let has_changed =
-                        outcome.map_err(|_| stages.fault("it stopped with no cause"))?;
-                    stages.end(&module.declarations, Product::Module(&module), has_changed)
+                        outcome.map_err(|_| stages.internal_error("it stopped with no cause"))?;
+                    stages.end(&module.declarations, StageOutput::Module(&module), has_changed)
                 }
                 Action::Group => {
                     let (declarations, functions) = module.functions_mut();

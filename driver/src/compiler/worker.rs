@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use farrier_ir::{BuilderBuffers, Declarations, Function, ModuleSource, verify_function};
-use farrier_machine::{self as machine, Code, Generator, Helper, Product, Stage};
+use farrier_machine::{self as machine, Code, Generator, Helper, Stage, StageOutput};
 use farrier_output::{Error, Result};
 use farrier_passes::{Analyses, Context, FunctionPass, SelectPass, Selection};
 use rustc_hash::FxHashMap;
@@ -59,7 +59,7 @@ impl Worker {
             verdict.map_err(|cause| Error::Invalid(format!("in {function:?}: {cause}")))?;
         }
         self.function.add_needs_of(declarations.declaration(source.function_symbol(index)));
-        stages.end(declarations, Product::Function(&self.function), true).map(drop)
+        stages.end(declarations, StageOutput::Function(&self.function), true).map(drop)
     }
 
     pub(super) fn build_helper(
@@ -71,7 +71,7 @@ impl Worker {
         stages.begin(Stage::BUILD);
         self.analyses.invalidate();
         self.generator.build_helper(helper, &mut self.function, declarations);
-        stages.end(declarations, Product::Function(&self.function), true).map(drop)
+        stages.end(declarations, StageOutput::Function(&self.function), true).map(drop)
     }
 
     pub(super) fn plan(&mut self, compiler: &Compiler, function: Subject<'_>) -> Arc<Plan> {
@@ -101,7 +101,7 @@ impl Worker {
         steps: &[Step],
     ) -> Result<bool> {
         stages.begin(Stage::TAKE);
-        stages.end(declarations, Product::Function(body), true)?;
+        stages.end(declarations, StageOutput::Function(body), true)?;
         self.analyses.invalidate();
         std::mem::swap(&mut self.function, body);
         let has_changed = self.transform(stages, declarations, steps);
@@ -121,7 +121,11 @@ impl Worker {
             Action::Function(copy) if stages.begin_pass(pass.name) => {
                 let pass = self.function_passes[pass.number].get_or_insert_with(&**copy);
                 let outcome = context.run(&mut **pass, &mut self.function);
-                stages.end(declarations, Product::Function(&self.function), outcome.is_changed())
+                stages.end(
+                    declarations,
+                    StageOutput::Function(&self.function),
+                    outcome.is_changed(),
+                )
             }
             _ => Ok(false),
         })
@@ -136,7 +140,7 @@ impl Worker {
         let plan = self.optimise(stages, declarations)?;
         stages.begin(Stage::LEGALISE);
         self.generator.legalise(&mut self.function, declarations, &mut self.analyses);
-        stages.end(declarations, Product::Function(&self.function), true)?;
+        stages.end(declarations, StageOutput::Function(&self.function), true)?;
         self.select(stages, declarations, &plan)?;
         self.generate(stages, declarations, &plan)
     }
@@ -154,7 +158,7 @@ impl Worker {
             Action::Select(copy) if stages.begin_pass(pass.name) => {
                 let pass = select_passes[pass.number].get_or_insert_with(&**copy);
                 let has_added = pass.run(function, &context, selection);
-                stages.end(declarations, Product::Selection(function, selection), has_added)
+                stages.end(declarations, StageOutput::Selection(function, selection), has_added)
             }
             _ => Ok(false),
         })
@@ -175,10 +179,10 @@ impl Worker {
         stages.begin(Stage::GENERATE);
         let code = generator.generate(function, declarations, analyses, selection, &options);
         let code = code.map_err(|error| match error {
-            machine::Error::Internal { stage, cause } => stages.fault_in(stage, cause),
+            machine::Error::Internal { stage, cause } => stages.internal_error_in(stage, cause),
             limit => Error::Limit(format!("in {:?}: {limit}", stages.function_name())),
         })?;
-        stages.end(declarations, Product::Code(&code, &**generator), true)?;
+        stages.end(declarations, StageOutput::Code(&code, &**generator), true)?;
         Ok(code)
     }
 }

@@ -52,7 +52,7 @@ impl Pipeline {
         load::load(text, file, registry)
     }
 
-    /// Reads a pipeline file, in UTF-8 or in UTF-16 with its mark.
+    /// Reads a pipeline file, in UTF-8 or in UTF-16 with a BOM.
     pub fn read(path: &Path, registry: &Registry) -> Result<Self> {
         let text = crate::text::read(path, &syntax::RON)?;
         Self::parse(&text, &path.display().to_string(), registry)

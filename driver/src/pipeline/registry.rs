@@ -48,7 +48,7 @@ farrier_passes::define_pass! {
     Lower {
         /// Count uses, so that an operation with one can become part of its user.
         fuse: bool = true,
-        /// Keep each loop's blocks together, and make its constants ahead of it.
+        /// Keep each loop's blocks together, and materialise its constants ahead of it.
         lay_out_loops: bool = true,
         /// Align the innermost loops, on targets that gain by it.
         align_loops: bool = true,

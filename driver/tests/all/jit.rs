@@ -48,8 +48,8 @@ extern "C-unwind" fn triple(x: i64) -> i64 {
     3 * x
 }
 
-/// The rights of the page at an address, such as `r-xp`.
-fn rights(address: *const u8) -> String {
+/// The permissions of the page at an address, such as `r-xp`.
+fn permissions(address: *const u8) -> String {
     let maps = fs::read_to_string("/proc/self/maps").unwrap();
     let found = maps.lines().find_map(|line| {
         let (range, rest) = line.split_once(' ')?;
@@ -90,7 +90,7 @@ fn no_page_is_both_writable_and_executable() {
     let declarations = farrier::ir::parse(text, jit.target().pointer()).unwrap().declarations;
     let address = |name| unit.address(declarations.find(name).unwrap()).unwrap();
     assert_eq!(
-        ["read", "table", "cell"].map(|name| rights(address(name))),
+        ["read", "table", "cell"].map(|name| permissions(address(name))),
         ["r-xp", "r--p", "rw-p"]
     );
     assert_eq!(read(0), 5);

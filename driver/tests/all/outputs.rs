@@ -175,14 +175,16 @@ fn a_replaced_output_keeps_its_access_list() {
     let entries: [(u16, u16, u32); 5] =
         [(1, 6, !0), (2, 6, 4242), (4, 0, !0), (16, 6, !0), (32, 0, !0)];
     let mut list = 2u32.to_le_bytes().to_vec();
-    for (tag, rights, id) in entries {
-        list.extend([&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat());
+    for (tag, permissions, id) in entries {
+        list.extend(
+            [&tag.to_le_bytes()[..], &permissions.to_le_bytes(), &id.to_le_bytes()].concat(),
+        );
     }
     let folder = with_program();
     folder.shell("touch listed plain; chmod 640 plain").quietly();
     let set = |name, kind| setxattr(folder.path(name), kind, &list, XattrFlags::empty());
     if let Err(cause) = set("listed", ACCESS) {
-        return skip("a test of access lists", cause);
+        return skip("a test of ACLs", cause);
     }
     let list_after_compiling = |name| {
         folder.farrier(&format!("compile a.fir -o {name}")).quietly();

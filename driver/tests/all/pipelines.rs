@@ -222,7 +222,7 @@ fn a_damaged_file_loads_or_is_refused() {
 }
 
 #[test]
-fn a_fault_names_its_function_pass_and_target_and_the_compiler_goes_on() {
+fn a_bug_names_its_function_pass_and_target_and_the_compiler_goes_on() {
     let function = |params: usize| {
         let list = Vec::from_iter((0..params).map(|number| format!("%{number}: i32"))).join(", ");
         format!("function @f{params}({list}) {{\n{}ret\n}}\n", "fence\n".repeat(300 * params))
@@ -302,7 +302,7 @@ fn edits_and_overrides_reach_among_the_module_passes() {
 }
 
 #[test]
-fn a_fault_inside_a_module_pass_names_the_inner_pass_and_its_function() {
+fn a_bug_inside_a_module_pass_names_the_inner_pass_and_its_function() {
     for (probe, cause) in [("panics_from: 0", "1 parameters"), ("spoils: true", "it left invalid")]
     {
         let fields = format!("module: [Inside(Inline, [Probe({probe})])]");

@@ -8,7 +8,7 @@ use std::fmt::{self, Display, Write};
 use std::time::Duration;
 
 use changes::{Blocks, Changes};
-use farrier_machine::{Code, Listing, Observer, Product, Stage};
+use farrier_machine::{Code, Listing, Observer, Stage, StageOutput};
 
 use crate::ir::Snapshot;
 use crate::machine::{self, Row};
@@ -135,7 +135,7 @@ impl Observer for Explanation<'_> {
         if stage.function.is_some_and(|(_, it)| it != self.function) {
             return;
         }
-        if let Product::Code(code, generator) = stage.product {
+        if let StageOutput::Code(code, generator) = stage.output {
             self.add_allocation(stage, code, &generator.listing());
         } else if let Some(snapshot) = Snapshot::of(stage, Some(self.function)) {
             self.add_ir(stage, &snapshot);

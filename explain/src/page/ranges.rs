@@ -56,7 +56,7 @@ pub(super) fn draw(listing: &Listing<'_>, rows: &[Row]) -> (String, String) {
     let empty = vec![VReg::NONE; columns.len()];
     let on_entry = vec![empty.clone(); listing.function.block_count() as usize];
     let mut chart = Chart { listing, columns, on_entry, halves: vec![empty; 2 * rows.len()] };
-    while chart.sweep(rows) {}
+    while chart.iterate(rows) {}
     let heads =
         chart.columns.iter().map(|&it| format!("<i>{}</i>", escaped(&place_name(listing, it))));
     (heads.collect(), chart.svg())
@@ -96,7 +96,7 @@ impl Chart<'_> {
     }
 
     /// Goes once from the last row to the first, and says whether it learnt anything.
-    fn sweep(&mut self, rows: &[Row]) -> bool {
+    fn iterate(&mut self, rows: &[Row]) -> bool {
         let empty = vec![VReg::NONE; self.columns.len()];
         let (mut live, mut has_grown) = (empty.clone(), false);
         let mut at = rows.len();

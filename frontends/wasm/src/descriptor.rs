@@ -137,11 +137,15 @@ impl Writer<'_> {
         });
     }
 
-    /// Writes rows to the lists, and their place and number to the descriptor.
-    fn list<T>(&mut self, rows: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) {
+    /// Writes entries to the lists, and their place and number to the descriptor.
+    fn list<T>(
+        &mut self,
+        entries: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
         self.descriptor.pointer(self.module.symbols.lists, self.lists.data.bytes.len());
         let mut count = 0;
-        for row in rows {
+        for row in entries {
             write(self, row);
             count += 1;
         }
@@ -157,7 +161,7 @@ impl Writer<'_> {
         self.lists.numbers([minimum, maximum.is_some().into(), maximum.unwrap_or(0)]);
     }
 
-    /// A kind, and a row of that kind's list; for a function, its place and signature.
+    /// A kind, and an entry of that kind's list; for a function, its place and signature.
     fn external(&mut self, kind: ExternalKind, index: u32) {
         let Module { sections, layout, .. } = self.module;
         self.lists.numbers(match kind {

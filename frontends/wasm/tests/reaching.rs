@@ -31,7 +31,7 @@ enum Step {
     Read(usize),
 }
 
-/// Each body has its own mix of steps, since a fault may need some kinds to be absent.
+/// Each body has its own mix of steps, since a bug may need some kinds to be absent.
 fn random_body(random: &mut Rng) -> Vec<Step> {
     let weights = [3, 5, 2, 2, 4, 2, 6, 1, 3, 1, 2].map(|most| random.usize(..=most) + most / 4);
     let kinds = Vec::from_iter((0..weights.len()).flat_map(|kind| vec![kind; weights[kind]]));

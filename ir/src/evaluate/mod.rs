@@ -20,13 +20,13 @@ pub enum Fault {
     /// It trapped, as compiled code would.
     #[error("trap {0}")]
     Trap(TrapCode),
-    /// It was given what it must not be given. Compiled code might do anything.
-    #[error("misuse: {0}")]
+    /// Undefined behaviour: an input is not allowed. Compiled code might do anything.
+    #[error("undefined behaviour: {0}")]
     Misuse(&'static str),
 }
 
 impl Fault {
-    /// The trap of a checked operation, or misuse of an unchecked one.
+    /// The trap of a checked operation, or the undefined behaviour of an unchecked one.
     pub(crate) fn of(trap: Option<TrapCode>, cause: &'static str) -> Self {
         trap.map_or(Self::Misuse(cause), Self::Trap)
     }
@@ -102,7 +102,15 @@ fn scalar(inst: &Inst, from: Type, x: u128, y: u128, z: u128) -> Result<u128, Fa
 
         TrapIf if x == 0 => 0,
         TrapIf => return Err(Fault::of(inst.trap, "a trap has no code")),
-        _ => return vector::evaluate(inst, x, y, z).ok_or(NEEDS_A_PROGRAM),
+        vector_opcodes!() => return vector::evaluate(inst, x, y, z).ok_or(NEEDS_A_PROGRAM),
+
+        Param | Projection | SymbolAddr | SlotAddr | ReturnAddress | FrameAddress | Load
+        | LoadSigned | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
+        | AtomicSwap | AtomicCas | Fence | CompilerFence | X87 | MemCopy | MemFill | StackAlloc
+        | StackSave | StackRestore | VaStart | VaArg | VaStruct | VaPass | Call | CallIndirect
+        | Jump | Branch | Switch | Return | TailCall | TailCallIndirect | Trap | Unreachable => {
+            return Err(NEEDS_A_PROGRAM);
+        }
     })
 }
 

@@ -128,7 +128,7 @@ impl Function {
     /// Exchanges the targets and arguments of two edges.
     #[inline]
     pub fn swap_edges(&mut self, a: Edge, b: Edge) {
-        self.edges.rows_mut().swap(a.0 as usize, b.0 as usize);
+        self.edges.entries_mut().swap(a.0 as usize, b.0 as usize);
     }
 
     /// Makes a terminator a jump along one of its own edges.

@@ -63,7 +63,7 @@ impl Function {
         self.blocks[block].is_cold = is_cold;
     }
 
-    /// Where the block would like to stand: code is laid out by rank, then number, as far as loops
+    /// The block's key in the layout order: code is laid out by rank, then number, as far as loops
     /// allow. Blocks rank in the order in which they got their first instruction.
     #[inline]
     pub fn rank(&self, block: Block) -> u32 {

@@ -23,7 +23,7 @@ use crate::opcode::Opcode;
 use crate::signature::Signature;
 use crate::types::Type;
 
-/// A run of rows in one of a function's pools.
+/// A run of entries in one of a function's pools.
 #[derive(Clone, Copy, Debug, Default)]
 struct Run {
     start: u32,
@@ -31,32 +31,32 @@ struct Run {
 }
 
 impl Run {
-    /// Adds `rows` to `pool`.
+    /// Adds `entries` to `pool`.
     #[inline]
-    fn push<T>(pool: &mut Vec<T>, rows: impl IntoIterator<Item = T>) -> Self {
+    fn push<T>(pool: &mut Vec<T>, entries: impl IntoIterator<Item = T>) -> Self {
         let start = pool.len() as u32;
-        pool.extend(rows);
+        pool.extend(entries);
         Self { start, len: pool.len() as u32 - start }
     }
 
     /// Lengthens the run, moving it to the pool's end unless it is there.
     #[inline]
-    fn extend<T: Clone>(&mut self, pool: &mut Vec<T>, rows: impl IntoIterator<Item = T>) {
+    fn extend<T: Clone>(&mut self, pool: &mut Vec<T>, entries: impl IntoIterator<Item = T>) {
         if self.range().end != pool.len() {
             let old = self.range();
             self.start = pool.len() as u32;
             pool.extend_from_within(old);
         }
-        self.len += Self::push(pool, rows).len;
+        self.len += Self::push(pool, entries).len;
     }
 
-    /// Keeps the rows whose positions `keep` accepts.
+    /// Keeps the entries whose positions `keep` accepts.
     fn retain<T: Copy>(&mut self, pool: &mut [T], mut keep: impl FnMut(usize) -> bool) {
-        let rows = &mut pool[self.range()];
+        let entries = &mut pool[self.range()];
         self.len = 0;
-        for position in 0..rows.len() {
+        for position in 0..entries.len() {
             if keep(position) {
-                rows[self.len as usize] = rows[position];
+                entries[self.len as usize] = entries[position];
                 self.len += 1;
             }
         }
@@ -141,7 +141,7 @@ pub struct Function {
     /// The bits of the attributes that it [needs](Self::needs).
     needs: u32,
     /// A mistake in building it that left no other trace.
-    misuse: Option<&'static str>,
+    builder_error: Option<&'static str>,
     /// A builder has read variables whose values only its `finish` finds.
     pub(crate) awaits_finish: bool,
 }
@@ -163,7 +163,7 @@ impl Clone for Function {
         }
         copy! {
             signature, insts, links, blocks, edges, lists, cases, slots, locations,
-            recent_constants, has_aliases, is_optimised, needs, misuse, awaits_finish
+            recent_constants, has_aliases, is_optimised, needs, builder_error, awaits_finish
         }
         // A map's own clone has the capacity of its source, which may be left from a larger function.
         self.forget_constants();
@@ -200,7 +200,7 @@ impl Function {
         self.has_aliases = false;
         self.is_optimised = false;
         self.needs = 0;
-        self.misuse = None;
+        self.builder_error = None;
         self.awaits_finish = false;
         let entry = self.add_block();
         for param in &signature.params {
@@ -254,13 +254,13 @@ impl Function {
 
     /// Makes the verifier refuse it. The first cause stands.
     #[cold]
-    pub(crate) fn note_misuse(&mut self, cause: &'static str) {
-        self.misuse.get_or_insert(cause);
+    pub(crate) fn note_builder_error(&mut self, cause: &'static str) {
+        self.builder_error.get_or_insert(cause);
     }
 
-    pub(crate) fn misuse(&self) -> Option<&'static str> {
+    pub(crate) fn builder_error(&self) -> Option<&'static str> {
         let unfinished = "its variables have no values yet: call `Builder::finish`";
-        self.misuse.or(self.awaits_finish.then_some(unfinished))
+        self.builder_error.or(self.awaits_finish.then_some(unfinished))
     }
 
     /// The length of a table indexed by [`Value`].
@@ -272,15 +272,15 @@ impl Function {
     /// The instruction of every value, by number.
     #[inline]
     pub fn table(&self) -> &[Inst] {
-        self.insts.rows()
+        self.insts.entries()
     }
 
     /// Every value by number, with its instruction and its block, which is [`Block::NONE`] for one
     /// that stands in none.
     #[inline]
-    pub fn rows(&self) -> impl Iterator<Item = (Value, &Inst, Block)> {
-        let rows = self.table().iter().zip(self.links.rows()).enumerate();
-        rows.map(|(at, (inst, place))| (Value::new(at), inst, place.block))
+    pub fn entries(&self) -> impl Iterator<Item = (Value, &Inst, Block)> {
+        let entries = self.table().iter().zip(self.links.entries()).enumerate();
+        entries.map(|(at, (inst, place))| (Value::new(at), inst, place.block))
     }
 
     /// The type of a value.
@@ -309,7 +309,7 @@ impl Function {
         let first = self.add(Inst { ty, ..inst.with_spare(list.pack()) });
         let mut extras = 0;
         for ty in results {
-            self.add(Inst::new(Opcode::Extra, ty, &[]).with(first.0.into()));
+            self.add(Inst::new(Opcode::Projection, ty, &[]).with(first.0.into()));
             extras += 1;
         }
         self.insts[first].immediate = u64::from(inst.immediate as u32) | extras << 32;
@@ -386,7 +386,7 @@ impl Function {
     #[inline]
     pub(crate) fn definer(&self, value: Value) -> Value {
         let inst = &self.insts[value];
-        if inst.op == Opcode::Extra { Value(inst.immediate as u32) } else { value }
+        if inst.op == Opcode::Projection { Value(inst.immediate as u32) } else { value }
     }
 
     /// Makes every use of `old` a use of `new`, and takes `old` out of its block if it is an
@@ -485,10 +485,10 @@ impl Function {
         }
     }
 
-    /// To sweep the tables, dead rows and all, is quicker than to follow the blocks.
-    fn resolve_aliases_from(&mut self, first_row: usize) {
+    /// To scan the tables, dead entries and all, is quicker than to follow the blocks.
+    fn resolve_aliases_from(&mut self, first_index: usize) {
         self.has_aliases = false;
-        for value in self.insts.keys().skip(first_row) {
+        for value in self.insts.keys().skip(first_index) {
             // With no branch on the number of operands. What is no operand can only cause a look.
             let table = self.table();
             let is_alias =

@@ -1,7 +1,7 @@
 //! Runs a module without compiling it. This is the meaning that compiled code must have.
 //!
-//! It has one thread, and its calls use none of the host's stack. It reports misuse that it can
-//! see; broken promises about alias classes and read-only accesses are not among that.
+//! It has one thread, and its calls use none of the host's stack. It reports undefined behaviour
+//! that it can see; broken promises about alias classes and read-only accesses are not among that.
 
 mod memory;
 mod run;
@@ -23,8 +23,8 @@ pub enum Stop {
     /// It trapped, as compiled code would.
     #[error("trap {0}")]
     Trap(TrapCode),
-    /// It broke a rule, and compiled code might do anything.
-    #[error("misuse: {0}")]
+    /// Undefined behaviour: it broke a rule, and compiled code might do anything.
+    #[error("undefined behaviour: {0}")]
     Misuse(String),
     /// It ran for longer than [`Interpreter::set_fuel`] allows.
     #[error("out of fuel")]
@@ -77,7 +77,7 @@ pub struct Interpreter<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    /// Lays out the data of a module. One that does not [verify](crate::verify_module) is misuse.
+    /// Lays out the data of a module. It must [verify](crate::verify_module).
     pub fn new(module: &'a Module) -> Result<Self, Stop> {
         Self::varied(module, 0)
     }

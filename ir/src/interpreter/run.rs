@@ -246,7 +246,7 @@ impl<'a> Run<'_, 'a> {
             return Err(Stop::OutOfMemory);
         }
         self.values.resize(base + function.value_count(), 0);
-        for slot in function.slots().rows() {
+        for slot in function.slots().entries() {
             let address = self.allocate(slot.bytes.into(), slot.align)?;
             self.values.push(address);
         }
@@ -269,13 +269,13 @@ impl<'a> Run<'_, 'a> {
 
     fn call_host(&mut self, symbol: Symbol) -> Result<(), Stop> {
         let Interpreter { module, memory, hosts, .. } = &mut *self.interpreter;
-        let misuse =
+        let undefined =
             |cause| Stop::Misuse(format!("{:?} {cause}", module.declarations.name(symbol)));
-        let host = hosts[symbol].as_mut().ok_or_else(|| misuse("is not bound"))?;
+        let host = hosts[symbol].as_mut().ok_or_else(|| undefined("is not bound"))?;
         self.passed = host(memory, &self.passed)?;
         let results = module.declarations.signature_of(symbol).map_or(&[][..], |s| &s.results);
         if results.len() != self.passed.len() {
-            return Err(misuse("gave the wrong number of results"));
+            return Err(undefined("gave the wrong number of results"));
         }
         self.passed.iter_mut().zip(results).for_each(|(bits, result)| *bits &= result.ty.mask());
         self.resume();

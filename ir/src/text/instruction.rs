@@ -1,4 +1,4 @@
-//! Reads one instruction, as its row of the opcode table directs.
+//! Reads one instruction, as its entry in the opcode table directs.
 
 use super::body::Body;
 use super::items;
@@ -8,7 +8,7 @@ use crate::condition::{FloatCond, IntCond};
 use crate::entity::{Block, Value};
 use crate::function::{Case, SourceLocation};
 use crate::inst::{Inst, NoWrap, TrapCode};
-use crate::opcode::{Immediate, Kind, Opcode};
+use crate::opcode::{Immediate, Opcode, TypeConstraint};
 use crate::signature::{Convention, Signature};
 use crate::types::{Shape, Type};
 use crate::x87::X87Op;
@@ -70,7 +70,8 @@ impl Body<'_, '_> {
     fn mnemonic(&mut self) -> Parsed<(Inst, Option<Type>)> {
         let word = self.tokens.take(Class::Word, "an instruction")?;
         let (name, suffix) = word.split_once('.').map_or((word, None), |(a, b)| (a, Some(b)));
-        let is_written = |op: &Opcode| !matches!(op, Opcode::Param | Opcode::Extra | Opcode::Alias);
+        let is_written =
+            |op: &Opcode| !matches!(op, Opcode::Param | Opcode::Projection | Opcode::Alias);
         let Some(op) = Opcode::from_name(name).filter(is_written) else {
             return self.tokens.reject(format!("there is no operation `{name:.40}`"));
         };
@@ -148,7 +149,7 @@ impl Body<'_, '_> {
         &self,
         op: Opcode,
         operands: &[Operand],
-        accepts: fn(Kind) -> bool,
+        accepts: fn(TypeConstraint) -> bool,
     ) -> Option<Type> {
         op.info().operands.iter().zip(operands).find_map(|(&kind, operand)| match operand {
             Operand::Typed(value) if accepts(kind) => Some(self.function.ty(*value)),
@@ -162,7 +163,7 @@ impl Body<'_, '_> {
         fixed.or(suffix).or_else(|| match inst.op {
             Opcode::Concat => Type::int_of_bytes(half()? * 2),
             Opcode::High => Type::int_of_bytes(half()? / 2),
-            op => self.type_among(op, operands, |kind| kind == Kind::Same),
+            op => self.type_among(op, operands, |kind| kind == TypeConstraint::Same),
         })
     }
 
@@ -175,7 +176,8 @@ impl Body<'_, '_> {
         let info = inst.op.info();
         // Where the table fixes the result, the suffix is for the operands that it leaves open.
         let stated = suffix.filter(|_| !info.result.is_open());
-        let open = self.type_among(inst.op, operands, |kind| kind.is_open() || kind == Kind::First);
+        let open = self
+            .type_among(inst.op, operands, |kind| kind.is_open() || kind == TypeConstraint::First);
         if let Some(stated) = stated
             && let Some(actual) = open.or(inst.op.arity().eq(&0).then_some(inst.ty))
             && stated != actual

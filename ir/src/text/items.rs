@@ -36,7 +36,7 @@ pub(super) fn module(tokens: &mut Tokens<'_>) -> Parsed<Module> {
     version(tokens)?;
     let mut definitions = Vec::new();
     while tokens.class() != Class::End {
-        if !qualifiers::own_sections(tokens, &mut module.declarations)? {
+        if !qualifiers::section_option(tokens, &mut module.declarations) {
             definitions.extend(declaration(tokens, &mut module.declarations)?);
         }
         tokens.end_line()?;

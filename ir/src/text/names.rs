@@ -36,7 +36,7 @@ impl Names {
 
     /// Numbers blocks and values by their indices, which no pass changes.
     pub(crate) fn by_index(mut self) -> Self {
-        for table in [self.blocks.rows_mut(), self.values.rows_mut()] {
+        for table in [self.blocks.entries_mut(), self.values.entries_mut()] {
             let named = table.iter_mut().zip(0..).filter(|(number, _)| **number != UNNAMED);
             named.for_each(|(number, index)| *number = index);
         }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::VERSION;
-use super::qualifiers::{own_sections_line, qualifiers};
+use super::qualifiers::{qualifiers, section_options};
 use super::tokens::is_name_byte;
 use crate::declarations::{Declarations, SymbolKind};
 use crate::entity::{Entity, Symbol, Table};
@@ -151,7 +151,7 @@ impl Display for Module {
                 (_, Some(_)) => objects.next().map_or(symbol, |next| next.0),
                 _ => symbol,
             });
-        write!(f, "version {VERSION}\n{}", own_sections_line(declarations))?;
+        write!(f, "version {VERSION}\n{}", section_options(declarations))?;
         let mut needs_gap = true;
         for symbol in symbols {
             let body = self.function(symbol);

@@ -10,7 +10,7 @@ use crate::declarations::Declarations;
 use crate::entity::{Block, Edge, Symbol, Value};
 use crate::function::Function;
 use crate::inst::{Inst, TrapCode};
-use crate::opcode::{Immediate, Kind, Opcode};
+use crate::opcode::{Immediate, Opcode, TypeConstraint};
 use crate::signature::Param;
 use crate::types::Type;
 
@@ -59,7 +59,7 @@ impl FunctionText<'_> {
         let Self { function, declarations, .. } = *self;
         if block == Function::ENTRY {
             self.header(f)?;
-            for (number, slot) in function.slots().rows().iter().enumerate() {
+            for (number, slot) in function.slots().entries().iter().enumerate() {
                 writeln!(f, "    ${number} = slot {}, align {}", slot.bytes, slot.align)?;
             }
         }
@@ -165,7 +165,7 @@ impl InstText<'_> {
         let info = inst.op.info();
         for (position, (&kind, &arg)) in info.operands.iter().zip(inst.args()).enumerate() {
             let expected = match kind {
-                Kind::First => self.function.get(inst.arg(0)).map(|first| first.ty),
+                TypeConstraint::First => self.function.get(inst.arg(0)).map(|first| first.ty),
                 _ => kind.fixed(inst, self.declarations.pointer()),
             };
             write!(f, "{} {}", if position == 0 { "" } else { "," }, self.operand(arg, expected))?;

@@ -1,4 +1,5 @@
-//! Reads and writes what stands before `function` or `data`: linkage, attributes and placing.
+//! Reads and writes what stands before `function` or `data`: linkage, attributes, section and so
+//! on.
 
 use std::fmt::{self, Display};
 
@@ -83,29 +84,24 @@ pub(super) fn qualifiers(
     })
 }
 
-/// Reads `own_sections functions data`, if that is what comes next. Either word may be left out.
-pub(super) fn own_sections(
-    tokens: &mut Tokens<'_>,
-    declarations: &mut Declarations,
-) -> Parsed<bool> {
-    if !tokens.eat("own_sections") {
-        return Ok(false);
+/// Reads `function_sections` or `data_sections`, and says whether one came next.
+pub(super) fn section_option(tokens: &mut Tokens<'_>, declarations: &mut Declarations) -> bool {
+    if tokens.eat("function_sections") {
+        declarations.set_function_sections(true);
+    } else if tokens.eat("data_sections") {
+        declarations.set_data_sections(true);
+    } else {
+        return false;
     }
-    let (functions, data) = (tokens.eat("functions"), tokens.eat("data"));
-    if !functions && !data {
-        return tokens.expected("`functions` or `data`");
-    }
-    let before = declarations.own_sections();
-    declarations.set_own_sections(before.0 || functions, before.1 || data);
-    Ok(true)
+    true
 }
 
-/// That line, or nothing.
-pub(super) fn own_sections_line(declarations: &Declarations) -> &'static str {
-    match declarations.own_sections() {
+/// A line for each of those options that is on.
+pub(super) fn section_options(declarations: &Declarations) -> &'static str {
+    match (declarations.function_sections(), declarations.data_sections()) {
         (false, false) => "",
-        (true, false) => "own_sections functions\n",
-        (false, true) => "own_sections data\n",
-        (true, true) => "own_sections functions data\n",
+        (true, false) => "function_sections\n",
+        (false, true) => "data_sections\n",
+        (true, true) => "function_sections\ndata_sections\n",
     }
 }

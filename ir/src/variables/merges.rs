@@ -10,15 +10,16 @@ use crate::cfg::Cfg;
 use crate::dominators::Dominators;
 use crate::entity::{Block, Table};
 
-/// Past this many sweeps, liveness gives up, and unused parameters are left for a pass to remove.
-const MAX_LIVENESS_SWEEPS: usize = 16;
+/// Past this many iterations, liveness gives up, and unused parameters are left for a pass to
+/// remove.
+const MAX_LIVENESS_ITERATIONS: usize = 16;
 
 /// Past this many passes over a block's children, each gets every parameter that it might need.
 const MAX_MERGE_PASSES: usize = 8;
 
 /// A block writes a variable, or reads the value that it had on entry.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Mention {
+pub(super) struct Occurrence {
     pub(super) block: Block,
     pub(super) number: u32,
     pub(super) is_write: bool,
@@ -37,7 +38,7 @@ struct Sets {
 #[derive(Debug, Default)]
 pub(super) struct Merges {
     /// The input.
-    pub(super) mentions: Vec<Mention>,
+    pub(super) occurrences: Vec<Occurrence>,
     /// The output: blocks and the numbers of their variables, grouped by block.
     pub(super) found: Vec<(Block, u32)>,
     sets: Table<Block, Sets>,
@@ -46,15 +47,15 @@ pub(super) struct Merges {
 impl Merges {
     pub(super) fn find(&mut self, cfg: &Cfg, dominators: &Dominators) {
         self.found.clear();
-        let mut mentions = std::mem::take(&mut self.mentions);
-        mentions.sort_unstable_by_key(|mention| mention.number / 64);
-        for group in mentions.chunk_by(|a, b| a.number / 64 == b.number / 64) {
+        let mut occurrences = std::mem::take(&mut self.occurrences);
+        occurrences.sort_unstable_by_key(|occurrence| occurrence.number / 64);
+        for group in occurrences.chunk_by(|a, b| a.number / 64 == b.number / 64) {
             let empty = Sets { writes: 0, live_in: 0, live_out: 0, merged: 0, link: Block::NONE };
             self.sets.reset(cfg.block_count(), empty);
-            for mention in group {
-                let sets = &mut self.sets[mention.block];
-                let set = if mention.is_write { &mut sets.writes } else { &mut sets.live_in };
-                *set |= 1 << (mention.number % 64);
+            for occurrence in group {
+                let sets = &mut self.sets[occurrence.block];
+                let set = if occurrence.is_write { &mut sets.writes } else { &mut sets.live_in };
+                *set |= 1 << (occurrence.number % 64);
             }
             self.find_liveness(cfg);
             self.find_frontier(cfg, dominators);
@@ -67,11 +68,11 @@ impl Merges {
             }
         }
         self.found.sort_by_key(|&(block, _)| cfg.position(block));
-        self.mentions = mentions;
+        self.occurrences = occurrences;
     }
 
     fn find_liveness(&mut self, cfg: &Cfg) {
-        for _ in 0..MAX_LIVENESS_SWEEPS {
+        for _ in 0..MAX_LIVENESS_ITERATIONS {
             let mut settled = true;
             for &block in cfg.order().iter().rev() {
                 let sets = &mut self.sets[block];
@@ -88,7 +89,7 @@ impl Merges {
                 return;
             }
         }
-        self.sets.rows_mut().iter_mut().for_each(|sets| sets.live_in = u64::MAX);
+        self.sets.entries_mut().iter_mut().for_each(|sets| sets.live_in = u64::MAX);
     }
 
     fn find_frontier(&mut self, cfg: &Cfg, dominators: &Dominators) {

@@ -6,7 +6,7 @@
 
 mod merges;
 
-use merges::{Mention, Merges};
+use merges::{Merges, Occurrence};
 
 use crate::cfg::Cfg;
 use crate::dominators::Dominators;
@@ -52,7 +52,7 @@ pub struct Variables {
     merges: Merges,
     numbers: Table<Variable, u32>,
     first_event: Table<Block, u32>,
-    /// Each block's rows in `Merges::found`.
+    /// Each block's entries in `Merges::found`.
     merges_of: Table<Block, (u32, u32)>,
     /// Values to restore when the walk passes a place in the tree's preorder.
     undo: Vec<(u32, Variable, Value)>,
@@ -132,13 +132,13 @@ impl Variables {
             self.states[variable].value = Value::NONE;
         }
         self.first_event.reset(function.block_count(), NO_EVENT);
-        self.merges.mentions.clear();
+        self.merges.occurrences.clear();
         for (at, event) in self.events.iter_mut().enumerate().rev() {
             let Event { block, variable, is_write, .. } = *event;
             if self.states[variable].crosses_blocks && cfg.is_reachable(block) {
                 event.next = std::mem::replace(&mut self.first_event[block], at as u32);
                 let number = self.numbers[variable];
-                self.merges.mentions.push(Mention { block, number, is_write });
+                self.merges.occurrences.push(Occurrence { block, number, is_write });
             }
         }
     }
@@ -152,8 +152,8 @@ impl Variables {
             let until = dominators.span(block).end as u32;
             let merged = self.merged_at(block);
             let first_param = function.params(block).len() - merged.len();
-            for (row, &param) in merged.zip(&function.params(block)[first_param..]) {
-                self.assign(self.merged_variable(row), param, until);
+            for (index, &param) in merged.zip(&function.params(block)[first_param..]) {
+                self.assign(self.merged_variable(index), param, until);
             }
             let mut at = self.first_event[block];
             while let Some(&Event { variable, value, is_write, next, .. }) =
@@ -177,8 +177,8 @@ impl Variables {
     fn pass_arguments(&mut self, function: &mut Function, block: Block) {
         for edge in function.successors(block) {
             self.args.clear();
-            for row in self.merged_at(function.target(edge)) {
-                let current = self.current(function, self.merged_variable(row));
+            for index in self.merged_at(function.target(edge)) {
+                let current = self.current(function, self.merged_variable(index));
                 self.args.push(current);
             }
             if !self.args.is_empty() {
@@ -188,12 +188,12 @@ impl Variables {
     }
 
     fn merged_at(&self, block: Block) -> std::ops::Range<usize> {
-        let (start, end) = self.merges_of.rows()[block.index()];
+        let (start, end) = self.merges_of.entries()[block.index()];
         start as usize..end as usize
     }
 
-    fn merged_variable(&self, row: usize) -> Variable {
-        self.crossing[self.merges.found[row].1 as usize]
+    fn merged_variable(&self, index: usize) -> Variable {
+        self.crossing[self.merges.found[index].1 as usize]
     }
 
     fn assign(&mut self, variable: Variable, value: Value, until: u32) {

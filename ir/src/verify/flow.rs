@@ -87,7 +87,7 @@ impl Flow<'_> {
     fn define_inst(&mut self, value: Value, definition: Definition) -> Checked {
         let (function, op) = (self.function, self.function[value].op);
         require!(
-            !matches!(op, Opcode::Const | Opcode::Param | Opcode::Extra | Opcode::Alias),
+            !matches!(op, Opcode::Const | Opcode::Param | Opcode::Projection | Opcode::Alias),
             "`{op}` cannot stand in a block"
         );
         require!(function.is_intact(value), "it lacks its list, condition, edges or cases");

@@ -53,12 +53,12 @@ impl VerifyError {
         self.symbol
     }
 
-    /// The block, if the fault lies in one.
+    /// The block, if the error lies in one.
     pub fn block(&self) -> Option<Block> {
         self.block
     }
 
-    /// The instruction, if the fault lies in one.
+    /// The instruction, if the error lies in one.
     pub fn inst(&self) -> Option<Value> {
         self.inst
     }
@@ -109,8 +109,8 @@ pub fn verify_function(
     function: &Function,
     declarations: &Declarations,
 ) -> Result<(), VerifyError> {
-    if let Some(misuse) = function.misuse() {
-        return Err(String::from(misuse).into());
+    if let Some(builder_error) = function.builder_error() {
+        return Err(String::from(builder_error).into());
     }
     pointer(declarations.pointer())?;
     own_signature(function.signature(), declarations.pointer())?;
@@ -325,7 +325,7 @@ fn alignment(align: u32, limit: u32) -> Checked {
 
 fn slots(function: &Function) -> Checked {
     let mut total = 0;
-    for slot in function.slots().rows() {
+    for slot in function.slots().entries() {
         alignment(slot.align, MAX_ALIGN)?;
         total += u64::from(slot.bytes) + u64::from(slot.align) - 1;
     }

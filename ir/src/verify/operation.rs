@@ -6,7 +6,7 @@ use crate::declarations::Declarations;
 use crate::entity::{Entity, Value};
 use crate::function::Function;
 use crate::inst::Inst;
-use crate::opcode::{Effect, Immediate, Kind, Opcode};
+use crate::opcode::{Effect, Immediate, Opcode, TypeConstraint};
 use crate::signature::{Convention, Param};
 use crate::types::{Shape, Type};
 
@@ -80,16 +80,16 @@ fn shape(inst: &Inst) -> Checked {
 }
 
 fn kinds(function: &Function, pointer: Type, inst: &Inst) -> Checked {
-    let check = |kind: Kind, ty: Type| {
+    let check = |kind: TypeConstraint, ty: Type| {
         let exact = match kind {
-            Kind::First => Some(function.ty(inst.arg(0))),
+            TypeConstraint::First => Some(function.ty(inst.arg(0))),
             _ => kind.fixed(inst, pointer),
         };
         match (exact, kind) {
             (Some(exact), _) if exact != ty => Err(exact.name()),
-            (_, Kind::Int) if !ty.is_int() => Err("an integer"),
-            (_, Kind::Float) if !ty.is_float() => Err("a float"),
-            (_, Kind::Any) if ty == Type::Void => Err("a value"),
+            (_, TypeConstraint::Int) if !ty.is_int() => Err("an integer"),
+            (_, TypeConstraint::Float) if !ty.is_float() => Err("a float"),
+            (_, TypeConstraint::Any) if ty == Type::Void => Err("a value"),
             _ => Ok(()),
         }
     };

@@ -37,7 +37,7 @@ pub(super) fn existing_symbols(module: &dyn ModuleSource) -> Table<Symbol, bool>
     let functions = (0..module.function_count()).map(|index| module.function_symbol(index));
     let objects = module.data().iter().map(|(symbol, _)| *symbol);
     for symbol in functions.chain(objects).chain(declarations.aliases().map(|alias| alias.0)) {
-        if let Some(exists) = exists.rows_mut().get_mut(symbol.index()) {
+        if let Some(exists) = exists.entries_mut().get_mut(symbol.index()) {
             *exists = true;
         }
     }

@@ -1,4 +1,4 @@
-//! The interpreter's memory, calls, limits and reports of misuse.
+//! The interpreter's memory, calls, limits and reports of undefined behaviour.
 
 use farrier_ir::{Interpreter, Stop, Type, parse};
 
@@ -39,7 +39,7 @@ fn memory_holds_data_pointers_and_slots() {
 }
 
 #[test]
-fn misuse_and_limits_are_reported() {
+fn undefined_behaviour_and_limits_are_reported() {
     for (lines, expected) in [
         ("%p = symbol_addr @text / load.i32 %p+1, align 1", "not within one object"),
         ("%p = symbol_addr @text / store.i8 %p, 0", "not within one object"),

@@ -3,25 +3,26 @@
 use std::fmt::Write;
 use std::fs;
 
-use farrier_ir::{Kind, Opcode, Shape, Type, parse};
+use farrier_ir::{Opcode, Shape, Type, TypeConstraint, parse};
 use pretty_assertions::assert_eq;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/ir.md");
 const HEADER: &str =
     "| Operation | Operands | Result | Shapes | Meaning |\n|---|---|---|---|---|\n";
 
-fn kind(kind: &Kind) -> String {
+fn kind(kind: &TypeConstraint) -> String {
     match kind {
-        Kind::Void => String::new(),
-        Kind::Pointer => "ptr".into(),
-        Kind::Vector => "v128".into(),
+        TypeConstraint::Void => String::new(),
+        TypeConstraint::Pointer => "ptr".into(),
+        TypeConstraint::Vector => "v128".into(),
         other => format!("{other:?}").to_lowercase(),
     }
 }
 
 fn table() -> String {
     let mut rows = String::new();
-    let is_written = |op: &&Opcode| !matches!(op, Opcode::Param | Opcode::Extra | Opcode::Alias);
+    let is_written =
+        |op: &&Opcode| !matches!(op, Opcode::Param | Opcode::Projection | Opcode::Alias);
     for info in Opcode::ALL.iter().filter(is_written).map(|op| op.info()) {
         let operands = info.operands.iter().map(kind).collect::<Vec<_>>().join(", ");
         let shapes = info.shapes().map(Shape::name).collect::<Vec<_>>().join(" ");

@@ -1,6 +1,7 @@
 ; Every form of the text, as a person would write it.
 version 1
-own_sections functions data
+function_sections
+data_sections
 
 function @puts(ptr) -> i32
 import data @environ

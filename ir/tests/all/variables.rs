@@ -153,7 +153,7 @@ fn only_a_variable_that_is_live_and_differs_gets_a_parameter() {
 }
 
 #[test]
-fn the_verifier_names_a_misuse_of_the_builder() {
+fn the_verifier_names_a_builder_error() {
     let cause = |build: fn(Builder<'_>, Variable)| {
         let signature = Signature::new(Convention::C, [], [Type::F32]);
         let (mut function, module) = (Function::new(&signature), Module::new(Type::I64));

@@ -90,7 +90,6 @@ const MODULES: &str = r#"
     function @a() = @f+4 / function @f() { ret } => a function is entered only at its start
     data @a = @b / data @a = [] / data @b = [] => 2:6: symbol "a" is defined twice
     weak hidden data @w / data @d = [@w] => "w" is declared `weak`, but has no definition
-    own_sections => expected `functions` or `data`, found the end of the text
     data @d = [zeros 0x80000000] => the object takes over 2147483647 bytes
     data @d = [zeros 0x7000000, 1:i8] => at most 67108864 zeros may precede other data
     data @d = ["\q"] => the escapes are \n \r \t \0 \\ \" and \xNN

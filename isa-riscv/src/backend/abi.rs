@@ -52,8 +52,8 @@ pub(super) fn file(width: Width, reserves_frame_pointer: bool) -> RegisterFile {
     RegisterFile::new(classes, Units([PRESERVED | 1 << RA.number(), PRESERVED, 0, 0]))
 }
 
-/// C passes a vector as it would an integer of that size. `fast` passes it on the stack, since a lazy
-/// binder keeps no vector register.
+/// C passes a vector as it would an integer of that size. `fast` passes it on the stack, since a
+/// lazy-binding PLT resolver keeps no vector register.
 pub(super) fn convention(convention: Convention) -> CallingConvention {
     let is_fast = match convention {
         Convention::C => false,

@@ -8,7 +8,7 @@ use crate::encoder::{Imm12, Lanes, Op, Rounding, VectorOp, VectorOperand};
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Inst {
     /// Nothing.
-    Alone(Op),
+    Nullary(Op),
     /// Result, input.
     Unary(Op),
     /// Result, input. A conversion that rounds toward zero.

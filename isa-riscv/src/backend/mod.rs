@@ -13,8 +13,8 @@ use farrier_machine::ir::{
     self, Access, AddressMode, Aggregate, Convention, Function, Opcode, Type, Value, int_types,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile};
-use farrier_machine::{CRules, CallingConvention, Features, Isa, Platform, Role, Target};
-use farrier_machine::{Transport, WideRule, backend};
+use farrier_machine::{ArgClass, WideRule, backend};
+use farrier_machine::{ArgContext, CRules, CallingConvention, Features, Isa, Platform, Target};
 
 use crate::encoder::{Imm12, Lanes, Op, Width};
 
@@ -147,7 +147,7 @@ impl Isa for RiscV {
     }
 
     /// A float, alone or with one other scalar, goes in a float register.
-    fn classify(&self, aggregate: &Aggregate, role: Role) -> Transport {
+    fn classify(&self, aggregate: &Aggregate, context: ArgContext) -> ArgClass {
         let (fields, word) = (&aggregate.fields, self.pointer().bytes());
         let is_scalar = |ty: Type| match ty {
             Type::F32 | Type::F64 => true,
@@ -158,13 +158,13 @@ impl Isa for RiscV {
             && fields.iter().any(|field| field.1.is_float())
             && fields.iter().all(|field| is_scalar(field.1));
         if aggregate.kind == ir::AggregateKind::Opaque {
-            Transport::Reference
-        } else if takes_floats && role.may_use_floats && !aggregate.has_union {
-            Transport::Registers(fields.clone())
+            ArgClass::Reference
+        } else if takes_floats && context.may_use_floats && !aggregate.has_union {
+            ArgClass::Registers(fields.clone())
         } else if aggregate.bytes <= 2 * word {
-            Transport::Integers
+            ArgClass::Integers
         } else {
-            Transport::Reference
+            ArgClass::Reference
         }
     }
 

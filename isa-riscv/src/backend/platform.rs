@@ -66,7 +66,7 @@ const fn relocation(offset: u8, kind: u32, symbol: ElfSymbol) -> ElfRelocation {
 
 const fn pair(high: u32) -> [ElfRelocation; 2] {
     [
-        relocation(0, high, ElfSymbol::Referent),
+        relocation(0, high, ElfSymbol::RelocTarget),
         relocation(4, R_RISCV_PCREL_LO12_I, ElfSymbol::Place),
     ]
 }
@@ -91,7 +91,7 @@ impl Kinds {
     }
 
     const fn new(patch: fn(&mut [u8], u64, u64) -> bool) -> Self {
-        const CALL: &[ElfRelocation] = &[relocation(0, R_RISCV_CALL_PLT, ElfSymbol::Referent)];
+        const CALL: &[ElfRelocation] = &[relocation(0, R_RISCV_CALL_PLT, ElfSymbol::RelocTarget)];
         const DIRECT: &[ElfRelocation] = &pair(R_RISCV_PCREL_HI20);
         const GOT: &[ElfRelocation] = &pair(R_RISCV_GOT_HI20);
         Self {

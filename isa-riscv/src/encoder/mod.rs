@@ -101,7 +101,7 @@ impl Word {
         self.0
     }
 
-    /// An atomic instruction with these bits `aq` and `rl`, whatever its own row says.
+    /// An atomic instruction with these bits `aq` and `rl`, whatever its own entry says.
     #[inline]
     pub const fn ordered(self, acquires: bool, releases: bool) -> Self {
         Self(self.0 & !(3 << 25) | (acquires as u32) << 26 | (releases as u32) << 25)
@@ -148,10 +148,10 @@ pub(crate) const fn fits(value: i64, bits: u32) -> bool {
     value << (64 - bits) >> (64 - bits) == value
 }
 
-/// Scatters an immediate. Each row takes the bits from `high` down to `low`, and puts the lowest of
-/// them at `to`.
+/// Scatters an immediate. Each entry takes the bits from `high` down to `low`, and puts the lowest
+/// of them at `to`.
 #[inline(always)]
-fn scatter<const N: usize>(value: i32, rows: [(u32, u32, u32); N]) -> u32 {
+fn scatter<const N: usize>(value: i32, entries: [(u32, u32, u32); N]) -> u32 {
     let piece = |(high, low, to): (u32, u32, u32)| (value as u32 & ((2 << high) - 1)) >> low << to;
-    rows.into_iter().fold(0, |bits, row| bits | piece(row))
+    entries.into_iter().fold(0, |bits, entry| bits | piece(entry))
 }

@@ -1,5 +1,5 @@
-//! The scalar instructions that farrier uses: G, Zba, Zbb and Zbs. A row is an instruction's name
-//! and its bits with every operand 0.
+//! The scalar instructions that farrier uses: G, Zba, Zbb and Zbs. An entry is an instruction's
+//! name and its bits with every operand 0.
 
 use super::{Imm12, Register, Width, Word, fits, scatter};
 
@@ -218,7 +218,7 @@ impl Op {
         Word(self as u32 | to.at(7) | from.at(15))
     }
 
-    /// A conversion that rounds in this way, whatever its own row says.
+    /// A conversion that rounds in this way, whatever its own entry says.
     pub const fn rounded(self, to: Register, from: Register, rounding: Rounding) -> Word {
         Word(self.unary(to, from).0 & !0x7000 | (rounding as u32) << 12)
     }

@@ -35,7 +35,7 @@ pub(super) enum Flags {
     /// scratch, x low, x high, y low, y high
     ComparePair,
     /// scratch, x, y: does the arithmetic, or else multiplies, for its flags alone.
-    Trial(Option<Alu>, Size),
+    OverflowTest(Option<Alu>, Size),
 }
 
 /// Flags, and what is asked of them. Its operands follow those of the instruction that asks.

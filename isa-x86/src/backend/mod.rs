@@ -12,7 +12,7 @@ use farrier_machine::ir::{
 };
 use farrier_machine::regalloc::{Reg, RegisterFile, Subset};
 use farrier_machine::{
-    CRules, CallingConvention, Features, INT, Isa, Platform, Role, Target, Transport, backend,
+    ArgClass, ArgContext, CRules, CallingConvention, Features, INT, Isa, Platform, Target, backend,
     shared_opcodes,
 };
 
@@ -156,10 +156,10 @@ impl Isa for X86 {
         abi::c_rules(self.word)
     }
 
-    fn classify(&self, aggregate: &Aggregate, _: Role) -> Transport {
+    fn classify(&self, aggregate: &Aggregate, _: ArgContext) -> ArgClass {
         abi::eightbytes(aggregate)
             .filter(|_| self.is_64())
-            .map_or(Transport::Memory, Transport::Registers)
+            .map_or(ArgClass::Memory, ArgClass::Registers)
     }
 
     fn platform(&self) -> Platform {

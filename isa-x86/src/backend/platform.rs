@@ -58,7 +58,7 @@ pub(super) const ANCHOR_ADDEND: i32 = (IMMEDIATE - ANCHOR) as i32;
 pub(super) const CALL_ADDEND: i32 = -4;
 
 const fn field(offset: u8, kind: u32, addend: i8) -> ElfRelocation {
-    ElfRelocation { offset, kind, addend, symbol: ElfSymbol::Referent }
+    ElfRelocation { offset, kind, addend, symbol: ElfSymbol::RelocTarget }
 }
 
 const GOT_BASE: ElfRelocation =

@@ -32,7 +32,7 @@ pub enum Form {
 }
 
 #[derive(Clone, Copy)]
-struct Row {
+struct Entry {
     opcode: Opcode,
     form: Form,
     memory_bytes: u8,
@@ -63,9 +63,9 @@ macro_rules! instructions {
             pub const ALL: &[Self] = &[$($(Self::$name,)*)*];
         }
 
-        const ROWS: &[Row] = {
+        const ENTRIES: &[Entry] = {
             use Form::*;
-            &[$($(Row {
+            &[$($(Entry {
                 opcode: Opcode { prefix: $prefix, map: Map::$map, byte: $byte },
                 form: $form,
                 memory_bytes: $bytes,
@@ -184,26 +184,26 @@ impl Sse {
     /// Its operands.
     #[inline]
     pub const fn form(self) -> Form {
-        ROWS[self as usize].form
+        ENTRIES[self as usize].form
     }
 
     /// The size of its memory operand; 0 if it can have none. Without AVX, one of 16 bytes must be
     /// aligned, except for `movups`.
     #[inline]
     pub const fn memory_bytes(self) -> u8 {
-        ROWS[self as usize].memory_bytes
+        ENTRIES[self as usize].memory_bytes
     }
 
     /// Whether it ends in an immediate byte.
     #[inline]
     pub const fn has_immediate(self) -> bool {
-        ROWS[self as usize].flags & IMMEDIATE != 0
+        ENTRIES[self as usize].flags & IMMEDIATE != 0
     }
 
     /// Whether it has a 64-bit general operand.
     #[inline]
     pub const fn is_wide(self) -> bool {
-        ROWS[self as usize].flags & WIDE != 0
+        ENTRIES[self as usize].flags & WIDE != 0
     }
 }
 
@@ -215,7 +215,7 @@ impl<C: Checks> Assembler<'_, C> {
             Form::Shift(digit) => (digit, reg.into()),
             _ => (reg.number(), rm.into()),
         };
-        self.legacy(ROWS[op as usize].opcode, size, 0, field, rm);
+        self.legacy(ENTRIES[op as usize].opcode, size, 0, field, rm);
         self.code.extend(op.has_immediate().then_some(immediate));
     }
 
@@ -234,7 +234,7 @@ impl<C: Checks> Assembler<'_, C> {
             }
             _ => (reg.number(), Reg::new(0), rm.into()),
         };
-        self.vex(ROWS[op as usize].opcode, op.is_wide(), field, extra, rm);
+        self.vex(ENTRIES[op as usize].opcode, op.is_wide(), field, extra, rm);
         self.code.extend(op.has_immediate().then_some(immediate));
     }
 }

@@ -8,7 +8,7 @@ use crate::abi::WideRule;
 /// What a struct is passed as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Role {
+pub struct ArgContext {
     /// A result, not an argument.
     pub is_result: bool,
     /// False where only integer registers may be used: for some variadic calls, or as the second try
@@ -16,10 +16,10 @@ pub struct Role {
     pub may_use_floats: bool,
 }
 
-/// How a struct travels.
+/// The class of a struct as an argument or result: how it is passed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Transport {
+pub enum ArgClass {
     /// The value at each offset in a register of its type's class, floats in consecutive ones. If
     /// they do not all fit, none is used.
     Registers(Vec<(u32, Type)>),

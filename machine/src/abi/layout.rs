@@ -7,7 +7,8 @@ use farrier_regalloc::{Reg, Units};
 use rustc_hash::FxHashMap;
 
 use super::{
-    CRules, CallingConvention, PassingRegisters, Returning, Role, Transport, WideRule, X87_FLOATS,
+    ArgClass, ArgContext, CRules, CallingConvention, PassingRegisters, ReturnInfo, WideRule,
+    X87_FLOATS,
 };
 use crate::isa::{INT, Isa, VECTOR};
 use crate::value_regs::{MAX_PARTS, PartsTable};
@@ -26,7 +27,7 @@ pub(crate) enum PassMode {
     Direct,
     /// One that is widened or moved to another class first.
     Scalar,
-    /// A struct, by a row of [`Layout::structs`].
+    /// A struct, by an index into [`Layout::structs`].
     Struct(u16),
     /// A struct or a wide scalar, by a pointer to a copy. For a result, that is [`Layout::result_area`].
     Reference,
@@ -82,7 +83,7 @@ pub(crate) struct Layout {
     pub(crate) returned_param: Option<usize>,
     /// Something that the signature needs and the target lacks.
     pub(crate) lacking: Option<&'static str>,
-    pub(crate) returning: Returning,
+    pub(crate) return_info: ReturnInfo,
 }
 
 /// The layouts met so far. Programs have few signatures and many calls.
@@ -131,7 +132,7 @@ impl Layout {
             is_c,
             has_one_result: signature.results.len() == 1,
             registers: &rules.results,
-            role: Role { is_result: true, may_use_floats },
+            context: ArgContext { is_result: true, may_use_floats },
             wide: rules.wide,
             taken: Taken::default(),
             structs: Vec::new(),
@@ -143,7 +144,7 @@ impl Layout {
         let overflow = std::mem::take(&mut assigner.taken).bytes;
         let is_on_stack = named.is_some() && c.variadic_on_stack;
         assigner.registers = if is_on_stack { &no_registers } else { &rules.arguments };
-        assigner.role.is_result = false;
+        assigner.context.is_result = false;
 
         let in_memory = results.first().is_some_and(|result| result.mode == PassMode::Reference);
         let mut result_area = in_memory.then(|| (assigner.result_pointer(), 0));
@@ -152,7 +153,7 @@ impl Layout {
         if overflow > 0 {
             result_area = Some((assigner.scalar(isa.pointer()), overflow));
         }
-        assigner.role.may_use_floats = !c.unnamed_floats_as_integers;
+        assigner.context.may_use_floats = !c.unnamed_floats_as_integers;
         assigner.wide = c.unnamed_wide.unwrap_or(rules.wide);
         params.extend(unnamed.iter().map(|param| assigner.assign(param)));
 
@@ -162,7 +163,7 @@ impl Layout {
         let starts_with_pointer = in_memory || result_pointer == Some(0);
         let is_float_in_register =
             |it: &&Passing| it.ty.is_float() && matches!(it.places[0], ArgLocation::Reg(_));
-        let returning = Returning {
+        let return_info = ReturnInfo {
             convention: signature.convention,
             float_result: results.iter().find(is_float_in_register).map(|result| result.ty),
             pops: match signature.convention {
@@ -184,7 +185,7 @@ impl Layout {
             stack_align,
             returned_param,
             lacking,
-            returning,
+            return_info,
         }
     }
 }
@@ -198,7 +199,7 @@ struct Assigner<'a, I> {
     is_c: bool,
     has_one_result: bool,
     registers: &'a PassingRegisters,
-    role: Role,
+    context: ArgContext,
     wide: WideRule,
     taken: Taken,
     structs: Vec<StructLocation>,
@@ -209,7 +210,7 @@ struct Assigner<'a, I> {
 impl<'a, I: Isa> Assigner<'a, I> {
     fn assign(&mut self, param: &Param) -> Passing {
         match &param.aggregate {
-            Some(aggregate) => self.aggregate(aggregate, self.role),
+            Some(aggregate) => self.aggregate(aggregate, self.context),
             None if param.is_result_pointer => self.result_pointer(),
             None if self.is_by_reference(param.ty) => self.reference(),
             None => {
@@ -242,8 +243,8 @@ impl<'a, I: Isa> Assigner<'a, I> {
         let words = (ty.bytes() / self.isa.pointer().bytes()) as usize;
         let has_registers = self.registers.others.iter().any(|reg| reg.class() == VECTOR);
         match ty {
-            Type::V128 if has_registers && self.role.may_use_floats => false,
-            _ if self.role.is_result => {
+            Type::V128 if has_registers && self.context.may_use_floats => false,
+            _ if self.context.is_result => {
                 self.is_c && self.has_one_result && words > self.registers.integers.len()
             }
             _ => self.c.wide_by_reference && words > 2,
@@ -252,7 +253,7 @@ impl<'a, I: Isa> Assigner<'a, I> {
 
     fn reference(&mut self) -> Passing {
         let word = self.isa.pointer();
-        let pointer = if self.role.is_result { unplaced(word) } else { self.scalar(word) };
+        let pointer = if self.context.is_result { unplaced(word) } else { self.scalar(word) };
         Passing { mode: PassMode::Reference, ..pointer }
     }
 
@@ -271,7 +272,7 @@ impl<'a, I: Isa> Assigner<'a, I> {
 
     fn scalar(&mut self, mut ty: Type) -> Passing {
         if self.isa.class(self.parts.get(ty).ty) != INT {
-            if self.role.may_use_floats {
+            if self.context.may_use_floats {
                 if let Some(&[reg]) = self.take_floats(ty, 1) {
                     return self.place(ty, &[reg]);
                 }
@@ -336,7 +337,7 @@ impl<'a, I: Isa> Assigner<'a, I> {
         Passing { places, ..unplaced(ty) }
     }
 
-    fn aggregate(&mut self, aggregate: &Aggregate, role: Role) -> Passing {
+    fn aggregate(&mut self, aggregate: &Aggregate, context: ArgContext) -> Passing {
         let (word, bytes) = (self.isa.pointer(), aggregate.bytes);
         if let AggregateKind::X87(count) = aggregate.kind
             && self.c.has_x87
@@ -345,19 +346,20 @@ impl<'a, I: Isa> Assigner<'a, I> {
             return Passing { mode, ..unplaced(word) };
         }
         self.lacking = self.lacking.or(lacking(&self.c, aggregate));
-        let (registers, passed) = match self.isa.classify(aggregate, role) {
-            Transport::Memory if role.is_result => return self.reference(),
+        let (registers, passed) = match self.isa.classify(aggregate, context) {
+            ArgClass::Memory if context.is_result => return self.reference(),
             _ if bytes == 0 => (Vec::new(), 0),
-            Transport::Reference => return self.reference(),
-            Transport::Memory => (Vec::new(), 0),
-            Transport::Registers(fields) => match self.take_for_fields(&fields) {
+            ArgClass::Reference => return self.reference(),
+            ArgClass::Memory => (Vec::new(), 0),
+            ArgClass::Registers(fields) => match self.take_for_fields(&fields) {
                 Some(registers) => (registers, bytes),
-                None if self.rules.floats_overflow_to_integers && role.may_use_floats => {
-                    return self.aggregate(aggregate, Role { may_use_floats: false, ..role });
+                None if self.rules.floats_overflow_to_integers && context.may_use_floats => {
+                    return self
+                        .aggregate(aggregate, ArgContext { may_use_floats: false, ..context });
                 }
                 None => (Vec::new(), 0),
             },
-            Transport::Integers => {
+            ArgClass::Integers => {
                 let may_split = self.rules.wide == WideRule::Split
                     || (self.c.splits_structs && self.taken.bytes == 0);
                 let count = bytes.div_ceil(word.bytes()) as usize;

@@ -4,7 +4,7 @@ mod c_rules;
 mod layout;
 mod va_arg;
 
-pub use c_rules::{Bank, CRules, Role, Transport, VaList, homogeneous_floats};
+pub use c_rules::{ArgClass, ArgContext, Bank, CRules, VaList, homogeneous_floats};
 use farrier_ir::{Convention, Type};
 use farrier_regalloc::{Reg, Units};
 pub(crate) use layout::{ArgLocation, Layout, Layouts, PassMode, Passing, StructLocation};
@@ -68,7 +68,7 @@ impl CallingConvention {
 /// What a return does, as both sides of a call see it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Returning {
+pub struct ReturnInfo {
     /// The convention.
     pub convention: Convention,
     /// The type of the first result that is a float in a register, if any is.
@@ -77,7 +77,7 @@ pub struct Returning {
     pub pops: u32,
 }
 
-impl Returning {
+impl ReturnInfo {
     /// What lies between the caller's stack pointer and the callee's canonical frame address.
     #[inline]
     pub(crate) fn popped_for_unwinders(self) -> u32 {

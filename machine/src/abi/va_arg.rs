@@ -7,7 +7,7 @@ use farrier_ir::{
 use farrier_passes::{Analyses, Outcome};
 
 use super::layout::stack_align;
-use super::{Bank, Role, Transport, VaList, WideRule};
+use super::{ArgClass, ArgContext, Bank, VaList, WideRule};
 use crate::isa::Isa;
 
 /// What a saved float register takes.
@@ -74,20 +74,20 @@ impl<I: Isa> Reader<'_, I> {
         {
             self.next_scalar(self.word)
         } else if ty.is_int() {
-            self.next(&shape, Transport::Integers)
+            self.next(&shape, ArgClass::Integers)
         } else {
-            self.next(&shape, Transport::Registers(vec![(0, ty)]))
+            self.next(&shape, ArgClass::Registers(vec![(0, ty)]))
         };
         self.at.load(ty, address, Access::of(ty).aligned(4))
     }
 
     fn next_struct(&mut self, aggregate: &Aggregate) -> Value {
         let may_use_floats = !self.isa.c_rules().unnamed_floats_as_integers;
-        match self.isa.classify(aggregate, Role { is_result: false, may_use_floats }) {
+        match self.isa.classify(aggregate, ArgContext { is_result: false, may_use_floats }) {
             _ if aggregate.bytes == 0 => self.at.iconst(self.word, aggregate.align.into()),
-            Transport::Reference => self.next_scalar(self.word),
-            transport => {
-                let address = self.next(aggregate, transport);
+            ArgClass::Reference => self.next_scalar(self.word),
+            arg_class => {
+                let address = self.next(aggregate, arg_class);
                 self.aligned(address, aggregate)
             }
         }
@@ -106,19 +106,19 @@ impl<I: Isa> Reader<'_, I> {
     }
 
     /// The address of the next argument.
-    fn next(&mut self, aggregate: &Aggregate, transport: Transport) -> Value {
+    fn next(&mut self, aggregate: &Aggregate, arg_class: ArgClass) -> Value {
         let VaList::Banks { stack_field, integers, floats } = self.isa.c_rules().va_list else {
             return self.next_on_stack(0, aggregate, None);
         };
         let word = self.word;
-        let (fields, is_aligned) = match transport {
-            Transport::Registers(fields) => (fields, false),
-            Transport::Integers => {
+        let (fields, is_aligned) = match arg_class {
+            ArgClass::Registers(fields) => (fields, false),
+            ArgClass::Integers => {
                 let offsets = (0..aggregate.bytes).step_by(word.bytes() as usize);
                 let align = self.isa.c_rules().argument_align(aggregate);
                 (offsets.map(|offset| (offset, word)).collect(), align > word.bytes())
             }
-            Transport::Memory | Transport::Reference => {
+            ArgClass::Memory | ArgClass::Reference => {
                 return self.next_on_stack(stack_field, aggregate, None);
             }
         };

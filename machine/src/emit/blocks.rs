@@ -8,7 +8,7 @@ use farrier_passes::{Loops, Order};
 use farrier_regalloc::{Allocation, Block, Edge};
 
 use super::{EmitBuffers, Emitter, JumpTable};
-use crate::abi::Returning;
+use crate::abi::ReturnInfo;
 use crate::backend::Error;
 use crate::buffer::Label;
 use crate::code::Code;
@@ -26,7 +26,7 @@ pub(crate) struct EmitInput<'a, I> {
     pub(crate) code: &'a VCode<I>,
     pub(crate) allocation: &'a Allocation,
     pub(crate) frame: &'a Frame,
-    pub(crate) returning: Returning,
+    pub(crate) return_info: ReturnInfo,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +35,7 @@ struct Plan {
     entries: u32,
     entry: Edge,
     is_entered_backward: bool,
-    /// Its first row of the allocation's edits.
+    /// Its first entry of the allocation's edits.
     edits: u32,
     /// The block whose code runs first: itself, unless it is left out.
     forward_to: Block,
@@ -60,7 +60,7 @@ pub(crate) fn emit<I: Encoding>(
     blocks: &mut Blocks,
     buffers: &mut EmitBuffers<I::LabelUse>,
 ) -> Result<Code, Error> {
-    let &EmitInput { function, order, aligned, code, allocation, frame, returning } = input;
+    let &EmitInput { function, order, aligned, code, allocation, frame, return_info } = input;
     buffers.code.reset(code.function.block_count(), isa.alignment().0);
     blocks.plan(code, allocation);
     blocks.folded.clear();
@@ -77,7 +77,7 @@ pub(crate) fn emit<I: Encoding>(
         platform,
         code,
         allocation,
-        returning,
+        return_info,
         buffers,
         operands,
         taken,
@@ -230,7 +230,7 @@ impl<I: Encoding> Walk<'_, I> {
             self.e.location = Some(location);
         }
         let folded = self.blocks.folded.binary_search_by_key(&origin, |fold| fold.0);
-        let load = folded.map(|row| self.blocks.folded[row].1);
+        let load = folded.map(|index| self.blocks.folded[index].1);
         self.e.folded_location = load.ok().and_then(|load| self.function.location(load));
     }
 
@@ -330,10 +330,10 @@ impl<I: Encoding> Walk<'_, I> {
             self.blocks.edge_labels.push(label);
         }
         let (labels, start) = (&self.blocks.edge_labels, self.e.label());
-        let rows = &mut self.e.buffers.table_rows;
-        let first_row = rows.len();
+        let rows = &mut self.e.buffers.table_entries;
+        let first_index = rows.len();
         for case in self.function.cases(switch) {
-            rows.resize(first_row + case.value as usize, labels[0]);
+            rows.resize(first_index + case.value as usize, labels[0]);
             rows.push(labels[case.edge as usize]);
         }
         self.e.buffers.tables.push((start, rows.len()));

@@ -7,8 +7,8 @@ use farrier_ir::Convention;
 use farrier_regalloc::Reg;
 
 use super::Emitter;
-use crate::abi::Returning;
-use crate::code::{Referent, Unwind};
+use crate::abi::ReturnInfo;
+use crate::code::{RelocTarget, Unwind};
 use crate::frame::{Area, Frame};
 use crate::isa::{Encoding, Isa};
 use crate::vcode::Callee;
@@ -65,7 +65,7 @@ impl<I: Isa> Emitter<'_, I> {
     /// How far a [depth](Frame) is below the canonical frame address.
     #[inline]
     fn below_top(&self, depth: u32) -> i32 {
-        (depth + self.returning.popped_for_unwinders()) as i32
+        (depth + self.return_info.popped_for_unwinders()) as i32
     }
 }
 
@@ -74,7 +74,7 @@ impl<I: Encoding> Emitter<'_, I> {
         let Frame { growth, has_frame_pointer, base_height, record, canary, .. } = *self.frame;
         let pushed = self.platform.return_address_bytes.into();
         self.frame_offset = Some(pushed as i32);
-        if self.returning.popped_for_unwinders() > 0 {
+        if self.return_info.popped_for_unwinders() > 0 {
             self.go_by_stack_pointer(self.below_top(pushed));
             if pushed > 0 {
                 self.note_return_address(0);
@@ -112,17 +112,17 @@ impl<I: Encoding> Emitter<'_, I> {
     pub(super) fn canary_stub(&mut self) {
         let Some(failure) = self.canary_failure else { return };
         self.bind(failure);
-        let returning = Returning { convention: Convention::C, float_result: None, pops: 0 };
-        I::call(self, Callee::Far(Referent::STACK_FAILURE), returning);
+        let return_info = ReturnInfo { convention: Convention::C, float_result: None, pops: 0 };
+        I::call(self, Callee::Far(RelocTarget::STACK_FAILURE), return_info);
         I::trap(self);
     }
 
     /// Lowers the stack pointer again, just after a call whose callee has popped.
-    pub(super) fn take_back_arguments(&mut self, returning: Returning) {
-        let pops = returning.pops as i32;
+    pub(super) fn take_back_arguments(&mut self, return_info: ReturnInfo) {
+        let pops = return_info.pops as i32;
         match self.frame_offset {
             // The callee's canonical frame address is what the unwinder takes for our stack pointer.
-            Some(offset) if returning.popped_for_unwinders() > 0 => {
+            Some(offset) if return_info.popped_for_unwinders() > 0 => {
                 self.unwind_in_last_byte(Unwind::Popped { offset: offset - pops });
                 self.frame_offset = Some(offset - pops);
             }
@@ -133,13 +133,13 @@ impl<I: Encoding> Emitter<'_, I> {
 
     pub(super) fn ret(&mut self) {
         self.check_canary(false);
-        let pops = self.returning.pops + self.frame.growth;
-        self.leave(pops > 0, |e| I::ret(e, Returning { pops, ..e.returning }));
+        let pops = self.return_info.pops + self.frame.growth;
+        self.leave(pops > 0, |e| I::ret(e, ReturnInfo { pops, ..e.return_info }));
     }
 
-    pub(super) fn tail_call(&mut self, callee: Callee<Reg>, returning: Returning) {
+    pub(super) fn tail_call(&mut self, callee: Callee<Reg>, return_info: ReturnInfo) {
         self.check_canary(matches!(callee, Callee::Indirect(_)));
-        let spare = self.returning.pops + self.frame.growth - returning.pops;
+        let spare = self.return_info.pops + self.frame.growth - return_info.pops;
         self.leave(spare > 0, |e| {
             if spare > 0 {
                 I::move_stack(e, spare as i32, true);

@@ -12,9 +12,9 @@ use rustc_hash::FxBuildHasher;
 
 pub(crate) use blocks::{Blocks, EmitInput, emit};
 
-use crate::abi::Returning;
+use crate::abi::ReturnInfo;
 use crate::buffer::{Buffer, Label};
-use crate::code::Referent;
+use crate::code::RelocTarget;
 use crate::frame::{Area, Frame};
 use crate::isa::{Encoding, Isa};
 use crate::lower::{Destination, Memory};
@@ -28,9 +28,9 @@ pub(crate) struct EmitBuffers<L> {
     traps: Vec<TrapStub>,
     /// Constants, by size and bits.
     pool: IndexMap<(u32, u128), Label, FxBuildHasher>,
-    /// Each jump table's label, and where its rows of `table_rows` end.
+    /// Each jump table's label, and where its entries of `table_entries` end.
     tables: Vec<(Label, usize)>,
-    table_rows: Vec<Label>,
+    table_entries: Vec<Label>,
 }
 
 /// An instruction that traps, which a branch has asked for.
@@ -48,8 +48,8 @@ const RECENT_STUBS: usize = 32;
 
 impl<L> Default for EmitBuffers<L> {
     fn default() -> Self {
-        let (code, traps, pool, tables, table_rows) = Default::default();
-        Self { code, traps, pool, tables, table_rows }
+        let (code, traps, pool, tables, table_entries) = Default::default();
+        Self { code, traps, pool, tables, table_entries }
     }
 }
 
@@ -85,7 +85,7 @@ pub struct Emitter<'a, I: Isa> {
     platform: &'a Platform,
     code: &'a VCode<I::Inst>,
     allocation: &'a Allocation,
-    returning: Returning,
+    return_info: ReturnInfo,
     buffers: &'a mut EmitBuffers<I::LabelUse>,
     /// The current instruction's operands that have not been taken.
     operands: &'a [Location],
@@ -237,22 +237,22 @@ impl<I: Encoding> Emitter<'_, I> {
             Op::Arguments | Op::Jump => {}
             Op::Trap(code) => self.trap(code),
             Op::Call(site) => {
-                let (callee, returning) = self.call_site(site);
+                let (callee, return_info) = self.call_site(site);
                 match (self.code.calls[site as usize].tls, callee) {
-                    (Some(call), Callee::Far(Referent::Symbol(data))) => {
+                    (Some(call), Callee::Far(RelocTarget::Symbol(data))) => {
                         I::thread_local_call(self, data, call)
                     }
-                    _ => I::call(self, callee, returning),
+                    _ => I::call(self, callee, return_info),
                 }
                 self.state = I::State::default();
-                if returning.pops > 0 {
-                    self.take_back_arguments(returning);
+                if return_info.pops > 0 {
+                    self.take_back_arguments(return_info);
                 }
             }
             Op::Return => self.ret(),
             Op::TailCall(site) => {
-                let (callee, returning) = self.call_site(site);
-                self.tail_call(callee, returning);
+                let (callee, return_info) = self.call_site(site);
+                self.tail_call(callee, return_info);
             }
         }
     }
@@ -263,9 +263,9 @@ impl<I: Encoding> Emitter<'_, I> {
     }
 
     #[inline]
-    fn call_site(&mut self, site: u32) -> (Callee<Reg>, Returning) {
-        let CallSite { callee, returning, .. } = self.code.calls[site as usize];
-        (callee.map(|()| self.reg()), returning)
+    fn call_site(&mut self, site: u32) -> (Callee<Reg>, ReturnInfo) {
+        let CallSite { callee, return_info, .. } = self.code.calls[site as usize];
+        (callee.map(|()| self.reg()), return_info)
     }
 
     /// Where nothing falls through, emits the trap stubs if their branches may soon not reach them.
@@ -293,7 +293,7 @@ impl<I: Encoding> Emitter<'_, I> {
     fn finish_out_of_line(&mut self) -> Label {
         self.canary_stub();
         self.trap_stubs();
-        let EmitBuffers { code, pool, tables, table_rows, .. } = &mut *self.buffers;
+        let EmitBuffers { code, pool, tables, table_entries, .. } = &mut *self.buffers;
         let data = code.here();
         pool.sort_by_key(|&(bytes, _), _| std::cmp::Reverse(bytes));
         match pool.first() {
@@ -307,10 +307,10 @@ impl<I: Encoding> Emitter<'_, I> {
         }
         let mut start = 0;
         for (label, end) in tables.drain(..) {
-            code.distance_table(label, &table_rows[start..end]);
+            code.distance_table(label, &table_entries[start..end]);
             start = end;
         }
-        table_rows.clear();
+        table_entries.clear();
         data
     }
 }

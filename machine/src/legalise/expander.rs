@@ -105,7 +105,7 @@ impl<'a> Expander<'a> {
         }
         match inst.op {
             always_structural!() => None,
-            Const | Param | Extra | Alias | Switch | Trunc => None,
+            Const | Param | Projection | Alias | Switch | Trunc => None,
             VaArg | VaStruct | VaPass => {
                 self.buffers.has_met_va_args = true;
                 None

@@ -17,7 +17,7 @@ impl Expander<'_> {
             return if self.bits(inst.arg(0)) == Some(0) { DONE } else { None };
         }
         let &[x, ..] = inst.args() else { return None };
-        if !matches!(inst.op.effect(), Effect::Pure | Effect::Partial) {
+        if !matches!(inst.op.effect(), Effect::Pure | Effect::MayTrap) {
             return None;
         }
         let first = self.bits(x);

@@ -5,7 +5,7 @@
 
 use farrier_ir::{
     Builder, BuilderBuffers, Convention, Declarations, FloatCond, Function, Inst, InstBuilder,
-    IntCond, Kind, Opcode, Operations, Signature, Type, Value,
+    IntCond, Opcode, Operations, Signature, Type, TypeConstraint, Value,
 };
 
 use super::bulk;
@@ -38,7 +38,9 @@ impl Helper {
 
     /// How it is called.
     pub fn signature(self) -> Signature {
-        let operand = |kind: &Kind| if *kind == Kind::I32 { Type::I32 } else { self.operand };
+        let operand = |kind: &TypeConstraint| {
+            if *kind == TypeConstraint::I32 { Type::I32 } else { self.operand }
+        };
         let params = self.op.info().operands.iter().map(operand);
         Signature::new(Convention::Fast, params, Some(self.result).filter(|&ty| ty != Type::Void))
     }

@@ -115,7 +115,7 @@ impl Expander<'_> {
         self.move_before(update);
         self.function.move_tail(update, done);
 
-        // A torn or stale first guess only costs another round.
+        // A torn or stale first guess only costs another iteration.
         self.position = Position::End(block);
         let guess = self.load(inst.ty, address, access.of_kind(AccessKind::Volatile));
         self.jump(retry, &[guess]);

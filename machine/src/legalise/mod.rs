@@ -11,7 +11,7 @@
 //! - An unchecked division or conversion that a [`Helper`] does.
 //! - `fma` or `frem`, for which the C library steps in, or `x87`, which lowering may refuse.
 //!
-//! No optimisation follows, so expansions are folded as they are written. The cost is a sweep of
+//! No optimisation follows, so expansions are folded as they are written. The cost is a scan of
 //! the values, a walk of the blocks that need it, and one of all if wide values were split.
 
 /// The pattern of the operations that are legal whatever their operands. It needs `Opcode::*`.
@@ -127,23 +127,24 @@ impl Legaliser {
         let mut look = |value: Value| {
             if let Some(block) =
                 function.block_of(value).filter(|&block| self.has_work[block].is_some())
-                && !matches!(function[value].op, Opcode::Param | Opcode::Extra)
+                && !matches!(function[value].op, Opcode::Param | Opcode::Projection)
                 && !is_plainly_legal(function, value, register, target)
             {
                 (self.has_work[block], has_any) = (Some(true), true);
             }
         };
-        let rows = function.table().iter().enumerate();
+        let entries = function.table().iter().enumerate();
         let mut all = 0;
-        for (index, inst) in rows.clone() {
+        for (index, inst) in entries.clone() {
             all |= 1 << inst.ty as u8;
             if !has_basic_op(inst) {
                 look(Value::new(index));
             }
         }
         if all & !plain != 0 {
-            let rows = rows.filter(|row| has_basic_op(row.1) & !is_basic(function, row.1, plain));
-            rows.for_each(|row| look(Value::new(row.0)));
+            let entries =
+                entries.filter(|entry| has_basic_op(entry.1) & !is_basic(function, entry.1, plain));
+            entries.for_each(|entry| look(Value::new(entry.0)));
         }
         has_any
     }
@@ -226,12 +227,12 @@ fn is_plainly_legal<T: TargetInfo + ?Sized>(
         Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows
         | Sitof | Uitof => is_plain(operand(0)) && target.is_native(function, inst),
         always_structural!() => true,
-        Const | Param | Extra | Alias | Iadd | Isub | Imul | Umulhi | Smulhi | And | Or | Xor
-        | Udiv | Urem | Sdiv | Srem | Shl | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz
-        | Popcnt | Bswap | Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg | Fabs
-        | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp | Uext | Sext | Bitcast | Fconvert
-        | Ftosi | Ftoui | FtosiSat | FtouiSat | SlotAddr | AtomicAdd | AtomicSub | AtomicAnd
-        | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => {
+        Const | Param | Projection | Alias | Iadd | Isub | Imul | Umulhi | Smulhi | And | Or
+        | Xor | Udiv | Urem | Sdiv | Srem | Shl | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr | Clz
+        | Ctz | Popcnt | Bswap | Fadd | Fsub | Fmul | Fdiv | Fmin | Fmax | Fcopysign | Fneg
+        | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp | Uext | Sext | Bitcast
+        | Fconvert | Ftosi | Ftoui | FtosiSat | FtouiSat | SlotAddr | AtomicAdd | AtomicSub
+        | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => {
             is_plain(inst.ty) && target.is_native(function, inst)
         }
         vector_opcodes!() => is_plain(inst.ty) && target.is_native(function, inst),

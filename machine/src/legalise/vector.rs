@@ -3,7 +3,9 @@
 //! Asking whether it has them only decides what is cheapest, and keeps two rules from leading to
 //! each other: whatever a rule writes is legalised in turn.
 
-use farrier_ir::{FloatCond, Inst, InstBuilder, IntCond, Kind, Opcode, Operations, Shape};
+use farrier_ir::{
+    FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Shape, TypeConstraint,
+};
 use farrier_ir::{Type, Value};
 
 use super::expander::Expander;
@@ -30,8 +32,8 @@ impl Expander<'_> {
             return false;
         }
         let type_of = |kind| match kind {
-            Kind::Lane => shape.scalar(),
-            Kind::I32 => Type::I32,
+            TypeConstraint::Lane => shape.scalar(),
+            TypeConstraint::I32 => Type::I32,
             _ => Type::V128,
         };
         let mut inst = Inst::new(op, type_of(info.result), &[]).with_shape(shape);

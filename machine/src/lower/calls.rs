@@ -10,9 +10,9 @@ use farrier_ir::{Convention, Function, Linkage, Opcode, Param, Signature, Type, 
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
-use super::passing::{Afterwards, Pending};
+use super::passing::{Deferred, Pending};
 use crate::abi::{Layout, PassMode};
-use crate::code::Referent;
+use crate::code::RelocTarget;
 use crate::frame::Area;
 use crate::isa::Lowering;
 use crate::legalise::Helper;
@@ -21,31 +21,31 @@ use crate::value_regs::ValueRegs;
 use crate::vcode::{CallSite, Callee, Constant, Op};
 
 impl<I: Lowering> Lower<'_, I> {
-    pub(super) fn receive_arguments(&mut self) {
+    pub(super) fn incoming_arguments(&mut self) {
         let layout = self.layout;
         let mut pending = Pending::new();
         for (at, (&param, passing)) in
             self.function.params(Function::ENTRY).iter().zip(&layout.params).enumerate()
         {
             match self.reused_copy(at) {
-                Some(pointer) => self.receive_by_reference(param, pointer, passing, &mut pending),
-                None => self.receive(param, passing, layout, &mut pending),
+                Some(pointer) => self.incoming_by_reference(param, pointer, passing, &mut pending),
+                None => self.incoming_value(param, passing, layout, &mut pending),
             }
         }
         if let (Some(pointer), Some((passing, _))) = (self.result_area, &layout.result_area) {
-            self.receive_regs(ValueRegs::from_iter([pointer]), passing, &mut pending);
+            self.incoming_regs(ValueRegs::from_iter([pointer]), passing, &mut pending);
         }
         self.save_variadic_registers(layout, &mut pending);
-        self.receive_return_address(&mut pending);
+        self.incoming_return_address(&mut pending);
         self.emit_gathered(Op::Arguments);
         let declared = &self.function.signature().params;
         for (&param, declared) in self.function.params(Function::ENTRY).iter().zip(declared) {
             self.place_if_overaligned(param, declared);
         }
-        self.finish_receiving(pending, Address::in_frame(Area::Incoming, 0));
+        self.finish_incoming(pending, Address::in_frame(Area::Incoming, 0));
     }
 
-    fn receive_return_address(&mut self, pending: &mut Pending) {
+    fn incoming_return_address(&mut self, pending: &mut Pending) {
         let (Some(to), ty) = (self.return_address, self.isa.pointer()) else { return };
         if let Some(link) = I::LINK {
             return self.buffers.gathered.push(Operand::write(to).fixed(link));
@@ -53,7 +53,7 @@ impl<I: Lowering> Lower<'_, I> {
         // It has moved down if the room for arguments has grown.
         let needs = &self.code.needs;
         let depth = needs.argument_bytes.saturating_sub(needs.incoming_bytes) + ty.bytes();
-        pending.push(Afterwards::Load { to, ty, offset: depth.wrapping_neg() });
+        pending.push(Deferred::Load { to, ty, offset: depth.wrapping_neg() });
     }
 
     #[inline(never)]
@@ -76,7 +76,7 @@ impl<I: Lowering> Lower<'_, I> {
             let pointer = self.reg(self.function.params(Function::ENTRY)[at]);
             self.give_back(pointer);
         } else {
-            self.send_all(values, declared, &layout.results, layout, Address::at(area, 0));
+            self.pass_outgoing(values, declared, &layout.results, layout, Address::at(area, 0));
         }
         self.emit_gathered(Op::Return);
     }
@@ -140,7 +140,7 @@ impl<I: Lowering> Lower<'_, I> {
     }
 
     pub(super) fn call_helper(&mut self, helper: Helper, value: Value) {
-        let callee = Callee::Near(Referent::Helper(helper));
+        let callee = Callee::Near(RelocTarget::Helper(helper));
         self.call(callee, &helper.signature(), self.function.args(value), [value]);
     }
 
@@ -166,7 +166,7 @@ impl<I: Lowering> Lower<'_, I> {
     ) {
         let params = args.iter().map(|arg| arg.1);
         let signature = Signature::new(Convention::C, params, result.map(|result| result.1));
-        self.call_with(Callee::Far(Referent::Library(name)), &signature, args, result);
+        self.call_with(Callee::Far(RelocTarget::Library(name)), &signature, args, result);
     }
 
     /// Copies memory by a loop: to, from, count. It may come amid the arguments of another call.
@@ -174,7 +174,7 @@ impl<I: Lowering> Lower<'_, I> {
         let (word, outer) = (self.isa.pointer(), take(&mut self.buffers.gathered));
         let (helper, args) =
             (Helper::copy(word), args.map(|reg| (ValueRegs::from_iter([reg]), word)));
-        self.call_with(Callee::Near(Referent::Helper(helper)), &helper.signature(), &args, None);
+        self.call_with(Callee::Near(RelocTarget::Helper(helper)), &helper.signature(), &args, None);
         self.buffers.gathered = outer;
     }
 
@@ -187,12 +187,12 @@ impl<I: Lowering> Lower<'_, I> {
     ) {
         let (layout, site) = self.begin_call(callee, signature, &[], Operand::read);
         for (arg, passing) in args.iter().zip(&layout.params) {
-            self.send_regs(arg.0, passing, Address::in_frame(Area::Outgoing, 0));
+            self.outgoing_regs(arg.0, passing, Address::in_frame(Area::Outgoing, 0));
         }
         let mut pending = Pending::new();
         for ((regs, _), passing) in result.into_iter().zip(&layout.results) {
             self.mark_used(&regs);
-            self.receive_regs(regs, passing, &mut pending);
+            self.incoming_regs(regs, passing, &mut pending);
         }
         self.finish_call(site, &layout, pending, 0);
     }
@@ -210,7 +210,7 @@ impl<I: Lowering> Lower<'_, I> {
             I::align_stack(self, layout.stack_align)
         });
         let outgoing = Address::in_frame(Area::Outgoing, 0);
-        self.send_all(args, &signature.params, &layout.params, &layout, outgoing);
+        self.pass_outgoing(args, &signature.params, &layout.params, &layout, outgoing);
         if let Some(count) = signature.variadic_from.and_then(|_| self.isa.c_rules().float_count) {
             let used = self.constant(Type::I32, layout.taken.floats.into());
             self.buffers.gathered.push(Operand::read(used).fixed(count));
@@ -225,9 +225,9 @@ impl<I: Lowering> Lower<'_, I> {
                     let room = self.room_for_results(self.function.ty(result).bytes());
                     let room =
                         *pointer.insert(self.add_constant(Constant::Frame(Area::Slots, room)));
-                    pending.push(Afterwards::Dereference { to: result, pointer: room });
+                    pending.push(Deferred::Dereference { to: result, pointer: room });
                 }
-                _ => self.receive(result, passing, &layout, &mut pending),
+                _ => self.incoming_value(result, passing, &layout, &mut pending),
             }
         }
         if let Some((passing, bytes)) = &layout.result_area {
@@ -235,7 +235,7 @@ impl<I: Lowering> Lower<'_, I> {
                 area = self.room_for_results(*bytes);
                 self.add_constant(Constant::Frame(Area::Slots, area))
             });
-            self.send_regs(ValueRegs::from_iter([pointer]), passing, outgoing);
+            self.outgoing_regs(ValueRegs::from_iter([pointer]), passing, outgoing);
         }
         self.finish_call(site, &layout, pending, area);
         old_stack.into_iter().for_each(|old| I::restore_stack(self, old));
@@ -259,7 +259,7 @@ impl<I: Lowering> Lower<'_, I> {
     fn finish_call(&mut self, site: u32, layout: &Layout, pending: Pending, area: i32) {
         self.emit_gathered(Op::Call(site));
         if !pending.is_empty() {
-            self.finish_receiving(pending, Address::in_frame(Area::Slots, area));
+            self.finish_incoming(pending, Address::in_frame(Area::Slots, area));
         }
         let needs = &mut self.code.needs;
         needs.makes_calls = true;
@@ -286,7 +286,7 @@ impl<I: Lowering> Lower<'_, I> {
             self.code.lacking = layout.lacking;
         }
         let callee = callee.map(|address| self.buffers.gathered.push(operand(address)));
-        self.code.calls.push(CallSite { callee, returning: layout.returning, tls: None });
+        self.code.calls.push(CallSite { callee, return_info: layout.return_info, tls: None });
         (layout, self.code.calls.len() as u32 - 1)
     }
 

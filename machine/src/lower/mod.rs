@@ -29,7 +29,7 @@ pub use control::{Destination, Test};
 pub use memory::{Address, Base, Memory};
 use values::ValueState;
 
-use crate::abi::{Layout, Layouts, Returning, X87_FLOATS};
+use crate::abi::{Layout, Layouts, ReturnInfo, X87_FLOATS};
 use crate::isa::{Isa, Lowering};
 use crate::legalise::Helper;
 use crate::value_regs::{PartsTable, ValueRegs};
@@ -38,8 +38,8 @@ use crate::vcode::{MachineInst, Op, VCode};
 /// After so many rounds no load is folded, which ends them.
 const FOLDING_ROUNDS: u32 = 3;
 
-/// Where a block's rows begin. Since blocks are lowered last to first, that is also where those of
-/// the next block in layout order end.
+/// Where a block's entries begin. Since blocks are lowered last to first, that is also where those
+/// of the next block in layout order end.
 #[derive(Clone, Copy, Debug)]
 struct LoweredBlock {
     insts: u32,
@@ -56,7 +56,7 @@ pub(crate) struct LowerBuffers {
     /// The operands of a call, gathered while the instructions before it are emitted.
     gathered: Vec<Operand>,
     blocks: Vec<LoweredBlock>,
-    /// Each edge's target, and its rows of `edge_args`.
+    /// Each edge's target, and its entries of `edge_args`.
     edges: Vec<(u32, u32, u32)>,
     edge_args: Vec<VReg>,
     /// The constants that were asked for as shared.
@@ -123,7 +123,7 @@ pub(crate) fn lower<I: Lowering>(
     input: Input<'_>,
     buffers: &mut LowerBuffers,
     code: &mut VCode<I::Inst>,
-) -> Returning {
+) -> ReturnInfo {
     let layout = buffers.layouts.get(isa, &parts, input.function.signature());
     buffers.unfused.clear();
     // What is rare is only found out on the way, and costs another round.
@@ -167,7 +167,7 @@ pub(crate) fn lower<I: Lowering>(
         }
         has_frame_pointer = cx.code.needs.has_frame_pointer;
     }
-    layout.returning
+    layout.return_info
 }
 
 impl LowerBuffers {
@@ -237,14 +237,14 @@ impl<I: Isa> Lower<'_, I> {
     #[inline(never)]
     fn hand_over(&mut self, order: &[Block]) {
         let (mut insts_end, mut edges_end) = (self.code.insts.len(), self.buffers.edges.len());
-        for (&block, row) in order.iter().zip((0..order.len()).rev()) {
-            let LoweredBlock { insts, edges } = self.buffers.blocks[row];
+        for (&block, index) in order.iter().zip((0..order.len()).rev()) {
+            let LoweredBlock { insts, edges } = self.buffers.blocks[index];
             self.begin_block(block);
             let VCode { function, calls, insts: all, .. } = &mut *self.code;
             for machine in all[insts as usize..insts_end].iter().rev() {
                 function.add_pooled(&self.buffers.pool, machine.operands);
                 if let Op::Call(site) = machine.op {
-                    let convention = calls[site as usize].returning.convention;
+                    let convention = calls[site as usize].return_info.convention;
                     function.add_clobbers(self.isa.convention(convention).clobbers);
                 }
             }
@@ -264,7 +264,7 @@ impl<I: Lowering> Lower<'_, I> {
         }
         // The entry is first in the order.
         let start = self.code.insts.len();
-        self.receive_arguments();
+        self.incoming_arguments();
         self.commit(start, false);
     }
 
@@ -337,7 +337,7 @@ impl<I: Lowering> Lower<'_, I> {
             | Sext | Trunc | Bitcast | Fconvert | AtomicAdd | AtomicSub | AtomicAnd
             | AtomicOr | AtomicXor | AtomicSwap | AtomicCas | Fence | StackSave | Fma | X87
             | vector_opcodes!() => I::lower(self, value),
-            Const | Param | Extra | Alias | High | Concat | SlotAddr | VaArg | VaStruct
+            Const | Param | Projection | Alias | High | Concat | SlotAddr | VaArg | VaStruct
             | VaPass | Ineg | ReturnAddress | FrameAddress => {
                 unreachable!("{} has been expanded, or needs no code", inst.op)
             }

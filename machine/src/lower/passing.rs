@@ -1,5 +1,5 @@
 //! Puts values where a [`Layout`] says, and takes them from there. Arguments and results alike are
-//! *sent* by one side and *received* by the other.
+//! *outgoing* on one side and *incoming* on the other.
 
 use farrier_ir::{Access, Aggregate, Extension, Function, Param, Type, Value};
 use farrier_regalloc::{Operand, Reg, VReg};
@@ -13,7 +13,7 @@ use crate::value_regs::ValueRegs;
 use crate::vcode::Constant;
 
 /// Work on an incoming value that must wait for the instruction that defines it.
-pub(super) enum Afterwards {
+pub(super) enum Deferred {
     Load { to: VReg, ty: Type, offset: u32 },
     Store { from: VReg, ty: Type, to: Address },
     Copy { to: Address, offset: u32, bytes: u32 },
@@ -24,7 +24,7 @@ pub(super) enum Afterwards {
 }
 
 /// Mostly empty, and so not allocated.
-pub(super) type Pending = Vec<Afterwards>;
+pub(super) type Pending = Vec<Deferred>;
 
 /// Nothing on the stack is less aligned than this.
 const WORD_ALIGN: u8 = 4;
@@ -45,11 +45,11 @@ impl<I: Lowering> Lower<'_, I> {
             function.params(Function::ENTRY).iter().zip(declared).enumerate()
         {
             let layout = self.layout;
-            if let (PassMode::Struct(row), Some(aggregate)) =
+            if let (PassMode::Struct(index), Some(aggregate)) =
                 (layout.params[at].mode, &declared.aggregate)
                 && !is_overaligned::<I>(aggregate)
             {
-                let (area, offset) = match layout.structs[usize::from(row)].rest {
+                let (area, offset) = match layout.structs[usize::from(index)].rest {
                     Some((0, offset)) if offset % aggregate.align == 0 => {
                         (Area::Incoming, offset as i32)
                     }
@@ -75,7 +75,7 @@ impl<I: Lowering> Lower<'_, I> {
 
     /// There may be more values than `params`, if they are variadic.
     #[inline]
-    pub(super) fn send_all(
+    pub(super) fn pass_outgoing(
         &mut self,
         values: &[Value],
         params: &[Param],
@@ -89,13 +89,13 @@ impl<I: Lowering> Lower<'_, I> {
             {
                 self.buffers.gathered.push(Operand::read(reg).fixed(to));
             } else {
-                self.convert_and_send(value, params.get(at), passing, layout, memory);
+                self.convert_outgoing(value, params.get(at), passing, layout, memory);
             }
         }
     }
 
     #[inline(never)]
-    fn convert_and_send(
+    fn convert_outgoing(
         &mut self,
         value: Value,
         param: Option<&Param>,
@@ -105,8 +105,12 @@ impl<I: Lowering> Lower<'_, I> {
     ) {
         let (mut regs, ty) = (self.regs(value), self.function.ty(value));
         match (passing.mode, param) {
-            (PassMode::Struct(row), _) => {
-                return self.send_struct(regs.first(), &layout.structs[usize::from(row)], memory);
+            (PassMode::Struct(index), _) => {
+                return self.outgoing_struct(
+                    regs.first(),
+                    &layout.structs[usize::from(index)],
+                    memory,
+                );
             }
             (PassMode::X87 { count, stride }, _) => {
                 let start = self.pointed_at(regs.first());
@@ -129,23 +133,23 @@ impl<I: Lowering> Lower<'_, I> {
             }
             _ => {}
         }
-        self.send_regs(regs, passing, memory);
+        self.outgoing_regs(regs, passing, memory);
     }
 
     #[inline(always)]
-    pub(super) fn send_regs(&mut self, regs: ValueRegs, passing: &Passing, memory: Address) {
+    pub(super) fn outgoing_regs(&mut self, regs: ValueRegs, passing: &Passing, memory: Address) {
         for (&reg, place) in regs.iter().zip(&passing.places) {
             match *place {
                 ArgLocation::Reg(to) => self.buffers.gathered.push(Operand::read(reg).fixed(to)),
                 ArgLocation::Memory(offset) => {
-                    self.send_in_memory(reg, passing.ty, memory.plus(offset))
+                    self.outgoing_in_memory(reg, passing.ty, memory.plus(offset))
                 }
             }
         }
     }
 
     #[inline(never)]
-    fn send_in_memory(&mut self, reg: VReg, whole: Type, to: Address) {
+    fn outgoing_in_memory(&mut self, reg: VReg, whole: Type, to: Address) {
         // An integer fills its word, as some ABIs ask.
         let ty = self.parts.get(whole).ty;
         let ty = if ty.is_int() { self.isa.pointer() } else { ty };
@@ -166,7 +170,7 @@ impl<I: Lowering> Lower<'_, I> {
         self.add_constant(Constant::Frame(Area::Slots, offset))
     }
 
-    pub(super) fn send_struct(
+    pub(super) fn outgoing_struct(
         &mut self,
         mut pointer: VReg,
         placed: &StructLocation,
@@ -188,7 +192,7 @@ impl<I: Lowering> Lower<'_, I> {
     }
 
     #[inline]
-    pub(super) fn receive(
+    pub(super) fn incoming_value(
         &mut self,
         value: Value,
         passing: &Passing,
@@ -196,11 +200,11 @@ impl<I: Lowering> Lower<'_, I> {
         pending: &mut Pending,
     ) {
         match passing.mode {
-            PassMode::Struct(row) => {
-                return self.receive_struct(value, &layout.structs[usize::from(row)], pending);
+            PassMode::Struct(index) => {
+                return self.incoming_struct(value, &layout.structs[usize::from(index)], pending);
             }
             PassMode::X87 { count, stride } => {
-                return self.receive_x87(value, count, stride, pending);
+                return self.incoming_x87(value, count, stride, pending);
             }
             _ if !self.is_needed(value) => return,
             _ => {}
@@ -208,23 +212,23 @@ impl<I: Lowering> Lower<'_, I> {
         let (regs, ty, is_dirty) = (self.regs(value), self.function.ty(value), passing.is_dirty);
         if passing.mode == PassMode::Reference && ty != passing.ty {
             let pointer = self.temp(passing.ty);
-            return self.receive_by_reference(value, pointer, passing, pending);
+            return self.incoming_by_reference(value, pointer, passing, pending);
         }
         if !is_dirty && passing.ty == ty {
-            return self.receive_regs(regs, passing, pending);
+            return self.incoming_regs(regs, passing, pending);
         }
         let raw = self.temps(passing.ty);
         self.mark_used(&raw);
-        self.receive_regs(raw, passing, pending);
+        self.incoming_regs(raw, passing, pending);
         pending.push(if is_dirty {
-            Afterwards::ClearUpperHalf { to: regs.first(), from: raw.first() }
+            Deferred::ClearUpperHalf { to: regs.first(), from: raw.first() }
         } else {
-            Afterwards::Reinterpret { to: (regs, ty), from: (raw, passing.ty) }
+            Deferred::Reinterpret { to: (regs, ty), from: (raw, passing.ty) }
         });
     }
 
     /// A wide scalar that comes by a pointer to a copy.
-    pub(super) fn receive_by_reference(
+    pub(super) fn incoming_by_reference(
         &mut self,
         to: Value,
         pointer: VReg,
@@ -232,24 +236,23 @@ impl<I: Lowering> Lower<'_, I> {
         pending: &mut Pending,
     ) {
         self.mark_used(&[pointer]);
-        self.receive_regs(ValueRegs::from_iter([pointer]), passing, pending);
+        self.incoming_regs(ValueRegs::from_iter([pointer]), passing, pending);
         if self.is_needed(to) {
-            pending.push(Afterwards::Dereference { to, pointer });
+            pending.push(Deferred::Dereference { to, pointer });
         }
     }
 
     /// The numbers leave the x87 stack even if nothing reads them.
     #[cold]
-    fn receive_x87(&mut self, value: Value, count: u8, stride: u8, pending: &mut Pending) {
+    fn incoming_x87(&mut self, value: Value, count: u8, stride: u8, pending: &mut Pending) {
         let pointer = self.reg(value);
         let start = self.pointed_at(pointer);
-        pending.extend(
-            (0..count).map(|at| Afterwards::PopX87 { to: start.plus((at * stride).into()) }),
-        );
+        pending
+            .extend((0..count).map(|at| Deferred::PopX87 { to: start.plus((at * stride).into()) }));
     }
 
     #[inline(always)]
-    pub(super) fn receive_regs(
+    pub(super) fn incoming_regs(
         &mut self,
         regs: ValueRegs,
         passing: &Passing,
@@ -262,22 +265,22 @@ impl<I: Lowering> Lower<'_, I> {
                 ArgLocation::Reg(from) => {
                     self.buffers.gathered.push(Operand::write(to).fixed(from))
                 }
-                ArgLocation::Memory(offset) => pending.push(Afterwards::Load { to, ty, offset }),
+                ArgLocation::Memory(offset) => pending.push(Deferred::Load { to, ty, offset }),
             }
         }
     }
 
     /// The value is already the address of the struct's place in the frame.
-    fn receive_struct(&mut self, value: Value, placed: &StructLocation, pending: &mut Pending) {
+    fn incoming_struct(&mut self, value: Value, placed: &StructLocation, pending: &mut Pending) {
         let pointer = self.reg(value);
         let place = self.pointed_at(pointer);
         for &(offset, ty, from) in &placed.registers {
-            self.receive_into(place.plus(offset), ty, from, pending);
+            self.incoming_into(place.plus(offset), ty, from, pending);
         }
         if let Some((passed, offset)) = placed.rest
             && place != Address::in_frame(Area::Incoming, offset as i32)
         {
-            pending.push(Afterwards::Copy {
+            pending.push(Deferred::Copy {
                 to: place.plus(passed),
                 offset,
                 bytes: placed.bytes - passed,
@@ -286,32 +289,32 @@ impl<I: Lowering> Lower<'_, I> {
     }
 
     /// Stores a register that arrives.
-    pub(super) fn receive_into(&mut self, to: Address, ty: Type, reg: Reg, pending: &mut Pending) {
+    pub(super) fn incoming_into(&mut self, to: Address, ty: Type, reg: Reg, pending: &mut Pending) {
         let from = self.temp(self.parts.get(ty).ty);
         self.buffers.gathered.push(Operand::write(from).fixed(reg));
-        pending.push(Afterwards::Store { from, ty, to });
+        pending.push(Deferred::Store { from, ty, to });
     }
 
     #[inline(never)]
-    pub(super) fn finish_receiving(&mut self, pending: Pending, memory: Address) {
+    pub(super) fn finish_incoming(&mut self, pending: Pending, memory: Address) {
         for work in pending {
             match work {
-                Afterwards::Load { to, ty, offset } => {
+                Deferred::Load { to, ty, offset } => {
                     let access = Access::of(ty).aligned(WORD_ALIGN);
                     I::load(self, to, ty, false, memory.plus(offset), access);
                 }
-                Afterwards::Store { from, ty, to } => {
+                Deferred::Store { from, ty, to } => {
                     I::store(self, from, self.parts.get(ty).ty, to, Access::of(ty).aligned(1));
                 }
-                Afterwards::Copy { to, offset, bytes } => {
+                Deferred::Copy { to, offset, bytes } => {
                     self.copy_bytes(to, memory.plus(offset), bytes)
                 }
-                Afterwards::ClearUpperHalf { to, from } => {
+                Deferred::ClearUpperHalf { to, from } => {
                     I::extend(self, to, from, Type::I32, false)
                 }
-                Afterwards::Reinterpret { to, from } => self.reinterpret(to, from),
-                Afterwards::PopX87 { to } => I::transfer_x87(self, false, to),
-                Afterwards::Dereference { to, pointer } => {
+                Deferred::Reinterpret { to, from } => self.reinterpret(to, from),
+                Deferred::PopX87 { to } => I::transfer_x87(self, false, to),
+                Deferred::Dereference { to, pointer } => {
                     self.load_whole(to, self.pointed_at(pointer))
                 }
             }

@@ -35,8 +35,8 @@ impl<'a, I: Isa> Lower<'a, I> {
         (inst.op == op && self.is_absorbable(value)).then_some(inst)
     }
 
-    /// Whether the current instruction is in a loop, ahead of which its constants can be made.
-    /// With the one-pass allocator no loop is known.
+    /// Whether the current instruction is in a loop, ahead of which its constants can be
+    /// materialised. With the one-pass allocator no loop is known.
     #[inline]
     pub fn is_in_loop(&self) -> bool {
         let place = self.loops.zip(self.function.block_of(self.current));

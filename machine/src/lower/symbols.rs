@@ -4,8 +4,8 @@ use farrier_ir::{Attribute, Convention, Symbol, SymbolKind};
 use farrier_regalloc::{Operand, VReg};
 
 use super::Lower;
-use crate::abi::Returning;
-use crate::code::Referent;
+use crate::abi::ReturnInfo;
+use crate::code::RelocTarget;
 use crate::isa::Lowering;
 use crate::platform::{Addressing, TlsCall};
 use crate::vcode::{CallSite, Callee, Op};
@@ -44,12 +44,12 @@ impl<I: Lowering> Lower<'_, I> {
     /// How a direct call reaches a function.
     #[inline]
     pub(super) fn direct(&self, function: Symbol) -> Callee<VReg> {
-        let (declaration, referent) =
-            (self.declarations.declaration(function), Referent::Symbol(function));
+        let (declaration, reloc_target) =
+            (self.declarations.declaration(function), RelocTarget::Symbol(function));
         // A linker may drop a group, and with it the definition that an export's calls would reach.
         let is_near = declaration.is_near()
             || (declaration.linkage.is_final() && self.declarations.group(function).is_none());
-        if is_near { Callee::Near(referent) } else { Callee::Far(referent) }
+        if is_near { Callee::Near(reloc_target) } else { Callee::Far(reloc_target) }
     }
 
     /// One call at the top of a block serves all its local-dynamic addresses.
@@ -67,10 +67,10 @@ impl<I: Lowering> Lower<'_, I> {
             let got = self.temp(self.isa.pointer());
             self.buffers.gathered.push(Operand::write(got).fixed(got_pointer));
         }
-        let returning = Returning { convention: Convention::C, float_result: None, pops: 0 };
+        let return_info = ReturnInfo { convention: Convention::C, float_result: None, pops: 0 };
         self.code.calls.push(CallSite {
-            callee: Callee::Far(Referent::Symbol(symbol)),
-            returning,
+            callee: Callee::Far(RelocTarget::Symbol(symbol)),
+            return_info,
             tls: Some(call),
         });
         self.emit_gathered(Op::Call(self.code.calls.len() as u32 - 1));

@@ -29,35 +29,35 @@ impl<I: Lowering> Lower<'_, I> {
         let start = needs.incoming_bytes as i32 - layout.stack_bytes as i32;
         let incoming = Address::in_frame(Area::Incoming, start);
         if layout.params.iter().all(|it| matches!(it.mode, PassMode::Direct | PassMode::Scalar)) {
-            self.send_all(args, &signature.params, &layout.params, &layout, incoming);
+            self.pass_outgoing(args, &signature.params, &layout.params, &layout, incoming);
         } else {
-            self.send_with_copies(args, &layout, incoming);
+            self.outgoing_with_copies(args, &layout, incoming);
         }
         if let (Some(pointer), Some((passing, _))) = (self.result_area, &layout.result_area) {
-            self.send_regs(ValueRegs::from_iter([pointer]), passing, incoming);
+            self.outgoing_regs(ValueRegs::from_iter([pointer]), passing, incoming);
         }
         self.emit_gathered(Op::TailCall(site));
     }
 
     /// For a `c` callee, whose signature is this function's. A struct may lie where another
     /// argument is about to go, so all are set aside first.
-    fn send_with_copies(&mut self, args: &[Value], layout: &Layout, incoming: Address) {
+    fn outgoing_with_copies(&mut self, args: &[Value], layout: &Layout, incoming: Address) {
         let params = &self.function.signature().params;
         let copies = Vec::from_iter((0..args.len()).map(|at| self.set_aside(args[at], at, layout)));
         for (at, copy) in copies.into_iter().enumerate() {
             let passing = &layout.params[at];
             match (passing.mode, copy) {
-                (PassMode::Struct(row), Some(copy)) => {
-                    self.send_struct(copy, &layout.structs[usize::from(row)], incoming)
+                (PassMode::Struct(index), Some(copy)) => {
+                    self.outgoing_struct(copy, &layout.structs[usize::from(index)], incoming)
                 }
                 (_, Some(copy)) => {
                     let bytes =
                         params[at].aggregate.as_ref().map_or(params[at].ty.bytes(), |it| it.bytes);
                     let own = self.own_copy(at);
                     self.copy_bytes(Address::at(own, 0), self.pointed_at(copy), bytes);
-                    self.send_regs(ValueRegs::from_iter([own]), passing, incoming);
+                    self.outgoing_regs(ValueRegs::from_iter([own]), passing, incoming);
                 }
-                (_, None) => self.send_all(
+                (_, None) => self.pass_outgoing(
                     &args[at..=at],
                     &params[at..=at],
                     &layout.params[at..=at],
@@ -91,6 +91,6 @@ impl<I: Lowering> Lower<'_, I> {
 
     #[inline]
     pub(super) fn reused_copy(&self, at: usize) -> Option<VReg> {
-        self.reused_copies.iter().find(|row| row.0 == at).map(|row| row.1)
+        self.reused_copies.iter().find(|index| index.0 == at).map(|index| index.1)
     }
 }

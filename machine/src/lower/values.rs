@@ -41,11 +41,11 @@ static MAY_BE_SPECIAL: OpcodeSet = {
 pub(super) struct ValueState {
     /// Its first register, or none until somebody asks.
     first: VReg,
-    /// If it has several, their row of `LowerBuffers::lists`, counting from 1.
+    /// If it has several, their index in `LowerBuffers::lists`, counting from 1.
     list: Option<NonZero<u32>>,
     /// It needs no instruction of its own.
     is_settled: bool,
-    /// A select pass has said something about its registers.
+    /// A pre-selection analysis has said something about its registers.
     pub(super) has_facts: bool,
 }
 
@@ -85,7 +85,7 @@ impl<I: Isa> Lower<'_, I> {
     /// The registers of a value that has several.
     #[inline(always)]
     fn list(&self, value: Value) -> Option<&ValueRegs> {
-        self.buffers.values[value].list.map(|row| &self.buffers.lists[row.get() as usize - 1])
+        self.buffers.values[value].list.map(|index| &self.buffers.lists[index.get() as usize - 1])
     }
 
     #[inline]
@@ -293,7 +293,7 @@ impl<I: Isa> Lower<'_, I> {
     #[inline]
     pub fn shared_constant(&mut self, ty: Type, bits: u128) -> VReg {
         let mut recent = self.buffers.shared.iter().rev().take(RECENT_CONSTANTS);
-        if let Some(&(.., reg)) = recent.find(|row| row.0 == bits && row.1 == ty) {
+        if let Some(&(.., reg)) = recent.find(|index| index.0 == bits && index.1 == ty) {
             return reg;
         }
         let reg = self.constant(ty, bits);
@@ -313,9 +313,9 @@ impl<I: Isa> Lower<'_, I> {
     #[inline]
     pub(super) fn add_constant(&mut self, constant: Constant) -> VReg {
         let class = if let Constant::Float(ty, _) = constant { self.isa.class(ty) } else { INT };
-        let row = self.code.constants.len() as u32;
+        let index = self.code.constants.len() as u32;
         self.code.constants.push(constant);
-        self.code.vregs.push(VRegInfo { constant: row, reads: 0 });
+        self.code.vregs.push(VRegInfo { constant: index, reads: 0 });
         self.code.function.add_constant(class)
     }
 

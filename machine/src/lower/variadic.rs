@@ -75,13 +75,13 @@ impl<'a, I: Lowering> Lower<'a, I> {
         let mut to = Address::in_frame(if has_banks { Area::Slots } else { Area::Incoming }, start);
         for (at, &reg) in integers.iter().enumerate() {
             if at >= layout.taken.integers {
-                self.receive_into(to, word, reg, pending);
+                self.incoming_into(to, word, reg, pending);
             }
             to = to.plus(word.bytes());
         }
         for (at, reg) in (0..).zip(floats).filter(|&(at, _)| has_banks && at >= layout.taken.floats)
         {
-            self.receive_into(to.plus(at * FLOAT_SAVE_BYTES), Type::V128, reg, pending);
+            self.incoming_into(to.plus(at * FLOAT_SAVE_BYTES), Type::V128, reg, pending);
         }
     }
 }

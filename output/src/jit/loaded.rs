@@ -4,7 +4,7 @@ use std::ffi::{CString, c_char, c_int};
 use std::sync::OnceLock;
 
 use farrier_ir::{Symbol, TrapCode};
-use farrier_machine::Referent;
+use farrier_machine::RelocTarget;
 use rustc_hash::FxHashMap;
 
 use super::memory::{Pages, page_bytes};
@@ -61,10 +61,11 @@ impl Loaded {
         let [constructors, destructors] = linked?;
         pages.make_executable(image.text()).map_err(Error::Memory)?;
         pages.make_read_only(image.read_only()).map_err(Error::Memory)?;
-        let offsets = compiled.definitions().filter_map(|(referent, place)| match referent {
-            Referent::Symbol(symbol) => Some((symbol, image.offset_of(place))),
-            _ => None,
-        });
+        let offsets =
+            compiled.definitions().filter_map(|(reloc_target, place)| match reloc_target {
+                RelocTarget::Symbol(symbol) => Some((symbol, image.offset_of(place))),
+                _ => None,
+            });
         let sections = image.starts.map(|start| pages.base() as u64 + start as u64);
         let (offsets, traps) = (offsets.collect(), compiled.traps().collect());
         Ok(Self { pages, sections, offsets, traps, constructors, destructors })

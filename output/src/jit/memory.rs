@@ -31,10 +31,10 @@ impl Pages {
         fill: impl FnOnce(&mut [u8], u64) -> T,
     ) -> io::Result<(Self, T)> {
         let length = (size + align - page_bytes()).max(1);
-        let rights = libc::PROT_READ | libc::PROT_WRITE;
+        let permissions = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: a new anonymous mapping, where the kernel likes, overlaps nothing.
-        let start = unsafe { libc::mmap(ptr::null_mut(), length, rights, flags, -1, 0) };
+        let start = unsafe { libc::mmap(ptr::null_mut(), length, permissions, flags, -1, 0) };
         let start = NonNull::new(start.cast::<u8>()).filter(|_| start != libc::MAP_FAILED);
         let start = start.ok_or_else(io::Error::last_os_error)?;
         let skipped = start.addr().get().next_multiple_of(align) - start.addr().get();
@@ -65,11 +65,11 @@ impl Pages {
         Ok(())
     }
 
-    fn protect(&mut self, range: Range<usize>, rights: libc::c_int) -> io::Result<()> {
+    fn protect(&mut self, range: Range<usize>, permissions: libc::c_int) -> io::Result<()> {
         assert!(self.skipped + range.end <= self.mapping.len());
         let start = self.base().wrapping_add(range.start).cast();
         // SAFETY: the range lies within our mapping, to which no reference exists.
-        if range.is_empty() || unsafe { libc::mprotect(start, range.len(), rights) } == 0 {
+        if range.is_empty() || unsafe { libc::mprotect(start, range.len(), permissions) } == 0 {
             return Ok(());
         }
         Err(io::Error::last_os_error())

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use farrier_ir::{Linkage, Symbol, TrapCode};
-use farrier_machine::Referent;
+use farrier_machine::RelocTarget;
 use rustc_hash::FxHashMap;
 
 pub use loaded::Loaded;
@@ -139,7 +139,7 @@ impl Drop for Resident {
     }
 }
 
-/// The code and data of one module.
+/// The handle of a loaded module, which owns its code and data.
 ///
 /// Dropping it frees its names at once, and its memory as soon as no unit that imports from it is
 /// left. None of its code may be running then, or be called later.
@@ -154,10 +154,10 @@ pub struct Unit {
 impl Unit {
     fn publish(&mut self, compiled: &Compiled<'_>) -> Result<()> {
         let mut bindings = self.bindings.lock();
-        for (referent, _) in compiled.definitions() {
-            let Referent::Symbol(symbol) = referent else { continue };
+        for (reloc_target, _) in compiled.definitions() {
+            let RelocTarget::Symbol(symbol) = reloc_target else { continue };
             let name = compiled.declarations().name(symbol);
-            match (compiled.linkage(referent), bindings.contains_key(name)) {
+            match (compiled.linkage(reloc_target), bindings.contains_key(name)) {
                 (Linkage::Local, _) | (Linkage::Weak, true) => continue,
                 (_, true) => return Err(Error::Redefined(name.into())),
                 (_, false) => self.names.push(name.into()),

@@ -183,7 +183,7 @@ pub(super) fn write_perf_map(compiled: &Compiled<'_>, text: u64) -> Result<()> {
     let mut lines = String::new();
     for function in compiled.functions() {
         let (start, size) = (text + u64::from(function.offset), function.code.bytes.len());
-        let name = compiled.name(function.referent);
+        let name = compiled.name(function.reloc_target);
         _ = writeln!(lines, "{start:x} {size:x} {}", name.escape_debug());
     }
     let path = PathBuf::from(format!("/tmp/perf-{}.map", std::process::id()));

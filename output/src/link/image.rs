@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use farrier_ir::{Declaration, Symbol};
-use farrier_machine::{Referent, RelocClass, Relocation};
+use farrier_machine::{RelocClass, RelocTarget, Relocation};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
@@ -23,9 +23,9 @@ pub struct Image<'a> {
     compiled: &'a Compiled<'a>,
     pub(crate) starts: [usize; Section::COUNT],
     /// Each with the number of its veneer, if it is called.
-    imports: IndexMap<Referent, Option<usize>, FxBuildHasher>,
+    imports: IndexMap<RelocTarget, Option<usize>, FxBuildHasher>,
     /// What the global offset table points to.
-    got_entries: IndexSet<Referent, FxBuildHasher>,
+    got_entries: IndexSet<RelocTarget, FxBuildHasher>,
     veneers: usize,
     trap_table: Range<usize>,
     got: usize,
@@ -95,18 +95,19 @@ impl<'a> Image<'a> {
     fn gather_references(&mut self) -> Result<usize> {
         let compiled = self.compiled;
         let has_veneers = !compiled.target().platform().veneer.is_empty();
-        let thread_local = |referent| Error::ThreadLocal(compiled.name(referent).into_owned());
+        let thread_local =
+            |reloc_target| Error::ThreadLocal(compiled.name(reloc_target).into_owned());
         let mut veneers = 0;
         for relocation in compiled.functions().iter().flat_map(|f| &f.code.relocations) {
-            let referent = compiled.canonical(relocation.referent);
+            let reloc_target = compiled.canonical(relocation.reloc_target);
             let class = relocation.kind.class;
             if class == RelocClass::ThreadLocal {
-                return Err(thread_local(referent));
+                return Err(thread_local(reloc_target));
             }
             if class == RelocClass::Got {
-                self.got_entries.insert(referent);
+                self.got_entries.insert(reloc_target);
             }
-            if let Some(veneer @ None) = self.note_import(referent)?
+            if let Some(veneer @ None) = self.note_import(reloc_target)?
                 && class == RelocClass::Call
                 && has_veneers
             {
@@ -116,21 +117,21 @@ impl<'a> Image<'a> {
         }
         for (symbol, data, place) in compiled.data() {
             if place.section.is_thread_local() {
-                return Err(thread_local(Referent::Symbol(symbol)));
+                return Err(thread_local(RelocTarget::Symbol(symbol)));
             }
             for address in &data.addresses {
-                self.note_import(Referent::Symbol(address.symbol))?;
+                self.note_import(RelocTarget::Symbol(address.symbol))?;
             }
         }
         Ok(veneers)
     }
 
-    fn note_import(&mut self, referent: Referent) -> Result<Option<&mut Option<usize>>> {
-        if self.compiled.layout().place(referent).is_some() {
+    fn note_import(&mut self, reloc_target: RelocTarget) -> Result<Option<&mut Option<usize>>> {
+        if self.compiled.layout().place(reloc_target).is_some() {
             return Ok(None);
         }
-        self.compiled.check_import(referent)?;
-        Ok(Some(self.imports.entry(referent).or_default()))
+        self.compiled.check_import(reloc_target)?;
+        Ok(Some(self.imports.entry(reloc_target).or_default()))
     }
 
     /// The size, in whole pages.
@@ -165,7 +166,7 @@ impl<'a> Image<'a> {
 
     /// Where a symbol stands, if the module defines it.
     pub fn offset(&self, symbol: Symbol) -> Option<usize> {
-        self.compiled.layout().place(Referent::Symbol(symbol)).map(|place| self.offset_of(place))
+        self.compiled.layout().place(RelocTarget::Symbol(symbol)).map(|place| self.offset_of(place))
     }
 
     pub(crate) fn offset_of(&self, place: Placement) -> usize {
@@ -195,7 +196,7 @@ impl<'a> Image<'a> {
 
     /// The names that a [`Resolver`] will be asked for.
     pub fn imports(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
-        self.imports.keys().map(|&referent| self.compiled.name(referent))
+        self.imports.keys().map(|&reloc_target| self.compiled.name(reloc_target))
     }
 
     /// The bytes to put at `base`. Zeros follow them up to [`Self::size`].
@@ -219,10 +220,12 @@ impl<'a> Image<'a> {
                 format!("{size} bytes that are aligned to {align} cannot stand at {base:#x}");
             return Err(Error::Invalid(cause));
         }
-        let imports = self.imports.keys().map(|&referent| {
-            let name = compiled.name(referent);
-            let absent =
-                compiled.declaration(referent).is_some_and(Declaration::may_be_absent).then_some(0);
+        let imports = self.imports.keys().map(|&reloc_target| {
+            let name = compiled.name(reloc_target);
+            let absent = compiled
+                .declaration(reloc_target)
+                .is_some_and(Declaration::may_be_absent)
+                .then_some(0);
             match resolve(&name).or(absent) {
                 Some(address) if u128::from(address) <= highest => Ok(address),
                 Some(address) => {
@@ -258,10 +261,10 @@ struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    fn address(&self, referent: Referent) -> u64 {
-        match self.image.compiled.layout().place(referent) {
+    fn address(&self, reloc_target: RelocTarget) -> u64 {
+        match self.image.compiled.layout().place(reloc_target) {
             Some(place) => self.base + self.image.offset_of(place) as u64,
-            None => self.imports[self.image.imports.get_index_of(&referent).expect("gathered")],
+            None => self.imports[self.image.imports.get_index_of(&reloc_target).expect("gathered")],
         }
     }
 
@@ -279,55 +282,55 @@ impl Linker<'_> {
                 put(self.bytes, at + jump.len(), width, address);
             }
         }
-        for (number, &referent) in got_entries.iter().enumerate() {
-            put(self.bytes, got + number * width, width, self.address(referent));
+        for (number, &reloc_target) in got_entries.iter().enumerate() {
+            put(self.bytes, got + number * width, width, self.address(reloc_target));
         }
         for (_, data, place) in compiled.data() {
             for pointer in &data.addresses {
                 let at = self.image.offset_of(place) + pointer.offset as usize;
-                let referent = Referent::Symbol(pointer.symbol);
-                let address = self.address(referent).wrapping_add_signed(pointer.addend.into());
+                let reloc_target = RelocTarget::Symbol(pointer.symbol);
+                let address = self.address(reloc_target).wrapping_add_signed(pointer.addend.into());
                 let distance = address.wrapping_sub(self.base + at as u64);
                 match pointer.is_relative {
                     false => put(self.bytes, at, width, address),
                     true if width == 4 || i32::try_from(distance as i64).is_ok() => {
                         put(self.bytes, at, 4, distance)
                     }
-                    true => return Err(self.out_of_reach(referent)),
+                    true => return Err(self.out_of_reach(reloc_target)),
                 }
             }
         }
         Ok(())
     }
 
-    fn out_of_reach(&self, referent: Referent) -> Error {
+    fn out_of_reach(&self, reloc_target: RelocTarget) -> Error {
         let compiled = self.image.compiled;
-        let (name, target) = (compiled.name(referent), compiled.target().name());
-        Error::Limit(match compiled.layout().place(referent) {
+        let (name, target) = (compiled.name(reloc_target), compiled.target().name());
+        Error::Limit(match compiled.layout().place(reloc_target) {
             Some(_) => format!("the module is too large for {target} code to reach {name:?}"),
-            None => format!(
-                "the import {name:?} is too far from the module to be found by its distance"
-            ),
+            None => {
+                format!("the import {name:?} is too far from the module for a PC-relative address")
+            }
         })
     }
 
     fn patch(&mut self, at: usize, relocation: &Relocation) -> Result<()> {
         let Image { compiled, imports, got_entries, got, .. } = self.image;
-        let referent = compiled.canonical(relocation.referent);
+        let reloc_target = compiled.canonical(relocation.reloc_target);
         let address = match relocation.kind.class {
             RelocClass::Got => {
-                let number = got_entries.get_index_of(&referent).expect("gathered");
+                let number = got_entries.get_index_of(&reloc_target).expect("gathered");
                 self.base + (got + number * compiled.target().pointer_bytes()) as u64
             }
             // Always by the veneer: an import's distance and mode then change nothing.
-            RelocClass::Call if let Some(&Some(number)) = imports.get(&referent) => {
+            RelocClass::Call if let Some(&Some(number)) = imports.get(&reloc_target) => {
                 self.base + self.veneer(number) as u64
             }
-            _ => self.address(referent),
+            _ => self.address(reloc_target),
         };
         if (relocation.kind.patch)(&mut self.bytes[at..], self.base + at as u64, address) {
             return Ok(());
         }
-        Err(self.out_of_reach(referent))
+        Err(self.out_of_reach(reloc_target))
     }
 }

@@ -1,9 +1,10 @@
-//! Sorts a module's definitions into sections by their rights, and gives each an offset in its section.
+//! Sorts a module's definitions into sections by their permissions, and gives each an offset in its
+//! section.
 
 use std::ops::Range;
 
 use farrier_ir::{Data, Declarations, Linkage, Symbol, SymbolKind, Table};
-use farrier_machine::Referent;
+use farrier_machine::RelocTarget;
 use rustc_hash::FxHashMap;
 
 use super::{CompiledFunction, TRAP_TABLE, traps};
@@ -70,10 +71,10 @@ impl Placement {
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
     symbols: Table<Symbol, Option<Placement>>,
-    helpers: FxHashMap<Referent, Placement>,
+    helpers: FxHashMap<RelocTarget, Placement>,
     sizes: [u64; Section::COUNT],
     aligns: [u32; Section::COUNT],
-    trap_table: Option<Referent>,
+    trap_table: Option<RelocTarget>,
 }
 
 impl Layout {
@@ -85,15 +86,15 @@ impl Layout {
     ) -> Result<Self> {
         let mut layout = Self::default();
         layout.symbols.reset(declarations.symbols().len(), None);
-        for CompiledFunction { referent, offset, code } in functions.iter_mut() {
-            if let Referent::Symbol(symbol) = *referent {
+        for CompiledFunction { reloc_target, offset, code } in functions.iter_mut() {
+            if let RelocTarget::Symbol(symbol) = *reloc_target {
                 code.align = code.align.max(declarations.alignment(symbol).unwrap_or(1));
             }
-            *offset = layout.add(*referent, Section::Text, code.bytes.len() as u64, code.align);
+            *offset = layout.add(*reloc_target, Section::Text, code.bytes.len() as u64, code.align);
         }
         for (symbol, data) in data {
             let section = Section::of(declarations.declaration(*symbol).kind, data);
-            layout.add(Referent::Symbol(*symbol), section, data.size(), data.align);
+            layout.add(RelocTarget::Symbol(*symbol), section, data.size(), data.align);
         }
         let is_import = |&table: &Symbol| {
             let declaration = declarations.declaration(table);
@@ -101,7 +102,8 @@ impl Layout {
                 matches!(declaration.kind, SymbolKind::ReadOnly | SymbolKind::Writable);
             declaration.linkage == Linkage::Import && is_plain_data
         };
-        layout.trap_table = declarations.find(TRAP_TABLE).filter(is_import).map(Referent::Symbol);
+        layout.trap_table =
+            declarations.find(TRAP_TABLE).filter(is_import).map(RelocTarget::Symbol);
         if let Some(table) = layout.trap_table {
             layout.add(table, Section::ReadOnly, traps::size(functions) as u64, 4);
         }
@@ -123,25 +125,25 @@ impl Layout {
         Ok(layout)
     }
 
-    fn add(&mut self, referent: Referent, section: Section, size: u64, align: u32) -> u32 {
+    fn add(&mut self, reloc_target: RelocTarget, section: Section, size: u64, align: u32) -> u32 {
         let (at, align) = (section as usize, align.max(1));
         let offset = self.sizes[at].next_multiple_of(align.into());
         self.sizes[at] = offset + size;
         self.aligns[at] = self.aligns[at].max(align);
         let place = Placement { section, offset: offset as u32, size: size as u32 };
-        match referent {
-            Referent::Symbol(symbol) => self.symbols[symbol] = Some(place),
-            _ => _ = self.helpers.insert(referent, place),
+        match reloc_target {
+            RelocTarget::Symbol(symbol) => self.symbols[symbol] = Some(place),
+            _ => _ = self.helpers.insert(reloc_target, place),
         }
         offset as u32
     }
 
     /// Where something stands, if the module defines it.
     #[inline]
-    pub(crate) fn place(&self, referent: Referent) -> Option<Placement> {
-        match referent {
-            Referent::Symbol(symbol) => self.symbols[symbol],
-            _ => self.helpers.get(&referent).copied(),
+    pub(crate) fn place(&self, reloc_target: RelocTarget) -> Option<Placement> {
+        match reloc_target {
+            RelocTarget::Symbol(symbol) => self.symbols[symbol],
+            _ => self.helpers.get(&reloc_target).copied(),
         }
     }
 
@@ -153,7 +155,7 @@ impl Layout {
         self.aligns[section as usize].max(1) as usize
     }
 
-    pub(crate) fn trap_table(&self) -> Option<Referent> {
+    pub(crate) fn trap_table(&self) -> Option<RelocTarget> {
         self.trap_table
     }
 }

@@ -10,7 +10,7 @@ mod veneers;
 use std::borrow::Cow;
 
 use farrier_ir::{Data, Declaration, Declarations, Linkage, ModuleSource, Symbol, TrapCode};
-use farrier_machine::{Code, Referent};
+use farrier_machine::{Code, RelocTarget};
 
 pub use image::{Image, Resolver};
 pub(crate) use layout::{Layout, Placement, Section};
@@ -34,7 +34,7 @@ pub trait Compile: Sync {
 #[non_exhaustive]
 pub struct CompiledFunction {
     /// Which function it is: one of the module's, or a helper that they need.
-    pub referent: Referent,
+    pub reloc_target: RelocTarget,
     /// Its distance from the start of the text.
     pub offset: u32,
     /// Its code, with no reference patched yet.
@@ -43,8 +43,8 @@ pub struct CompiledFunction {
 
 impl CompiledFunction {
     /// A function that has no place yet.
-    pub fn new(referent: Referent, code: Code) -> Self {
-        Self { referent, offset: 0, code }
+    pub fn new(reloc_target: RelocTarget, code: Code) -> Self {
+        Self { reloc_target, offset: 0, code }
     }
 }
 
@@ -87,11 +87,14 @@ impl<'a> Compiled<'a> {
         &self.declarations
     }
 
-    /// Changes which definitions get [sections of their own](Declarations::set_own_sections) in
-    /// an object.
+    /// Changes which definitions get [sections of their own](Declarations::set_function_sections)
+    /// in an object.
     pub fn set_own_sections(&mut self, functions: bool, data: bool) {
-        if self.declarations.own_sections() != (functions, data) {
-            self.declarations.to_mut().set_own_sections(functions, data);
+        if self.declarations.function_sections() != functions {
+            self.declarations.to_mut().set_function_sections(functions);
+        }
+        if self.declarations.data_sections() != data {
+            self.declarations.to_mut().set_data_sections(data);
         }
     }
 
@@ -112,13 +115,13 @@ impl<'a> Compiled<'a> {
         })
     }
 
-    /// The name of the symbol that stands for a referent.
-    pub fn name(&self, referent: Referent) -> Cow<'_, str> {
-        match referent {
-            Referent::Symbol(symbol) => self.declarations.name(symbol).into(),
-            Referent::Library(name) => (*name).into(),
-            Referent::Helper(helper) => helper.name().into(),
-            Referent::Veneer(number) => format!("__farrier_veneer_{number}").into(),
+    /// The name of the symbol that stands for a relocation target.
+    pub fn name(&self, reloc_target: RelocTarget) -> Cow<'_, str> {
+        match reloc_target {
+            RelocTarget::Symbol(symbol) => self.declarations.name(symbol).into(),
+            RelocTarget::Library(name) => (*name).into(),
+            RelocTarget::Helper(helper) => helper.name().into(),
+            RelocTarget::Veneer(number) => format!("__farrier_veneer_{number}").into(),
         }
     }
 
@@ -129,54 +132,54 @@ impl<'a> Compiled<'a> {
     /// The data objects with their places.
     pub(crate) fn data(&self) -> impl Iterator<Item = (Symbol, &Data, Placement)> {
         self.data.iter().filter_map(|(symbol, data)| {
-            Some((*symbol, data, self.layout.place(Referent::Symbol(*symbol))?))
+            Some((*symbol, data, self.layout.place(RelocTarget::Symbol(*symbol))?))
         })
     }
 
     /// What the module defines: functions, data, then aliases.
-    pub(crate) fn definitions(&self) -> impl Iterator<Item = (Referent, Placement)> {
-        let functions = self.functions.iter().map(|function| function.referent);
-        let data = self.data.iter().map(|&(symbol, _)| Referent::Symbol(symbol));
-        let aliases = self.declarations.aliases().map(|(alias, ..)| Referent::Symbol(alias));
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = (RelocTarget, Placement)> {
+        let functions = self.functions.iter().map(|function| function.reloc_target);
+        let data = self.data.iter().map(|&(symbol, _)| RelocTarget::Symbol(symbol));
+        let aliases = self.declarations.aliases().map(|(alias, ..)| RelocTarget::Symbol(alias));
         let all = functions.chain(data).chain(aliases).chain(self.layout.trap_table());
-        all.filter_map(|referent| Some((referent, self.layout.place(referent)?)))
+        all.filter_map(|reloc_target| Some((reloc_target, self.layout.place(reloc_target)?)))
     }
 
-    /// The declaration of a referent that is one of the module's symbols.
+    /// The declaration of a relocation target that is one of the module's symbols.
     #[inline]
-    pub(crate) fn declaration(&self, referent: Referent) -> Option<Declaration> {
-        let Referent::Symbol(symbol) = referent else { return None };
+    pub(crate) fn declaration(&self, reloc_target: RelocTarget) -> Option<Declaration> {
+        let RelocTarget::Symbol(symbol) = reloc_target else { return None };
         Some(self.declarations.declaration(symbol))
     }
 
     #[inline]
-    pub(crate) fn linkage(&self, referent: Referent) -> Linkage {
-        match referent {
-            _ if Some(referent) == self.layout.trap_table() => Linkage::Local,
-            Referent::Symbol(symbol) => self.declarations.declaration(symbol).linkage,
-            Referent::Library(_) => Linkage::Import,
-            Referent::Helper(_) | Referent::Veneer(_) => Linkage::Local,
+    pub(crate) fn linkage(&self, reloc_target: RelocTarget) -> Linkage {
+        match reloc_target {
+            _ if Some(reloc_target) == self.layout.trap_table() => Linkage::Local,
+            RelocTarget::Symbol(symbol) => self.declarations.declaration(symbol).linkage,
+            RelocTarget::Library(_) => Linkage::Import,
+            RelocTarget::Helper(_) | RelocTarget::Veneer(_) => Linkage::Local,
         }
     }
 
-    /// Gives one name one referent: a library function is the module's symbol, if it has one
-    /// that other objects see.
-    pub(crate) fn canonical(&self, referent: Referent) -> Referent {
-        let Referent::Library(name) = referent else { return referent };
-        let own = self.declarations.find(name).map(Referent::Symbol);
-        let is_seen = |&own: &Referent| match self.linkage(own) {
+    /// Gives each name one relocation target: a library function is the module's symbol, if it has
+    /// one that other objects see.
+    pub(crate) fn canonical(&self, reloc_target: RelocTarget) -> RelocTarget {
+        let RelocTarget::Library(name) = reloc_target else { return reloc_target };
+        let own = self.declarations.find(name).map(RelocTarget::Symbol);
+        let is_seen = |&own: &RelocTarget| match self.linkage(own) {
             Linkage::Local => false,
             linkage => !linkage.is_final() || self.layout.place(own).is_some(),
         };
-        own.filter(is_seen).unwrap_or(referent)
+        own.filter(is_seen).unwrap_or(reloc_target)
     }
 
     /// Refuses a reference to what this module promised to define, and did not.
-    pub(crate) fn check_import(&self, referent: Referent) -> Result<()> {
-        if self.linkage(referent).is_final()
-            || self.declaration(referent).is_some_and(Declaration::needs_definition)
+    pub(crate) fn check_import(&self, reloc_target: RelocTarget) -> Result<()> {
+        if self.linkage(reloc_target).is_final()
+            || self.declaration(reloc_target).is_some_and(Declaration::needs_definition)
         {
-            return Err(Error::Undefined(self.name(referent).into_owned()));
+            return Err(Error::Undefined(self.name(reloc_target).into_owned()));
         }
         Ok(())
     }

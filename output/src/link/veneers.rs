@@ -3,7 +3,7 @@
 //! A linker adds veneers only between sections, and the trap table needs the code in one piece. So the
 //! functions are cut into groups here, and each group is followed by veneers for its distant callees.
 
-use farrier_machine::{Referent, RelocClass};
+use farrier_machine::{RelocClass, RelocTarget};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
@@ -29,14 +29,15 @@ pub(super) fn add(compiled: &mut Compiled<'_>) -> Result<bool> {
         for mut function in std::iter::once(first).chain(std::iter::from_fn(|| rest.next_if(fits)))
         {
             for call in &mut function.code.relocations {
-                let callee = compiled.canonical(call.referent);
+                let callee = compiled.canonical(call.reloc_target);
                 let place =
                     compiled.layout.place(callee).filter(|_| compiled.linkage(callee).is_final());
                 let is_near = place
                     .is_some_and(|to| to.offset.abs_diff(function.offset + call.offset) < near);
                 if call.kind.class == RelocClass::Call && !is_near {
                     let number = count + veneers.len() as u32;
-                    call.referent = *veneers.entry(callee).or_insert(Referent::Veneer(number));
+                    call.reloc_target =
+                        *veneers.entry(callee).or_insert(RelocTarget::Veneer(number));
                 }
             }
             functions.push(function);

@@ -36,12 +36,12 @@ fn unit(compiled: &Compiled<'_>, sections: &Sections<'_>) -> DwarfUnit {
         .set(gimli::DW_AT_name, AttributeValue::String(paths[0].as_str().into()));
     // Where the code of each section ends.
     let mut ends = IndexMap::<_, _, FxBuildHasher>::default();
-    for (CompiledFunction { referent, code, .. }, place) in sections.functions() {
+    for (CompiledFunction { reloc_target, code, .. }, place) in sections.functions() {
         let id = dwarf.unit.add(root, gimli::DW_TAG_subprogram);
         let entry = dwarf.unit.get_mut(id);
         entry.set(
             gimli::DW_AT_name,
-            AttributeValue::String(compiled.name(*referent).as_bytes().into()),
+            AttributeValue::String(compiled.name(*reloc_target).as_bytes().into()),
         );
         set_extent(entry, place, code.bytes.len() as u64);
         ends.insert(place.section, u64::from(place.offset) + code.bytes.len() as u64);

@@ -15,7 +15,7 @@ mod symbols;
 
 use std::io::{self, Write};
 
-use farrier_machine::{ElfSymbol, Referent, RelocClass};
+use farrier_machine::{ElfSymbol, RelocClass, RelocTarget};
 use object::elf as abi;
 
 use self::elf::{Elf, Relocation, UNLOADED};
@@ -93,12 +93,12 @@ fn relocate_code(
     for (function, Place { section, offset: start }) in sections.functions() {
         for relocation in &function.code.relocations {
             let (at, kind) = (start + relocation.offset, relocation.kind);
-            let referent = compiled.canonical(relocation.referent);
+            let reloc_target = compiled.canonical(relocation.reloc_target);
             // Only a call is sure to depend on the distance alone, and not on the page.
             if kind.class == RelocClass::Call
-                && let Some(callee) = sections.place(referent)
+                && let Some(callee) = sections.place(reloc_target)
                 && callee.section == section
-                && compiled.linkage(referent).is_final()
+                && compiled.linkage(reloc_target).is_final()
                 && (kind.patch)(
                     &mut elf.section(section).bytes[at as usize..],
                     at.into(),
@@ -109,16 +109,16 @@ fn relocate_code(
             }
             for field in kind.elf {
                 let (symbol, further) = match (field.symbol, kind.class) {
-                    (ElfSymbol::Referent, RelocClass::Direct)
+                    (ElfSymbol::RelocTarget, RelocClass::Direct)
                         if elf.takes_addends_in_code()
-                            && let Some(place) = symbols.unlisted(elf, referent) =>
+                            && let Some(place) = symbols.unlisted(elf, reloc_target) =>
                     {
                         place
                     }
-                    (ElfSymbol::Referent, RelocClass::Direct | RelocClass::Call) => {
-                        (symbols.local_reference(elf, referent)?, 0)
+                    (ElfSymbol::RelocTarget, RelocClass::Direct | RelocClass::Call) => {
+                        (symbols.local_reference(elf, reloc_target)?, 0)
                     }
-                    (ElfSymbol::Referent, _) => (symbols.reference(elf, referent)?, 0),
+                    (ElfSymbol::RelocTarget, _) => (symbols.reference(elf, reloc_target)?, 0),
                     // With this name, space and all, binutils leave it out of listings.
                     (ElfSymbol::Place, _) => (elf.add_label(".L0 ", section, at), 0),
                     (ElfSymbol::Got, _) => (symbols.got(elf), 0),
@@ -140,19 +140,19 @@ fn relocate_data(
 ) -> Result<()> {
     let (platform, pointer) = (compiled.target().platform(), compiled.target().pointer());
     for (symbol, data, _) in compiled.data() {
-        let Some(place) = sections.place(Referent::Symbol(symbol)) else { continue };
+        let Some(place) = sections.place(RelocTarget::Symbol(symbol)) else { continue };
         for address in &data.addresses {
-            let (referent, offset) =
-                (Referent::Symbol(address.symbol), place.offset + address.offset);
-            let unlisted = symbols.unlisted(elf, referent);
+            let (reloc_target, offset) =
+                (RelocTarget::Symbol(address.symbol), place.offset + address.offset);
+            let unlisted = symbols.unlisted(elf, reloc_target);
             let (symbol, addend) = match unlisted
                 .and_then(|(start, by)| Some((start, by.checked_add(address.addend)?)))
             {
                 Some(place) => place,
                 None if address.is_relative => {
-                    (symbols.local_reference(elf, referent)?, address.addend)
+                    (symbols.local_reference(elf, reloc_target)?, address.addend)
                 }
-                None => (symbols.reference(elf, referent)?, address.addend),
+                None => (symbols.reference(elf, reloc_target)?, address.addend),
             };
             let kind =
                 if address.is_relative { platform.elf_relative32 } else { platform.elf_pointer };

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use farrier_ir::{Attribute, Data, Symbol, SymbolKind, Table};
-use farrier_machine::Referent;
+use farrier_machine::RelocTarget;
 use indexmap::IndexMap;
 use object::elf::{self as abi, SHF_EXECINSTR, SHF_TLS, SHF_WRITE};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -36,7 +36,7 @@ pub(super) struct Sections<'a> {
     /// Each group's name, and its first section.
     groups: IndexMap<&'a str, SectionId, FxBuildHasher>,
     symbols: Table<Symbol, Option<Place>>,
-    helpers: FxHashMap<Referent, Place>,
+    helpers: FxHashMap<RelocTarget, Place>,
 }
 
 impl<'a> Sections<'a> {
@@ -51,13 +51,13 @@ impl<'a> Sections<'a> {
         sections.symbols.reset(compiled.declarations().symbols().len(), None);
         let text = sections.usual(elf, Section::Text);
         elf.section(text).bytes.reserve(compiled.text_bytes());
-        for CompiledFunction { referent, code, .. } in compiled.functions() {
-            let section = match *referent {
-                Referent::Symbol(symbol) => sections.choose(elf, symbol, Section::Text, None)?,
+        for CompiledFunction { reloc_target, code, .. } in compiled.functions() {
+            let section = match *reloc_target {
+                RelocTarget::Symbol(symbol) => sections.choose(elf, symbol, Section::Text, None)?,
                 _ => text,
             };
             let end = elf.section(section).bytes.len();
-            let start = sections.add(elf, *referent, section, code.align, &code.bytes, 0);
+            let start = sections.add(elf, *reloc_target, section, code.align, &code.bytes, 0);
             compiled.pad(&mut elf.section(section).bytes, end, start);
         }
         for (symbol, data, Placement { section: kind, .. }) in compiled.data() {
@@ -66,7 +66,7 @@ impl<'a> Sections<'a> {
                 let section = sections.choose(elf, symbol, kind, Some(data))?;
                 sections.add(
                     elf,
-                    Referent::Symbol(symbol),
+                    RelocTarget::Symbol(symbol),
                     section,
                     data.align,
                     &data.bytes,
@@ -74,9 +74,11 @@ impl<'a> Sections<'a> {
                 );
             }
         }
-        if let Some((referent, table)) = compiled.layout().trap_table().zip(compiled.trap_table()) {
+        if let Some((reloc_target, table)) =
+            compiled.layout().trap_table().zip(compiled.trap_table())
+        {
             let section = sections.usual(elf, table.section);
-            sections.add(elf, referent, section, 4, &[], table.size);
+            sections.add(elf, reloc_target, section, 4, &[], table.size);
         }
         for (alias, target, by) in compiled.declarations().aliases() {
             sections.symbols[alias] =
@@ -89,7 +91,7 @@ impl<'a> Sections<'a> {
     fn add(
         &mut self,
         elf: &mut Elf,
-        referent: Referent,
+        reloc_target: RelocTarget,
         id: SectionId,
         align: u32,
         bytes: &[u8],
@@ -107,9 +109,9 @@ impl<'a> Sections<'a> {
             section.bytes.resize(end, 0);
         }
         let place = Place { section: id, offset: start as u32 };
-        match referent {
-            Referent::Symbol(symbol) => self.symbols[symbol] = Some(place),
-            _ => _ = self.helpers.insert(referent, place),
+        match reloc_target {
+            RelocTarget::Symbol(symbol) => self.symbols[symbol] = Some(place),
+            _ => _ = self.helpers.insert(reloc_target, place),
         }
         start
     }
@@ -143,8 +145,9 @@ impl<'a> Sections<'a> {
         let (declarations, is_code) = (self.compiled.declarations(), data.is_none());
         let (declaration, name) = (declarations.declaration(symbol), declarations.name(symbol));
         let (stated, group) = (declarations.section(symbol), declarations.comdat(symbol));
-        let (own_functions, own_data) = declarations.own_sections();
-        let wants_own = group.is_some() || if is_code { own_functions } else { own_data };
+        let (function_sections, data_sections) =
+            (declarations.function_sections(), declarations.data_sections());
+        let wants_own = group.is_some() || if is_code { function_sections } else { data_sections };
         let is_one_piece = is_code && self.compiled.trap_table().is_some();
         if is_one_piece && (wants_own || stated.is_some()) && self.addresses.is_none() {
             return Err(Error::Invalid(format!(
@@ -213,16 +216,16 @@ impl<'a> Sections<'a> {
 
     /// Where something stands, unless it is an import or a common symbol.
     #[inline]
-    pub(super) fn place(&self, referent: Referent) -> Option<Place> {
-        match referent {
-            Referent::Symbol(symbol) => self.symbols[symbol],
-            _ => self.helpers.get(&referent).copied(),
+    pub(super) fn place(&self, reloc_target: RelocTarget) -> Option<Place> {
+        match reloc_target {
+            RelocTarget::Symbol(symbol) => self.symbols[symbol],
+            _ => self.helpers.get(&reloc_target).copied(),
         }
     }
 
     /// The functions with their places.
     pub(super) fn functions(&self) -> impl Iterator<Item = (&'a CompiledFunction, Place)> {
-        self.compiled.functions().iter().filter_map(|it| Some((it, self.place(it.referent)?)))
+        self.compiled.functions().iter().filter_map(|it| Some((it, self.place(it.reloc_target)?)))
     }
 
     /// The section of the code that asks for no other.

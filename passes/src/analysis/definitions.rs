@@ -1,13 +1,14 @@
 //! Finds the block parameters that have a single definition: all that reaches them, directly or
 //! through other parameters, is one value.
 //!
-//! The search is optimistic, so it sees through cycles. Each sweep in reverse postorder works every
-//! parameter out afresh from its inputs, skipping those not known yet, until nothing changes.
+//! The search is optimistic, so it sees through cycles. Each iteration in reverse postorder works
+//! every parameter out afresh from its inputs, skipping those not known yet, until nothing changes.
 
 use farrier_ir::{Block, Cfg, Function, Opcode, Table, Value};
 
-/// Flow that takes more sweeps than this gets one pessimistic sweep, which sees through no cycle.
-const MAX_SWEEPS: usize = 8;
+/// Flow that takes more iterations than this gets one pessimistic iteration, which sees through no
+/// cycle.
+const MAX_ITERATIONS: usize = 8;
 
 /// The single definitions of block parameters. Any other value is its own.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +24,7 @@ impl Definitions {
         for &param in function.params(Function::ENTRY) {
             self.sources[param] = param;
         }
-        for _ in 0..MAX_SWEEPS {
+        for _ in 0..MAX_ITERATIONS {
             self.copies.clear();
             let mut is_settled = true;
             for &block in &cfg.order()[1..] {
@@ -42,7 +43,7 @@ impl Definitions {
         }
     }
 
-    /// Says whether the block gives no reason for another sweep.
+    /// Says whether the block gives no reason for another iteration.
     #[inline]
     fn visit(&mut self, function: &Function, cfg: &Cfg, block: Block) -> bool {
         let mut is_settled = true;

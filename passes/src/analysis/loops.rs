@@ -3,7 +3,7 @@
 //! A back edge is one that does not lead forward in reverse postorder, and its target is a header.
 //! Headers are taken last first, so inner loops come before outer ones; each collects its body by
 //! walking backward from its back edges, and union-find steps over the inner loops. An irreducible
-//! loop also has side entrances. Such an edge is charged, once, to the outermost loop that it
+//! loop also has irreducible entries. Such an edge is charged, once, to the outermost loop that it
 //! enters, so the whole takes near-linear time on any graph and needs no dominators.
 
 use farrier_ir::{Block, Cfg, Function, Table};
@@ -21,15 +21,15 @@ struct Node {
     size: u32,
     /// The forward edges into the block whose sources are not laid out yet.
     waiting: u32,
-    /// The last of its rows in `Loops::side_entrances`.
-    side_entrance: u32,
+    /// The index of its last one in `Loops::irreducible_entries`.
+    irreducible_entry: u32,
     depth: u32,
     has_inner: bool,
-    /// Whether one of its edges is a side entrance.
+    /// Whether one of its edges is an irreducible entry.
     enters_sideways: bool,
 }
 
-const NO_ROW: u32 = u32::MAX;
+const NO_INDEX: u32 = u32::MAX;
 
 impl Node {
     const EMPTY: Self = Self {
@@ -37,7 +37,7 @@ impl Node {
         link: Block::NONE,
         size: 0,
         waiting: 0,
-        side_entrance: NO_ROW,
+        irreducible_entry: NO_INDEX,
         depth: 0,
         has_inner: false,
         enters_sideways: false,
@@ -46,10 +46,10 @@ impl Node {
 
 /// An edge from `from` to the inside of the loop of `header`.
 #[derive(Clone, Copy, Debug)]
-struct SideEntrance {
+struct IrreducibleEntry {
     from: Block,
     header: Block,
-    /// The header's previous row.
+    /// The index of the header's previous one.
     previous: u32,
 }
 
@@ -60,7 +60,7 @@ pub struct Loops {
     layout: Order,
     headers: Vec<Block>,
     /// By falling place of their sources in reverse postorder.
-    side_entrances: Vec<SideEntrance>,
+    irreducible_entries: Vec<IrreducibleEntry>,
     work: Vec<Block>,
     /// The deepest first, then by priority.
     ready: Ready<u128>,
@@ -69,7 +69,7 @@ pub struct Loops {
 impl Loops {
     pub(super) fn compute(&mut self, function: &Function, cfg: &Cfg) {
         self.nodes.reset(function.block_count(), Node::EMPTY);
-        self.side_entrances.clear();
+        self.irreducible_entries.clear();
         for &block in cfg.order().iter().rev() {
             if self.nodes[block].enters_sideways {
                 self.note_side_entrances(function, cfg, block);
@@ -105,11 +105,11 @@ impl Loops {
         for target in function.successors(from).map(|edge| function.target(edge)) {
             let header = self.outermost(target);
             if header != target && cfg.position(target) > cfg.position(from) {
-                let row = self.side_entrances.len() as u32;
+                let index = self.irreducible_entries.len() as u32;
                 let node = &mut self.nodes[header];
-                let previous = std::mem::replace(&mut node.side_entrance, row);
+                let previous = std::mem::replace(&mut node.irreducible_entry, index);
                 node.waiting += 1;
-                self.side_entrances.push(SideEntrance { from, header, previous });
+                self.irreducible_entries.push(IrreducibleEntry { from, header, previous });
             }
         }
     }
@@ -130,11 +130,11 @@ impl Loops {
             (node.outer, node.link) = (header, header);
             size += node.size.max(1);
             has_inner |= node.size != 0;
-            let mut row = node.side_entrance;
+            let mut index = node.irreducible_entry;
             self.work.extend(cfg.predecessors(member).iter().map(|from| from.block));
-            while let Some(entrance) = self.side_entrances.get(row as usize) {
-                self.work.push(entrance.from);
-                row = entrance.previous;
+            while let Some(entering) = self.irreducible_entries.get(index as usize) {
+                self.work.push(entering.from);
+                index = entering.previous;
             }
         }
         let node = &mut self.nodes[header];
@@ -179,11 +179,13 @@ impl Loops {
 
     #[cold]
     fn release_side_entrances(&mut self, function: &Function, cfg: &Cfg, from: Block) {
-        let is_later = |entrance: &SideEntrance| cfg.position(entrance.from) > cfg.position(from);
-        let mut row = self.side_entrances.partition_point(is_later);
-        while let Some(&entrance) = self.side_entrances.get(row).filter(|row| row.from == from) {
-            self.release(function, entrance.header);
-            row += 1;
+        let is_later =
+            |entering: &IrreducibleEntry| cfg.position(entering.from) > cfg.position(from);
+        let mut index = self.irreducible_entries.partition_point(is_later);
+        while let Some(&entering) = self.irreducible_entries.get(index).filter(|it| it.from == from)
+        {
+            self.release(function, entering.header);
+            index += 1;
         }
     }
 
@@ -257,6 +259,6 @@ impl Loops {
     /// Whether every loop is entered only through its header, which then dominates it.
     #[inline]
     pub fn is_reducible(&self) -> bool {
-        self.side_entrances.is_empty()
+        self.irreducible_entries.is_empty()
     }
 }

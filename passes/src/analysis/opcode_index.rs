@@ -1,4 +1,4 @@
-//! The values of each opcode, so that passes which look for a few opcodes share one sweep.
+//! The values of each opcode, so that passes which look for a few opcodes share one scan.
 
 use farrier_ir::{Entity, Function, Opcode, Value};
 
@@ -7,7 +7,8 @@ use farrier_ir::{Entity, Function, Opcode, Value};
 #[derive(Clone, Debug)]
 pub struct OpcodeIndex {
     first: [Value; 1 << u8::BITS],
-    /// By value, the next of the same opcode. Any further rows are left over from an earlier function.
+    /// By value, the next of the same opcode. Any further entries are left over from an earlier
+    /// function.
     next: Vec<Value>,
 }
 

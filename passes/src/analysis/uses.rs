@@ -1,5 +1,5 @@
-//! How often each value is used. With `locality` and `definitions`, these are the facts about
-//! variables: they are recomputed after a change, never maintained.
+//! How often each value is used. With `locality` and `definitions`, these are the def-use
+//! analyses: they are recomputed after a change, never maintained.
 
 use farrier_ir::{Block, Entity, Function, Table, Value};
 
@@ -7,21 +7,22 @@ use farrier_ir::{Block, Entity, Function, Table, Value};
 #[derive(Clone, Debug, Default)]
 pub struct Uses {
     counts: Table<Value, u32>,
-    /// What a use in each block counts for, after a first row for those in none.
+    /// What a use in each block counts for, after a first entry for those in none.
     weights: Vec<u32>,
 }
 
 impl Uses {
-    /// Sweeps the table of values, with few branches: a CPU would often guess those of a walk wrong.
+    /// Scans the table of values, with few branches: a CPU would often guess those of a traversal
+    /// wrong.
     pub(super) fn compute(&mut self, function: &Function, reachable: &[Block]) {
-        // A last row counts what is no operand.
+        // A last entry counts what is no operand.
         self.counts.reset(function.value_count() + 1, 0);
-        let (counts, last) = (self.counts.rows_mut(), function.value_count());
+        let (counts, last) = (self.counts.entries_mut(), function.value_count());
         self.weights.clear();
         self.weights.resize(function.block_count() + 1, 0);
         reachable.iter().for_each(|block| self.weights[block.index() + 1] = 1);
         let weights = &self.weights[..];
-        for (value, inst, block) in function.rows() {
+        for (value, inst, block) in function.entries() {
             let weight = weights[(block.index() as u32).wrapping_add(1) as usize];
             let mut add = |used: &Value| counts[used.index().min(last)] += weight;
             match inst.padded_args() {

@@ -116,7 +116,7 @@ impl TailDuplicator {
         }
         for &block in cfg.order() {
             let start = definitions.partition_point(|definition| definition.block < block);
-            let count = definitions[start..].partition_point(|row| row.block == block);
+            let count = definitions[start..].partition_point(|entry| entry.block == block);
             self.rewrite_block(function, block, &mut definitions[start..start + count]);
         }
         self.variables.0.resolve(function, cfg, analyses.dominators(function));

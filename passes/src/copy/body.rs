@@ -48,7 +48,7 @@ pub struct Inliner {
     values: Table<Value, Value>,
     blocks: Table<Block, Block>,
     slots: Table<Slot, Slot>,
-    /// The rows of `slots` that are filled.
+    /// The entries of `slots` that are filled.
     copied_slots: Vec<Slot>,
     inst: InstCopy,
     callee_analyses: Scratch<Analyses>,
@@ -147,7 +147,8 @@ impl Inliner {
 
     fn add_entities(&mut self, caller: &mut Function, site: Site, callee: Callee<'_>) {
         let body = callee.body;
-        // To clear the tables would take time by the callee's dead rows, which are not weighed.
+        // To clear the tables would take time by the callee's dead entries, which add no inline
+        // cost.
         self.values.grow(body.value_count(), Value::NONE);
         self.blocks.grow(body.block_count(), Block::NONE);
         self.blocks[Function::ENTRY] = site.block;
@@ -225,7 +226,7 @@ pub(crate) fn has_op(
 
 /// The most that a function's slots take, with their padding.
 pub(crate) fn slot_bytes(function: &Function) -> u64 {
-    function.slots().rows().iter().map(padded_bytes).sum()
+    function.slots().entries().iter().map(padded_bytes).sum()
 }
 
 pub(crate) fn padded_bytes(slot: &SlotInfo) -> u64 {

@@ -78,7 +78,7 @@ impl DeadStores {
         } else if is_plain_load(inst) {
             let location = MemoryLocation::of(function, inst);
             self.overwritten.retain(|later| !later.may_overlap(&location));
-        } else if inst.op.effect() != Effect::Partial {
+        } else if inst.op.effect() != Effect::MayTrap {
             self.overwritten.clear();
         }
     }

@@ -17,12 +17,12 @@ use crate::walk::InstWalker;
 define_pass! {
     /// Removes loads whose value is known from an earlier load or store.
     ForwardLoads {
-        /// How many places are remembered, up to 64. Each may hold on to a register.
+        /// How many memory locations are remembered, up to 64. Each may hold on to a register.
         places: u32 = 8,
     }
     buffers {
         known: Vec<Available>,
-        /// What each block knows at its end: rows of `saved`.
+        /// What each block knows at its end: entries of `saved`.
         ends: Table<Block, (u32, u32)>,
         saved: Vec<Available>,
         /// What each loop may change.

@@ -2,7 +2,8 @@
 //! the masks, extensions and comparisons that this decides. It keeps the control flow.
 //!
 //! Parameters start with no bits, and gain those of their inputs. A loop's parameter that still
-//! gains bits after the first sweep is given all that lie above its lowest, since it is counting.
+//! gains bits after the first iteration is given all that lie above its lowest, since it is
+//! counting.
 
 use farrier_ir::{Cfg, Function, Inst, IntCond, Opcode, Table, Value};
 
@@ -12,8 +13,8 @@ use crate::matchers::operand_of;
 use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::InstWalker;
 
-/// After this many sweeps, the last assumes the worst of every loop.
-const MAX_SWEEPS: usize = 4;
+/// After this many iterations, the last assumes the worst of every loop.
+const MAX_ITERATIONS: usize = 4;
 
 define_pass! {
     /// Removes masks, extensions and comparisons whose effect follows from known zero bits.
@@ -28,11 +29,11 @@ impl FunctionPass for KnownBits {
         let cfg = context.analyses.cfg(function);
         self.possible.reset(function.value_count(), 0);
         self.give_up(function, function.params(Function::ENTRY));
-        if (0..MAX_SWEEPS).all(|sweep| self.sweep(function, cfg, sweep > 0)) {
+        if (0..MAX_ITERATIONS).all(|iteration| self.iterate(function, cfg, iteration > 0)) {
             for &block in cfg.order().iter().filter(|&&block| cfg.is_header(block)) {
                 self.give_up(function, function.params(block));
             }
-            self.sweep(function, cfg, true);
+            self.iterate(function, cfg, true);
         }
         let mut has_changed = false;
         for &block in cfg.order() {
@@ -62,13 +63,13 @@ impl KnownBits {
     fn of(&self, function: &Function, value: Value) -> u128 {
         match function[value].op {
             Opcode::Const => function[value].bits(),
-            Opcode::Extra => function.ty(value).mask(),
+            Opcode::Projection => function.ty(value).mask(),
             _ => self.possible[value],
         }
     }
 
-    /// Says whether another sweep is due.
-    fn sweep(&mut self, function: &Function, cfg: &Cfg, widens: bool) -> bool {
+    /// Says whether another iteration is due.
+    fn iterate(&mut self, function: &Function, cfg: &Cfg, widens: bool) -> bool {
         let mut is_due = false;
         for &block in cfg.order() {
             for value in function.insts(block) {

@@ -88,11 +88,11 @@ impl FunctionPass for Licm {
 
 /// The only block that leads into a loop, if it leads nowhere else.
 fn preheader(function: &Function, context: &Context<'_>, header: Block) -> Option<Block> {
-    let [entrance, second, ..] = context.analyses.cfg(function).predecessors(header) else {
+    let [entering, second, ..] = context.analyses.cfg(function).predecessors(header) else {
         return None;
     };
     let is_only = context.analyses.loops(function).contains(header, second.block);
-    (is_only && function.successors(entrance.block).len() == 1).then_some(entrance.block)
+    (is_only && function.successors(entering.block).len() == 1).then_some(entering.block)
 }
 
 /// The blocks of a loop that are in no inner loop.
@@ -107,7 +107,7 @@ fn own_blocks(loops: &Loops, header: Block) -> impl Iterator<Item = Block> {
 }
 
 impl Licm {
-    /// Lists the invariant instructions that run in every round, and finds the loop's demand.
+    /// Lists the invariant instructions that run in every iteration, and finds the loop's demand.
     fn survey(&mut self, function: &Function, context: &Context<'_>, header: Block) -> Pressure {
         let loops = context.analyses.loops(function);
         let dominators = context.analyses.dominators(function);
@@ -148,7 +148,7 @@ impl Licm {
     fn may_move(&self, inst: &Inst, header: Block, is_first: bool) -> bool {
         match inst.op.effect() {
             Effect::Pure => true,
-            Effect::Partial => is_first && inst.ty != Type::Void,
+            Effect::MayTrap => is_first && inst.ty != Type::Void,
             _ => {
                 is_first
                     && is_plain_load(inst)

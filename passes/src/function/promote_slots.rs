@@ -33,7 +33,7 @@ define_pass! {
         accesses: Vec<SlotAccess>,
         /// Positions in `accesses`, by field.
         sorted: Vec<u32>,
-        /// The rows of `sorted` for each field whose value crosses blocks.
+        /// The entries of `sorted` for each field whose value crosses blocks.
         crossing: Vec<Range<usize>>,
         variables: Scratch<Variables>,
     }
@@ -164,8 +164,9 @@ impl PromoteSlots {
             }
             start += field.len();
         }
-        self.crossing.sort_by_key(|rows| Reverse(rows.len()));
-        for &at in self.crossing.iter().skip(most).flat_map(|rows| &self.sorted[rows.clone()]) {
+        self.crossing.sort_by_key(|entries| Reverse(entries.len()));
+        for &at in self.crossing.iter().skip(most).flat_map(|entries| &self.sorted[entries.clone()])
+        {
             self.accesses[at as usize].variable = Variable::NONE;
         }
     }

@@ -1,8 +1,8 @@
 //! Passes the value that a branch has just found equal to a constant, in place of that constant.
 //!
-//! Optimisers do the reverse, which leaves an edge that needs code of its own to make the constant.
-//! The tested value is in a register, often the right one. Run this after the passes that look for
-//! constants. It keeps the control flow.
+//! Optimisers do the reverse, which leaves an edge that needs code of its own to materialise the
+//! constant. The tested value is in a register, often the right one. Run this after the passes that
+//! look for constants. It keeps the control flow.
 
 use farrier_ir::{Edge, Function, IntCond, Opcode, Value};
 

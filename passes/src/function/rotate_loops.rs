@@ -15,7 +15,7 @@ use crate::walk::terminator;
 const MAX_LATCH_EDGES: usize = 32;
 
 define_pass! {
-    /// Moves a loop's test to its end, so that a round takes one branch.
+    /// Moves a loop's test to its end, so that an iteration takes one branch.
     RotateLoops {
         /// The most instructions in a header that is copied.
         max_size: u32 = 12,
@@ -41,9 +41,9 @@ impl FunctionPass for RotateLoops {
         let target = |(from, _): &(Predecessor, _)| function.target(from.edge);
         self.duplicator.keep_affordable(function, cfg, &mut self.chosen, target);
         // Last first: a header's exit may be the way into the next loop, and is copied with it.
-        for (entrance, inside) in self.chosen.drain(..).rev() {
-            if self.duplicator.has_room(function, function.target(entrance.edge)) {
-                let guard = self.duplicator.copy_target(function, entrance.block, entrance.edge);
+        for (entering, inside) in self.chosen.drain(..).rev() {
+            if self.duplicator.has_room(function, function.target(entering.edge)) {
+                let guard = self.duplicator.copy_target(function, entering.block, entering.edge);
                 add_preheader(function, guard, inside);
             }
         }
@@ -57,7 +57,7 @@ fn entrance_and_body(
     loops: &Loops,
     header: Block,
 ) -> Option<(Predecessor, usize)> {
-    let (&entrance, latches) = cfg.predecessors(header).split_first()?;
+    let (&entering, latches) = cfg.predecessors(header).split_first()?;
     let branch = terminator(function, header);
     let leaves = |edge| !loops.contains(header, function.target(edge));
     let only_repeats = |latch: &Predecessor| {
@@ -70,7 +70,7 @@ fn entrance_and_body(
     let inside = 1 - function.edges(branch).position(leaves)?;
     let edge = function.edge(branch, inside);
     let is_plain = cfg.predecessors(function.target(edge)).len() == 1;
-    (is_plain && function.edge_args(edge).is_empty()).then_some((entrance, inside))
+    (is_plain && function.edge_args(edge).is_empty()).then_some((entering, inside))
 }
 
 /// Puts an empty block on the guard's edge into the loop, as a place to hoist to.

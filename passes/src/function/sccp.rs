@@ -1,8 +1,9 @@
 //! Sparse conditional constant propagation: assumes that a value is constant and a block is dead
-//! until it learns otherwise, and so finds constants that go round loops.
+//! until it learns otherwise, and so finds constants that loops carry.
 //!
-//! It sweeps in reverse postorder, which needs no lists of uses; another sweep is due only when a
-//! back edge brings news. Decided branches get a constant operand, for `SimplifyCfg` to fold.
+//! It iterates in reverse postorder, which needs no lists of uses; another iteration is due only
+//! when a back edge brings news. Branches that it resolves get a constant operand, for
+//! `SimplifyCfg` to fold.
 
 use farrier_ir::{Block, Cfg, Edge, Effect, Function, Opcode, Table, Type, Value, evaluate};
 
@@ -11,8 +12,8 @@ use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::{InstWalker, terminator};
 
-/// After this many sweeps, the last assumes the worst of every loop.
-const MAX_SWEEPS: usize = 6;
+/// After this many iterations, the last assumes the worst of every loop.
+const MAX_ITERATIONS: usize = 6;
 
 define_pass! {
     /// Finds values that are constant on all the paths that can run.
@@ -30,13 +31,13 @@ impl FunctionPass for Sccp {
         self.known.reset(function.value_count(), Value::NONE);
         self.can_run.reset(function.block_count(), false);
         self.give_up(function, Function::ENTRY);
-        if (0..MAX_SWEEPS).all(|_| self.sweep(function, cfg)) {
+        if (0..MAX_ITERATIONS).all(|_| self.iterate(function, cfg)) {
             for &block in cfg.order() {
                 if cfg.is_header(block) {
                     self.give_up(function, block);
                 }
             }
-            self.sweep(function, cfg);
+            self.iterate(function, cfg);
         }
         let mut has_changed = false;
         for &block in cfg.order().iter().filter(|&&block| self.can_run[block]) {
@@ -58,8 +59,8 @@ impl Sccp {
         known.some().filter(|&known| function[known].op == Opcode::Const)
     }
 
-    /// Says whether another sweep is due.
-    fn sweep(&mut self, function: &mut Function, cfg: &Cfg) -> bool {
+    /// Says whether another iteration is due.
+    fn iterate(&mut self, function: &mut Function, cfg: &Cfg) -> bool {
         let mut is_due = false;
         for &block in cfg.order() {
             if !self.can_run[block] {
@@ -90,7 +91,7 @@ impl Sccp {
             return self
                 .constant(function, inst.arg(if function[first].bits() != 0 { 1 } else { 2 }));
         }
-        if !matches!(inst.op.effect(), Effect::Pure | Effect::Partial) || inst.ty == Type::Void {
+        if !matches!(inst.op.effect(), Effect::Pure | Effect::MayTrap) || inst.ty == Type::Void {
             return None;
         }
         let mut operands = [0; 3];

@@ -1,4 +1,4 @@
-//! Tidies control flow in four linear steps: decided branches become jumps, parameters that only
+//! Tidies control flow in four linear steps: constant branches become jumps, parameters that only
 //! copy go, edges skip empty blocks, and a block joins its only predecessor.
 //!
 //! The block before a loop stays even when it is empty, as a place to hoist to.
@@ -15,7 +15,7 @@ use crate::walk::terminator;
 const MAX_NEW_ARGS: usize = 4;
 
 define_pass! {
-    /// Folds decided branches, skips empty blocks, merges blocks and drops needless parameters.
+    /// Folds constant branches, skips empty blocks, merges blocks and drops needless parameters.
     SimplifyCfg {}
     buffers {
         nodes: Table<Block, Node>,

@@ -1,5 +1,5 @@
 //! Jump threading: an edge that decides its target's branch gets a copy of that block, which
-//! jumps straight on. Loop headers are left alone, since a way around one is a second entrance.
+//! jumps straight on. Loop headers are left alone, since a way around one is a second entry.
 
 use farrier_ir::{Block, Effect, Function, Opcode, Predecessor, Value, evaluate};
 

@@ -4,8 +4,8 @@
 //! level read only finished ones below it, so they are done in parallel, and the result does not
 //! depend on the threads. Calls within a component stay.
 //!
-//! The inner passes run on the callees of a level once their own calls are inlined, and so before any
-//! caller weighs them.
+//! The inner passes run on the callees of a level once their own calls are inlined, and so before
+//! their inline cost is computed.
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -64,7 +64,7 @@ struct Finished<'a> {
 struct Node<'a> {
     level: u32,
     /// Calls of it, and places that hold its address.
-    mentions: u32,
+    use_count: u32,
     is_called: bool,
     /// A callee's body, once it no longer changes.
     body: Option<&'a Function>,
@@ -129,7 +129,7 @@ impl Inline {
     }
 }
 
-/// Finds each symbol's level and mentions.
+/// Finds each symbol's level and number of uses.
 fn call_graph<'a>(module: &Module) -> Table<Symbol, Node<'a>> {
     let mut nodes: Table<Symbol, Node<'_>> = Table::default();
     let mut graph = DiGraph::<(), ()>::new();
@@ -138,14 +138,14 @@ fn call_graph<'a>(module: &Module) -> Table<Symbol, Node<'a>> {
         graph.add_node(());
     }
     for address in module.data().iter().flat_map(|(_, data)| &data.addresses) {
-        nodes[address.symbol].mentions += 1;
+        nodes[address.symbol].use_count += 1;
     }
-    module.declarations.aliases().for_each(|(_, target, _)| nodes[target].mentions += 1);
+    module.declarations.aliases().for_each(|(_, target, _)| nodes[target].use_count += 1);
     let mut analyses = Analyses::default();
     for (caller, function) in module.functions() {
         for inst in references(function, &mut analyses) {
             if inst.symbol().index() < nodes.len() {
-                nodes[inst.symbol()].mentions += 1;
+                nodes[inst.symbol()].use_count += 1;
                 if inst.op != Opcode::SymbolAddr {
                     let [from, to] = [caller, inst.symbol()].map(|s| NodeIndex::new(s.index()));
                     graph.add_edge(from, to, ());
@@ -157,8 +157,8 @@ fn call_graph<'a>(module: &Module) -> Table<Symbol, Node<'a>> {
     // Callees come first. A component's own members are still at level 0.
     for component in kosaraju_scc(&graph) {
         let callees = component.iter().flat_map(|&member| graph.neighbors(member));
-        let below = callees.map(|callee| nodes.rows()[callee.index()].level).max().unwrap_or(0);
-        component.iter().for_each(|member| nodes.rows_mut()[member.index()].level = below + 1);
+        let below = callees.map(|callee| nodes.entries()[callee.index()].level).max().unwrap_or(0);
+        component.iter().for_each(|member| nodes.entries_mut()[member.index()].level = below + 1);
     }
     nodes
 }
@@ -167,7 +167,7 @@ struct Job<'a, 'm> {
     options: &'a Inline,
     declarations: &'a Declarations,
     nodes: &'a Table<Symbol, Node<'m>>,
-    /// Of the caller, and of the callee that is being weighed.
+    /// Of the caller, and of the callee whose inline cost is being computed.
     analyses: Analyses,
     callee_analyses: RefCell<Analyses>,
     inliner: Inliner,
@@ -235,14 +235,14 @@ impl<'a, 'm> Job<'a, 'm> {
     /// Whether any call may be inlined. This is much quicker than to find the loops.
     fn has_candidates(&self, function: &Function) -> bool {
         function
-            .rows()
+            .entries()
             .any(|(_, inst, block)| block != Block::NONE && self.finished_callee(inst).is_some())
     }
 
     #[inline]
     fn finished_callee(&self, inst: &Inst) -> Option<&'a Finished<'m>> {
         let is_call = matches!(inst.op, Opcode::Call | Opcode::TailCall);
-        let node = is_call.then(|| self.nodes.rows().get(inst.symbol().index()))??;
+        let node = is_call.then(|| self.nodes.entries().get(inst.symbol().index()))??;
         let body = node.body?;
         node.finished.get_or_init(|| self.describe(inst.symbol(), body)).as_ref()
     }
@@ -290,7 +290,7 @@ impl<'a, 'm> Job<'a, 'm> {
         let Inline { max_size, max_size_in_loop, max_size_once, .. } = *self.options;
         let declared = self.declarations.declaration(callee);
         let is_local = declared.linkage == Linkage::Local && !declared.has(Attribute::Used);
-        let once = if is_local && self.nodes[callee].mentions == 1 { max_size_once } else { 0 };
+        let once = if is_local && self.nodes[callee].use_count == 1 { max_size_once } else { 0 };
         match depth {
             _ if is_cold || declared.has(Attribute::Cold) => 0,
             0 => max_size.max(once),

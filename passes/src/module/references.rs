@@ -10,7 +10,7 @@ pub(super) fn references<'a>(
     analyses: &'a mut Analyses,
 ) -> impl Iterator<Item = &'a Inst> {
     analyses.invalidate();
-    function.rows().filter_map(|(_, inst, block)| {
+    function.entries().filter_map(|(_, inst, block)| {
         let is_reference = matches!(inst.op, Opcode::Call | Opcode::TailCall | Opcode::SymbolAddr)
             && block != Block::NONE
             && analyses.order(function).contains(block);

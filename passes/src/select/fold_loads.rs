@@ -73,7 +73,7 @@ fn may_pass(load: &Inst, other: &Inst) -> bool {
     let keeps_trap = || load.trap.is_none() || load.trap == other.trap;
     match other.op.effect() {
         Effect::Pure => true,
-        Effect::Partial => load.trap.is_none() && (!other.may_trap() || load.is_removable()),
+        Effect::MayTrap => load.trap.is_none() && (!other.may_trap() || load.is_removable()),
         Effect::Read => keeps_trap() && !load.access().is_ordered() && !other.access().is_ordered(),
         _ => {
             other.op == Opcode::Store

@@ -19,7 +19,7 @@ define_pass! {
     /// Holds values that are only moved and reinterpreted in the registers that spare a transfer.
     InferClasses {}
     buffers {
-        /// Between functions, every row is [`Node::UNSEEN`].
+        /// Between functions, every entry is [`Node::UNSEEN`].
         nodes: Table<Value, Node>,
         /// The values that some move defines or uses.
         members: Vec<Value>,

@@ -42,7 +42,7 @@ fn passes_give_what_their_files_expect() {
     assert_eq!(untested, [""; 0], "these passes have no file");
 }
 
-/// Lists what select passes find. A value is named by its opcode and its number.
+/// Lists what pre-selection analyses find. A value is named by its opcode and its number.
 fn select(module: &Module, passes: &mut [AnyPass]) -> String {
     let (machine, mut text) = (Machine(module.declarations.pointer()), String::new());
     for (symbol, function) in module.functions() {

@@ -1,6 +1,6 @@
 ; passes: KnownBits | Dce
 
-; %byte keeps to 8 bits round the loop. %count does not, so its mask stays.
+; %byte keeps to 8 bits in every iteration. %count does not, so its mask stays.
 fast function @masks(%p: ptr) -> (i32, i32, i32, i64) {
     jump loop(0, 0)
 loop(%byte: i32, %count: i32):

@@ -16,7 +16,7 @@ done:
     ret %result
 }
 
-; News takes a sweep for each parameter, which is more than the pass waits for.
+; News takes an iteration for each parameter, which is more than the pass waits for.
 function @slow(%n: i32) -> i32 {
     jump loop(0, 0, 0, 0, 0, 0, 0, 0)
 loop(%a: i32, %b: i32, %c: i32, %d: i32, %e: i32, %f: i32, %g: i32, %h: i32):

@@ -44,7 +44,7 @@ done:
     ret %sum
 }
 
-; Each sweep shows only one more parameter to vary, so the analysis gives up on cycles. %same still goes.
+; Each iteration shows only one more parameter to vary, so the analysis gives up on cycles. %same still goes.
 function @slow_to_settle(%x: i32, %y: i32) -> i32 {
     jump loop(%x, %x, %x, %x, %x, %x, %x, %x, %x, %x, %x)
 loop(%same: i32, %a: i32, %b: i32, %c: i32, %d: i32, %e: i32, %f: i32, %g: i32, %h: i32, %i: i32, %j: i32):

@@ -12,7 +12,7 @@ use crate::operand::VReg;
 use crate::reg_tables::set_bits;
 use crate::registers::{Class, MAX_CLASSES, Units};
 
-/// A moment, as the number of writes that come before it in the listing.
+/// A program point, as the number of writes that come before it in the listing.
 pub(super) type Time = u32;
 
 /// Where the contents of a location come from.

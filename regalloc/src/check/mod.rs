@@ -1,11 +1,11 @@
 //! A symbolic checker, which relies on nothing that guides the allocator.
 //!
-//! [`shape`] checks each instruction and edit on its own. [`trace`] then proves that every use finds
-//! its value on every path.
+//! [`constraints`] checks each instruction and edit on its own. [`trace`] then proves that every
+//! use finds its value on every path.
 
+mod constraints;
 mod cycles;
 mod history;
-mod shape;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -73,7 +73,7 @@ pub enum CheckError {
 /// Memory is linear in the size of the code. So is time, nearly, however long the lifetimes are.
 ///
 /// # Errors
-/// The first fault found, in the input or in the allocation.
+/// The first error found, in the input or in the allocation.
 pub fn check(
     function: &Function,
     registers: &RegisterFile,
@@ -87,7 +87,7 @@ impl crate::allocator::Allocator {
     /// Like [`Self::allocate`], but it validates the input first, and [`check`]s the result.
     ///
     /// # Errors
-    /// The first fault found, in the input or in the allocation.
+    /// The first error found, in the input or in the allocation.
     pub fn allocate_checked(
         &mut self,
         function: &Function,
@@ -113,7 +113,7 @@ struct Subject<'a> {
 impl Subject<'_> {
     /// Returns the number of steps that the proof took.
     fn check(self) -> Result<usize, CheckError> {
-        self.check_shape()?;
+        self.check_locally()?;
         let history = History::new(self);
         let mut tracer = Tracer::new(self, &history);
         tracer.prove_reads()?;

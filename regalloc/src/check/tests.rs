@@ -1,4 +1,4 @@
-//! Plants one fault of each kind in an allocation that was written out here, and is right.
+//! Injects one bug of each kind in an allocation that was written out here, and is right.
 
 use super::*;
 use crate::allocation::Edit;
@@ -68,9 +68,9 @@ fn subject() -> (Function, RegisterFile, Allocation) {
     (function, registers, allocation)
 }
 
-fn verdict(plant: impl FnOnce(&mut Allocation)) -> Result<(), CheckError> {
+fn verdict(inject: impl FnOnce(&mut Allocation)) -> Result<(), CheckError> {
     let (function, registers, mut allocation) = subject();
-    plant(&mut allocation);
+    inject(&mut allocation);
     check(&function, &registers, &allocation)
 }
 
@@ -80,9 +80,9 @@ fn misplace(index: usize, reg: Reg) -> Result<(), CheckError> {
 }
 
 macro_rules! assert_caught {
-    ($verdict:expr, $($fault:tt)*) => {
+    ($verdict:expr, $($bug:tt)*) => {
         let verdict = $verdict;
-        assert!(matches!(verdict, Err(CheckError::$($fault)*)), "{verdict:?}");
+        assert!(matches!(verdict, Err(CheckError::$($bug)*)), "{verdict:?}");
     };
 }
 
@@ -185,9 +185,9 @@ fn edits_out_of_order() {
 
 #[test]
 fn a_slot_of_two_values_in_a_function_that_returns_twice() {
-    let verdict = |plant: fn(&mut Allocation)| {
+    let verdict = |inject: fn(&mut Allocation)| {
         let (mut function, registers, mut allocation) = subject();
-        plant(&mut allocation);
+        inject(&mut allocation);
         assert_eq!(check(&function, &registers, &allocation), Ok(()));
         function.set_returns_twice();
         check(&function, &registers, &allocation)

@@ -46,8 +46,8 @@ pub(super) struct Tracer<'a> {
     cycles: Cycles,
     ancestors: Ancestors,
     incoming: Vec<SmallVec<[(Edge, Block); 2]>>,
-    /// By value, its row in `params`. Row 0 stands for every other value.
-    param_rows: Vec<u32>,
+    /// By value, its index in `params`. Entry 0 stands for every other value.
+    param_entries: Vec<u32>,
     params: Vec<Param>,
     /// For each block, the value last followed to its start, and the locations claimed there.
     claimed: Vec<(VReg, SmallVec<[Location; 2]>)>,
@@ -71,13 +71,13 @@ impl<'a> Tracer<'a> {
         let function = subject.function;
         let (blocks, values) = (function.block_count() as usize, function.value_count() as usize);
         let mut incoming = vec![SmallVec::new(); blocks];
-        let (mut param_rows, mut params) = (vec![0; values], vec![Param::default()]);
+        let (mut param_entries, mut params) = (vec![0; values], vec![Param::default()]);
         for block in 0..function.block_count() {
             for edge in function.edges(block) {
                 incoming[function.edge_target(edge) as usize].push((edge, block));
             }
             for (position, param) in (0..).zip(function.params(block)) {
-                param_rows[param.index()] = params.len() as u32;
+                param_entries[param.index()] = params.len() as u32;
                 params.push(Param { block, position, claimed: SmallVec::new() });
             }
         }
@@ -87,7 +87,7 @@ impl<'a> Tracer<'a> {
             cycles: Cycles::new(blocks, &subject.dominators.back_edges),
             ancestors: subject.dominators.ancestors(),
             incoming,
-            param_rows,
+            param_entries,
             params,
             claimed: vec![(VReg::NONE, SmallVec::new()); blocks],
             value: VReg::NONE,
@@ -279,12 +279,12 @@ impl<'a> Tracer<'a> {
     }
 
     fn param(&self, value: VReg) -> &Param {
-        &self.params[self.param_rows[value.index()] as usize]
+        &self.params[self.param_entries[value.index()] as usize]
     }
 
     /// Returns whether the claim is new for the value in hand.
     fn note_claim(&mut self, block: Block, location: Location) -> bool {
-        let param = &mut self.params[self.param_rows[self.value.index()] as usize];
+        let param = &mut self.params[self.param_entries[self.value.index()] as usize];
         let (value, mut locations) = (&mut self.claimed[block as usize], &mut param.claimed);
         // A value can have several turns. Those of a parameter's own block must outlast them.
         if param.block != block {

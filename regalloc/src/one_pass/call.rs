@@ -6,7 +6,7 @@ use crate::operand::{Constraint, Operand};
 use crate::reg_tables::RegSet;
 
 impl Walk<'_> {
-    /// Changes no claim, and returns `None`, if two uses overlap.
+    /// Changes no assignment, and returns `None`, if two uses overlap.
     #[inline]
     pub(super) fn place_call(
         &mut self,

@@ -1,6 +1,6 @@
 //! Sees that each use is dominated by its value's definition.
 //!
-//! A use that claims a register all the way back to the definition plainly is. Every other use
+//! A use whose register is assigned all the way back to the definition plainly is. Every other use
 //! comes to need the value's slot, at the latest at the entry. So only those needs are looked at.
 
 use std::ops::Range;

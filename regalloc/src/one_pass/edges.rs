@@ -61,7 +61,7 @@ impl Walk<'_> {
         known.reg
     }
 
-    /// Claims a register, best the parameter's, if one is free that costs no save.
+    /// Assigns a register, best the parameter's, if one is free that costs no save.
     #[inline]
     fn locate_argument(
         &mut self,
@@ -80,11 +80,11 @@ impl Walk<'_> {
             return None;
         }
         let reg = AllocReg::first(known.class, prefer(free, wanted));
-        self.claim(value, reg);
+        self.assign(value, reg);
         Some(reg)
     }
 
-    /// Places a terminator that no claim may pass. Every argument goes through its slot.
+    /// Places a terminator that no assignment may pass. Every argument goes through its slot.
     #[inline(never)]
     pub(super) fn exit_through_slots(&mut self, edges: Range<Edge>) -> Result<(), Error> {
         let (function, inst) = (self.function, self.inst);
@@ -94,7 +94,7 @@ impl Walk<'_> {
                 known.need_slot(inst, &mut self.dominance);
             }
         }
-        self.place_general(function.shapes[inst as usize])?;
+        self.place_general(function.summaries[inst as usize])?;
         for edge in edges {
             for (index, def) in function.operand_range(inst).zip(function.operands(inst)) {
                 let (value, from) = (def.value(), self.regs.located(self.locations[index]));

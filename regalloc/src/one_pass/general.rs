@@ -1,5 +1,5 @@
 //! Any instruction. Its operands get registers first, as if nothing else were live, and then the
-//! claims that are in their way are evicted.
+//! assignments that are in their way are evicted.
 //!
 //! After it run the stores of its results, then their moves, then the loads of what it evicted.
 
@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::{AllocReg, Mask, RegSet, prefer};
 use crate::search::search;
-use crate::shape::{Shape, demands};
+use crate::summary::{OperandSummary, constraint_bits};
 
 /// The registers that an instruction's operands have taken.
 #[derive(Default)]
@@ -21,21 +21,22 @@ struct Taken {
 
 impl Walk<'_> {
     #[inline(never)]
-    pub(super) fn place_general(&mut self, shape: Shape) -> Result<(), Error> {
-        let (first, list) = (shape.first as usize, &self.function.operands[shape.rows()]);
+    pub(super) fn place_general(&mut self, summary: OperandSummary) -> Result<(), Error> {
+        let (first, list) = (summary.first as usize, &self.function.operands[summary.entries()]);
         let mut clobbers = RegSet::default();
-        if shape.demands & demands::CLOBBERS != 0
+        if summary.constraint_bits & constraint_bits::CLOBBERS != 0
             && let Some(clobber) = self.clobbers.split_off_last()
         {
             clobbers = clobber.regs;
         }
-        let is_like_a_call = shape.is_all_fixed() && shape.demands & demands::SEVERAL_DEFS == 0;
+        let is_like_a_call =
+            summary.is_all_fixed() && summary.constraint_bits & constraint_bits::SEVERAL_DEFS == 0;
         if is_like_a_call && self.place_call(list, first, clobbers).is_some() {
             return Ok(());
         }
         let mut taken = Taken { clobbers, ..Taken::default() };
-        if shape.demands & demands::SEARCH != 0
-            || self.choose(list, first, shape, &mut taken).is_none()
+        if summary.constraint_bits & constraint_bits::SEARCH != 0
+            || self.choose(list, first, summary, &mut taken).is_none()
         {
             self.choose_by_search(list, first, &clobbers)?;
         }
@@ -49,19 +50,19 @@ impl Walk<'_> {
         &mut self,
         list: &[Operand],
         first: usize,
-        shape: Shape,
+        summary: OperandSummary,
         taken: &mut Taken,
     ) -> Option<()> {
         let mut tied = 0u64;
-        if shape.demands & demands::REUSE != 0 {
+        if summary.constraint_bits & constraint_bits::REUSE != 0 {
             for operand in list {
                 if let Constraint::Reuse(input) = operand.constraint() {
                     tied |= 1 << input;
                 }
             }
         }
-        for (is_fixed, kind) in [(true, demands::FIXED), (false, demands::CHOICE)] {
-            if shape.demands & kind == 0 {
+        for (is_fixed, kind) in [(true, constraint_bits::FIXED), (false, constraint_bits::CHOICE)] {
+            if summary.constraint_bits & kind == 0 {
                 continue;
             }
             for (position, &operand) in list.iter().enumerate() {
@@ -111,9 +112,9 @@ impl Walk<'_> {
         if !is_fixed {
             allowed = prefer(
                 allowed,
-                self.free(class) | taken.clobbers[class] | self.claimed(operand.value()),
+                self.free(class) | taken.clobbers[class] | self.assigned(operand.value()),
             );
-            allowed = prefer(allowed, self.claimed(operand.value()));
+            allowed = prefer(allowed, self.assigned(operand.value()));
         }
         let reg = (allowed != 0).then(|| AllocReg::first(class, allowed))?;
         taken.early[class] |= if is_early { reg.bit() } else { 0 };
@@ -122,7 +123,7 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn claimed(&self, value: VReg) -> Mask {
+    fn assigned(&self, value: VReg) -> Mask {
         self.values[value.index()].reg.map_or(0, AllocReg::bit)
     }
 
@@ -148,7 +149,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Brings the claims into line with the operands' locations.
+    /// Brings the assignments into line with the operands' locations.
     #[inline(never)]
     fn commit(&mut self, list: &[Operand], first: usize, clobbers: RegSet) {
         let (mut filled, mut defined) = (RegSet::default(), RegSet::default());
@@ -192,7 +193,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Ends a result's claim. It keeps its `reg` only if it must be moved there; if that would
+    /// Ends a result's assignment. It keeps its `reg` only if it must be moved there; if that would
     /// overwrite a result, it goes through its slot.
     #[inline]
     fn release_result(&mut self, value: VReg, index: usize, defined: &RegSet) {

@@ -1,9 +1,9 @@
 //! The quick allocator: one walk from the last instruction to the first, with no analysis.
 //!
-//! Going backward, a register holds the value that the code behind expects there. A use makes such a
-//! claim, and the definition meets it. A claim that is in the way, or that reaches the top of a
-//! block, is met by a load instead, and the value is then stored right after its definition. Claims
-//! carry on into the block before only if that is the one way in.
+//! Going backward, a register holds the value that the code behind expects there. A use assigns a
+//! register to its value, and the definition writes to it. An assignment that is in the way, or
+//! that reaches the top of a block, ends in a load instead, and the value is then stored right
+//! after its definition. Assignments carry on into the block before only if that is the one way in.
 
 mod call;
 mod dominance;
@@ -22,12 +22,12 @@ use crate::moves::Sequencer;
 use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, Mask, RegSet, RegTables, regs_in};
 use crate::registers::Class;
-use crate::shape::Shape;
+use crate::summary::OperandSummary;
 use crate::table::{NONE, grow, refill};
 use crate::validate::undefined_use;
 use dominance::{Dominance, Needs};
 use edges::Transfer;
-use plain::NO_ROW;
+use plain::NO_INDEX;
 use slots::Slots;
 
 /// What the walk knows of a value.
@@ -37,15 +37,15 @@ struct Value {
     /// walk has passed the definition, the slot's offset.
     slot: u32,
     needs: Needs,
-    /// The register that it has claimed.
+    /// The register that is assigned to it.
     reg: Option<AllocReg>,
     class: Class,
     is_constant: bool,
 }
 
-/// A register's claim.
+/// A register's assignment.
 #[derive(Clone, Copy, Debug)]
-struct Claim {
+struct Assignment {
     value: VReg,
     /// The use that the walk has met most recently.
     used: Inst,
@@ -71,13 +71,13 @@ pub(crate) struct OnePass {
     slots: Slots,
     sequencer: Sequencer,
     unfinished: Unfinished,
-    claims: Option<[Claim; 256]>,
+    assignments: Option<[Assignment; 256]>,
 }
 
 /// What has to wait until every slot is known.
 #[derive(Debug, Default)]
 struct Unfinished {
-    /// The rows of the loads, which name their values in place of slots.
+    /// The entries of the loads, which name their values in place of slots.
     loads: Vec<u32>,
     /// The operands that were left in a slot, by position among all operands.
     slot_operands: Vec<u32>,
@@ -98,9 +98,9 @@ struct Walk<'a> {
     locations: &'a mut [Location],
     /// Last first.
     edits: &'a mut Vec<(Inst, Edit)>,
-    /// The registers that are claimed.
+    /// The registers that are assigned.
     held: RegSet,
-    claims: &'a mut [Claim; 256],
+    assignments: &'a mut [Assignment; 256],
     written: RegSet,
     inst: Inst,
     block_end: Inst,
@@ -128,7 +128,9 @@ impl OnePass {
             locations: &mut out.locations,
             edits: &mut out.edits,
             held: RegSet::default(),
-            claims: self.claims.get_or_insert([Claim { value: VReg::NONE, used: 0 }; 256]),
+            assignments: self
+                .assignments
+                .get_or_insert([Assignment { value: VReg::NONE, used: 0 }; 256]),
             written: RegSet::default(),
             inst: 0,
             block_end: 0,
@@ -171,8 +173,8 @@ impl OnePass {
     }
 
     fn name_slots(&self, function: &Function, out: &mut Allocation) {
-        for &row in &self.unfinished.loads {
-            if let Edit::Load { from, .. } = &mut out.edits[row as usize].1 {
+        for &entry in &self.unfinished.loads {
+            if let Edit::Load { from, .. } = &mut out.edits[entry as usize].1 {
                 *from = self.values[*from as usize].slot;
             }
         }
@@ -187,12 +189,14 @@ impl OnePass {
 impl Walk<'_> {
     #[inline(never)]
     fn run(&mut self, entries: &[Entries], dominators: &Dominators) -> Result<(), Error> {
-        let mut end = self.function.rows_end();
+        let mut end = self.function.entries_end();
         for (block, &start) in self.function.blocks.iter().enumerate().rev() {
             self.dominance.enter(dominators.subtree(block as Block));
             self.allocate_block(start, end)?;
             if !self.is_continuation(block as Block, start, end, entries[block].count) {
-                self.load_claims(&self.function.params[start.param as usize..end.param as usize]);
+                self.load_assignments(
+                    &self.function.params[start.param as usize..end.param as usize],
+                );
             }
             if entries[block].cycle_end != 0 {
                 self.slots.add_cycle(start.inst, entries[block].cycle_end);
@@ -205,49 +209,49 @@ impl Walk<'_> {
     #[inline(always)]
     fn allocate_block(&mut self, start: BlockStart, end: BlockStart) -> Result<(), Error> {
         let edges = start.edge..end.edge;
-        let shapes = &self.function.shapes[start.inst as usize..end.inst as usize];
-        let Some((&terminator, mut body)) = shapes.split_last() else { return Ok(()) };
+        let summaries = &self.function.summaries[start.inst as usize..end.inst as usize];
+        let Some((&terminator, mut body)) = summaries.split_last() else { return Ok(()) };
         (self.inst, self.block_end) = (end.inst - 1, end.inst);
         if self.is_bare(terminator) {
-            self.place_uses(terminator.rows(), NO_ROW, NO_ROW);
+            self.place_uses(terminator.entries(), NO_INDEX, NO_INDEX);
             if start.argument != end.argument {
                 self.pass_arguments(edges);
             }
         } else {
             self.exit_through_slots(edges)?;
         }
-        while let Some(shape) = self.place_easy(&mut body) {
-            self.place_general(shape)?;
+        while let Some(summary) = self.place_easy(&mut body) {
+            self.place_general(summary)?;
         }
         Ok(())
     }
 
-    /// Places instructions from the end of `shapes`, and gives the first one that is not easy.
+    /// Places instructions from the end of `summaries`, and gives the first one that is not easy.
     #[inline(always)]
-    fn place_easy(&mut self, shapes: &mut &[Shape]) -> Option<Shape> {
+    fn place_easy(&mut self, summaries: &mut &[OperandSummary]) -> Option<OperandSummary> {
         loop {
-            let &shape = shapes.split_off_last()?;
+            let &summary = summaries.split_off_last()?;
             self.inst -= 1;
-            if !self.is_easy(shape) {
-                return Some(shape);
+            if !self.is_easy(summary) {
+                return Some(summary);
             }
-            self.place_plain(shape);
+            self.place_plain(summary);
         }
     }
 
     /// Whether it is plain, with so few operands that any class has room for them all.
     #[inline(always)]
-    fn is_easy(&self, shape: Shape) -> bool {
-        shape.is_plain() && shape.end - shape.first <= self.regs.easy_operands
+    fn is_easy(&self, summary: OperandSummary) -> bool {
+        summary.is_plain() && summary.end - summary.first <= self.regs.easy_operands
     }
 
-    /// Whether a terminator leaves every register as it finds it, so that claims can pass it.
+    /// Whether a terminator leaves every register as it finds it, so that assignments can pass it.
     #[inline(always)]
-    fn is_bare(&self, terminator: Shape) -> bool {
+    fn is_bare(&self, terminator: OperandSummary) -> bool {
         self.is_easy(terminator) && terminator.defs == 0
     }
 
-    /// Whether the block before is the only way in, and can meet this block's claims.
+    /// Whether the block before is the only way in, and can take over this block's assignments.
     #[inline]
     fn is_continuation(
         &self,
@@ -262,13 +266,13 @@ impl Walk<'_> {
                 .function
                 .edge_targets(self.function.blocks[block as usize - 1].edge..start.edge)
                 .any(|target| target == block)
-            && self.is_bare(self.function.shapes[start.inst as usize - 1])
+            && self.is_bare(self.function.summaries[start.inst as usize - 1])
     }
 
-    /// Ends every claim at the top of a block: parameters arrive in their registers, the rest are
-    /// loaded.
+    /// Ends every assignment at the top of a block: parameters arrive in their registers, the rest
+    /// are loaded.
     #[inline]
-    fn load_claims(&mut self, params: &[VReg]) {
+    fn load_assignments(&mut self, params: &[VReg]) {
         for &param in params {
             let has_slot = self.settle_slot(param);
             self.arrivals[param.index()] = self.values[param.index()].reg.take();
@@ -282,18 +286,18 @@ impl Walk<'_> {
         std::mem::take(&mut self.held).for_each(|reg| self.load(reg, self.inst));
     }
 
-    /// The registers of a class that overlap no claim.
+    /// The registers of a class that overlap no assignment.
     #[inline(always)]
     fn free(&self, class: Class) -> Mask {
         self.regs.all[class] & !self.regs.blocked(&self.held, class)
     }
 
-    /// Claims a free register for a value that has none.
+    /// Assigns a free register to a value that has none.
     #[inline(always)]
-    fn claim(&mut self, value: VReg, reg: AllocReg) {
+    fn assign(&mut self, value: VReg, reg: AllocReg) {
         self.held.insert(reg);
         self.written.insert(reg);
-        self.claims[reg.index()] = Claim { value, used: self.inst };
+        self.assignments[reg.index()] = Assignment { value, used: self.inst };
         self.values[value.index()].reg = Some(reg);
     }
 
@@ -305,10 +309,11 @@ impl Walk<'_> {
         ));
     }
 
-    /// Meets a register's claim from memory, just before `inst`. The caller frees the register.
+    /// Loads the value that is assigned to a register, just before `inst`. The caller frees the
+    /// register.
     #[inline(always)]
     fn load(&mut self, reg: AllocReg, inst: Inst) {
-        let (value, to) = (self.claims[reg.index()].value, self.regs.physical(reg));
+        let (value, to) = (self.assignments[reg.index()].value, self.regs.physical(reg));
         let known = &mut self.values[value.index()];
         known.reg = None;
         if known.is_constant {
@@ -330,12 +335,12 @@ impl Walk<'_> {
     /// Frees a register that the instruction does not use yet: a constant's, or the longest unused.
     #[inline(never)]
     fn make_room(&mut self, class: Class) -> AllocReg {
-        let (regs, held, claims, values, inst) =
-            (self.regs, self.held, &*self.claims, &*self.values, self.inst);
+        let (regs, held, assignments, values, inst) =
+            (self.regs, self.held, &*self.assignments, &*self.values, self.inst);
         let cost = move |reg: &AllocReg| {
             let mut cost = 0;
             regs.overlaps(*reg).intersection(held).for_each(|held| {
-                let Claim { value, used } = claims[held.index()];
+                let Assignment { value, used } = assignments[held.index()];
                 let is_cheap = used != inst && values[value.index()].is_constant;
                 cost = cost.max(if is_cheap { 0 } else { !used });
             });
@@ -361,7 +366,7 @@ impl Walk<'_> {
     }
 
     /// Stores a result that needs it, right after the instruction. A terminator's edges do that.
-    /// The value gives up its register, so a use that the walk meets later must claim anew.
+    /// The value gives up its register, so a use that the walk meets later needs a new one.
     #[inline(always)]
     fn store_result(&mut self, value: VReg, reg: AllocReg) {
         self.values[value.index()].reg = None;

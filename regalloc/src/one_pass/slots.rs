@@ -29,7 +29,7 @@ pub(super) struct Slots {
     slots: Vec<Slot>,
     /// By value, the number of the slot that it hints for and then of the one that it has.
     chosen: Vec<u32>,
-    /// Slots with their `taken`, oldest first. A row is void once the slot has been handed out
+    /// Slots with their `taken`, oldest first. An entry is void once the slot has been handed out
     /// again.
     queues: PerClass<VecDeque<(u32, Inst)>>,
     /// Disjoint stretches of instructions that a jump backward can repeat, in descending order.
@@ -107,7 +107,7 @@ impl Slots {
     #[inline]
     fn oldest(&mut self, class: Class, last: Inst) -> Option<u32> {
         loop {
-            let (number, taken) = self.queues[class].pop_front_if(|row| last < row.1)?;
+            let (number, taken) = self.queues[class].pop_front_if(|entry| last < entry.1)?;
             let slot = self.slots[number as usize];
             if slot.taken == taken && slot.hints == 0 {
                 return Some(number);

@@ -122,14 +122,14 @@ impl<F: foreign::Function> Job<'_, F> {
 
     fn write_locations(&mut self, insts: std::ops::Range<Inst>, source_insts: foreign::InstRange) {
         let (function, base) = (&self.input.function, self.out.allocs.len());
-        let rows =
+        let entries =
             function.operand_range(insts.start).start..function.operand_range(insts.end - 1).end;
         let mut next = base as u32;
-        for shape in &function.shapes[insts.start as usize..insts.end as usize] {
+        for summary in &function.summaries[insts.start as usize..insts.end as usize] {
             self.out.inst_alloc_offsets.push(next);
-            next = (base + shape.end as usize - rows.start) as u32;
+            next = (base + summary.end as usize - entries.start) as u32;
         }
-        let (locations, mut are_all_plain) = (&self.allocation.locations[rows], true);
+        let (locations, mut are_all_plain) = (&self.allocation.locations[entries], true);
         self.out.allocs.extend(locations.iter().map(|&location| match location {
             Location::Reg(reg) if reg != REPEATED => foreign::Allocation::reg(register(reg)),
             _ => {

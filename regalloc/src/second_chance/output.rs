@@ -62,7 +62,7 @@ impl ScanOutput {
         }
     }
 
-    /// Loads a value, or makes a constant, before `inst`.
+    /// Loads a value, or materialises a constant, before `inst`.
     #[inline]
     pub(crate) fn fetch(&mut self, inst: Inst, value: VReg, is_constant: bool, to: AllocReg) {
         if is_constant {

@@ -55,8 +55,8 @@ fn operand(function: &ours::Function, machine: &Machine, operand: ours::Operand)
         _ => OperandConstraint::Reg,
     };
     let kind = if operand.is_def() { OperandKind::Def } else { OperandKind::Use };
-    let moment = if operand.is_late() { OperandPos::Late } else { OperandPos::Early };
-    Operand::new(value(function, operand.value()), constraint, kind, moment)
+    let position = if operand.is_late() { OperandPos::Late } else { OperandPos::Early };
+    Operand::new(value(function, operand.value()), constraint, kind, position)
 }
 
 fn registers_in(machine: &Machine, class: u8, units: ours::Units) -> PRegSet {

@@ -55,7 +55,7 @@ fn a_use_is_refused_exactly_if_its_definition_does_not_dominate_it() {
         assert_eq!(result, verdict, "seed {seed}: {options:?}\n{function}");
         refused += usize::from(!is_valid);
     }
-    assert!(refused >= seeds.count() / 4, "only {refused} functions had a fault");
+    assert!(refused >= seeds.count() / 4, "only {refused} functions had an error");
 }
 
 #[test]

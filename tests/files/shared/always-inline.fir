@@ -35,7 +35,7 @@ local always_inline function @remember(%from: ptr) -> struct 8 align 4 [0: i32] 
     ret %memory
 }
 
-; The stack that a copy takes is freed in each round.
+; The stack that a copy takes is freed in each iteration.
 ; run: rounds(300) == 300
 function @rounds(%count: i32) -> i32 {
     jump loop(0)

@@ -27,7 +27,7 @@ const SCALARS: [(&str, Type, Extension); 11] = [
     ("vector", Type::V128, Extension::None),
 ];
 
-/// The rows of [`SCALARS`] that C widens when they are variadic.
+/// The entries of [`SCALARS`] that C widens when they are variadic.
 const PROMOTED: usize = 5;
 
 /// No value is larger.

@@ -44,7 +44,10 @@ fn instructions(compiler: &Compiler, module: &Module) -> Result<Option<Listing>>
     let functions = compiled.functions().iter().map(|function| {
         let range = function.offset..function.offset + function.code.inst_bytes;
         let own = placed.iter().filter(|(offset, _)| range.contains(offset));
-        (compiled.name(function.referent).into_owned(), own.map(|(_, line)| line.clone()).collect())
+        (
+            compiled.name(function.reloc_target).into_owned(),
+            own.map(|(_, line)| line.clone()).collect(),
+        )
     });
     Ok(Some(functions.collect()))
 }

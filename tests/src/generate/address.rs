@@ -10,9 +10,9 @@ use super::{Feature, REGION_BYTES, STATE_INDEX};
 
 /// An address in the lower half of a region, which later accesses may use again.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Spot {
+pub(super) struct MemoryLocation {
     region: Region,
-    /// It lies `detour` bytes before the spot.
+    /// It lies `detour` bytes before the location.
     address: Value,
     detour: i32,
     align: u32,
@@ -79,41 +79,45 @@ impl Writer<'_> {
         self.reusable(loaded)
     }
 
-    fn new_spot(&mut self, region: Region, align: u32) -> Spot {
+    fn new_location(&mut self, region: Region, align: u32) -> MemoryLocation {
         let address = self.base(region);
-        let mut spot = Spot { region, address, detour: 0, align: 16, parts: None };
+        let mut location = MemoryLocation { region, address, detour: 0, align: 16, parts: None };
         if region.field_bytes.is_some() {
-            return spot;
+            return location;
         }
         if self.one_in(2) {
             let index = self.index(align);
             let (x, y) = self.pick(&[(address, index), (address, index), (index, address)]);
             let widened = self.b.function()[index];
-            spot.parts =
+            location.parts =
                 (widened.op == Opcode::Uext && x == address).then(|| (address, widened.arg(0)));
-            (spot.address, spot.align) = (self.b.iadd(x, y), align);
+            (location.address, location.align) = (self.b.iadd(x, y), align);
         }
         if self.one_in(4) {
             let size = 1 << self.pick(&[2, 4, 7, 8, 10, 11, 12, 15, 20, 30]);
-            (spot.detour, spot.parts) = (self.pick(&[size, -size, size - 1, size + 8]), None);
-            spot.address =
-                self.address_with_constant(Opcode::Iadd, spot.address, (-spot.detour).into());
+            (location.detour, location.parts) =
+                (self.pick(&[size, -size, size - 1, size + 8]), None);
+            location.address = self.address_with_constant(
+                Opcode::Iadd,
+                location.address,
+                (-location.detour).into(),
+            );
         }
-        self.spots.push(spot);
-        spot
+        self.locations.push(location);
+        location
     }
 
     /// Often one that was used just before, so that accesses meet.
-    fn spot(&mut self, access: Access, is_written: bool) -> Spot {
-        let fits = |spot: &&Spot| {
-            (spot.region.is_writable || !is_written) && spot.align >= access.align.into()
+    fn location(&mut self, access: Access, is_written: bool) -> MemoryLocation {
+        let fits = |location: &&MemoryLocation| {
+            (location.region.is_writable || !is_written) && location.align >= access.align.into()
         };
-        let recent: Vec<_> = self.spots.iter().rev().filter(fits).take(2).copied().collect();
+        let recent: Vec<_> = self.locations.iter().rev().filter(fits).take(2).copied().collect();
         if !recent.is_empty() && self.one_in(2) {
             return self.pick(&recent);
         }
         let region = self.region(Some(access.bytes.into()), is_written);
-        self.new_spot(region, access.align.into())
+        self.new_location(region, access.align.into())
     }
 
     /// An address, and an access of `size`.
@@ -127,7 +131,8 @@ impl Writer<'_> {
         if !is_atomic && self.one_in(2) {
             access.align = 1 << self.random.u32(..=size.bytes().ilog2());
         }
-        let Spot { region, mut address, detour, parts, .. } = self.spot(access, is_written);
+        let MemoryLocation { region, mut address, detour, parts, .. } =
+            self.location(access, is_written);
         access.kind = match self.random.u8(..12) {
             _ if is_atomic => AccessKind::Atomic,
             0 => AccessKind::Volatile,

@@ -1,4 +1,4 @@
-//! Values that find faults: the edges of types, of immediates and of conversions.
+//! Values that find bugs: the edges of types, of immediates and of conversions.
 
 use farrier_ir::{Shape, Type};
 use fastrand::Rng;

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use farrier_ir::{
-    Convention, Declarations, Effect, FloatCond, Function, Immediate, Inst, IntCond, Kind, Opcode,
-    Shape, Signature, Type, Value, verify_function,
+    Convention, Declarations, Effect, FloatCond, Function, Immediate, Inst, IntCond, Opcode, Shape,
+    Signature, Type, TypeConstraint, Value, verify_function,
 };
 
 /// An operation with its types, shape, condition and lane all chosen.
@@ -23,7 +23,7 @@ impl Form {
     pub fn all() -> &'static [Self] {
         static ALL: LazyLock<Vec<Form>> = LazyLock::new(|| {
             let computes = |op: &&Opcode| {
-                matches!(op.effect(), Effect::Pure | Effect::Partial)
+                matches!(op.effect(), Effect::Pure | Effect::MayTrap)
                     && !op.info().operands.is_empty()
                     && !matches!(op, Opcode::Alias | Opcode::TrapIf)
             };
@@ -67,10 +67,10 @@ impl Form {
     }
 }
 
-fn choices(kind: Kind, inst: &Inst) -> Vec<Type> {
+fn choices(kind: TypeConstraint, inst: &Inst) -> Vec<Type> {
     let allowed = |ty: &Type| match kind {
-        Kind::Int => ty.is_int(),
-        Kind::Float => ty.is_float(),
+        TypeConstraint::Int => ty.is_int(),
+        TypeConstraint::Float => ty.is_float(),
         _ => kind.fixed(inst, Type::I64).map_or(*ty != Type::Void, |fixed| fixed == *ty),
     };
     Type::ALL.iter().copied().filter(allowed).collect()

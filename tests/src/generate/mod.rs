@@ -1,8 +1,8 @@
 //! Random modules whose behaviour is fully defined.
 //!
-//! A module ends, commits no misuse, and never lets an address, an unwritten byte or an arbitrary
-//! NaN reach a result. What it computes goes into a hash, which its `digest` function reports
-//! along with all writable data.
+//! A module ends, has no undefined behaviour, and never lets an address, an unwritten byte or an
+//! arbitrary NaN reach a result. What it computes goes into a hash, which its `digest` function
+//! reports along with all writable data.
 
 mod address;
 mod calls;

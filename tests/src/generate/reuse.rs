@@ -4,7 +4,7 @@
 //! else reads. So any inner value may get other uses: before its user, after it, or in a later
 //! block, and as a plain value or as a part of another tree.
 
-use farrier_ir::{Block, InstBuilder, IntCond, Kind, Type, Value};
+use farrier_ir::{Block, InstBuilder, IntCond, Type, TypeConstraint, Value};
 
 use super::writer::Writer;
 use super::{Feature, canonical_nans};
@@ -100,7 +100,7 @@ impl Writer<'_> {
     /// Gives a value one use, mostly of a kind that looks through it.
     pub(super) fn use_once(&mut self, value: Value) {
         let ty = self.ty(value);
-        let is_test = self.b.function()[value].op.info().result == Kind::I32;
+        let is_test = self.b.function()[value].op.info().result == TypeConstraint::I32;
         match self.random.u8(..if is_test { 12 } else { 6 }) {
             0 => self.observe(value),
             1 | 2 => self.store_value(value),

@@ -5,7 +5,7 @@ use farrier_ir::{
 };
 use fastrand::Rng;
 
-use super::address::Spot;
+use super::address::MemoryLocation;
 use super::memory::Region;
 use super::reuse::Reused;
 use super::{Callee, Feature, Plan, STATE_BUDGET, STATE_HASH, pick, random_value};
@@ -22,7 +22,7 @@ pub(super) struct Writer<'a> {
     pub(super) reused: Option<Reused>,
     pub(super) regions: Vec<Region>,
     /// Addresses, and the operands of integer comparisons, that dominate this point.
-    pub(super) spots: Vec<Spot>,
+    pub(super) locations: Vec<MemoryLocation>,
     pub(super) compared: Vec<(Value, Value)>,
     /// How often this point may run in one call, and the sum of that over all statements so far.
     pub(super) frequency: u32,
@@ -48,7 +48,7 @@ pub(super) fn write<'a>(
     index: usize,
 ) -> u32 {
     let (hash, own) = (b.add_variable(plan.pointer), &plan.callees[index]);
-    let (variables, kept, regions, spots, compared) = Default::default();
+    let (variables, kept, regions, locations, compared) = Default::default();
     let mut writer = Writer {
         b,
         random,
@@ -59,7 +59,7 @@ pub(super) fn write<'a>(
         kept,
         reused: None,
         regions,
-        spots,
+        locations,
         compared,
         frequency: 1,
         cost: 0,
@@ -206,12 +206,12 @@ impl Writer<'_> {
     /// Runs `write`, and then observes and forgets the values that it kept.
     pub(super) fn scope(&mut self, write: impl FnOnce(&mut Self)) {
         let (kept, regions) = (self.kept.len(), self.regions.len());
-        let (spots, compared) = (self.spots.len(), self.compared.len());
+        let (locations, compared) = (self.locations.len(), self.compared.len());
         self.nesting += 1;
         write(self);
         self.nesting -= 1;
         self.regions.truncate(regions);
-        self.spots.truncate(spots);
+        self.locations.truncate(locations);
         self.compared.truncate(compared);
         self.kept.split_off(kept).into_iter().for_each(|value| self.observe(value));
     }

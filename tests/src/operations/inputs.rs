@@ -1,6 +1,6 @@
 //! Chooses the uses of a form, and the operands that each is given.
 
-use farrier_ir::{Kind, Opcode, Type};
+use farrier_ir::{Opcode, Type, TypeConstraint};
 use fastrand::Rng;
 
 use super::uses::{Consumer, Setting, Use, has_room_above};
@@ -8,7 +8,7 @@ use crate::generate::{Form, edge_values, random_lanes, random_value, shuffle_mas
 
 /// The bits that are shifted, if the last operand is a count.
 fn shifted_bits(form: &Form) -> Option<u32> {
-    let has_count = form.inst.op.info().operands[1..].last() == Some(&Kind::I32);
+    let has_count = form.inst.op.info().operands[1..].last() == Some(&TypeConstraint::I32);
     has_count.then(|| form.shape().map_or(form.inst.ty, |shape| shape.lane()).bits())
 }
 
@@ -88,7 +88,7 @@ pub(super) fn varied_uses(random: &mut Rng, form: &Form) -> Vec<Use> {
         settings.extend(constants.into_iter().map(|bits| Setting::Constant(position, bits)));
     }
     // Targets have special branches for comparisons with particular constants.
-    let is_test = form.inst.op.info().result == Kind::I32;
+    let is_test = form.inst.op.info().result == TypeConstraint::I32;
     let mut uses = Vec::new();
     for (at, setting) in settings.into_iter().enumerate() {
         let stored = Use { setting, is_checked: at % 2 == 1, ..plain_use(random, form) };

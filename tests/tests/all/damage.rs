@@ -4,7 +4,7 @@ use farrier::Pipeline;
 use farrier_tests::{LlvmSamples, compile_llvm, skip_for_tool};
 
 #[test]
-fn damaged_llvm_ir_causes_no_fault() {
+fn damaged_llvm_ir_causes_no_bug() {
     let Ok(samples) = LlvmSamples::new().inspect_err(|why| skip_for_tool("LLVM's readers", why))
     else {
         return;
@@ -12,7 +12,7 @@ fn damaged_llvm_ir_causes_no_fault() {
     let pipeline = Pipeline::preset("O2").unwrap();
     let compiles = |&seed: &u64| {
         compile_llvm(&samples.damaged(seed), &pipeline)
-            .unwrap_or_else(|fault| panic!("seed {seed}: {fault}"))
+            .unwrap_or_else(|bug| panic!("seed {seed}: {bug}"))
     };
     let compiled = (0..400).filter(compiles).count();
     assert!((40..360).contains(&compiled), "{compiled}");

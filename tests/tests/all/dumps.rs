@@ -48,7 +48,7 @@ fn a_dump_of_a_random_module_gives_the_same_bytes() {
     }
 }
 
-/// A dump leaves out the second call, and the rows that would make `small` look larger.
+/// A dump leaves out the second call, and the entries that would make `small` look larger.
 #[test]
 fn what_cannot_be_reached_does_not_steer_inlining() {
     let chain = |name: &str, count| {

@@ -1,4 +1,4 @@
-//! The stress shapes in IR text give right code. `tests/bench/scaling --ir` tries them at full size.
+//! The stress cases in IR text give right code. `tests/bench/scaling --ir` tries them at full size.
 
 use farrier::{Compiler, Pipeline};
 use farrier_ir::parse;
@@ -6,7 +6,7 @@ use farrier_tests::{Call, Case, on_each_machine, targets};
 
 use crate::stress::{output, shapes};
 
-/// How many times smaller than usual the shapes are made.
+/// How many times smaller than usual the cases are made.
 const SMALLER: usize = 10;
 
 #[test]

@@ -1,6 +1,6 @@
 //! Passes leave random modules valid, and doing the same, by the interpreter.
 
-#[expect(dead_code, reason = "select passes are tested by running their code")]
+#[expect(dead_code, reason = "pre-selection analyses are tested by running their code")]
 #[path = "../../../passes/tests/all/support.rs"]
 mod support;
 

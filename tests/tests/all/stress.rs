@@ -1,4 +1,4 @@
-//! The stress shapes of the scripts in `tests/bench`, at a size for tests.
+//! The stress cases of the scripts in `tests/bench`, at a size for tests.
 
 use std::path::Path;
 use std::process::Command;
@@ -13,12 +13,12 @@ fn run(script: &str, args: &[&str]) -> Result<String, farrier::Error> {
     Toolchain::output(command).map(|text| String::from_utf8(text).unwrap())
 }
 
-/// What the script prints. Without Python it says that the shapes are skipped.
+/// What the script prints. Without Python it says that the cases are skipped.
 pub(crate) fn output(script: &str, args: &[&str]) -> Option<String> {
-    run(script, args).map_err(|error| skip_for_tool("the stress shapes", error)).ok()
+    run(script, args).map_err(|error| skip_for_tool("the stress cases", error)).ok()
 }
 
-/// The name and text of each shape, so many times `smaller` than usual.
+/// The name and text of each case, so many times `smaller` than usual.
 pub(crate) fn shapes(script: &str, smaller: usize) -> Option<Vec<(String, String)>> {
     let write = |line: &str| {
         let (name, usual) = line.split_once(' ').unwrap();

@@ -40,7 +40,7 @@ struct Entry {
 
 /// The latest address of some recent roots, direct-mapped.
 pub(super) struct AddressCache {
-    rows: [Entry; ROWS],
+    entries: [Entry; ROWS],
     /// Only the entries of this generation count.
     generation: u32,
 }
@@ -49,7 +49,7 @@ impl AddressCache {
     pub(super) fn new() -> Self {
         let index = Index { root: Value::NONE, displacement: 0 };
         Self {
-            rows: [Entry { index, address: Value::NONE, extent: 0, generation: 0 }; ROWS],
+            entries: [Entry { index, address: Value::NONE, extent: 0, generation: 0 }; ROWS],
             generation: 0,
         }
     }
@@ -63,7 +63,7 @@ impl AddressCache {
     /// A cached address, and how far `index` is past it, if that is at most `reach`.
     #[inline]
     pub(super) fn find(&self, index: Index, reach: u32) -> Option<(Value, u32)> {
-        let entry = &self.rows[index.root.index() % ROWS];
+        let entry = &self.entries[index.root.index() % ROWS];
         let distance = index.displacement.wrapping_sub(entry.index.displacement);
         ((entry.index.root == index.root)
             & (entry.generation == self.generation)
@@ -74,7 +74,7 @@ impl AddressCache {
     /// Whether accesses have shown that `extent` bytes from `index` are in the memory.
     #[inline]
     pub(super) fn covers(&self, index: Index, extent: u64) -> bool {
-        let known = self.rows[index.root.index() % ROWS].extent;
+        let known = self.entries[index.root.index() % ROWS].extent;
         self.find(index, u32::MAX)
             .is_some_and(|(_, distance)| u64::from(distance) + extent <= known)
     }
@@ -82,14 +82,14 @@ impl AddressCache {
     /// An access that ends `extent` bytes past the address that was found for `index` must follow.
     #[inline]
     pub(super) fn extend(&mut self, index: Index, extent: u64) {
-        let row = &mut self.rows[index.root.index() % ROWS];
+        let row = &mut self.entries[index.root.index() % ROWS];
         row.extent = row.extent.max(extent);
     }
 
     /// An access that ends `extent` bytes past this address must follow.
     #[inline]
     pub(super) fn add(&mut self, index: Index, address: Value, extent: u64) {
-        self.rows[index.root.index() % ROWS] =
+        self.entries[index.root.index() % ROWS] =
             Entry { index, address, extent, generation: self.generation };
     }
 }

@@ -171,7 +171,7 @@ impl FlowGraph {
         self.nodes[header as usize].outer_header
     }
 
-    /// Whether a loop may go round again after `block`, which is not before its header.
+    /// Whether a loop may iterate again after `block`, which is not before its header.
     #[inline]
     pub(super) fn may_repeat_after(&self, header: BlockNumber, block: BlockNumber) -> bool {
         block <= self.nodes[header as usize].last_latch

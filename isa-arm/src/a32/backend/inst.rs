@@ -38,7 +38,7 @@ pub(super) enum Operand2Form {
 /// A data-processing instruction without its result. Its registers are the first operand, unless
 /// it is a move, and those of the second.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
+pub(super) struct AluTemplate {
     pub(super) op: Alu,
     pub(super) second: Operand2Form,
 }
@@ -46,11 +46,11 @@ pub(super) struct Step {
 /// What sets the flags.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Check {
-    One(Step),
+    One(AluTemplate),
     /// The second runs only if the first found its operands equal.
-    IfEqual(Step, Step),
+    IfEqual(AluTemplate, AluTemplate),
     /// The second takes the carry of the first.
-    Chained(Step, Step),
+    Chained(AluTemplate, AluTemplate),
     /// Two float registers.
     Float,
     /// One float register.
@@ -72,9 +72,9 @@ pub(super) enum Update {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Inst {
-    Step(Step),
+    AluTemplate(AluTemplate),
     /// Two results, and a step for each. The second takes the carry of the first.
-    Chain(Step, Step),
+    Chain(AluTemplate, AluTemplate),
     Unary(Unary),
     Binary(Binary),
     /// Result, two factors, sum.
@@ -96,12 +96,12 @@ pub(super) enum Inst {
     },
 
     /// Result, check, and the steps for when the condition holds and when not.
-    Choose(Check, Cond, Step, Step),
+    Choose(Check, Cond, AluTemplate, AluTemplate),
     /// Result, check, and two float or vector registers.
     ChooseFloat(Check, Cond),
     Branch(Check, Cond, Destination),
     /// Scratch, and the comparison of the index with the table's length.
-    Switch(Step),
+    Switch(AluTemplate),
 
     /// Data, address.
     Transfer(Transfer, Memory),

@@ -14,7 +14,7 @@ use farrier_machine::ir::{
 };
 use farrier_machine::regalloc::{Class, Reg, RegisterFile, Subset};
 use farrier_machine::{
-    CRules, CallingConvention, FLOAT, Features, INT, Isa, Platform, Role, Target, Transport,
+    ArgClass, ArgContext, CRules, CallingConvention, FLOAT, Features, INT, Isa, Platform, Target,
     VECTOR, backend, homogeneous_floats,
 };
 
@@ -115,11 +115,11 @@ impl Isa for Arm32 {
         }
     }
 
-    fn classify(&self, aggregate: &Aggregate, role: Role) -> Transport {
-        match homogeneous_floats(aggregate).filter(|_| role.may_use_floats) {
-            Some(fields) => Transport::Registers(fields),
-            None if role.is_result && aggregate.bytes > 4 => Transport::Memory,
-            None => Transport::Integers,
+    fn classify(&self, aggregate: &Aggregate, context: ArgContext) -> ArgClass {
+        match homogeneous_floats(aggregate).filter(|_| context.may_use_floats) {
+            Some(fields) => ArgClass::Registers(fields),
+            None if context.is_result && aggregate.bytes > 4 => ArgClass::Memory,
+            None => ArgClass::Integers,
         }
     }
 

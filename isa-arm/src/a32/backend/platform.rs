@@ -65,7 +65,7 @@ fn attributes(has_divide: bool) -> Vec<u8> {
 }
 
 const fn at(offset: u8, kind: u32) -> ElfRelocation {
-    ElfRelocation { offset, kind, addend: 0, symbol: ElfSymbol::Referent }
+    ElfRelocation { offset, kind, addend: 0, symbol: ElfSymbol::RelocTarget }
 }
 
 /// Addresses wrap at 32 bits, so every distance has a value.

@@ -11,12 +11,12 @@ use farrier_machine::ir::{
 };
 use farrier_machine::regalloc::{Reg, RegisterFile};
 use farrier_machine::{
-    Bank, CRules, CallingConvention, FLOAT, Features, INT, Isa, Platform, Role, Target, Transport,
-    VaList, backend, homogeneous_floats, shared_opcodes,
+    ArgClass, ArgContext, Bank, CRules, CallingConvention, FLOAT, Features, INT, Isa, Platform,
+    Target, VaList, backend, homogeneous_floats, shared_opcodes,
 };
 
 use abi::{FP, LINK, SP, ZERO};
-use encode::{Recent, Reference};
+use encode::{PeepholeState, Reference};
 use inst::Inst;
 use lower::transfer;
 
@@ -42,7 +42,7 @@ struct Aarch64 {
 impl Isa for Aarch64 {
     type Inst = Inst;
     type LabelUse = Reference;
-    type State = Recent;
+    type State = PeepholeState;
 
     const WIDENING: Opcode = Opcode::Uext;
     const ZERO: Option<Reg> = Some(ZERO);
@@ -85,12 +85,12 @@ impl Isa for Aarch64 {
         }
     }
 
-    fn classify(&self, aggregate: &ir::Aggregate, _: Role) -> Transport {
+    fn classify(&self, aggregate: &ir::Aggregate, _: ArgContext) -> ArgClass {
         match homogeneous_floats(aggregate) {
-            Some(fields) => Transport::Registers(fields),
-            None if aggregate.kind == ir::AggregateKind::Opaque => Transport::Memory,
-            None if aggregate.bytes <= 16 => Transport::Integers,
-            None => Transport::Reference,
+            Some(fields) => ArgClass::Registers(fields),
+            None if aggregate.kind == ir::AggregateKind::Opaque => ArgClass::Memory,
+            None if aggregate.bytes <= 16 => ArgClass::Integers,
+            None => ArgClass::Reference,
         }
     }
 

@@ -95,7 +95,7 @@ pub fn fcsel(precision: Precision, cond: Cond) -> Op<V, V, V> {
     Single::Fcsel.with(precision.field() | (cond as u32) << 12)
 }
 
-/// Makes a constant.
+/// Materialises a constant.
 #[inline]
 pub fn fmov_immediate(precision: Precision, value: FloatImmediate) -> Op<V> {
     Single::Fmov.with(precision.field() | u32::from(value.byte()) << 13)

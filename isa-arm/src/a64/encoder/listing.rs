@@ -108,7 +108,7 @@ mod tests {
     fn instructions_read_as_words() {
         let (w, x) = (Width::W, Width::X);
         let extend = Extend { from: Size::S, is_signed: true, shift: 2 };
-        let rows: [(Template, &str); _] = [
+        let entries: [(Template, &str); _] = [
             (Sum::Sub.immediate(w, 80).unwrap().into(), "Sub i32 #80"),
             (Compare::Cmp.immediate(x, 0x5000).unwrap().into(), "Cmp i64 #20480"),
             (Sum::Add.extended(x, extend).into(), "Add i64 sxtw #2"),
@@ -125,7 +125,7 @@ mod tests {
             (LaneTransfer::St1.op(Size::H, 5).into(), "St1 i16 lane 5"),
             (ins_lane(Size::S, 3, 1).into(), "InsLane i32 lane 1 to 3"),
         ];
-        for (template, text) in rows {
+        for (template, text) in entries {
             assert_eq!(format!("{template:?}"), text);
         }
     }

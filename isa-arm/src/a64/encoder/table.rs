@@ -1,5 +1,5 @@
-//! The opcodes, by family. A family's members differ only in these bits. A row that ends in letters
-//! has only lanes of those sizes.
+//! The opcodes, by family. A family's members differ only in these bits. An entry that ends in
+//! letters has only lanes of those sizes.
 
 use std::fmt;
 

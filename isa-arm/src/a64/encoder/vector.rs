@@ -161,7 +161,7 @@ pub fn ext(from: u8) -> Op<V, V, V> {
     Single::Ext.with(Size::B.start(from) << 11 | Size::B.require_lane(from))
 }
 
-/// Makes a constant: `movi`, `mvni` or `fmov`.
+/// Materialises a constant: `movi`, `mvni` or `fmov`.
 #[inline]
 pub fn movi(VectorImmediate { op, cmode, byte }: VectorImmediate) -> Op<V> {
     let (op, cmode, byte) = (u32::from(op), u32::from(cmode), u32::from(byte));

@@ -10,7 +10,7 @@ mod vector;
 
 use farrier_machine::ir::{Symbol, TrapCode, Type, int_types};
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Callee, Constant, Encoding, FLOAT, INT, Label, Memory, Returning, TlsCall};
+use farrier_machine::{Callee, Constant, Encoding, FLOAT, INT, Label, Memory, ReturnInfo, TlsCall};
 pub(super) use reference::Reference;
 
 use super::RiscV;
@@ -188,7 +188,7 @@ impl Encoding for RiscV {
     #[inline]
     fn encode(e: &mut Out, inst: &Inst) {
         let word = match *inst {
-            Inst::Alone(op) => op.alone(),
+            Inst::Nullary(op) => op.alone(),
             Inst::Unary(op) => {
                 let [to, from] = e.take();
                 op.unary(to, from)
@@ -315,7 +315,7 @@ impl Encoding for RiscV {
         frame::move_stack(e, bytes);
     }
 
-    fn call(e: &mut Out, callee: Callee<Reg>, _: Returning) {
+    fn call(e: &mut Out, callee: Callee<Reg>, _: ReturnInfo) {
         symbols::jump_and_link(e, Register::RA, callee);
     }
 
@@ -327,8 +327,8 @@ impl Encoding for RiscV {
         symbols::jump_and_link(e, ZERO, callee);
     }
 
-    fn ret(e: &mut Out, returning: Returning) {
-        frame::move_stack(e, returning.pops as i32);
+    fn ret(e: &mut Out, return_info: ReturnInfo) {
+        frame::move_stack(e, return_info.pops as i32);
         e.with(Op::Jalr, ZERO, Register::RA, 0);
     }
 }

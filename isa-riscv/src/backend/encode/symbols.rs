@@ -2,7 +2,7 @@
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Addressing, Callee, Referent, RelocKind};
+use farrier_machine::{Addressing, Callee, RelocKind, RelocTarget};
 
 use super::{Assemble, Out, Reference, T1, ZERO, register, whole_access};
 use crate::backend::abi::A0;
@@ -11,7 +11,7 @@ use crate::encoder::{Op, Register};
 
 pub(super) fn relocated(
     e: &mut Out,
-    target: (&'static RelocKind, Referent),
+    target: (&'static RelocKind, RelocTarget),
     op: Op,
     to: Register,
     through: Register,
@@ -29,7 +29,7 @@ pub(super) fn address(e: &mut Out, symbol: Symbol, addressing: Addressing) {
         Addressing::InitialExec => (&INITIAL_EXEC, load),
         Addressing::LocalDynamic => unreachable!("the psABI has no such model"),
     };
-    relocated(e, (kind, Referent::Symbol(symbol)), op, to, to);
+    relocated(e, (kind, RelocTarget::Symbol(symbol)), op, to, to);
     if addressing == Addressing::InitialExec {
         e.put(Op::Add.registers(to, to, Register::TP));
     }
@@ -38,19 +38,19 @@ pub(super) fn address(e: &mut Out, symbol: Symbol, addressing: Addressing) {
 pub(super) fn thread_local_call(e: &mut Out, symbol: Symbol) {
     relocated(
         e,
-        (&GENERAL_DYNAMIC, Referent::Symbol(symbol)),
+        (&GENERAL_DYNAMIC, RelocTarget::Symbol(symbol)),
         Op::Addi,
         register(A0),
         register(A0),
     );
-    jump_and_link(e, Register::RA, Callee::Far(Referent::Library(&"__tls_get_addr")));
+    jump_and_link(e, Register::RA, Callee::Far(RelocTarget::Library(&"__tls_get_addr")));
 }
 
 pub(super) fn jump_and_link(e: &mut Out, link: Register, callee: Callee<Reg>) {
     match callee {
-        Callee::Near(referent) | Callee::Far(referent) => {
+        Callee::Near(reloc_target) | Callee::Far(reloc_target) => {
             let through = if link == ZERO { T1 } else { link };
-            relocated(e, (&Kinds::of(e.isa).call, referent), Op::Jalr, link, through);
+            relocated(e, (&Kinds::of(e.isa).call, reloc_target), Op::Jalr, link, through);
         }
         Callee::Indirect(address) => e.with(Op::Jalr, link, register(address), 0),
     }

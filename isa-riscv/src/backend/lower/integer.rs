@@ -23,7 +23,7 @@ pub(super) fn sum(cx: &mut Cx, value: Value) {
     let ((x, y), op) = (cx.constant_last(inst), cx.isa.sized(inst.ty, Op::Add, Op::Addw));
     if let Some(mut addend) = cx.int(y) {
         let mut x = cx.low_reg(x);
-        // Two immediates beat the two instructions that would make the constant.
+        // Two immediates beat the two instructions that would materialise the constant.
         let first = addend.clamp(-2048, 2047);
         if first != addend && Imm12::new(addend - first).is_some() && !cx.is_in_loop() {
             (x, addend) = (cx.with(Op::Add, NEW, x, first), addend - first);

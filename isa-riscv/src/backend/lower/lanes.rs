@@ -10,7 +10,7 @@ use super::Cx;
 use super::build::{Build, NEW};
 use super::compare::set_on_zero;
 use super::convert::keep_field;
-use super::step::{Step, merge, splat, step};
+use super::vector_builder::{VectorBuilder, lanewise, merge, splat};
 use crate::backend::inst::Inst;
 use crate::encoder::{Lanes, Rounding, VectorOp as V, VectorOperand};
 
@@ -49,7 +49,7 @@ fn lane_mask(cx: &mut Cx, shape: Shape, lanes: u16) -> VReg {
 }
 
 /// Clears all but the first few 32-bit lanes.
-fn clear_from(cx: &mut Cx, words: u8, x: VReg) -> Step {
+fn clear_from(cx: &mut Cx, words: u8, x: VReg) -> VectorBuilder {
     let mask = lane_mask(cx, Shape::I32x4, u16::MAX << words);
     merge(Shape::I32x4, mask, ZEROS, x)
 }
@@ -77,17 +77,19 @@ pub(super) fn lower(cx: &mut Cx, value: Value) {
         }
         Swizzle => {
             let (shape, numbers) = (Shape::I8x16, cx.reg(inst.arg(1)));
-            let gathered = step(V::Gather, shape, x, VectorOperand::Vector(numbers))
+            let gathered = lanewise(V::Gather, shape, x, VectorOperand::Vector(numbers))
                 .early_clobber()
                 .emit(cx, NEW);
-            let mask = step(V::Sgtu, shape, numbers, VectorOperand::Immediate(15)).emit_mask(cx);
+            let mask =
+                lanewise(V::Sgtu, shape, numbers, VectorOperand::Immediate(15)).emit_mask(cx);
             merge(shape, mask, ZEROS, gathered)
         }
         Shuffle => shuffle(cx, inst),
         VsextLow | VuextLow | VsextHigh | VuextHigh => {
             let first = if matches!(inst.op, VsextLow | VuextLow) { 0 } else { shape.lanes() / 2 };
             let op = if matches!(inst.op, VsextLow | VsextHigh) { V::Sext } else { V::Zext };
-            step(op, shape, from_lane(cx, shape, x, first), VectorOperand::Nothing).early_clobber()
+            lanewise(op, shape, from_lane(cx, shape, x, first), VectorOperand::Nothing)
+                .early_clobber()
         }
         Vsnarrow | Vunarrow => narrow(cx, inst),
         VftosiSat | VftouiSat => to_integers(cx, inst),
@@ -102,7 +104,7 @@ fn from_lane(cx: &mut Cx, shape: Shape, x: VReg, lane: u32) -> VReg {
     if lane == 0 {
         x
     } else {
-        step(V::SlideDown, shape, x, VectorOperand::Immediate(lane as i8)).emit(cx, NEW)
+        lanewise(V::SlideDown, shape, x, VectorOperand::Immediate(lane as i8)).emit(cx, NEW)
     }
 }
 
@@ -111,7 +113,8 @@ fn extract(cx: &mut Cx, value: Value) {
     let ((shape, count), x) = (scalar_parts(cx, inst.shape), cx.reg(inst.arg(0)));
     let op = if shape.lane().is_float() { V::ToFloat } else { V::ToInteger };
     for (lane, &to) in (inst.lane() * count..).zip(&*parts) {
-        let first = step(op, shape, from_lane(cx, shape, x, lane.into()), VectorOperand::Nothing);
+        let first =
+            lanewise(op, shape, from_lane(cx, shape, x, lane.into()), VectorOperand::Nothing);
         if inst.op == Opcode::Extract && shape.lane().bytes() < 4 {
             let signed = cx.temp(Type::I32);
             first.emit(cx, signed);
@@ -134,41 +137,41 @@ fn insert(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
 fn reduce(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
     let (shape, x, found) = (inst.shape, cx.reg(inst.arg(0)), cx.temp(Type::I32));
     if inst.op == Opcode::Bitmask {
-        let mask = step(V::Sle, shape, x, VectorOperand::Immediate(-1)).emit_mask(cx);
+        let mask = lanewise(V::Sle, shape, x, VectorOperand::Immediate(-1)).emit_mask(cx);
         let holds_all = shape_of(shape.lane().bytes().max(2));
-        step(V::ToInteger, holds_all, mask, VectorOperand::Nothing).emit(cx, found);
+        lanewise(V::ToInteger, holds_all, mask, VectorOperand::Nothing).emit(cx, found);
         keep_field(cx, to, found, 0, shape.lanes() as u8);
     } else {
         let is_all = inst.op == Opcode::AllTrue;
-        let mask = step(if is_all { V::Seq } else { V::Sne }, shape, x, ZEROS).emit_mask(cx);
-        step(V::Count, shape, mask, VectorOperand::Nothing).emit(cx, found);
+        let mask = lanewise(if is_all { V::Seq } else { V::Sne }, shape, x, ZEROS).emit_mask(cx);
+        lanewise(V::Count, shape, mask, VectorOperand::Nothing).emit(cx, found);
         set_on_zero(cx, to, found, is_all);
     }
 }
 
 /// The lanes of `low` up to `lane`, and then those of `high` from its first.
-fn join(shape: Shape, low: VReg, lane: u32, high: VReg) -> Step {
-    step(V::SlideUp, shape, high, VectorOperand::Immediate(lane as i8))
+fn join(shape: Shape, low: VReg, lane: u32, high: VReg) -> VectorBuilder {
+    lanewise(V::SlideUp, shape, high, VectorOperand::Immediate(lane as i8))
         .early_clobber()
         .passthru(low)
 }
 
-fn narrow(cx: &mut Cx, inst: &ir::Inst) -> Step {
+fn narrow(cx: &mut Cx, inst: &ir::Inst) -> VectorBuilder {
     let (shape, is_signed) = (inst.shape, inst.op == Opcode::Vsnarrow);
     let mut halves = [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))];
     if !is_signed {
         let (wide, zero) =
             (shape_of(2 * shape.lane().bytes()), VectorOperand::Scalar(cx.number(0)));
-        halves = halves.map(|x| step(V::Max, wide, x, zero).emit(cx, NEW));
+        halves = halves.map(|x| lanewise(V::Max, wide, x, zero).emit(cx, NEW));
     }
     let op = if is_signed { V::Clip } else { V::Clipu };
-    let [low, high] = halves.map(|x| step(op, shape, x, ZEROS).half().emit(cx, NEW));
+    let [low, high] = halves.map(|x| lanewise(op, shape, x, ZEROS).half().emit(cx, NEW));
     join(shape, low, shape.lanes() / 2, high)
 }
 
-fn convert(cx: &mut Cx, inst: &ir::Inst) -> Step {
+fn convert(cx: &mut Cx, inst: &ir::Inst) -> VectorBuilder {
     let x = cx.reg(inst.arg(0));
-    let on_words = |op| step(op, Shape::I32x4, x, VectorOperand::Nothing);
+    let on_words = |op| lanewise(op, Shape::I32x4, x, VectorOperand::Nothing);
     match (inst.op, inst.shape) {
         (Opcode::Vsitof, Shape::F32x4) => on_words(V::FromSigned),
         (Opcode::Vuitof, Shape::F32x4) => on_words(V::FromUnsigned),
@@ -183,12 +186,13 @@ fn convert(cx: &mut Cx, inst: &ir::Inst) -> Step {
 }
 
 /// The mode is set, because the instructions that always round toward zero crash qemu 7.
-fn to_integers(cx: &mut Cx, inst: &ir::Inst) -> Step {
+fn to_integers(cx: &mut Cx, inst: &ir::Inst) -> VectorBuilder {
     let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
-    let mask = step(V::Fne, shape, x, VectorOperand::Vector(x)).emit_mask(cx);
+    let mask = lanewise(V::Fne, shape, x, VectorOperand::Vector(x)).emit_mask(cx);
     let numbers = merge(shape, mask, ZEROS, x).emit(cx, NEW);
-    let cut =
-        |op| step(op, Shape::I32x4, numbers, VectorOperand::Nothing).rounded(Rounding::TowardZero);
+    let cut = |op| {
+        lanewise(op, Shape::I32x4, numbers, VectorOperand::Nothing).rounded(Rounding::TowardZero)
+    };
     let (whole, narrowing) = match inst.op {
         Opcode::VftosiSat => (V::ToSigned, V::NarrowToSigned),
         _ => (V::ToUnsigned, V::NarrowToUnsigned),
@@ -219,7 +223,7 @@ fn from_second(numbers: &[u8]) -> u16 {
     numbers.iter().rev().fold(0, |bits, &n| bits << 1 | u16::from(usize::from(n) >= numbers.len()))
 }
 
-fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> Step {
+fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> VectorBuilder {
     let inputs = [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))];
     let kept = if inputs[0] == inputs[1] { 15 } else { 31 };
     let bytes = cx.inst(inst.arg(2)).bits().to_le_bytes().map(|byte| byte & kept);
@@ -229,7 +233,7 @@ fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let (first, last) = (numbers[0], numbers[numbers.len() - 1]);
 
     if numbers.iter().all(|&number| number == first) {
-        return step(
+        return lanewise(
             V::Gather,
             shape,
             input(first),
@@ -251,7 +255,7 @@ fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> Step {
     let size = shape.lane().bits();
     let within = numbers.iter().rev().fold(0, |bits, &n| bits << size | u128::from(n % count));
     let within = cx.shared_constant(Type::V128, within);
-    let gather = |x| step(V::Gather, shape, x, VectorOperand::Vector(within)).early_clobber();
+    let gather = |x| lanewise(V::Gather, shape, x, VectorOperand::Vector(within)).early_clobber();
     if numbers.iter().all(|number| number / count == first / count) {
         return gather(input(first));
     }

@@ -27,7 +27,7 @@ fn reachable(cx: &mut Cx, at: Address) -> Address {
 #[inline]
 fn fence_if(cx: &mut Cx, is_needed: bool, op: Op) {
     if is_needed {
-        cx.emit(Inst::Alone(op), &[]);
+        cx.emit(Inst::Nullary(op), &[]);
     }
 }
 
@@ -39,7 +39,7 @@ pub(super) fn fence(cx: &mut Cx, order: MemoryOrder) {
         MemoryOrder::AcquireRelease => Op::FenceTso,
         MemoryOrder::SeqCst => Op::Fence,
     };
-    cx.emit(Inst::Alone(op), &[]);
+    cx.emit(Inst::Nullary(op), &[]);
 }
 
 #[inline]

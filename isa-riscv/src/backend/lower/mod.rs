@@ -7,8 +7,8 @@ mod float;
 mod integer;
 mod lanes;
 mod memory;
-mod step;
 mod vector;
+mod vector_builder;
 
 pub(super) use convert::is_needless_conversion;
 use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value, vector_opcodes};

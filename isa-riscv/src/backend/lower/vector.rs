@@ -8,7 +8,7 @@ use farrier_machine::regalloc::VReg;
 
 use super::build::NEW;
 use super::float::{rounding, whole_limit};
-use super::step::{Step, merge, step};
+use super::vector_builder::{VectorBuilder, lanewise, merge};
 use super::{Cx, lanes};
 use crate::encoder::{Rounding, VectorOp as V, VectorOperand};
 
@@ -76,13 +76,13 @@ pub(super) fn is_native(inst: &ir::Inst) -> bool {
 pub(super) fn lower(cx: &mut Cx, value: Value) {
     let to = cx.reg(value);
     match last_step(cx, cx.inst(value)) {
-        Some(step) => _ = step.emit(cx, to),
+        Some(lanewise) => _ = lanewise.emit(cx, to),
         None => lanes::lower(cx, value),
     }
 }
 
 /// Emits all but the last instruction of an operation that works lane by lane.
-fn last_step(cx: &mut Cx, inst: &ir::Inst) -> Option<Step> {
+fn last_step(cx: &mut Cx, inst: &ir::Inst) -> Option<VectorBuilder> {
     use Opcode::*;
     if let Some(op) = binary_op(inst.op) {
         return Some(binary(cx, op, inst));
@@ -90,10 +90,10 @@ fn last_step(cx: &mut Cx, inst: &ir::Inst) -> Option<Step> {
     let (shape, x) = (inst.shape, cx.reg(inst.arg(0)));
     let second = |cx: &mut Cx| VectorOperand::Vector(cx.reg(inst.arg(1)));
     Some(match inst.op {
-        Vnot => step(V::Xor, shape, x, VectorOperand::Immediate(-1)).bitwise(),
-        Vand => step(V::And, shape, x, second(cx)).bitwise(),
-        Vor => step(V::Or, shape, x, second(cx)).bitwise(),
-        Vxor => step(V::Xor, shape, x, second(cx)).bitwise(),
+        Vnot => lanewise(V::Xor, shape, x, VectorOperand::Immediate(-1)).bitwise(),
+        Vand => lanewise(V::And, shape, x, second(cx)).bitwise(),
+        Vor => lanewise(V::Or, shape, x, second(cx)).bitwise(),
+        Vxor => lanewise(V::Xor, shape, x, second(cx)).bitwise(),
         Bitselect => bitselect(cx, inst),
         Vicmp | Vfcmp => {
             let mask = compare(cx, inst);
@@ -102,15 +102,15 @@ fn last_step(cx: &mut Cx, inst: &ir::Inst) -> Option<Step> {
         Vshl => shift(cx, V::Sll, inst),
         Vushr => shift(cx, V::Srl, inst),
         Vsshr => shift(cx, V::Sra, inst),
-        Vineg => step(V::Rsub, shape, x, VectorOperand::Immediate(0)),
-        Vfneg => step(V::Fsgnjn, shape, x, VectorOperand::Vector(x)),
-        Vfabs => step(V::Fsgnjx, shape, x, VectorOperand::Vector(x)),
-        Vfsqrt => step(V::Fsqrt, shape, x, VectorOperand::Nothing),
+        Vineg => lanewise(V::Rsub, shape, x, VectorOperand::Immediate(0)),
+        Vfneg => lanewise(V::Fsgnjn, shape, x, VectorOperand::Vector(x)),
+        Vfabs => lanewise(V::Fsgnjx, shape, x, VectorOperand::Vector(x)),
+        Vfsqrt => lanewise(V::Fsqrt, shape, x, VectorOperand::Nothing),
         Vfmin | Vfmax => min_max(cx, inst),
         Vfpmin | Vfpmax => {
             let y = cx.reg(inst.arg(1));
             let (less, more) = if inst.op == Vfpmin { (y, x) } else { (x, y) };
-            let mask = step(V::Flt, shape, less, VectorOperand::Vector(more)).emit_mask(cx);
+            let mask = lanewise(V::Flt, shape, less, VectorOperand::Vector(more)).emit_mask(cx);
             merge(shape, mask, VectorOperand::Vector(y), x)
         }
         Vfceil | Vffloor | Vftrunc | Vfnearest => round(cx, shape, x, rounding(inst.op)),
@@ -118,19 +118,19 @@ fn last_step(cx: &mut Cx, inst: &ir::Inst) -> Option<Step> {
     })
 }
 
-fn binary(cx: &mut Cx, op: V, inst: &ir::Inst) -> Step {
+fn binary(cx: &mut Cx, op: V, inst: &ir::Inst) -> VectorBuilder {
     let (mut x, mut y) = (inst.arg(0), inst.arg(1));
     if inst.op.info().is_commutative() && matches!(cx.inst(x).op, Opcode::Const | Opcode::Splat) {
         (x, y) = (y, x);
     }
-    step(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y))
+    lanewise(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y))
 }
 
-fn shift(cx: &mut Cx, op: V, inst: &ir::Inst) -> Step {
+fn shift(cx: &mut Cx, op: V, inst: &ir::Inst) -> VectorBuilder {
     let (lane, count) = (inst.shape.lane(), inst.arg(1));
     let small = cx.constant_count(count, lane).and_then(|count| op.immediate(count.into()));
     let count = small.unwrap_or_else(|| VectorOperand::Scalar(cx.reg(cx.shift_count(count, lane))));
-    step(op, inst.shape, cx.reg(inst.arg(0)), count)
+    lanewise(op, inst.shape, cx.reg(inst.arg(0)), count)
 }
 
 /// The result of a comparison, as a mask.
@@ -153,40 +153,44 @@ fn compare(cx: &mut Cx, inst: &ir::Inst) -> VReg {
         },
     };
     let (x, y) = (inst.arg(is_swapped.into()), inst.arg((!is_swapped).into()));
-    step(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y)).emit_mask(cx)
+    lanewise(op, inst.shape, cx.reg(x), source(cx, op, inst.shape, y)).emit_mask(cx)
 }
 
-fn bitselect(cx: &mut Cx, inst: &ir::Inst) -> Step {
+fn bitselect(cx: &mut Cx, inst: &ir::Inst) -> VectorBuilder {
     let (chooser, shape) = (inst.arg(0), inst.shape);
     let (yes, no) = (cx.reg(inst.arg(1)), cx.reg(inst.arg(2)));
     if let Some(test) = cx.absorb(chooser, Opcode::Vicmp).or(cx.absorb(chooser, Opcode::Vfcmp)) {
         return merge(test.shape, compare(cx, test), VectorOperand::Vector(yes), no);
     }
-    let differences = step(V::Xor, shape, yes, VectorOperand::Vector(no)).bitwise().emit(cx, NEW);
+    let differences =
+        lanewise(V::Xor, shape, yes, VectorOperand::Vector(no)).bitwise().emit(cx, NEW);
     let chooser = VectorOperand::Vector(cx.reg(chooser));
-    let changes = step(V::And, shape, differences, chooser).bitwise().emit(cx, NEW);
-    step(V::Xor, shape, changes, VectorOperand::Vector(no)).bitwise()
+    let changes = lanewise(V::And, shape, differences, chooser).bitwise().emit(cx, NEW);
+    lanewise(V::Xor, shape, changes, VectorOperand::Vector(no)).bitwise()
 }
 
 /// The hardware's minimum and maximum pass over a NaN, so a sum takes their place in such lanes.
-fn min_max(cx: &mut Cx, inst: &ir::Inst) -> Step {
+fn min_max(cx: &mut Cx, inst: &ir::Inst) -> VectorBuilder {
     let (shape, x, y) = (inst.shape, cx.reg(inst.arg(0)), cx.reg(inst.arg(1)));
     let op = if inst.op == Opcode::Vfmin { V::Fmin } else { V::Fmax };
-    [x, y].into_iter().fold(step(op, shape, x, VectorOperand::Vector(y)), |so_far, input| {
+    [x, y].into_iter().fold(lanewise(op, shape, x, VectorOperand::Vector(y)), |so_far, input| {
         let so_far = so_far.emit(cx, NEW);
-        let is_nan = step(V::Fne, shape, input, VectorOperand::Vector(input)).emit_mask(cx);
-        step(V::Fadd, shape, input, VectorOperand::Vector(input)).masked(is_nan).passthru(so_far)
+        let is_nan = lanewise(V::Fne, shape, input, VectorOperand::Vector(input)).emit_mask(cx);
+        lanewise(V::Fadd, shape, input, VectorOperand::Vector(input))
+            .masked(is_nan)
+            .passthru(so_far)
     })
 }
 
 /// As for scalars, small numbers go through integers, and a minimum makes the other lanes quiet.
-fn round(cx: &mut Cx, shape: Shape, x: VReg, rounding: Rounding) -> Step {
-    let size = step(V::Fsgnjx, shape, x, VectorOperand::Vector(x)).emit(cx, NEW);
-    let is_small = step(V::Flt, shape, size, VectorOperand::Scalar(whole_limit(cx, shape.lane())))
-        .emit_mask(cx);
+fn round(cx: &mut Cx, shape: Shape, x: VReg, rounding: Rounding) -> VectorBuilder {
+    let size = lanewise(V::Fsgnjx, shape, x, VectorOperand::Vector(x)).emit(cx, NEW);
+    let is_small =
+        lanewise(V::Flt, shape, size, VectorOperand::Scalar(whole_limit(cx, shape.lane())))
+            .emit_mask(cx);
     let integers =
-        step(V::ToSigned, shape, x, VectorOperand::Nothing).rounded(rounding).emit(cx, NEW);
-    let rounded = step(V::FromSigned, shape, integers, VectorOperand::Nothing).emit(cx, NEW);
-    let quiet = step(V::Fmin, shape, x, VectorOperand::Vector(x)).emit(cx, NEW);
-    step(V::Fsgnj, shape, rounded, VectorOperand::Vector(x)).masked(is_small).passthru(quiet)
+        lanewise(V::ToSigned, shape, x, VectorOperand::Nothing).rounded(rounding).emit(cx, NEW);
+    let rounded = lanewise(V::FromSigned, shape, integers, VectorOperand::Nothing).emit(cx, NEW);
+    let quiet = lanewise(V::Fmin, shape, x, VectorOperand::Vector(x)).emit(cx, NEW);
+    lanewise(V::Fsgnj, shape, rounded, VectorOperand::Vector(x)).masked(is_small).passthru(quiet)
 }

@@ -58,7 +58,7 @@ fn set_flags(e: &mut Out<'_>, condition: &Condition, spare: Option<Reg>) -> bool
             mov(e, word, scratch, x_high);
             asm(e).alu(Alu::Sbb, word, scratch, y_high);
         }
-        Flags::Trial(op, size) => {
+        Flags::OverflowTest(op, size) => {
             let ([scratch], x, y) = (regs(e), operand(e), operand(e));
             mov(e, size, scratch, x);
             match op {

@@ -1,6 +1,6 @@
 //! Prologues, epilogues, and every other move of the stack pointer.
 
-use farrier_machine::Returning;
+use farrier_machine::ReturnInfo;
 use farrier_machine::ir::{Convention, Type};
 
 use super::{Out, asm, jump, mov, operand, real, regs, sse};
@@ -138,8 +138,8 @@ pub(super) fn align_stack(e: &mut Out<'_>, align: u32) {
 
 /// cdecl returns a float on the x87 stack. Everything else here expects it in xmm0.
 #[inline]
-pub(super) fn exchange_with_x87(e: &mut Out<'_>, returning: Returning, is_to_x87: bool) {
-    let size = match (returning.convention, returning.float_result) {
+pub(super) fn exchange_with_x87(e: &mut Out<'_>, return_info: ReturnInfo, is_to_x87: bool) {
+    let size = match (return_info.convention, return_info.float_result) {
         _ if e.isa.is_64() => return,
         (Convention::C, Some(Type::F32)) => Size::Dword,
         (Convention::C, Some(_)) => Size::Qword,

@@ -9,7 +9,8 @@ mod symbols;
 use farrier_machine::ir::{Symbol, Type};
 use farrier_machine::regalloc::Reg as Allocated;
 use farrier_machine::{
-    Callee, Constant, Emitter, Encoding, FLOAT, INT, Label, Memory, RealAddress, Returning, TlsCall,
+    Callee, Constant, Emitter, Encoding, FLOAT, INT, Label, Memory, RealAddress, ReturnInfo,
+    TlsCall,
 };
 
 use super::X86;
@@ -355,9 +356,9 @@ impl Encoding for X86 {
     }
 
     #[inline]
-    fn call(e: &mut Out<'_>, callee: Callee<Allocated>, returning: Returning) {
+    fn call(e: &mut Out<'_>, callee: Callee<Allocated>, return_info: ReturnInfo) {
         symbols::transfer(e, callee, false);
-        frame::exchange_with_x87(e, returning, false);
+        frame::exchange_with_x87(e, return_info, false);
     }
 
     fn thread_local_call(e: &mut Out<'_>, symbol: Symbol, call: TlsCall) {
@@ -368,11 +369,11 @@ impl Encoding for X86 {
         symbols::transfer(e, callee, true);
     }
 
-    fn ret(e: &mut Out<'_>, returning: Returning) {
-        frame::exchange_with_x87(e, returning, true);
+    fn ret(e: &mut Out<'_>, return_info: ReturnInfo) {
+        frame::exchange_with_x87(e, return_info, true);
         // The field has 16 bits, but qemu 7 takes them as signed.
-        let pops = i16::try_from(returning.pops).unwrap_or_else(|_| {
-            frame::move_return_address(e, returning.pops as i32);
+        let pops = i16::try_from(return_info.pops).unwrap_or_else(|_| {
+            frame::move_return_address(e, return_info.pops as i32);
             0
         });
         asm(e).ret(pops as u16);

@@ -2,7 +2,7 @@
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg as Allocated;
-use farrier_machine::{Addressing, Callee, Referent, RelocKind, TlsCall};
+use farrier_machine::{Addressing, Callee, RelocKind, RelocTarget, TlsCall};
 
 use super::{Out, asm, frame, real, regs};
 use crate::backend::abi::boundary_scratch;
@@ -21,8 +21,13 @@ fn field(e: &mut Out<'_>, value: i32) {
     e.bytes.extend_from_slice(&value.to_le_bytes());
 }
 
-fn relocated_field(e: &mut Out<'_>, kind: &'static RelocKind, referent: Referent, addend: i32) {
-    e.relocate(kind, referent);
+fn relocated_field(
+    e: &mut Out<'_>,
+    kind: &'static RelocKind,
+    reloc_target: RelocTarget,
+    addend: i32,
+) {
+    e.relocate(kind, reloc_target);
     field(e, addend);
 }
 
@@ -36,8 +41,8 @@ pub(super) fn add_to_own_address(e: &mut Out<'_>, to: Reg) {
 }
 
 /// On x86-32, puts a symbol's address, or that of the GOT, into `to`.
-fn anchor(e: &mut Out<'_>, to: Reg, kind: &'static RelocKind, referent: Referent) {
-    e.relocate(kind, referent);
+fn anchor(e: &mut Out<'_>, to: Reg, kind: &'static RelocKind, reloc_target: RelocTarget) {
+    e.relocate(kind, reloc_target);
     add_to_own_address(e, to);
     field(e, ANCHOR_ADDEND);
 }
@@ -50,7 +55,7 @@ fn through_got(e: &mut Out<'_>, got: Reg, emit: impl FnOnce(&mut Out<'_>, Mem)) 
 }
 
 pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
-    let ([to], word, referent) = (regs(e), e.isa.word, Referent::Symbol(symbol));
+    let ([to], word, reloc_target) = (regs(e), e.isa.word, RelocTarget::Symbol(symbol));
     let (op, kind64, kind32) = match addressing {
         Addressing::PcRelative => (RegRm::Lea, &x86_64::ADDRESS, &i386::ADDRESS),
         Addressing::Got => (RegRm::Mov, &x86_64::GOT, &i386::GOT),
@@ -60,14 +65,14 @@ pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
             asm(e).reg_rm(RegRm::Lea, word, to, Mem::at(base, PLACEHOLDER));
             drop_field(e);
             let kind = if e.isa.is_64() { &x86_64::TLS_OFFSET } else { &i386::TLS_OFFSET };
-            return relocated_field(e, kind, referent, 0);
+            return relocated_field(e, kind, reloc_target, 0);
         }
     };
     if e.isa.is_64() {
         asm(e).reg_rm(op, word, to, Rm::Displacement);
-        relocated_field(e, kind64, referent, 0);
+        relocated_field(e, kind64, reloc_target, 0);
     } else {
-        anchor(e, to, kind32, referent);
+        anchor(e, to, kind32, reloc_target);
         if op == RegRm::Mov {
             through_got(e, to, |e, entry| asm(e).reg_rm(op, word, to, entry));
         }
@@ -80,26 +85,26 @@ pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
 
 /// A linker may replace these instructions, so their prefixes and address modes are prescribed.
 pub(super) fn thread_local_call(e: &mut Out<'_>, symbol: Symbol, call: TlsCall) {
-    let (referent, is_general) = (Referent::Symbol(symbol), call == TlsCall::GeneralDynamic);
+    let (reloc_target, is_general) = (RelocTarget::Symbol(symbol), call == TlsCall::GeneralDynamic);
     if e.isa.is_64() {
         e.bytes.extend(is_general.then_some(0x66));
         asm(e).reg_rm(RegRm::Lea, Size::Qword, RDI, Rm::Displacement);
         let kind = if is_general { &x86_64::GENERAL_DYNAMIC } else { &x86_64::LOCAL_DYNAMIC };
-        relocated_field(e, kind, referent, 0);
+        relocated_field(e, kind, reloc_target, 0);
         e.bytes.extend_from_slice(if is_general { &[0x66, 0x66, 0x48] } else { &[] });
-        return transfer(e, Callee::Far(Referent::Library(&"__tls_get_addr")), false);
+        return transfer(e, Callee::Far(RelocTarget::Library(&"__tls_get_addr")), false);
     }
-    anchor(e, RBX, &i386::GOT_POINTER, referent);
+    anchor(e, RBX, &i386::GOT_POINTER, reloc_target);
     // `lea eax, [ebx * 1 + field]`, or `lea eax, [ebx + field]`.
     let (lea, kind): (&[u8], _) = match call {
         TlsCall::GeneralDynamic => (&[0x8d, 0x04, 0x1d], &i386::GENERAL_DYNAMIC),
         TlsCall::LocalDynamic => (&[0x8d, 0x83], &i386::LOCAL_DYNAMIC),
     };
     e.bytes.extend_from_slice(lea);
-    relocated_field(e, kind, referent, 0);
+    relocated_field(e, kind, reloc_target, 0);
     asm(e).call(0);
     drop_field(e);
-    relocated_field(e, &i386::PLT_CALL, Referent::Library(&"___tls_get_addr"), CALL_ADDEND);
+    relocated_field(e, &i386::PLT_CALL, RelocTarget::Library(&"___tls_get_addr"), CALL_ADDEND);
 }
 
 /// Calls or jumps to a function.
@@ -110,12 +115,12 @@ pub(super) fn transfer(e: &mut Out<'_>, callee: Callee<Allocated>, is_jump: bool
     };
     match callee {
         Callee::Indirect(target) => indirect(e, real(target).into()),
-        Callee::Far(referent) if !e.isa.is_64() => {
+        Callee::Far(reloc_target) if !e.isa.is_64() => {
             let got = boundary_scratch(e.isa.word);
-            anchor(e, got, &i386::GOT, referent);
+            anchor(e, got, &i386::GOT, reloc_target);
             through_got(e, got, |e, entry| indirect(e, entry.into()));
         }
-        Callee::Near(referent) | Callee::Far(referent) => {
+        Callee::Near(reloc_target) | Callee::Far(reloc_target) => {
             if is_jump {
                 asm(e).jump(None, 0)
             } else {
@@ -124,7 +129,7 @@ pub(super) fn transfer(e: &mut Out<'_>, callee: Callee<Allocated>, is_jump: bool
             drop_field(e);
             let (kind, addend) =
                 if e.isa.is_64() { (&x86_64::CALL, 0) } else { (&i386::CALL, CALL_ADDEND) };
-            relocated_field(e, kind, referent, addend);
+            relocated_field(e, kind, reloc_target, addend);
         }
     }
 }

@@ -148,7 +148,7 @@ fn non_zero(cx: &mut Cx<'_>, value: Value, user: &User) {
     let ty = cx.function.ty(inst.arg(0));
     let operands = [cx.scratch(ty), cx.read(inst.arg(0)).or_slot()];
     let y = Rhs::Operand(cx.read(inst.arg(1)).or_slot());
-    user.emit(cx, cond, |_| Flags::Trial(op, size_of(ty)), &operands, y);
+    user.emit(cx, cond, |_| Flags::OverflowTest(op, size_of(ty)), &operands, y);
 }
 
 fn test_bits(cx: &mut Cx<'_>, and: Value, user: &User) {

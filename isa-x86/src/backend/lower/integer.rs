@@ -246,7 +246,7 @@ fn multiply_high(cx: &mut Cx<'_>, to: VReg, size: Size, value: Value) {
     let inst = cx.inst(value);
     let op = if inst.op == Opcode::Smulhi { Unary::Imul } else { Unary::Mul };
     let (x, y) = cx.constant_last(inst);
-    // A constant is made straight into `rax`.
+    // A constant is materialised straight into `rax`.
     let (x, y) = if cx.int(y).is_some() { (y, x) } else { (x, y) };
     let operands = [
         fixed(Operand::write(to), RDX),

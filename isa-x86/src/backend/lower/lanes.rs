@@ -41,15 +41,15 @@ pub(super) fn shift(s: &mut Steps<'_, '_>, inst: &ir::Inst) -> Last {
     if lane == Type::I8 {
         return shift_bytes(s, inst, x);
     }
-    let (count, row) = (Count::new(s, inst.arg(1), lane, 0), lane.bytes().ilog2() as usize - 1);
-    match (inst.op, ARITHMETIC.get(row)) {
-        (Opcode::Vshl, _) => count.apply(LEFT[row], x),
-        (Opcode::Vushr, _) => count.apply(LOGICAL[row], x),
+    let (count, entry) = (Count::new(s, inst.arg(1), lane, 0), lane.bytes().ilog2() as usize - 1);
+    match (inst.op, ARITHMETIC.get(entry)) {
+        (Opcode::Vshl, _) => count.apply(LEFT[entry], x),
+        (Opcode::Vushr, _) => count.apply(LOGICAL[entry], x),
         (_, Some(&forms)) => count.apply(forms, x),
         // Flipping and subtracting the shifted sign bit spreads it.
         (_, None) => {
             let sign = s.splat(lane, 1 << 63);
-            let [sign, x] = [sign, x].map(|vector| s.step(count.apply(LOGICAL[row], vector)));
+            let [sign, x] = [sign, x].map(|vector| s.step(count.apply(LOGICAL[entry], vector)));
             last(Sse::Psubq, s.op(Sse::Pxor, x, sign), sign)
         }
     }

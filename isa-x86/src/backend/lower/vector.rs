@@ -1,4 +1,4 @@
-//! Vector operations. Most are one row of a table; the rest are short sequences.
+//! Vector operations. Most are one entry of a table; the rest are short sequences.
 
 use farrier_machine::expanded_conditions;
 use farrier_machine::ir::{
@@ -16,7 +16,7 @@ use crate::encoder::{Alu, Cond, Form, Size, Sse};
 fn single(op: Opcode, shape: Shape) -> Option<Sse> {
     use Sse::*;
     // By shape: the integers from narrow to wide, then the floats.
-    let (first, row): (Shape, &[Sse]) = match op {
+    let (first, entry): (Shape, &[Sse]) = match op {
         Opcode::Vand => return Some(Pand),
         Opcode::Vor => return Some(Por),
         Opcode::Vxor => return Some(Pxor),
@@ -50,12 +50,12 @@ fn single(op: Opcode, shape: Shape) -> Option<Sse> {
         }
         _ => return None,
     };
-    row.get((shape as usize).checked_sub(first as usize)?).copied()
+    entry.get((shape as usize).checked_sub(first as usize)?).copied()
 }
 
 /// The instruction for a shape's lane width, from a list for 8, 16, 32 and 64 bits.
-pub(super) fn by_lane(shape: Shape, row: [Sse; 4]) -> Sse {
-    row[shape.lane().bytes().ilog2() as usize]
+pub(super) fn by_lane(shape: Shape, entry: [Sse; 4]) -> Sse {
+    entry[shape.lane().bytes().ilog2() as usize]
 }
 
 const EQUAL: [Sse; 4] = [Sse::Pcmpeqb, Sse::Pcmpeqw, Sse::Pcmpeqd, Sse::Pcmpeqq];

@@ -160,7 +160,7 @@ impl Rules<'_> {
     /// Folds an operation on constants, or moves a constant to the right.
     #[cold]
     fn with_constant_first(&mut self, inst: Inst) -> Option<Rewrite> {
-        if !matches!(inst.op.effect(), Effect::Pure | Effect::Partial) {
+        if !matches!(inst.op.effect(), Effect::Pure | Effect::MayTrap) {
             return None;
         }
         let mut operands = [0; 3];

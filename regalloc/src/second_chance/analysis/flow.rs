@@ -116,7 +116,7 @@ impl Flow {
 
     fn list_blocks(&mut self, function: &Function, clobbers: &Clobbers) {
         self.blocks.clear();
-        self.blocks.extend(function.block_rows().map(|(start, end)| BlockFacts {
+        self.blocks.extend(function.block_entries().map(|(start, end)| BlockFacts {
             start: start.inst,
             end: end.inst,
             frequency: 0.0,

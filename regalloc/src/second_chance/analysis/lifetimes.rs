@@ -69,7 +69,7 @@ pub(crate) struct Lifetimes {
 impl Lifetimes {
     #[inline]
     pub(crate) fn of<'a>(&'a self, value: &'a Value) -> &'a [Range] {
-        match value.rows {
+        match value.entries {
             (_, 0) => std::slice::from_ref(&value.range),
             (first, end) => &self.ranges[first as usize..end as usize],
         }
@@ -212,7 +212,7 @@ impl Lifetimes {
         }
         let mut pending = (0, self.window);
         while pending.0 < pending.1 {
-            let (steps, again) = self.sweep(pending, first, flow);
+            let (steps, again) = self.iterate(pending, first, flow);
             if !self.spend(steps) {
                 return false;
             }
@@ -230,7 +230,7 @@ impl Lifetimes {
 
     /// Pushes liveness backward through a stretch of the window, and as far below it as it goes.
     /// Returns the steps taken and the stretch that jumps backward have changed.
-    fn sweep(
+    fn iterate(
         &mut self,
         stretch: (usize, usize),
         first: Block,
@@ -319,7 +319,7 @@ impl Lifetimes {
         for (next, &value) in next.iter_mut().zip(group) {
             let first = end;
             end += std::mem::replace(next, first);
-            values[value].rows = (first, end);
+            values[value].entries = (first, end);
             end += 1;
         }
         self.ranges.resize(end as usize, NEVER);
@@ -328,7 +328,7 @@ impl Lifetimes {
             next[usize::from(bit)] += 1;
         }
         for &value in group {
-            values[value].range = self.ranges[values[value].rows.0 as usize];
+            values[value].range = self.ranges[values[value].entries.0 as usize];
         }
     }
 }

@@ -1,7 +1,8 @@
 //! What the scan needs to know ahead of time. Each analysis owns and reuses its buffers.
 //!
-//! Time is counted in positions: instruction `i` has its early moment at `2i` and its late moment
-//! at `2i + 1`. Only [`lifetimes`] and [`bundles`] bear on correctness; the rest guide choices.
+//! Time is counted in positions: instruction `i` has its early position at `2i` and its late
+//! position at `2i + 1`. Only [`lifetimes`] and [`bundles`] bear on correctness; the rest guide
+//! choices.
 
 pub(crate) mod bundles;
 pub(crate) mod calls;
@@ -16,10 +17,10 @@ use crate::error::Error;
 use crate::function::{Function, Inst};
 use crate::reg_tables::RegTables;
 
-/// A moment in the function's linear order.
+/// A program point in the function's linear order.
 pub(crate) type Position = u32;
 
-/// The position of an instruction's early moment.
+/// An instruction's early position.
 #[inline]
 pub(crate) fn early(inst: Inst) -> Position {
     2 * inst

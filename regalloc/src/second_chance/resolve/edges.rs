@@ -6,14 +6,14 @@ use crate::reg_tables::{AllocReg, RegSet};
 use crate::second_chance::analysis::flow::Incoming;
 use crate::second_chance::analysis::{Facts, Position, early};
 use crate::second_chance::output::ScanOutput;
-use crate::second_chance::snapshot::{Page, Resident, find, holds, part};
+use crate::second_chance::snapshot::{Chunk, Resident, find, holds, part};
 use crate::table::NONE;
 
 /// One end of a transfer.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum TransferEnd {
     Reg(AllocReg),
-    /// The value's slot, or the making of a constant.
+    /// The value's slot, or the materialisation of a constant.
     Memory(VReg),
 }
 
@@ -51,8 +51,8 @@ struct Comparison<'a> {
     source: Block,
     target: Block,
     start: Position,
-    exit: &'a [Page],
-    entry: &'a [Page],
+    exit: &'a [Chunk],
+    entry: &'a [Chunk],
     transfers: &'a mut Vec<Transfer>,
 }
 
@@ -104,7 +104,7 @@ impl Edges {
 
     /// Returns the registers that they take.
     #[inline]
-    fn locate_params(&mut self, params: &[VReg], entry: &[Page], facts: &Facts) -> RegSet {
+    fn locate_params(&mut self, params: &[VReg], entry: &[Chunk], facts: &Facts) -> RegSet {
         let mut regs = RegSet::default();
         self.arrivals.clear();
         for &param in params {

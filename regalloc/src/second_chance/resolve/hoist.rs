@@ -8,7 +8,7 @@ use crate::reg_tables::{RegSet, RegTables};
 use crate::second_chance::analysis::{Facts, early};
 use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::{find, part};
-use crate::shape::demands;
+use crate::summary::constraint_bits;
 
 /// The cost of a jump and of the code that it takes, in edits.
 const JUMP_COST: f32 = 3.0;
@@ -54,7 +54,7 @@ impl Branch<'_> {
             }
             Location::Slot(_) => false,
         };
-        function.shapes[inst as usize].demands & demands::CLOBBERS == 0
+        function.summaries[inst as usize].constraint_bits & constraint_bits::CLOBBERS == 0
             && !function.operands(inst).iter().any(|operand| operand.is_def())
             && !out.locations(function, inst).iter().any(is_written)
     }
@@ -63,7 +63,8 @@ impl Branch<'_> {
         let target = self.function.edge_target(edge);
         let start = early(self.facts.flow.block(target).start);
         let exit = self.output.snapshots.exit(self.block).iter();
-        let mut lost = exit.flat_map(|page| page.residents(page.held & part(written, page.first)));
+        let mut lost =
+            exit.flat_map(|chunk| chunk.residents(chunk.held & part(written, chunk.first)));
         lost.all(|left| {
             let value = &self.facts.values[left.value];
             let is_needed = match self.facts.flow.block(target).sole_source() {

@@ -1,4 +1,4 @@
-//! A short cut for calls, entries and returns: every operand is fixed, at its usual moment.
+//! A short cut for calls, entries and returns: every operand is fixed, at its usual position.
 //!
 //! The registers that it fills are given up straight away, so nothing is recorded about them. A
 //! conflict or a cycle of moves is left to [`instruction`](super::instruction).
@@ -13,7 +13,7 @@ use crate::second_chance::output::Step;
 
 /// What an instruction's operands ask for.
 #[derive(Default)]
-struct Claims {
+struct Assignments {
     read: RegSet,
     defined: RegSet,
     /// The registers from which the pending uses are copied.
@@ -27,23 +27,23 @@ impl Scan<'_> {
     /// Returns whether the instruction is done.
     #[inline]
     pub(super) fn try_call(&mut self, operands: Operands, clobbers: RegSet) -> bool {
-        let mut claims = Claims::default();
-        if self.claim_regs(operands, &mut claims).is_none() {
+        let mut assignments = Assignments::default();
+        if self.assign_regs(operands, &mut assignments).is_none() {
             return false;
         }
-        let claimed = claims.read.union(claims.defined);
-        let destroyed = clobbers.union(self.regs.overlapping(claimed));
+        let assigned = assignments.read.union(assignments.defined);
+        let destroyed = clobbers.union(self.regs.overlapping(assigned));
         let overwritten = self.held.intersection(destroyed);
         self.locks =
-            Locks { early: claims.read, destroyed, are_uses_placed: true, ..Locks::default() };
+            Locks { early: assignments.read, destroyed, are_uses_placed: true, ..Locks::default() };
         overwritten.for_each(|reg| self.preserve(reg));
-        if !self.pass_arguments(claims.sources) {
+        if !self.pass_arguments(assignments.sources) {
             return false;
         }
-        self.written = self.written.union(claimed);
+        self.written = self.written.union(assigned);
         overwritten.for_each(|reg| self.take(reg));
-        self.release_ending(operands.list, claims.ending);
-        for position in set_bits(claims.defs) {
+        self.release_ending(operands.list, assignments.ending);
+        for position in set_bits(assignments.defs) {
             let value = operands.list[position].value();
             if let Some(reg) =
                 self.located(operands.first + position).filter(|_| self.lives_on(value))
@@ -56,27 +56,28 @@ impl Scan<'_> {
 
     /// Locates the operands, and leaves pending the uses that are not in place.
     #[inline]
-    fn claim_regs(&mut self, operands: Operands, claims: &mut Claims) -> Option<()> {
+    fn assign_regs(&mut self, operands: Operands, assignments: &mut Assignments) -> Option<()> {
         self.pending.clear();
         let locations = &mut self.locations[operands.first..][..operands.list.len()];
         for (position, (operand, location)) in operands.list.iter().zip(locations).enumerate() {
             let Constraint::Fixed(physical) = operand.constraint() else { return None };
             let to = self.regs.of(physical)?;
             *location = Location::Reg(physical);
-            let claimed = if operand.is_def() { &mut claims.defined } else { &mut claims.read };
-            if self.regs.clashes(claimed, to) {
+            let assigned =
+                if operand.is_def() { &mut assignments.defined } else { &mut assignments.read };
+            if self.regs.clashes(assigned, to) {
                 return None;
             }
-            claimed.insert(to);
+            assigned.insert(to);
             if operand.is_def() {
-                claims.defs |= 1 << position;
+                assignments.defs |= 1 << position;
                 continue;
             }
             let tracked = &self.tracked[operand.value().index()];
-            claims.ending |= u64::from(tracked.until <= self.inst_end) << position;
+            assignments.ending |= u64::from(tracked.until <= self.inst_end) << position;
             if tracked.regs & to.bit() == 0 {
                 let from = (tracked.regs != 0).then(|| AllocReg::last(to.class(), tracked.regs));
-                from.inspect(|&from| claims.sources.insert(from));
+                from.inspect(|&from| assignments.sources.insert(from));
                 self.pending.push(Pending { value: operand.value(), from, to });
             }
         }

@@ -19,7 +19,7 @@ const JUMP_DISCOUNT: u32 = 4;
 const CALLS_PER_SAVE: f32 = 1.0;
 /// The cost of saving and restoring a register, in loads per entry to the function.
 const SAVE_COST: f32 = 2.0;
-/// The cost of making a constant, against a load.
+/// The cost of materialising a constant, against a load.
 pub(super) const REMAT_COST: f32 = 0.5;
 
 impl<'a> Scan<'a> {

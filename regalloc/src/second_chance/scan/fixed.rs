@@ -4,7 +4,7 @@ use super::Scan;
 use super::instruction::Operands;
 use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::{AllocReg, RegSet};
-use crate::shape::demands;
+use crate::summary::constraint_bits;
 
 /// A fixed use that waits for its register.
 #[derive(Clone, Copy, Debug)]
@@ -25,10 +25,10 @@ impl Scan<'_> {
 
     /// Locks the registers of all fixed operands and fills those of the uses. Fails if two conflict.
     #[inline]
-    pub(super) fn place_fixed(&mut self, operands: Operands, demands: u8) -> Option<()> {
+    pub(super) fn place_fixed(&mut self, operands: Operands, constraint_bits: u8) -> Option<()> {
         self.lock_fixed_defs(operands)?;
         self.lock_fixed_uses(operands)?;
-        if demands & demands::EARLY_DEF != 0 {
+        if constraint_bits & constraint_bits::EARLY_DEF != 0 {
             for (_, def) in operands.defs().filter(|(_, def)| !def.is_late()) {
                 let Some(reg) = self.fixed_reg(def) else { continue };
                 if self.regs.clashes(&self.locks.early, reg) {

@@ -1,7 +1,7 @@
 //! Places one instruction's operands: fixed ones, then uses, then definitions.
 //!
 //! Edits are emitted as they are decided, so the state is right after every step. A greedy attempt
-//! can fail on a tight instruction; then [`search`] fixes every operand, and the
+//! can fail on a heavily constrained one; then [`search`] fixes every operand, and the
 //! attempt is made again.
 
 use super::{Locks, Scan};
@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::{AllocReg, Mask, RegSet, prefer};
 use crate::search::search;
-use crate::shape::{Shape, demands};
+use crate::summary::{OperandSummary, constraint_bits};
 
 /// An instruction's operands, and where their locations start.
 #[derive(Clone, Copy)]
@@ -51,20 +51,22 @@ impl Scan<'_> {
     pub(super) fn allocate_instruction(
         &mut self,
         operands: Operands,
-        shape: Shape,
+        summary: OperandSummary,
     ) -> Result<(), Error> {
-        let demands = shape.demands;
+        let constraint_bits = summary.constraint_bits;
         let mut clobbers = RegSet::default();
-        if demands & demands::CLOBBERS != 0 {
+        if constraint_bits & constraint_bits::CLOBBERS != 0 {
             clobbers = self.facts.clobbers.list[self.clobbers_passed].regs;
             self.clobbers_passed += 1;
         }
-        if shape.is_all_fixed() && self.try_call(operands, clobbers) {
+        if summary.is_all_fixed() && self.try_call(operands, clobbers) {
             return Ok(());
         }
-        let has_destroyed = demands & demands::CLOBBERS != 0;
+        let has_destroyed = constraint_bits & constraint_bits::CLOBBERS != 0;
         self.locks = Locks { destroyed: clobbers, has_destroyed, ..Locks::default() };
-        if demands & demands::SEARCH != 0 || self.attempt(operands, demands).is_none() {
+        if constraint_bits & constraint_bits::SEARCH != 0
+            || self.attempt(operands, constraint_bits).is_none()
+        {
             self.search_and_retry(operands, clobbers)?;
         }
         Ok(())
@@ -91,17 +93,17 @@ impl Scan<'_> {
         self.locks = Locks { is_searched: true, ..Locks::default() };
         self.locks.clobber(clobbers);
         let operands = Operands { list: &list, first: operands.first };
-        let placed = self.attempt(operands, demands::FIXED | demands::EARLY_DEF);
+        let placed = self.attempt(operands, constraint_bits::FIXED | constraint_bits::EARLY_DEF);
         placed.ok_or(Error::Impossible { inst: self.inst })
     }
 
     /// On failure, every value that was live before the instruction is still known.
     #[inline(never)]
-    fn attempt(&mut self, operands: Operands, demands: u8) -> Option<()> {
-        if demands & demands::FIXED != 0 {
-            self.place_fixed(operands, demands)?;
+    fn attempt(&mut self, operands: Operands, constraint_bits: u8) -> Option<()> {
+        if constraint_bits & constraint_bits::FIXED != 0 {
+            self.place_fixed(operands, constraint_bits)?;
         }
-        self.place_uses(operands, demands)?;
+        self.place_uses(operands, constraint_bits)?;
         self.locks.are_uses_placed = true;
         let stored = self.stored;
         for operand in operands.list {
@@ -116,7 +118,8 @@ impl Scan<'_> {
         if self.locks.has_destroyed {
             self.evict_all(self.locks.destroyed);
         }
-        let is_placed = (demands & demands::EARLY_DEF == 0 || self.place_defs(operands, false))
+        let is_placed = (constraint_bits & constraint_bits::EARLY_DEF == 0
+            || self.place_defs(operands, false))
             && self.place_defs(operands, true);
         if !is_placed {
             self.restore_uses(operands, &stored);
@@ -195,9 +198,9 @@ impl Scan<'_> {
     }
 
     #[inline]
-    fn place_uses(&mut self, operands: Operands, demands: u8) -> Option<()> {
+    fn place_uses(&mut self, operands: Operands, constraint_bits: u8) -> Option<()> {
         let mut tied = 0u64;
-        if demands & demands::REUSE != 0 {
+        if constraint_bits & constraint_bits::REUSE != 0 {
             tied = operands.ties().fold(0, |tied, (_, at)| tied | 1u64.unbounded_shl(at as u32));
         }
         let is_tied = |index: usize| tied.unbounded_shr((index - operands.first) as u32) & 1 != 0;

@@ -15,7 +15,7 @@ use crate::second_chance::analysis::flow::TRIPS;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::pressure::higher;
 use crate::second_chance::analysis::values::Value;
-use crate::shape::demands;
+use crate::summary::constraint_bits;
 use crate::table::grow;
 
 /// The uses in an inner loop longer than this are not weighed, which keeps the work linear.
@@ -28,7 +28,7 @@ const RESERVE: i32 = 2;
 /// The loops that the scan is in.
 #[derive(Debug, Default)]
 pub(super) struct Nest {
-    /// The registers in which the innermost loop carries values round.
+    /// The registers in which the innermost loop carries values to its next iteration.
     pub(super) carried: RegSet,
     open: Vec<OpenLoop>,
     /// The header registers that open loops have changed, by leader.
@@ -157,13 +157,15 @@ impl Scan<'_> {
         let function = self.function;
         for (part, factor) in nest.parts.iter().filter(|(part, _)| !part.is_empty()) {
             let (start, end) = (function.block_start(part.start), function.block_start(part.end));
-            let rows =
+            let entries =
                 function.operand_range(start.inst).start..function.operand_range(end.inst - 1).end;
-            for (operand, usage) in function.operands[rows.clone()].iter().zip(&values.uses[rows]) {
+            for (operand, usage) in
+                function.operands[entries.clone()].iter().zip(&values.uses[entries])
+            {
                 let Some(value) = values.list.get(operand.value().index()) else { continue };
                 // Moving a constant into place costs as much as making it there.
                 let is_rematerialised =
-                    value.is_constant & (operand.demands() & demands::FIXED != 0);
+                    value.is_constant & (operand.constraint_bits() & constraint_bits::FIXED != 0);
                 if (value.is_global | !value.has_no_preference)
                     & !operand.is_def()
                     & !is_rematerialised

@@ -6,7 +6,7 @@ use super::Scan;
 use crate::operand::VReg;
 use crate::reg_tables::AllocReg;
 use crate::second_chance::analysis::flow::Incoming;
-use crate::second_chance::snapshot::{PAGE_REGS, PageMask, Resident, find};
+use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask, Resident, find};
 use crate::table::NONE;
 
 /// A constant that no loop counts on is kept if no more than this share of the edges lack it.
@@ -109,7 +109,7 @@ impl Scan<'_> {
         self.merge.total = total;
         self.merge.candidates.clear();
         params.iter().for_each(|&param| self.merge.candidates.push(Candidate::new(param, true)));
-        let mut settled = [0; 256 / PAGE_REGS];
+        let mut settled = [0; 256 / CHUNK_REGS];
         let edges_differ = is_loop || self.keep_agreed(edges, &mut settled);
         if edges_differ || !params.is_empty() {
             self.count_edge(edges[hottest], params.len(), &settled);
@@ -119,19 +119,19 @@ impl Scan<'_> {
         }
     }
 
-    /// Notes for each page the registers that hold one value on all edges. Returns whether others
+    /// Notes for each chunk the registers that hold one value on all edges. Returns whether others
     /// are held.
     #[inline]
-    fn keep_agreed(&mut self, edges: &[Incoming], settled: &mut [PageMask]) -> bool {
+    fn keep_agreed(&mut self, edges: &[Incoming], settled: &mut [ChunkMask]) -> bool {
         let (first, mut differing) = (edges[0].source, 0);
         for (index, settled) in
             settled[..self.output.snapshots.exit(first).len()].iter_mut().enumerate()
         {
-            let page = &self.output.snapshots.exit(first)[index];
-            let (mut agreed, mut held, mut stored) = (page.held, page.held, page.stored);
+            let chunk = &self.output.snapshots.exit(first)[index];
+            let (mut agreed, mut held, mut stored) = (chunk.held, chunk.held, chunk.stored);
             for incoming in &edges[1..] {
                 let other = &self.output.snapshots.exit(incoming.source)[index];
-                agreed &= other.matching(&page.values);
+                agreed &= other.matching(&chunk.values);
                 (held, stored) = (held | other.held, stored & other.stored);
             }
             self.restore(first, index, agreed, stored);
@@ -146,7 +146,7 @@ impl Scan<'_> {
         &mut self,
         Incoming { edge, source }: Incoming,
         params: usize,
-        settled: &[PageMask],
+        settled: &[ChunkMask],
     ) {
         let (frequency, now) = (self.facts.flow.edge_frequency(edge), self.now());
         let (exit, ranges) = (self.output.snapshots.exit(source), &self.facts.lifetimes.ranges);
@@ -164,8 +164,8 @@ impl Scan<'_> {
             }
         }
         let known = candidates.len();
-        for (page, settled) in exit.iter().zip(settled) {
-            for Resident { value, reg, is_stored } in page.residents(page.held & !settled) {
+        for (chunk, settled) in exit.iter().zip(settled) {
+            for Resident { value, reg, is_stored } in chunk.residents(chunk.held & !settled) {
                 if !self.tracked[value.index()].is_live(now, ranges) {
                     continue;
                 }

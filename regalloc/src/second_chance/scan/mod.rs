@@ -39,12 +39,12 @@ pub(crate) struct Workspace {
     pending: Vec<fixed::Pending>,
 }
 
-/// The registers that the instruction in hand has claimed.
+/// The registers that the instruction in hand has reserved.
 #[derive(Clone, Copy, Debug, Default)]
 struct Locks {
-    /// In use at its early moment.
+    /// In use at its early position.
     early: RegSet,
-    /// In use at its late moment.
+    /// In use at its late position.
     late: RegSet,
     /// Every register that overlaps a clobber, a fixed definition or a reused input.
     destroyed: RegSet,
@@ -145,15 +145,16 @@ impl<'a> Scan<'a> {
 
     #[inline(always)]
     fn allocate_block(&mut self, facts: &BlockFacts) -> Result<(), Error> {
-        let (operands, shapes) =
-            (self.function.operands.as_slice(), self.function.shapes.as_slice());
-        for (inst, &shape) in (facts.start..).zip(&shapes[facts.start as usize..facts.end as usize])
+        let (operands, summaries) =
+            (self.function.operands.as_slice(), self.function.summaries.as_slice());
+        for (inst, &summary) in
+            (facts.start..).zip(&summaries[facts.start as usize..facts.end as usize])
         {
-            let (list, first) = (&operands[shape.rows()], shape.first as usize);
+            let (list, first) = (&operands[summary.entries()], summary.first as usize);
             // A value that leaves the block ends where a terminator's late use would.
             (self.inst, self.inst_end) = (inst, (early(inst) + 2).min(early(facts.end) - 1));
-            if !shape.is_plain() || !list.is_empty() && !self.try_plain(list, first) {
-                self.allocate_instruction(Operands { list, first }, shape)?;
+            if !summary.is_plain() || !list.is_empty() && !self.try_plain(list, first) {
+                self.allocate_instruction(Operands { list, first }, summary)?;
             }
         }
         Ok(())
@@ -183,7 +184,7 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// The registers of a class that the instruction leaves alone at its late moment.
+    /// The registers of a class that the instruction leaves alone at its late position.
     #[inline]
     fn unlocked_late(&self, class: Class) -> Mask {
         self.outside(&self.locks.late, class) & !self.locks.destroyed[class]

@@ -154,7 +154,7 @@ impl Scan<'_> {
         Some(copy)
     }
 
-    /// It cannot fail: nothing else is locked at the late moment.
+    /// It cannot fail: nothing else is locked at the late position.
     #[inline(never)]
     fn define_under_pressure(&mut self, operands: Operands, position: usize) -> bool {
         self.locks = Locks { are_uses_placed: true, ..Locks::default() };

@@ -9,7 +9,7 @@ use crate::second_chance::analysis::Position;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::values::Value;
 use crate::second_chance::output::Step;
-use crate::second_chance::snapshot::{PAGE_REGS, PageMask};
+use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask};
 
 /// What the scan knows of a value on the path in hand.
 #[derive(Clone, Copy, Debug)]
@@ -21,8 +21,8 @@ pub(super) struct Tracked {
     /// A use that is not after its next one.
     pub(super) next_use: u32,
     pub(super) leader: VReg,
-    /// The row of its first range that is not known to lie behind.
-    range_row: u32,
+    /// The index of its first range that is not known to lie behind.
+    range_index: u32,
     /// The end of the last loop whose header keeps it in a register for the loop's own sake.
     pub(super) pinned_until: Position,
     pub(super) class: Class,
@@ -42,7 +42,7 @@ impl Tracked {
             until: value.range.end,
             next_use: value.first_use,
             leader: value.leader,
-            range_row: value.rows.0,
+            range_index: value.entries.0,
             pinned_until: 0,
             class: value.class,
             is_constant: value.is_constant,
@@ -58,10 +58,10 @@ impl Tracked {
         if self.until > now {
             return true;
         }
-        while ranges[self.range_row as usize].end <= now {
-            self.range_row += 1;
+        while ranges[self.range_index as usize].end <= now {
+            self.range_index += 1;
         }
-        let range = ranges[self.range_row as usize];
+        let range = ranges[self.range_index as usize];
         if range.start <= now {
             self.until = range.end;
         }
@@ -75,7 +75,7 @@ impl Tracked {
 }
 
 impl Scan<'_> {
-    /// Whether the value is live at the early moment of the instruction in hand.
+    /// Whether the value is live at the early position of the instruction in hand.
     #[inline]
     pub(super) fn is_live(&mut self, value: VReg) -> bool {
         let now = self.now();
@@ -231,30 +231,31 @@ impl Scan<'_> {
         }
         self.release_all();
         for index in 0..self.output.snapshots.exit(source).len() {
-            self.restore(source, index, PageMask::MAX, PageMask::MAX);
+            self.restore(source, index, ChunkMask::MAX, ChunkMask::MAX);
         }
     }
 
-    /// Fills the empty registers of a page with the live values that `source` left in some of them.
+    /// Fills the empty registers of a chunk with the live values that `source` left in some of
+    /// them.
     #[inline]
     pub(super) fn restore(
         &mut self,
         source: Block,
         index: usize,
-        regs: PageMask,
-        stored: PageMask,
+        regs: ChunkMask,
+        stored: ChunkMask,
     ) {
         let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
-        let page = &self.output.snapshots.exit(source)[index];
-        let (class, rank, mut live) = (page.first.class(), page.first.rank(), 0);
-        for at in set_bits((page.held & regs).into()) {
+        let chunk = &self.output.snapshots.exit(source)[index];
+        let (class, rank, mut live) = (chunk.first.class(), chunk.first.rank(), 0);
+        for at in set_bits((chunk.held & regs).into()) {
             let (tracked, bit) =
-                (&mut self.tracked[page.values[at % PAGE_REGS].index()], page.first.bit() << at);
+                (&mut self.tracked[chunk.values[at % CHUNK_REGS].index()], chunk.first.bit() << at);
             tracked.regs = if tracked.is_live(now, ranges) { bit } else { 0 };
             live |= tracked.regs;
         }
-        self.holders[page.first.index() / PAGE_REGS] = page.values;
+        self.holders[chunk.first.index() / CHUNK_REGS] = chunk.values;
         self.held[class] |= live;
-        self.stored[class] = self.stored[class] & !live | Mask::from(page.stored & stored) << rank;
+        self.stored[class] = self.stored[class] & !live | Mask::from(chunk.stored & stored) << rank;
     }
 }

@@ -17,7 +17,7 @@ use snapshot::Snapshot;
 use wasmtime::{Config, Engine, Module, Result, bail};
 
 #[derive(Default)]
-struct Contender {
+struct UnderTest {
     /// regalloc2's algorithm, or `None` for ours.
     algorithm: Option<Algorithm>,
     adapter: Adapter,
@@ -26,10 +26,10 @@ struct Contender {
 }
 
 thread_local! {
-    static CONTENDER: RefCell<Contender> = RefCell::default();
+    static UNDER_TEST: RefCell<UnderTest> = RefCell::default();
 }
 
-impl Contender {
+impl UnderTest {
     #[inline(never)]
     fn allocate(&mut self, function: &Snapshot, environment: &MachineEnv, context: &mut Ctx) {
         match self.algorithm {
@@ -54,10 +54,10 @@ fn allocate(
     context: &mut Ctx,
 ) -> Result<(), RegAllocError> {
     let function = Snapshot::new(function);
-    CONTENDER.with_borrow_mut(|contender| {
+    UNDER_TEST.with_borrow_mut(|under_test| {
         let start = ThreadTime::now();
-        contender.allocate(&function, environment, context);
-        contender.spent += start.elapsed();
+        under_test.allocate(&function, environment, context);
+        under_test.spent += start.elapsed();
     });
     Ok(())
 }
@@ -67,15 +67,15 @@ fn main() -> Result<()> {
     let [allocator, program, rounds, object @ ..] = arguments.as_slice() else {
         bail!("usage: allocator-race ALLOCATOR PROGRAM.wasm ROUNDS [OBJECT]");
     };
-    let mut contender = Contender::default();
+    let mut under_test = UnderTest::default();
     match allocator.as_str() {
-        "backtracking" => contender.algorithm = Some(Algorithm::Ion),
-        "single-pass" => contender.algorithm = Some(Algorithm::Fastalloc),
+        "backtracking" => under_test.algorithm = Some(Algorithm::Ion),
+        "single-pass" => under_test.algorithm = Some(Algorithm::Fastalloc),
         "farrier" => {}
-        "farrier-one-pass" => contender.options.algorithm = farrier_regalloc::Algorithm::OnePass,
+        "farrier-one-pass" => under_test.options.algorithm = farrier_regalloc::Algorithm::OnePass,
         other => bail!("no allocator is called {other}"),
     }
-    CONTENDER.set(contender);
+    UNDER_TEST.set(under_test);
     cranelift_codegen::ALLOCATOR.get_or_init(|| allocate);
 
     let module = Module::from_file(&Engine::new(&Config::new())?, program)?;
@@ -86,7 +86,7 @@ fn main() -> Result<()> {
     if rounds != "0" {
         wasi::run(&module, vec![program.clone(), rounds.clone()])?;
     }
-    let allocating = CONTENDER.with_borrow(|contender| contender.spent);
+    let allocating = UNDER_TEST.with_borrow(|under_test| under_test.spent);
     eprintln!("{} {}", allocating.as_secs_f64(), start.elapsed().as_secs_f64());
     Ok(())
 }

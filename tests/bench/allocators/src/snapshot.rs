@@ -14,7 +14,7 @@ struct BlockRows {
 
 struct InstRows {
     operands: Range<u32>,
-    /// A row of `clobbers`, whose first is empty.
+    /// An index into `clobbers`, whose first is empty.
     clobbers: u32,
     is_ret: bool,
     is_branch: bool,

@@ -11,13 +11,13 @@ use cranelift_module::{Linkage, Module, default_libcall_names};
 
 use crate::{ARGUMENT, Hash};
 
-pub struct Contender {
+pub struct Compiler {
     isa: OwnedTargetIsa,
     context: Context,
     buffers: FunctionBuilderContext,
 }
 
-impl Contender {
+impl Compiler {
     pub fn new() -> Self {
         let mut flags = settings::builder();
         flags.set("opt_level", "speed").unwrap();

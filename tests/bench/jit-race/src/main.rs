@@ -1,7 +1,7 @@
 //! The time to build, compile, call and free one small function, beside `cranelift-jit`.
 //!
 //! `cargo run --release -- [ROUNDS]`. Both optimise, verify their input, use this machine's features,
-//! and keep their working memory between rounds. They take turns, and the median round counts.
+//! and keep their working memory between rounds. They alternate, and the median round counts.
 
 mod cranelift;
 mod ours;
@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 type Hash = extern "C" fn(i64) -> i64;
 
 const ARGUMENT: i64 = 10;
-const TURN: i64 = 100;
+const BATCH: i64 = 100;
 
 fn expected(seed: i64) -> i64 {
     (1..=ARGUMENT).rev().fold(0, |x: i64, n| x.wrapping_mul(31).wrapping_add(n ^ seed))
@@ -32,11 +32,11 @@ fn time(seed: i64, round: impl FnOnce(i64) -> i64) -> Duration {
 
 fn main() {
     let rounds: i64 = std::env::args().nth(1).map_or(10_000, |it| it.parse().expect("a number"));
-    let (mut ours, mut theirs) = (ours::Contender::new(), cranelift::Contender::new());
+    let (mut ours, mut theirs) = (ours::Compiler::new(), cranelift::Compiler::new());
     let mut times = [Vec::new(), Vec::new()];
-    for first in (0..rounds).step_by(TURN as usize) {
-        times[0].extend((first..first + TURN).map(|seed| time(seed, |seed| ours.round(seed))));
-        times[1].extend((first..first + TURN).map(|seed| time(seed, |seed| theirs.round(seed))));
+    for first in (0..rounds).step_by(BATCH as usize) {
+        times[0].extend((first..first + BATCH).map(|seed| time(seed, |seed| ours.round(seed))));
+        times[1].extend((first..first + BATCH).map(|seed| time(seed, |seed| theirs.round(seed))));
     }
     for (name, mut times) in ["farrier", "cranelift-jit"].into_iter().zip(times) {
         times.sort_unstable();

@@ -8,12 +8,12 @@ use farrier::ir::{
 
 use crate::{ARGUMENT, Hash};
 
-pub struct Contender {
+pub struct Compiler {
     jit: Jit,
     buffers: BuilderBuffers,
 }
 
-impl Contender {
+impl Compiler {
     pub fn new() -> Self {
         Self {
             jit: Jit::native().expect("a supported machine"),

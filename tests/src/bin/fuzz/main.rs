@@ -210,8 +210,8 @@ fn llvm(seeds: Range<u64>) -> Found {
             .unwrap_or_else(|_| Err("a reader panicked".into()))
         {
             Ok(is_compiled) => compiled += usize::from(is_compiled),
-            Err(fault) => {
-                println!("seed {seed}: {fault}");
+            Err(bug) => {
+                println!("seed {seed}: {bug}");
                 failed += 1;
             }
         }

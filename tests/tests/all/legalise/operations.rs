@@ -158,7 +158,7 @@ fn pattern(rng: &mut Rng) -> u128 {
     }))
 }
 
-fn sweep(is_vector: bool, targets: u64, forms: usize, samples: usize) {
+fn check_all(is_vector: bool, targets: u64, forms: usize, samples: usize) {
     let mut rng = Rng::with_seed(1);
     for operation in operations().iter().filter(|operation| operation.is_vector() == is_vector) {
         for target in Mock::several(targets) {
@@ -173,12 +173,12 @@ fn sweep(is_vector: bool, targets: u64, forms: usize, samples: usize) {
 
 #[test]
 fn scalars_at_their_edges() {
-    sweep(false, 12, 10, 100);
+    check_all(false, 12, 10, 100);
 }
 
 #[test]
 fn vectors_at_their_edges() {
-    sweep(true, 30, 3, 20);
+    check_all(true, 30, 3, 20);
 }
 
 #[test]

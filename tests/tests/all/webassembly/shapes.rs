@@ -1,4 +1,4 @@
-//! The stress shapes give right code. `tests/bench/scaling` tries them at full size, and times them.
+//! The stress cases give right code. `tests/bench/scaling` tries them at full size, and times them.
 
 use farrier::Target;
 use farrier::rayon::prelude::*;

@@ -1,7 +1,7 @@
 //! The stack protector. The link register holds the guard, since a far place in the frame takes `ip`.
 
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Label, RealAddress, Referent};
+use farrier_machine::{Label, RealAddress, RelocTarget};
 
 use super::{Assemble, LabelUse, Out, memory, symbols};
 use crate::a32::backend::platform::{GOT, got_entry};
@@ -9,7 +9,7 @@ use crate::a32::encoder::{self as a32, Alu, Gpr, Transfer};
 use crate::condition::Cond;
 
 fn load_guard(e: &mut Out<'_>) {
-    symbols::relocated(e, &GOT, Referent::STACK_GUARD, &got_entry(Gpr::LR));
+    symbols::relocated(e, &GOT, RelocTarget::STACK_GUARD, &got_entry(Gpr::LR));
     e.put_in_range(a32::transfer(Transfer::Ldr, Gpr::LR, Gpr::LR, 0));
 }
 

@@ -1,13 +1,13 @@
 //! Data-processing instructions, and the sequences in which the flags pass from one to the next.
 
 use super::{Assemble, LabelUse, Out};
-use crate::a32::backend::inst::{Check, Operand2Form, Step};
+use crate::a32::backend::inst::{AluTemplate, Check, Operand2Form};
 use crate::a32::encoder::{self as a32, Alu, FloatUnary, Gpr, Shifter, Transfer, Width, Word};
 use crate::condition::Cond;
 
-/// A [`Step`] with its registers.
+/// An [`AluTemplate`] with its registers.
 #[derive(Clone, Copy)]
-struct Filled {
+struct AluInst {
     op: Alu,
     first: Gpr,
     second: Shifter,
@@ -15,9 +15,9 @@ struct Filled {
     reads: u32,
 }
 
-impl Filled {
+impl AluInst {
     #[inline]
-    fn take(e: &mut Out<'_>, Step { op, second }: Step) -> Self {
+    fn take(e: &mut Out<'_>, AluTemplate { op, second }: AluTemplate) -> Self {
         let mut reads = 0;
         let mut read = || {
             let [register] = e.gprs();
@@ -49,17 +49,17 @@ impl Filled {
 }
 
 #[inline]
-pub(super) fn single(e: &mut Out<'_>, step: Step) {
+pub(super) fn single(e: &mut Out<'_>, step: AluTemplate) {
     let [to] = e.gprs();
-    let step = Filled::take(e, step);
+    let step = AluInst::take(e, step);
     e.put(step.to(to));
     e.state.last_step = Some((step, to, e.bytes.len()));
 }
 
 /// Either result may be any input. That leaves the allocator free, and rarely costs the move.
-pub(super) fn chain(e: &mut Out<'_>, low: Step, high: Step) {
+pub(super) fn chain(e: &mut Out<'_>, low: AluTemplate, high: AluTemplate) {
     let [low_to, high_to] = e.gprs();
-    let [low, high] = [low, high].map(|step| Filled::take(e, step));
+    let [low, high] = [low, high].map(|step| AluInst::take(e, step));
     let held = if high.reads(low_to) { Gpr::IP } else { low_to };
     e.put(low.with_flags_to(held));
     e.put(high.to(high_to));
@@ -73,7 +73,7 @@ pub(crate) struct Flags {
     words: [Option<Word>; 2],
     end: usize,
     /// The latest step that left the flags alone, its result, and where it ends.
-    last_step: Option<(Filled, Gpr, usize)>,
+    last_step: Option<(AluInst, Gpr, usize)>,
 }
 
 /// Gives the condition to branch on. The step just before can tell whether its result is zero or
@@ -86,7 +86,7 @@ pub(super) fn set_flags_for_branch(e: &mut Out<'_>, check: Check, cond: Cond) ->
         Cond::Ge => Some(Cond::Pl),
         _ => None,
     };
-    let is_with_zero = matches!(check, Check::One(Step { op: Alu::Cmp, second: Operand2Form::Constant(zero) })
+    let is_with_zero = matches!(check, Check::One(AluTemplate { op: Alu::Cmp, second: Operand2Form::Constant(zero) })
         if zero == Shifter::byte(0, 0));
     let last = e.state.last_step.filter(|&(.., end)| end == e.bytes.len());
     let (true, Some(on_result), Some((step, result, end))) = (is_with_zero, on_result, last) else {
@@ -109,7 +109,7 @@ pub(super) fn set_flags_for_branch(e: &mut Out<'_>, check: Check, cond: Cond) ->
 fn set_flags(e: &mut Out<'_>, check: Check) -> u32 {
     let mut reads = 0;
     let mut test = |step| {
-        let step = Filled::take(e, step);
+        let step = AluInst::take(e, step);
         reads |= step.reads;
         step.with_flags_to(Gpr::IP)
     };
@@ -134,13 +134,13 @@ fn set_flags(e: &mut Out<'_>, check: Check) -> u32 {
     reads
 }
 
-pub(super) fn choose(e: &mut Out<'_>, check: Check, cond: Cond, steps: [Step; 2]) {
+pub(super) fn choose(e: &mut Out<'_>, check: Check, cond: Cond, steps: [AluTemplate; 2]) {
     let [to] = e.gprs();
     let compared = set_flags(e, check);
-    let [yes, no] = steps.map(|step| Filled::take(e, step));
+    let [yes, no] = steps.map(|step| AluInst::take(e, step));
     let (first, second, cond) =
         if yes.reads(to) { (yes, no, cond.negated()) } else { (no, yes, cond) };
-    let is_needed = |step: Filled| step.to(to) != a32::mov(to, to);
+    let is_needed = |step: AluInst| step.to(to) != a32::mov(to, to);
     // An unconditional first write does not wait for the register's old value.
     if is_needed(first) {
         e.put(if second.reads(to) { first.to(to).when(cond.negated()) } else { first.to(to) });
@@ -167,9 +167,9 @@ pub(super) fn choose_float(e: &mut Out<'_>, check: Check, cond: Cond) {
     }
 }
 
-pub(super) fn switch(e: &mut Out<'_>, compare: Step) {
+pub(super) fn switch(e: &mut Out<'_>, compare: AluTemplate) {
     let [distance] = e.gprs();
-    let (compare, table) = (Filled::take(e, compare), e.jump_table());
+    let (compare, table) = (AluInst::take(e, compare), e.jump_table());
     e.put(compare.to(Gpr::IP));
     e.refer(LabelUse::Branch(Some(Cond::Hs)), table.default);
     e.refer(LabelUse::Address, table.start);

@@ -11,7 +11,7 @@ mod vector;
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{
-    Buffer, Callee, Constant, Emitter, Encoding, INT, Label, RealAddress, Referent, Returning,
+    Buffer, Callee, Constant, Emitter, Encoding, INT, Label, RealAddress, RelocTarget, ReturnInfo,
     TlsCall,
 };
 
@@ -82,7 +82,7 @@ impl Encoding for Arm32 {
     #[inline]
     fn encode(e: &mut Out<'_>, inst: &Inst) {
         match *inst {
-            Inst::Step(step) => integer::single(e, step),
+            Inst::AluTemplate(step) => integer::single(e, step),
             Inst::Chain(low, high) => integer::chain(e, low, high),
             Inst::Unary(op) => {
                 let [to, from] = e.gprs();
@@ -220,7 +220,7 @@ impl Encoding for Arm32 {
         }
     }
 
-    fn call(e: &mut Out<'_>, callee: Callee<Reg>, _: Returning) {
+    fn call(e: &mut Out<'_>, callee: Callee<Reg>, _: ReturnInfo) {
         symbols::call(e, callee, false);
     }
 
@@ -228,7 +228,7 @@ impl Encoding for Arm32 {
         symbols::thread_local_call(e, symbol, call);
     }
 
-    fn veneer(code: &mut Buffer<LabelUse>, callee: Referent, is_local: bool) {
+    fn veneer(code: &mut Buffer<LabelUse>, callee: RelocTarget, is_local: bool) {
         symbols::veneer(code, callee, is_local);
     }
 
@@ -236,7 +236,7 @@ impl Encoding for Arm32 {
         symbols::call(e, callee, true);
     }
 
-    fn ret(e: &mut Out<'_>, returning: Returning) {
-        frame::ret(e, returning.pops);
+    fn ret(e: &mut Out<'_>, return_info: ReturnInfo) {
+        frame::ret(e, return_info.pops);
     }
 }

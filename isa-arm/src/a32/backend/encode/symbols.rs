@@ -2,7 +2,7 @@
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Addressing, Buffer, Callee, FLOAT, Referent, RelocKind, TlsCall};
+use farrier_machine::{Addressing, Buffer, Callee, FLOAT, RelocKind, RelocTarget, TlsCall};
 
 use super::{Assemble, LabelUse, Out};
 use crate::a32::backend::inst::{fpr, gpr};
@@ -12,29 +12,29 @@ use crate::a32::encoder::{self as a32, Alu, Gpr, Word};
 pub(super) fn relocated(
     code: &mut Buffer<LabelUse>,
     kind: &'static RelocKind,
-    referent: Referent,
+    reloc_target: RelocTarget,
     words: &[Word],
 ) {
-    code.relocate(kind, referent);
+    code.relocate(kind, reloc_target);
     code.bytes.extend(words.iter().flat_map(|word| word.0.to_le_bytes()));
 }
 
 pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
-    let ([to], referent) = (e.gprs(), Referent::Symbol(symbol));
+    let ([to], reloc_target) = (e.gprs(), RelocTarget::Symbol(symbol));
     match addressing {
         Addressing::PcRelative => {
-            relocated(e, &platform::RELATIVE, referent, &relative_address(to, None))
+            relocated(e, &platform::RELATIVE, reloc_target, &relative_address(to, None))
         }
-        Addressing::Got => relocated(e, &platform::GOT, referent, &got_entry(to)),
+        Addressing::Got => relocated(e, &platform::GOT, reloc_target, &got_entry(to)),
         Addressing::InitialExec => {
-            relocated(e, &platform::INITIAL_EXEC, referent, &got_entry(to));
+            relocated(e, &platform::INITIAL_EXEC, reloc_target, &got_entry(to));
             e.put(a32::thread_pointer(Gpr::IP));
             e.put(a32::alu(Alu::Add, to, to, Gpr::IP));
         }
         Addressing::LocalDynamic => {
             let [base] = e.gprs();
             let sum = with_literal(Gpr::IP, a32::alu(Alu::Add, to, base, Gpr::IP));
-            relocated(e, &platform::TLS_OFFSET, referent, &sum);
+            relocated(e, &platform::TLS_OFFSET, reloc_target, &sum);
         }
     }
 }
@@ -46,14 +46,14 @@ pub(super) fn thread_local_call(e: &mut Out<'_>, symbol: Symbol, model: TlsCall)
     };
     let argument = Gpr::new(0);
     let entry = with_literal(argument, a32::alu(Alu::Add, argument, Gpr::PC, argument));
-    relocated(e, kind, Referent::Symbol(symbol), &entry);
-    call(e, Callee::Far(Referent::Library(&"__tls_get_addr")), false);
+    relocated(e, kind, RelocTarget::Symbol(symbol), &entry);
+    call(e, Callee::Far(RelocTarget::Library(&"__tls_get_addr")), false);
 }
 
 pub(super) fn call(e: &mut Out<'_>, callee: Callee<Reg>, is_tail: bool) {
     match callee {
-        Callee::Near(referent) | Callee::Far(referent) => {
-            e.relocate(if is_tail { &platform::JUMP } else { &platform::CALL }, referent);
+        Callee::Near(reloc_target) | Callee::Far(reloc_target) => {
+            e.relocate(if is_tail { &platform::JUMP } else { &platform::CALL }, reloc_target);
             e.put_in_range(a32::branch(!is_tail, 0));
         }
         Callee::Indirect(address) if address.class() == FLOAT => {
@@ -64,7 +64,7 @@ pub(super) fn call(e: &mut Out<'_>, callee: Callee<Reg>, is_tail: bool) {
     }
 }
 
-pub(super) fn veneer(code: &mut Buffer<LabelUse>, callee: Referent, is_local: bool) {
+pub(super) fn veneer(code: &mut Buffer<LabelUse>, callee: RelocTarget, is_local: bool) {
     match is_local {
         true => relocated(code, &platform::RELATIVE, callee, &relative_address(Gpr::IP, None)),
         false => relocated(code, &platform::GOT, callee, &got_entry(Gpr::IP)),

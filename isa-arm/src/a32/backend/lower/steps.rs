@@ -4,7 +4,7 @@ use farrier_machine::ir::{Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::{Cx, Operands};
-use crate::a32::backend::inst::{Inst, Operand2Form, Step};
+use crate::a32::backend::inst::{AluTemplate, Inst, Operand2Form};
 use crate::a32::encoder::{Alu, Shift};
 
 /// A second operand in virtual registers.
@@ -58,7 +58,7 @@ pub(super) fn step(
     first: VReg,
     second: Operand2,
     operands: &mut Operands,
-) -> Step {
+) -> AluTemplate {
     if !op.is_move() {
         operands.push(Operand::read(first));
     }
@@ -68,7 +68,7 @@ pub(super) fn step(
         _ => None,
     };
     if let Some((op, immediate)) = constant.and_then(|bits| op.with_constant(bits)) {
-        return Step { op, second: Operand2Form::Constant(immediate) };
+        return AluTemplate { op, second: Operand2Form::Constant(immediate) };
     }
     let (reg, second) = match second {
         Operand2::Constant(bits) => {
@@ -82,10 +82,10 @@ pub(super) fn step(
         }
     };
     operands.push(Operand::read(reg));
-    Step { op, second }
+    AluTemplate { op, second }
 }
 
-pub(super) fn moved(cx: &mut Cx<'_>, from: Operand2, operands: &mut Operands) -> Step {
+pub(super) fn moved(cx: &mut Cx<'_>, from: Operand2, operands: &mut Operands) -> AluTemplate {
     step(cx, Alu::Mov, VReg::NONE, from, operands)
 }
 
@@ -95,7 +95,7 @@ pub(super) fn emit(cx: &mut Cx<'_>, op: Alu, to: VReg, first: VReg, second: Oper
     let mut operands = Operands::new();
     operands.push(Operand::write(to));
     let step = step(cx, op, first, second, &mut operands);
-    cx.emit(Inst::Step(step), &operands);
+    cx.emit(Inst::AluTemplate(step), &operands);
 }
 
 /// [`emit`] into a new register.

@@ -2,7 +2,7 @@
 //! both scratch registers.
 
 use farrier_machine::regalloc::Reg;
-use farrier_machine::{Encoding, Label, Referent};
+use farrier_machine::{Encoding, Label, RelocTarget};
 
 use super::{Out, Reference, in_range, put, symbols};
 use crate::a64::backend::Aarch64;
@@ -11,7 +11,7 @@ use crate::a64::encoder::*;
 use crate::condition::Cond;
 
 fn load_guard(e: &mut Out<'_>) {
-    symbols::got_entry(e, LINK, Referent::STACK_GUARD);
+    symbols::got_entry(e, LINK, RelocTarget::STACK_GUARD);
     put(e, in_range(Transfer::LdrX.offset(0)).encode(LINK, LINK));
 }
 

@@ -5,7 +5,7 @@ use farrier_machine::ir::{IndexMode, MemoryOrder, Opcode, TrapCode};
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Memory, RealAddress};
 
-use super::recent::{Product, join_pair, put_once};
+use super::peephole::{Reusable, join_pair, put_once};
 use super::{Out, in_range, put, values};
 use crate::a64::backend::abi::{SCRATCH, SECOND_SCRATCH, SP, number};
 use crate::a64::encoder::*;
@@ -47,7 +47,7 @@ fn distant_transfer(e: &mut Out<'_>, op: Transfer, data: Reg, at: RealAddress) -
     let sum = if at.offset < 0 { Sum::Sub } else { Sum::Add };
     match (sum.immediate(Width::X, (at.offset - low).unsigned_abs().into()), op.offset(low)) {
         (Some(sum), Some(op)) => {
-            put_once(e, Product::Address, sum.encode(SCRATCH, base));
+            put_once(e, Reusable::Address, sum.encode(SCRATCH, base));
             op.encode(data, SCRATCH)
         }
         _ => {
@@ -61,7 +61,7 @@ fn distant_transfer(e: &mut Out<'_>, op: Transfer, data: Reg, at: RealAddress) -
 fn add_index(e: &mut Out<'_>, at: RealAddress) -> Reg {
     let Some((index, IndexMode { shift, .. })) = at.index else { return at.base };
     let add = Sum::Add.extended(Width::X, Extend { shift, ..Extend::NONE });
-    put_once(e, Product::Address, add.encode(SCRATCH, at.base, index));
+    put_once(e, Reusable::Address, add.encode(SCRATCH, at.base, index));
     SCRATCH
 }
 

@@ -5,7 +5,7 @@ mod erratum;
 mod frame;
 mod labels;
 mod memory;
-mod recent;
+mod peephole;
 mod symbols;
 mod values;
 
@@ -13,13 +13,13 @@ use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{
     Buffer, Callee, Constant, Emitter, Encoding, FLOAT, INT, JumpTable, Label, RealAddress,
-    Referent, Returning, TlsCall,
+    RelocTarget, ReturnInfo, TlsCall,
 };
 
 pub(super) use labels::Reference;
 use memory::Exclusive;
-pub(super) use recent::Recent;
-use recent::{Product, put_once};
+pub(super) use peephole::PeepholeState;
+use peephole::{Reusable, put_once};
 pub(super) use symbols::PLATFORM;
 
 use super::Aarch64;
@@ -62,7 +62,7 @@ fn fill(e: &mut Out<'_>, template: Template) {
 fn set_flags(e: &mut Out<'_>, Flags(first, second): Flags) {
     let word = filled(e, first);
     if second.is_none() && !first.has_destination() {
-        return put_once(e, Product::Flags, word);
+        return put_once(e, Reusable::Flags, word);
     }
     put(e, word);
     second.into_iter().for_each(|second| fill(e, second));
@@ -220,7 +220,7 @@ impl Encoding for Aarch64 {
     }
 
     #[inline]
-    fn call(e: &mut Out<'_>, callee: Callee<Reg>, _: Returning) {
+    fn call(e: &mut Out<'_>, callee: Callee<Reg>, _: ReturnInfo) {
         symbols::call(e, callee, false);
     }
 
@@ -228,7 +228,7 @@ impl Encoding for Aarch64 {
         symbols::descriptor_call(e, symbol);
     }
 
-    fn veneer(code: &mut Buffer<Reference>, callee: Referent, is_local: bool) {
+    fn veneer(code: &mut Buffer<Reference>, callee: RelocTarget, is_local: bool) {
         symbols::veneer(code, callee, is_local);
     }
 
@@ -236,8 +236,8 @@ impl Encoding for Aarch64 {
         symbols::call(e, callee, true);
     }
 
-    fn ret(e: &mut Out<'_>, returning: Returning) {
-        frame::ascend(e, returning.pops);
+    fn ret(e: &mut Out<'_>, return_info: ReturnInfo) {
+        frame::ascend(e, return_info.pops);
         put(e, Indirect::Ret.op().encode(LINK));
     }
 }

@@ -3,7 +3,8 @@
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{
-    Addressing, Buffer, Callee, ElfRelocation, ElfSymbol, Platform, Referent, RelocClass, RelocKind,
+    Addressing, Buffer, Callee, ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind,
+    RelocTarget,
 };
 
 use super::{Out, Reference, in_range, put};
@@ -48,7 +49,7 @@ pub(crate) const PLATFORM: Platform = Platform {
 };
 
 const fn at(offset: u8, kind: u32) -> ElfRelocation {
-    ElfRelocation { offset, kind, addend: 0, symbol: ElfSymbol::Referent }
+    ElfRelocation { offset, kind, addend: 0, symbol: ElfSymbol::RelocTarget }
 }
 
 static CALL: RelocKind = RelocKind {
@@ -118,7 +119,7 @@ pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
         Addressing::InitialExec => &INITIAL_EXEC,
         Addressing::LocalDynamic => unreachable!("descriptors serve for it"),
     };
-    e.relocate(kind, Referent::Symbol(symbol));
+    e.relocate(kind, RelocTarget::Symbol(symbol));
     in_range(pair(to, kind.class, 0, 0)).into_iter().for_each(|word| put(e, word));
     if addressing == Addressing::InitialExec {
         add_thread_pointer(e, to);
@@ -126,8 +127,8 @@ pub(super) fn address(e: &mut Out<'_>, symbol: Symbol, addressing: Addressing) {
 }
 
 /// Loads an address from the global offset table.
-pub(super) fn got_entry(e: &mut Out<'_>, to: Reg, referent: Referent) {
-    e.relocate(&GOT, referent);
+pub(super) fn got_entry(e: &mut Out<'_>, to: Reg, reloc_target: RelocTarget) {
+    e.relocate(&GOT, reloc_target);
     in_range(pair(X::new(to.number()), GOT.class, 0, 0)).into_iter().for_each(|word| put(e, word));
 }
 
@@ -141,14 +142,14 @@ pub(super) fn descriptor_call(e: &mut Out<'_>, symbol: Symbol) {
     let (descriptor, resolver) = (X::new(0), X::new(1));
     let [page, rest] = in_range(pair(descriptor, RelocClass::Direct, 0, 0));
     let load = in_range(Transfer::LdrX.offset(0)).encode(resolver, descriptor);
-    e.relocate(&DESCRIPTOR, Referent::Symbol(symbol));
+    e.relocate(&DESCRIPTOR, RelocTarget::Symbol(symbol));
     for word in [page, load, rest, Indirect::Blr.op().encode(resolver)] {
         put(e, word);
     }
     add_thread_pointer(e, descriptor);
 }
 
-pub(super) fn veneer(code: &mut Buffer<Reference>, callee: Referent, is_local: bool) {
+pub(super) fn veneer(code: &mut Buffer<Reference>, callee: RelocTarget, is_local: bool) {
     let kind = if is_local { &DIRECT } else { &GOT };
     let [page, rest] = in_range(pair(X::new(SCRATCH.number()), kind.class, 0, 0));
     code.relocate(kind, callee);
@@ -162,8 +163,8 @@ pub(super) fn call(e: &mut Out<'_>, callee: Callee<Reg>, is_tail: bool) {
     let (kind, direct, indirect) =
         if is_tail { (&JUMP, Jump::B, Indirect::Br) } else { (&CALL, Jump::Bl, Indirect::Blr) };
     match callee {
-        Callee::Near(referent) | Callee::Far(referent) => {
-            e.relocate(kind, referent);
+        Callee::Near(reloc_target) | Callee::Far(reloc_target) => {
+            e.relocate(kind, reloc_target);
             put(e, in_range(direct.op(0)).encode());
         }
         Callee::Indirect(address) => put(e, indirect.op().encode(address)),

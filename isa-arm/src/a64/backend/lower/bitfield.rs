@@ -4,7 +4,7 @@
 use farrier_machine::ir::{Inst, Opcode, Type, Value};
 use farrier_machine::regalloc::VReg;
 
-use super::put::{Input, NOTHING, Put};
+use super::put::{EmitTemplate, Input, ZERO_INPUT};
 use super::{Cx, size};
 use crate::a64::encoder::{Bitfield, Extend, Logic, Shift, Template, Width};
 
@@ -117,7 +117,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
 
 /// Clears the upper half.
 pub(super) fn low_word(cx: &mut Cx<'_>, to: VReg, from: impl Input) {
-    let inputs = [NOTHING, from.reg(cx)];
+    let inputs = [ZERO_INPUT, from.reg(cx)];
     cx.put(Logic::Orr.shifted(Width::W, Shift::NONE), to, inputs);
 }
 

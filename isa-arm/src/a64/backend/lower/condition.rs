@@ -6,7 +6,7 @@ use farrier_machine::{Destination, Test};
 use smallvec::SmallVec;
 
 use super::bitfield::{Modifier, Run, shifted};
-use super::put::{Input, NOTHING, Put};
+use super::put::{EmitTemplate, Input, ZERO_INPUT};
 use super::{Cx, in_range, lanes, precision, width};
 use crate::a64::backend::inst::{Flags, Inst, TestedBits};
 use crate::a64::encoder::*;
@@ -81,7 +81,7 @@ impl Condition {
 
     /// Defines `to` as 1 or 0.
     pub(super) fn materialise(self, cx: &mut Cx<'_>, to: VReg) {
-        self.negated_if(true).choose(cx, Select::Csinc, Width::W, to, [NOTHING; 2]);
+        self.negated_if(true).choose(cx, Select::Csinc, Width::W, to, [ZERO_INPUT; 2]);
     }
 
     pub(super) fn select(self, cx: &mut Cx<'_>, to: VReg, ty: Type, yes: VReg, no: VReg) {
@@ -91,7 +91,7 @@ impl Condition {
         }
         if ty == Type::V128 {
             let ones = cx.temp(Type::I32);
-            self.negated_if(true).choose(cx, Select::Csinv, Width::W, ones, [NOTHING; 2]);
+            self.negated_if(true).choose(cx, Select::Csinv, Width::W, ones, [ZERO_INPUT; 2]);
             let mask = cx.make(dup(Size::S), ty, [ones]);
             return cx.put_tied(Bytewise::Bsl.op(), to, mask, [yes, no]);
         }
@@ -100,8 +100,8 @@ impl Condition {
             constant => (u128::from(constant) == ty.mask()).then_some(Select::Csinv),
         };
         let (op, inputs, is_negated) = match (from_zero(yes), from_zero(no)) {
-            (_, Some(op)) => (op, [yes, NOTHING], false),
-            (Some(op), _) => (op, [no, NOTHING], true),
+            (_, Some(op)) => (op, [yes, ZERO_INPUT], false),
+            (Some(op), _) => (op, [no, ZERO_INPUT], true),
             _ => (Select::Csel, [yes, no], false),
         };
         self.negated_if(is_negated).choose(cx, op, width(ty), to, inputs);
@@ -314,7 +314,7 @@ fn link(cx: &mut Cx<'_>, first: Condition, test: Test, otherwise: bool) -> Condi
     if let Some(op) = immediate {
         return first.then(cx, op, [x], cond);
     }
-    let inputs = [x.reg(cx), y.map_or(NOTHING, |y| y.reg(cx))];
+    let inputs = [x.reg(cx), y.map_or(ZERO_INPUT, |y| y.reg(cx))];
     if ty.is_float() {
         first.then(cx, fccmp(precision(ty), when, flags), inputs, cond)
     } else {

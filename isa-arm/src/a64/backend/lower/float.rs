@@ -3,7 +3,7 @@
 use farrier_machine::ir::{Inst, Opcode, Type, Value};
 use farrier_machine::regalloc::VReg;
 
-use super::put::Put;
+use super::put::EmitTemplate;
 use super::{Cx, precision, width};
 use crate::a64::encoder::{
     Bytewise, FloatBinary, FloatConvert, FloatUnary, FromFloat, Template, ToFloat, fmadd,

@@ -5,7 +5,7 @@ use farrier_machine::ir::{self, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::bitfield::{Modifier, Run, shifted, with_scaled_field};
-use super::put::{Input, NOTHING, Put};
+use super::put::{EmitTemplate, Input, ZERO_INPUT};
 use super::{Cx, condition, in_range, precision, width};
 use crate::a64::backend::inst::{Flags, Inst, TestedBits};
 use crate::a64::encoder::*;
@@ -21,7 +21,7 @@ pub(super) fn sum(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
         if let Some(op) = op.immediate(width, size) {
             return cx.put(op, to, [x]);
         }
-        // Two steps beat a constant that takes two itself, unless it is made ahead of a loop.
+        // Two steps beat a constant that takes two itself, unless it is hoisted out of a loop.
         if let Some(first) = op.immediate(width, size & !0xfff)
             && size > 0xffff
             && !cx.is_in_innermost_loop()
@@ -88,7 +88,7 @@ pub(super) fn product(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
         let op = if step > 0 { Sum::Add } else { Sum::Sub };
         return cx.put(op.shifted(width(inst.ty), Shift::Lsl(count as u8)), to, [x, x]);
     }
-    multiply(cx, to, inst, NOTHING, true);
+    multiply(cx, to, inst, ZERO_INPUT, true);
 }
 
 fn multiply(cx: &mut Cx<'_>, to: VReg, product: &ir::Inst, rest: VReg, is_add: bool) {
@@ -134,7 +134,7 @@ pub(super) fn logic(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
         }
         if constant == -1 && op == Logic::Eor {
             let (x, shift) = shifted(cx, x, true).unwrap_or((x, Shift::NONE));
-            let inputs = [NOTHING, x.reg(cx)];
+            let inputs = [ZERO_INPUT, x.reg(cx)];
             return cx.put(Logic::Orn.shifted(width, shift), to, inputs);
         }
     } else if let Some(both) = condition::chain(cx, inst) {

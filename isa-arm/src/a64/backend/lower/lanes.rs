@@ -5,7 +5,7 @@ use farrier_machine::ir::{Access, Inst, Opcode, Shape, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
 use super::memory::at_base;
-use super::put::Put;
+use super::put::EmitTemplate;
 use super::{Cx, size};
 use crate::a64::encoder::*;
 use crate::shuffle::Pattern;

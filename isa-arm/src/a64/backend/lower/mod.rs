@@ -14,7 +14,7 @@ use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test, shared_opcodes};
 
 pub(super) use memory::transfer;
-use put::Put;
+use put::EmitTemplate;
 pub(super) use vector::is_native as is_native_vector;
 
 use super::Aarch64;

@@ -9,7 +9,7 @@ use crate::a64::backend::inst::Inst;
 use crate::a64::encoder::Template;
 
 /// As an input, the zero register.
-pub(super) const NOTHING: VReg = VReg::NONE;
+pub(super) const ZERO_INPUT: VReg = VReg::NONE;
 
 /// What an instruction can read.
 pub(super) trait Input: Copy {
@@ -19,7 +19,7 @@ pub(super) trait Input: Copy {
     #[inline]
     fn operand(self, cx: &mut Cx<'_>, template: Template, position: usize) -> Operand {
         match self.reg(cx) {
-            NOTHING => Operand::non_allocatable(ZERO),
+            ZERO_INPUT => Operand::non_allocatable(ZERO),
             reg if template.takes_zero(1 + position) => cx.read_or_zero(reg),
             reg => Operand::read(reg),
         }
@@ -41,7 +41,7 @@ impl Input for Value {
     }
 }
 
-pub(super) trait Put {
+pub(super) trait EmitTemplate {
     /// Defines `to`.
     fn put<const N: usize>(&mut self, op: impl Into<Template>, to: VReg, inputs: [impl Input; N]);
 
@@ -78,7 +78,7 @@ fn operands<const N: usize>(
     operands
 }
 
-impl Put for Cx<'_> {
+impl EmitTemplate for Cx<'_> {
     #[inline]
     fn put<const N: usize>(&mut self, op: impl Into<Template>, to: VReg, inputs: [impl Input; N]) {
         let template = op.into();

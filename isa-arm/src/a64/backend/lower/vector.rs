@@ -6,7 +6,7 @@ use farrier_machine::ir::{
 };
 use farrier_machine::regalloc::VReg;
 
-use super::put::{NOTHING, Put};
+use super::put::{EmitTemplate, ZERO_INPUT};
 use super::{Cx, in_range, precision, size};
 use crate::a64::encoder::*;
 
@@ -254,7 +254,7 @@ fn shift(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
     let modulo = in_range(Logic::And.immediate(Width::W, u64::from(size.bits() - 1)));
     let mut count = cx.make(modulo, Type::I32, [count]);
     if inst.op != Opcode::Vshl {
-        count = cx.make(Sum::Sub.shifted(Width::W, Shift::NONE), Type::I32, [NOTHING, count]);
+        count = cx.make(Sum::Sub.shifted(Width::W, Shift::NONE), Type::I32, [ZERO_INPUT, count]);
     }
     // Only the lowest byte of each lane counts.
     let counts = cx.make(dup(Size::B), VECTOR, [count]);

@@ -2,20 +2,20 @@
 //!
 //! The walk goes backward and pushes each occurrence onto the front of its value's list, so the list
 //! ends up in linear order with the definition at its head. To spare a branch per operand, it does
-//! not tell definitions from uses, and takes every operand to be at its usual moment.
+//! not tell definitions from uses, and takes every operand to be at its usual position.
 
 use super::{Affinity, Use, Values};
 use crate::function::{Block, Function, Inst};
 use crate::operand::VReg;
 use crate::second_chance::analysis::flow::{BlockFacts, Flow};
 use crate::second_chance::analysis::{Position, early};
-use crate::shape::{Shape, demands};
+use crate::summary::{OperandSummary, constraint_bits};
 use crate::table::{NONE, grow, refill};
 
 /// One value's list.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Chain {
-    /// The row of the first occurrence, or [`NONE`].
+    /// The index of the first occurrence, or [`NONE`].
     pub(super) head: u32,
     /// The end of the last occurrence.
     pub(super) end: Position,
@@ -31,7 +31,7 @@ struct Walk<'a> {
     affinities: &'a mut [Affinity],
     constrained: &'a mut Vec<Inst>,
     /// The instructions that the walk has yet to reach, and how many of the other things.
-    shapes: &'a [Shape],
+    summaries: &'a [OperandSummary],
     operands_left: usize,
     arguments_left: usize,
     params_left: usize,
@@ -59,7 +59,7 @@ impl Values {
             param_uses,
             affinities: &mut self.affinities,
             constrained: &mut self.constrained,
-            shapes: &function.shapes,
+            summaries: &function.summaries,
             operands_left: operands,
             arguments_left: arguments,
             params_left: function.params.len(),
@@ -93,20 +93,20 @@ impl Walk<'_> {
     #[inline(always)]
     fn link_operands(&mut self, block: Block, facts: &BlockFacts) {
         let (operands, frequency) = (self.function.operands.as_slice(), facts.frequency);
-        while self.shapes.len() > facts.start as usize
-            && let Some(shape) = self.shapes.split_off_last()
+        while self.summaries.len() > facts.start as usize
+            && let Some(summary) = self.summaries.split_off_last()
         {
-            let inst = self.shapes.len() as Inst;
-            if shape.demands > demands::CHOICE {
+            let inst = self.summaries.len() as Inst;
+            if summary.constraint_bits > constraint_bits::CHOICE {
                 self.constrained.push(inst);
             }
             // An early use ends here, and a late definition begins.
             let end = early(inst) + 1;
-            while self.operands_left > shape.first as usize {
+            while self.operands_left > summary.first as usize {
                 self.operands_left -= 1;
-                let row = self.operands_left;
-                let next = self.push(operands[row].value(), row, end);
-                self.operand_uses[row] = Use { end, block, frequency, next };
+                let entry = self.operands_left;
+                let next = self.push(operands[entry].value(), entry, end);
+                self.operand_uses[entry] = Use { end, block, frequency, next };
             }
         }
     }
@@ -116,18 +116,18 @@ impl Walk<'_> {
         while self.params_left > facts.first_param as usize {
             self.params_left -= 1;
             let (index, end) = (self.params_left, early(facts.start));
-            let row = self.operand_uses.len() + self.argument_uses.len() + index;
-            let next = self.push(self.function.params[index], row, end);
+            let entry = self.operand_uses.len() + self.argument_uses.len() + index;
+            let next = self.push(self.function.params[index], entry, end);
             self.param_uses[index] = Use { end, block, frequency: 0.0, next };
         }
     }
 
-    /// Makes `row` the head of the value's list, and returns the old head.
+    /// Makes `entry` the head of the value's list, and returns the old head.
     #[inline(always)]
-    fn push(&mut self, value: VReg, row: usize, end: Position) -> u32 {
+    fn push(&mut self, value: VReg, entry: usize, end: Position) -> u32 {
         // A non-allocatable operand has no value.
         let Some(chain) = self.chains.get_mut(value.index()) else { return NONE };
         chain.end = chain.end.max(end);
-        std::mem::replace(&mut chain.head, row as u32)
+        std::mem::replace(&mut chain.head, entry as u32)
     }
 }

@@ -58,7 +58,7 @@ impl Value {
             fixed_hint: None,
             copy_hint: VReg::NONE,
             has_no_preference: true,
-            rows: (0, 0),
+            entries: (0, 0),
             leader: name,
             bundle: NONE,
         }

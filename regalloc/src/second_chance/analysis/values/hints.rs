@@ -1,11 +1,11 @@
 //! Notes the register that each value would like, and the operands that are not at their usual
-//! moment.
+//! position.
 
 use super::{Affinity, Use, Value, Values};
 use crate::function::Function;
 use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::RegTables;
-use crate::shape::demands;
+use crate::summary::constraint_bits;
 
 impl Values {
     #[inline]
@@ -15,21 +15,21 @@ impl Values {
         }
         // In linear order, so that a value's first fixed use gives its hint.
         for index in (0..self.constrained.len()).rev() {
-            let rows = function.operand_range(self.constrained[index]);
-            self.note_constraints(&function.operands[rows.clone()], rows.start, regs);
+            let entries = function.operand_range(self.constrained[index]);
+            self.note_constraints(&function.operands[entries.clone()], entries.start, regs);
         }
     }
 
-    /// The operands are those of one instruction, and begin at `first_row`.
+    /// The operands are those of one instruction, and begin at `first_index`.
     #[inline(always)]
-    fn note_constraints(&mut self, operands: &[Operand], first_row: usize, regs: &RegTables) {
-        for (row, operand) in (first_row..).zip(operands) {
-            if operand.demands() == demands::CHOICE {
+    fn note_constraints(&mut self, operands: &[Operand], first_index: usize, regs: &RegTables) {
+        for (entry, operand) in (first_index..).zip(operands) {
+            if operand.constraint_bits() == constraint_bits::CHOICE {
                 continue;
             }
             let Some(value) = self.list.get_mut(operand.value().index()) else { continue };
             if operand.is_def() != operand.is_late() {
-                value.cover_both_moments(&mut self.uses[row], operand.is_def());
+                value.cover_both_positions(&mut self.uses[entry], operand.is_def());
             }
             match operand.constraint() {
                 Constraint::Fixed(physical) if !operand.is_def() && !value.is_constant => {
@@ -47,7 +47,8 @@ impl Values {
 }
 
 impl Value {
-    /// Asks for the register of `other`. A constant can be made anywhere, and asks for none.
+    /// Asks for the register of `other`. A constant can be materialised anywhere, and asks for
+    /// none.
     #[inline(always)]
     fn hint_at(&mut self, other: VReg) {
         if !self.is_constant {
@@ -57,7 +58,7 @@ impl Value {
 
     /// An early definition or a late use lasts for the whole of its instruction.
     #[inline(always)]
-    fn cover_both_moments(&mut self, occurrence: &mut Use, is_def: bool) {
+    fn cover_both_positions(&mut self, occurrence: &mut Use, is_def: bool) {
         self.range.start -= u32::from(is_def);
         occurrence.end += 1;
         self.range.end = self.range.end.max(occurrence.end);

@@ -32,7 +32,7 @@ pub(crate) struct Value {
     pub(crate) is_global: bool,
     /// The block that defines it, or [`NONE`](crate::table::NONE).
     pub(crate) block: Block,
-    /// The row of its first use in [`Values::uses`], or `NONE`.
+    /// The index of its first use in [`Values::uses`], or `NONE`.
     pub(crate) first_use: u32,
     /// From its definition to its last use in linear order. A constant's starts at 0. For a global
     /// value, [`lifetimes`](super::lifetimes) replaces it by the first range of the lifetime.
@@ -45,8 +45,8 @@ pub(crate) struct Value {
     /// Any free register is as good as another, so the scan need not look at hints or calls.
     pub(crate) has_no_preference: bool,
 
-    /// Set by `lifetimes`: the rows of an exact lifetime among its ranges.
-    pub(crate) rows: (u32, u32),
+    /// Set by `lifetimes`: the entries of an exact lifetime among its ranges.
+    pub(crate) entries: (u32, u32),
     /// Set by [`bundles`](super::bundles): the value that stands for its bundle.
     pub(crate) leader: VReg,
     /// Set by `bundles`: for the leader of several values, the bundle's number; otherwise `NONE`.
@@ -56,11 +56,11 @@ pub(crate) struct Value {
 /// One occurrence of a value. Definitions are recorded in the same form as uses.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Use {
-    /// Just past the moment of the use. An edge's arguments are used at the end of its source.
+    /// Just past the position of the use. An edge's arguments are used at the end of its source.
     pub(crate) end: Position,
     pub(crate) block: Block,
     pub(crate) frequency: f32,
-    /// The row of the value's next use in linear order, or `NONE`.
+    /// The index of the value's next use in linear order, or `NONE`.
     pub(crate) next: u32,
 }
 
@@ -75,8 +75,8 @@ pub(crate) struct Affinity {
 #[derive(Debug, Default)]
 pub(crate) struct Values {
     pub(crate) list: Vec<Value>,
-    /// A row for each of the function's operands, then for each edge argument, then for each
-    /// parameter. Any further rows are left over from an earlier function.
+    /// An entry for each of the function's operands, then for each edge argument, then for each
+    /// parameter. Any further entries are left over from an earlier function.
     pub(crate) uses: Vec<Use>,
     /// One for each edge argument, in order.
     pub(crate) affinities: Vec<Affinity>,
@@ -105,10 +105,12 @@ impl Values {
         Ok(())
     }
 
-    /// The use in `row` and the later uses of the same value.
+    /// The use at `index` and the later uses of the same value.
     #[inline]
-    pub(crate) fn uses_from(&self, mut row: u32) -> impl Iterator<Item = &Use> {
-        std::iter::from_fn(move || self.uses.get(row as usize).inspect(|usage| row = usage.next))
+    pub(crate) fn uses_from(&self, mut index: u32) -> impl Iterator<Item = &Use> {
+        std::iter::from_fn(move || {
+            self.uses.get(index as usize).inspect(|usage| index = usage.next)
+        })
     }
 }
 

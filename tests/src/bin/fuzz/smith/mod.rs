@@ -17,7 +17,7 @@ use fastrand::Rng;
 
 use crate::Fallible;
 
-/// The calls and loop turns after which a call traps. It also bounds the depth of calls.
+/// The calls and loop iterations after which a call traps. It also bounds the depth of calls.
 const FUEL: u32 = 400;
 
 /// About as many as the largest modules take.

@@ -7,7 +7,7 @@ use crate::operand::{Constraint, Operand};
 use crate::registers::{Class, Reg, Units};
 
 impl Subject<'_> {
-    pub(super) fn check_shape(self) -> Result<(), CheckError> {
+    pub(super) fn check_locally(self) -> Result<(), CheckError> {
         let Self { function, allocation, .. } = self;
         if allocation.locations.len() != function.operand_count()
             || allocation.edge_ranges.len() != function.edge_count() as usize

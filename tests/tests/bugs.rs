@@ -1,6 +1,6 @@
-//! A fault inside the compiler is reported, and the rest of a batch is still compiled.
+//! A bug inside the compiler is reported, and the rest of a batch is still compiled.
 //!
-//! It takes a command with a faulty pass, so this program runs itself as that command.
+//! It takes a command with a buggy pass, so this program runs itself as that command.
 
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -9,7 +9,7 @@ use farrier::Registry;
 use farrier_ir::Function;
 use farrier_passes::{Context, FunctionPass, Outcome, Registrar, define_pass};
 
-const AS_COMMAND: &str = "FARRIER_FAULTY_COMMAND";
+const AS_COMMAND: &str = "FARRIER_BUGGY_COMMAND";
 
 define_pass! {
     /// Panics at a function that has parameters.
@@ -54,6 +54,6 @@ fn main() -> ExitCode {
         return farrier::cli::main(&registry);
     }
     ["-j1", "-j4"].into_iter().for_each(check_batch);
-    println!("a fault in one file of a batch stops no other ... ok");
+    println!("a bug in one file of a batch stops no other ... ok");
     ExitCode::SUCCESS
 }

@@ -16,7 +16,7 @@ const ABSENT: VReg = VReg::NONE;
 
 /// A vector instruction that is being put together.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct VectorBuilder {
     inst: VectorInst,
     first: VReg,
     source: VectorOperand<VReg>,
@@ -26,7 +26,12 @@ pub(super) struct Step {
 }
 
 /// An instruction on the lanes of `shape`.
-pub(super) fn step(op: VectorOp, shape: Shape, first: VReg, source: VectorOperand<VReg>) -> Step {
+pub(super) fn lanewise(
+    op: VectorOp,
+    shape: Shape,
+    first: VReg,
+    source: VectorOperand<VReg>,
+) -> VectorBuilder {
     let inst = VectorInst {
         op,
         lanes: Lanes::new(shape.lane().bytes(), shape.lanes()),
@@ -34,21 +39,21 @@ pub(super) fn step(op: VectorOp, shape: Shape, first: VReg, source: VectorOperan
         is_masked: false,
         rounding: None,
     };
-    Step { inst, first, source, is_early_clobber: false, kept: None, mask: None }
+    VectorBuilder { inst, first, source, is_early_clobber: false, kept: None, mask: None }
 }
 
 /// A source in every lane.
-pub(super) fn splat(shape: Shape, source: VectorOperand<VReg>) -> Step {
+pub(super) fn splat(shape: Shape, source: VectorOperand<VReg>) -> VectorBuilder {
     let is_float = shape.lane().is_float() && matches!(source, VectorOperand::Scalar(_));
-    step(if is_float { VectorOp::Fmerge } else { VectorOp::Merge }, shape, ABSENT, source)
+    lanewise(if is_float { VectorOp::Fmerge } else { VectorOp::Merge }, shape, ABSENT, source)
 }
 
 /// `yes` in the lanes that `mask` chooses, and `no` in the others.
-pub(super) fn merge(shape: Shape, mask: VReg, yes: VectorOperand<VReg>, no: VReg) -> Step {
-    Step { first: no, ..splat(shape, yes) }.masked(mask)
+pub(super) fn merge(shape: Shape, mask: VReg, yes: VectorOperand<VReg>, no: VReg) -> VectorBuilder {
+    VectorBuilder { first: no, ..splat(shape, yes) }.masked(mask)
 }
 
-impl Step {
+impl VectorBuilder {
     /// On the lower half of the lanes only.
     pub(super) fn half(mut self) -> Self {
         self.inst.lanes = self.inst.lanes.and_then(|all| Lanes::new(all.bytes(), all.count() / 2));

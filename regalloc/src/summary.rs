@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::operand::Operand;
 
 /// What an operand or an instruction asks for, as bits.
-pub(crate) mod demands {
+pub(crate) mod constraint_bits {
     /// An operand is not fixed.
     pub(crate) const CHOICE: u8 = 1;
     pub(crate) const REUSE: u8 = 2;
@@ -20,22 +20,22 @@ pub(crate) mod demands {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Shape {
+pub(crate) struct OperandSummary {
     /// Where its operands begin and end among all the function's.
     pub(crate) first: u32,
     pub(crate) end: u32,
     /// A bit for each definition, with the last operand's lowest.
     pub(crate) defs: u16,
-    pub(crate) demands: u8,
+    pub(crate) constraint_bits: u8,
 }
 
-impl Shape {
-    /// Sums up the operands of an instruction, which begin at row `first`.
+impl OperandSummary {
+    /// Sums up the operands of an instruction, which begin at index `first`.
     #[inline(always)]
     pub(crate) fn new(operands: &[Operand], first: u32) -> Self {
-        let mut shape = Self { first, end: first, defs: 0, demands: 0 };
-        operands.iter().for_each(|&operand| shape.push(operand));
-        shape
+        let mut summary = Self { first, end: first, defs: 0, constraint_bits: 0 };
+        operands.iter().for_each(|&operand| summary.push(operand));
+        summary
     }
 
     #[inline(always)]
@@ -43,31 +43,33 @@ impl Shape {
         let is_further_def = operand.is_def() & (self.defs != 0);
         self.end += 1;
         self.defs = self.defs << 1 | u16::from(operand.is_def());
-        self.demands |= operand.demands()
-            | if is_further_def { demands::SEVERAL_DEFS } else { 0 }
-            | if self.end - self.first > u16::BITS { demands::OTHER } else { 0 };
+        self.constraint_bits |= operand.constraint_bits()
+            | if is_further_def { constraint_bits::SEVERAL_DEFS } else { 0 }
+            | if self.end - self.first > u16::BITS { constraint_bits::OTHER } else { 0 };
     }
 
     #[inline]
-    pub(crate) fn rows(self) -> Range<usize> {
+    pub(crate) fn entries(self) -> Range<usize> {
         self.first as usize..self.end as usize
     }
 
     /// It has early uses in any register and at most one late definition, which may reuse one.
     #[inline]
     pub(crate) fn is_plain(self) -> bool {
-        self.demands <= demands::CHOICE | demands::REUSE
+        self.constraint_bits <= constraint_bits::CHOICE | constraint_bits::REUSE
     }
 
-    /// Every operand is fixed at its usual moment, as at a call, the entry or a return.
+    /// Every operand is fixed at its usual position, as at a call, the entry or a return.
     #[inline]
     pub(crate) fn is_all_fixed(self) -> bool {
-        self.demands & !(demands::FIXED | demands::CLOBBERS | demands::SEVERAL_DEFS) == 0
+        self.constraint_bits
+            & !(constraint_bits::FIXED | constraint_bits::CLOBBERS | constraint_bits::SEVERAL_DEFS)
+            == 0
     }
 
-    /// The row of its last definition, which it must have.
+    /// The index of its last definition, which it must have.
     #[inline]
-    pub(crate) fn def_row(self) -> usize {
+    pub(crate) fn def_index(self) -> usize {
         (self.end - 1 - self.defs.trailing_zeros()) as usize
     }
 }

@@ -1,4 +1,4 @@
-//! Where a module asks for its definitions to stand: sections, groups, alignments and aliases.
+//! What a module tells the linker of its definitions: sections, COMDAT groups, alignments, aliases.
 
 use std::sync::Arc;
 
@@ -12,16 +12,17 @@ use crate::limits::MAX_SYMBOL_ALIGN;
 
 /// Few symbols have any of these, so they stand apart from the declarations.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Placing {
+pub(crate) struct LinkAttributes {
     sections: FxHashMap<Symbol, Arc<str>>,
     comdats: FxHashMap<Symbol, Arc<str>>,
     names: IndexSet<Arc<str>, FxBuildHasher>,
     alignments: FxHashMap<Symbol, u32>,
     aliases: IndexMap<Symbol, (Symbol, u32), FxBuildHasher>,
-    own_sections: (bool, bool),
+    function_sections: bool,
+    data_sections: bool,
 }
 
-impl Placing {
+impl LinkAttributes {
     fn share(&mut self, name: &str) -> Arc<str> {
         let index = self.names.insert_full(name.into()).0;
         Arc::clone(&self.names[index])
@@ -33,34 +34,34 @@ impl Declarations {
     /// what it holds and from its name, as with GCC.
     pub fn set_section(&mut self, symbol: Symbol, name: &str) -> Result<(), ModuleError> {
         check_name(name)?;
-        let name = self.placing.share(name);
-        self.placing.sections.insert(symbol, name);
+        let name = self.link_attributes.share(name);
+        self.link_attributes.sections.insert(symbol, name);
         Ok(())
     }
 
     /// The section that a symbol was given.
     pub fn section(&self, symbol: Symbol) -> Option<&str> {
-        self.placing.sections.get(&symbol).map(|name| &**name)
+        self.link_attributes.sections.get(&symbol).map(|name| &**name)
     }
 
     /// Puts a definition into the group of this name. Of all groups with one name, a linker keeps
     /// the first and drops the others whole.
     pub fn set_comdat(&mut self, symbol: Symbol, name: &str) -> Result<(), ModuleError> {
         check_name(name)?;
-        let name = self.placing.share(name);
-        self.placing.comdats.insert(symbol, name);
+        let name = self.link_attributes.share(name);
+        self.link_attributes.comdats.insert(symbol, name);
         Ok(())
     }
 
     /// The group that a symbol was given.
     pub fn comdat(&self, symbol: Symbol) -> Option<&str> {
-        self.placing.comdats.get(&symbol).map(|name| &**name)
+        self.link_attributes.comdats.get(&symbol).map(|name| &**name)
     }
 
     /// The group that a symbol's definition stands in: for an alias, its target's.
     #[inline]
     pub fn group(&self, symbol: Symbol) -> Option<&str> {
-        if self.placing.comdats.is_empty() {
+        if self.link_attributes.comdats.is_empty() {
             return None;
         }
         self.comdat(self.alias(symbol).map_or(symbol, |alias| alias.0))
@@ -75,13 +76,13 @@ impl Declarations {
         if !align.is_power_of_two() || align > MAX_SYMBOL_ALIGN {
             return Err(ModuleError::BadAlignment(name(), align));
         }
-        self.placing.alignments.insert(function, align);
+        self.link_attributes.alignments.insert(function, align);
         Ok(())
     }
 
     /// The alignment that a function was given.
     pub fn alignment(&self, function: Symbol) -> Option<u32> {
-        self.placing.alignments.get(&function).copied()
+        self.link_attributes.alignments.get(&function).copied()
     }
 
     /// Defines `alias` as the place `offset` bytes into `target`, which this module must define
@@ -113,31 +114,41 @@ impl Declarations {
         if own.is_function() && offset != 0 {
             return refuse("a function is entered only at its start");
         }
-        self.placing.aliases.insert(alias, (target, offset));
+        self.link_attributes.aliases.insert(alias, (target, offset));
         Ok(())
     }
 
     /// The target and offset of a symbol that is an alias.
     pub fn alias(&self, symbol: Symbol) -> Option<(Symbol, u32)> {
-        self.placing.aliases.get(&symbol).copied()
+        self.link_attributes.aliases.get(&symbol).copied()
     }
 
     /// Each alias with its target and offset, in order of declaration.
     pub fn aliases(&self) -> impl Iterator<Item = (Symbol, Symbol, u32)> + use<> {
-        let aliases = self.placing.aliases.iter();
+        let aliases = self.link_attributes.aliases.iter();
         let mut aliases = Vec::from_iter(aliases.map(|(&alias, &(to, by))| (alias, to, by)));
         aliases.sort_unstable();
         aliases.into_iter()
     }
 
-    /// Whether each function, and each data object, gets a section of its own in an object, so
-    /// that a linker can drop the unused ones.
-    pub fn set_own_sections(&mut self, functions: bool, data: bool) {
-        self.placing.own_sections = (functions, data);
+    /// Gives each function its own section in an object, as `-ffunction-sections` does, so that a
+    /// linker can drop the unused ones.
+    pub fn set_function_sections(&mut self, is_on: bool) {
+        self.link_attributes.function_sections = is_on;
     }
 
-    /// What [`Self::set_own_sections`] was given: for functions, and for data.
-    pub fn own_sections(&self) -> (bool, bool) {
-        self.placing.own_sections
+    /// Whether each function gets its own section.
+    pub fn function_sections(&self) -> bool {
+        self.link_attributes.function_sections
+    }
+
+    /// Gives each data object its own section, as `-fdata-sections` does.
+    pub fn set_data_sections(&mut self, is_on: bool) {
+        self.link_attributes.data_sections = is_on;
+    }
+
+    /// Whether each data object gets its own section.
+    pub fn data_sections(&self) -> bool {
+        self.link_attributes.data_sections
     }
 }

@@ -1,4 +1,4 @@
-//! What the last instructions left behind, so that the next need not repeat them.
+//! Peephole state: what the last instructions computed, so that the next need not repeat them.
 
 use farrier_machine::regalloc::Reg;
 
@@ -6,9 +6,9 @@ use super::{Out, put};
 use crate::a64::backend::abi::SCRATCH;
 use crate::a64::encoder::{Pair, Sp, Transfer};
 
-/// What an instruction may be remembered for.
+/// A result that a later instruction may use again.
 #[derive(Clone, Copy)]
-pub(super) enum Product {
+pub(super) enum Reusable {
     Flags,
     /// The address in the scratch register.
     Address,
@@ -25,15 +25,15 @@ struct FrameAccess {
 }
 
 #[derive(Default)]
-pub(crate) struct Recent {
-    /// For each product, the instruction that gave it, or 0.
+pub(crate) struct PeepholeState {
+    /// For each result, the instruction that gave it, or 0.
     words: [u32; 2],
-    /// For each product, the register numbers that may have been written since, in either bank.
+    /// For each result, the register numbers that may have been written since, in either bank.
     written: [u32; 2],
     frame_access: Option<FrameAccess>,
 }
 
-impl Recent {
+impl PeepholeState {
     #[inline]
     pub(super) fn note_write(&mut self, number: u32) {
         self.written = self.written.map(|mask| mask | 1 << (number % 32));
@@ -41,15 +41,15 @@ impl Recent {
 
     #[inline]
     pub(super) fn forget_flags(&mut self) {
-        self.words[Product::Flags as usize] = 0;
+        self.words[Reusable::Flags as usize] = 0;
     }
 }
 
-/// Emits an instruction that reads only `Rn` and `Rm`, unless its product is still there.
+/// Emits an instruction that reads only `Rn` and `Rm`, unless its result is still there.
 #[inline]
-pub(super) fn put_once(e: &mut Out<'_>, product: Product, word: u32) {
+pub(super) fn put_once(e: &mut Out<'_>, result: Reusable, word: u32) {
     let (n, m, scratch) = (word >> 5 & 31, word >> 16 & 31, u32::from(SCRATCH.number()));
-    let (holder, at) = (if let Product::Address = product { scratch } else { n }, product as usize);
+    let (holder, at) = (if let Reusable::Address = result { scratch } else { n }, result as usize);
     let is_intact = e.state.written[at] & (1 << n | 1 << m | 1 << holder) == 0;
     if !(e.state.words[at] == word && is_intact) {
         put(e, word);
