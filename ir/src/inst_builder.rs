@@ -159,6 +159,11 @@ pub trait InstBuilder {
         self.insert(Inst::new(Opcode::CompilerFence, Type::Void, &[]));
     }
 
+    /// See [`Opcode::Prefetch`].
+    fn prefetch(&mut self, address: Value) {
+        self.insert(Inst::new(Opcode::Prefetch, Type::Void, &[address]));
+    }
+
     /// See [`Opcode::X87`].
     fn x87(&mut self, op: X87Op, to: Value, x: Value, y: Value) {
         self.insert(Inst::new(Opcode::X87, Type::Void, &[to, x, y]).with_x87_op(op));

@@ -416,6 +416,9 @@ opcodes! {
     irregular [] -> Void, Nothing, Write {
         CompilerFence compiler_fence "Takes no code, but may read and write any memory that a call could, so no access crosses it.",
     }
+    irregular [Pointer] -> Void, Nothing, Write {
+        Prefetch prefetch "Hints that the memory at an address will be needed soon. Any address will do.",
+    }
     irregular [Pointer, Pointer, Pointer] -> Void, X87Op, Write {
         X87 x87 "On x86 alone, an operation on 80-bit floats in memory. The addresses are of the result and of two operands.",
     }

@@ -129,6 +129,9 @@ static void values(void) {
     CHECK(sum(2, pair, 1.25L, pair, 2.0L) == 7.25L);
     shorts lanes = {1, 2, 3};
     lanes[15] = 9;
+    __builtin_prefetch((char *)0 + zero);
+    _Complex long double ratio = (6.0L + zero) / (_Complex long double){0, 2 + zero};
+    CHECK(__imag__ ratio == -3);
     lanes = lanes * lanes + (short)zero;
     CHECK(lanes[2 + zero] == 9 && lanes[15] == 81 && __builtin_reduce_add(lanes) == 95);
     _BitInt(100) big = (_BitInt(100))(1 + zero) << 98;

@@ -87,11 +87,11 @@ impl List {
 }
 
 impl Rules<'_> {
-    /// `unnamed` are the types of the arguments after a `...`.
+    /// `unnamed` are the types of the arguments after a `...`. The attributes are a call's, and its callee's.
     pub(crate) fn abi(
         self,
         ty: &FunctionType,
-        attributes: ListId,
+        attributes: [ListId; 2],
         unnamed: &[TypeId],
     ) -> Result<Abi> {
         let sets = &self.model.attributes;
@@ -103,14 +103,14 @@ impl Rules<'_> {
                 variadic_from = Some(params.values.len() as u32);
                 params.is_unnamed = true;
             }
-            self.argument(param, sets.of_param(attributes, position), &mut params)?;
+            self.argument(param, sets.passing(attributes, position as u32 + 1), &mut params)?;
             if params.values.len() > MAX_SIGNATURE_VALUES {
                 return Err(Error::unsupported(format_args!(
                     "passing over {MAX_SIGNATURE_VALUES} values"
                 )));
             }
         }
-        self.result(ty.result, sets.of_result(attributes), &mut results)?;
+        self.result(ty.result, sets.passing(attributes, 0), &mut results)?;
         let variadic_from = variadic_from.or(ty.is_variadic.then_some(params.values.len() as u32));
         Ok(params.into_abi(results, variadic_from))
     }
@@ -160,7 +160,7 @@ impl Rules<'_> {
     }
 
     fn in_memory(self, attributes: &Set) -> Result<Aggregate> {
-        let layout = self.layouts.sized(attributes.by_value)?;
+        let layout = self.layouts.sized(attributes.pointee)?;
         let align = if attributes.align == 0 { layout.align } else { attributes.align };
         Ok(Aggregate::opaque(layout.bytes.try_into().unwrap_or(u32::MAX), align))
     }

@@ -55,6 +55,7 @@ pub(crate) enum Intrinsic {
     Fill,
     FirstTrue,
     LoadRelative,
+    Prefetch,
     StackSave,
     StackRestore,
     VaStart,
@@ -105,7 +106,6 @@ impl Intrinsic {
             | "invariant.start"
             | "lifetime.end"
             | "lifetime.start"
-            | "prefetch"
             | "sideeffect"
             | "va_end"
             | "var.annotation" => Self::Nothing,
@@ -125,6 +125,7 @@ impl Intrinsic {
             "memcpy" | "memcpy.inline" | "memmove" => Self::Copy,
             "memset" | "memset.inline" => Self::Fill,
             "experimental.cttz.elts" => Self::FirstTrue,
+            "prefetch" => Self::Prefetch,
             "load.relative" => Self::LoadRelative,
             "stacksave" => Self::StackSave,
             "stackrestore" => Self::StackRestore,

@@ -103,7 +103,7 @@ fn function(
 ) -> Result<Meaning> {
     require(rules.model.attributes.has_list(attributes), "no such list of attributes")?;
     let is_defined = is_defined(rules, global);
-    let abi = match rules.abi(rules.model.types.function(global.ty)?, attributes, &[]) {
+    let abi = match rules.abi(rules.model.types.function(global.ty)?, [attributes; 2], &[]) {
         Err(error) if is_defined => return Err(error),
         abi => abi.ok(),
     };

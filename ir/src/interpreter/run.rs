@@ -322,7 +322,7 @@ impl<'a> Run<'_, 'a> {
                 memory.release(mark.ok_or(Fault::Misuse("this is no live mark of this call"))?);
                 0
             }
-            Opcode::Fence | Opcode::CompilerFence => 0,
+            Opcode::Fence | Opcode::CompilerFence | Opcode::Prefetch => 0,
             Opcode::ReturnAddress => self.return_address().into(),
             Opcode::FrameAddress => (STACK_TOP
                 - 16 * self.frames.len() as u64

@@ -113,6 +113,7 @@ fn other_integer_operations() {
                 }
             }
             add(format!("mrc p15, 0, {d}, c13, c0, 3"), a32::thread_pointer(d));
+            add(format!("pld [{d}]"), a32::prefetch(d));
         }
         add("nop".into(), a32::NOP);
         add("udf #0".into(), a32::UDF);

@@ -100,6 +100,8 @@ pub(super) enum Inst {
     /// eax, edx, eax, edx, ebx, ecx, address
     CompareExchangePair(Memory),
     Fence,
+    /// address
+    Prefetch(Memory),
 
     /// to, condition
     Set(Condition),

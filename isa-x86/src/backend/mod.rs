@@ -213,7 +213,13 @@ impl Isa for X86 {
             | Ftrunc | Fnearest | Fcmp | Fconvert | Load | LoadSigned | Store | AtomicCas => true,
             UmulOverflows | Fmin | Fmax | FtosiSat | FtouiSat | AtomicAnd | AtomicOr
             | AtomicXor => false,
-            Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => false,
+            Trunc
+            | Fence
+            | Prefetch
+            | StackAlloc
+            | StackSave
+            | StackRestore
+            | shared_opcodes!() => false,
             vector_opcodes!() => lower::is_native_vector(self, inst),
         }
     }

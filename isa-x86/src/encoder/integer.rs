@@ -344,6 +344,11 @@ impl<C: Checks> Assembler<'_, C> {
         self.code.extend_from_slice(&[0x0f, 0xae, 0xf0]);
     }
 
+    /// `prefetcht0`.
+    pub fn prefetcht0(&mut self, at: Mem) {
+        self.digit(Opcode::x0f(0x18), 1, Size::Dword, at.into());
+    }
+
     /// `rep movsb`.
     pub fn copy_bytes(&mut self) {
         self.code.extend_from_slice(&[0xf3, 0xa4]);

@@ -19,7 +19,7 @@
 macro_rules! always_structural {
     () => {
         SymbolAddr | TrapIf | Fence | CompilerFence | X87 | ReturnAddress | FrameAddress | Fma | Frem
-            | StackAlloc | StackSave | StackRestore
+            | Prefetch | StackAlloc | StackSave | StackRestore
         | VaStart | Call | CallIndirect | TailCall | TailCallIndirect | Jump
         | Branch | Return | Trap
             | Unreachable

@@ -336,7 +336,7 @@ impl<I: Lowering> Lower<'_, I> {
             | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp | Uext
             | Sext | Trunc | Bitcast | Fconvert | AtomicAdd | AtomicSub | AtomicAnd
             | AtomicOr | AtomicXor | AtomicSwap | AtomicCas | Fence | StackSave | Fma | X87
-            | vector_opcodes!() => I::lower(self, value),
+            | Prefetch | vector_opcodes!() => I::lower(self, value),
             Const | Param | Projection | Alias | High | Concat | SlotAddr | VaArg | VaStruct
             | VaPass | Ineg | ReturnAddress | FrameAddress => {
                 unreachable!("{} has been expanded, or needs no code", inst.op)

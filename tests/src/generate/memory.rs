@@ -249,6 +249,7 @@ impl Writer<'_> {
         let updates = [AtomicAdd, AtomicSub, AtomicAnd, AtomicOr, AtomicXor, AtomicSwap];
         let old = match self.random.u8(..8) {
             0 if self.one_in(4) => return self.b.compiler_fence(),
+            0 if self.one_in(3) => return self.b.prefetch(address),
             0 => return self.b.fence_ordered(super::pick(self.random, MemoryOrder::ALL)),
             1 => return self.b.store(address, value, access),
             2 => {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Bitcode;
 use super::stream::{Fields, Header, text_of};
 use crate::error::{Error, OrMalformed, Result};
-use crate::model::attributes::{Attributes, BY_VALUE, Set, Words};
+use crate::model::attributes::{Attributes, Set, Words};
 
 impl Bitcode<'_> {
     pub(super) fn read_attributes(&self, groups: Header, lists: Header) -> Result<Attributes> {
@@ -41,7 +41,7 @@ impl Bitcode<'_> {
         match form {
             0 | 5 => {}
             1 => set.add_number(word, fields.next()?),
-            6 if word == BY_VALUE => set.by_value = self.types.next(fields)?,
+            6 if word.is_typed() => set.pointee = self.types.next(fields)?,
             6 => _ = fields.next()?,
             7 | 8 => {
                 let count = if form == 8 { fields.next()? } else { 1 };

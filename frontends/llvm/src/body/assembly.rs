@@ -6,6 +6,7 @@ use farrier_ir::{Access, AccessKind, InstBuilder, IntCond};
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, OrMalformed, Result, require};
 use crate::form::{Form, Operand, Parts, Scalar};
+use crate::model::attributes::ListId;
 use crate::model::operations::Binary;
 use crate::model::types::TypeId;
 use crate::model::values::ValueId;
@@ -14,8 +15,8 @@ use crate::model::values::ValueId;
 enum Argument<'a> {
     /// With the input that is tied to it.
     Result(&'a str, Option<Operand>),
-    /// The address of an output.
-    Memory(Operand),
+    /// The address of an output, and its type.
+    Memory(Operand, TypeId),
     Input(&'a str, Operand),
     Tied,
 }
@@ -49,6 +50,7 @@ impl Translator<'_> {
         template: &[u8],
         constraints: &[u8],
         args: &[ValueId],
+        attributes: ListId,
         ty: TypeId,
     ) -> Result<Operand> {
         let (template, constraints) =
@@ -56,7 +58,7 @@ impl Translator<'_> {
         let statements = template.split('\n').map(str::trim).filter(|it| !is_padding(it));
         let statements = Vec::from_iter(statements);
         let is_barrier = statements.is_empty() || constraints.contains("~{memory}");
-        let mut arguments = self.arguments(&constraints, args, is_barrier)?;
+        let mut arguments = self.arguments(&constraints, args, attributes, is_barrier)?;
         self.conditional_moves(&statements, &mut arguments).ok_or_else(refusal)?;
         if is_barrier {
             self.b.compiler_fence();
@@ -68,9 +70,7 @@ impl Translator<'_> {
         let mut parts = Parts::new();
         for ((constraint, value), (form, _)) in results.zip(self.leaves(ty)?) {
             match value {
-                Some(value) if value.bits() != 0 => {
-                    parts.extend(self.reinterpret(&value, form).parts)
-                }
+                Some(value) => parts.extend(self.as_output(&value, form)?.parts),
                 None if !constraint.contains('{') => {
                     parts.extend(std::iter::repeat_n(
                         self.b.constant(form.parts().0, 0),
@@ -83,13 +83,23 @@ impl Translator<'_> {
         Ok(Operand { form: self.form(ty)?, parts })
     }
 
+    /// An output may be narrower or wider than the input that is tied to it.
+    fn as_output(&mut self, input: &Operand, form: Form) -> Result<Operand> {
+        if input.bits() == 0 || form.bits() == 0 {
+            Err(refusal())
+        } else {
+            Ok(self.reinterpret(input, form))
+        }
+    }
+
     fn arguments<'t>(
         &mut self,
         constraints: &'t str,
         args: &[ValueId],
+        attributes: ListId,
         hides: bool,
     ) -> Result<Vec<Argument<'t>>> {
-        let (mut arguments, mut args) = (Vec::new(), args.iter());
+        let (mut arguments, mut args) = (Vec::new(), args.iter().enumerate());
         for constraint in constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'))
         {
             let is_output = constraint.starts_with('=');
@@ -97,7 +107,8 @@ impl Translator<'_> {
                 arguments.push(Argument::Result(constraint, None));
                 continue;
             }
-            let input = self.operand(*args.next().or_malformed(BAD_OPERANDS)?)?;
+            let (position, &input) = args.next().or_malformed(BAD_OPERANDS)?;
+            let input = self.operand(input)?;
             let input = if hides { self.hide(input) } else { input };
             let digits = constraint.trim_start_matches('%').split('|').next().unwrap_or_default();
             let argument = match digits.parse().ok().and_then(|at: usize| arguments.get_mut(at)) {
@@ -105,11 +116,16 @@ impl Translator<'_> {
                     *tied = Some(input);
                     Argument::Tied
                 }
-                Some(Argument::Memory(address)) => {
+                Some(Argument::Memory(address, ty)) => {
+                    let form = self.form(*ty)?;
                     require(address.form == self.pointer_form(), BAD_OPERANDS)?;
+                    let input = self.as_output(&input, form)?;
                     self.store_unaligned(address.part(), &input).map(|()| Argument::Tied)?
                 }
-                _ if is_output => Argument::Memory(input),
+                _ if is_output => Argument::Memory(
+                    input,
+                    self.context.model.attributes.of_param(attributes, position).pointee,
+                ),
                 _ => Argument::Input(constraint, input),
             };
             arguments.push(argument);

@@ -8,6 +8,7 @@ use crate::abi::Abi;
 use crate::error::{Error, Result, require};
 use crate::form::{Form, Operand, Parts};
 use crate::intrinsic::Intrinsic;
+use crate::model::globals::{Global, GlobalKind};
 use crate::model::operations::CallSite;
 use crate::model::types::TypeId;
 use crate::model::values::{ValueId, ValueKind};
@@ -60,6 +61,7 @@ impl Translator<'_> {
                 &bytes[template.range()],
                 &bytes[constraints.range()],
                 args,
+                site.attributes,
                 ty.result,
             );
         }
@@ -72,17 +74,20 @@ impl Translator<'_> {
             }
             parts.extend_from_slice(&self.operand(arg)?.parts);
         }
-        let declared = match named {
-            Some((global, Meaning::Function(symbol, abi))) if global.ty == site.ty => {
-                Some((*symbol, &**abi))
-            }
-            _ => None,
+        let (declared, attributes) = match named {
+            Some((
+                &Global { ty, kind: GlobalKind::Function { attributes, .. }, .. },
+                Meaning::Function(symbol, abi),
+            )) if ty == site.ty => (Some((*symbol, &**abi)), attributes),
+            _ => (None, site.attributes),
         };
+        let is_as_declared =
+            unnamed.is_empty() && !model.attributes.adds_to(site.attributes, attributes);
         let own;
         let (callee, abi) = match declared {
-            Some((symbol, abi)) if unnamed.is_empty() => (Callee::Symbol(symbol), abi),
+            Some((symbol, abi)) if is_as_declared => (Callee::Symbol(symbol), abi),
             _ => {
-                own = self.context.rules().abi(ty, site.attributes, &unnamed)?;
+                own = self.context.rules().abi(ty, [site.attributes, attributes], &unnamed)?;
                 match declared.filter(|(_, declared)| adds_only_scalars(&own, declared)) {
                     Some((symbol, _)) => (Callee::Symbol(symbol), &own),
                     None => (Callee::Address(self.address(callee)?), &own),

@@ -10,6 +10,11 @@ use crate::model::operations::Op;
 use crate::model::types::TypeId;
 use crate::model::values::ValueId;
 
+/// Into how many branches a condition is taken apart.
+const MAX_TESTS: usize = 4;
+
+type Edge<'a> = (Block, &'a [Value]);
+
 /// What a phi takes from one block.
 #[derive(Clone, Copy, Debug)]
 struct Input {
@@ -157,7 +162,7 @@ impl Translator<'_> {
                 if let Some(holds) = self.expected_outcome(condition) {
                     self.mark_unlikely(if holds { no.0 } else { yes.0 });
                 }
-                self.b.branch(condition, (yes.0, &yes.1), (no.0, &no.1));
+                self.branch(condition, (yes.0, &yes.1), (no.0, &no.1));
             }
             (Op::Switch, [operand, cases @ ..], [default, targets @ ..]) => {
                 let (operand, mut all) = (self.operand(*operand)?, Vec::with_capacity(cases.len()));
@@ -187,6 +192,33 @@ impl Translator<'_> {
             _ => return Err(Error::malformed(BAD_OPERANDS)),
         }
         Ok(())
+    }
+
+    /// LLVM's optimiser joins the tests of `&&` and `||`, and counts on its back end to part them.
+    fn branch(&mut self, mut condition: Value, yes: Edge<'_>, no: Edge<'_>) {
+        use Opcode::{And, Fcmp, Icmp, Or};
+        let (block, function) = (self.b.block(), self.b.function());
+        let (op, mut later) = (function[condition].op, Parts::new());
+        while matches!(op, And | Or) && later.len() + 1 < MAX_TESTS {
+            let is_test = |&it: &Value| matches!(function[it].op, Icmp | Fcmp | And | Or);
+            let joined = &function[condition];
+            if joined.op != op
+                || function.block_of(condition) != Some(block)
+                || !joined.args().iter().all(is_test)
+            {
+                break;
+            }
+            later.push(joined.arg(1));
+            condition = joined.arg(0);
+        }
+        while let Some(next) = later.pop() {
+            let rest = (self.add_inner_block(), &[][..]);
+            let (yes, no) = if op == And { (rest, no) } else { (yes, rest) };
+            self.b.branch(condition, yes, no);
+            self.b.switch_to(rest.0);
+            condition = next;
+        }
+        self.b.branch(condition, yes, no);
     }
 
     fn jump(&mut self, from: u32, to: u32) -> Result<()> {

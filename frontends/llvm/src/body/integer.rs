@@ -199,6 +199,20 @@ impl Translator<'_> {
         }
     }
 
+    /// LLVM spells `&&` and `||` so, to stop poison, which we do not have.
+    pub(super) fn choose_bit(
+        &mut self,
+        condition: &Operand,
+        yes: &Operand,
+        no: &Operand,
+    ) -> Operand {
+        match (self.known(yes), self.known(no)) {
+            (_, Some(0)) => self.binary(Binary::And, condition, yes),
+            (Some(-1), _) => self.binary(Binary::Or, condition, no),
+            _ => self.choose(condition.part(), yes, no),
+        }
+    }
+
     /// `x` if it compares so with `y`, else `y`.
     pub(super) fn pick(&mut self, cond: IntCond, x: &Operand, y: &Operand) -> Operand {
         let holds = self.compare(cond, x, y);

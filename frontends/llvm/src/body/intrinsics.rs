@@ -126,6 +126,7 @@ impl Translator<'_> {
                     self.b.compiler_fence();
                 }
             }
+            (Intrinsic::Prefetch, [address, ..]) => self.b.prefetch(address.part()),
             (Intrinsic::StackRestore, [mark]) => self.b.stack_restore(mark.part()),
             (Intrinsic::VaStart, [list]) => self.b.va_start(list.part()),
             (Intrinsic::VaCopy, [to, from]) => {

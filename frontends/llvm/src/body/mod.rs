@@ -261,6 +261,9 @@ impl<'a> Translator<'a> {
                     (self.operand(condition)?, self.operand(yes)?, self.operand(no)?);
                 require(yes.form == no.form, BAD_OPERANDS)?;
                 match condition.form {
+                    Form::BOOL if yes.form == Form::BOOL => {
+                        Ok(self.choose_bit(&condition, &yes, &no))
+                    }
                     Form::BOOL => Ok(self.choose(condition.part(), &yes, &no)),
                     _ => self.choose_lanes(&condition, &yes, &no),
                 }

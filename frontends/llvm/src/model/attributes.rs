@@ -53,6 +53,10 @@ impl Words {
         NAMES.iter().position(|&name| name == word).map(|index| Self(1 << index))
     }
 
+    pub(crate) fn is_typed(self) -> bool {
+        self.0 & TYPED.0 != 0
+    }
+
     /// The name of one that is in both.
     pub(crate) fn first_among(self, other: Self) -> Option<&'static str> {
         NAMES.get((self.0 & other.0).trailing_zeros() as usize).copied()
@@ -62,6 +66,14 @@ impl Words {
 pub(crate) const ALIGN: Words = Words::of(&["align"]);
 pub(crate) const ALIGN_STACK: Words = Words::of(&["alignstack"]);
 pub(crate) const BY_VALUE: Words = Words::of(&["byval"]);
+/// Those that come with a type which we need.
+const TYPED: Words = Words::of(&["byval", "elementtype"]);
+/// Those that may change how a value is passed.
+#[rustfmt::skip]
+const PASSING: Words = Words::of(&[
+    "alignstack", "byval", "inalloca", "inreg", "nest", "preallocated", "signext", "sret",
+    "swiftasync", "swifterror", "swiftself", "zeroext",
+]);
 
 /// The attributes of one function, parameter or result.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -69,8 +81,8 @@ pub(crate) struct Set {
     pub(crate) words: Words,
     pub(crate) align: u32,
     pub(crate) stack_align: u32,
-    /// What `byval` names.
-    pub(crate) by_value: TypeId,
+    /// What `byval` or `elementtype` names.
+    pub(crate) pointee: TypeId,
     pub(crate) strings: Vec<(String, String)>,
 }
 
@@ -138,7 +150,7 @@ impl Attributes {
             words: Words(0),
             align: 0,
             stack_align: 0,
-            by_value: TypeId::VOID,
+            pointee: TypeId::VOID,
             strings: Vec::new(),
         };
         let Some(slots) = self.lists.get((list.0 as usize).wrapping_sub(1)) else { return &NONE };
@@ -151,11 +163,21 @@ impl Attributes {
         self.at(list, FUNCTION_SLOT)
     }
 
-    pub(crate) fn of_result(&self, list: ListId) -> &Set {
-        self.at(list, 0)
+    /// Whether a call says more than its callee of how a value is passed.
+    #[inline]
+    pub(crate) fn adds_to(&self, call: ListId, callee: ListId) -> bool {
+        let slots = self.lists.get((call.0 as usize).wrapping_sub(1)).filter(|_| call != callee);
+        slots.into_iter().flatten().any(|&(slot, set)| {
+            let words = self.sets[set as usize].words.0 & PASSING.0;
+            words != 0 && words & !self.at(callee, slot).words.0 != 0
+        })
     }
 
-    #[inline]
+    /// Those of a result or a parameter, from the first list that says how it is passed.
+    pub(crate) fn passing(&self, [first, second]: [ListId; 2], slot: u32) -> &Set {
+        Some(self.at(first, slot)).filter(|set| set.has(PASSING)).unwrap_or(self.at(second, slot))
+    }
+
     pub(crate) fn of_param(&self, list: ListId, position: usize) -> &Set {
         self.at(list, position as u32 + 1)
     }

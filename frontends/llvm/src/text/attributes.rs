@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Parser;
 use super::lexer::Token;
 use crate::error::{Error, Position, Result};
-use crate::model::attributes::{ALIGN, ALIGN_STACK, BY_VALUE, FUNCTION_SLOT, ListId, Set, Words};
+use crate::model::attributes::{ALIGN, ALIGN_STACK, FUNCTION_SLOT, ListId, Set, Words};
 use crate::model::operations::CallingConvention;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Parser<'_> {
                     };
                     set.add_number(word, number?.into());
                 }
-                BY_VALUE => set.by_value = self.parenthesised(Self::ty)?,
+                _ if word.is_typed() => set.pointee = self.parenthesised(Self::ty)?,
                 _ => self.skip_parentheses()?,
             }
         }

@@ -118,6 +118,7 @@ pub(super) enum Inst {
     /// The registers of the update, and then a plain address.
     Atomic(Update, Exclusive, Memory),
     Fence,
+    Prefetch,
     /// Result, size.
     StackAlloc,
     StackSave,

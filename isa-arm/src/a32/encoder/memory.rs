@@ -146,3 +146,8 @@ pub const fn store_exclusive(size: Exclusive, status: Gpr, from: Gpr, address: G
 
 /// A full barrier among the cores that one operating system runs on.
 pub const DMB_ISH: Word = Word(0xf57f_f05b);
+
+/// `pld`.
+pub const fn prefetch(address: Gpr) -> Word {
+    Word(0xf5d0_f000 | address.at(16))
+}

@@ -139,7 +139,13 @@ impl Isa for Aarch64 {
             | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest
             | Fcmp | Fconvert | FtosiSat | FtouiSat | Load | LoadSigned | Store | AtomicAdd
             | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => true,
-            Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => true,
+            Trunc
+            | Fence
+            | Prefetch
+            | StackAlloc
+            | StackSave
+            | StackRestore
+            | shared_opcodes!() => true,
             vector_opcodes!() => lower::is_native_vector(inst),
         }
     }

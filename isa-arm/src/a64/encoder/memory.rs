@@ -86,6 +86,12 @@ impl Ordered {
     }
 }
 
+/// `prfm pldl1keep`.
+#[inline]
+pub fn prefetch() -> Op<Absent, OrSp> {
+    Single::Prfm.with(0)
+}
+
 /// The store that goes with `ldaxr`. The register given last becomes 0 if it succeeds.
 #[inline]
 pub fn stlxr(size: Size) -> Op<OrZero, OrSp, OrZero> {

@@ -36,7 +36,7 @@ pub use branch::{branch_if, thread_pointer};
 pub use farrier_asm::{Assembler, Error, INVALID, Label};
 pub use float::{Precision, fccmp, fcmp, fcmp_zero, fcsel, fmadd, fmov_immediate};
 pub use integer::{Extend, Shift, extr};
-pub use memory::{Index, Writeback, ld1r, stlxr, stxr};
+pub use memory::{Index, Writeback, ld1r, prefetch, stlxr, stxr};
 pub use op::Op;
 #[cfg(feature = "backend")]
 pub(crate) use op::Template;

@@ -202,7 +202,7 @@ families! {
 
     /// Those with no kin, each of which has a function.
     pub(super) Single {
-        Extr 0x1380_0000, BranchIf 0x5400_0000, Mrs 0xd53b_d040, Stlxr 0x0800_fc00,
+        Extr 0x1380_0000, BranchIf 0x5400_0000, Mrs 0xd53b_d040, Prfm 0xf980_0000, Stlxr 0x0800_fc00,
         Stxr 0x0800_7c00, Fmadd 0x1f00_0000, Ld1r 0x4d40_c000,
         Fcmp 0x1e20_2000, Fccmp 0x1e20_0400, Fcsel 0x1e20_0c00, Fmov 0x1e20_1000,
         Dup 0x4e00_0c00, DupLane 0x4e00_0400, DupScalar 0x5e00_0400, Ins 0x4e00_1c00,

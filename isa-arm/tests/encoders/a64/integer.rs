@@ -199,5 +199,6 @@ fn branches() {
         lines.once(text.into(), op.op());
     }
     lines.all("mrs x$d, tpidr_el0".into(), thread_pointer());
+    lines.all("prfm pldl1keep, [x$n]".into(), prefetch());
     lines.check();
 }

@@ -40,7 +40,9 @@ pub(super) fn is_native(isa: &RiscV, function: &Function, inst: &ir::Inst) -> bo
         }
         Fadd | Fsub | Fmul | Fdiv | Fma | Fmin | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fcmp
         | Fconvert | Bitcast | Load | LoadSigned | Store => true,
-        Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => true,
+        Trunc | Fence | Prefetch | StackAlloc | StackSave | StackRestore | shared_opcodes!() => {
+            true
+        }
         vector_opcodes!() => isa.has_v && vector::is_native(inst),
     }
 }
@@ -82,6 +84,8 @@ impl Lowering for RiscV {
             Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
             | AtomicSwap | AtomicCas => memory::atomic(cx, value),
             Fence => memory::fence(cx, cx.inst(value).order()),
+            // The baseline has no such hint.
+            Prefetch => {}
             StackAlloc | StackSave | StackRestore => stack(cx, value),
             vector_opcodes!() => vector::lower(cx, value),
             #[rustfmt::skip]

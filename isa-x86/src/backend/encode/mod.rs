@@ -243,6 +243,10 @@ impl Encoding for X86 {
                 let at = access(e, memory);
                 asm(e).x87_transfer(is_load, format, at);
             }
+            Inst::Prefetch(ref memory) => {
+                let at = access(e, memory);
+                asm(e).prefetcht0(at);
+            }
             Inst::X87(op) => asm(e).x87_stack(op),
             Inst::X87Compare => condition::compare_x87(e),
             Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),

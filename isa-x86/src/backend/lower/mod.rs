@@ -178,6 +178,11 @@ impl Lowering for X86 {
             }
             Fence if inst.order() == MemoryOrder::SeqCst => cx.emit(Inst::Fence, &[]),
             Fence => {}
+            Prefetch => {
+                let address = cx.reg(inst.arg(0));
+                let at = cx.pointed_at(address);
+                cx.emit_access(Inst::Prefetch, &[], at, None);
+            }
             Fma => float::multiply_add(cx, value),
             X87 => x87::lower(cx, value),
             StackAlloc => stack_alloc(cx, value),

@@ -102,7 +102,7 @@ fn is_legal(function: &Function, value: Value, target: Mock) -> bool {
         Select | Trunc | SymbolAddr | TrapIf | Fence | MemCopy | MemFill | Jump | Branch | Trap => {
             true
         }
-        Fma | Frem | CompilerFence | Unreachable | ReturnAddress | FrameAddress => true,
+        Fma | Frem | CompilerFence | Prefetch | Unreachable | ReturnAddress | FrameAddress => true,
         Fcmp | Vfcmp if !inst.float_cond().is_basic() => false,
         op if op.has_list() => true,
         SlotAddr => function.slots()[inst.slot()].align <= 8 || target.is_native(function, inst),

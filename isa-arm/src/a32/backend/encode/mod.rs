@@ -133,6 +133,10 @@ impl Encoding for Arm32 {
             Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
             Inst::Atomic(update, size, memory) => memory::atomic(e, update, size, memory.trap),
             Inst::Fence => e.put(a32::DMB_ISH),
+            Inst::Prefetch => {
+                let [address] = e.gprs();
+                e.put(a32::prefetch(address));
+            }
             Inst::StackAlloc => frame::allocate(e),
             Inst::StackSave => {
                 let [to] = e.gprs();

@@ -41,7 +41,9 @@ pub(super) fn is_native(isa: &Arm32, function: &Function, inst: &ir::Inst) -> bo
         | AtomicCas => true,
         Rotl | UmulOverflows | SmulOverflows | Fmin | Fmax | Fcopysign | Fceil | Ffloor
         | Ftrunc | Fnearest | Fma | X87 | LoadSigned => false,
-        Trunc | Fence | StackAlloc | StackSave | StackRestore | shared_opcodes!() => false,
+        Trunc | Fence | Prefetch | StackAlloc | StackSave | StackRestore | shared_opcodes!() => {
+            false
+        }
         vector_opcodes!() => vector::is_native(function, inst),
     }
 }
@@ -99,6 +101,10 @@ impl Lowering for Arm32 {
             Fence => memory::fence_if(cx, inst.order() != ir::MemoryOrder::Relaxed),
             StackAlloc => plain(cx, Inst::StackAlloc, value, inst.args()),
             StackSave => plain(cx, Inst::StackSave, value, &[]),
+            Prefetch => {
+                let address = cx.read(inst.arg(0));
+                cx.emit(Inst::Prefetch, &[address]);
+            }
             StackRestore => {
                 let mark = cx.read(inst.arg(0));
                 cx.emit(Inst::StackRestore, &[mark]);

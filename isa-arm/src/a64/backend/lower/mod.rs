@@ -21,7 +21,7 @@ use super::Aarch64;
 use super::abi::SP;
 use super::encode::in_range;
 use super::inst::Inst;
-use crate::a64::encoder::{Bitfield, Precision, Size, Sum, System, Width};
+use crate::a64::encoder::{Bitfield, Precision, Size, Sum, System, Width, prefetch};
 
 type Cx<'a> = Lower<'a, Aarch64>;
 
@@ -83,7 +83,7 @@ impl Lowering for Aarch64 {
                 lanes::lower(cx, to, inst)
             }
             vector_opcodes!() => vector::lower(cx, to, inst),
-            Fence | StackRestore => unreachable!("{} has no result", inst.op),
+            Fence | Prefetch | StackRestore => unreachable!("{} has no result", inst.op),
             UmulOverflows | SmulOverflows | Load | LoadSigned | Store | X87 | shared_opcodes!() => {
                 unreachable!("{} is not lowered here", inst.op)
             }
@@ -148,6 +148,10 @@ fn effect(cx: &mut Cx<'_>, value: Value) {
             MemoryOrder::Acquire => cx.emit(Inst::Plain(System::DmbIshld.op().into()), &[]),
             _ => cx.emit(Inst::Plain(System::DmbIsh.op().into()), &[]),
         },
+        Opcode::Prefetch => {
+            let address = cx.read(inst.arg(0));
+            cx.emit(Inst::Plain(prefetch().into()), &[address]);
+        }
         Opcode::StackRestore => {
             let mark = cx.read(inst.arg(0));
             copy_stack_pointer(cx, Operand::non_allocatable(SP), mark);
