@@ -35,6 +35,10 @@ named_enum! {
         InlineOnly "inline_only",
         /// Its definition stays, though nothing refers to it.
         Used "used",
+        /// A linker keeps its definition even under `--gc-sections`.
+        Retain "retain",
+        /// An export that even this module calls through the dynamic linker, unless it inlines it.
+        Interposable "interposable",
         /// Every direct call of it is inlined, under any pipeline, unless it is recursive.
         AlwaysInline "always_inline",
         /// No call of it is inlined.
@@ -48,12 +52,17 @@ named_enum! {
         /// A function that keeps a canary above its slots, and calls `__stack_chk_fail` if that has
         /// changed when it leaves.
         StackProtector "stack_protector",
+        /// The same, if any slot or `stack_alloc` is left once the passes have run.
+        SlotProtector "slot_protector",
     }
 }
 
 const _: () = assert!(Attribute::ALL.len() <= u32::BITS as usize);
 
 impl Attribute {
+    /// Those that ask for a canary.
+    pub const PROTECTORS: [Self; 2] = [Self::StackProtector, Self::SlotProtector];
+
     #[inline]
     pub(crate) fn bit(self) -> u32 {
         1 << self as u32
@@ -63,7 +72,10 @@ impl Attribute {
     pub(crate) fn rule(self) -> (fn(Declaration) -> bool, &'static str) {
         use Linkage::{Export, Hidden, Import, Weak};
         match self {
-            Self::DsoLocal | Self::Used => (|_| true, "any symbol"),
+            Self::DsoLocal | Self::Used | Self::Retain => (|_| true, "any symbol"),
+            Self::Interposable => {
+                (|it| it.linkage == Export && it.is_function(), "an exported function")
+            }
             Self::InitialExec => (|it| it.kind == SymbolKind::ThreadLocal, "thread-local data"),
             Self::Hidden => (
                 |it| matches!(it.linkage, Import | Weak | Hidden) && !it.has(Self::Protected),
@@ -94,7 +106,8 @@ impl Attribute {
             | Self::NoReturn
             | Self::Cold
             | Self::FramePointer
-            | Self::StackProtector => (Declaration::is_function, "a function"),
+            | Self::StackProtector
+            | Self::SlotProtector => (Declaration::is_function, "a function"),
         }
     }
 }

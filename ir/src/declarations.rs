@@ -85,6 +85,8 @@ pub struct Declaration {
     /// Who defines and sees it.
     pub linkage: Linkage,
     attributes: u32,
+    /// Of data; 0 if it is not known.
+    bytes: u32,
 }
 
 impl Declaration {
@@ -92,6 +94,11 @@ impl Declaration {
     #[inline]
     pub fn has(self, attribute: Attribute) -> bool {
         self.attributes & attribute.bit() != 0
+    }
+
+    /// The size of a data object, unless another definition may take its place.
+    pub fn final_bytes(self) -> Option<u32> {
+        (self.bytes != 0 && self.linkage.is_final()).then_some(self.bytes)
     }
 
     /// Whether it names a function.
@@ -247,7 +254,7 @@ impl Declarations {
         check_name(name)?;
         let entry = self.symbols.entry(name.into());
         let symbol = Symbol::new(entry.index());
-        let known = entry.or_insert(Declaration { kind, linkage, attributes: 0 });
+        let known = entry.or_insert(Declaration { kind, linkage, attributes: 0, bytes: 0 });
         if (known.kind, known.linkage) != (kind, linkage) {
             return Err(ModuleError::Redeclared(name.into()));
         }
@@ -272,6 +279,15 @@ impl Declarations {
         self.symbols[symbol.index()].attributes |= attribute.bit();
         self.attributes |= attribute.bit();
         Ok(())
+    }
+
+    /// States the size of a data object, for [`Opcode::ObjectSize`]. A [`Module`](crate::Module) does
+    /// so itself.
+    pub fn set_bytes(&mut self, symbol: Symbol, bytes: u64) {
+        // A program may take the objects of a section for one array.
+        if self.section(symbol).is_none() {
+            self.symbols[symbol.index()].bytes = bytes.try_into().unwrap_or(0);
+        }
     }
 
     /// Whether any symbol has an attribute.

@@ -159,6 +159,11 @@ pub trait InstBuilder {
         self.insert(Inst::new(Opcode::CompilerFence, Type::Void, &[]));
     }
 
+    /// See [`Opcode::ObjectSize`].
+    fn object_size(&mut self, address: Value) -> Value {
+        self.insert(Inst::new(Opcode::ObjectSize, self.declarations().pointer(), &[address]))
+    }
+
     /// See [`Opcode::Prefetch`].
     fn prefetch(&mut self, address: Value) {
         self.insert(Inst::new(Opcode::Prefetch, Type::Void, &[address]));

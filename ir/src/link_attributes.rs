@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::attribute::Attribute;
 use crate::declarations::{Declarations, Linkage, ModuleError, SymbolKind, check_name};
@@ -65,6 +65,15 @@ impl Declarations {
             return None;
         }
         self.comdat(self.alias(symbol).map_or(symbol, |alias| alias.0))
+    }
+
+    /// The members of groups that have a local member. Only its own group may refer to that, so
+    /// their bodies cannot be inlined.
+    pub fn tied_to_their_groups(&self) -> FxHashSet<Symbol> {
+        let members = self.link_attributes.comdats.iter();
+        let locals = members.clone().filter(|it| self.declaration(*it.0).linkage == Linkage::Local);
+        let groups = FxHashSet::from_iter(locals.map(|it| it.1));
+        members.filter(|it| groups.contains(it.1)).map(|it| *it.0).collect()
     }
 
     /// Aligns a function's code to at least this many bytes.

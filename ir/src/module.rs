@@ -159,6 +159,7 @@ impl Module {
     /// Gives a declared data object its contents.
     pub fn define_data(&mut self, symbol: Symbol, data: Data) -> Result<(), ModuleError> {
         self.define(symbol, self.declarations.signature_of(symbol).is_none())?;
+        self.declarations.set_bytes(symbol, data.size());
         self.data.push((symbol, data));
         Ok(())
     }

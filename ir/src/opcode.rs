@@ -416,6 +416,9 @@ opcodes! {
     irregular [] -> Void, Nothing, Write {
         CompilerFence compiler_fence "Takes no code, but may read and write any memory that a call could, so no access crosses it.",
     }
+    irregular [Pointer] -> Pointer, Nothing, Pure {
+        ObjectSize object_size "The bytes from an address to the end of its slot or data object, if that shows once the passes have run; else all ones.",
+    }
     irregular [Pointer] -> Void, Nothing, Write {
         Prefetch prefetch "Hints that the memory at an address will be needed soon. Any address will do.",
     }

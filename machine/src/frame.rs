@@ -58,6 +58,8 @@ pub(crate) struct FrameNeeds {
     pub(crate) has_frame_pointer: bool,
     pub(crate) has_frame_record: bool,
     pub(crate) has_canary: bool,
+    /// The body reads the link register, after the canary has passed through it.
+    pub(crate) reloads_link: bool,
 }
 
 impl FrameNeeds {
@@ -87,6 +89,7 @@ pub struct Frame {
     pub record: Option<u32>,
     /// Where the canary is, among the slots.
     pub(crate) canary: Option<i32>,
+    pub(crate) reloads_link: bool,
     pub(crate) has_frame_pointer: bool,
     /// How far the base is above the stack pointer after the prologue.
     pub(crate) base_height: u32,
@@ -158,6 +161,7 @@ impl Frame {
             makes_calls,
             record,
             canary: canary.map(|offset| offset as i32),
+            reloads_link: needs.reloads_link,
             has_frame_pointer,
             base_height: record.filter(|_| has_frame_pointer).map_or(0, |it| local_bytes + it),
             growth,

@@ -57,6 +57,7 @@ macro_rules! shared_opcodes {
             | $crate::ir::Opcode::VaArg
             | $crate::ir::Opcode::VaStruct
             | $crate::ir::Opcode::VaPass
+            | $crate::ir::Opcode::ObjectSize
             | $crate::ir::control_opcodes!()
     };
 }
@@ -96,6 +97,9 @@ pub trait Isa: Sized + Send + Sync + 'static {
     const FRAME_POINTER: Reg;
     /// The register that a call puts its return address in.
     const LINK: Option<Reg>;
+
+    /// Whether storing a canary destroys it. It must then be the second word of a frame record.
+    const CANARY_TAKES_LINK: bool = false;
     /// The alignment of the stack at a call.
     const STACK_ALIGN: u32;
     /// Whether [`Self::can_fold_load`] ever holds.
@@ -297,8 +301,8 @@ pub trait Encoding: Isa {
     /// Adds no more than the room of the saved registers to an address, in one instruction.
     fn add_offset(e: &mut Emitter<'_, Self>, to: Reg, from: Reg, bytes: i32);
 
-    /// Copies the C library's stack guard into the frame, just after the prologue. The link register
-    /// is free.
+    /// Copies the C library's stack guard into the frame, just after the prologue. It may use the
+    /// link register if [`Isa::CANARY_TAKES_LINK`] says so.
     fn store_canary(e: &mut Emitter<'_, Self>, base: Reg, offset: i32);
 
     /// Goes to `failure` unless the canary equals the guard, just before an epilogue. It keeps what

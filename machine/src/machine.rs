@@ -193,7 +193,12 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
             self.code.function.set_returns_twice();
         }
         self.code.needs.has_frame_record |= function.needs(Attribute::FramePointer);
-        self.code.needs.has_canary = function.needs(Attribute::StackProtector);
+        let needs = &mut self.code.needs;
+        needs.has_canary = function.needs(Attribute::StackProtector)
+            || (function.needs(Attribute::SlotProtector)
+                && (needs.slot_bytes > 0 || needs.has_frame_pointer));
+        needs.reloads_link &= needs.has_canary;
+        needs.has_frame_record |= needs.reloads_link;
         lap("lower");
         self.allocate(options)?;
         lap("allocate");

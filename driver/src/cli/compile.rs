@@ -16,7 +16,7 @@ use farrier_toolchain::Toolchain;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::{Compile, Emit};
-use super::interrupt::Shield;
+use super::interrupt::SignalGuard;
 use super::output::{refuse_clashes, refuse_overwriting};
 use super::session::toolchain;
 use super::{Failure, Input, Output, Session, Watch, input, program, provenance};
@@ -171,7 +171,7 @@ impl Batch<'_> {
         let mut compiled = compiled.map_err(input::refusal(file))?;
         let declarations = compiled.declarations();
         let (functions, data) = (declarations.function_sections(), declarations.data_sections());
-        compiled.set_own_sections(
+        compiled.set_function_and_data_sections(
             functions || self.command.function_sections,
             data || self.command.data_sections,
         );
@@ -191,14 +191,14 @@ impl Batch<'_> {
             return Ok(());
         }
         let toolchain = toolchain(compiler.target(), self.command.linker.as_deref());
-        let shield = Shield::raise().ok_or_else(String::new)?;
+        let signal_guard = SignalGuard::acquire().ok_or_else(String::new)?;
         if emit == Emit::Asm {
             let listing = toolchain.disassemble(&object.to_bytes());
-            drop(shield);
+            drop(signal_guard);
             return self.print(output, listing.map_err(Failure::with(file))?);
         }
         let bytes = self.link(&input, &toolchain, &object.to_bytes());
-        drop(shield);
+        drop(signal_guard);
         let bytes = bytes.map_err(Failure::with(file))?;
         output.write(true, |out| out.write_all(&bytes))
     }

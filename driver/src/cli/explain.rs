@@ -9,7 +9,7 @@ use farrier_output::{Object, unknown};
 use farrier_toolchain::Toolchain;
 
 use super::arguments::Explain;
-use super::interrupt::Shield;
+use super::interrupt::SignalGuard;
 use super::{Failure, Input, Output, Session, input, output};
 use crate::pipeline::Registry;
 
@@ -36,7 +36,7 @@ pub(super) fn explain(
     let reloc_target = compiled.declarations().find(name).map(RelocTarget::Symbol);
     if compiled.functions().iter().any(|function| Some(function.reloc_target) == reloc_target) {
         let object = Object::new(&compiled).map_err(Failure::with(file))?.to_bytes();
-        let _shield = Shield::raise().ok_or_else(String::new)?;
+        let _signal_guard = SignalGuard::acquire().ok_or_else(String::new)?;
         let listing = Toolchain::new(compiler.target()).disassemble_function(&object, name);
         page.add_assembly(&listing.unwrap_or_else(|error| error.to_string()));
     } else {

@@ -23,26 +23,26 @@ const CRASHES: [c_int; 5] = [SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGSYS];
 const BAD_ACCESSES: [c_int; 2] = [SIGSEGV, SIGBUS];
 
 static RUST_ACTIONS: OnceLock<[(c_int, libc::sigaction); 2]> = OnceLock::new();
-static SHIELDS: AtomicUsize = AtomicUsize::new(0);
+static GUARDS: AtomicUsize = AtomicUsize::new(0);
 static PENDING: AtomicI32 = AtomicI32::new(0);
 
 /// A guard that defers signals: while one exists, a signal that would end the process waits. A
 /// second signal does not.
-pub(super) struct Shield(());
+pub(super) struct SignalGuard(());
 
-impl Shield {
+impl SignalGuard {
     /// None if the process is about to end.
-    pub(super) fn raise() -> Option<Self> {
+    pub(super) fn acquire() -> Option<Self> {
         static INSTALL: Once = Once::new();
         INSTALL.call_once(install);
-        SHIELDS.fetch_add(1, SeqCst);
+        GUARDS.fetch_add(1, SeqCst);
         Some(Self(())).filter(|_| PENDING.load(SeqCst) == 0)
     }
 }
 
-impl Drop for Shield {
+impl Drop for SignalGuard {
     fn drop(&mut self) {
-        if SHIELDS.fetch_sub(1, SeqCst) == 1 && PENDING.load(SeqCst) != 0 {
+        if GUARDS.fetch_sub(1, SeqCst) == 1 && PENDING.load(SeqCst) != 0 {
             die(PENDING.load(SeqCst));
         }
     }
@@ -84,7 +84,7 @@ fn action_of(signal: c_int) -> libc::sigaction {
 }
 
 extern "C" fn on_signal(signal: c_int) {
-    if PENDING.swap(signal, SeqCst) != 0 || CRASHES.contains(&signal) || SHIELDS.load(SeqCst) == 0 {
+    if PENDING.swap(signal, SeqCst) != 0 || CRASHES.contains(&signal) || GUARDS.load(SeqCst) == 0 {
         die(signal);
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fs::{CWD, RenameFlags, XattrFlags, fremovexattr, fsetxattr, getxattr, renameat_with};
 use rustix::io::Errno;
 
-use super::interrupt::Shield;
+use super::interrupt::SignalGuard;
 use super::{Failure, stdout};
 
 #[derive(Clone, Debug)]
@@ -127,7 +127,7 @@ fn write_path(
         return write(&mut OpenOptions::new().append(true).open(path)?);
     };
     let folder = folder_of(&path);
-    let _shield = Shield::raise().ok_or(io::ErrorKind::Interrupted)?;
+    let _signal_guard = SignalGuard::acquire().ok_or(io::ErrorKind::Interrupted)?;
     let old = path.metadata().ok();
     let fresh_mode = if is_executable { 0o777 } else { 0o666 };
     let mode = Permissions::from_mode(if old.is_some() { 0o600 } else { fresh_mode });

@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use jobserver::{Acquired, Client};
 
-use super::interrupt::{Shield, watch_accesses};
+use super::interrupt::{SignalGuard, watch_accesses};
 use crate::compiler::lock;
 
 /// It outlives the tokens, so that dropping one frees no memory.
@@ -30,7 +30,7 @@ impl Tokens {
                 server.available().ok().filter(|&free| free > 0).and_then(|_| server.acquire().ok())
             })
         };
-        let _shield = Shield::raise()?;
+        let _signal_guard = SignalGuard::acquire()?;
         watch_accesses();
         let taken: Vec<_> = (0..most).map_while(take).collect();
         let count = taken.len();

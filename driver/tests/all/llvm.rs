@@ -135,10 +135,52 @@ fn cc_protects_the_stack() {
     let smash = "#include <string.h>\nint main(int n, char **a) { char b[16]; memset(b, 1, 24 * n + 16); return b[n]; }";
     let Some(folder) = folder_with(&[("a.c", smash)]) else { return };
     for level in ["-O0", "-O2"] {
-        let line =
-            format!("FARRIER_STRICT=1 $0 cc {level} -fstack-protector-strong a.c && ./a.out");
+        let line = format!(
+            "FARRIER_STRICT=1 $0 cc {level} -fstack-protector-strong a.c && ./a.out; exit $?"
+        );
         folder.shell(&line).failed(134, "stack smashing detected");
     }
+}
+
+#[test]
+fn cc_keeps_fortified_functions_checked() {
+    let overflow = "#include <string.h>\nchar global[8];\nint main(int n, char **a) {
+        char local[8], *to = local + 2;
+        n == 2 ? memset(to, 1, a[1][0] - '0') : memset(global, 1, a[1][0] - '0');
+        return to[0] + global[0] - 1; }";
+    let Some(folder) = folder_with(&[("a.c", overflow)]) else { return };
+    folder.shell("FARRIER_STRICT=1 $0 cc -O2 -D_FORTIFY_SOURCE=2 a.c && ./a.out 6").quietly();
+    folder.shell("./a.out 7; exit $?").failed(134, "buffer overflow detected");
+    folder.shell("./a.out 9 global; exit $?").failed(134, "buffer overflow detected");
+}
+
+#[test]
+fn cc_lets_a_program_interpose_on_a_library() {
+    let library = "int hook(void) { return 1; }\nint api(void) { return hook(); }";
+    let main = "int hook(void) { return 0; }\nint api(void);\nint main(void) { return api(); }";
+    let Some(folder) = folder_with(&[("lib.c", library), ("a.c", main)]) else { return };
+    folder
+        .shell("$0 cc -fPIC -shared lib.c -o lib.so && $0 cc a.c ./lib.so -Xlinker -E && ./a.out")
+        .quietly();
+    assert!(is_ours(&folder, "lib.so") && is_ours(&folder, "a.out"));
+    folder.write("bad.c", "oops");
+    folder.shell("touch bad.o; $0 cc -c bad.c lib.c").failed(1, "oops");
+    assert!(folder.path("lib.o").exists() && !folder.path("bad.o").exists());
+}
+
+#[test]
+fn code_grows_in_step_with_the_calls_of_setjmp() {
+    let Some(folder) = folder_with(&[]) else { return };
+    let size = |count| {
+        let calls = "{ jmp_buf b; int v = 1; if (!setjmp(b)) use(b, &v); }\n".repeat(count);
+        folder.write(
+            "a.c",
+            format!("#include <setjmp.h>\nvoid use(jmp_buf, int *);\nvoid f(void) {{ {calls} }}"),
+        );
+        folder.farrier("cc -c a.c").quietly();
+        folder.read("a.o").len()
+    };
+    assert!(size(200) < 12 * size(20));
 }
 
 /// A `distccd` on loopback.

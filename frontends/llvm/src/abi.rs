@@ -13,7 +13,7 @@ use crate::model::Model;
 use crate::model::attributes::{BY_VALUE, ListId, Set, Words};
 use crate::model::types::{Float, FunctionType, TypeId};
 use crate::requests;
-use crate::target::Arch;
+use crate::target::{Arch, defined_attributes, features_of};
 
 const SIGN_EXTEND: Words = Words::of(&["signext"]);
 const ZERO_EXTEND: Words = Words::of(&["zeroext"]);
@@ -284,13 +284,15 @@ fn extension(attributes: &Set) -> Extension {
 }
 
 /// The bits of the widest vector that LLVM passes as we do. A module that states no features gets ours.
-pub(crate) fn widest_vector(arch: Arch, features: &[String]) -> u32 {
+pub(crate) fn widest_vector(model: &Model, arch: Arch, features: &[String]) -> u32 {
+    let any_has_avx =
+        || defined_attributes(model).any(|(_, set)| features_of(set).any(|it| it == "+avx"));
     let has_feature = |name| features.iter().any(|feature| feature == name);
     match arch {
         _ if features.is_empty() => u32::MAX,
         Arch::X86 if !has_feature("sse2") => 0,
         Arch::Arm if !has_feature("neon") => 0,
-        Arch::X86 | Arch::X86_64 if has_feature("avx") => 128,
+        Arch::X86 | Arch::X86_64 if any_has_avx() => 128,
         _ => u32::MAX,
     }
 }

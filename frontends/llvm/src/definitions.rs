@@ -82,7 +82,8 @@ impl Definer<'_> {
         match global.kind {
             _ if !symbols::is_defined(self.rules, global) => {}
             GlobalKind::Variable { initialiser: Some(contents), .. } => match &*global.name {
-                "llvm.used" | "llvm.compiler.used" => self.keep(contents)?,
+                "llvm.used" => self.keep(contents, &[Attribute::Used, Attribute::Retain])?,
+                "llvm.compiler.used" => self.keep(contents, &[Attribute::Used])?,
                 "llvm.global_ctors" => self.constructors(contents, ".init_array")?,
                 "llvm.global_dtors" => self.constructors(contents, ".fini_array")?,
                 "llvm.global.annotations" => {}
@@ -91,7 +92,9 @@ impl Definer<'_> {
                 }
                 _ => {
                     let data = self.evaluator.data(index, contents, &self.meanings)?;
-                    self.data.push((self.meanings[index].symbol()?, data));
+                    let symbol = self.meanings[index].symbol()?;
+                    self.declarations.set_bytes(symbol, data.size());
+                    self.data.push((symbol, data));
                 }
             },
             GlobalKind::Function { body: Some(body), .. } => {
@@ -102,11 +105,13 @@ impl Definer<'_> {
         Ok(())
     }
 
-    fn keep(&mut self, list: ValueId) -> Result<()> {
+    fn keep(&mut self, list: ValueId, attributes: &[Attribute]) -> Result<()> {
         for &member in self.evaluator.members(list)? {
             if let Some(global) = self.evaluator.sum(member)?.plus {
-                self.declarations
-                    .add_attribute(self.meanings[global].symbol()?, Attribute::Used)?;
+                let symbol = self.meanings[global].symbol()?;
+                attributes
+                    .iter()
+                    .try_for_each(|&it| self.declarations.add_attribute(symbol, it))?;
             }
         }
         Ok(())

@@ -52,6 +52,7 @@ pub(crate) fn declare(
     let has = |ty| types.find(&ty).is_some();
     let math = |stem| FLOATS.map(|float| math_name(stem, float, arch));
     let mut names = Vec::from_iter(math("fmod"));
+    names.extend((arch == Arch::Arm).then(|| "__aeabi_idiv".into()));
     let fixed = [(FOR_QUADS, Ty::Float(Float::Quad)), (FOR_WIDE_ATOMICS, Ty::Int(128))];
     let has_wide = has(Ty::Float(Float::Quad)) || has(Ty::Float(Float::X87));
     let fixed = fixed.into_iter().filter(|(_, ty)| has_wide || has(ty.clone()));

@@ -31,6 +31,10 @@ pub(crate) struct Context {
     pub(crate) arch: Arch,
     pub(crate) layouts: Layouts,
     widest_vector: u32,
+    /// Whether LLVM, too, calls `libatomic` for 16 bytes, so that programs link with it.
+    pub(crate) calls_wide_atomics: bool,
+    /// Whether LLVM would divide by calling ARM's runtime.
+    pub(crate) divides_in_software: bool,
     pub(crate) declarations: Declarations,
     /// One for each global.
     pub(crate) meanings: Vec<Meaning>,
@@ -96,14 +100,26 @@ impl<'a> Module<'a> {
         let layouts =
             Layouts::new(&model.types, data_layout.unwrap_or(arch.data_layout()), arch.pointer())?;
         let features = shared_features(&model);
-        let widest_vector = abi::widest_vector(arch, &features);
+        let widest_vector = abi::widest_vector(&model, arch, &features);
         let rules = Rules { model: &model, layouts: &layouts, arch, widest_vector };
 
         let Definitions { mut declarations, meanings, labels, data, functions } =
             Definitions::of(rules, size)?;
         model.files.iter().for_each(|path| _ = declarations.add_file(path));
-        let context =
-            Context { model, arch, layouts, widest_vector, declarations, meanings, labels };
+        let has_wide_exchange = features.iter().any(|it| it == "cx16" || it == "zacas");
+        let calls_wide_atomics = matches!(arch, Arch::X86_64 | Arch::Riscv64) && !has_wide_exchange;
+        let divides_in_software = arch == Arch::Arm && !features.iter().any(|it| it == "idiv");
+        let context = Context {
+            model,
+            arch,
+            layouts,
+            widest_vector,
+            calls_wide_atomics,
+            divides_in_software,
+            declarations,
+            meanings,
+            labels,
+        };
         Ok(Self { context, bodies, features, data, functions })
     }
 

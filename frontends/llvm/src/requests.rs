@@ -89,6 +89,11 @@ fn check_function(attributes: &Set, arch: Arch) -> Result<()> {
             return Err(Error::unsupported(format_args!("the attribute \"{name}\"")));
         }
     }
+    let is_ancient =
+        |cpu: &&str| matches!(*cpu, "i386" | "i486" | "i586" | "pentium" | "pentium-mmx" | "geode");
+    if let Some(cpu) = attributes.string("target-cpu").filter(is_ancient) {
+        return Err(Error::unsupported(format_args!("the CPU `{cpu}`")));
+    }
     let is_refused = |feature: &&str| match feature.split_at_checked(1) {
         Some(("+", name)) => starts_with_any(name, REFUSED_FEATURES),
         Some(("-", name)) => arch.baseline().contains(&name),

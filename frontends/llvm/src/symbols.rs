@@ -11,13 +11,14 @@ use crate::model::globals::{self, Global, GlobalKind, ThreadLocal, Visibility};
 const ALWAYS_INLINE: Words = Words::of(&["alwaysinline"]);
 
 /// The attributes of a function that we have too.
-const ON_FUNCTIONS: [(Words, Attribute); 6] = [
+const ON_FUNCTIONS: [(Words, Attribute); 7] = [
     (ALWAYS_INLINE, Attribute::AlwaysInline),
     (Words::of(&["noinline"]), Attribute::NeverInline),
     (Words::of(&["noreturn"]), Attribute::NoReturn),
     (Words::of(&["cold"]), Attribute::Cold),
     (Words::of(&["returns_twice"]), Attribute::ReturnsTwice),
-    (Words::of(&["ssp", "sspstrong", "sspreq"]), Attribute::StackProtector),
+    (Words::of(&["sspreq"]), Attribute::StackProtector),
+    (Words::of(&["ssp", "sspstrong"]), Attribute::SlotProtector),
 ];
 
 /// What became of a global.
@@ -26,6 +27,8 @@ pub(crate) enum Meaning {
     /// A variable, an alias, or an import whose signature we would refuse in a call.
     Symbol(Symbol),
     Function(Symbol, Box<Abi>),
+    /// A function whose calls are errors unless an optimiser removes them.
+    Forbidden(Symbol),
     /// With none if we do not know it.
     Intrinsic(Option<Intrinsic>),
     /// A list such as `llvm.used`.
@@ -36,7 +39,9 @@ impl Meaning {
     #[inline]
     pub(crate) fn symbol(&self) -> Result<Symbol> {
         match *self {
-            Self::Symbol(symbol) | Self::Function(symbol, _) => Ok(symbol),
+            Self::Symbol(symbol) | Self::Forbidden(symbol) | Self::Function(symbol, _) => {
+                Ok(symbol)
+            }
             _ => Err(Error::malformed("what starts with `llvm.` has no address")),
         }
     }
@@ -79,7 +84,11 @@ pub(crate) fn declare(
             Ok(Meaning::Intrinsic(Intrinsic::named(name)))
         }
         GlobalKind::Variable { .. } if global.name.starts_with("llvm.") => Ok(Meaning::Reserved),
-        GlobalKind::Variable { is_constant, .. } => {
+        GlobalKind::Variable { is_constant, attributes, .. } => {
+            let attributes = &rules.model.attributes.of_function(attributes).strings;
+            if let Some((name, _)) = attributes.first().filter(|_| is_defined(rules, global)) {
+                return Err(Error::unsupported(format_args!("the attribute \"{name}\"")));
+            }
             let kind = match global.thread_local {
                 Some(_) => SymbolKind::ThreadLocal,
                 None if is_constant => SymbolKind::ReadOnly,
@@ -122,6 +131,9 @@ fn function(
     if is_defined && global.align != 0 {
         declarations.set_alignment(symbol, global.align)?;
     }
+    if !is_defined && attributes.string("dontcall-error").is_some() {
+        return Ok(Meaning::Forbidden(symbol));
+    }
     Ok(abi.map_or(Meaning::Symbol(symbol), |abi| Meaning::Function(symbol, abi.into())))
 }
 
@@ -163,7 +175,10 @@ pub(crate) fn declare_as(
     require(declarations.symbols().len() > count, "two globals have this name")?;
     let visibility = match global.visibility {
         _ if matches!(linkage, Linkage::Local | Linkage::Hidden) => None,
-        Visibility::Default => (global.is_dso_local && is_defined).then_some(DsoLocal),
+        Visibility::Default if global.is_dso_local => is_defined.then_some(DsoLocal),
+        Visibility::Default => (linkage == Linkage::Export
+            && matches!(kind, SymbolKind::Function(_)))
+        .then_some(Interposable),
         Visibility::Hidden => Some(Hidden),
         Visibility::Protected => Some(Protected),
     };

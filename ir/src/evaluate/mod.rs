@@ -107,8 +107,9 @@ fn scalar(inst: &Inst, from: Type, x: u128, y: u128, z: u128) -> Result<u128, Fa
         Param | Projection | SymbolAddr | SlotAddr | ReturnAddress | FrameAddress | Load
         | LoadSigned | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
         | AtomicSwap | AtomicCas | Fence | CompilerFence | X87 | MemCopy | MemFill | StackAlloc
-        | StackSave | StackRestore | VaStart | VaArg | VaStruct | VaPass | Call | CallIndirect
-        | Jump | Branch | Switch | Return | TailCall | TailCallIndirect | Trap | Unreachable => {
+        | StackSave | StackRestore | VaStart | VaArg | VaStruct | VaPass | Prefetch
+        | ObjectSize | Call | CallIndirect | Jump | Branch | Switch | Return | TailCall
+        | TailCallIndirect | Trap | Unreachable => {
             return Err(NEEDS_A_PROGRAM);
         }
     })

@@ -234,7 +234,7 @@ impl Function {
     }
 
     /// Whether it must be compiled as if its symbol had this attribute. A back end sees only the
-    /// body, and asks so for [`Attribute::FramePointer`] and [`Attribute::StackProtector`].
+    /// body, and asks so for [`Attribute::FramePointer`] and [`Attribute::PROTECTORS`].
     #[inline]
     pub fn needs(&self, attribute: Attribute) -> bool {
         self.needs & attribute.bit() != 0
@@ -243,7 +243,7 @@ impl Function {
     /// Makes it [need](Self::needs) what its symbol's declaration asks of a back end.
     #[inline]
     pub fn add_needs_of(&mut self, declaration: Declaration) {
-        let asked = [Attribute::FramePointer, Attribute::StackProtector];
+        let asked = [Attribute::FramePointer, Attribute::StackProtector, Attribute::SlotProtector];
         asked.into_iter().filter(|&it| declaration.has(it)).for_each(|it| self.add_need(it));
     }
 

@@ -335,6 +335,7 @@ impl<'a> Run<'_, 'a> {
                 .ok_or(OUTSIDE)?,
             Opcode::VaArg | Opcode::VaStruct => self.next_variadic(operands[0] as u64)?,
             Opcode::VaPass => operands[0],
+            Opcode::ObjectSize => inst.ty.mask(),
             Opcode::MemCopy | Opcode::MemFill => {
                 self.copy_or_fill(inst.op, operands).map(|()| 0)?
             }

@@ -95,6 +95,11 @@ impl<I: Encoding> Emitter<'_, I> {
         if let Some(canary) = canary {
             let (base, offset) = self.frame.locate(Area::Slots, canary);
             I::store_canary(self, base, offset);
+            if let Some(link) = I::LINK.filter(|_| self.frame.reloads_link) {
+                let (base, offset) =
+                    self.frame.locate(Area::Record, self.isa.pointer().bytes() as i32);
+                I::reload(self, link, base, offset);
+            }
             self.state = I::State::default();
         }
     }

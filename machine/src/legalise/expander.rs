@@ -117,6 +117,7 @@ impl<'a> Expander<'a> {
             Load | LoadSigned | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr
             | AtomicXor | AtomicSwap | AtomicCas => self.access(inst),
             SlotAddr => self.aligned_slot_address(inst),
+            ObjectSize => Some(self.object_size_of(inst)),
             MemCopy | MemFill => self.short_bulk_memory(inst),
             Uext | Sext => self.extension(inst),
             Udiv | Urem | Sdiv | Srem => self.division(inst),

@@ -186,6 +186,28 @@ impl Expander<'_> {
         Some(self.with(Opcode::And, inside, !slack))
     }
 
+    pub(super) fn object_size_of(&mut self, inst: Inst) -> Value {
+        const MAX_SUMS: usize = 8;
+        let (mut base, mut offset) = (self.function.resolve(inst.arg(0)), 0);
+        for _ in 0..MAX_SUMS {
+            let sum = self.function[base];
+            let addend = || self.function.as_constant(self.function.resolve(sum.arg(1)));
+            let Some(addend) = (sum.op == Opcode::Iadd).then(addend).flatten() else { break };
+            (base, offset) = (self.function.resolve(sum.arg(0)), offset + sum.ty.signed(addend));
+        }
+        let base = self.function[base];
+        let bytes = match base.op {
+            // A slot that is more aligned moves into a larger one.
+            Opcode::SlotAddr => Some(self.function.slots()[base.slot()])
+                .filter(|it| it.align <= STACK_ALIGN)
+                .map(|it| it.bytes),
+            Opcode::SymbolAddr => self.declarations().declaration(base.symbol()).final_bytes(),
+            _ => None,
+        };
+        let left = |bytes| if offset < 0 { 0 } else { (i128::from(bytes) - offset).max(0) as u128 };
+        self.constant(inst.ty, bytes.map_or(u128::MAX, left))
+    }
+
     /// Stores `x` in the scratch slot, and gives that address.
     pub(super) fn spill_to_scratch(&mut self, x: Value) -> Value {
         let slot = *self.scratch.get_or_insert_with(|| self.function.add_slot(16, STACK_ALIGN));

@@ -222,7 +222,8 @@ fn is_plainly_legal<T: TargetInfo + ?Sized>(
         Load | LoadSigned => fits(inst.ty) && inst.access().kind != AccessKind::Atomic,
         Store => fits(operand(1)) && inst.access().kind != AccessKind::Atomic,
         Trunc | Select => fits(operand(usize::from(inst.op == Select))),
-        Ineg | High | Concat | Switch | MemCopy | MemFill | VaArg | VaStruct | VaPass => false,
+        Ineg | High | Concat | Switch | MemCopy | MemFill | VaArg | VaStruct | VaPass
+        | ObjectSize => false,
         Fcmp | Vfcmp if !inst.float_cond().is_basic() => false,
         Icmp | UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows
         | Sitof | Uitof => is_plain(operand(0)) && target.is_native(function, inst),

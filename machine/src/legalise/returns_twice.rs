@@ -23,11 +23,9 @@ pub(crate) fn keep_across_second_returns(
     });
     let is_in_loop =
         |call| function.block_of(call).is_some_and(|it| analyses.loops(function).depth(it) > 0);
-    let has_several = match calls[..] {
-        [] => return,
-        [only] if !is_in_loop(only) => return,
-        _ => calls.len() > 1,
-    };
+    if calls.len() < 2 && !calls.first().copied().is_some_and(is_in_loop) {
+        return;
+    }
     function.resolve_aliases();
     // With each call at the end of a block, what outlives it is what is live in the next.
     let mut resumptions = Vec::new();
@@ -43,10 +41,11 @@ pub(crate) fn keep_across_second_returns(
         resumptions.push((call, rest));
     }
     analyses.invalidate();
+    let may_repeat = reachable_from(function, resumptions.iter().map(|it| it.1).collect());
     let kept = Vec::from_iter(
         resumptions
             .iter()
-            .map(|&(call, rest)| redefined_values(function, analyses, call, rest, has_several)),
+            .map(|&(call, rest)| redefined_values(function, analyses, call, rest, &may_repeat)),
     );
     let mut rewriter = Rewriter::default();
     rewriter.variable_of.reset(function.value_count(), Variable::NONE);
@@ -63,21 +62,28 @@ pub(crate) fn keep_across_second_returns(
     analyses.update(Outcome::Values);
 }
 
+fn reachable_from(function: &Function, mut pending: Vec<Block>) -> Table<Block, bool> {
+    let mut is_reached = Table::default();
+    is_reached.reset(function.block_count(), false);
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[block], true) {
+            pending.extend(function.successors(block).map(|edge| function.target(edge)));
+        }
+    }
+    is_reached
+}
+
 /// The values that may be live in `rest`, and may be defined again after the call before it.
 fn redefined_values(
     function: &Function,
     analyses: &Analyses,
     call: Value,
     rest: Block,
-    has_several: bool,
+    may_repeat: &Table<Block, bool>,
 ) -> Vec<Value> {
-    let (loops, dominators) = (analyses.loops(function), analyses.dominators(function));
-    let headers = std::iter::successors(loops.header(rest), |&header| loops.parent(header));
-    let outermost = headers.last();
-    let may_repeat =
-        |&block: &Block| has_several || outermost.is_some_and(|it| loops.contains(it, block));
+    let dominators = analyses.dominators(function);
     let above = std::iter::successors(dominators.parent(rest), |&block| dominators.parent(block));
-    let defined = above.take_while(may_repeat).flat_map(|block| {
+    let defined = above.take_while(|&block| may_repeat[block]).flat_map(|block| {
         let results = function.insts(block).filter(|&inst| inst != call);
         function
             .params(block)

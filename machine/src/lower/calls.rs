@@ -48,6 +48,7 @@ impl<I: Lowering> Lower<'_, I> {
     fn incoming_return_address(&mut self, pending: &mut Pending) {
         let (Some(to), ty) = (self.return_address, self.isa.pointer()) else { return };
         if let Some(link) = I::LINK {
+            self.code.needs.reloads_link = I::CANARY_TAKES_LINK;
             return self.buffers.gathered.push(Operand::write(to).fixed(link));
         }
         // It has moved down if the room for arguments has grown.

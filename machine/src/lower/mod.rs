@@ -338,7 +338,7 @@ impl<I: Lowering> Lower<'_, I> {
             | AtomicOr | AtomicXor | AtomicSwap | AtomicCas | Fence | StackSave | Fma | X87
             | Prefetch | vector_opcodes!() => I::lower(self, value),
             Const | Param | Projection | Alias | High | Concat | SlotAddr | VaArg | VaStruct
-            | VaPass | Ineg | ReturnAddress | FrameAddress => {
+            | VaPass | ObjectSize | Ineg | ReturnAddress | FrameAddress => {
                 unreachable!("{} has been expanded, or needs no code", inst.op)
             }
         }

@@ -47,8 +47,11 @@ impl<I: Lowering> Lower<'_, I> {
         let (declaration, reloc_target) =
             (self.declarations.declaration(function), RelocTarget::Symbol(function));
         // A linker may drop a group, and with it the definition that an export's calls would reach.
+        let is_interposable = declaration.has(Attribute::Interposable) && !self.is_for_executable;
         let is_near = declaration.is_near()
-            || (declaration.linkage.is_final() && self.declarations.group(function).is_none());
+            || (declaration.linkage.is_final()
+                && !is_interposable
+                && self.declarations.group(function).is_none());
         if is_near { Callee::Near(reloc_target) } else { Callee::Far(reloc_target) }
     }
 

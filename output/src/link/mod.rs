@@ -89,7 +89,7 @@ impl<'a> Compiled<'a> {
 
     /// Changes which definitions get [sections of their own](Declarations::set_function_sections)
     /// in an object.
-    pub fn set_own_sections(&mut self, functions: bool, data: bool) {
+    pub fn set_function_and_data_sections(&mut self, functions: bool, data: bool) {
         if self.declarations.function_sections() != functions {
             self.declarations.to_mut().set_function_sections(functions);
         }

@@ -154,7 +154,7 @@ impl<'a> Sections<'a> {
                 "{name:?} cannot have a section apart: a module with a table of traps, as from WebAssembly, keeps its code in one piece"
             )));
         }
-        let is_used = declaration.has(Attribute::Used);
+        let is_retained = declaration.has(Attribute::Retain);
         let (section_name, header) = match stated {
             _ if self.addresses.is_some() || is_one_piece => return Ok(self.usual(elf, kind)),
             Some(stated) => {
@@ -168,10 +168,10 @@ impl<'a> Sections<'a> {
             None => {
                 let prefix = match self.usual_name(kind) {
                     ".text" if declaration.has(Attribute::Cold) => ".text.unlikely",
-                    _ if !wants_own && !is_used => return Ok(self.usual(elf, kind)),
+                    _ if !wants_own && !is_retained => return Ok(self.usual(elf, kind)),
                     usual => usual,
                 };
-                let own = (wants_own || is_used).then(|| format!("{prefix}.{name}").into());
+                let own = (wants_own || is_retained).then(|| format!("{prefix}.{name}").into());
                 (own.unwrap_or(prefix.into()), section_names::usual(kind).1)
             }
         };
@@ -186,7 +186,7 @@ impl<'a> Sections<'a> {
         }
         *flags |= header.1;
         // Linkers keep the other types of section anyway.
-        if is_used && matches!(*sh_type, abi::SHT_PROGBITS | abi::SHT_NOBITS) {
+        if is_retained && matches!(*sh_type, abi::SHT_PROGBITS | abi::SHT_NOBITS) {
             *flags |= abi::SHF_GNU_RETAIN;
         }
         Ok(id)

@@ -50,14 +50,16 @@ pub struct AlwaysInliner {
 }
 
 impl AlwaysInliner {
-    /// Takes verified bodies. One that reads its variadic arguments cannot be inlined, and is left out.
+    /// Takes verified bodies. One that reads its variadic arguments,
+    /// or is tied to its group, cannot be inlined.
     pub fn new(
         declarations: &Declarations,
         bodies: impl IntoIterator<Item = (Symbol, Function)>,
     ) -> Self {
         let mut inliner = Self { templates: Vec::new(), numbers: FxHashMap::default() };
         let mut analyses = Analyses::default();
-        for (symbol, body) in bodies {
+        let tied = declarations.tied_to_their_groups();
+        for (symbol, body) in bodies.into_iter().filter(|body| !tied.contains(&body.0)) {
             if let Some(template) = Template::new(body, declarations, &mut analyses) {
                 inliner.numbers.insert(symbol, inliner.templates.len());
                 inliner.templates.push(template);

@@ -109,10 +109,11 @@ impl Inliner {
         site: Site,
         callee: Callee<'_>,
     ) {
-        let protector = Attribute::StackProtector;
         let declared = declarations.declaration(caller[site.call].symbol());
-        if declared.has(protector) || callee.body.needs(protector) {
-            caller.add_need(protector);
+        for protector in Attribute::PROTECTORS {
+            if declared.has(protector) || callee.body.needs(protector) {
+                caller.add_need(protector);
+            }
         }
         self.add_entities(caller, site, callee);
         let restore = site.rest.filter(|_| callee.has_dynamic_stack).map(|rest| {

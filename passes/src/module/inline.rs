@@ -87,7 +87,7 @@ impl ModulePass for Inline {
         let (declarations, functions) = module.functions_mut();
         let mut functions = Vec::from_iter(functions);
         functions.sort_by_key(|&(symbol, _)| Reverse(nodes[symbol].level));
-        let mut has_changed = false;
+        let (tied, mut has_changed) = (declarations.tied_to_their_groups(), false);
         while let Some(&(lowest, _)) = functions.last() {
             let level = nodes[lowest].level;
             let start = functions.partition_point(|&(symbol, _)| nodes[symbol].level > level);
@@ -95,7 +95,8 @@ impl ModulePass for Inline {
             has_changed |= self.inline_into(&mut members, declarations, &nodes, context);
             // Structs and variadic arguments are copied and placed by the call itself.
             members.retain(|(symbol, body)| {
-                let is_inlinable = declarations.declaration(*symbol).is_inlinable();
+                let is_inlinable =
+                    declarations.declaration(*symbol).is_inlinable() && !tied.contains(symbol);
                 nodes[*symbol].is_called && is_inlinable && body.signature().is_plain()
             });
             has_changed |= inner.run(declarations, &mut members)?;
@@ -119,14 +120,28 @@ impl Inline {
         (context.for_each)(batches.len(), &|index| {
             let Ok(mut batch) = batches[index].lock() else { return };
             let (analyses, callee_analyses, inliner) = Default::default();
-            let mut job =
-                Job { options: self, declarations, nodes, analyses, callee_analyses, inliner };
-            for (_, caller) in batch.iter_mut() {
+            let mut job = Job {
+                options: self,
+                declarations,
+                nodes,
+                is_protected: false,
+                analyses,
+                callee_analyses,
+                inliner,
+            };
+            for (symbol, caller) in batch.iter_mut() {
+                job.is_protected = is_protected(declarations, *symbol, caller);
                 has_changed.fetch_or(job.finish(caller), Ordering::Relaxed);
             }
         });
         has_changed.into_inner()
     }
+}
+
+fn is_protected(declarations: &Declarations, symbol: Symbol, body: &Function) -> bool {
+    Attribute::PROTECTORS
+        .into_iter()
+        .any(|it| declarations.declaration(symbol).has(it) || body.needs(it))
 }
 
 /// Finds each symbol's level and number of uses.
@@ -169,6 +184,8 @@ struct Job<'a, 'm> {
     nodes: &'a Table<Symbol, Node<'m>>,
     /// Of the caller, and of the callee whose inline cost is being computed.
     analyses: Analyses,
+    /// Whether the current caller may have a canary.
+    is_protected: bool,
     callee_analyses: RefCell<Analyses>,
     inliner: Inliner,
 }
@@ -243,7 +260,11 @@ impl<'a, 'm> Job<'a, 'm> {
     fn finished_callee(&self, inst: &Inst) -> Option<&'a Finished<'m>> {
         let is_call = matches!(inst.op, Opcode::Call | Opcode::TailCall);
         let node = is_call.then(|| self.nodes.entries().get(inst.symbol().index()))??;
-        let body = node.body?;
+        // A function without one may be about to change the guard.
+        let may_take = |body: &&Function| {
+            self.is_protected || !is_protected(self.declarations, inst.symbol(), body)
+        };
+        let body = node.body.filter(may_take)?;
         node.finished.get_or_init(|| self.describe(inst.symbol(), body)).as_ref()
     }
 

@@ -22,7 +22,7 @@ local function @aliased() {
 
 function @alias() = @aliased
 
-function @main() -> i32 {
+slot_protector function @main() -> i32 {
     %one = call @equivalent()
     %two = call @borrowed()
     call @apart()
@@ -49,7 +49,7 @@ local function @aliased() {
 
 export function @alias() = @aliased
 
-export stack_protector function @main() -> i32 {
+export stack_protector slot_protector function @main() -> i32 {
     jump b1(1)
 b1(%0: i32):
     jump b2(2)

@@ -25,7 +25,7 @@ impl Form {
             let computes = |op: &&Opcode| {
                 matches!(op.effect(), Effect::Pure | Effect::MayTrap)
                     && !op.info().operands.is_empty()
-                    && !matches!(op, Opcode::Alias | Opcode::TrapIf)
+                    && !matches!(op, Opcode::Alias | Opcode::TrapIf | Opcode::ObjectSize)
             };
             let typed = Opcode::ALL.iter().filter(computes).flat_map(|&op| typings(op));
             typed.filter(Form::verifies).flat_map(immediates).collect()

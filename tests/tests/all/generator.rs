@@ -30,7 +30,10 @@ fn modules_are_defined_and_use_every_operation() {
     // The first stand in no block, and the others have tests of their own.
     let unplaced = [Opcode::Const, Opcode::Param, Opcode::Projection, Opcode::Alias];
     let variadic = [Opcode::VaStart, Opcode::VaArg, Opcode::VaStruct, Opcode::VaPass];
-    assert_eq!(unused, unplaced.into_iter().chain(variadic).chain([Opcode::X87]).collect());
+    assert_eq!(
+        unused,
+        unplaced.into_iter().chain(variadic).chain([Opcode::X87, Opcode::ObjectSize]).collect()
+    );
     assert!(trapped > 0 && returned > 4 * trapped, "{returned} returned, {trapped} trapped");
 }
 

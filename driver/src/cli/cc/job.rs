@@ -14,7 +14,7 @@ const FOR_LLVM: &[&str] = &[
     "-femulated-tls", "-fmemory-profile", "-fno-use-init-array", "-fpass-plugin",
     "-fprofile-instrument=", "-fpseudo-probe", "-fsanitize", "-fstack-size-section", "-ftrap-function",
     "-fxray-instrument", "-fzero-call-used-regs", "-mllvm", "-no-integrated-as", "-opt-record-file",
-    "-split-dwarf-output", "-stack-usage-file",
+    "-fno-zero-initialized-in-bss", "-record-command-line", "-split-dwarf-output", "-stack-usage-file",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -18,7 +18,7 @@ use job::{Job, Role};
 
 use super::arguments::Settings;
 use super::input::{self, Contents};
-use super::interrupt::Shield;
+use super::interrupt::SignalGuard;
 use super::output::refuse_overwriting;
 use super::{Failure, Input, Output, Session, note};
 use crate::pipeline::Registry;
@@ -26,16 +26,18 @@ use crate::pipeline::Registry;
 pub(super) fn run(args: &[OsString], registry: &Registry) -> Result<u8, Failure> {
     let clang = clang::find()?;
     let as_clang = || Failure::about(&clang, Command::new(&clang).args(args).exec());
-    let has = |flag: &str| args.iter().any(|arg| arg == flag);
+    let is_passed_on = |at: usize| at > 0 && args[at - 1].as_encoded_bytes().starts_with(b"-X");
+    let has =
+        |flag: &str| args.iter().enumerate().any(|(at, arg)| arg == flag && !is_passed_on(at));
     if has("--version") {
         let status = job::status_of(Command::new(&clang).args(args))?;
         let version = concat!("farrier ", env!("CARGO_PKG_VERSION"), "\n");
         return Output::Standard.print(version).map(|()| status);
     }
-    if has("-###") || has("-E") {
+    if has("-###") {
         return Err(as_clang());
     }
-    let shield = Shield::raise().ok_or_else(String::new)?;
+    let signal_guard = SignalGuard::acquire().ok_or_else(String::new)?;
     let folder = tempfile::tempdir().map_err(Failure::with(&env::temp_dir()))?;
     let plan = clang::plan(&clang, args, folder.path())?;
     let mut roles = plan.jobs.iter().map(Job::role);
@@ -47,20 +49,32 @@ pub(super) fn run(args: &[OsString], registry: &Registry) -> Result<u8, Failure>
     let obstacle = obstacle.or(has("-MJ").then(|| "`-MJ` is not supported".into()));
     if obstacle.is_some() || !roles.any(|role| role == Role::Compile) {
         obstacle.map_or(Ok(()), |why| hand_over(why.into()))?;
-        drop((folder, shield));
+        drop((folder, signal_guard));
         return Err(as_clang());
     }
     _ = std::io::stderr().write_all(if has("-v") { &plan.listing } else { &plan.warnings });
+    // As clang does, compile every file, but link only if all went well.
+    let mut worst = 0;
     for job in &plan.jobs {
         let status = match job.role() {
-            Role::Compile => compile(job, &folder.path().join("module.bc"), registry)?,
+            Role::Compile => {
+                let output = Output::new(job.output());
+                refuse_overwriting([&job.source().to_owned()], std::slice::from_ref(&output))?;
+                let status = compile(job, &output, &folder.path().join("module.bc"), registry);
+                if !matches!(status, Ok(0))
+                    && job.output().is_file()
+                    && matches!(output, Output::Path(_))
+                {
+                    _ = fs::remove_file(job.output());
+                }
+                status?
+            }
+            _ if worst != 0 => continue,
             _ => job::status_of(&mut job.command())?,
         };
-        if status != 0 {
-            return Ok(status);
-        }
+        worst = worst.max(status);
     }
-    Ok(0)
+    Ok(worst)
 }
 
 /// Says why LLVM compiles a file, unless that is an error.
@@ -72,9 +86,8 @@ fn hand_over(why: Failure) -> Result<(), Failure> {
     Ok(())
 }
 
-fn compile(job: &Job, bitcode: &Path, registry: &Registry) -> Result<u8, Failure> {
-    let (source, output) = (job.source(), Output::new(job.output()));
-    refuse_overwriting([&source.to_owned()], std::slice::from_ref(&output))?;
+fn compile(job: &Job, output: &Output, bitcode: &Path, registry: &Registry) -> Result<u8, Failure> {
+    let source = job.source();
     let status = job::status_of(&mut job.to_bitcode(bitcode))?;
     if status != 0 {
         return Ok(status);
@@ -102,6 +115,7 @@ fn object(job: &Job, contents: &Contents, session: &Session) -> Result<Vec<u8>, 
     let other = session.compiler_for(&input).map_err(Failure::with(source))?;
     let compiler = other.as_ref().unwrap_or(&session.compiler);
     let mut compiled = compiler.compile(input.source()).map_err(input::refusal(source))?;
-    compiled.set_own_sections(job.has("-ffunction-sections"), job.has("-fdata-sections"));
+    compiled
+        .set_function_and_data_sections(job.has("-ffunction-sections"), job.has("-fdata-sections"));
     Ok(Object::new(&compiled).map_err(Failure::with(source))?.to_bytes())
 }

@@ -19,10 +19,10 @@ local readonly data @.Ltext align 1 = ["text\0"]
 readonly data @distances align 4 = [relative @.Ltext+1, relative @from_second, relative @.Lanswer]
 readonly data @pointers align 8 = [@.Ltext+2, @absent]
 
-local used section "items" readonly data @item align 4 = [7:i32]
+local used retain section "items" readonly data @item align 4 = [7:i32]
 section ".bss.apart" data @zeroed align 4 = [0:i32]
 local used section ".note.mine" readonly data @marker align 4 = [4:i32, 0:i32, 1:i32, "far\0"]
-local used data @kept align 1 = ["kept though unused"]
+local used retain data @kept align 1 = ["kept though unused"]
 data @unused_data align 1 = ["dropped by the linker"]
 
 local used section ".init_array" data @.Llate align 4 = [@third]

@@ -4,7 +4,7 @@ hidden data @overridden align 4 = [2:i32]
 hidden data @from_second align 4 = [9:i32]
 hidden thread_local data @own_of_second align 4 = [10:i32]
 weak common data @tentative align 64 = [zeros 64]
-local used section "items" readonly data @item align 4 = [8:i32]
+local used retain section "items" readonly data @item align 4 = [8:i32]
 local used section ".init_array.00300" data @.Lmiddle align 4 = [@second]
 
 local function @second() {

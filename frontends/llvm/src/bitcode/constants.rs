@@ -85,12 +85,12 @@ impl Bitcode<'_> {
                     ValueKind::BlockAddress { function, block: fields.number()? }
                 }
                 ASSEMBLY => {
-                    fields.take(2)?;
+                    let is_intel = fields.take(2)?[1] & 4 != 0;
                     let mut string = || {
                         let length = fields.next()?;
                         Ok::<_, Error>(Span::push(bytes, bytes_of(fields.take(length)?)))
                     };
-                    ValueKind::Assembly { template: string()?, constraints: string()? }
+                    ValueKind::Assembly { is_intel, template: string()?, constraints: string()? }
                 }
                 _ => self.compound(code, fields, first_in_body, &mut values.operands)?,
             };

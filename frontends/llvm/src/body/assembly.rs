@@ -25,7 +25,14 @@ fn refusal() -> Error {
     Error::unsupported("inline assembly")
 }
 
-fn is_padding(statement: &str) -> bool {
+fn is_padding_or_comment(statement: &str) -> bool {
+    let in_marks = statement.strip_prefix("/*").and_then(|rest| rest.split_once("*/"));
+    if statement.starts_with(['#', '@'])
+        || statement.starts_with("//")
+        || in_marks.is_some_and(|it| it.1.is_empty())
+    {
+        return true;
+    }
     let (mnemonic, operands) = statement.split_once([' ', '\t']).unwrap_or((statement, ""));
     matches!(mnemonic, "" | "nop" | ".align" | ".balign" | ".p2align")
         && operands.trim().bytes().all(|byte| byte.is_ascii_digit())
@@ -55,7 +62,8 @@ impl Translator<'_> {
     ) -> Result<Operand> {
         let (template, constraints) =
             (String::from_utf8_lossy(template), String::from_utf8_lossy(constraints));
-        let statements = template.split('\n').map(str::trim).filter(|it| !is_padding(it));
+        let statements =
+            template.split('\n').map(str::trim).filter(|it| !is_padding_or_comment(it));
         let statements = Vec::from_iter(statements);
         let is_barrier = statements.is_empty() || constraints.contains("~{memory}");
         let mut arguments = self.arguments(&constraints, args, attributes, is_barrier)?;

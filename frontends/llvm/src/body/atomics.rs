@@ -45,6 +45,9 @@ impl Translator<'_> {
         if !matches!(bits, 8 | 16 | 32 | 64 | 128) || (1..bits / 8).contains(&align) {
             return Err(Error::unsupported("an atomic access of an odd size or alignment"));
         }
+        if bits == 128 && !self.context.calls_wide_atomics {
+            return Err(Error::unsupported("an atomic access of 16 bytes for this CPU"));
+        }
         let order = ordering.map_or(MemoryOrder::SeqCst, order);
         Ok(Cell { address: self.address(address)?, form: Form::int(bits), order })
     }

@@ -1,6 +1,6 @@
 //! Calls of functions.
 
-use farrier_ir::{InstBuilder, Param, Symbol, Value};
+use farrier_ir::{InstBuilder, IntCond, Param, Symbol, Value};
 use smallvec::SmallVec;
 
 use super::{BAD_OPERANDS, Translator};
@@ -49,12 +49,26 @@ impl Translator<'_> {
                     || Error::unsupported(format_args!("the intrinsic `{}`", global.name));
                 let intrinsic = known.filter(|&it| !site.has_bundles || it == Intrinsic::Nothing);
                 require(!site.must_be_tail, "an intrinsic is `musttail`")?;
-                return self.intrinsic(intrinsic.ok_or_else(unknown)?, args, ty.result);
+                return self.intrinsic(
+                    intrinsic.ok_or_else(unknown)?,
+                    args,
+                    site.attributes,
+                    ty.result,
+                );
+            }
+            Some((global, Meaning::Forbidden(_))) => {
+                let name = &global.name;
+                return Err(Error::unsupported(format_args!(
+                    "a call of `{name}`, which has the attribute `error`,"
+                )));
             }
             _ if site.has_bundles => return Err(Error::unsupported("an operand bundle")),
             _ => {}
         }
-        if let ValueKind::Assembly { template, constraints } = kind {
+        if let ValueKind::Assembly { is_intel, template, constraints } = kind {
+            if is_intel && !template.range().is_empty() {
+                return Err(Error::unsupported("inline assembly in Intel's syntax"));
+            }
             let bytes = &self.values(callee).bytes;
             require(!site.must_be_tail, "inline assembly is `musttail`")?;
             return self.assembly(
@@ -155,6 +169,23 @@ impl Translator<'_> {
         let parts = Parts::from_iter(args.iter().flat_map(|arg| arg.parts.iter().copied()));
         let address = self.b.symbol_addr(symbol);
         Ok(Operand { form, parts: self.call_by(Callee::Address(address), &abi, &parts)? })
+    }
+
+    /// ARM's runtime raises `SIGFPE` for a zero divisor, where our own division would go on.
+    pub(super) fn signal_if_zero(&mut self, divisor: &Operand) -> Result<()> {
+        if self.known(divisor).is_some_and(|divisor| divisor != 0) {
+            return Ok(());
+        }
+        let is_zero = self.compare_with(IntCond::Eq, divisor, 0);
+        let (signal, rest) = (self.add_inner_block(), self.add_inner_block());
+        self.b.branch(is_zero, (signal, &[]), (rest, &[]));
+        self.b.function().set_cold(signal, true);
+        self.b.switch_to(signal);
+        let args = [self.int(32, 1), self.int(32, 0)];
+        self.call_library("__aeabi_idiv", &args, Form::int(32))?;
+        self.b.jump(rest, &[]);
+        self.b.switch_to(rest);
+        Ok(())
     }
 
     pub(super) fn va_arg(&mut self, list: ValueId, form: Form) -> Result<Operand> {

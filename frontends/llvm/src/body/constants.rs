@@ -93,6 +93,10 @@ impl Translator<'_> {
                 let ValueKind::Global(function) = self.row(function)?.kind else {
                     return Err(Error::malformed("a block is of no function"));
                 };
+                // A program that never jumps to it wants a real address.
+                if function as usize == self.global && !self.tables.flow.has_indirect_branch {
+                    return Err(Error::unsupported("a label's address without a computed `goto`"));
+                }
                 let number = self.context.labels.number(function, block);
                 return Ok(self.int(self.pointer.bits(), number.into()));
             }

@@ -35,6 +35,7 @@ pub(super) struct Flow {
     edges_in: Vec<u32>,
     /// In the order of their fields.
     inputs: Vec<Input>,
+    pub(super) has_indirect_branch: bool,
 }
 
 impl Flow {
@@ -60,6 +61,10 @@ impl Flow {
                 self.stack.push((next, body.successors(next).len()));
             }
         }
+        let ends_so = |&block: &u32| {
+            body.block(block).last().is_some_and(|it| matches!(it.op, Op::IndirectBranch))
+        };
+        self.has_indirect_branch = self.postorder.iter().any(ends_so);
         Ok(())
     }
 }

@@ -1,12 +1,13 @@
 //! Calls of intrinsics.
 
-use farrier_ir::{InstBuilder, Opcode, TrapCode, Type, Value};
+use farrier_ir::{Access, AccessKind, InstBuilder, IntCond, Opcode, TrapCode, Type, Value};
 use smallvec::SmallVec;
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, OrMalformed, Result, require};
 use crate::form::{Form, Operand, Parts, Scalar};
 use crate::intrinsic::{Intrinsic, Signed};
+use crate::model::attributes::ListId;
 use crate::model::operations::Binary;
 use crate::model::types::{Float, TypeId};
 use crate::model::values::ValueId;
@@ -14,12 +15,16 @@ use crate::model::values::ValueId;
 /// The code of `llvm.trap`.
 const TRAP: TrapCode = TrapCode::new(1).unwrap();
 
+/// A longer volatile copy is left to the C library, as LLVM leaves it.
+const MAX_VOLATILE_BYTES: u128 = 256;
+
 impl Translator<'_> {
     #[inline]
     pub(super) fn intrinsic(
         &mut self,
         intrinsic: Intrinsic,
         args: &[ValueId],
+        attributes: ListId,
         ty: TypeId,
     ) -> Result<Operand> {
         match intrinsic {
@@ -36,7 +41,7 @@ impl Translator<'_> {
                         || intrinsic == Intrinsic::IsConstant,
                     BAD_OPERANDS,
                 )?;
-                self.with_operands(intrinsic, &args, ty)
+                self.with_operands(intrinsic, &args, attributes, ty)
             }
         }
     }
@@ -45,6 +50,7 @@ impl Translator<'_> {
         &mut self,
         intrinsic: Intrinsic,
         args: &[Operand],
+        attributes: ListId,
         ty: TypeId,
     ) -> Result<Operand> {
         let form = self.form(ty)?;
@@ -76,9 +82,14 @@ impl Translator<'_> {
             (Intrinsic::ObjectSize, [address, wants_least, ..])
                 if let Form::Scalar(Scalar::Int(bits)) = form =>
             {
-                let unknown = if self.known(wants_least) == Some(0) { -1 } else { 0 };
-                let size = self.object_size(address.part());
-                return Ok(self.int(bits, size.unwrap_or(unknown)));
+                require(address.form == self.pointer_form(), BAD_OPERANDS)?;
+                let mut size = Operand::single(address.form, self.b.object_size(address.part()));
+                if self.known(wants_least) != Some(0) {
+                    let (is_unknown, zero) =
+                        (self.compare_with(IntCond::Eq, &size, -1), self.int(size.bits(), 0));
+                    size = self.choose(is_unknown, &zero, &size);
+                }
+                return Ok(self.resize(Signed::Yes, &size, bits));
             }
             (Intrinsic::IsConstant, [x]) => {
                 let is_constant =
@@ -97,12 +108,12 @@ impl Translator<'_> {
                     }
                 }
             }
-            _ => return self.effect(intrinsic, args).map(|()| Operand::void()),
+            _ => return self.effect(intrinsic, args, attributes).map(|()| Operand::void()),
         };
         Ok(Operand::single(self.pointer_form(), part))
     }
 
-    fn effect(&mut self, intrinsic: Intrinsic, args: &[Operand]) -> Result<()> {
+    fn effect(&mut self, intrinsic: Intrinsic, args: &[Operand], attributes: ListId) -> Result<()> {
         match (intrinsic, args) {
             (Intrinsic::Copy | Intrinsic::Fill, [to, source, count, is_volatile]) => {
                 require(
@@ -112,8 +123,25 @@ impl Translator<'_> {
                     BAD_OPERANDS,
                 )?;
                 let count = self.resize(Signed::No, count, self.pointer.bits()).part();
-                // What has escaped before a fence is really accessed.
                 let is_volatile = self.known(is_volatile) != Some(0);
+                if let Some(bytes @ ..=MAX_VOLATILE_BYTES) =
+                    self.b.function().as_constant(count).filter(|_| is_volatile)
+                {
+                    let is_copy = intrinsic == Intrinsic::Copy;
+                    let align_of = |position| {
+                        self.context.model.attributes.of_param(attributes, position).align.max(1)
+                    };
+                    let align = align_of(0).min(align_of(is_copy.into()));
+                    self.volatile_bulk(
+                        to.part(),
+                        source,
+                        is_copy,
+                        bytes as u32,
+                        1 << align.trailing_zeros(),
+                    );
+                    return Ok(());
+                }
+                // What has escaped before a fence is really accessed.
                 let [to, source] = [to, source]
                     .map(|it| if is_volatile { self.hide(it.clone()) } else { it.clone() });
                 if intrinsic == Intrinsic::Copy {
@@ -179,21 +207,28 @@ impl Translator<'_> {
         Ok(Parts::from_slice(&[result.part(), other.part()]))
     }
 
-    /// The bytes from an address to the end of its slot.
-    fn object_size(&mut self, mut address: Value) -> Option<i128> {
-        let (function, mut offset) = (self.b.function(), 0);
-        for _ in 0..8 {
-            let inst = &function[address];
-            match inst.op {
-                Opcode::SlotAddr => {
-                    let bytes = i128::from(function.slots()[inst.slot()].bytes);
-                    return Some(if (0..bytes).contains(&offset) { bytes - offset } else { 0 });
-                }
-                Opcode::Iadd => offset += inst.ty.signed(function.as_constant(inst.arg(1))?),
-                _ => return None,
-            }
-            address = inst.arg(0);
+    /// A volatile copy or fill touches each byte once, in accesses that are aligned.
+    fn volatile_bulk(
+        &mut self,
+        to: Value,
+        source: &Operand,
+        is_copy: bool,
+        bytes: u32,
+        align: u32,
+    ) {
+        let mut at = 0;
+        while at < bytes {
+            let size = align.min(self.pointer.bytes()).min(1 << (bytes - at).ilog2());
+            let ty = Type::int_of_bytes(size).unwrap_or(Type::I8);
+            let access = Access::of(ty).at(at as i32).of_kind(AccessKind::Volatile);
+            let piece = if is_copy {
+                self.b.load(ty, source.part(), access)
+            } else {
+                let byte = self.convert_part(Signed::No, source.part(), ty);
+                self.with(Opcode::Imul, byte, (u128::MAX / 0xff) as i128)
+            };
+            self.b.store(to, piece, access);
+            at += size;
         }
-        None
     }
 }

@@ -30,7 +30,7 @@ use crate::error::{Error, OrMalformed, Result, require};
 use crate::form::{Form, Operand, Parts, Scalar};
 use crate::limits::MAX_EXPANSION;
 use crate::model::body::{Body, Instruction};
-use crate::model::operations::Op;
+use crate::model::operations::{Binary, Op};
 use crate::model::types::TypeId;
 use crate::model::values::{Span, ValueId, ValueKind, ValueRow, Values};
 use crate::module::Context;
@@ -290,6 +290,11 @@ impl<'a> Translator<'a> {
     fn on_pair(&mut self, op: Op, x: &Operand, y: &Operand) -> Result<Operand> {
         match (op, x.form) {
             (Op::Binary(op, wrapping), Form::Scalar(Scalar::Int(_))) => {
+                if self.context.divides_in_software
+                    && matches!(op, Binary::Udiv | Binary::Sdiv | Binary::Urem | Binary::Srem)
+                {
+                    self.signal_if_zero(y)?;
+                }
                 Ok(self.arithmetic(op, wrapping, x, y))
             }
             (Op::Icmp(cond), Form::Scalar(Scalar::Int(_))) => {

@@ -33,6 +33,7 @@ pub(crate) enum GlobalKind {
     Variable {
         is_constant: bool,
         initialiser: Option<ValueId>,
+        attributes: ListId,
     },
     /// `body` is a position among the reader's bodies.
     Function {

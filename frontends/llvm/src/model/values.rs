@@ -86,6 +86,7 @@ pub(crate) enum ValueKind {
         block: u32,
     },
     Assembly {
+        is_intel: bool,
         template: Span,
         constraints: Span,
     },

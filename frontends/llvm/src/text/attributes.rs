@@ -86,7 +86,7 @@ impl Parser<'_> {
         Ok(self.model.attributes.add_list(slots.0))
     }
 
-    pub(super) fn group_number(&mut self) -> Result<Option<u32>> {
+    fn group_number(&mut self) -> Result<Option<u32>> {
         self.take_if(|it| if let Token::Hash(number) = it { number.parse().ok() } else { None })
     }
 

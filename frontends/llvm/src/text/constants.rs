@@ -75,10 +75,12 @@ impl Parser<'_> {
                     .then_some(row.kind)
             }
             Token::Word("asm") => {
-                self.skip_words(&["sideeffect", "alignstack", "inteldialect", "unwind"])?;
+                self.skip_words(&["sideeffect", "alignstack"])?;
+                let is_intel = self.eat_word("inteldialect")?;
+                self.skip_words(&["unwind"])?;
                 let template = self.pooled_string()?;
                 self.expect(',')?;
-                Some(ValueKind::Assembly { template, constraints: self.pooled_string()? })
+                Some(ValueKind::Assembly { is_intel, template, constraints: self.pooled_string()? })
             }
             Token::Word("blockaddress") => Some(self.parenthesised(Self::block_address)?),
             Token::Word(word) => match self.literal(word, ty) {

@@ -98,14 +98,23 @@ impl Parser<'_> {
             GlobalKind::Alias(self.constant(TypeId::POINTER)?)
         } else {
             let initialiser = (!is_declaration).then(|| self.constant(global.ty)).transpose()?;
-            GlobalKind::Variable { is_constant: word == "constant", initialiser }
+            GlobalKind::Variable {
+                is_constant: word == "constant",
+                initialiser,
+                attributes: Default::default(),
+            }
         };
         while self.eat(',')? {
             if !self.property(global)? {
                 return Err(self.expected("a property of a variable"));
             }
         }
-        self.group_number().map(drop)
+        if let (Token::Hash(_), GlobalKind::Variable { attributes, .. }) =
+            (self.lexer.token, &mut global.kind)
+        {
+            *attributes = self.function_attributes(Slots::default())?;
+        }
+        Ok(())
     }
 
     /// Reads one of the properties that come last, if there is one.

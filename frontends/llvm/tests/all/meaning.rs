@@ -97,3 +97,18 @@ fn text_may_be_saved_in_any_way() {
         assert_eq!(translate(&variant).unwrap().to_string(), expected);
     }
 }
+
+#[test]
+fn a_volatile_copy_touches_each_byte_once() {
+    let text = "declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+        define void @f(ptr %to, ptr %from) {
+          call void @llvm.memcpy.p0.p0.i64(ptr align 4 %to, ptr align 8 %from, i64 10, i1 true)
+          ret void
+        }";
+    let printed = translate(text).unwrap().to_string();
+    let loads = printed.lines().filter_map(|line| line.split_once(" = ")).map(|it| it.1);
+    assert_eq!(
+        Vec::from_iter(loads),
+        ["load.i32 %1, volatile", "load.i32 %1+4, volatile", "load.i16 %1+8, volatile"]
+    );
+}

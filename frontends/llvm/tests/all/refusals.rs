@@ -29,6 +29,13 @@ fn what_we_lack_is_named() {
     refused_in_body("call void %p() [\"kcfi\"(i32 1)]", "an operand bundle");
     refused_in_body("load <vscale x 4 x i32>, ptr %p", "a scalable vector");
     refused_in_body("load atomic i64, ptr %p acquire, align 4", "odd size or alignment");
+    refused_in_body("call void asm inteldialect \"nop\", \"\"()", "Intel's syntax");
+    refused(
+        "declare void @e() \"dontcall-error\"\ndefine void @f() { call void @e() ret void }",
+        "attribute `error`",
+    );
+    refused("@g = global i8 0 #0\nattributes #0 = { \"bss-section\"=\"b\" }", "bss-section");
+    refused("define ptr @f() { br label %a a: ret ptr blockaddress(@f, %a) }", "a label's address");
     refused("module asm \"nop\"", "assembly outside a function");
     refused("target triple = \"mips-linux-gnu\"", "the target `mips-linux-gnu`");
     refused("@f = ifunc void (), ptr @f", "`ifunc`");

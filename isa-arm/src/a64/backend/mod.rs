@@ -49,6 +49,7 @@ impl Isa for Aarch64 {
     const STACK_POINTER: Reg = SP;
     const FRAME_POINTER: Reg = FP;
     const LINK: Option<Reg> = Some(LINK);
+    const CANARY_TAKES_LINK: bool = true;
     const STACK_ALIGN: u32 = 16;
     const HAS_MEMORY_OPERANDS: bool = true;
 
