@@ -138,6 +138,12 @@ impl OpcodeInfo {
         self.traits & COMMUTES != 0
     }
 
+    /// Whether it takes this lane shape, or needs none.
+    #[inline]
+    pub(crate) fn allows(&self, shape: Shape) -> bool {
+        self.traits & (INTS | FLOATS) == 0 || self.traits & 1 << shape as u8 != 0
+    }
+
     /// The lane shapes that it takes: none, unless it needs one.
     pub fn shapes(&self) -> impl Iterator<Item = Shape> + use<> {
         let traits = self.traits;

@@ -2,12 +2,12 @@
 
 mod c_abi;
 mod case;
-mod damage;
 mod differential;
 mod file_test;
 pub mod generate;
 mod machine;
 mod mangle;
+mod mutate;
 mod operations;
 mod pipelines;
 mod reduce;
@@ -15,10 +15,10 @@ mod skip;
 
 pub use c_abi::check_c_abi;
 pub use case::{Call, Case, Outcome};
-pub use damage::{LlvmSamples, compile_llvm};
 pub use differential::{Differential, Tally, Verdict};
 pub use file_test::FileTests;
 pub use machine::{Failure, Machine, Program, on_each_machine, or_skip, parse_target, targets};
+pub use mutate::{LlvmSamples, compile_llvm};
 pub use operations::Batch;
 pub use pipelines::{Variant, Variants, parse_pipeline, random_pipeline};
 pub use reduce::reduce;

@@ -20,7 +20,7 @@ fn bad_files_are_named_with_the_cause() {
         ("latin1.fir", b"data @a = [\"caf\xe9\"]", "latin1.fir:1:16: this is not valid UTF-8"),
         ("huge.fir", b"data @a = [zeros 1000000000]\ndata @b = [zeros 1000000000]\ndata @c = [zeros 1000000000]", "limit"),
         ("script.wast", b"(module)", "run by `farrier wast`"),
-        ("program.c", b"int main;", "must end in .wasm, .wat or .fir"),
+        ("program.c", b"int main;", "must end in .wasm, .wat, .bc, .ll or .fir"),
     ];
     for (name, contents, cause) in cases {
         let folder = Folder::with(&[]);

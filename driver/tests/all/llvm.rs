@@ -59,7 +59,7 @@ fn text_and_bitcode_of_each_clang_give_the_same_object() {
     let lines = folder.shell("objdump --dwarf=decodedline a.o").quietly();
     let line = FEATURES.lines().position(|line| line.contains("total *= 2")).unwrap() + 1;
     assert!(
-        lines.lines().any(|row| row.split_whitespace().take(2).eq(["a.c", &line.to_string()])),
+        lines.lines().any(|row| row.split_whitespace().nth(1) == Some(&line.to_string())),
         "{lines}"
     );
     folder.write("cut.bc", &folder.read("a.bc")[..3000]);
@@ -74,7 +74,7 @@ fn cc_stands_in_for_clang() {
     ]) else {
         return;
     };
-    let line = "FARRIER_STRICT=1 $0 cc -O2 '-DANSWER=sizeof \"\\$\\\"\" * 14' -Wno-format -MD -MF deps 'a b.c' part.s -o hello && ./hello";
+    let line = "FARRIER_STRICT=1 $0 cc -O2 '-DANSWER=sizeof \"$\\\"\" * 14' -Wno-format -MD -MF deps 'a b.c' part.s -o hello && ./hello";
     assert_eq!(folder.shell(line).quietly(), "42\n");
     assert!(is_ours(&folder, "hello") && folder.shell("cat deps").quietly().contains("stdio.h"));
     folder

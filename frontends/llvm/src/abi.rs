@@ -7,13 +7,13 @@ use farrier_ir::limits::MAX_SIGNATURE_VALUES;
 use farrier_ir::{Aggregate, Convention, Extension, Param, Signature, Type};
 
 use crate::error::{Error, Result, require};
-use crate::form::{Form, Scalar};
 use crate::layout::Layouts;
 use crate::model::Model;
 use crate::model::attributes::{BY_VALUE, ListId, Set, Words};
 use crate::model::types::{Float, FunctionType, TypeId};
-use crate::requests;
+use crate::repr::{Repr, Scalar};
 use crate::target::{Arch, defined_attributes, features_of};
+use crate::unsupported;
 
 const SIGN_EXTEND: Words = Words::of(&["signext"]);
 const ZERO_EXTEND: Words = Words::of(&["zeroext"]);
@@ -21,15 +21,15 @@ const RESULT_POINTER: Words = Words::of(&["sret"]);
 
 /// How some parts of an argument or a result travel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Carrier {
+pub(crate) enum PassMode {
     /// As they are.
     Plain,
     /// An integer of an odd width, with its sign or with zeros above it. What arrives is not trusted.
     Odd { is_signed: bool },
-    /// As the low bits of this form.
-    Bits(Form),
+    /// As the low bits of this representation.
+    Bits(Repr),
     /// A short vector, whose lanes are widened to fill an `f64`.
-    Spread(Form),
+    Spread(Repr),
     /// A 16-bit float in an `f32` whose other bits are ones.
     Boxed,
     /// As a struct by value.
@@ -38,8 +38,8 @@ pub(crate) enum Carrier {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Piece {
-    pub(crate) form: Form,
-    pub(crate) carrier: Carrier,
+    pub(crate) repr: Repr,
+    pub(crate) mode: PassMode,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub(crate) struct Abi {
     /// Together they cover the parts of the arguments, in order.
     pub(crate) params: Vec<Piece>,
     pub(crate) results: Vec<Piece>,
-    /// Whether all are [`Carrier::Plain`].
+    /// Whether all are [`PassMode::Plain`].
     pub(crate) is_plain: bool,
 }
 
@@ -72,14 +72,14 @@ pub(crate) struct List {
 }
 
 impl List {
-    fn push(&mut self, form: Form, carrier: Carrier, value: Param, count: u32) {
-        self.pieces.push(Piece { form, carrier });
+    fn push(&mut self, repr: Repr, mode: PassMode, value: Param, count: u32) {
+        self.pieces.push(Piece { repr, mode });
         self.values.extend(std::iter::repeat_n(value, count as usize));
     }
 
     fn into_abi(self, results: Self, variadic_from: Option<u32>) -> Abi {
         let is_plain =
-            self.pieces.iter().chain(&results.pieces).all(|it| it.carrier == Carrier::Plain);
+            self.pieces.iter().chain(&results.pieces).all(|it| it.mode == PassMode::Plain);
         let mut signature = Signature::new(Convention::C, self.values, results.values);
         signature.variadic_from = variadic_from;
         Abi { signature, params: self.pieces, results: results.pieces, is_plain }
@@ -118,42 +118,42 @@ impl Rules<'_> {
     /// For a function of the C library or of the compiler's runtime. Its `i32`s are `int`s.
     pub(crate) fn library_abi(
         self,
-        params: impl Iterator<Item = Form>,
-        result: Form,
+        params: impl Iterator<Item = Repr>,
+        result: Repr,
     ) -> Result<Abi> {
         let (mut list, mut results) =
             (List::default(), List { is_results: true, ..List::default() });
-        for form in params {
-            self.leaf(form, Extension::None, &mut list)?;
+        for repr in params {
+            self.leaf(repr, Extension::None, &mut list)?;
         }
-        if result != Form::Void {
+        if result != Repr::Void {
             self.leaf(result, Extension::None, &mut results)?;
         }
         Ok(list.into_abi(results, None))
     }
 
     fn argument(self, ty: TypeId, attributes: &Set, list: &mut List) -> Result<()> {
-        requests::check_value(attributes)?;
-        let (form, pointer) = (self.layouts.form(ty)?, self.arch.pointer());
+        unsupported::check_value(attributes)?;
+        let (repr, pointer) = (self.layouts.repr(ty)?, self.arch.pointer());
         if attributes.has(BY_VALUE) || attributes.has(RESULT_POINTER) {
             require(ty == TypeId::POINTER, "`byval` and `sret` are for pointers")?;
             let value = match attributes.has(BY_VALUE) {
                 true => Param::by_value(self.in_memory(attributes)?, pointer),
                 false => Param::result_pointer(pointer),
             };
-            list.push(form, Carrier::Plain, value, 1);
+            list.push(repr, PassMode::Plain, value, 1);
             return Ok(());
         }
-        let Form::Aggregate(_) = form else {
-            require(form != Form::Void, "an argument is `void`")?;
-            return self.leaf(form, extension(attributes), list);
+        let Repr::Aggregate(_) = repr else {
+            require(repr != Repr::Void, "an argument is `void`")?;
+            return self.leaf(repr, extension(attributes), list);
         };
         let leaves = self.layouts.leaves(&self.model.types, ty)?;
         // ARM keeps an array in registers, or on the stack, as a whole.
         let is_whole = leaves.len() > 1 || (leaves.len() == 1 && attributes.stack_align != 0);
         if is_whole && matches!(self.arch, Arch::Arm | Arch::Aarch64) {
             let value = Param::by_value(self.as_struct(ty, &leaves, attributes)?, pointer);
-            list.push(form, Carrier::Memory, value, 1);
+            list.push(repr, PassMode::Memory, value, 1);
             return Ok(());
         }
         leaves.into_iter().try_for_each(|(leaf, _)| self.leaf(leaf, Extension::None, list))
@@ -165,16 +165,16 @@ impl Rules<'_> {
         Ok(Aggregate::opaque(layout.bytes.try_into().unwrap_or(u32::MAX), align))
     }
 
-    fn as_struct(self, ty: TypeId, leaves: &[(Form, u64)], attributes: &Set) -> Result<Aggregate> {
+    fn as_struct(self, ty: TypeId, leaves: &[(Repr, u64)], attributes: &Set) -> Result<Aggregate> {
         let mut fields = Vec::new();
         for &(leaf, offset) in leaves {
             let field = match (leaf, leaf.bits()) {
-                (Form::Vector(..), 64) => Type::F64,
-                (Form::Vector(..) | Form::Scalar(Scalar::Float(_)), 128) => Type::V128,
-                (Form::Scalar(Scalar::Float(_)), 16) => {
+                (Repr::Vector(..), 64) => Type::F64,
+                (Repr::Vector(..) | Repr::Scalar(Scalar::Float(_)), 128) => Type::V128,
+                (Repr::Scalar(Scalar::Float(_)), 16) => {
                     return Err(Error::unsupported("passing a struct of 16-bit floats"));
                 }
-                (Form::Scalar(scalar), 32 | 64) => scalar.part_type(),
+                (Repr::Scalar(scalar), 32 | 64) => scalar.part_type(),
                 _ => Type::I8,
             };
             fields.push((offset as u32, field));
@@ -191,86 +191,90 @@ impl Rules<'_> {
     }
 
     fn result(self, ty: TypeId, attributes: &Set, list: &mut List) -> Result<()> {
-        requests::check_value(attributes)?;
+        unsupported::check_value(attributes)?;
         let leaves = self.layouts.leaves(&self.model.types, ty)?;
-        let is_x87 = |leaf: &(Form, u64)| leaf.0 == Form::float(Float::X87);
+        let is_x87 = |leaf: &(Repr, u64)| leaf.0 == Repr::float(Float::X87);
         if leaves.len() > 1 && leaves.iter().any(is_x87) {
             if leaves.len() > 2 || !leaves.iter().all(is_x87) {
                 return Err(Error::unsupported("returning `x86_fp80` among other values"));
             }
             let pointer = self.arch.pointer();
             let value = Param::by_value(Aggregate::x87(2, pointer), pointer);
-            list.push(self.layouts.form(ty)?, Carrier::Memory, value, 1);
+            list.push(self.layouts.repr(ty)?, PassMode::Memory, value, 1);
             return Ok(());
         }
         leaves.into_iter().try_for_each(|(leaf, _)| self.leaf(leaf, extension(attributes), list))
     }
 
-    fn leaf(self, form: Form, extension: Extension, list: &mut List) -> Result<()> {
+    fn leaf(self, repr: Repr, extension: Extension, list: &mut List) -> Result<()> {
         use Arch::*;
-        const VECTOR: Form = Form::Vector(Scalar::Int(64), 2);
-        let (pointer, bits, (ty, count)) = (self.arch.pointer(), form.bits(), form.parts());
-        let carrier = match (form, self.arch) {
+        const VECTOR: Repr = Repr::Vector(Scalar::Int(64), 2);
+        let (pointer, bits, (ty, count)) = (self.arch.pointer(), repr.bits(), repr.parts());
+        let mode = match (repr, self.arch) {
             // A small struct may stand as one of these, where we take only what C has promoted.
-            (Form::Scalar(Scalar::Float(_)), X86_64 | Aarch64) if list.is_unnamed && bits <= 32 => {
-                Carrier::Bits(Form::DOUBLE)
+            (Repr::Scalar(Scalar::Float(_)), X86_64 | Aarch64) if list.is_unnamed && bits <= 32 => {
+                PassMode::Bits(Repr::DOUBLE)
             }
-            (Form::Scalar(_), _)
+            (Repr::Scalar(_), _)
                 if list.is_unnamed && matches!(ty, Type::I8 | Type::I16 | Type::F32) =>
             {
-                Carrier::Bits(Form::int(32))
+                PassMode::Bits(Repr::int(32))
             }
-            (Form::Scalar(Scalar::Int(_)), _) => {
+            (Repr::Scalar(Scalar::Int(_)), _) => {
                 let is_odd = bits != ty.bits() * count;
-                let odd = Carrier::Odd { is_signed: extension == Extension::Sign };
+                let odd = PassMode::Odd { is_signed: extension == Extension::Sign };
                 // An odd width in an `i32` that is widened with zeros is so also as an `int`.
                 let is_stated = bits == ty.bits() && bits <= 32;
                 let value =
                     Param::extended(ty, if is_stated { extension } else { Extension::None });
-                list.push(form, if is_odd { odd } else { Carrier::Plain }, value, count);
+                list.push(repr, if is_odd { odd } else { PassMode::Plain }, value, count);
                 return Ok(());
             }
-            (Form::Scalar(Scalar::Float(float)), arch) => match (float, arch) {
-                (Float::Single | Float::Double, _) => Carrier::Plain,
-                (Float::Half | Float::Brain, X86) if list.is_results => Carrier::Bits(VECTOR),
-                (Float::Half | Float::Brain, Riscv64 | Riscv32) => Carrier::Boxed,
+            (Repr::Scalar(Scalar::Float(float)), arch) => match (float, arch) {
+                (Float::Single | Float::Double, _) => PassMode::Plain,
+                (Float::Half | Float::Brain, X86) if list.is_results => PassMode::Bits(VECTOR),
+                (Float::Half | Float::Brain, Riscv64 | Riscv32) => PassMode::Boxed,
                 (Float::Half | Float::Brain, X86_64 | X86 | Aarch64 | Arm) => {
-                    Carrier::Bits(Form::SINGLE)
+                    PassMode::Bits(Repr::SINGLE)
                 }
-                (Float::Quad, X86_64 | Aarch64) => Carrier::Bits(VECTOR),
-                (Float::Quad, X86) if !list.is_results => Carrier::Memory,
-                (Float::Quad, X86 | Arm | Riscv64 | Riscv32) => Carrier::Plain,
-                (Float::X87, X86_64 | X86) => Carrier::Memory,
+                (Float::Quad, X86_64 | Aarch64) => PassMode::Bits(VECTOR),
+                (Float::Quad, X86) if !list.is_results => PassMode::Memory,
+                (Float::Quad, X86 | Arm | Riscv64 | Riscv32) => PassMode::Plain,
+                (Float::X87, X86_64 | X86) => PassMode::Memory,
                 (Float::X87, _) => return Err(Error::unsupported("`x86_fp80` on this target")),
             },
-            (Form::Vector(lane, 1), X86_64 | X86) if bits >= 8 => Carrier::Bits(Form::Scalar(lane)),
-            (Form::Vector(..), _) if bits > self.widest_vector => {
+            (Repr::Vector(lane, 1), X86_64 | X86) if bits >= 8 => {
+                PassMode::Bits(Repr::Scalar(lane))
+            }
+            (Repr::Vector(..), _) if bits > self.widest_vector => {
                 return Err(Error::unsupported(format_args!(
                     "passing a vector of {bits} bits with these target features"
                 )));
             }
-            (Form::Vector(Scalar::Int(_), count @ (2 | 4 | 8)), Aarch64 | Arm) if bits < 64 => {
-                Carrier::Spread(Form::Vector(Scalar::Int(64 / count), count))
+            (Repr::Vector(Scalar::Int(_), count @ (2 | 4 | 8)), Aarch64 | Arm) if bits < 64 => {
+                PassMode::Spread(Repr::Vector(Scalar::Int(64 / count), count))
             }
-            (Form::Vector(..), X86_64 | Aarch64 | Arm) if bits <= 64 => Carrier::Bits(Form::DOUBLE),
-            (Form::Vector(..), _) if bits == 128 && ty != Type::V128 => Carrier::Bits(VECTOR),
-            _ => Carrier::Plain,
+            (Repr::Vector(..), X86_64 | Aarch64 | Arm) if bits <= 64 => {
+                PassMode::Bits(Repr::DOUBLE)
+            }
+            (Repr::Vector(..), _) if bits == 128 && ty != Type::V128 => PassMode::Bits(VECTOR),
+            _ => PassMode::Plain,
         };
-        let (value, count) = match carrier {
-            Carrier::Bits(form) => (form.parts().0.into(), form.parts().1),
-            Carrier::Spread(_) => (Type::F64.into(), 1),
-            Carrier::Boxed => (Type::F32.into(), 1),
-            Carrier::Memory if list.is_results => {
+        let (value, count) = match mode {
+            PassMode::Bits(repr) => (repr.parts().0.into(), repr.parts().1),
+            PassMode::Spread(_) => (Type::F64.into(), 1),
+            PassMode::Boxed => (Type::F32.into(), 1),
+            PassMode::Memory if list.is_results => {
                 (Param::by_value(Aggregate::x87(1, pointer), pointer), 1)
             }
-            Carrier::Memory => {
+            PassMode::Memory => {
                 let is_short = (self.arch, bits) == (X86, 80);
                 let (bytes, align) = if is_short { (12, 4) } else { (16, 16) };
                 (Param::by_value(Aggregate::opaque(bytes, align), pointer), 1)
             }
-            Carrier::Plain | Carrier::Odd { .. } => (ty.into(), count),
+            PassMode::Plain | PassMode::Odd { .. } => (ty.into(), count),
         };
-        list.push(form, carrier, value, count);
+        list.push(repr, mode, value, count);
         Ok(())
     }
 }

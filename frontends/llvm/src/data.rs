@@ -6,13 +6,13 @@ use rustc_hash::FxHashMap;
 
 use crate::abi::Rules;
 use crate::error::{Error, OrMalformed, Result, require};
-use crate::form::Form;
 use crate::limits::{MAX_EXPANSION, MAX_NESTING};
 use crate::model::globals::GlobalKind;
 use crate::model::operations::{Binary, Cast, Op};
 use crate::model::types::{Ty, TypeId, too_deep};
 use crate::model::values::{ValueId, ValueKind, ValueRow};
-use crate::symbols::Meaning;
+use crate::repr::Repr;
+use crate::symbols::Mapping;
 
 /// What a linker can work out: an address, less another, plus a number. Addresses are of globals.
 #[derive(Clone, Copy, Debug, Default)]
@@ -107,8 +107,8 @@ impl<'a> Evaluator<'a> {
 
     pub(crate) fn sum(&mut self, id: ValueId) -> Result<Sum> {
         let (ValueRow { ty, kind }, values) = (self.row(id)?, &self.rules.model.values);
-        let bits = match self.rules.layouts.form(ty)? {
-            form @ Form::Scalar(_) if form.bits() <= 64 => form.bits(),
+        let bits = match self.rules.layouts.repr(ty)? {
+            repr @ Repr::Scalar(_) if repr.bits() <= 64 => repr.bits(),
             _ => return Err(Error::unsupported(NO_RELOCATION)),
         };
         let number = |number| Sum { number, ..Sum::default() };
@@ -142,7 +142,7 @@ impl<'a> Evaluator<'a> {
         match (op, rest) {
             (Op::Freeze | Op::Cast(Cast::Bitcast | Cast::Trunc), []) => {}
             (Op::Cast(Cast::PtrToInt | Cast::PtrToAddr | Cast::IntToPtr), []) => {
-                let bits = self.rules.layouts.form(self.row(first)?.ty)?.bits();
+                let bits = self.rules.layouts.repr(self.row(first)?.ty)?.bits();
                 let is_cut = bits < self.rules.arch.pointer().bits();
                 match x.plus.or(x.minus) {
                     None => x.number &= (u64::MAX >> (64 - bits)) as i64,
@@ -188,7 +188,7 @@ impl<'a> Evaluator<'a> {
         &mut self,
         global: usize,
         contents: ValueId,
-        meanings: &[Meaning],
+        mappings: &[Mapping],
     ) -> Result<Data> {
         let variable = &self.rules.model.globals[global];
         let layout = *self.rules.layouts.sized(variable.ty)?;
@@ -196,7 +196,7 @@ impl<'a> Evaluator<'a> {
             return Err(Error::unsupported("a variable of 2 GiB or more"));
         }
         let align = if variable.align == 0 { layout.align } else { variable.align };
-        let mut writer = Writer { data: Data::new([], align), owner: global, meanings };
+        let mut writer = Writer { data: Data::new([], align), owner: global, mappings };
         self.write(&mut writer, contents, variable.ty, 0)?;
         // The two forms may spell the same zeros in different ways.
         let (mut data, pointer) = (writer.data, self.rules.arch.pointer());
@@ -228,7 +228,7 @@ impl<'a> Evaluator<'a> {
         require(row.ty == ty, MISMATCH)?;
         let lane_bits = |lane| match types[lane] {
             Ty::Int(bits) => bits,
-            _ => layouts.form(lane).map_or(0, Form::bits),
+            _ => layouts.repr(lane).map_or(0, Repr::bits),
         };
         let data = &mut writer.data;
         match (row.kind, &types[ty]) {
@@ -282,7 +282,7 @@ impl<'a> Evaluator<'a> {
             return self.put(&mut writer.data, offset, &number.to_le_bytes()[..length]);
         };
         let refuse = || Error::unsupported(NO_RELOCATION);
-        let symbol: Symbol = writer.meanings[target].symbol()?;
+        let symbol: Symbol = writer.mappings[target].symbol()?;
         let addend =
             |more: u64| i32::try_from(sum.number.wrapping_add(more as i64)).map_err(|_| refuse());
         writer.data.addresses.push(match (sum.plus, sum.minus) {
@@ -301,5 +301,5 @@ impl<'a> Evaluator<'a> {
 struct Writer<'a> {
     data: Data,
     owner: usize,
-    meanings: &'a [Meaning],
+    mappings: &'a [Mapping],
 }

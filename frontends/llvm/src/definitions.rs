@@ -8,12 +8,12 @@ use crate::error::{Error, Result, require};
 use crate::library;
 use crate::model::globals::{Global, GlobalKind};
 use crate::model::values::ValueId;
-use crate::symbols::{self, Meaning};
+use crate::symbols::{self, Mapping};
 
 pub(crate) struct Definitions {
     pub(crate) declarations: Declarations,
     /// One for each global.
-    pub(crate) meanings: Vec<Meaning>,
+    pub(crate) mappings: Vec<Mapping>,
     pub(crate) labels: Labels,
     pub(crate) data: Vec<(Symbol, Data)>,
     /// Each function's global, body and symbol.
@@ -27,7 +27,7 @@ impl Definitions {
             rules,
             evaluator: Evaluator::new(rules, input_bytes),
             declarations: Declarations::new(rules.arch.pointer()),
-            meanings: globals.iter().map(|_| Meaning::Reserved).collect(),
+            mappings: globals.iter().map(|_| Mapping::Reserved).collect(),
             data: Vec::new(),
             functions: Vec::new(),
         };
@@ -39,13 +39,13 @@ impl Definitions {
                     .map_err(|it| it.within(&global.name).at(global.position))?;
             }
         }
-        let Definer { evaluator, mut declarations, meanings, data, functions, .. } = definer;
-        let intrinsics = order.iter().filter_map(|&index| match meanings[index] {
-            Meaning::Intrinsic(known) => known,
+        let Definer { evaluator, mut declarations, mappings, data, functions, .. } = definer;
+        let intrinsics = order.iter().filter_map(|&index| match mappings[index] {
+            Mapping::Intrinsic(known) => known,
             _ => None,
         });
         library::declare(intrinsics, &rules.model.types, rules.arch, &mut declarations)?;
-        Ok(Self { declarations, meanings, labels: evaluator.labels, data, functions })
+        Ok(Self { declarations, mappings, labels: evaluator.labels, data, functions })
     }
 }
 
@@ -53,7 +53,7 @@ struct Definer<'a> {
     rules: Rules<'a>,
     evaluator: Evaluator<'a>,
     declarations: Declarations,
-    meanings: Vec<Meaning>,
+    mappings: Vec<Mapping>,
     data: Vec<(Symbol, Data)>,
     functions: Vec<(usize, u32, Symbol)>,
 }
@@ -61,7 +61,7 @@ struct Definer<'a> {
 impl Definer<'_> {
     fn declare(&mut self, index: usize, global: &Global) -> Result<()> {
         let GlobalKind::Alias(target) = global.kind else {
-            self.meanings[index] = symbols::declare(self.rules, global, &mut self.declarations)?;
+            self.mappings[index] = symbols::declare(self.rules, global, &mut self.declarations)?;
             return Ok(());
         };
         let (target, offset) = self.evaluator.target(target)?;
@@ -69,12 +69,12 @@ impl Definer<'_> {
             symbols::is_defined(self.rules, &self.rules.model.globals[target]),
             "its target is not defined",
         )?;
-        let target = self.meanings[target].symbol()?;
+        let target = self.mappings[target].symbol()?;
         let kind = self.declarations.declaration(target).kind;
         let alias = symbols::declare_as(self.rules, global, kind, &mut self.declarations)?;
         let offset =
             offset.try_into().map_err(|_| Error::unsupported("an alias outside its target"))?;
-        self.meanings[index] = Meaning::Symbol(alias);
+        self.mappings[index] = Mapping::Symbol(alias);
         Ok(self.declarations.define_alias(alias, target, offset)?)
     }
 
@@ -91,14 +91,14 @@ impl Definer<'_> {
                     return Err(Error::unsupported("this variable"));
                 }
                 _ => {
-                    let data = self.evaluator.data(index, contents, &self.meanings)?;
-                    let symbol = self.meanings[index].symbol()?;
+                    let data = self.evaluator.data(index, contents, &self.mappings)?;
+                    let symbol = self.mappings[index].symbol()?;
                     self.declarations.set_bytes(symbol, data.size());
                     self.data.push((symbol, data));
                 }
             },
             GlobalKind::Function { body: Some(body), .. } => {
-                self.functions.push((index, body, self.meanings[index].symbol()?));
+                self.functions.push((index, body, self.mappings[index].symbol()?));
             }
             _ => {}
         }
@@ -108,7 +108,7 @@ impl Definer<'_> {
     fn keep(&mut self, list: ValueId, attributes: &[Attribute]) -> Result<()> {
         for &member in self.evaluator.members(list)? {
             if let Some(global) = self.evaluator.sum(member)?.plus {
-                let symbol = self.meanings[global].symbol()?;
+                let symbol = self.mappings[global].symbol()?;
                 attributes
                     .iter()
                     .try_for_each(|&it| self.declarations.add_attribute(symbol, it))?;
@@ -140,7 +140,7 @@ impl Definer<'_> {
                 self.declarations.set_comdat(symbol, comdat)?;
             }
             let mut data = Data::new(vec![0; pointer as usize], pointer);
-            data.addresses.push(DataAddress::new(0, self.meanings[function].symbol()?, 0));
+            data.addresses.push(DataAddress::new(0, self.mappings[function].symbol()?, 0));
             self.data.push((symbol, data));
         }
         Ok(())

@@ -1,12 +1,12 @@
-//! The size, alignment and [form](crate::form) of every type.
+//! The size, alignment and [representation](crate::repr) of every type.
 
 use farrier_ir::Type;
 
 use crate::error::{Error, OrMalformed, Result, require};
-use crate::form::{Form, Scalar};
 use crate::limits::{MAX_INTEGER_BITS, MAX_SCALARS};
 use crate::model::types::{Ty, TypeId, Types};
 use crate::model::values::Span;
+use crate::repr::{Repr, Scalar};
 
 /// What a data layout says of alignments: a letter, a width, and bytes. Later entries win.
 struct Alignments(Vec<(char, u64, u64)>);
@@ -53,7 +53,7 @@ pub(crate) struct TypeLayout {
     pub(crate) bytes: u64,
     pub(crate) align: u32,
     /// Or why we take no values of it.
-    form: Result<Form, &'static str>,
+    repr: Result<Repr, &'static str>,
     pub(crate) part_count: u32,
     scalar_count: u32,
     is_sized: bool,
@@ -86,22 +86,22 @@ impl Layouts {
             let id = TypeId(layouts.rows.len() as u32);
             let scalar = |scalar: Scalar, align| {
                 let is_narrow = scalar.bits() <= MAX_INTEGER_BITS;
-                let form = if is_narrow { Ok(Form::Scalar(scalar)) } else { Err(TOO_WIDE) };
-                TypeLayout::of_bits(scalar.bits().into(), align, form, 1)
+                let repr = if is_narrow { Ok(Repr::Scalar(scalar)) } else { Err(TOO_WIDE) };
+                TypeLayout::of_bits(scalar.bits().into(), align, repr, 1)
             };
             let layout = match *ty {
-                Ty::Void => TypeLayout::without_size(Ok(Form::Void)),
+                Ty::Void => TypeLayout::without_size(Ok(Repr::Void)),
                 Ty::Pointer => scalar(Scalar::Int(pointer.bits()), pointer.bytes().into()),
                 Ty::Int(bits) => scalar(Scalar::Int(bits), alignments.integer(bits.into())),
                 Ty::Float(float) => {
                     scalar(Scalar::Float(float), alignments.other('f', float.bits().into()))
                 }
-                Ty::Vector(lane, count) => match layouts[lane].form.map(Form::lane) {
+                Ty::Vector(lane, count) => match layouts[lane].repr.map(Repr::lane) {
                     Ok(Some(lane)) => {
                         let bits = u64::from(lane.bits()) * u64::from(count);
                         let scalars = count.saturating_mul(lane.part_count());
-                        let form = Ok(Form::Vector(lane, count));
-                        TypeLayout::of_bits(bits, alignments.other('v', bits), form, scalars)
+                        let repr = Ok(Repr::Vector(lane, count));
+                        TypeLayout::of_bits(bits, alignments.other('v', bits), repr, scalars)
                     }
                     refused => TypeLayout::without_size(Err(refused.err().unwrap_or(TOO_WIDE))),
                 },
@@ -121,7 +121,7 @@ impl Layouts {
         let times = |each: u32| each.saturating_mul(count.try_into().unwrap_or(u32::MAX));
         let layout = TypeLayout {
             bytes: each.bytes.saturating_mul(count),
-            form: each.form.map(|_| Form::Aggregate(id)),
+            repr: each.repr.map(|_| Repr::Aggregate(id)),
             part_count: times(each.part_count),
             scalar_count: times(each.scalar_count.max(1)),
             ..each
@@ -130,7 +130,7 @@ impl Layouts {
     }
 
     fn record(&mut self, id: TypeId, fields: &[TypeId], is_packed: bool) -> TypeLayout {
-        let mut whole = TypeLayout::of_bits(0, 1, Ok(Form::Aggregate(id)), 0);
+        let mut whole = TypeLayout::of_bits(0, 1, Ok(Repr::Aggregate(id)), 0);
         let start = self.fields.len();
         for &ty in fields {
             let field = self[ty];
@@ -139,7 +139,7 @@ impl Layouts {
             self.fields.push(Member { ty, offset, first_part: whole.part_count });
             whole.bytes = offset.saturating_add(field.bytes);
             whole.align = whole.align.max(align);
-            whole.form = field.form.and(whole.form);
+            whole.repr = field.repr.and(whole.repr);
             whole.part_count = whole.part_count.saturating_add(field.part_count);
             whole.scalar_count = whole.scalar_count.saturating_add(field.scalar_count.max(1));
             whole.is_sized &= field.is_sized;
@@ -149,8 +149,8 @@ impl Layouts {
     }
 
     #[inline]
-    pub(crate) fn form(&self, ty: TypeId) -> Result<Form> {
-        self[ty].form.map_err(Error::unsupported)
+    pub(crate) fn repr(&self, ty: TypeId) -> Result<Repr> {
+        self[ty].repr.map_err(Error::unsupported)
     }
 
     /// The layout of a type that can stand in memory.
@@ -158,7 +158,7 @@ impl Layouts {
     pub(crate) fn sized(&self, ty: TypeId) -> Result<&TypeLayout> {
         match &self[ty] {
             layout if layout.is_sized => Ok(layout),
-            layout => Err(Error::unsupported(layout.form.err().unwrap_or("`void` in memory"))),
+            layout => Err(Error::unsupported(layout.repr.err().unwrap_or("`void` in memory"))),
         }
     }
 
@@ -184,12 +184,12 @@ impl Layouts {
     }
 
     /// The scalars and vectors in a value of this type, with their offsets.
-    pub(crate) fn leaves(&self, types: &Types, ty: TypeId) -> Result<Vec<(Form, u64)>> {
+    pub(crate) fn leaves(&self, types: &Types, ty: TypeId) -> Result<Vec<(Repr, u64)>> {
         let (mut leaves, mut pending) = (Vec::new(), vec![(ty, 0u64)]);
         while let Some((ty, start)) = pending.pop() {
-            match self.form(ty)? {
-                Form::Void => {}
-                Form::Aggregate(_) => {
+            match self.repr(ty)? {
+                Repr::Void => {}
+                Repr::Aggregate(_) => {
                     for index in (0..types.member_count(ty)).rev() {
                         let member = self.member(types, ty, index)?;
                         pending.push((member.ty, start.saturating_add(member.offset)));
@@ -248,21 +248,21 @@ fn aligned(offset: u64, align: u32) -> u64 {
 }
 
 impl TypeLayout {
-    fn of_bits(bits: u64, align: u64, form: Result<Form, &'static str>, scalar_count: u32) -> Self {
+    fn of_bits(bits: u64, align: u64, repr: Result<Repr, &'static str>, scalar_count: u32) -> Self {
         let align = align.min(1 << 31) as u32;
         let (bytes, fields) = (aligned(bits.div_ceil(8), align), Span::default());
         let layout =
-            Self { bytes, align, form, part_count: 0, scalar_count, is_sized: true, fields }
+            Self { bytes, align, repr, part_count: 0, scalar_count, is_sized: true, fields }
                 .limited();
-        Self { part_count: layout.form.map_or(0, |form| form.parts().1), ..layout }
+        Self { part_count: layout.repr.map_or(0, |repr| repr.parts().1), ..layout }
     }
 
-    fn without_size(form: Result<Form, &'static str>) -> Self {
-        Self { is_sized: false, ..Self::of_bits(0, 1, form, 0) }
+    fn without_size(repr: Result<Repr, &'static str>) -> Self {
+        Self { is_sized: false, ..Self::of_bits(0, 1, repr, 0) }
     }
 
     fn limited(self) -> Self {
-        if self.scalar_count <= MAX_SCALARS { self } else { Self { form: Err(TOO_MANY), ..self } }
+        if self.scalar_count <= MAX_SCALARS { self } else { Self { repr: Err(TOO_MANY), ..self } }
     }
 }
 

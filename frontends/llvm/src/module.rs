@@ -14,9 +14,9 @@ use crate::layout::Layouts;
 use crate::limits::MAX_INPUT_BYTES;
 use crate::model::Model;
 use crate::model::body::Body;
-use crate::symbols::Meaning;
+use crate::symbols::Mapping;
 use crate::target::{Arch, shared_features};
-use crate::{requests, text};
+use crate::{text, unsupported};
 
 #[derive(Debug)]
 enum Bodies<'a> {
@@ -37,7 +37,7 @@ pub(crate) struct Context {
     pub(crate) divides_in_software: bool,
     pub(crate) declarations: Declarations,
     /// One for each global.
-    pub(crate) meanings: Vec<Meaning>,
+    pub(crate) mappings: Vec<Mapping>,
     pub(crate) labels: Labels,
 }
 
@@ -95,7 +95,7 @@ impl<'a> Module<'a> {
         let triple = if model.triple.is_empty() { default_triple } else { &model.triple };
         let arch = Arch::of(triple)?;
         model.triple = arch.name().to_owned() + triple.find('-').map_or("", |at| &triple[at..]);
-        requests::check_module(&model, arch)?;
+        unsupported::check_module(&model, arch)?;
         let data_layout = Some(&*model.data_layout).filter(|it| !it.is_empty());
         let layouts =
             Layouts::new(&model.types, data_layout.unwrap_or(arch.data_layout()), arch.pointer())?;
@@ -103,7 +103,7 @@ impl<'a> Module<'a> {
         let widest_vector = abi::widest_vector(&model, arch, &features);
         let rules = Rules { model: &model, layouts: &layouts, arch, widest_vector };
 
-        let Definitions { mut declarations, meanings, labels, data, functions } =
+        let Definitions { mut declarations, mappings, labels, data, functions } =
             Definitions::of(rules, size)?;
         model.files.iter().for_each(|path| _ = declarations.add_file(path));
         let has_wide_exchange = features.iter().any(|it| it == "cx16" || it == "zacas");
@@ -117,7 +117,7 @@ impl<'a> Module<'a> {
             calls_wide_atomics,
             divides_in_software,
             declarations,
-            meanings,
+            mappings,
             labels,
         };
         Ok(Self { context, bodies, features, data, functions })

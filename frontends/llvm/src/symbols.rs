@@ -23,7 +23,7 @@ const ON_FUNCTIONS: [(Words, Attribute); 7] = [
 
 /// What became of a global.
 #[derive(Debug)]
-pub(crate) enum Meaning {
+pub(crate) enum Mapping {
     /// A variable, an alias, or an import whose signature we would refuse in a call.
     Symbol(Symbol),
     Function(Symbol, Box<Abi>),
@@ -35,7 +35,7 @@ pub(crate) enum Meaning {
     Reserved,
 }
 
-impl Meaning {
+impl Mapping {
     #[inline]
     pub(crate) fn symbol(&self) -> Result<Symbol> {
         match *self {
@@ -76,14 +76,14 @@ pub(crate) fn declare(
     rules: Rules<'_>,
     global: &Global,
     declarations: &mut Declarations,
-) -> Result<Meaning> {
+) -> Result<Mapping> {
     match global.kind {
         GlobalKind::Function { body: None, .. }
             if let Some(name) = global.name.strip_prefix("llvm.") =>
         {
-            Ok(Meaning::Intrinsic(Intrinsic::named(name)))
+            Ok(Mapping::Intrinsic(Intrinsic::named(name)))
         }
-        GlobalKind::Variable { .. } if global.name.starts_with("llvm.") => Ok(Meaning::Reserved),
+        GlobalKind::Variable { .. } if global.name.starts_with("llvm.") => Ok(Mapping::Reserved),
         GlobalKind::Variable { is_constant, attributes, .. } => {
             let attributes = &rules.model.attributes.of_function(attributes).strings;
             if let Some((name, _)) = attributes.first().filter(|_| is_defined(rules, global)) {
@@ -94,13 +94,13 @@ pub(crate) fn declare(
                 None if is_constant => SymbolKind::ReadOnly,
                 None => SymbolKind::Writable,
             };
-            declare_as(rules, global, kind, declarations).map(Meaning::Symbol)
+            declare_as(rules, global, kind, declarations).map(Mapping::Symbol)
         }
         GlobalKind::Function { attributes, .. } => {
             function(rules, global, attributes, declarations)
         }
         // It is declared once its target is known.
-        GlobalKind::Alias(_) => Ok(Meaning::Reserved),
+        GlobalKind::Alias(_) => Ok(Mapping::Reserved),
     }
 }
 
@@ -109,7 +109,7 @@ fn function(
     global: &Global,
     attributes: ListId,
     declarations: &mut Declarations,
-) -> Result<Meaning> {
+) -> Result<Mapping> {
     require(rules.model.attributes.has_list(attributes), "no such list of attributes")?;
     let is_defined = is_defined(rules, global);
     let abi = match rules.abi(rules.model.types.function(global.ty)?, [attributes; 2], &[]) {
@@ -132,9 +132,9 @@ fn function(
         declarations.set_alignment(symbol, global.align)?;
     }
     if !is_defined && attributes.string("dontcall-error").is_some() {
-        return Ok(Meaning::Forbidden(symbol));
+        return Ok(Mapping::Forbidden(symbol));
     }
-    Ok(abi.map_or(Meaning::Symbol(symbol), |abi| Meaning::Function(symbol, abi.into())))
+    Ok(abi.map_or(Mapping::Symbol(symbol), |abi| Mapping::Function(symbol, abi.into())))
 }
 
 fn keeps_frame_pointer(attributes: &Set) -> bool {

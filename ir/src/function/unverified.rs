@@ -28,6 +28,7 @@ impl Function {
     }
 
     /// Whether the accessors that apply to an instruction stay within their tables.
+    #[inline]
     pub(crate) fn is_intact(&self, value: Value) -> bool {
         let inst = &self[value];
         let fits =

@@ -109,7 +109,7 @@ impl Flow<'_> {
         Ok(())
     }
 
-    fn uses(&self, dominators: &Dominators, inst: Value, here: Definition) -> Checked {
+    fn uses(&mut self, dominators: &Dominators, inst: Value, here: Definition) -> Checked {
         let function = self.function;
         for (position, &arg) in function.args(inst).iter().enumerate() {
             self.available(dominators, arg, here)
@@ -134,28 +134,32 @@ impl Flow<'_> {
         Ok(())
     }
 
-    fn available(&self, dominators: &Dominators, value: Value, here: Definition) -> Checked {
+    #[inline(always)]
+    fn available(&mut self, dominators: &Dominators, value: Value, here: Definition) -> Checked {
+        let Some(&Some(Definition { block, after })) = self.definitions.get(value) else {
+            return self.define_constant(value);
+        };
+        let is_before = if block == here.block {
+            after <= here.after
+        } else {
+            dominators.dominates(block, here.block)
+        };
+        require!(is_before, "is not defined on every path to here");
+        Ok(())
+    }
+
+    /// Only a constant may be used with no definition in a block.
+    #[inline(never)]
+    fn define_constant(&mut self, value: Value) -> Checked {
         let Some(inst) = self.function.get(value) else {
             return Err("is no value of this function".into());
         };
         require!(inst.op != Opcode::Alias, "has been replaced, and is not resolved");
         require!(inst.ty != Type::Void, "is an instruction without a result");
-        if inst.op == Opcode::Const {
-            require!(inst.bits() & !inst.ty.mask() == 0, "is a constant with bits above its type");
-            require!(self.function.is_interned(value), "is not from `Function::constant`");
-            return Ok(());
-        }
-        let Some(Definition { block, after }) = self.definitions[value] else {
-            return Err("is defined in no reachable block".into());
-        };
-        require!(
-            if block == here.block {
-                after <= here.after
-            } else {
-                dominators.dominates(block, here.block)
-            },
-            "is not defined on every path to here"
-        );
+        require!(inst.op == Opcode::Const, "is defined in no reachable block");
+        require!(inst.bits() & !inst.ty.mask() == 0, "is a constant with bits above its type");
+        require!(self.function.is_interned(value), "is not from `Function::constant`");
+        self.definitions[value] = Some(Definition { block: Function::ENTRY, after: 0 });
         Ok(())
     }
 }

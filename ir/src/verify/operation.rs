@@ -71,7 +71,7 @@ pub(super) fn verify(function: &Function, declarations: &Declarations, value: Va
 fn shape(inst: &Inst) -> Checked {
     let shapes = || inst.op.info().shapes();
     require!(
-        shapes().next().is_none() || shapes().any(|shape| shape == inst.shape),
+        inst.op.info().allows(inst.shape),
         "`{}` takes the shapes {}",
         inst.op,
         shapes().map(Shape::name).collect::<Vec<_>>().join(", ")
@@ -80,7 +80,14 @@ fn shape(inst: &Inst) -> Checked {
 }
 
 fn kinds(function: &Function, pointer: Type, inst: &Inst) -> Checked {
-    let check = |kind: TypeConstraint, ty: Type| {
+    #[inline(always)]
+    fn check(
+        kind: TypeConstraint,
+        ty: Type,
+        function: &Function,
+        pointer: Type,
+        inst: &Inst,
+    ) -> Result<(), &'static str> {
         let exact = match kind {
             TypeConstraint::First => Some(function.ty(inst.arg(0))),
             _ => kind.fixed(inst, pointer),
@@ -92,13 +99,13 @@ fn kinds(function: &Function, pointer: Type, inst: &Inst) -> Checked {
             (_, TypeConstraint::Any) if ty == Type::Void => Err("a value"),
             _ => Ok(()),
         }
-    };
+    }
     let info = inst.op.info();
-    check(info.result, inst.ty)
+    check(info.result, inst.ty, function, pointer, inst)
         .map_err(|wanted| format!("the result must be {wanted}, not {}", inst.ty))?;
     for (position, (&kind, &arg)) in info.operands.iter().zip(inst.args()).enumerate() {
         let ty = function.ty(arg);
-        check(kind, ty)
+        check(kind, ty, function, pointer, inst)
             .map_err(|wanted| format!("operand {} must be {wanted}, not {ty}", position + 1))?;
     }
     Ok(())

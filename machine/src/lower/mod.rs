@@ -20,7 +20,8 @@ mod values;
 mod variadic;
 
 use farrier_ir::{
-    Block, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value, vector_opcodes,
+    Attribute, Block, Declarations, Function, Opcode, Slot, Symbol, Table, Type, Value,
+    vector_opcodes,
 };
 use farrier_passes::{Loops, Order, Selection, Uses};
 use farrier_regalloc::{Operand, Pool, VReg};
@@ -259,6 +260,9 @@ impl<I: Isa> Lower<'_, I> {
 impl<I: Lowering> Lower<'_, I> {
     #[inline(never)]
     fn lower_blocks(&mut self) {
+        if Attribute::PROTECTORS.into_iter().any(|protector| self.function.needs(protector)) {
+            self.order_slots();
+        }
         for &block in self.order.blocks().iter().rev() {
             self.lower_block(block);
         }

@@ -5,7 +5,7 @@
 
 use std::num::NonZero;
 
-use farrier_ir::{Inst, Opcode, Slot, Type, Value};
+use farrier_ir::{Block, Inst, Opcode, Slot, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::{Lower, LowerBuffers};
@@ -332,6 +332,17 @@ impl<I: Isa> Lower<'_, I> {
             Constant::Int(contents) => Some(contents),
             _ => None,
         }
+    }
+
+    /// Puts the largest slots nearest the canary, so that a buffer overruns no smaller variable.
+    #[cold]
+    pub(super) fn order_slots(&mut self) {
+        let is_address =
+            |it: &(Value, &Inst, Block)| it.1.op == Opcode::SlotAddr && it.2 != Block::NONE;
+        let mut slots =
+            Vec::from_iter(self.function.entries().filter(is_address).map(|it| it.1.slot()));
+        slots.sort_unstable_by_key(|&slot| (self.function.slots()[slot].bytes, slot));
+        slots.into_iter().for_each(|slot| _ = self.slot_offset(slot));
     }
 
     fn slot_offset(&mut self, slot: Slot) -> i32 {

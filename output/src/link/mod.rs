@@ -9,7 +9,9 @@ mod veneers;
 
 use std::borrow::Cow;
 
-use farrier_ir::{Data, Declaration, Declarations, Linkage, ModuleSource, Symbol, TrapCode};
+use farrier_ir::{
+    Attribute, Data, Declaration, Declarations, Linkage, ModuleSource, Symbol, TrapCode,
+};
 use farrier_machine::{Code, RelocTarget};
 
 pub use image::{Image, Resolver};
@@ -172,6 +174,13 @@ impl<'a> Compiled<'a> {
             linkage => !linkage.is_final() || self.layout.place(own).is_some(),
         };
         own.filter(is_seen).unwrap_or(reloc_target)
+    }
+
+    /// Whether the module's calls reach its own definition, whatever else is loaded.
+    #[inline]
+    pub(crate) fn binds_calls(&self, callee: RelocTarget) -> bool {
+        let is_interposable = |it: Declaration| it.has(Attribute::Interposable);
+        self.linkage(callee).is_final() && !self.declaration(callee).is_some_and(is_interposable)
     }
 
     /// Refuses a reference to what this module promised to define, and did not.

@@ -30,8 +30,7 @@ pub(super) fn add(compiled: &mut Compiled<'_>) -> Result<bool> {
         {
             for call in &mut function.code.relocations {
                 let callee = compiled.canonical(call.reloc_target);
-                let place =
-                    compiled.layout.place(callee).filter(|_| compiled.linkage(callee).is_final());
+                let place = compiled.layout.place(callee).filter(|_| compiled.binds_calls(callee));
                 let is_near = place
                     .is_some_and(|to| to.offset.abs_diff(function.offset + call.offset) < near);
                 if call.kind.class == RelocClass::Call && !is_near {
@@ -44,8 +43,7 @@ pub(super) fn add(compiled: &mut Compiled<'_>) -> Result<bool> {
         }
         count += veneers.len() as u32;
         for (callee, veneer) in veneers {
-            let code =
-                compiled.target.backend().veneer(callee, compiled.linkage(callee).is_final());
+            let code = compiled.target.backend().veneer(callee, compiled.binds_calls(callee));
             let code = code.map_err(|cause| Error::Limit(cause.to_string()))?;
             functions.push(CompiledFunction::new(veneer, code));
         }

@@ -98,7 +98,7 @@ fn relocate_code(
             if kind.class == RelocClass::Call
                 && let Some(callee) = sections.place(reloc_target)
                 && callee.section == section
-                && compiled.linkage(reloc_target).is_final()
+                && compiled.binds_calls(reloc_target)
                 && (kind.patch)(
                     &mut elf.section(section).bytes[at as usize..],
                     at.into(),
@@ -114,6 +114,11 @@ fn relocate_code(
                             && let Some(place) = symbols.unlisted(elf, reloc_target) =>
                     {
                         place
+                    }
+                    (ElfSymbol::RelocTarget, RelocClass::Call)
+                        if !compiled.binds_calls(reloc_target) =>
+                    {
+                        (symbols.reference(elf, reloc_target)?, 0)
                     }
                     (ElfSymbol::RelocTarget, RelocClass::Direct | RelocClass::Call) => {
                         (symbols.local_reference(elf, reloc_target)?, 0)

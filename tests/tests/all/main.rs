@@ -1,7 +1,6 @@
 //! Every cross-crate test, in one program so that they link once. Each module is one topic.
 
 mod c_abi;
-mod damage;
 mod differential;
 mod distances;
 mod dumps;
@@ -12,6 +11,7 @@ mod generator;
 mod imports;
 mod ir_shapes;
 mod legalise;
+mod mutations;
 mod passes;
 mod stress;
 mod unwinding;

@@ -18,8 +18,19 @@ enum Encoding {
     Blob,
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Tail {
+    Nothing,
+    Array(Encoding),
+    Blob,
+}
+
+/// The first scalar is the record's code.
 #[derive(Debug)]
-pub(super) struct Abbreviation(Box<[Encoding]>);
+pub(super) struct Abbreviation {
+    scalars: Box<[Encoding]>,
+    tail: Tail,
+}
 
 /// The abbreviations that every block of a kind starts with, by the kind's number.
 #[derive(Debug, Default)]
@@ -53,41 +64,20 @@ pub(super) enum Entry {
     Record(u32),
 }
 
-/// Reads one block.
-pub(super) struct Reader<'a> {
+/// A position in bits. A loop works on a copy, which can then stay in registers.
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
     bytes: &'a [u8],
     at: usize,
-    end: usize,
-    width: u32,
-    /// The byte at which the last entry started.
-    pub(super) entry_start: usize,
-    shared: &'a [Abbreviation],
-    own: Vec<Abbreviation>,
-    /// The last record's.
-    pub(super) blob: Range<usize>,
 }
 
-impl<'a> Reader<'a> {
-    pub(super) fn new(bytes: &'a [u8], header: Header, info: &'a BlockInfo) -> Self {
-        let Header { id, width, start: at, end } = header;
-        let shared = info.0.get(id as usize).map_or(&[][..], Vec::as_slice);
-        Self { bytes, at, end, width, entry_start: at / 8, shared, own: Vec::new(), blob: 0..0 }
-    }
-
-    pub(super) fn position(&self) -> Position {
-        Position::Byte(self.entry_start)
-    }
-
-    /// Whether there is no room for another block.
-    pub(super) fn is_exhausted(&self) -> bool {
-        self.at + 64 > self.end
-    }
-
+impl Cursor<'_> {
     /// At least 57 bits. Past the end of the file they are zeros, which `next` then finds.
     #[inline(always)]
     fn peek(&self) -> u64 {
-        let rest = self.bytes.get(self.at / 8..).unwrap_or_default();
-        let word = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
+        let (start, bytes) = (self.at / 8, self.bytes);
+        let whole = bytes.get(start..start + 8).and_then(|word| word.try_into().ok());
+        let word = whole.unwrap_or_else(|| padded(bytes.get(start..).unwrap_or_default()));
         u64::from_le_bytes(word) >> (self.at % 8)
     }
 
@@ -112,14 +102,6 @@ impl<'a> Reader<'a> {
         number
     }
 
-    /// A count of things that each take a bit or more.
-    #[inline]
-    fn count(&mut self) -> Result<usize> {
-        let count = self.variable(6);
-        require(count <= self.end.saturating_sub(self.at) as u64, CUT_SHORT)?;
-        Ok(count as usize)
-    }
-
     #[inline(always)]
     fn scalar(&mut self, encoding: Encoding) -> u64 {
         const CHARACTERS: &[u8; 64] =
@@ -132,14 +114,60 @@ impl<'a> Reader<'a> {
             Encoding::Array | Encoding::Blob => 0,
         }
     }
+}
+
+/// Reads one block.
+pub(super) struct Reader<'a> {
+    cursor: Cursor<'a>,
+    end: usize,
+    width: u32,
+    /// The byte at which the last entry started.
+    pub(super) entry_start: usize,
+    shared: &'a [Abbreviation],
+    own: Vec<Abbreviation>,
+    /// The last record's.
+    pub(super) blob: Range<usize>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(bytes: &'a [u8], header: Header, info: &'a BlockInfo) -> Self {
+        let Header { id, width, start: at, end } = header;
+        let shared = info.0.get(id as usize).map_or(&[][..], Vec::as_slice);
+        Self {
+            cursor: Cursor { bytes, at },
+            end,
+            width,
+            entry_start: at / 8,
+            shared,
+            own: Vec::new(),
+            blob: 0..0,
+        }
+    }
+
+    pub(super) fn position(&self) -> Position {
+        Position::Byte(self.entry_start)
+    }
+
+    /// Whether there is no room for another block.
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.cursor.at + 64 > self.end
+    }
+
+    /// A count of things that each take a bit or more.
+    #[inline]
+    fn count(&mut self) -> Result<usize> {
+        let count = self.cursor.variable(6);
+        require(count <= self.end.saturating_sub(self.cursor.at) as u64, CUT_SHORT)?;
+        Ok(count as usize)
+    }
 
     /// The next entry. A record's fields replace those in `fields`.
     #[inline]
     pub(super) fn next(&mut self, fields: &mut Vec<u64>) -> Result<Entry> {
         fields.clear();
         loop {
-            self.entry_start = self.at / 8;
-            let entry = match self.fixed(self.width) {
+            self.entry_start = self.cursor.at / 8;
+            let entry = match self.cursor.fixed(self.width) {
                 0 => Entry::End,
                 1 => Entry::Block(self.header()?),
                 2 => {
@@ -148,15 +176,15 @@ impl<'a> Reader<'a> {
                     continue;
                 }
                 3 => {
-                    let code = self.variable(6);
-                    for _ in 0..self.count()? {
-                        fields.push(self.variable(6));
-                    }
+                    let code = self.cursor.variable(6);
+                    let (count, mut cursor) = (self.count()?, self.cursor);
+                    fields.extend((0..count).map(|_| cursor.variable(6)));
+                    self.cursor = cursor;
                     Entry::Record(code as u32)
                 }
                 number => Entry::Record(self.abbreviated(number as usize - 4, fields)? as u32),
             };
-            require(self.at <= self.end, CUT_SHORT)?;
+            require(self.cursor.at <= self.end, CUT_SHORT)?;
             return Ok(entry);
         }
     }
@@ -181,26 +209,26 @@ impl<'a> Reader<'a> {
     }
 
     fn header(&mut self) -> Result<Header> {
-        let (id, width) = (self.variable(8), self.variable(4));
+        let (id, width) = (self.cursor.variable(8), self.cursor.variable(4));
         require((2..=32).contains(&width), "a block's abbreviations have a bad width")?;
-        self.at = self.at.next_multiple_of(32);
-        let bits = self.fixed(32) * 32;
-        require(bits <= self.end.saturating_sub(self.at) as u64, CUT_SHORT)?;
-        let start = self.at;
-        self.at += bits as usize;
-        Ok(Header { id, width: width as u32, start, end: self.at })
+        self.cursor.at = self.cursor.at.next_multiple_of(32);
+        let bits = self.cursor.fixed(32) * 32;
+        require(bits <= self.end.saturating_sub(self.cursor.at) as u64, CUT_SHORT)?;
+        let start = self.cursor.at;
+        self.cursor.at += bits as usize;
+        Ok(Header { id, width: width as u32, start, end: self.cursor.at })
     }
 
     fn abbreviation(&mut self) -> Result<Abbreviation> {
         const BAD: &str = "an abbreviation is malformed";
-        let count = self.variable(5);
+        let count = self.cursor.variable(5);
         require((1..=MAX_ABBREVIATION_FIELDS).contains(&count), BAD)?;
         let mut read = || {
-            if self.fixed(1) == 1 {
-                return Some(Encoding::Literal(self.variable(8)));
+            if self.cursor.fixed(1) == 1 {
+                return Some(Encoding::Literal(self.cursor.variable(8)));
             }
-            match self.fixed(3) {
-                kind @ (1 | 2) => match (kind, self.variable(5)) {
+            match self.cursor.fixed(3) {
+                kind @ (1 | 2) => match (kind, self.cursor.variable(5)) {
                     (_, 0) => Some(Encoding::Literal(0)),
                     (1, width @ ..=32) => Some(Encoding::Fixed(width as u32)),
                     (2, width @ 2..=32) => Some(Encoding::Variable(width as u32)),
@@ -213,19 +241,19 @@ impl<'a> Reader<'a> {
             }
         };
         let all: Box<[_]> = (0..count).map(|_| read()).collect::<Option<_>>().or_malformed(BAD)?;
-        let scalars = match *all {
-            [ref scalars @ .., Encoding::Blob]
-            | [
+        let (scalars, tail) = match *all {
+            [ref scalars @ .., Encoding::Blob] => (scalars, Tail::Blob),
+            [
                 ref scalars @ ..,
                 Encoding::Array,
-                Encoding::Fixed(_) | Encoding::Variable(_) | Encoding::Char6,
-            ] => scalars,
-            _ => &all,
+                element @ (Encoding::Fixed(_) | Encoding::Variable(_) | Encoding::Char6),
+            ] => (scalars, Tail::Array(element)),
+            _ => (&all[..], Tail::Nothing),
         };
         let is_scalar = |it: &Encoding| !matches!(it, Encoding::Array | Encoding::Blob);
         require(!scalars.is_empty() && scalars.iter().all(is_scalar), BAD)?;
-        require(self.at <= self.end, CUT_SHORT)?;
-        Ok(Abbreviation(all))
+        require(self.cursor.at <= self.end, CUT_SHORT)?;
+        Ok(Abbreviation { scalars: scalars.into(), tail })
     }
 
     #[inline]
@@ -242,24 +270,23 @@ impl<'a> Reader<'a> {
 
     #[inline]
     fn expand(&mut self, abbreviation: &Abbreviation, fields: &mut Vec<u64>) -> Result<u64> {
-        let encodings = &*abbreviation.0;
-        let code = self.scalar(encodings[0]);
-        for &encoding in &encodings[1..] {
-            match encoding {
-                Encoding::Array => {
-                    let element = encodings[encodings.len() - 1];
-                    let count = self.count()?;
-                    fields.extend((0..count).map(|_| self.scalar(element)));
-                    break;
-                }
-                Encoding::Blob => {
-                    let length = self.count()?;
-                    let start = self.at.next_multiple_of(32) / 8;
-                    require(length <= (self.end / 8).saturating_sub(start), CUT_SHORT)?;
-                    self.blob = start..start + length;
-                    self.at = (self.blob.end * 8).next_multiple_of(32);
-                }
-                _ => fields.push(self.scalar(encoding)),
+        let (Abbreviation { scalars, tail }, mut cursor) = (abbreviation, self.cursor);
+        let code = cursor.scalar(scalars[0]);
+        fields.extend(scalars[1..].iter().map(|&encoding| cursor.scalar(encoding)));
+        self.cursor = cursor;
+        match *tail {
+            Tail::Nothing => {}
+            Tail::Array(element) => {
+                let (count, mut cursor) = (self.count()?, self.cursor);
+                fields.extend((0..count).map(|_| cursor.scalar(element)));
+                self.cursor = cursor;
+            }
+            Tail::Blob => {
+                let length = self.count()?;
+                let start = self.cursor.at.next_multiple_of(32) / 8;
+                require(length <= (self.end / 8).saturating_sub(start), CUT_SHORT)?;
+                self.blob = start..start + length;
+                self.cursor.at = (self.blob.end * 8).next_multiple_of(32);
             }
         }
         Ok(code)
@@ -363,8 +390,6 @@ pub(super) fn alignment(field: u64) -> Result<u32> {
 /// `count` numbers in chunks of six bits, as the lengths of metadata's strings are stored.
 pub(super) fn lengths(bytes: &[u8], count: u64) -> Result<impl Iterator<Item = u64>> {
     require(count <= bytes.len() as u64 * 8 / 6, CUT_SHORT)?;
-    let (end, shared, own) = (bytes.len() * 8, &[][..], Vec::new());
-    let mut reader =
-        Reader { bytes, at: 0, end, width: 2, entry_start: 0, shared, own, blob: 0..0 };
-    Ok((0..count).map(move |_| reader.variable(6)))
+    let mut cursor = Cursor { bytes, at: 0 };
+    Ok((0..count).map(move |_| cursor.variable(6)))
 }

@@ -5,11 +5,11 @@ use farrier_ir::{Access, AccessKind, InstBuilder, IntCond};
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, OrMalformed, Result, require};
-use crate::form::{Form, Operand, Parts, Scalar};
 use crate::model::attributes::ListId;
 use crate::model::operations::Binary;
 use crate::model::types::TypeId;
 use crate::model::values::ValueId;
+use crate::repr::{Operand, Parts, Repr, Scalar};
 
 /// What the template calls `$N`.
 enum Argument<'a> {
@@ -76,27 +76,27 @@ impl Translator<'_> {
             _ => None,
         });
         let mut parts = Parts::new();
-        for ((constraint, value), (form, _)) in results.zip(self.leaves(ty)?) {
+        for ((constraint, value), (repr, _)) in results.zip(self.leaves(ty)?) {
             match value {
-                Some(value) => parts.extend(self.as_output(&value, form)?.parts),
+                Some(value) => parts.extend(self.as_output(&value, repr)?.parts),
                 None if !constraint.contains('{') => {
                     parts.extend(std::iter::repeat_n(
-                        self.b.constant(form.parts().0, 0),
-                        form.parts().1 as usize,
+                        self.b.constant(repr.parts().0, 0),
+                        repr.parts().1 as usize,
                     ));
                 }
                 _ => return Err(Error::unsupported("inline assembly that reads a register")),
             }
         }
-        Ok(Operand { form: self.form(ty)?, parts })
+        Ok(Operand { repr: self.repr(ty)?, parts })
     }
 
     /// An output may be narrower or wider than the input that is tied to it.
-    fn as_output(&mut self, input: &Operand, form: Form) -> Result<Operand> {
-        if input.bits() == 0 || form.bits() == 0 {
+    fn as_output(&mut self, input: &Operand, repr: Repr) -> Result<Operand> {
+        if input.bits() == 0 || repr.bits() == 0 {
             Err(refusal())
         } else {
-            Ok(self.reinterpret(input, form))
+            Ok(self.reinterpret(input, repr))
         }
     }
 
@@ -125,9 +125,9 @@ impl Translator<'_> {
                     Argument::Tied
                 }
                 Some(Argument::Memory(address, ty)) => {
-                    let form = self.form(*ty)?;
-                    require(address.form == self.pointer_form(), BAD_OPERANDS)?;
-                    let input = self.as_output(&input, form)?;
+                    let repr = self.repr(*ty)?;
+                    require(address.repr == self.pointer_repr(), BAD_OPERANDS)?;
+                    let input = self.as_output(&input, repr)?;
                     self.store_unaligned(address.part(), &input).map(|()| Argument::Tied)?
                 }
                 _ if is_output => Argument::Memory(
@@ -161,8 +161,8 @@ impl Translator<'_> {
                 _ => None,
             };
             let (x, y) = (read(target)?, read(source)?);
-            let is_word = matches!(x.form, Form::Scalar(Scalar::Int(bits @ (32 | 64))) if bits <= self.pointer.bits());
-            (is_word && x.form == y.form).then_some(())?;
+            let is_word = matches!(x.repr, Repr::Scalar(Scalar::Int(bits @ (32 | 64))) if bits <= self.pointer.bits());
+            (is_word && x.repr == y.repr).then_some(())?;
             match (mnemonic, &mut arguments[target]) {
                 ("cmp", _) => compared = Some((x, y)),
                 ("test", _) => {

@@ -4,22 +4,22 @@ use farrier_ir::{Access, InstBuilder, IntCond, MemoryOrder, Opcode, Value};
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, Result, require};
-use crate::form::{Form, Operand, Parts, Scalar};
 use crate::intrinsic::{Lanewise, Signed};
 use crate::model::operations::{Binary, Memory, Ordering, Update};
 use crate::model::values::ValueId;
+use crate::repr::{Operand, Parts, Repr, Scalar};
 
 /// An aligned integer in memory.
 #[derive(Clone, Copy)]
 struct Cell {
     address: Value,
-    form: Form,
+    repr: Repr,
     order: MemoryOrder,
 }
 
 impl Cell {
     fn access(self) -> Option<Access> {
-        (self.form.bits() <= 64).then(|| Access::of(self.form.parts().0).ordered(self.order))
+        (self.repr.bits() <= 64).then(|| Access::of(self.repr.parts().0).ordered(self.order))
     }
 }
 
@@ -37,11 +37,11 @@ impl Translator<'_> {
     fn cell(
         &mut self,
         address: ValueId,
-        form: Form,
+        repr: Repr,
         align: u32,
         ordering: Option<Ordering>,
     ) -> Result<Cell> {
-        let bits = form.bits();
+        let bits = repr.bits();
         if !matches!(bits, 8 | 16 | 32 | 64 | 128) || (1..bits / 8).contains(&align) {
             return Err(Error::unsupported("an atomic access of an odd size or alignment"));
         }
@@ -49,7 +49,7 @@ impl Translator<'_> {
             return Err(Error::unsupported("an atomic access of 16 bytes for this CPU"));
         }
         let order = ordering.map_or(MemoryOrder::SeqCst, order);
-        Ok(Cell { address: self.address(address)?, form: Form::int(bits), order })
+        Ok(Cell { address: self.address(address)?, repr: Repr::int(bits), order })
     }
 
     /// Calls `libatomic`, with sequential consistency for each of so many orders.
@@ -59,21 +59,21 @@ impl Translator<'_> {
         cell: Cell,
         args: &[Operand],
         orders: usize,
-        result: Form,
+        result: Repr,
     ) -> Result<Operand> {
         const SEQ_CST: i128 = 5;
         let (address, order) =
-            (Operand::single(self.pointer_form(), cell.address), self.int(32, SEQ_CST));
+            (Operand::single(self.pointer_repr(), cell.address), self.int(32, SEQ_CST));
         self.call_library(name, &[&[address], args, &vec![order; orders]].concat(), result)
     }
 
     fn read(&mut self, cell: Cell) -> Result<Operand> {
         match cell.access() {
             Some(access) => Ok(Operand::single(
-                cell.form,
-                self.b.load(cell.form.parts().0, cell.address, access),
+                cell.repr,
+                self.b.load(cell.repr.parts().0, cell.address, access),
             )),
-            None => self.call_atomic("__atomic_load_16", cell, &[], 1, cell.form),
+            None => self.call_atomic("__atomic_load_16", cell, &[], 1, cell.repr),
         }
     }
 
@@ -81,30 +81,30 @@ impl Translator<'_> {
     fn exchange(&mut self, cell: Cell, expected: &Operand, new: &Operand) -> Result<Operand> {
         if let Some(access) = cell.access() {
             let old = self.b.atomic_cas(cell.address, expected.part(), new.part(), access);
-            return Ok(Operand::single(cell.form, old));
+            return Ok(Operand::single(cell.repr, old));
         }
-        let old = Operand::single(self.pointer_form(), self.scratch(0));
+        let old = Operand::single(self.pointer_repr(), self.scratch(0));
         self.store_aligned(old.part(), expected)?;
         self.call_atomic(
             "__atomic_compare_exchange_16",
             cell,
             &[old.clone(), new.clone()],
             2,
-            Form::Void,
+            Repr::Void,
         )?;
-        self.load_aligned(old.part(), cell.form)
+        self.load_aligned(old.part(), cell.repr)
     }
 
     pub(super) fn atomic_load(
         &mut self,
         address: ValueId,
-        form: Form,
+        repr: Repr,
         align: u32,
         ordering: Ordering,
     ) -> Result<Operand> {
-        let cell = self.cell(address, form, align, Some(ordering))?;
+        let cell = self.cell(address, repr, align, Some(ordering))?;
         let bits = self.read(cell)?;
-        Ok(self.with_bits(&bits, form))
+        Ok(self.with_bits(&bits, repr))
     }
 
     pub(super) fn atomic_store(
@@ -114,10 +114,10 @@ impl Translator<'_> {
         align: u32,
         ordering: Ordering,
     ) -> Result<()> {
-        let (cell, bits) = (self.cell(address, x.form, align, Some(ordering))?, self.to_bits(x));
+        let (cell, bits) = (self.cell(address, x.repr, align, Some(ordering))?, self.to_bits(x));
         match cell.access() {
             Some(access) => self.b.store(cell.address, bits.part(), access),
-            None => _ = self.call_atomic("__atomic_store_16", cell, &[bits], 1, Form::Void)?,
+            None => _ = self.call_atomic("__atomic_store_16", cell, &[bits], 1, Repr::Void)?,
         }
         Ok(())
     }
@@ -130,8 +130,8 @@ impl Translator<'_> {
         failure: Ordering,
     ) -> Result<Parts> {
         let (expected, new) = (self.operand(expected)?, self.operand(new)?);
-        let mut cell = self.cell(address, new.form, memory.align, memory.ordering)?;
-        require(expected.form == cell.form && new.form == cell.form, BAD_OPERANDS)?;
+        let mut cell = self.cell(address, new.repr, memory.align, memory.ordering)?;
+        require(expected.repr == cell.repr && new.repr == cell.repr, BAD_OPERANDS)?;
         cell.order = match (cell.order, order(failure)) {
             (_, MemoryOrder::SeqCst) => MemoryOrder::SeqCst,
             (MemoryOrder::Relaxed, MemoryOrder::Acquire) => MemoryOrder::Acquire,
@@ -150,7 +150,7 @@ impl Translator<'_> {
         memory: Memory,
     ) -> Result<Operand> {
         let x = self.operand(x)?;
-        let cell = self.cell(address, x.form, memory.align, memory.ordering)?;
+        let cell = self.cell(address, x.repr, memory.align, memory.ordering)?;
         let op = match update {
             Update::Xchg => Some(Opcode::AtomicSwap),
             Update::Add => Some(Opcode::AtomicAdd),
@@ -163,15 +163,15 @@ impl Translator<'_> {
         if let Some((op, access)) = op.zip(cell.access()) {
             let bits = self.to_bits(&x).part();
             let old =
-                Operand::single(cell.form, self.b.atomic_update(op, cell.address, bits, access));
-            return Ok(self.with_bits(&old, x.form));
+                Operand::single(cell.repr, self.b.atomic_update(op, cell.address, bits, access));
+            return Ok(self.with_bits(&old, x.repr));
         }
         let (retry, done) = (self.add_inner_block(), self.add_inner_block());
         let first = self.read(Cell { order: MemoryOrder::Relaxed, ..cell })?;
         self.b.jump(retry, &first.parts);
         self.b.switch_to(retry);
-        let expected = Operand::single(cell.form, self.b.add_param(retry, cell.form.parts().0));
-        let old = self.with_bits(&expected, x.form);
+        let expected = Operand::single(cell.repr, self.b.add_param(retry, cell.repr.parts().0));
+        let old = self.with_bits(&expected, x.repr);
         let new = self.updated(update, old.clone(), x)?;
         let new = self.to_bits(&new);
         let found = self.exchange(cell, &expected, &new)?;
@@ -184,7 +184,7 @@ impl Translator<'_> {
     /// What an update writes.
     fn updated(&mut self, update: Update, old: Operand, x: Operand) -> Result<Operand> {
         use Update::*;
-        let is_integer = matches!(x.form, Form::Scalar(Scalar::Int(_)));
+        let is_integer = matches!(x.repr, Repr::Scalar(Scalar::Int(_)));
         let operation = match update {
             Xchg => return Ok(x),
             Add | Fadd => Lanewise::Binary(Binary::Add),
@@ -209,8 +209,8 @@ impl Translator<'_> {
                 return Err(Error::unsupported(format_args!("`atomicrmw {update}`")));
             }
         };
-        let form = x.form;
-        self.lanewise(operation, &[old, x], form)
+        let repr = x.repr;
+        self.lanewise(operation, &[old, x], repr)
     }
 
     pub(super) fn fence(&mut self, ordering: Ordering, is_single_thread: bool) -> Operand {

@@ -4,14 +4,14 @@ use farrier_ir::{Inst, InstBuilder, IntCond, Opcode, Operations, Type};
 
 use super::Translator;
 use super::integer::is_regular;
-use crate::form::{Form, Operand, Parts};
 use crate::intrinsic::Signed;
 use crate::model::operations::Binary;
+use crate::repr::{Operand, Parts, Repr};
 
 impl Translator<'_> {
     /// `clz`, `ctz` or `popcnt`.
     pub(super) fn count(&mut self, op: Opcode, x: &Operand) -> Operand {
-        let (ty, bits) = (x.form.parts().0, x.bits());
+        let (ty, bits) = (x.repr.parts().0, x.bits());
         let (mut parts, spare) = (x.parts.clone(), ty.bits() * x.parts.len() as u32 - bits);
         if op == Opcode::Ctz {
             parts.reverse();
@@ -32,12 +32,12 @@ impl Translator<'_> {
         if op == Opcode::Clz {
             total = self.with(Opcode::Iadd, total, -i128::from(spare));
         }
-        self.resize(Signed::No, &Operand::single(Form::int(ty.bits()), total), bits)
+        self.resize(Signed::No, &Operand::single(Repr::int(ty.bits()), total), bits)
     }
 
     /// Reverses the bytes, and within them the bits too if that is asked.
     pub(super) fn reverse(&mut self, x: &Operand, reverses_bits: bool) -> Operand {
-        let (full, ty) = (self.filled(Signed::No, x), x.form.parts().0);
+        let (full, ty) = (self.filled(Signed::No, x), x.repr.parts().0);
         let part = |&part| {
             let mut part = if ty == Type::I8 { part } else { self.b.bswap(part) };
             let steps = [(4, 0x0f), (2, 0x33), (1, 0x55)].into_iter().filter(|_| reverses_bits);
@@ -52,8 +52,8 @@ impl Translator<'_> {
             part
         };
         let reversed =
-            Operand { form: full.form, parts: Parts::from_iter(full.parts.iter().rev().map(part)) };
-        self.binary_with(Binary::Lshr, &reversed, (full.bits() - x.bits()).into()).taken_as(x.form)
+            Operand { repr: full.repr, parts: Parts::from_iter(full.parts.iter().rev().map(part)) };
+        self.binary_with(Binary::Lshr, &reversed, (full.bits() - x.bits()).into()).taken_as(x.repr)
     }
 
     /// One half of `high` and `low` joined, after a shift by `count` modulo their width.
@@ -73,7 +73,7 @@ impl Translator<'_> {
                 (true, high, low) => self.b.fshl(high, low, count),
                 (false, high, low) => self.b.fshr(low, high, count),
             };
-            return Operand::single(high.form, part);
+            return Operand::single(high.repr, part);
         }
         let [high, low, count] = [high, low, count].map(|it| self.resize(Signed::No, it, 2 * bits));
         let count = self.binary_with(Binary::Urem, &count, bits.into());

@@ -1,18 +1,18 @@
 //! Calls of functions.
 
-use farrier_ir::{InstBuilder, IntCond, Param, Symbol, Value};
+use farrier_ir::{Attribute, InstBuilder, IntCond, Param, Symbol, Value};
 use smallvec::SmallVec;
 
 use super::{BAD_OPERANDS, Translator};
 use crate::abi::Abi;
 use crate::error::{Error, Result, require};
-use crate::form::{Form, Operand, Parts};
 use crate::intrinsic::Intrinsic;
 use crate::model::globals::{Global, GlobalKind};
 use crate::model::operations::CallSite;
 use crate::model::types::TypeId;
 use crate::model::values::{ValueId, ValueKind};
-use crate::symbols::Meaning;
+use crate::repr::{Operand, Parts, Repr};
+use crate::symbols::Mapping;
 
 #[derive(Clone, Copy)]
 enum Callee {
@@ -28,7 +28,7 @@ impl Translator<'_> {
         site: CallSite,
         callee: ValueId,
         args: &[ValueId],
-        form: Form,
+        repr: Repr,
     ) -> Result<Operand> {
         let model = &self.context.model;
         let ty = model.types.function(site.ty)?;
@@ -39,12 +39,12 @@ impl Translator<'_> {
         let kind = self.row(callee)?.kind;
         let named = match kind {
             ValueKind::Global(index) => {
-                Some((&model.globals[index as usize], &self.context.meanings[index as usize]))
+                Some((&model.globals[index as usize], &self.context.mappings[index as usize]))
             }
             _ => None,
         };
         match named {
-            Some((global, &Meaning::Intrinsic(known))) => {
+            Some((global, &Mapping::Intrinsic(known))) => {
                 let unknown =
                     || Error::unsupported(format_args!("the intrinsic `{}`", global.name));
                 let intrinsic = known.filter(|&it| !site.has_bundles || it == Intrinsic::Nothing);
@@ -56,7 +56,7 @@ impl Translator<'_> {
                     ty.result,
                 );
             }
-            Some((global, Meaning::Forbidden(_))) => {
+            Some((global, Mapping::Forbidden(_))) => {
                 let name = &global.name;
                 return Err(Error::unsupported(format_args!(
                     "a call of `{name}`, which has the attribute `error`,"
@@ -86,12 +86,12 @@ impl Translator<'_> {
                 Some(&expected) => require(found == expected, BAD_OPERANDS)?,
                 None => unnamed.push(found),
             }
-            parts.extend_from_slice(&self.operand(arg)?.parts);
+            self.operand(arg)?.parts.iter().for_each(|&part| parts.push(part));
         }
         let (declared, attributes) = match named {
             Some((
                 &Global { ty, kind: GlobalKind::Function { attributes, .. }, .. },
-                Meaning::Function(symbol, abi),
+                Mapping::Function(symbol, abi),
             )) if ty == site.ty => (Some((*symbol, &**abi)), attributes),
             _ => (None, site.attributes),
         };
@@ -111,7 +111,7 @@ impl Translator<'_> {
         if site.must_be_tail {
             return self.tail_call(callee, abi, &parts, ty.result);
         }
-        Ok(Operand { form, parts: self.call_by(callee, abi, &parts)? })
+        Ok(Operand { repr, parts: self.call_by(callee, abi, &parts)? })
     }
 
     #[inline]
@@ -119,7 +119,11 @@ impl Translator<'_> {
         let sent = (!abi.is_plain).then(|| self.send(&abi.params, parts)).transpose()?;
         let args = sent.as_deref().unwrap_or(parts);
         let call = match callee {
-            Callee::Symbol(symbol) => self.b.call(symbol, args),
+            Callee::Symbol(symbol) => {
+                self.calls_always_inline |=
+                    self.context.declarations.declaration(symbol).has(Attribute::AlwaysInline);
+                self.b.call(symbol, args)
+            }
             Callee::Address(address) => {
                 let signature = self.context.declarations.intern_signature(abi.signature.clone());
                 self.b.call_indirect(signature, address, args)
@@ -156,19 +160,19 @@ impl Translator<'_> {
         &mut self,
         name: &str,
         args: &[Operand],
-        form: Form,
+        repr: Repr,
     ) -> Result<Operand> {
         let missing = || Error::unsupported(format_args!("`{name}` on these types"));
         let symbol = self.context.declarations.find(name).ok_or_else(missing)?;
-        let is_scalar = |form: Form| matches!(form, Form::Scalar(_));
+        let is_scalar = |repr: Repr| matches!(repr, Repr::Scalar(_));
         require(
-            args.iter().all(|arg| is_scalar(arg.form)) && (is_scalar(form) || form == Form::Void),
+            args.iter().all(|arg| is_scalar(arg.repr)) && (is_scalar(repr) || repr == Repr::Void),
             BAD_OPERANDS,
         )?;
-        let abi = self.context.rules().library_abi(args.iter().map(|arg| arg.form), form)?;
+        let abi = self.context.rules().library_abi(args.iter().map(|arg| arg.repr), repr)?;
         let parts = Parts::from_iter(args.iter().flat_map(|arg| arg.parts.iter().copied()));
         let address = self.b.symbol_addr(symbol);
-        Ok(Operand { form, parts: self.call_by(Callee::Address(address), &abi, &parts)? })
+        Ok(Operand { repr, parts: self.call_by(Callee::Address(address), &abi, &parts)? })
     }
 
     /// ARM's runtime raises `SIGFPE` for a zero divisor, where our own division would go on.
@@ -182,18 +186,18 @@ impl Translator<'_> {
         self.b.function().set_cold(signal, true);
         self.b.switch_to(signal);
         let args = [self.int(32, 1), self.int(32, 0)];
-        self.call_library("__aeabi_idiv", &args, Form::int(32))?;
+        self.call_library("__aeabi_idiv", &args, Repr::int(32))?;
         self.b.jump(rest, &[]);
         self.b.switch_to(rest);
         Ok(())
     }
 
-    pub(super) fn va_arg(&mut self, list: ValueId, form: Form) -> Result<Operand> {
-        let (ty, list) = (form.parts().0, self.address(list)?);
-        if !matches!((form, form.bits()), (Form::Scalar(_), 32 | 64)) {
+    pub(super) fn va_arg(&mut self, list: ValueId, repr: Repr) -> Result<Operand> {
+        let (ty, list) = (repr.parts().0, self.address(list)?);
+        if !matches!((repr, repr.bits()), (Repr::Scalar(_), 32 | 64)) {
             return Err(Error::unsupported("`va_arg` of this type"));
         }
-        Ok(Operand::single(form, self.b.va_arg(ty, list)))
+        Ok(Operand::single(repr, self.b.va_arg(ty, list)))
     }
 }
 

@@ -4,10 +4,10 @@ use farrier_ir::{InstBuilder, Type};
 
 use super::{Translator, too_large};
 use crate::error::{Error, OrMalformed, Result, require};
-use crate::form::{Form, Operand, Parts, Scalar};
 use crate::limits::MAX_NESTING;
 use crate::model::types::{TypeId, too_deep};
 use crate::model::values::{ValueId, ValueKind, ValueRow};
+use crate::repr::{Operand, Parts, Repr, Scalar};
 
 const MISMATCH: &str = "a constant does not match its type";
 
@@ -19,32 +19,32 @@ impl Translator<'_> {
     }
 
     #[inline]
-    pub(super) fn constant(&mut self, id: ValueId, row: &ValueRow, form: Form) -> Result<Operand> {
-        let part = match (row.kind, form) {
-            (ValueKind::Bits(bits), Form::Scalar(scalar)) if scalar.bits() <= 64 => self
+    pub(super) fn constant(&mut self, id: ValueId, row: &ValueRow, repr: Repr) -> Result<Operand> {
+        let part = match (row.kind, repr) {
+            (ValueKind::Bits(bits), Repr::Scalar(scalar)) if scalar.bits() <= 64 => self
                 .b
                 .constant(scalar.part_type(), (bits & u64::MAX >> (64 - scalar.bits())).into()),
-            (ValueKind::Zero, Form::Scalar(scalar)) if scalar.bits() <= 128 => {
+            (ValueKind::Zero, Repr::Scalar(scalar)) if scalar.bits() <= 128 => {
                 self.b.constant(scalar.part_type(), 0)
             }
             (ValueKind::Global(global), _) => {
-                self.b.symbol_addr(self.context.meanings[global as usize].symbol()?)
+                self.b.symbol_addr(self.context.mappings[global as usize].symbol()?)
             }
             _ if self.depth > MAX_NESTING => return Err(too_deep()),
             _ => {
                 self.spend(1 + self.context.layouts[row.ty].part_count as usize)?;
                 self.depth += 1;
-                let constant = self.compound(id, row, form);
+                let constant = self.compound(id, row, repr);
                 self.depth -= 1;
-                return constant.and_then(|it| require(it.form == form, MISMATCH).map(|()| it));
+                return constant.and_then(|it| require(it.repr == repr, MISMATCH).map(|()| it));
             }
         };
-        Ok(Operand::single(form, part))
+        Ok(Operand::single(repr, part))
     }
 
     pub(super) fn zero(&mut self, ty: TypeId) -> Result<Operand> {
         let parts = self.part_types(ty)?.into_iter().map(|ty| self.b.constant(ty, 0)).collect();
-        Ok(Operand { form: self.form(ty)?, parts })
+        Ok(Operand { repr: self.repr(ty)?, parts })
     }
 
     /// A scalar with these little-endian bytes, which have no bits above its width.
@@ -52,32 +52,32 @@ impl Translator<'_> {
         let ty = scalar.part_type();
         let part = |bytes: &[u8]| self.b.constant(ty, number_of(bytes));
         Operand {
-            form: Form::Scalar(scalar),
+            repr: Repr::Scalar(scalar),
             parts: bytes.chunks(ty.bytes() as usize).map(part).collect(),
         }
     }
 
-    fn compound(&mut self, id: ValueId, row: &ValueRow, form: Form) -> Result<Operand> {
+    fn compound(&mut self, id: ValueId, row: &ValueRow, repr: Repr) -> Result<Operand> {
         let (values, types) = (self.values(id), &self.context.model.types);
-        let members = match (row.kind, form) {
+        let members = match (row.kind, repr) {
             (ValueKind::Zero, _) => return self.zero(row.ty),
             (ValueKind::Bits(_) | ValueKind::WideBits(_), _) => {
-                let lane = form.lane().or_malformed(MISMATCH)?;
+                let lane = repr.lane().or_malformed(MISMATCH)?;
                 let number = self.scalar_of(lane, &values.number(row.kind, lane.bits()));
-                let Form::Vector(_, count) = form else { return Ok(number) };
+                let Repr::Vector(_, count) = repr else { return Ok(number) };
                 vec![number; count as usize]
             }
             (ValueKind::Data(bytes), _) => {
                 let bytes = &values.bytes[bytes.range()];
-                let lane = match self.form(types.member(row.ty, 0)?)? {
-                    Form::Scalar(lane) if lane.bits() % 8 == 0 => lane,
+                let lane = match self.repr(types.member(row.ty, 0)?)? {
+                    Repr::Scalar(lane) if lane.bits() % 8 == 0 => lane,
                     _ => return Err(Error::malformed(MISMATCH)),
                 };
                 let size = lane.bits() as usize / 8;
                 require(bytes.len() as u64 == size as u64 * types.member_count(row.ty), MISMATCH)?;
                 bytes.chunks(size).map(|bytes| self.scalar_of(lane, bytes)).collect()
             }
-            (ValueKind::Aggregate(members), Form::Vector(..) | Form::Aggregate(_)) => {
+            (ValueKind::Aggregate(members), Repr::Vector(..) | Repr::Aggregate(_)) => {
                 let members = &values.operands[members.range()];
                 require(members.len() as u64 == types.member_count(row.ty), MISMATCH)?;
                 let member = |(index, &id)| {
@@ -87,7 +87,7 @@ impl Translator<'_> {
                 (0..).zip(members).map(member).collect::<Result<_>>()?
             }
             (ValueKind::Expression(op, operands), _) => {
-                return self.expression(op, form, &values.operands[operands.range()]);
+                return self.expression(op, repr, &values.operands[operands.range()]);
             }
             (ValueKind::BlockAddress { function, block }, _) => {
                 let ValueKind::Global(function) = self.row(function)?.kind else {
@@ -103,10 +103,10 @@ impl Translator<'_> {
             (ValueKind::Unsupported(what), _) => return Err(Error::unsupported(what)),
             _ => return Err(Error::malformed(MISMATCH)),
         };
-        Ok(match form {
-            Form::Vector(lane, _) => self.pack(lane, &members),
+        Ok(match repr {
+            Repr::Vector(lane, _) => self.pack(lane, &members),
             _ => Operand {
-                form,
+                repr,
                 parts: Parts::from_iter(members.into_iter().flat_map(|it| it.parts)),
             },
         })
@@ -115,7 +115,7 @@ impl Translator<'_> {
     /// The lanes of a shuffle's mask. One that is undefined is 0.
     pub(super) fn constant_lanes(&mut self, id: ValueId) -> Result<Vec<u32>> {
         let mask = self.operand(id)?;
-        let Form::Vector(Scalar::Int(32), count) = mask.form else {
+        let Repr::Vector(Scalar::Int(32), count) = mask.repr else {
             return Err(Error::malformed("a shuffle's mask is no vector of `i32`"));
         };
         let mut lanes = Vec::new();
@@ -131,12 +131,12 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn known(&mut self, x: &Operand) -> Option<i64> {
         let function = self.b.function();
-        match x.form {
-            Form::Scalar(Scalar::Int(bits @ ..=128)) => {
+        match x.repr {
+            Repr::Scalar(Scalar::Int(bits @ ..=128)) => {
                 let value = function.as_constant(x.part())? as i128;
                 Some((value << (128 - bits) >> (128 - bits)) as i64)
             }
-            Form::Vector(Scalar::Int(bits @ (8 | 16 | 32 | 64)), count) => {
+            Repr::Vector(Scalar::Int(bits @ (8 | 16 | 32 | 64)), count) => {
                 let (ty, per_part) = (Type::int_of_bytes(bits / 8)?, 128 / bits);
                 let lane = |index: u32| {
                     let part = function.as_constant(x.parts[(index / per_part) as usize])?;

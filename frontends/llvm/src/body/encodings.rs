@@ -3,10 +3,10 @@
 use farrier_ir::{InstBuilder, IntCond, Opcode, Operations, Type, Value};
 
 use super::Translator;
-use crate::form::{Form, Operand};
 use crate::intrinsic::Signed;
 use crate::model::operations::Binary;
 use crate::model::types::Float;
+use crate::repr::{Operand, Repr};
 
 /// A sign, an exponent, and a fraction whose leading 1 is implied.
 #[derive(Clone, Copy)]
@@ -62,7 +62,7 @@ impl Translator<'_> {
 
     /// The reverse, for a magnitude in any type that holds it.
     fn encode(&mut self, float: Float, magnitude: Value, is_negative: Value) -> Operand {
-        let ty = Form::int(float.bits()).parts().0;
+        let ty = Repr::int(float.bits()).parts().0;
         let mut bits = self.convert_part(Signed::No, magnitude, ty);
         if float == Float::X87 {
             let (exponent, fraction) =
@@ -77,8 +77,8 @@ impl Translator<'_> {
         }
         let negated = self.with(Opcode::Or, bits, 1 << (float.bits() - 1));
         let bits =
-            Operand::single(Form::int(float.bits()), self.b.select(is_negative, negated, bits));
-        self.with_bits(&bits, Form::float(float))
+            Operand::single(Repr::int(float.bits()), self.b.select(is_negative, negated, bits));
+        self.with_bits(&bits, Repr::float(float))
     }
 
     /// A 16-bit float as an `f32`.
@@ -117,7 +117,7 @@ impl Translator<'_> {
             self.with(Opcode::Iadd, magnitude, (1 << (dropped - 1)) - 1 - rebias),
         );
         let rounded = self.b.iadd(halfway, is_odd);
-        let normal = Operand::single(Form::int(64), self.with(Opcode::Ushr, rounded, dropped));
+        let normal = Operand::single(Repr::int(64), self.with(Opcode::Ushr, rounded, dropped));
         let infinity = self.int(64, narrow.infinity());
         let normal = self.pick(IntCond::Ult, &normal, &infinity).part();
         // Adding a number whose last place is the least subnormal rounds to a multiple of that.
@@ -145,7 +145,7 @@ impl Translator<'_> {
         let (kept, rest) =
             (self.with(Opcode::And, x.part(), -last), self.with(Opcode::And, x.part(), last - 1));
         let (is_exact, odd) = (self.test(IntCond::Eq, rest, 0), self.with(Opcode::Or, kept, last));
-        Operand::single(x.form, self.b.select(is_exact, kept, odd))
+        Operand::single(x.repr, self.b.select(is_exact, kept, odd))
     }
 
     /// An integer of any width as any float.
@@ -188,7 +188,7 @@ impl Translator<'_> {
         let (exponent, significand) =
             (self.with(Opcode::Shl, exponent, precision - 1), self.b.iadd(kept, rounds_up));
         let (magnitude, infinity) = (
-            Operand::single(zeros.form, self.b.iadd(exponent, significand)),
+            Operand::single(zeros.repr, self.b.iadd(exponent, significand)),
             self.int(128, encoding.infinity()),
         );
         let (magnitude, zero) = (self.pick(IntCond::Ult, &magnitude, &infinity), self.int(128, 0));
@@ -207,8 +207,8 @@ impl Translator<'_> {
         let exponent = self.with(Opcode::Ushr, magnitude, encoding.fraction_bits.into());
         let point = encoding.bias() + i128::from(encoding.fraction_bits);
         let distance = self.with(Opcode::Iadd, exponent, -point);
-        let (distance, is_rightward) = self.magnitude(&Operand::single(Form::int(128), distance));
-        let [significand, distance] = [Operand::single(distance.form, significand), distance]
+        let (distance, is_rightward) = self.magnitude(&Operand::single(Repr::int(128), distance));
+        let [significand, distance] = [Operand::single(distance.repr, significand), distance]
             .map(|it| self.resize(Signed::No, &it, enough));
         let [left, right] =
             [Binary::Shl, Binary::Lshr].map(|op| self.binary(op, &significand, &distance));

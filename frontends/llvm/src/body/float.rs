@@ -5,10 +5,10 @@ use farrier_ir::{FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Type
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, Result};
-use crate::form::{Form, Operand, Scalar};
 use crate::library::math_name;
 use crate::model::operations::{Binary, FloatPredicate};
 use crate::model::types::Float;
+use crate::repr::{Operand, Repr, Scalar};
 
 /// Our condition, or else the result if that is always the same.
 pub(super) fn condition(predicate: FloatPredicate) -> Result<FloatCond, bool> {
@@ -47,20 +47,20 @@ impl Translator<'_> {
             Binary::Mul => (Opcode::Fmul, X87Op::Mul, "__multf3"),
             Binary::Sdiv => (Opcode::Fdiv, X87Op::Div, "__divtf3"),
             Binary::Srem => {
-                return self.math(Some(Opcode::Frem), "fmod", &[x.clone(), y.clone()], x.form);
+                return self.math(Some(Opcode::Frem), "fmod", &[x.clone(), y.clone()], x.repr);
             }
             _ => return Err(Error::malformed(BAD_OPERANDS)),
         };
         match float {
             Float::Single | Float::Double => {
-                let inst = Inst::new(opcode, x.form.parts().0, &[x.part(), y.part()]);
-                Ok(Operand::single(x.form, self.b.insert(inst)))
+                let inst = Inst::new(opcode, x.repr.parts().0, &[x.part(), y.part()]);
+                Ok(Operand::single(x.repr, self.b.insert(inst)))
             }
             Float::Half | Float::Brain => {
-                self.math(Some(opcode), "", &[x.clone(), y.clone()], x.form)
+                self.math(Some(opcode), "", &[x.clone(), y.clone()], x.repr)
             }
-            Float::X87 => self.x87(x87, &[x, y], x.form),
-            Float::Quad => self.call_library(routine, &[x.clone(), y.clone()], x.form),
+            Float::X87 => self.x87(x87, &[x, y], x.repr),
+            Float::Quad => self.call_library(routine, &[x.clone(), y.clone()], x.repr),
         }
     }
 
@@ -71,14 +71,14 @@ impl Translator<'_> {
         op: Option<Opcode>,
         stem: &str,
         args: &[Operand],
-        result: Form,
+        result: Repr,
     ) -> Result<Operand> {
-        let Some(&Operand { form: form @ Form::Scalar(Scalar::Float(float)), .. }) = args.first()
+        let Some(&Operand { repr: repr @ Repr::Scalar(Scalar::Float(float)), .. }) = args.first()
         else {
             return Err(Error::malformed(BAD_OPERANDS));
         };
         let is_fitting = |op: &Opcode| {
-            args.len() == op.info().operands.len() && args.iter().all(|it| it.form == form)
+            args.len() == op.info().operands.len() && args.iter().all(|it| it.repr == repr)
         };
         if !op.iter().all(is_fitting) {
             return Err(Error::malformed(BAD_OPERANDS));
@@ -86,7 +86,7 @@ impl Translator<'_> {
         match (float, op) {
             (Float::Single | Float::Double, Some(op)) => {
                 let parts = smallvec::SmallVec::<[_; 3]>::from_iter(args.iter().map(Operand::part));
-                Ok(Operand::single(form, self.b.insert(Inst::new(op, form.parts().0, &parts))))
+                Ok(Operand::single(repr, self.b.insert(Inst::new(op, repr.parts().0, &parts))))
             }
             (_, Some(op @ (Opcode::Fabs | Opcode::Fcopysign | Opcode::Fneg))) => {
                 Ok(self.on_sign(op, args))
@@ -98,7 +98,7 @@ impl Translator<'_> {
                     it.math(op, stem, args, result)
                 })
             }
-            (Float::X87, Some(Opcode::Fsqrt)) => self.x87(X87Op::Sqrt, &[&args[0]], form),
+            (Float::X87, Some(Opcode::Fsqrt)) => self.x87(X87Op::Sqrt, &[&args[0]], repr),
             _ => self.call_library(&math_name(stem, float, self.context.arch), args, result),
         }
     }
@@ -108,12 +108,12 @@ impl Translator<'_> {
         &mut self,
         wide: Float,
         args: &[Operand],
-        result: Form,
-        compute: impl FnOnce(&mut Self, &[Operand], Form) -> Result<Operand>,
+        result: Repr,
+        compute: impl FnOnce(&mut Self, &[Operand], Repr) -> Result<Operand>,
     ) -> Result<Operand> {
-        let (narrow, wide) = (args[0].form, Form::float(wide));
+        let (narrow, wide) = (args[0].repr, Repr::float(wide));
         let widened = |x: &Operand| {
-            if x.form == narrow { self.convert_float(x, wide) } else { Ok(x.clone()) }
+            if x.repr == narrow { self.convert_float(x, wide) } else { Ok(x.clone()) }
         };
         let args = args.iter().map(widened).collect::<Result<Vec<_>>>()?;
         let computed = compute(self, &args, if result == narrow { wide } else { result })?;
@@ -134,10 +134,10 @@ impl Translator<'_> {
                 self.b.or(rest, sign)
             }
         };
-        Operand::single(args[0].form, part)
+        Operand::single(args[0].repr, part)
     }
 
-    pub(super) fn x87(&mut self, op: X87Op, args: &[&Operand], result: Form) -> Result<Operand> {
+    pub(super) fn x87(&mut self, op: X87Op, args: &[&Operand], result: Repr) -> Result<Operand> {
         if !self.context.arch.is_x86() {
             return Err(Error::unsupported("`x86_fp80` on this target"));
         }
@@ -163,13 +163,13 @@ impl Translator<'_> {
         match float {
             Float::Single | Float::Double => Ok(self.b.fcmp(cond, x.part(), y.part())),
             Float::Half | Float::Brain => {
-                let single = Form::SINGLE;
+                let single = Repr::SINGLE;
                 let (x, y) = (self.convert_float(x, single)?, self.convert_float(y, single)?);
                 Ok(self.b.fcmp(cond, x.part(), y.part()))
             }
             Float::X87 => {
                 // The outcome is -1, 0, 1 or 2, and picks one of the predicate's bits.
-                let outcome = self.x87(X87Op::Compare, &[x, y], Form::int(32))?.part();
+                let outcome = self.x87(X87Op::Compare, &[x, y], Repr::int(32))?.part();
                 let bits = predicate as u128;
                 let table = self.b.constant(Type::I32, bits >> 2 & 1 | (bits & 3) << 1 | bits & 8);
                 let position = self.with(Opcode::Iadd, outcome, 1);
@@ -204,7 +204,7 @@ impl Translator<'_> {
             FloatCond::Ord => ("__unordtf2", IntCond::Eq),
             FloatCond::Uno => ("__unordtf2", IntCond::Ne),
         };
-        let outcome = self.call_library(routine, args, Form::int(32))?;
+        let outcome = self.call_library(routine, args, Repr::int(32))?;
         Ok(self.test(test, outcome.part(), 0))
     }
 
@@ -214,15 +214,15 @@ impl Translator<'_> {
         op: Opcode,
         stem: &str,
         args: &[Operand],
-        form: Form,
+        repr: Repr,
     ) -> Result<Operand> {
-        let (Form::Scalar(Scalar::Float(float)), [x, y]) = (form, args) else {
+        let (Repr::Scalar(Scalar::Float(float)), [x, y]) = (repr, args) else {
             return Err(Error::malformed(BAD_OPERANDS));
         };
         if let Float::X87 | Float::Quad = float {
-            return self.math(None, stem, args, form);
+            return self.math(None, stem, args, repr);
         }
-        let mut result = self.math(Some(op), stem, args, form)?;
+        let mut result = self.math(Some(op), stem, args, repr)?;
         for (missing, other) in [(x, y), (y, x)] {
             let is_nan = self.float_compare(FloatPredicate::Uno, float, missing, missing)?;
             result = self.choose(is_nan, other, &result);

@@ -4,11 +4,11 @@ use farrier_ir::{Block, Case, Entity, Function, InstBuilder, IntCond, Opcode, Va
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, OrMalformed, Result, require};
-use crate::form::{Form, Operand, Parts, Scalar};
 use crate::model::body::{Body, Instruction};
 use crate::model::operations::Op;
 use crate::model::types::TypeId;
 use crate::model::values::ValueId;
+use crate::repr::{Operand, Parts, Repr, Scalar};
 
 /// Into how many branches a condition is taken apart.
 const MAX_TESTS: usize = 4;
@@ -147,7 +147,7 @@ impl Translator<'_> {
             let input = inputs.get(at).filter(|it| (it.from, it.to, it.phi) == (from, to, phi));
             let value = input.or_malformed(MISSING)?.value;
             require(self.row(value)?.ty == instruction.ty, BAD_OPERANDS)?;
-            args.extend_from_slice(&self.operand(value)?.parts);
+            self.operand(value)?.parts.iter().for_each(|&part| args.push(part));
             next = Some(at + 1);
         }
         self.spend(args.len())?;
@@ -171,15 +171,15 @@ impl Translator<'_> {
             }
             (Op::Switch, [operand, cases @ ..], [default, targets @ ..]) => {
                 let (operand, mut all) = (self.operand(*operand)?, Vec::with_capacity(cases.len()));
-                require(matches!(operand.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+                require(matches!(operand.repr, Repr::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
                 for (&case, &to) in cases.iter().zip(targets) {
                     all.push((self.operand(case)?, to));
                 }
-                require(all.iter().all(|case| case.0.form == operand.form), BAD_OPERANDS)?;
+                require(all.iter().all(|case| case.0.repr == operand.repr), BAD_OPERANDS)?;
                 self.switch(from, &operand, *default, &all)?;
             }
             (Op::IndirectBranch, &[address], [.., last]) => {
-                let address = Operand::single(self.pointer_form(), self.address(address)?);
+                let address = Operand::single(self.pointer_repr(), self.address(address)?);
                 let mut targets = Vec::from_iter(targets.iter().copied().filter(|to| to != last));
                 targets.sort_unstable();
                 targets.dedup();

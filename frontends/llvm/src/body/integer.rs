@@ -3,9 +3,9 @@
 use farrier_ir::{Inst, InstBuilder, IntCond, NoWrap, Opcode, Operations, Type, Value};
 
 use super::Translator;
-use crate::form::{Form, Operand, Scalar};
 use crate::intrinsic::Signed;
 use crate::model::operations::{Binary, Wrapping};
+use crate::repr::{Operand, Repr, Scalar};
 
 /// Whether an integer of this width fills one of our types.
 #[inline]
@@ -21,13 +21,13 @@ fn container(bits: u32) -> Type {
 impl Translator<'_> {
     /// A constant, cut to its width or widened with its sign.
     pub(super) fn int(&mut self, bits: u32, value: i128) -> Operand {
-        let (ty, count) = Form::int(bits).parts();
+        let (ty, count) = Repr::int(bits).parts();
         let part = |index: u32| {
             let low = index * ty.bits();
             let mask = u128::MAX >> (128 - (bits - low).min(128));
             self.b.constant(ty, (value >> low.min(127)) as u128 & mask)
         };
-        Operand { form: Form::int(bits), parts: (0..count).map(part).collect() }
+        Operand { repr: Repr::int(bits), parts: (0..count).map(part).collect() }
     }
 
     /// `op` of a part and a constant, which is an `i32` for a shift.
@@ -66,7 +66,7 @@ impl Translator<'_> {
     /// Clears what is above an integer's width.
     #[inline]
     pub(super) fn normalise(&mut self, mut x: Operand) -> Operand {
-        let (ty, count) = x.form.parts();
+        let (ty, count) = x.repr.parts();
         let spare = ty.bits() * count - x.bits();
         if spare != 0 {
             let (top, mask) = (&mut x.parts[count as usize - 1], ty.mask() >> spare);
@@ -81,9 +81,9 @@ impl Translator<'_> {
     /// The integer that fills the same parts.
     #[inline]
     pub(super) fn filled(&mut self, signed: Signed, x: &Operand) -> Operand {
-        let (ty, count) = x.form.parts();
+        let (ty, count) = x.repr.parts();
         let spare = i128::from(ty.bits() * count - x.bits());
-        let mut full = x.taken_as(Form::int(ty.bits() * count));
+        let mut full = x.taken_as(Repr::int(ty.bits() * count));
         if spare != 0 && signed == Signed::Yes {
             let top = &mut full.parts[count as usize - 1];
             *top = match self.b.function().as_constant(*top) {
@@ -101,16 +101,16 @@ impl Translator<'_> {
     /// Cuts or widens an integer.
     #[inline]
     pub(super) fn resize(&mut self, signed: Signed, x: &Operand, bits: u32) -> Operand {
-        let (from, form) = (x.bits(), Form::int(bits));
+        let (from, repr) = (x.bits(), Repr::int(bits));
         if from == bits {
-            return x.taken_as(form);
+            return x.taken_as(repr);
         }
         let signed = if bits < from { Signed::No } else { signed };
         let full = self.filled(signed, x);
         let resized = if from.max(bits) > 128 {
             self.resize_limbs(signed, &full, bits)
         } else {
-            Operand::single(form, self.convert_part(signed, full.part(), container(bits)))
+            Operand::single(repr, self.convert_part(signed, full.part(), container(bits)))
         };
         if bits < from || signed == Signed::Yes { self.normalise(resized) } else { resized }
     }
@@ -148,7 +148,7 @@ impl Translator<'_> {
             };
             let inst = Inst::new(opcode, container(x.bits()), &[x.part(), y]);
             let flags = NoWrap { signed: wrapping.no_signed, unsigned: wrapping.no_unsigned };
-            return Operand::single(x.form, self.b.insert(inst.with_no_wrap(flags)));
+            return Operand::single(x.repr, self.b.insert(inst.with_no_wrap(flags)));
         }
         let full_x = self.filled(signed, x);
         let full_y = self.filled(if is_shift { Signed::No } else { signed }, y);
@@ -156,7 +156,7 @@ impl Translator<'_> {
             ..=128 => self.binary(op, &full_x, &full_y),
             _ => self.on_limbs(op, &full_x, &full_y),
         };
-        let result = Operand { form: x.form, ..full };
+        let result = Operand { repr: x.repr, ..full };
         if may_spill { self.normalise(result) } else { result }
     }
 
@@ -190,11 +190,11 @@ impl Translator<'_> {
         self.compare(cond, x, &constant)
     }
 
-    /// One of two values of any one form.
+    /// One of two values of any one representation.
     pub(super) fn choose(&mut self, condition: Value, yes: &Operand, no: &Operand) -> Operand {
         let pairs = yes.parts.iter().zip(&no.parts);
         Operand {
-            form: yes.form,
+            repr: yes.repr,
             parts: pairs.map(|(&yes, &no)| self.b.select(condition, yes, no)).collect(),
         }
     }
@@ -235,7 +235,7 @@ impl Translator<'_> {
     pub(super) fn bounds(&mut self, signed: Signed, bits: u32) -> (Operand, Operand) {
         let (mut least, mut greatest) = (self.int(bits, 0), self.int(bits, -1));
         if signed == Signed::Yes {
-            let (ty, count) = least.form.parts();
+            let (ty, count) = least.repr.parts();
             let sign = 1u128 << ((bits - 1) % ty.bits());
             least.parts[count as usize - 1] = self.b.constant(ty, sign);
             greatest.parts[count as usize - 1] = self.b.constant(ty, sign - 1);

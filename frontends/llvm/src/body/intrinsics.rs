@@ -5,12 +5,12 @@ use smallvec::SmallVec;
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, OrMalformed, Result, require};
-use crate::form::{Form, Operand, Parts, Scalar};
 use crate::intrinsic::{Intrinsic, Signed};
 use crate::model::attributes::ListId;
 use crate::model::operations::Binary;
 use crate::model::types::{Float, TypeId};
 use crate::model::values::ValueId;
+use crate::repr::{Operand, Parts, Repr, Scalar};
 
 /// The code of `llvm.trap`.
 const TRAP: TrapCode = TrapCode::new(1).unwrap();
@@ -37,7 +37,7 @@ impl Translator<'_> {
                     .map(|&arg| self.operand(arg))
                     .collect::<Result<SmallVec<[_; 4]>>>()?;
                 require(
-                    args.iter().all(|arg| arg.form.lane().is_some())
+                    args.iter().all(|arg| arg.repr.lane().is_some())
                         || intrinsic == Intrinsic::IsConstant,
                     BAD_OPERANDS,
                 )?;
@@ -53,22 +53,22 @@ impl Translator<'_> {
         attributes: ListId,
         ty: TypeId,
     ) -> Result<Operand> {
-        let form = self.form(ty)?;
+        let repr = self.repr(ty)?;
         let part = match (intrinsic, args) {
-            (Intrinsic::Lanewise(operation), _) => return self.lanewise(operation, args, form),
+            (Intrinsic::Lanewise(operation), _) => return self.lanewise(operation, args, repr),
             (Intrinsic::Reduce(operation), _) => return self.reduce(operation, args),
-            (Intrinsic::WithOverflow(op, signed), [x, y]) if x.form == y.form => {
-                return Ok(Operand { form, parts: self.checked(op, signed, x, y)? });
+            (Intrinsic::WithOverflow(op, signed), [x, y]) if x.repr == y.repr => {
+                return Ok(Operand { repr, parts: self.checked(op, signed, x, y)? });
             }
             (Intrinsic::Several(stem), [x]) => {
-                return Ok(Operand { form, parts: self.several(stem, x)? });
+                return Ok(Operand { repr, parts: self.several(stem, x)? });
             }
             (Intrinsic::Expect, [x, expected, ..]) => {
                 self.expectation = self.known(expected).map(|expected| (x.part(), expected == 0));
                 return Ok(x.clone());
             }
-            (Intrinsic::FirstTrue, [mask, _]) if let Form::Scalar(Scalar::Int(bits)) = form => {
-                if mask.form.lane() != Some(Scalar::BOOL) {
+            (Intrinsic::FirstTrue, [mask, _]) if let Repr::Scalar(Scalar::Int(bits)) = repr => {
+                if mask.repr.lane() != Some(Scalar::BOOL) {
                     return Err(Error::unsupported("`llvm.experimental.cttz.elts` of this type"));
                 }
                 let lanes = self.to_bits(mask);
@@ -77,13 +77,13 @@ impl Translator<'_> {
             }
             (Intrinsic::LoadRelative, [table, offset]) => return self.load_relative(table, offset),
             (Intrinsic::ClearCache, _) => {
-                return self.call_library("__clear_cache", args, Form::Void);
+                return self.call_library("__clear_cache", args, Repr::Void);
             }
             (Intrinsic::ObjectSize, [address, wants_least, ..])
-                if let Form::Scalar(Scalar::Int(bits)) = form =>
+                if let Repr::Scalar(Scalar::Int(bits)) = repr =>
             {
-                require(address.form == self.pointer_form(), BAD_OPERANDS)?;
-                let mut size = Operand::single(address.form, self.b.object_size(address.part()));
+                require(address.repr == self.pointer_repr(), BAD_OPERANDS)?;
+                let mut size = Operand::single(address.repr, self.b.object_size(address.part()));
                 if self.known(wants_least) != Some(0) {
                     let (is_unknown, zero) =
                         (self.compare_with(IntCond::Eq, &size, -1), self.int(size.bits(), 0));
@@ -110,7 +110,7 @@ impl Translator<'_> {
             }
             _ => return self.effect(intrinsic, args, attributes).map(|()| Operand::void()),
         };
-        Ok(Operand::single(self.pointer_form(), part))
+        Ok(Operand::single(self.pointer_repr(), part))
     }
 
     fn effect(&mut self, intrinsic: Intrinsic, args: &[Operand], attributes: ListId) -> Result<()> {
@@ -119,7 +119,7 @@ impl Translator<'_> {
                 require(
                     [source, count]
                         .iter()
-                        .all(|it| matches!(it.form, Form::Scalar(Scalar::Int(_)))),
+                        .all(|it| matches!(it.repr, Repr::Scalar(Scalar::Int(_)))),
                     BAD_OPERANDS,
                 )?;
                 let count = self.resize(Signed::No, count, self.pointer.bits()).part();
@@ -172,7 +172,7 @@ impl Translator<'_> {
 
     /// The parts of a result, and then those of whether it overflowed.
     fn checked(&mut self, op: Binary, signed: Signed, x: &Operand, y: &Operand) -> Result<Parts> {
-        let Some(lane @ Scalar::Int(_)) = x.form.lane() else {
+        let Some(lane @ Scalar::Int(_)) = x.repr.lane() else {
             return Err(Error::malformed(BAD_OPERANDS));
         };
         let lanes = self.unpack(x).into_iter().zip(self.unpack(y));
@@ -180,8 +180,8 @@ impl Translator<'_> {
             .map(|(x, y)| self.with_overflow(op, signed, &x, &y))
             .map(|(result, overflows)| (result, Operand::boolean(overflows)))
             .unzip();
-        let both = match x.form {
-            Form::Vector(..) => [self.pack(lane, &results), self.pack(Scalar::BOOL, &flags)],
+        let both = match x.repr {
+            Repr::Vector(..) => [self.pack(lane, &results), self.pack(Scalar::BOOL, &flags)],
             _ => [results[0].clone(), flags[0].clone()],
         };
         Ok(both.into_iter().flat_map(|it| it.parts).collect())
@@ -189,21 +189,21 @@ impl Translator<'_> {
 
     /// `frexp`, `modf` or `sincos`.
     fn several(&mut self, stem: &str, x: &Operand) -> Result<Parts> {
-        if !matches!(x.form, Form::Scalar(Scalar::Float(float)) if !matches!(float, Float::Half | Float::Brain))
+        if !matches!(x.repr, Repr::Scalar(Scalar::Float(float)) if !matches!(float, Float::Half | Float::Brain))
         {
             return Err(Error::unsupported(format_args!("`llvm.{stem}` of this type")));
         }
         let [first, second] =
-            [0, 16].map(|offset| Operand::single(self.pointer_form(), self.scratch(offset)));
+            [0, 16].map(|offset| Operand::single(self.pointer_repr(), self.scratch(offset)));
         let result = match stem {
             "sincos" => {
-                self.math(None, stem, &[x.clone(), first.clone(), second.clone()], Form::Void)?;
-                self.load_aligned(first.part(), x.form)?
+                self.math(None, stem, &[x.clone(), first.clone(), second.clone()], Repr::Void)?;
+                self.load_aligned(first.part(), x.repr)?
             }
-            _ => self.math(None, stem, &[x.clone(), second.clone()], x.form)?,
+            _ => self.math(None, stem, &[x.clone(), second.clone()], x.repr)?,
         };
         let other =
-            self.load_aligned(second.part(), if stem == "frexp" { Form::int(32) } else { x.form })?;
+            self.load_aligned(second.part(), if stem == "frexp" { Repr::int(32) } else { x.repr })?;
         Ok(Parts::from_slice(&[result.part(), other.part()]))
     }
 

@@ -4,13 +4,13 @@ use farrier_ir::{InstBuilder, IntCond, Opcode, Operations, Shape, Type, Value};
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, Result, require};
-use crate::form::{Form, Operand, Parts, Scalar};
 use crate::intrinsic::Signed;
+use crate::repr::{Operand, Parts, Repr, Scalar};
 
 /// The lane and the length of a vector.
 pub(super) fn dimensions(x: &Operand) -> Result<(Scalar, u32)> {
-    match x.form {
-        Form::Vector(lane, count) => Ok((lane, count)),
+    match x.repr {
+        Repr::Vector(lane, count) => Ok((lane, count)),
         _ => Err(Error::malformed(BAD_OPERANDS)),
     }
 }
@@ -18,22 +18,22 @@ pub(super) fn dimensions(x: &Operand) -> Result<(Scalar, u32)> {
 impl Translator<'_> {
     /// One lane of a vector. Of a scalar, it is the scalar.
     pub(super) fn lane(&mut self, x: &Operand, index: u32) -> Operand {
-        let Form::Vector(lane, count) = x.form else { return x.clone() };
-        let form = Form::Scalar(lane);
+        let Repr::Vector(lane, count) = x.repr else { return x.clone() };
+        let repr = Repr::Scalar(lane);
         let Some(shape) = lane.shape(count) else {
             let size = lane.part_count() as usize;
             return Operand {
-                form,
+                repr,
                 parts: Parts::from_slice(&x.parts[index as usize * size..][..size]),
             };
         };
         let (part, index) = (x.parts[(index / shape.lanes()) as usize], index % shape.lanes());
         if let Some(bits) = self.b.function().as_constant(part) {
             let bits = bits >> (index * shape.lane().bits()) & u128::MAX >> (128 - lane.bits());
-            return Operand::single(form, self.b.constant(lane.part_type(), bits));
+            return Operand::single(repr, self.b.constant(lane.part_type(), bits));
         }
         let scalar = self.b.extract(shape, part, index as u8);
-        let scalar = Operand::single(form, self.convert_part(Signed::No, scalar, lane.part_type()));
+        let scalar = Operand::single(repr, self.convert_part(Signed::No, scalar, lane.part_type()));
         self.normalise(scalar)
     }
 
@@ -44,17 +44,17 @@ impl Translator<'_> {
 
     /// A scalar as it enters a lane.
     fn entering(&mut self, shape: Shape, x: &Operand) -> Value {
-        let is_mask = x.form == Form::BOOL;
+        let is_mask = x.repr == Repr::BOOL;
         let signed = if is_mask { Signed::Yes } else { Signed::No };
         let full = self.filled(signed, x);
         self.convert_part(signed, full.part(), shape.scalar())
     }
 
     pub(super) fn pack(&mut self, lane: Scalar, lanes: &[Operand]) -> Operand {
-        let form = Form::Vector(lane, lanes.len() as u32);
-        let Some(shape) = form.shape() else {
+        let repr = Repr::Vector(lane, lanes.len() as u32);
+        let Some(shape) = repr.shape() else {
             return Operand {
-                form,
+                repr,
                 parts: lanes.iter().flat_map(|it| it.parts.iter().copied()).collect(),
             };
         };
@@ -77,26 +77,26 @@ impl Translator<'_> {
             }
             part
         };
-        Operand { form, parts: lanes.chunks(shape.lanes() as usize).map(part).collect() }
+        Operand { repr, parts: lanes.chunks(shape.lanes() as usize).map(part).collect() }
     }
 
     /// Does to each lane what `operation` does to scalars. An argument that is a scalar goes to all.
     pub(super) fn each_lane(
         &mut self,
         args: &[&Operand],
-        result: Form,
-        mut operation: impl FnMut(&mut Self, &[Operand], Form) -> Result<Operand>,
+        result: Repr,
+        mut operation: impl FnMut(&mut Self, &[Operand], Repr) -> Result<Operand>,
     ) -> Result<Operand> {
-        let Form::Vector(lane, count) = result else { return Err(Error::malformed(BAD_OPERANDS)) };
+        let Repr::Vector(lane, count) = result else { return Err(Error::malformed(BAD_OPERANDS)) };
         require(
             args.iter().all(|arg| dimensions(arg).map_or(true, |it| it.1 == count)),
             BAD_OPERANDS,
         )?;
         let lane_at = |index| {
             let args = Vec::from_iter(args.iter().map(|arg| self.lane(arg, index)));
-            let result = operation(self, &args, Form::Scalar(lane))?;
+            let result = operation(self, &args, Repr::Scalar(lane))?;
             self.check_size()?;
-            require(result.form == Form::Scalar(lane), BAD_OPERANDS).map(|()| result)
+            require(result.repr == Repr::Scalar(lane), BAD_OPERANDS).map(|()| result)
         };
         let lanes = (0..count).map(lane_at).collect::<Result<Vec<_>>>()?;
         Ok(self.pack(lane, &lanes))
@@ -104,7 +104,7 @@ impl Translator<'_> {
 
     /// Whether `index` is each number up to `count`.
     fn matches(&mut self, index: &Operand, count: u32) -> Result<Vec<Value>> {
-        require(matches!(index.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+        require(matches!(index.repr, Repr::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
         let index = self.resize(Signed::No, index, 32).part();
         Ok((0..count).map(|number| self.test(IntCond::Eq, index, number.into())).collect())
     }
@@ -133,7 +133,7 @@ impl Translator<'_> {
         index: &Operand,
     ) -> Result<Operand> {
         let (lane, count) = dimensions(vector)?;
-        require(new.form == Form::Scalar(lane), BAD_OPERANDS)?;
+        require(new.repr == Repr::Scalar(lane), BAD_OPERANDS)?;
         let Some(index) = self.known_index(index, count) else {
             let (lanes, matches) = (self.unpack(vector), self.matches(index, count)?);
             let lanes = Vec::from_iter(
@@ -158,9 +158,9 @@ impl Translator<'_> {
 
     pub(super) fn shuffle(&mut self, x: &Operand, y: &Operand, mask: &[u32]) -> Result<Operand> {
         let (lane, count) = dimensions(x)?;
-        require(x.form == y.form && mask.iter().all(|&index| index < 2 * count), BAD_OPERANDS)?;
-        let form = Form::Vector(lane, mask.len() as u32);
-        let (Some(from), Some(shape)) = (x.form.shape(), form.shape()) else {
+        require(x.repr == y.repr && mask.iter().all(|&index| index < 2 * count), BAD_OPERANDS)?;
+        let repr = Repr::Vector(lane, mask.len() as u32);
+        let (Some(from), Some(shape)) = (x.repr.shape(), repr.shape()) else {
             let lane_at =
                 |&index: &u32| self.lane(if index < count { x } else { y }, index % count);
             let lanes = Vec::from_iter(mask.iter().map(lane_at));
@@ -176,7 +176,7 @@ impl Translator<'_> {
             };
             self.gather(shape, &Vec::from_iter(mask.iter().map(pick)))
         };
-        Ok(Operand { form, parts: mask.chunks(shape.lanes() as usize).map(part).collect() })
+        Ok(Operand { repr, parts: mask.chunks(shape.lanes() as usize).map(part).collect() })
     }
 
     /// One `v128` that starts with these lanes of others.

@@ -5,25 +5,25 @@ use farrier_ir::{InstBuilder, IntCond, Opcode, Operations};
 use super::lanes::dimensions;
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, OrMalformed, Result, require};
-use crate::form::{Form, Operand, Scalar};
 use crate::intrinsic::{Lanewise, Signed};
 use crate::library::mode;
 use crate::model::operations::{Binary, Op, Wrapping};
 use crate::model::types::Float;
+use crate::repr::{Operand, Repr, Scalar};
 
 impl Translator<'_> {
     pub(super) fn lanewise(
         &mut self,
         operation: Lanewise,
         args: &[Operand],
-        result: Form,
+        result: Repr,
     ) -> Result<Operand> {
-        match args.first().map(|first| first.form) {
-            Some(Form::Scalar(Scalar::Int(_))) => self.on_integers(operation, args, result),
-            Some(Form::Scalar(Scalar::Float(float))) => {
+        match args.first().map(|first| first.repr) {
+            Some(Repr::Scalar(Scalar::Int(_))) => self.on_integers(operation, args, result),
+            Some(Repr::Scalar(Scalar::Float(float))) => {
                 self.on_floats(operation, float, args, result)
             }
-            Some(Form::Vector(..)) => match self.vector_intrinsic(operation, args) {
+            Some(Repr::Vector(..)) => match self.vector_intrinsic(operation, args) {
                 Some(whole) => Ok(whole),
                 None => self.each_lane(&Vec::from_iter(args), result, |it, args, result| {
                     it.lanewise(operation, args, result)
@@ -37,9 +37,9 @@ impl Translator<'_> {
         &mut self,
         operation: Lanewise,
         args: &[Operand],
-        result: Form,
+        result: Repr,
     ) -> Result<Operand> {
-        let are_alike = args.iter().all(|arg| arg.form == args[0].form);
+        let are_alike = args.iter().all(|arg| arg.repr == args[0].repr);
         Ok(match (operation, args) {
             (Lanewise::Abs, [x, _]) => self.magnitude(x).0,
             (Lanewise::Count(op), [x, ..]) => self.count(op, x),
@@ -53,11 +53,11 @@ impl Translator<'_> {
             }
             (Lanewise::Saturating(op, signed), [x, y]) => self.saturating(op, signed, x, y),
             (Lanewise::ThreeWay(signed), [x, y])
-                if let Form::Scalar(Scalar::Int(bits)) = result =>
+                if let Repr::Scalar(Scalar::Int(bits)) = result =>
             {
                 let greater = if signed == Signed::Yes { IntCond::Sgt } else { IntCond::Ugt };
                 let (above, below) = (self.compare(greater, x, y), self.compare(greater, y, x));
-                let difference = Operand::single(Form::int(32), self.b.isub(above, below));
+                let difference = Operand::single(Repr::int(32), self.b.isub(above, below));
                 self.resize(Signed::Yes, &difference, bits)
             }
             _ => return Err(Error::malformed(BAD_OPERANDS)),
@@ -69,9 +69,9 @@ impl Translator<'_> {
         operation: Lanewise,
         float: Float,
         args: &[Operand],
-        result: Form,
+        result: Repr,
     ) -> Result<Operand> {
-        let are_alike = args.iter().all(|arg| arg.form == result);
+        let are_alike = args.iter().all(|arg| arg.repr == result);
         match (operation, args) {
             (Lanewise::Float(op, stem), _) => self.math(Some(op), stem, args, result),
             (Lanewise::Library(stem), _) => self.math(None, stem, args, result),
@@ -98,7 +98,7 @@ impl Translator<'_> {
                 self.float_arithmetic(Binary::Add, float, &product, z)
             }
             (Lanewise::Canonical, [x]) => {
-                let one = Operand::single(Form::SINGLE, self.b.f32const(1.0));
+                let one = Operand::single(Repr::SINGLE, self.b.f32const(1.0));
                 let one = self.convert_float(&one, result)?;
                 self.on_pair(Op::Binary(Binary::Mul, Wrapping::default()), x, &one)
             }
@@ -111,7 +111,7 @@ impl Translator<'_> {
     pub(super) fn reduce(&mut self, operation: Lanewise, args: &[Operand]) -> Result<Operand> {
         let (vector, start) = args.split_last().or_malformed(BAD_OPERANDS)?;
         let (lane, mut count) = dimensions(vector)?;
-        require(start.iter().all(|start| start.form == Form::Scalar(lane)), BAD_OPERANDS)?;
+        require(start.iter().all(|start| start.repr == Repr::Scalar(lane)), BAD_OPERANDS)?;
         if let (Scalar::BOOL, Lanewise::Binary(op @ (Binary::And | Binary::Or | Binary::Xor))) =
             (lane, operation)
         {
@@ -126,18 +126,18 @@ impl Translator<'_> {
             });
         }
         let mut vector = vector.clone();
-        while start.is_empty() && count > 2 && count % 2 == 0 && vector.form.shape().is_some() {
+        while start.is_empty() && count > 2 && count % 2 == 0 && vector.repr.shape().is_some() {
             count /= 2;
             let mut half =
                 |first| self.shuffle(&vector, &vector, &Vec::from_iter(first..first + count));
             let halves = [half(0)?, half(count)?];
-            vector = self.lanewise(operation, &halves, Form::Vector(lane, count))?;
-            require(vector.form == Form::Vector(lane, count), BAD_OPERANDS)?;
+            vector = self.lanewise(operation, &halves, Repr::Vector(lane, count))?;
+            require(vector.repr == Repr::Vector(lane, count), BAD_OPERANDS)?;
         }
         let mut lanes = start.iter().cloned().chain(self.unpack(&vector));
         let first = lanes.next().or_malformed(BAD_OPERANDS)?;
         lanes.try_fold(first, |so_far, next| {
-            self.lanewise(operation, &[so_far, next], Form::Scalar(lane))
+            self.lanewise(operation, &[so_far, next], Repr::Scalar(lane))
         })
     }
 }

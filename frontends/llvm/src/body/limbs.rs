@@ -3,9 +3,9 @@
 use farrier_ir::{InstBuilder, IntCond, Opcode, Operations, Type, Value};
 
 use super::Translator;
-use crate::form::{Form, Operand, Parts};
 use crate::intrinsic::Signed;
 use crate::model::operations::Binary;
+use crate::repr::{Operand, Parts, Repr};
 
 impl Translator<'_> {
     /// The limbs of an integer of any width that fills its parts.
@@ -22,11 +22,11 @@ impl Translator<'_> {
 
     /// The integer of any width that these limbs start with. What is above it is not cleared.
     pub(super) fn join_limbs(&mut self, limbs: &[Value], bits: u32) -> Operand {
-        let form = Form::int(bits);
+        let repr = Repr::int(bits);
         match bits {
-            ..=64 => Operand::single(form, self.convert_part(Signed::No, limbs[0], form.parts().0)),
-            65..=128 => Operand::single(form, self.b.concat(limbs[0], limbs[1])),
-            _ => Operand { form, parts: Parts::from_slice(&limbs[..bits.div_ceil(64) as usize]) },
+            ..=64 => Operand::single(repr, self.convert_part(Signed::No, limbs[0], repr.parts().0)),
+            65..=128 => Operand::single(repr, self.b.concat(limbs[0], limbs[1])),
+            _ => Operand { repr, parts: Parts::from_slice(&limbs[..bits.div_ceil(64) as usize]) },
         }
     }
 
@@ -68,7 +68,7 @@ impl Translator<'_> {
         let parts = match op {
             And | Or | Xor => {
                 let limb = |(&x, &y)| {
-                    let [x, y] = [x, y].map(|limb| Operand::single(Form::int(64), limb));
+                    let [x, y] = [x, y].map(|limb| Operand::single(Repr::int(64), limb));
                     self.binary(op, &x, &y).part()
                 };
                 x.parts.iter().zip(&y.parts).map(limb).collect()
@@ -89,13 +89,13 @@ impl Translator<'_> {
                 }
             }
         };
-        Operand { form: x.form, parts }
+        Operand { repr: x.repr, parts }
     }
 
     fn add_limbs(&mut self, op: Binary, x: &[Value], y: &[Value]) -> Parts {
         let mut carry = self.b.constant(Type::I64, 0);
         let limb = |(&x, &y)| {
-            let [x, y, carry_in] = [x, y, carry].map(|limb| Operand::single(Form::int(64), limb));
+            let [x, y, carry_in] = [x, y, carry].map(|limb| Operand::single(Repr::int(64), limb));
             let (partial, first) = self.with_overflow(op, Signed::No, &x, &y);
             let (limb, second) = self.with_overflow(op, Signed::No, &partial, &carry_in);
             let either = self.b.or(first, second);
@@ -175,7 +175,7 @@ impl Translator<'_> {
         let one = self.b.constant(Type::I64, 1);
         let state = self.shift_limbs(Binary::Shl, &state, one);
         let [mut quotient, partial] = [&state[..count], &state[count..]]
-            .map(|it| Operand { form: x.form, parts: Parts::from_slice(it) });
+            .map(|it| Operand { repr: x.repr, parts: Parts::from_slice(it) });
         let is_enough = self.compare(IntCond::Uge, &partial, y);
         let (fits, less) = (self.b.or(carries, is_enough), self.binary(Binary::Sub, &partial, y));
         let (remainder, bit) = (self.choose(fits, &less, &partial), self.b.uext(Type::I64, fits));

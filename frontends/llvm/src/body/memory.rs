@@ -4,12 +4,12 @@ use farrier_ir::{Access, AccessKind, InstBuilder, Opcode, Operations, Type, Valu
 
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Error, Result, require};
-use crate::form::{Form, Operand, Parts, Scalar};
 use crate::intrinsic::Signed;
 use crate::layout::Step;
 use crate::model::operations::{Binary, Memory};
 use crate::model::types::TypeId;
 use crate::model::values::ValueId;
+use crate::repr::{Operand, Parts, Repr, Scalar};
 
 /// What `stack_alloc` gives, and the most that an access can state.
 const STACK_ALIGN: u32 = 16;
@@ -50,11 +50,11 @@ fn pieces(bytes: u32, widest: u32) -> impl Iterator<Item = (u32, u32)> {
 
 /// Whether a value's parts are as they stand in memory, in accesses that we have.
 #[inline]
-fn is_direct(form: Form) -> bool {
-    match form {
-        Form::Scalar(scalar) => matches!(scalar.bits(), 8 | 16 | 32 | 64 | 128),
-        Form::Vector(Scalar::BOOL, _) => false,
-        _ => form.shape().is_some() && matches!(form.bits() % 128, 0 | 32 | 64),
+fn is_direct(repr: Repr) -> bool {
+    match repr {
+        Repr::Scalar(scalar) => matches!(scalar.bits(), 8 | 16 | 32 | 64 | 128),
+        Repr::Vector(Scalar::BOOL, _) => false,
+        _ => repr.shape().is_some() && matches!(repr.bits() % 128, 0 | 32 | 64),
     }
 }
 
@@ -72,7 +72,7 @@ impl Translator<'_> {
         is_in_entry: bool,
     ) -> Result<Operand> {
         let (layout, count) = (*self.context.layouts.sized(ty)?, self.operand(count)?);
-        require(matches!(count.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+        require(matches!(count.repr, Repr::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
         let count = self.resize(Signed::No, &count, self.pointer.bits());
         let align = if align == 0 { layout.align } else { align };
         let address = match self.b.function().as_constant(count.part()).filter(|_| is_in_entry) {
@@ -94,7 +94,7 @@ impl Translator<'_> {
                 }
             }
         };
-        Ok(Operand::single(count.form, address))
+        Ok(Operand::single(count.repr, address))
     }
 
     fn scaled(&mut self, index: Value, stride: i64) -> Value {
@@ -110,13 +110,13 @@ impl Translator<'_> {
         source: TypeId,
         base: ValueId,
         indices: &[ValueId],
-        form: Form,
+        repr: Repr,
     ) -> Result<Operand> {
-        if let Form::Vector(..) = form {
+        if let Repr::Vector(..) = repr {
             let all = [&[base], indices].concat().into_iter().map(|id| self.operand(id));
             let all = all.collect::<Result<Vec<_>>>()?;
-            return self.each_lane(&Vec::from_iter(&all), form, |it, all, form| {
-                require(all[0].form == form, BAD_OPERANDS)?;
+            return self.each_lane(&Vec::from_iter(&all), repr, |it, all, repr| {
+                require(all[0].repr == repr, BAD_OPERANDS)?;
                 it.add_indices(
                     source,
                     all[0].part(),
@@ -141,7 +141,7 @@ impl Translator<'_> {
         let (mut walk, mut offset) = (self.context.layouts.walk(source), 0i64);
         for at in 0..count {
             let index = index_at(self, at)?;
-            require(matches!(index.form, Form::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+            require(matches!(index.repr, Repr::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
             let known = self.known(&index);
             match (walk.step(&self.context.model.types, known)?, known) {
                 (Step::Stride(stride), None) => {
@@ -152,7 +152,7 @@ impl Translator<'_> {
                 (step, known) => offset = offset.wrapping_add(step.offset(known.unwrap_or(0))),
             }
         }
-        Ok(Operand::single(self.pointer_form(), self.offset_by(address, offset)))
+        Ok(Operand::single(self.pointer_repr(), self.offset_by(address, offset)))
     }
 
     #[inline]
@@ -183,12 +183,12 @@ impl Translator<'_> {
         ty: TypeId,
         memory: Memory,
     ) -> Result<Operand> {
-        let form = self.form(ty)?;
+        let repr = self.repr(ty)?;
         if let Some(ordering) = memory.ordering {
-            return self.atomic_load(address, form, memory.align, ordering);
+            return self.atomic_load(address, repr, memory.align, ordering);
         }
         let address = self.locate(address, ty, memory)?;
-        self.load(address, form)
+        self.load(address, repr)
     }
 
     #[inline]
@@ -207,8 +207,8 @@ impl Translator<'_> {
     }
 
     /// From memory of our own, which is aligned to 4 bytes or more.
-    pub(super) fn load_aligned(&mut self, base: Value, form: Form) -> Result<Operand> {
-        self.load(Address { base, offset: 0, align: 4, kind: AccessKind::Plain }, form)
+    pub(super) fn load_aligned(&mut self, base: Value, repr: Repr) -> Result<Operand> {
+        self.load(Address { base, offset: 0, align: 4, kind: AccessKind::Plain }, repr)
     }
 
     pub(super) fn store_aligned(&mut self, base: Value, x: &Operand) -> Result<()> {
@@ -220,22 +220,22 @@ impl Translator<'_> {
     }
 
     #[inline]
-    fn load(&mut self, from: Address, form: Form) -> Result<Operand> {
-        if !is_direct(form) {
-            return self.load_in_pieces(from, form);
+    fn load(&mut self, from: Address, repr: Repr) -> Result<Operand> {
+        if !is_direct(repr) {
+            return self.load_in_pieces(from, repr);
         }
-        let (ty, bytes) = (form.parts().0, form.bits() / 8);
+        let (ty, bytes) = (repr.parts().0, repr.bits() / 8);
         if bytes <= 16 {
-            return Ok(Operand::single(form, self.b.load(ty, from.base, from.access(bytes))));
+            return Ok(Operand::single(repr, self.b.load(ty, from.base, from.access(bytes))));
         }
         let part =
             |(at, size): (u32, u32)| self.b.load(ty, from.base, from.plus(at.into()).access(size));
-        Ok(Operand { form, parts: pieces(bytes, 16).map(part).collect() })
+        Ok(Operand { repr, parts: pieces(bytes, 16).map(part).collect() })
     }
 
     #[inline]
     fn store(&mut self, to: Address, x: &Operand) -> Result<()> {
-        if !is_direct(x.form) {
+        if !is_direct(x.repr) {
             return self.store_in_pieces(to, x);
         }
         for ((at, size), &part) in pieces(x.bits() / 8, 16).zip(&x.parts) {
@@ -244,15 +244,15 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn load_in_pieces(&mut self, from: Address, form: Form) -> Result<Operand> {
-        if let Form::Aggregate(ty) = form {
+    fn load_in_pieces(&mut self, from: Address, repr: Repr) -> Result<Operand> {
+        if let Repr::Aggregate(ty) = repr {
             let mut parts = Parts::new();
             for (leaf, offset) in self.leaves(ty)? {
                 parts.extend(self.load(from.plus(offset), leaf)?.parts);
             }
-            return Ok(Operand { form, parts });
+            return Ok(Operand { repr, parts });
         }
-        let (bits, mut words) = (form.bits(), Parts::new());
+        let (bits, mut words) = (repr.bits(), Parts::new());
         require(bits != 0, BAD_OPERANDS)?;
         let word = if bits <= 32 { Type::I32 } else { Type::I64 };
         for (at, size) in pieces(bits.div_ceil(8), word.bytes()) {
@@ -267,20 +267,20 @@ impl Translator<'_> {
         if bits % 8 != 0 {
             whole = self.normalise(whole);
         }
-        Ok(self.with_bits(&whole, form))
+        Ok(self.with_bits(&whole, repr))
     }
 
     fn store_in_pieces(&mut self, to: Address, x: &Operand) -> Result<()> {
-        if let Form::Aggregate(ty) = x.form {
+        if let Repr::Aggregate(ty) = x.repr {
             let mut rest = &x.parts[..];
-            for (form, offset) in self.leaves(ty)? {
-                let (parts, later) = rest.split_at(form.parts().1 as usize);
-                self.store(to.plus(offset), &Operand { form, parts: Parts::from_slice(parts) })?;
+            for (repr, offset) in self.leaves(ty)? {
+                let (parts, later) = rest.split_at(repr.parts().1 as usize);
+                self.store(to.plus(offset), &Operand { repr, parts: Parts::from_slice(parts) })?;
                 rest = later;
             }
             return Ok(());
         }
-        if x.form == Form::Void {
+        if x.repr == Repr::Void {
             return Err(Error::malformed(BAD_OPERANDS));
         }
         let whole = self.to_bits(x);
@@ -296,13 +296,13 @@ impl Translator<'_> {
     /// The address in a table of 32-bit distances from its start.
     pub(super) fn load_relative(&mut self, table: &Operand, offset: &Operand) -> Result<Operand> {
         require(
-            table.form == self.pointer_form()
-                && matches!(offset.form, Form::Scalar(Scalar::Int(_))),
+            table.repr == self.pointer_repr()
+                && matches!(offset.repr, Repr::Scalar(Scalar::Int(_))),
             BAD_OPERANDS,
         )?;
         let offset = self.resize(Signed::Yes, offset, table.bits());
         let entry = self.binary(Binary::Add, table, &offset).part();
-        let distance = self.load_aligned(entry, Form::int(32))?;
+        let distance = self.load_aligned(entry, Repr::int(32))?;
         let distance = self.resize(Signed::Yes, &distance, table.bits());
         Ok(self.binary(Binary::Add, table, &distance))
     }

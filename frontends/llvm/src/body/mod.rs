@@ -1,6 +1,6 @@
 //! Translates one function.
 //!
-//! An operation checks the [forms](crate::form) of its operands, as far as it must to find their
+//! An operation checks the [representations](crate::repr) of its operands, as far as it must to find their
 //! parts. Whether the result is well typed is left to the verifier.
 
 mod assembly;
@@ -27,14 +27,14 @@ use flow::Flow;
 
 use crate::abi::Abi;
 use crate::error::{Error, OrMalformed, Result, require};
-use crate::form::{Form, Operand, Parts, Scalar};
 use crate::limits::MAX_EXPANSION;
 use crate::model::body::{Body, Instruction};
 use crate::model::operations::{Binary, Op};
 use crate::model::types::TypeId;
 use crate::model::values::{Span, ValueId, ValueKind, ValueRow, Values};
 use crate::module::Context;
-use crate::symbols::Meaning;
+use crate::repr::{Operand, Parts, Repr, Scalar};
+use crate::symbols::Mapping;
 
 const BAD_OPERANDS: &str = "an instruction has operands of the wrong types";
 
@@ -63,6 +63,8 @@ struct Translator<'a> {
     depth: u32,
     /// Loads and stores that go straight to a slot.
     slot_accesses: usize,
+    /// An optimiser would have left no such call.
+    calls_always_inline: bool,
     /// The value that the last `llvm.expect` gave, and whether it is expected to be 0.
     expectation: Option<(Value, bool)>,
 }
@@ -78,7 +80,7 @@ pub(crate) fn translate(
     const FREE_VALUES: usize = 1 << 20;
     /// Code that has more for each direct access of a slot has had its variables promoted.
     const INSTRUCTIONS_PER_SLOT_ACCESS: usize = 12;
-    let Meaning::Function(_, abi) = &context.meanings[global] else {
+    let Mapping::Function(_, abi) = &context.mappings[global] else {
         return Err(Error::malformed("a body is of no function"));
     };
     function.reset(&abi.signature);
@@ -97,25 +99,28 @@ pub(crate) fn translate(
         budget: FREE_VALUES + MAX_EXPANSION * body.instructions.len(),
         depth: 0,
         slot_accesses: 0,
+        calls_always_inline: false,
         expectation: None,
     };
     translator.receive_arguments()?;
     translator.blocks()?;
-    let accesses = translator.slot_accesses;
+    let has_few_slots =
+        translator.slot_accesses * INSTRUCTIONS_PER_SLOT_ACCESS < body.instructions.len();
+    let is_optimised = has_few_slots && !translator.calls_always_inline;
     translator.b.finish();
-    function.set_optimised(accesses * INSTRUCTIONS_PER_SLOT_ACCESS < body.instructions.len());
+    function.set_optimised(is_optimised);
     Ok(())
 }
 
 impl<'a> Translator<'a> {
     #[inline]
-    fn form(&self, ty: TypeId) -> Result<Form> {
-        self.context.layouts.form(ty)
+    fn repr(&self, ty: TypeId) -> Result<Repr> {
+        self.context.layouts.repr(ty)
     }
 
     #[inline]
-    fn pointer_form(&self) -> Form {
-        Form::int(self.pointer.bits())
+    fn pointer_repr(&self) -> Repr {
+        Repr::int(self.pointer.bits())
     }
 
     /// The table that a value is in.
@@ -129,13 +134,16 @@ impl<'a> Translator<'a> {
         self.values(id).rows.get(id.row()).or_malformed("no such value")
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, id: ValueId) -> Result<Operand> {
         let row = self.row(id)?;
-        let form = self.form(row.ty)?;
+        let repr = self.repr(row.ty)?;
         match row.kind {
-            ValueKind::Computed => Ok(Operand { form, parts: Parts::from_slice(self.held(id)?) }),
-            _ => self.constant(id, row, form),
+            ValueKind::Computed => Ok(match *self.held(id)? {
+                [part] => Operand::single(repr, part),
+                ref parts => Operand { repr, parts: Parts::from_slice(parts) },
+            }),
+            _ => self.constant(id, row, repr),
         }
     }
 
@@ -147,7 +155,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The one part of a value of this type.
-    #[inline]
+    #[inline(always)]
     fn single(&mut self, id: ValueId, ty: TypeId) -> Result<Value> {
         let row = self.row(id)?;
         require(row.ty == ty, BAD_OPERANDS)?;
@@ -164,21 +172,26 @@ impl<'a> Translator<'a> {
 
     #[inline]
     fn hold(&mut self, row: usize, parts: &[Value]) {
-        self.tables.held[row] = Some(Span::push(&mut self.tables.parts, parts.iter().copied()));
+        let (start, pool) = (self.tables.parts.len(), &mut self.tables.parts);
+        match *parts {
+            [part] => pool.push(part),
+            _ => pool.extend_from_slice(parts),
+        }
+        self.tables.held[row] = Some(Span::since(start, pool));
     }
 
     /// The types of the parts of a value.
     fn part_types(&self, ty: TypeId) -> Result<smallvec::SmallVec<[Type; 8]>> {
-        let of_leaf = |form: Form| std::iter::repeat_n(form.parts().0, form.parts().1 as usize);
-        Ok(match self.form(ty)? {
-            Form::Aggregate(_) => {
+        let of_leaf = |repr: Repr| std::iter::repeat_n(repr.parts().0, repr.parts().1 as usize);
+        Ok(match self.repr(ty)? {
+            Repr::Aggregate(_) => {
                 self.leaves(ty)?.into_iter().flat_map(|it| of_leaf(it.0)).collect()
             }
             leaf => of_leaf(leaf).collect(),
         })
     }
 
-    fn leaves(&self, ty: TypeId) -> Result<Vec<(Form, u64)>> {
+    fn leaves(&self, ty: TypeId) -> Result<Vec<(Repr, u64)>> {
         self.context.layouts.leaves(&self.context.model.types, ty)
     }
 
@@ -200,7 +213,7 @@ impl<'a> Translator<'a> {
     /// Translates anything but a phi or a terminator.
     #[inline]
     fn instruction(&mut self, instruction: &Instruction, is_in_entry: bool) -> Result<()> {
-        let (operands, form) = (self.body.operands(instruction), self.form(instruction.ty)?);
+        let (operands, repr) = (self.body.operands(instruction), self.repr(instruction.ty)?);
         let result = match (instruction.op, operands) {
             (Op::Load(memory), &[address]) => {
                 self.load_instruction(address, instruction.ty, memory)?
@@ -208,7 +221,7 @@ impl<'a> Translator<'a> {
             (Op::Store(memory), &[address, value]) => {
                 return self.store_instruction(address, value, memory);
             }
-            (Op::Call(site), [callee, args @ ..]) => self.call(site, *callee, args, form)?,
+            (Op::Call(site), [callee, args @ ..]) => self.call(site, *callee, args, repr)?,
             (Op::Alloca { ty, align }, &[count]) => self.alloca(ty, align, count, is_in_entry)?,
             (Op::ExtractValue | Op::InsertValue, _) => self.member_operation(instruction)?,
             (Op::Update(update, memory), &[address, value]) => {
@@ -216,15 +229,15 @@ impl<'a> Translator<'a> {
             }
             (Op::Cmpxchg(memory, failure), &[address, expected, new]) => {
                 let parts = self.exchange_instruction(address, [expected, new], memory, failure)?;
-                Operand { form, parts }
+                Operand { repr, parts }
             }
             (Op::Fence { ordering, is_single_thread }, _) => self.fence(ordering, is_single_thread),
-            (Op::VaArg, &[list]) => self.va_arg(list, form)?,
-            (op, _) => self.expression(op, form, operands)?,
+            (Op::VaArg, &[list]) => self.va_arg(list, repr)?,
+            (op, _) => self.expression(op, repr, operands)?,
         };
         let count = self.context.layouts[instruction.ty].part_count as usize;
-        require(result.form == form && result.parts.len() == count, BAD_OPERANDS)?;
-        if form != Form::Void {
+        require(result.repr == repr && result.parts.len() == count, BAD_OPERANDS)?;
+        if repr != Repr::Void {
             self.hold(instruction.result as usize, &result.parts);
         }
         self.check_size()
@@ -237,15 +250,15 @@ impl<'a> Translator<'a> {
 
     /// What may also be a constant expression.
     #[inline]
-    fn expression(&mut self, op: Op, form: Form, operands: &[ValueId]) -> Result<Operand> {
+    fn expression(&mut self, op: Op, repr: Repr, operands: &[ValueId]) -> Result<Operand> {
         match (op, operands) {
             (Op::Gep(source), [base, indices @ ..]) => {
-                self.element_address(source, *base, indices, form)
+                self.element_address(source, *base, indices, repr)
             }
             (Op::Freeze, &[x]) => self.operand(x),
             (Op::Cast(cast), &[x]) => {
                 let x = self.operand(x)?;
-                self.cast(cast, &x, form)
+                self.cast(cast, &x, repr)
             }
             (Op::Negate, &[x]) => {
                 let x = self.operand(x)?;
@@ -253,18 +266,18 @@ impl<'a> Translator<'a> {
             }
             (Op::Binary(..) | Op::Icmp(_) | Op::Fcmp(_), &[x, y]) => {
                 let (x, y) = (self.operand(x)?, self.operand(y)?);
-                require(x.form == y.form, BAD_OPERANDS)?;
+                require(x.repr == y.repr, BAD_OPERANDS)?;
                 self.on_pair(op, &x, &y)
             }
             (Op::Select, &[condition, yes, no]) => {
                 let (condition, yes, no) =
                     (self.operand(condition)?, self.operand(yes)?, self.operand(no)?);
-                require(yes.form == no.form, BAD_OPERANDS)?;
-                match condition.form {
-                    Form::BOOL if yes.form == Form::BOOL => {
+                require(yes.repr == no.repr, BAD_OPERANDS)?;
+                match condition.repr {
+                    Repr::BOOL if yes.repr == Repr::BOOL => {
                         Ok(self.choose_bit(&condition, &yes, &no))
                     }
-                    Form::BOOL => Ok(self.choose(condition.part(), &yes, &no)),
+                    Repr::BOOL => Ok(self.choose(condition.part(), &yes, &no)),
                     _ => self.choose_lanes(&condition, &yes, &no),
                 }
             }
@@ -285,11 +298,11 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// A binary operator or a comparison, on two operands of one form.
+    /// A binary operator or a comparison, on two operands of one representation.
     #[inline]
     fn on_pair(&mut self, op: Op, x: &Operand, y: &Operand) -> Result<Operand> {
-        match (op, x.form) {
-            (Op::Binary(op, wrapping), Form::Scalar(Scalar::Int(_))) => {
+        match (op, x.repr) {
+            (Op::Binary(op, wrapping), Repr::Scalar(Scalar::Int(_))) => {
                 if self.context.divides_in_software
                     && matches!(op, Binary::Udiv | Binary::Sdiv | Binary::Urem | Binary::Srem)
                 {
@@ -297,16 +310,16 @@ impl<'a> Translator<'a> {
                 }
                 Ok(self.arithmetic(op, wrapping, x, y))
             }
-            (Op::Icmp(cond), Form::Scalar(Scalar::Int(_))) => {
+            (Op::Icmp(cond), Repr::Scalar(Scalar::Int(_))) => {
                 Ok(Operand::boolean(self.compare(cond, x, y)))
             }
-            (Op::Binary(op, _), Form::Scalar(Scalar::Float(float))) => {
+            (Op::Binary(op, _), Repr::Scalar(Scalar::Float(float))) => {
                 self.float_arithmetic(op, float, x, y)
             }
-            (Op::Fcmp(predicate), Form::Scalar(Scalar::Float(float))) => {
+            (Op::Fcmp(predicate), Repr::Scalar(Scalar::Float(float))) => {
                 self.float_compare(predicate, float, x, y).map(Operand::boolean)
             }
-            (_, Form::Vector(..)) => self.on_vectors(op, x, y),
+            (_, Repr::Vector(..)) => self.on_vectors(op, x, y),
             _ => Err(Error::malformed(BAD_OPERANDS)),
         }
     }
@@ -319,12 +332,12 @@ impl<'a> Translator<'a> {
             let member = layouts.member(&self.context.model.types, ty, index.into())?;
             (ty, first) = (member.ty, first + member.first_part as usize);
         }
-        let (form, parts) = (self.form(ty)?, first..first + layouts[ty].part_count as usize);
+        let (repr, parts) = (self.repr(ty)?, first..first + layouts[ty].part_count as usize);
         let Some(&member) = operands.get(1) else {
-            return Ok(Operand { form, parts: Parts::from_slice(&whole.parts[parts]) });
+            return Ok(Operand { repr, parts: Parts::from_slice(&whole.parts[parts]) });
         };
         let member = self.operand(member)?;
-        require(member.form == form, BAD_OPERANDS)?;
+        require(member.repr == repr, BAD_OPERANDS)?;
         whole.parts[parts].copy_from_slice(&member.parts);
         Ok(whole)
     }

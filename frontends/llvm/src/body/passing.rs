@@ -3,47 +3,47 @@
 use farrier_ir::{Function, InstBuilder, Opcode, Value};
 
 use super::{BAD_OPERANDS, Translator};
-use crate::abi::{Carrier, Piece};
+use crate::abi::{PassMode, Piece};
 use crate::error::{OrMalformed, Result, require};
-use crate::form::{Form, Operand, Parts};
 use crate::intrinsic::Signed;
 use crate::model::operations::Cast;
+use crate::repr::{Operand, Parts, Repr};
 
-fn take(values: &mut &[Value], form: Form, count: u32) -> Result<Operand> {
+fn take(values: &mut &[Value], repr: Repr, count: u32) -> Result<Operand> {
     let parts = values.split_off(..count as usize).or_malformed(BAD_OPERANDS)?;
-    Ok(Operand { form, parts: Parts::from_slice(parts) })
+    Ok(Operand { repr, parts: Parts::from_slice(parts) })
 }
 
 impl Translator<'_> {
-    fn part_count(&self, form: Form) -> u32 {
-        if let Form::Aggregate(ty) = form {
+    fn part_count(&self, repr: Repr) -> u32 {
+        if let Repr::Aggregate(ty) = repr {
             self.context.layouts[ty].part_count
         } else {
-            form.parts().1
+            repr.parts().1
         }
     }
 
     /// The values that carry these parts.
     pub(super) fn send(&mut self, pieces: &[Piece], mut parts: &[Value]) -> Result<Parts> {
         let mut values = Parts::new();
-        for &Piece { form, carrier } in pieces {
-            let x = take(&mut parts, form, self.part_count(form))?;
-            values.extend(match carrier {
-                Carrier::Plain | Carrier::Odd { is_signed: false } => x.parts,
-                Carrier::Odd { is_signed: true } => self.filled(Signed::Yes, &x).parts,
-                Carrier::Bits(carrier) => self.reinterpret(&x, carrier).parts,
-                Carrier::Spread(wide) => {
+        for &Piece { repr, mode } in pieces {
+            let x = take(&mut parts, repr, self.part_count(repr))?;
+            values.extend(match mode {
+                PassMode::Plain | PassMode::Odd { is_signed: false } => x.parts,
+                PassMode::Odd { is_signed: true } => self.filled(Signed::Yes, &x).parts,
+                PassMode::Bits(mode) => self.reinterpret(&x, mode).parts,
+                PassMode::Spread(wide) => {
                     let spread = self.cast(Cast::Zext, &x, wide)?;
-                    self.reinterpret(&spread, Form::DOUBLE).parts
+                    self.reinterpret(&spread, Repr::DOUBLE).parts
                 }
-                Carrier::Boxed => {
-                    let bits = self.reinterpret(&x, Form::int(32)).part();
+                PassMode::Boxed => {
+                    let bits = self.reinterpret(&x, Repr::int(32)).part();
                     let boxed =
-                        Operand::single(Form::int(32), self.with(Opcode::Or, bits, 0xffff_0000));
-                    self.with_bits(&boxed, Form::SINGLE).parts
+                        Operand::single(Repr::int(32), self.with(Opcode::Or, bits, 0xffff_0000));
+                    self.with_bits(&boxed, Repr::SINGLE).parts
                 }
-                Carrier::Memory => {
-                    let bytes = if let Form::Aggregate(ty) = form {
+                PassMode::Memory => {
+                    let bytes = if let Repr::Aggregate(ty) = repr {
                         self.context.layouts[ty].bytes
                     } else {
                         16
@@ -61,24 +61,24 @@ impl Translator<'_> {
     /// The parts that these values carry.
     pub(super) fn receive(&mut self, pieces: &[Piece], mut values: &[Value]) -> Result<Parts> {
         let mut parts = Parts::new();
-        for &Piece { form, carrier } in pieces {
-            let carried_as = match carrier {
-                Carrier::Plain | Carrier::Odd { .. } => form,
-                Carrier::Bits(carrier) => carrier,
-                Carrier::Spread(_) => Form::DOUBLE,
-                Carrier::Boxed => Form::SINGLE,
-                Carrier::Memory => self.pointer_form(),
+        for &Piece { repr, mode } in pieces {
+            let passed_as = match mode {
+                PassMode::Plain | PassMode::Odd { .. } => repr,
+                PassMode::Bits(mode) => mode,
+                PassMode::Spread(_) => Repr::DOUBLE,
+                PassMode::Boxed => Repr::SINGLE,
+                PassMode::Memory => self.pointer_repr(),
             };
-            let x = take(&mut values, carried_as, carried_as.parts().1)?;
-            parts.extend(match carrier {
-                Carrier::Plain => x.parts,
-                Carrier::Odd { .. } => self.normalise(x).parts,
-                Carrier::Bits(_) | Carrier::Boxed => self.reinterpret(&x, form).parts,
-                Carrier::Spread(wide) => {
+            let x = take(&mut values, passed_as, passed_as.parts().1)?;
+            parts.extend(match mode {
+                PassMode::Plain => x.parts,
+                PassMode::Odd { .. } => self.normalise(x).parts,
+                PassMode::Bits(_) | PassMode::Boxed => self.reinterpret(&x, repr).parts,
+                PassMode::Spread(wide) => {
                     let spread = self.reinterpret(&x, wide);
-                    self.cast(Cast::Trunc, &spread, form)?.parts
+                    self.cast(Cast::Trunc, &spread, repr)?.parts
                 }
-                Carrier::Memory => self.load_aligned(x.part(), form)?.parts,
+                PassMode::Memory => self.load_aligned(x.part(), repr)?.parts,
             });
         }
         Ok(parts)
@@ -103,7 +103,7 @@ impl Translator<'_> {
     pub(super) fn give_result(&mut self, result: &Operand) -> Result<()> {
         let model = &self.context.model;
         let ty = model.types.function(model.globals[self.global].ty)?.result;
-        require(result.form == self.form(ty)?, "the result has the wrong type")?;
+        require(result.repr == self.repr(ty)?, "the result has the wrong type")?;
         let values = self.send(&self.abi.results, &result.parts)?;
         self.b.ret(&values);
         Ok(())

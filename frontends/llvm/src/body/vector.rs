@@ -7,27 +7,27 @@ use super::float::condition;
 use super::lanes::dimensions;
 use super::{BAD_OPERANDS, Translator};
 use crate::error::{Result, require};
-use crate::form::{Form, Operand, Parts, Scalar, integer_shape};
 use crate::intrinsic::{Lanewise, Signed};
 use crate::model::operations::{Binary, Cast, Op};
 use crate::model::types::Float;
+use crate::repr::{Operand, Parts, Repr, Scalar, integer_shape};
 
 /// The lanes of a packed vector of numbers, as opposed to a mask.
 fn number_shape(x: &Operand) -> Option<Shape> {
-    x.form.shape().filter(|_| x.form.lane() != Some(Scalar::BOOL))
+    x.repr.shape().filter(|_| x.repr.lane() != Some(Scalar::BOOL))
 }
 
-fn lane_bits(form: Form) -> u32 {
-    form.shape().map_or(0, |shape| shape.lane().bits())
+fn lane_bits(repr: Repr) -> u32 {
+    repr.shape().map_or(0, |shape| shape.lane().bits())
 }
 
 impl Translator<'_> {
-    /// Our operation on each part of vectors of one form, if we have it for their lanes.
+    /// Our operation on each part of vectors of one representation, if we have it for their lanes.
     fn on_parts(&mut self, op: Opcode, args: &[&Operand]) -> Option<Operand> {
-        let (form, info) = (args.first()?.form, op.info());
+        let (repr, info) = (args.first()?.repr, op.info());
         let needs_shape = info.shapes().next().is_some();
-        let shape = if needs_shape { number_shape(args[0]) } else { form.shape() }?;
-        let fits = args.len() == info.operands.len() && args.iter().all(|arg| arg.form == form);
+        let shape = if needs_shape { number_shape(args[0]) } else { repr.shape() }?;
+        let fits = args.len() == info.operands.len() && args.iter().all(|arg| arg.repr == repr);
         (fits && (!needs_shape || info.shapes().any(|it| it == shape))).then(|| {
             let part = |at: usize| {
                 let inst = Inst::new(
@@ -37,23 +37,23 @@ impl Translator<'_> {
                 );
                 self.b.insert(if needs_shape { inst.with_shape(shape) } else { inst })
             };
-            Operand { form, parts: (0..args[0].parts.len()).map(part).collect() }
+            Operand { repr, parts: (0..args[0].parts.len()).map(part).collect() }
         })
     }
 
     pub(super) fn on_vectors(&mut self, op: Op, x: &Operand, y: &Operand) -> Result<Operand> {
-        let (whole, form) = match op {
-            Op::Binary(op, _) => (self.vector_arithmetic(op, x, y), x.form),
-            _ => (self.compare_vectors(op, x, y), x.form.with_lane(Scalar::BOOL)),
+        let (whole, repr) = match op {
+            Op::Binary(op, _) => (self.vector_arithmetic(op, x, y), x.repr),
+            _ => (self.compare_vectors(op, x, y), x.repr.with_lane(Scalar::BOOL)),
         };
         whole.map_or_else(
-            || self.each_lane(&[x, y], form, |it, args, _| it.on_pair(op, &args[0], &args[1])),
+            || self.each_lane(&[x, y], repr, |it, args, _| it.on_pair(op, &args[0], &args[1])),
             Ok,
         )
     }
 
     fn vector_arithmetic(&mut self, op: Binary, x: &Operand, y: &Operand) -> Option<Operand> {
-        let is_float = x.form.shape()?.lane().is_float();
+        let is_float = x.repr.shape()?.lane().is_float();
         let opcode = match (op, is_float) {
             (Binary::And, false) => Opcode::Vand,
             (Binary::Or, false) => Opcode::Vor,
@@ -90,11 +90,11 @@ impl Translator<'_> {
         let shape = number_shape(x)?;
         let part =
             |&part| self.b.insert(Inst::new(op, Type::V128, &[part, count]).with_shape(shape));
-        Some(Operand { form: x.form, parts: x.parts.iter().map(part).collect() })
+        Some(Operand { repr: x.repr, parts: x.parts.iter().map(part).collect() })
     }
 
     fn compare_vectors(&mut self, op: Op, x: &Operand, y: &Operand) -> Option<Operand> {
-        let (shape, form) = (number_shape(x)?, x.form.with_lane(Scalar::BOOL));
+        let (shape, repr) = (number_shape(x)?, x.repr.with_lane(Scalar::BOOL));
         let part = |(&x, &y): (&Value, &Value)| match op {
             Op::Icmp(cond) => Some(self.b.vicmp(shape, cond, x, y)),
             Op::Fcmp(predicate) => Some(self.b.vfcmp(shape, condition(predicate).ok()?, x, y)),
@@ -103,8 +103,8 @@ impl Translator<'_> {
         let masks = x.parts.iter().zip(&y.parts).map(part).collect::<Option<Parts>>()?;
         let count = dimensions(x).ok()?.1;
         let parts =
-            self.resize_lanes(Signed::Yes, &masks, count, shape.lane().bits(), lane_bits(form));
-        Some(Operand { form, parts })
+            self.resize_lanes(Signed::Yes, &masks, count, shape.lane().bits(), lane_bits(repr));
+        Some(Operand { repr, parts })
     }
 
     pub(super) fn choose_lanes(
@@ -114,51 +114,51 @@ impl Translator<'_> {
         no: &Operand,
     ) -> Result<Operand> {
         let (_, count) = dimensions(yes)?;
-        require(mask.form == Form::Vector(Scalar::BOOL, count), BAD_OPERANDS)?;
-        if yes.form.shape().is_none() {
+        require(mask.repr == Repr::Vector(Scalar::BOOL, count), BAD_OPERANDS)?;
+        if yes.repr.shape().is_none() {
             let lane = |it: &mut Self, args: &[Operand], _| {
                 Ok(it.choose(args[0].part(), &args[1], &args[2]))
             };
-            return self.each_lane(&[mask, yes, no], yes.form, lane);
+            return self.each_lane(&[mask, yes, no], yes.repr, lane);
         }
         let masks = self.resize_lanes(
             Signed::Yes,
             &mask.parts,
             count,
-            lane_bits(mask.form),
-            lane_bits(yes.form),
+            lane_bits(mask.repr),
+            lane_bits(yes.repr),
         );
         let part = |at: usize| self.b.bitselect(masks[at], yes.parts[at], no.parts[at]);
-        Ok(Operand { form: yes.form, parts: (0..masks.len()).map(part).collect() })
+        Ok(Operand { repr: yes.repr, parts: (0..masks.len()).map(part).collect() })
     }
 
     pub(super) fn negate(&mut self, x: &Operand) -> Result<Operand> {
         let scalar =
-            |it: &mut Self, args: &[Operand], form| it.math(Some(Opcode::Fneg), "", args, form);
-        match x.form {
-            Form::Vector(..) => self
+            |it: &mut Self, args: &[Operand], repr| it.math(Some(Opcode::Fneg), "", args, repr);
+        match x.repr {
+            Repr::Vector(..) => self
                 .on_parts(Opcode::Vfneg, &[x])
-                .map_or_else(|| self.each_lane(&[x], x.form, scalar), Ok),
-            _ => scalar(self, std::slice::from_ref(x), x.form),
+                .map_or_else(|| self.each_lane(&[x], x.repr, scalar), Ok),
+            _ => scalar(self, std::slice::from_ref(x), x.repr),
         }
     }
 
-    pub(super) fn cast_vector(&mut self, cast: Cast, x: &Operand, to: Form) -> Result<Operand> {
+    pub(super) fn cast_vector(&mut self, cast: Cast, x: &Operand, to: Repr) -> Result<Operand> {
         require(
-            Some(x.form.with_lane(Scalar::BOOL)) == to.lane().map(|_| to.with_lane(Scalar::BOOL)),
+            Some(x.repr.with_lane(Scalar::BOOL)) == to.lane().map(|_| to.with_lane(Scalar::BOOL)),
             BAD_OPERANDS,
         )?;
         match self.cast_packed(cast, x, to) {
-            Some(parts) => Ok(Operand { form: to, parts }),
+            Some(parts) => Ok(Operand { repr: to, parts }),
             None => self.each_lane(&[x], to, |it, args, to| it.cast(cast, &args[0], to)),
         }
     }
 
-    fn cast_packed(&mut self, cast: Cast, x: &Operand, to: Form) -> Option<Parts> {
+    fn cast_packed(&mut self, cast: Cast, x: &Operand, to: Repr) -> Option<Parts> {
         use Cast::*;
         use Scalar::{Float as Real, Int};
         let ((lane, count), signed) = (dimensions(x).ok()?, signedness(cast));
-        let (from, shape) = (x.form.shape()?, to.shape()?);
+        let (from, shape) = (x.repr.shape()?, to.shape()?);
         let (from_bits, to_bits) = (from.lane().bits(), shape.lane().bits());
         let convert = |it: &mut Self, op, shape, parts: &[Value]| {
             Parts::from_iter(
@@ -269,7 +269,7 @@ impl Translator<'_> {
         use Opcode::*;
         let all = Vec::from_iter(args);
         let op = match (operation, args) {
-            (Lanewise::Binary(op), [x, y]) if x.form == y.form => {
+            (Lanewise::Binary(op), [x, y]) if x.repr == y.repr => {
                 return self.vector_arithmetic(op, x, y);
             }
             (Lanewise::Abs, [x, _]) => return self.on_parts(Viabs, &[x]),
@@ -278,7 +278,7 @@ impl Translator<'_> {
                 return self.on_parts(Vfadd, &[&product, z]);
             }
             (Lanewise::Pick(cond), [x, y])
-                if x.form == y.form && number_shape(x) == Some(Shape::I64x2) =>
+                if x.repr == y.repr && number_shape(x) == Some(Shape::I64x2) =>
             {
                 let mask = self.compare_vectors(Op::Icmp(cond), x, y)?;
                 return self.choose_lanes(&mask, x, y).ok();

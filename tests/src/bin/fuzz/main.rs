@@ -32,7 +32,7 @@ enum Command {
     Odd(Search),
     /// Compiles damaged copies of the project's IR texts, where they still parse
     Text(Search),
-    /// Compiles damaged copies of LLVM's bitcode and text, where they can still be read
+    /// Compiles mutated copies of LLVM's bitcode and text, where they can still be read
     Llvm {
         /// FIRST..END, or one seed
         #[arg(long, default_value = "0..10000", value_parser = parse_seeds)]
@@ -205,7 +205,7 @@ fn llvm(seeds: Range<u64>) -> Found {
         (LlvmSamples::new()?, [parse_pipeline("O0")?, parse_pipeline("O3")?]);
     let (mut compiled, mut failed) = (0, 0);
     for seed in seeds.clone() {
-        let attempt = || compile_llvm(&samples.damaged(seed), &pipelines[seed as usize % 2]);
+        let attempt = || compile_llvm(&samples.mutated(seed), &pipelines[seed as usize % 2]);
         match catch_unwind(AssertUnwindSafe(attempt))
             .unwrap_or_else(|_| Err("a reader panicked".into()))
         {

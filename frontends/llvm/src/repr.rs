@@ -10,7 +10,7 @@
 //! | Any other vector, a struct, an array | Those of its members, in order. |
 
 use farrier_ir::{Shape, Type, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::model::types::{Float, TypeId};
 
@@ -73,14 +73,14 @@ pub(crate) fn integer_shape(bits: u32) -> Option<Shape> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
+pub(crate) enum Repr {
     Void,
     Scalar(Scalar),
     Vector(Scalar, u32),
     Aggregate(TypeId),
 }
 
-impl Form {
+impl Repr {
     pub(crate) const BOOL: Self = Self::int(1);
     pub(crate) const SINGLE: Self = Self::float(Float::Single);
     pub(crate) const DOUBLE: Self = Self::float(Float::Double);
@@ -145,31 +145,31 @@ impl Form {
 
 pub(crate) type Parts = SmallVec<[Value; 4]>;
 
-/// A value of LLVM's, translated. It always has as many parts as its form says.
+/// A value of LLVM's, translated. It always has as many parts as its representation says.
 #[derive(Clone, Debug)]
 pub(crate) struct Operand {
-    pub(crate) form: Form,
+    pub(crate) repr: Repr,
     pub(crate) parts: Parts,
 }
 
 impl Operand {
     pub(crate) fn void() -> Self {
-        Self { form: Form::Void, parts: Parts::new() }
+        Self { repr: Repr::Void, parts: Parts::new() }
     }
 
     #[inline]
-    pub(crate) fn single(form: Form, part: Value) -> Self {
-        Self { form, parts: smallvec![part] }
+    pub(crate) fn single(repr: Repr, part: Value) -> Self {
+        Self { repr, parts: Parts::from_buf_and_len([part; 4], 1) }
     }
 
     #[inline]
     pub(crate) fn boolean(part: Value) -> Self {
-        Self::single(Form::BOOL, part)
+        Self::single(Repr::BOOL, part)
     }
 
     /// The same parts, taken for something else.
-    pub(crate) fn taken_as(&self, form: Form) -> Self {
-        Self { form, parts: self.parts.clone() }
+    pub(crate) fn taken_as(&self, repr: Repr) -> Self {
+        Self { repr, parts: self.parts.clone() }
     }
 
     /// The first part of a scalar or a vector.
@@ -180,6 +180,6 @@ impl Operand {
 
     #[inline]
     pub(crate) fn bits(&self) -> u32 {
-        self.form.bits()
+        self.repr.bits()
     }
 }

@@ -1,4 +1,4 @@
-//! Damages LLVM's bitcode and text, to see that each reader refuses it or gives IR that compiles.
+//! Mutates LLVM's bitcode and text, to see that each reader refuses it or gives IR that compiles.
 
 use std::path::Path;
 use std::process::Command;
@@ -33,8 +33,8 @@ impl LlvmSamples {
             .map(Self)
     }
 
-    /// A damaged copy of one of them.
-    pub fn damaged(&self, seed: u64) -> Vec<u8> {
+    /// A mutated copy of one of them.
+    pub fn mutated(&self, seed: u64) -> Vec<u8> {
         let random = &mut Rng::with_seed(seed);
         let mut bytes = self.0[random.usize(..self.0.len())].clone();
         let is_bitcode = bytes.starts_with(b"BC");
