@@ -70,14 +70,14 @@ pub(super) fn convention(word: Size, convention: Convention) -> CallingConventio
         Convention::Fast => false,
     };
     let (arguments, results) = match (word, is_c) {
-        (Size::Qword, true) => (passing(&[7, 6, 2, 1, 8, 9], 8, 8), passing(&[0, 2], 2, 2)),
+        (Size::Qword, true) => (passing(&[7, 6, 2, 1, 8, 9], 8, 8), passing(&[0, 2], 2, 4)),
         // Not r10: a function's address may be that of a PLT stub for lazy binding, which destroys
         // it.
         (Size::Qword, false) => {
             (passing(&[7, 6, 2, 1, 8, 9, 0], 8, 8), passing(&[0, 2, 1, 6, 7], 8, 8))
         }
         // The first float result moves between xmm0 and the x87 stack as part of the call or return.
-        (_, true) => (passing(&[], 0, 3), passing(&[0, 2], 1, 1)),
+        (_, true) => (passing(&[], 0, 3), passing(&[0, 2], 1, 4)),
         // A lazy-binding PLT resolver is only bound to keep the three vector registers that C
         // passes in.
         (_, false) => (passing(&[0, 2], 3, 3), passing(&[0, 2], 6, 6)),
