@@ -114,7 +114,7 @@ impl Translator<'_> {
         align: u32,
         ordering: Ordering,
     ) -> Result<()> {
-        let (cell, bits) = (self.cell(address, x.repr, align, Some(ordering))?, self.to_bits(x));
+        let (cell, bits) = (self.cell(address, x.repr, align, Some(ordering))?, self.bits_of(x));
         match cell.access() {
             Some(access) => self.b.store(cell.address, bits.part(), access),
             None => _ = self.call_atomic("__atomic_store_16", cell, &[bits], 1, Repr::Void)?,
@@ -161,7 +161,7 @@ impl Translator<'_> {
             _ => None,
         };
         if let Some((op, access)) = op.zip(cell.access()) {
-            let bits = self.to_bits(&x).part();
+            let bits = self.bits_of(&x).part();
             let old =
                 Operand::single(cell.repr, self.b.atomic_update(op, cell.address, bits, access));
             return Ok(self.with_bits(&old, x.repr));
@@ -173,7 +173,7 @@ impl Translator<'_> {
         let expected = Operand::single(cell.repr, self.b.add_param(retry, cell.repr.parts().0));
         let old = self.with_bits(&expected, x.repr);
         let new = self.updated(update, old.clone(), x)?;
-        let new = self.to_bits(&new);
+        let new = self.bits_of(&new);
         let found = self.exchange(cell, &expected, &new)?;
         let is_done = self.compare(IntCond::Eq, &found, &expected);
         self.b.branch(is_done, (done, &[]), (retry, &found.parts));

@@ -62,13 +62,13 @@ impl Translator<'_> {
             }
             _ => {}
         }
-        let bits = self.to_bits(x);
+        let bits = self.bits_of(x);
         let bits = self.resize(Signed::No, &bits, to.bits());
         self.with_bits(&bits, to)
     }
 
     /// A scalar or a vector as one integer.
-    pub(super) fn to_bits(&mut self, x: &Operand) -> Operand {
+    pub(super) fn bits_of(&mut self, x: &Operand) -> Operand {
         let (bits, repr) = (x.bits(), Repr::int(x.bits()));
         let pieces = match (x.repr, x.repr.shape()) {
             (Repr::SINGLE | Repr::DOUBLE, _) => {
@@ -90,7 +90,7 @@ impl Translator<'_> {
                 return self.normalise(joined);
             }
             (Repr::Vector(lane, _), None) => {
-                (Vec::from_iter(self.unpack(x).iter().map(|lane| self.to_bits(lane))), lane.bits())
+                (Vec::from_iter(self.unpack(x).iter().map(|lane| self.bits_of(lane))), lane.bits())
             }
             _ => return x.taken_as(repr),
         };

@@ -46,7 +46,7 @@ impl Encoding {
 impl Translator<'_> {
     /// A float's magnitude in its [`Encoding`], and whether it is negative.
     fn decode(&mut self, float: Float, x: &Operand) -> (Value, Value) {
-        let (bits, sign) = (self.to_bits(x).part(), 1i128 << (float.bits() - 1));
+        let (bits, sign) = (self.bits_of(x).part(), 1i128 << (float.bits() - 1));
         let (mut magnitude, sign) =
             (self.with(Opcode::And, bits, !sign), self.with(Opcode::And, bits, sign));
         if float == Float::X87 {

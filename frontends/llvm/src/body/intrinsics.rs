@@ -71,7 +71,7 @@ impl Translator<'_> {
                 if mask.repr.lane() != Some(Scalar::BOOL) {
                     return Err(Error::unsupported("`llvm.experimental.cttz.elts` of this type"));
                 }
-                let lanes = self.to_bits(mask);
+                let lanes = self.bits_of(mask);
                 let position = self.count(Opcode::Ctz, &lanes);
                 return Ok(self.resize(Signed::No, &position, bits));
             }

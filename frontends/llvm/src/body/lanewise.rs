@@ -115,7 +115,7 @@ impl Translator<'_> {
         if let (Scalar::BOOL, Lanewise::Binary(op @ (Binary::And | Binary::Or | Binary::Xor))) =
             (lane, operation)
         {
-            let bits = self.to_bits(vector);
+            let bits = self.bits_of(vector);
             return Ok(match op {
                 Binary::And => Operand::boolean(self.compare_with(IntCond::Eq, &bits, -1)),
                 Binary::Or => Operand::boolean(self.compare_with(IntCond::Ne, &bits, 0)),

@@ -283,7 +283,7 @@ impl Translator<'_> {
         if x.repr == Repr::Void {
             return Err(Error::malformed(BAD_OPERANDS));
         }
-        let whole = self.to_bits(x);
+        let whole = self.bits_of(x);
         let whole = self.filled(Signed::No, &whole);
         let words = if whole.bits() <= 64 { whole.parts } else { self.limbs(Signed::No, &whole) };
         for (at, size) in pieces(x.bits().div_ceil(8), 8) {
