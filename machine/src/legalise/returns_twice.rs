@@ -83,6 +83,10 @@ fn redefined_values(
 ) -> Vec<Value> {
     let dominators = analyses.dominators(function);
     let above = std::iter::successors(dominators.parent(rest), |&block| dominators.parent(block));
+    // The nearest block that runs only once may still end in a call that returns again.
+    let once = above.clone().find(|&block| !may_repeat[block]);
+    let last =
+        once.and_then(|block| function.insts_backward(block).nth(1)).filter(|&it| it != call);
     let defined = above.take_while(|&block| may_repeat[block]).flat_map(|block| {
         let results = function.insts(block).filter(|&inst| inst != call);
         function
@@ -92,6 +96,7 @@ fn redefined_values(
             .chain(results.flat_map(|inst| function.results(inst)))
     });
     let liveness = analyses.liveness(function);
+    let defined = defined.chain(last.into_iter().flat_map(|last| function.results(last)));
     defined.filter(|&value| liveness.may_be_live_in(value, rest)).collect()
 }
 
