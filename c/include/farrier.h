@@ -78,7 +78,7 @@ enum {
 // What a module is written as.
 typedef uint32_t farrier_output;
 enum {
-    // A relocatable ELF object.
+    // A relocatable object.
     FARRIER_OUTPUT_OBJECT = 0x06f0c61b,
     // IR text, before any pass.
     FARRIER_OUTPUT_IR = 0x0cdfbea5,
@@ -735,7 +735,7 @@ typedef struct farrier_unit farrier_unit;
 
 // How to compile.
 typedef struct {
-    // A name such as "aarch64", or a Linux triple. The default is this machine's.
+    // A name such as "aarch64", or a triple. The default is this machine's.
     const char *target;
     // Optional CPU features, as in "+avx2,+bmi2" or "native". The default is none.
     const char *features;

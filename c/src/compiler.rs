@@ -14,7 +14,7 @@ use crate::objects::Object;
 /// How to compile.
 #[repr(C)]
 pub(crate) struct farrier_options {
-    /// A name such as "aarch64", or a Linux triple. The default is this machine's.
+    /// A name such as "aarch64", or a triple. The default is this machine's.
     target: CText,
     /// Optional CPU features, as in "+avx2,+bmi2" or "native". The default is none.
     features: CText,

@@ -138,7 +138,7 @@ own! {
         Wasm "wasm",
     }
     Output {
-        /// A relocatable ELF object.
+        /// A relocatable object.
         Object "object",
         /// IR text, before any pass.
         Ir "ir",

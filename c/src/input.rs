@@ -1,5 +1,6 @@
 //! Reads a module from any front end.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use farrier::ir::{self, ModuleSource};
@@ -8,6 +9,9 @@ use farrier::{Compiler, llvm, wasm};
 use crate::compiler::farrier_compiler;
 use crate::enums::Input;
 use crate::error::{Result, invalid};
+
+/// The second is that of the wrapper which bitcode for Apple's systems has.
+const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 
 /// A front end's module, with the bytes that it reads its bodies from.
 pub(crate) struct Borrowing<T> {
@@ -47,7 +51,10 @@ impl Source {
             }
             Input::Llvm => Self::read_llvm(compiler, bytes),
             Input::Wasm => {
-                let binary = wat::parse_bytes(bytes).map_err(invalid)?;
+                let binary = match bytes {
+                    [0, ..] => Cow::Borrowed(bytes),
+                    _ => wat::parse_str(wasm::unfold_try(text(bytes)?)).map_err(invalid)?.into(),
+                };
                 let read = |binary| wasm::Module::parse(binary, &compiler.wasm).map_err(invalid);
                 // SAFETY: only the module keeps the binary.
                 unsafe { Borrowing::new(&binary, read) }.map(Self::Wasm)
@@ -58,7 +65,7 @@ impl Source {
     fn read_llvm(compiler: &farrier_compiler, bytes: &[u8]) -> Result<Self> {
         let own = compiler.compiler.target();
         let triple = llvm::default_triple(own);
-        let read = if bytes.starts_with(b"BC") {
+        let read = if BITCODE_MAGICS.iter().any(|magic| bytes.starts_with(magic)) {
             // SAFETY: only the module keeps the bitcode.
             unsafe { Borrowing::new(bytes, |it| Ok(llvm::Module::from_bitcode(it, &triple)?)) }?
         } else {

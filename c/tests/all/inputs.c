@@ -1,5 +1,5 @@
-/* Reads each kind of input, and runs it or writes an object. half.ll and half.bc are in this
- * folder. */
+/* Reads each kind of input, and runs it or writes an object. half.ll, half.bc and apple.bc are in
+ * this folder. */
 #include <elf.h>
 #include <farrier_wasm.h>
 #include <pthread.h>
@@ -17,7 +17,8 @@ static farrier_module *from_text(farrier_compiler *compiler, farrier_input input
 }
 
 /* The bytes are gone before the module is compiled. */
-static farrier_module *from_file(farrier_input input, const char *path) {
+static farrier_module *from_file(farrier_compiler *compiler, farrier_input input,
+                                 const char *path) {
     farrier_module *module;
     char *bytes = malloc(1 << 16);
     FILE *file = fopen(path, "rb");
@@ -63,7 +64,7 @@ static void ir(void) {
 }
 
 static void llvm(const char *path) {
-    farrier_module *module = from_file(FARRIER_INPUT_LLVM, path);
+    farrier_module *module = from_file(compiler, FARRIER_INPUT_LLVM, path);
     REQUIRE(says(module, FARRIER_OUTPUT_IR, "sdiv"));
     farrier_unit *first = load(module);
     farrier_unit *second = load(from_text(compiler, FARRIER_INPUT_IR,
@@ -73,6 +74,19 @@ static void llvm(const char *path) {
     farrier_free(first);
     REQUIRE(((int (*)(int))farrier_unit_address(second, "quarter"))(-100) == -25);
     farrier_free(second);
+}
+
+static void wrapped_bitcode(void) {
+    farrier_compiler *own;
+    OK(farrier_compiler_new(&(farrier_options){.target = "aarch64-apple-darwin"}, &own));
+    farrier_module *module = from_file(own, FARRIER_INPUT_LLVM, "apple.bc");
+    REQUIRE(says(module, FARRIER_OUTPUT_OBJECT, "_half"));
+    farrier_free(module), farrier_free(own);
+}
+
+static void folded_try(void) {
+    const char *text = "(module (tag) (func (export \"f\") (try (do (throw 0)) (catch_all))))";
+    farrier_free(load(from_text(compiler, FARRIER_INPUT_WASM, text)));
 }
 
 /* On several threads, with one compiler and one JIT. */
@@ -115,7 +129,7 @@ static void exception_between_modules(void) {
 static void greeter(void) {
     char path[4096];
     snprintf(path, sizeof path, "%s/../driver/examples/embed/greeter.wat", getenv("C"));
-    farrier_module *module = from_file(FARRIER_INPUT_WASM, path);
+    farrier_module *module = from_file(compiler, FARRIER_INPUT_WASM, path);
     farrier_buffer *object;
     OK(farrier_emit(module, FARRIER_OUTPUT_OBJECT, &object));
     FILE *file = fopen("greeter.o", "wb");
@@ -165,6 +179,7 @@ int main(void) {
     OK(farrier_compiler_new(&(farrier_options){.features = "native", .threads = 2}, &compiler));
     OK(farrier_jit_new(&(farrier_jit_options){.constructors = true}, &jit));
     ir(), llvm("half.ll"), llvm("half.bc"), greeter(), options(), exception_between_modules();
+    wrapped_bitcode(), folded_try();
     pthread_t threads[3];
     void *units[3];
     for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, webassembly, NULL);

@@ -62,6 +62,8 @@ fn each_input_becomes_code() {
     let Some(shell) = Shell::with(&["llvm-as-22"]) else { return };
     shell.write("half.ll", "define i32 @half(i32 %x) {\n%y = sdiv i32 %x, 2\nret i32 %y\n}");
     shell.run("llvm-as-22 half.ll");
+    shell
+        .run(r#"sed '1i target triple = "arm64-apple-macosx11"' half.ll | llvm-as-22 -o apple.bc"#);
     shell.sanitised(r#""$C/tests/all/inputs.c""#);
     let embedder = r#"cc "$C/../driver/examples/embed/main.c" greeter.o \
         $(pkg-config --cflags --libs farrier) && ./a.out"#;
