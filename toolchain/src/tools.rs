@@ -15,10 +15,6 @@ pub(crate) struct Tools {
     cpu: &'static str,
 }
 
-/// The prefix of MinGW's tools, and the end of their packages' names.
-pub(crate) const MINGW: &str = "x86_64-w64-mingw32";
-pub(crate) const MINGW_PACKAGE: &str = "mingw-w64-x86-64";
-
 const TOOLS: &[Tools] = &[
     Tools {
         target: "x86_64",
