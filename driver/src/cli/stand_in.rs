@@ -3,7 +3,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use farrier_output::Object;
@@ -47,11 +47,6 @@ pub(super) fn hand_over(why: Failure) -> Result<String, Failure> {
         return Err(why);
     }
     Ok(format!("farrier: {}; handing it to LLVM\n", why.message))
-}
-
-pub(super) fn find_on_path(name: &str) -> Option<PathBuf> {
-    let name = [name, env::consts::EXE_SUFFIX].concat();
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&name)).find(|it| it.is_file())
 }
 
 /// Runs a command, which says for itself what went wrong, unless a signal ends it.

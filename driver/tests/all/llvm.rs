@@ -88,7 +88,8 @@ fn cc_stands_in_for_clang() {
     folder.shell("$0 cc -DANSWER=1 -c 'a b.c' -o 'a b.c'").failed(2, "would be overwritten");
     folder.shell("FARRIER_PIPELINE=none.ron $0 cc -DANSWER=1 -c 'a b.c'").failed(1, "none.ron");
     folder.shell("PATH=/nowhere $0 cc -c 'a b.c'").failed(1, "no clang on PATH");
-    assert_eq!(folder.list("."), ["a b.c", "deps", "hello", "in.o", "part.s"]);
+    folder.shell(": >clang; PATH=$PWD $0 cc -c 'a b.c'").failed(1, "no clang on PATH");
+    assert_eq!(folder.list("."), ["a b.c", "clang", "deps", "hello", "in.o", "part.s"]);
 }
 
 #[test]

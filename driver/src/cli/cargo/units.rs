@@ -15,7 +15,7 @@ use super::flags::Flags;
 use super::incremental::Cache;
 use crate::cli::cc::clang;
 use crate::cli::interrupt::SignalGuard;
-use crate::cli::stand_in::{self, find_on_path, hand_over, status_of};
+use crate::cli::stand_in::{self, hand_over, status_of};
 use crate::cli::{Failure, Output, Session};
 use crate::pipeline::Registry;
 
@@ -146,7 +146,7 @@ impl<'a> Units<'a> {
             let libraries = Path::new(OsStr::from_bytes(output.stdout.trim_ascii_end()));
             Some(libraries.parent()?.join("bin/rust-lld")).filter(|it| it.is_file())
         };
-        beside_rustc().or_else(|| find_on_path("rust-lld"))
+        beside_rustc().or_else(|| farrier_toolchain::find_program("rust-lld"))
     }
 }
 

@@ -4,10 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use farrier_toolchain::find_program;
+
 use super::job::Job;
 use crate::cli::Failure;
 use crate::cli::host::os_string;
-use crate::cli::stand_in::{find_on_path, variable};
+use crate::cli::stand_in::variable;
 
 /// `FARRIER_CLANG`, or else the newest on `PATH` whose bitcode we read.
 pub(in crate::cli) fn find() -> Result<PathBuf, Failure> {
@@ -15,7 +17,7 @@ pub(in crate::cli) fn find() -> Result<PathBuf, Failure> {
         return Ok(named.into());
     }
     let names = farrier_llvm::VERSIONS.rev().map(|version| format!("clang-{version}"));
-    names.chain(["clang".into()]).find_map(|name| find_on_path(&name)).ok_or_else(|| {
+    names.chain(["clang".into()]).find_map(find_program).ok_or_else(|| {
         let (first, last) = farrier_llvm::VERSIONS.into_inner();
         format!("there is no clang on PATH: install one of {first} to {last}, or set FARRIER_CLANG")
             .into()
