@@ -160,6 +160,10 @@ fn cc_hands_what_it_refuses_to_llvm() {
         folder.shell(&format!("FARRIER_STRICT=1 {line}")).failed(1, "is not supported");
     }
     assert!(!folder.path("strict.o").exists());
+    for flag in ["-MJ ", "-MJ", "-gen-cdb-fragment-path "] {
+        let line = format!("$0 cc -DANSWER=1 -c {flag}base b.c && grep -r b.c base && rm -r base");
+        folder.shell(&line).failed(0, "handing it to LLVM");
+    }
 }
 
 #[test]

@@ -34,40 +34,34 @@ impl Job {
         self.0.iter().any(|arg| arg == flag)
     }
 
+    /// The word after the last use of an option.
+    fn value(&self, option: &str) -> Option<&OsStr> {
+        self.0.windows(2).rfind(|pair| pair[0] == option).map(|pair| &*pair[1])
+    }
+
+    fn has_prefix(&self, prefix: &str) -> bool {
+        self.0.iter().any(|arg| arg.as_encoded_bytes().starts_with(prefix.as_bytes()))
+    }
+
     /// Whether a flag only states what its target always does.
     fn is_usual(&self, flag: &str) -> bool {
-        let is_for_windows = |pair: &[OsString]| {
-            pair[0] == "-triple"
-                && Target::parse(&pair[1].to_string_lossy())
-                    .is_ok_and(|it| it.system() == System::Windows)
-        };
-        flag == "-fno-use-init-array" && self.0.windows(2).any(is_for_windows)
+        let system = || Some(Target::parse(self.value("-triple")?.to_str()?).ok()?.system());
+        flag == "-fno-use-init-array" && system() == Some(System::Windows)
     }
 
     pub(super) fn role(&self) -> Role {
-        let starts = |start: &&str| {
-            self.0.iter().any(|arg| arg.as_encoded_bytes().starts_with(start.as_bytes()))
-        };
-        let obstacle = match &self.0[..] {
-            [_, first, .., flag, _, _] if first == "-cc1" && flag == "-x" => {
-                let others =
-                    ["-S", "-emit-llvm", "-emit-llvm-bc"].into_iter().find(|&it| self.has(it));
-                match others {
-                    _ if starts(&"-flto") => "-flto",
-                    Some(other) => other,
-                    None if !self.has("-emit-obj") => return Role::Other,
-                    None => {
-                        match FOR_LLVM.iter().copied().filter(|it| !self.is_usual(it)).find(starts)
-                        {
-                            Some(flag) => flag,
-                            None => return Role::Compile,
-                        }
-                    }
-                }
-            }
-            _ => return Role::Other,
-        };
-        Role::Obstacle(format!("{}: `{obstacle}` is not supported", self.source().display()))
+        if !matches!(&self.0[..], [_, first, .., flag, _, _] if first == "-cc1" && flag == "-x") {
+            return Role::Other;
+        }
+        let lto = self.has_prefix("-flto").then_some("-flto");
+        let output = ["-S", "-emit-llvm", "-emit-llvm-bc"].into_iter().find(|it| self.has(it));
+        if lto.or(output).is_none() && !self.has("-emit-obj") {
+            return Role::Other;
+        }
+        let flag = FOR_LLVM.iter().copied().find(|it| self.has_prefix(it) && !self.is_usual(it));
+        lto.or(output).or(flag).map_or(Role::Compile, |flag| {
+            Role::Obstacle(format!("{}: `{flag}` is not supported", self.source().display()))
+        })
     }
 
     pub(super) fn source(&self) -> &Path {
@@ -75,10 +69,7 @@ impl Job {
     }
 
     pub(super) fn output(&self) -> &Path {
-        self.0
-            .windows(2)
-            .rfind(|pair| pair[0] == "-o")
-            .map_or(Path::new("-"), |pair| Path::new(&pair[1]))
+        Path::new(self.value("-o").unwrap_or("-".as_ref()))
     }
 
     /// The preset for its `-O`.

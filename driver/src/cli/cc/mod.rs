@@ -35,9 +35,7 @@ pub(super) fn run(
     let mode = (language == Language::Cxx).then(|| "--driver-mode=g++".into());
     let args = &Vec::from_iter(mode.into_iter().chain(args.iter().cloned()));
     let as_clang = || exec(Command::new(&clang).args(args));
-    let is_passed_on = |at: usize| at > 0 && args[at - 1].as_encoded_bytes().starts_with(b"-X");
-    let has =
-        |flag: &str| args.iter().enumerate().any(|(at, arg)| arg == flag && !is_passed_on(at));
+    let has = |wanted: &str| own_flags(args).any(|flag| flag == wanted);
     if has("--version") {
         let status = status_of(Command::new(&clang).args(args))?;
         let version = concat!("farrier ", env!("CARGO_PKG_VERSION"), "\n");
@@ -54,8 +52,8 @@ pub(super) fn run(
         Role::Obstacle(why) => Some(why.clone()),
         _ => None,
     });
-    // clang writes a compilation database only as it runs its own jobs.
-    let obstacle = obstacle.or(has("-MJ").then(|| "`-MJ` is not supported".into()));
+    let obstacle =
+        obstacle.or_else(|| database_flag(args).map(|it| format!("`{it}` is not supported")));
     if obstacle.is_some() || !roles.contains(&Role::Compile) {
         obstacle.map_or(Ok(()), |why| hand_over(why.into()).map(note))?;
         drop((folder, signal_guard));
@@ -84,6 +82,19 @@ pub(super) fn run(
         worst = worst.max(status);
     }
     Ok(worst)
+}
+
+/// The arguments, but for those that `-Xlinker` and its kin pass on.
+fn own_flags(args: &[OsString]) -> impl Iterator<Item = &OsString> {
+    let is_passed_on = |at: usize| at > 0 && args[at - 1].as_encoded_bytes().starts_with(b"-X");
+    (0..args.len()).filter(move |&at| !is_passed_on(at)).map(|at| &args[at])
+}
+
+/// A flag for a compilation database, which clang writes only as it runs its own jobs.
+fn database_flag(args: &[OsString]) -> Option<&'static str> {
+    ["-MJ", "-gen-cdb-fragment-path"].into_iter().find(|start| {
+        own_flags(args).any(|flag| flag.as_encoded_bytes().starts_with(start.as_bytes()))
+    })
 }
 
 fn compile(job: &Job, output: &Output, bitcode: &Path, registry: &Registry) -> Result<u8, Failure> {
