@@ -9,7 +9,9 @@ use std::process::Command;
 use farrier_output::Object;
 
 use super::arguments::Settings;
+use super::interrupt::SignalGuard;
 use super::{Failure, Input, Session, host};
+use crate::pipeline::Pipeline;
 
 pub(super) const PIPELINE: &str = "FARRIER_PIPELINE";
 
@@ -24,12 +26,13 @@ pub(super) fn is_strict() -> bool {
 
 /// The preset of this level, unless the environment names a pipeline.
 pub(super) fn settings(level: &str) -> Settings {
-    let pipeline = variable(PIPELINE);
-    let preset = pipeline.as_ref().and_then(|name| name.to_str()?.strip_prefix('O'));
     let mut settings = Settings::default();
-    match preset.filter(|level| ["0", "2", "3"].contains(level)) {
-        None if pipeline.is_some() => settings.pipeline = pipeline.map(Into::into),
-        named => settings.level = Some(named.unwrap_or(level).into()),
+    match variable(PIPELINE) {
+        None => settings.level = Some(level.into()),
+        Some(name) if let Some(preset) = Pipeline::presets().find(|&it| name == it) => {
+            settings.level = preset.strip_prefix('O').map(Into::into);
+        }
+        Some(file) => settings.pipeline = Some(file.into()),
     }
     settings
 }
@@ -47,6 +50,25 @@ pub(super) fn hand_over(why: Failure) -> Result<String, Failure> {
         return Err(why);
     }
     Ok(format!("farrier: {}; handing it to LLVM\n", why.message))
+}
+
+/// A temporary folder that no interrupt leaves behind.
+pub(super) struct Scratch {
+    /// First, so that it goes before the guard lets the process end.
+    folder: tempfile::TempDir,
+    _guard: SignalGuard,
+}
+
+impl Scratch {
+    pub(super) fn new(prefix: &str) -> Result<Self, Failure> {
+        let _guard = SignalGuard::acquire().ok_or_else(String::new)?;
+        let folder = tempfile::TempDir::with_prefix(prefix);
+        Ok(Self { folder: folder.map_err(Failure::with(&env::temp_dir()))?, _guard })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.folder.path()
+    }
 }
 
 /// Runs a command, which says for itself what went wrong, unless a signal ends it.

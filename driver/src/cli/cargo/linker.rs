@@ -1,18 +1,17 @@
 //! Stands between rustc and its linker, and compiles the units that are about to be linked.
 
 use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use super::flags::Flags;
 use super::own_path;
 use super::units::{UNIT_SUFFIX, Units};
-use crate::cli::interrupt::SignalGuard;
-use crate::cli::stand_in::{exec, status_of};
+use crate::cli::stand_in::{Scratch, exec, status_of};
 use crate::cli::{Failure, Output, note};
 use crate::pipeline::Registry;
 
@@ -25,9 +24,7 @@ const NOTES_FILE: &str = ".notes";
 /// Runs rustc with a link to this program for its linker. The link has the real linker's name, from
 /// which rustc guesses what kind of linker it is.
 pub(super) fn intercept(rustc: &mut Command, flags: &Flags) -> Result<u8, Failure> {
-    let _signal_guard = SignalGuard::acquire().ok_or_else(String::new)?;
-    let folder =
-        tempfile::TempDir::with_prefix(FOLDER_PREFIX).map_err(Failure::with(&env::temp_dir()))?;
+    let folder = Scratch::new(FOLDER_PREFIX)?;
     let link = folder.path().join(flags.linker().file_name().unwrap_or("cc".as_ref()));
     symlink(own_path()?, &link)
         .and_then(|()| fs::write(folder.path().join(FLAGS_FILE), flags.0.join("\0")))

@@ -6,6 +6,7 @@
 
 mod archive;
 mod config;
+mod fallback;
 mod flags;
 mod incremental;
 mod linker;

@@ -29,7 +29,7 @@ pub(super) fn run(args: &[OsString], registry: &Registry) -> Result<u8, Failure>
         return check_version(&mut rustc);
     }
     let Some(folder) = flags.output_folder() else { return exec(&mut rustc) };
-    let status = match redirect(&mut rustc, &flags)? {
+    let status = match ask_for_bitcode(&mut rustc, &flags)? {
         true => build(&mut rustc, &flags, folder, registry)?,
         false => status_of(&mut rustc)?,
     };
@@ -42,17 +42,15 @@ pub(super) fn run(args: &[OsString], registry: &Registry) -> Result<u8, Failure>
 pub(super) fn run_rustdoc(args: &[OsString]) -> Result<u8, Failure> {
     let mut rustdoc = Command::new(variable(USER_RUSTDOC).unwrap_or("rustdoc".into()));
     let flags = Flags::read(args);
-    if !flags.has("--test") {
-        return exec(rustdoc.args(args));
-    }
-    if !redirect(rustdoc.args(args), &flags)? {
+    rustdoc.args(args);
+    if !flags.has("--test") || !ask_for_bitcode(&mut rustdoc, &flags)? {
         return exec(&mut rustdoc);
     }
     linker::intercept(&mut rustdoc, &flags)
 }
 
-/// Asks for bitcode, and says whether it did. If not, LLVM compiles the whole crate.
-fn redirect(rustc: &mut Command, flags: &Flags) -> Result<bool, Failure> {
+/// Says whether it could. If not, LLVM compiles the whole crate.
+fn ask_for_bitcode(rustc: &mut Command, flags: &Flags) -> Result<bool, Failure> {
     let refuse = |what: String| {
         hand_over(format!("{}: {what} is not supported", flags.crate_name()).into()).map(note)
     };

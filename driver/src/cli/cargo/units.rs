@@ -1,21 +1,17 @@
 //! Turns a crate's codegen units from bitcode into objects, where they stand.
 
-use std::env;
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 
 use super::archive::Archive;
+use super::fallback;
 use super::flags::Flags;
 use super::incremental::Cache;
-use crate::cli::cc::clang;
-use crate::cli::interrupt::SignalGuard;
-use crate::cli::stand_in::{self, hand_over, status_of};
+use crate::cli::stand_in::{self, hand_over};
 use crate::cli::{Failure, Output, Session};
 use crate::pipeline::Registry;
 
@@ -86,9 +82,8 @@ impl<'a> Units<'a> {
             let (object, note) =
                 match stand_in::object(self.flags.crate_name().as_ref(), bitcode, &session) {
                     Ok(object) => (object, String::new()),
-                    Err(why) => {
-                        hand_over(why).and_then(|note| Ok((self.with_llvm(bitcode)?, note)))?
-                    }
+                    Err(why) => hand_over(why)
+                        .and_then(|note| Ok((fallback::compile(self.flags, bitcode)?, note)))?,
                 };
             cache.replace(name, bitcode, &object).map(|()| (object, note))
         };
@@ -98,55 +93,6 @@ impl<'a> Units<'a> {
         };
         session.end_parallel_work();
         results.into_iter().collect()
-    }
-
-    /// The linker that comes with rustc has its LLVM in it. Without that, clang must do.
-    fn with_llvm(&self, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
-        let _signal_guard = SignalGuard::acquire().ok_or_else(String::new)?;
-        let folder = tempfile::tempdir().map_err(Failure::with(&env::temp_dir()))?;
-        let (input, output) = (folder.path().join("unit.bc"), folder.path().join("unit.o"));
-        fs::write(&input, bitcode).map_err(Failure::with(&input))?;
-        let level = self.flags.level();
-        let mut command;
-        if let Some(lld) = self.rust_lld() {
-            command = Command::new(lld);
-            command.args(["-flavor", "gnu", "-r", "--threads=1", &format!("--lto-O{level}")]);
-            command.args([
-                format!("--lto-CGO{level}"),
-                format!("--lto-newpm-passes=default<O{level}>"),
-            ]);
-        } else {
-            command = Command::new(clang::find()?);
-            command.args([
-                "-c",
-                "-fPIC",
-                "-ffunction-sections",
-                "-fdata-sections",
-                &format!("-O{level}"),
-            ]);
-            command.args(
-                self.flags
-                    .target()
-                    .map(|triple| format!("--target={}", triple.replace("gc-", "-"))),
-            );
-        }
-        match status_of(command.arg(&input).arg("-o").arg(&output))? {
-            0 => fs::read(&output).map_err(Failure::with(&output)),
-            _ => {
-                Err(format!("{}: LLVM could not compile it either", self.flags.crate_name()).into())
-            }
-        }
-    }
-
-    /// rustc puts it on its linker's `PATH`.
-    fn rust_lld(&self) -> Option<PathBuf> {
-        let beside_rustc = || {
-            let mut rustc = Command::new(self.flags.program()?);
-            let output = rustc.arg("--print=target-libdir").stdin(Stdio::null()).output().ok()?;
-            let libraries = Path::new(OsStr::from_bytes(output.stdout.trim_ascii_end()));
-            Some(libraries.parent()?.join("bin/rust-lld")).filter(|it| it.is_file())
-        };
-        beside_rustc().or_else(|| farrier_toolchain::find_program("rust-lld"))
     }
 }
 

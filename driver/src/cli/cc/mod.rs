@@ -7,16 +7,15 @@ pub(super) mod clang;
 mod job;
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use job::{Job, Role};
 
-use super::interrupt::SignalGuard;
 use super::output::refuse_overwriting;
-use super::stand_in::{self, exec, hand_over, status_of};
+use super::stand_in::{self, Scratch, exec, hand_over, status_of};
 use super::{Failure, Output, Session, note};
 use crate::pipeline::Registry;
 
@@ -44,8 +43,7 @@ pub(super) fn run(
     if has("-###") {
         return as_clang();
     }
-    let signal_guard = SignalGuard::acquire().ok_or_else(String::new)?;
-    let folder = tempfile::tempdir().map_err(Failure::with(&env::temp_dir()))?;
+    let folder = Scratch::new("farrier-cc-")?;
     let plan = clang::plan(&clang, args, folder.path())?;
     let roles = Vec::from_iter(plan.jobs.iter().map(Job::role));
     let obstacle = roles.iter().find_map(|role| match role {
@@ -56,7 +54,7 @@ pub(super) fn run(
         obstacle.or_else(|| database_flag(args).map(|it| format!("`{it}` is not supported")));
     if obstacle.is_some() || !roles.contains(&Role::Compile) {
         obstacle.map_or(Ok(()), |why| hand_over(why.into()).map(note))?;
-        drop((folder, signal_guard));
+        drop(folder);
         return as_clang();
     }
     _ = std::io::stderr().write_all(if has("-v") { &plan.listing } else { &plan.warnings });
@@ -64,18 +62,7 @@ pub(super) fn run(
     let mut worst = 0;
     for (job, role) in plan.jobs.iter().zip(roles) {
         let status = match role {
-            Role::Compile => {
-                let output = Output::new(job.output());
-                refuse_overwriting([&job.source().to_owned()], std::slice::from_ref(&output))?;
-                let status = compile(job, &output, &folder.path().join("module.bc"), registry);
-                if !matches!(status, Ok(0))
-                    && job.output().is_file()
-                    && matches!(output, Output::Path(_))
-                {
-                    _ = fs::remove_file(job.output());
-                }
-                status?
-            }
+            Role::Compile => replace_object(job, &folder.path().join("module.bc"), registry)?,
             _ if worst != 0 => continue,
             _ => status_of(&mut job.command())?,
         };
@@ -95,6 +82,20 @@ fn database_flag(args: &[OsString]) -> Option<&'static str> {
     ["-MJ", "-gen-cdb-fragment-path"].into_iter().find(|start| {
         own_flags(args).any(|flag| flag.as_encoded_bytes().starts_with(start.as_bytes()))
     })
+}
+
+/// As with clang, a job that fails leaves no earlier object behind.
+fn replace_object(job: &Job, bitcode: &Path, registry: &Registry) -> Result<u8, Failure> {
+    let output = Output::new(job.output());
+    refuse_overwriting([&job.source().to_owned()], std::slice::from_ref(&output))?;
+    let status = compile(job, &output, bitcode, registry);
+    if let Output::Path(path) = &output
+        && !matches!(status, Ok(0))
+        && path.is_file()
+    {
+        _ = fs::remove_file(path);
+    }
+    status
 }
 
 fn compile(job: &Job, output: &Output, bitcode: &Path, registry: &Registry) -> Result<u8, Failure> {
