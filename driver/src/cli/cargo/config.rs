@@ -1,5 +1,5 @@
 //! Reads and overrides cargo's settings, which come from its arguments, the environment and files, in
-//! that order. What is malformed is passed over, for cargo to report.
+//! that order.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -7,68 +7,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use toml::de::{DeTable, DeValue};
+use toml::de::DeTable;
 
+use super::key::Key;
 use crate::cli::stand_in::variable;
 
-/// Those that are cargo's own, and so take `--config`.
+/// The subcommands that are cargo's own, and so take `--config`.
 #[rustfmt::skip]
 const BUILT_IN: &[&str] = &[
     "b", "bench", "build", "c", "check", "d", "doc", "install", "r", "run", "rustc", "rustdoc", "t", "test",
 ];
-
-/// How deep files may include each other.
-const MAX_DEPTH: u32 = 8;
-
-/// A path in the table `build`.
-#[derive(Clone, Copy)]
-pub(super) struct Key {
-    name: &'static str,
-    /// The first wins.
-    variables: &'static [&'static str],
-    /// A bare name is then looked for on `PATH`.
-    is_program: bool,
-}
-
-impl Key {
-    pub(super) const TARGET_FOLDER: Self =
-        Self::new("target-dir", &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"], false);
-    pub(super) const BUILD_FOLDER: Self = Self::new("build-dir", &["CARGO_BUILD_BUILD_DIR"], false);
-    pub(super) const WRAPPER: Self =
-        Self::new("rustc-wrapper", &["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"], true);
-    pub(super) const RUSTDOC: Self =
-        Self::new("rustdoc", &["RUSTDOC", "CARGO_BUILD_RUSTDOC"], true);
-
-    const fn new(name: &'static str, variables: &'static [&'static str], is_program: bool) -> Self {
-        Self { name, variables, is_program }
-    }
-
-    fn resolve(self, value: &OsStr, base: &Path) -> PathBuf {
-        let bytes = value.as_bytes();
-        let is_template = bytes.starts_with(b"{") && !self.is_program;
-        let is_bare = self.is_program && !bytes.contains(&b'/');
-        if is_template || is_bare { value.into() } else { base.join(value) }
-    }
-
-    fn in_text(self, text: &str, base: &Path) -> Option<PathBuf> {
-        let table = DeTable::parse(text).ok()?;
-        let value = table.get_ref().get("build")?.get_ref().get(self.name)?;
-        Some(self.resolve(value.get_ref().as_str()?.as_ref(), base))
-    }
-
-    fn in_file(self, path: &Path, depth: u32) -> Option<PathBuf> {
-        let (text, folder) = (fs::read_to_string(path).ok()?, path.parent()?);
-        self.in_text(&text, folder.parent().unwrap_or(folder)).or_else(|| {
-            let table = DeTable::parse(&text).ok().filter(|_| depth < MAX_DEPTH)?;
-            let included = |entry: &DeValue<'_>| {
-                let name = entry.get("path").map_or(entry, |path| path.get_ref());
-                self.in_file(&folder.join(name.as_str()?), depth + 1)
-            };
-            let entries = table.get_ref().get("include")?.get_ref().as_array()?;
-            entries.iter().rev().find_map(|entry| included(entry.get_ref()))
-        })
-    }
-}
 
 pub(super) struct Config {
     args: Vec<OsString>,
@@ -89,15 +37,19 @@ impl Config {
         self.args.first().filter(|word| word.as_bytes().starts_with(b"+"))
     }
 
-    pub(super) fn subcommand(&self) -> Option<&str> {
-        let mut words = self.args.iter().map(|word| word.to_str().unwrap_or_default());
+    fn subcommand_position(&self) -> Option<usize> {
+        let mut words = self.args.iter().map(|word| word.to_str().unwrap_or_default()).enumerate();
         loop {
             match words.next()? {
-                "--color" | "--config" | "--explain" | "-C" | "-Z" => _ = words.next(),
-                word if word.starts_with(['-', '+']) => {}
-                word => return Some(word),
+                (_, "--color" | "--config" | "--explain" | "-C" | "-Z") => _ = words.next(),
+                (_, word) if word.starts_with(['-', '+']) => {}
+                (position, _) => return Some(position),
             }
         }
+    }
+
+    pub(super) fn subcommand(&self) -> Option<&str> {
+        self.args[self.subcommand_position()?].to_str()
     }
 
     /// The current workspace's folder, in the common cases. Asking cargo takes 30 ms.
@@ -165,17 +117,21 @@ impl Config {
         found.filter(|path| !path.as_os_str().is_empty())
     }
 
+    /// Where among the arguments a `--config` for this key would win, if anywhere.
+    fn place_for(&self, key: Key) -> Option<usize> {
+        if let Some((at, _)) = self.in_args(key) {
+            return Some(at + 1);
+        }
+        // `--config` after a subcommand hides all that came before it.
+        let subcommand = self.subcommand_position()?;
+        let is_hidden = self.values("--config").any(|(at, _)| at > subcommand);
+        let is_built_in = BUILT_IN.contains(&self.subcommand()?);
+        (is_built_in && !is_hidden).then(|| usize::from(self.toolchain().is_some()))
+    }
+
     /// Prefers an argument to a variable, which build scripts and tests would inherit.
     pub(super) fn set(&mut self, key: Key, value: &Path, cargo: &mut Command) {
-        // `--config` after a subcommand hides all that came before it.
-        let is_built_in = self.subcommand().is_some_and(|name| BUILT_IN.contains(&name));
-        let last = self.values("--config").next().map(|(at, _)| at + 1);
-        let position = match last {
-            _ if let Some((at, _)) = self.in_args(key) => Some(at + 1),
-            Some(after) if after > self.subcommand_position() => None,
-            _ => is_built_in.then(|| self.toolchain().iter().len()),
-        };
-        let argument = position.zip(value.to_str());
+        let argument = self.place_for(key).zip(value.to_str());
         if let Some((at, value)) = argument {
             let quoted = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
             self.args.insert(at, format!("--config=build.{}=\"{quoted}\"", key.name).into());
@@ -183,10 +139,5 @@ impl Config {
         if argument.is_none() || key.variables.iter().any(|name| env::var_os(name).is_some()) {
             cargo.env(key.variables[0], value);
         }
-    }
-
-    fn subcommand_position(&self) -> usize {
-        let name = self.subcommand().unwrap_or_default();
-        self.args.iter().position(|word| word == name).unwrap_or(self.args.len())
     }
 }

@@ -9,6 +9,7 @@ mod config;
 mod fallback;
 mod flags;
 mod incremental;
+mod key;
 mod linker;
 mod rustc;
 mod units;
@@ -20,7 +21,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
-use config::{Config, Key};
+use config::Config;
+use key::Key;
 
 use super::Failure;
 use super::stand_in::{self, exec, variable};
