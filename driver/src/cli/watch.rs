@@ -24,13 +24,13 @@ impl<'a> Watch<'a> {
     pub(super) fn new(options: &'a Watching, registry: &'a Registry) -> Result<Self, Failure> {
         let fixed = [Stage::BUILD, Stage::TAKE, Stage::LEGALISE, Stage::GENERATE, EVERY_STAGE];
         let known = registry.passes().map(|pass| pass.name).chain(fixed);
-        match options.print_after.iter().find(|name| !known.clone().any(|it| it == *name)) {
-            Some(name) => Err(unknown("pass", name, known).into()),
-            None => {
-                let (asked, last_allowed, has_printed, times) = Default::default();
-                Ok(Self { options, registry, asked, last_allowed, has_printed, times })
-            }
+        if let Some(name) =
+            options.print_after.iter().find(|name| !known.clone().any(|it| it == *name))
+        {
+            return Err(unknown("pass", name, known).into());
         }
+        let times = Times::default();
+        Ok(Self { options, registry, asked: 0, last_allowed: None, has_printed: false, times })
     }
 
     /// None unless there is something to watch for.
@@ -61,16 +61,14 @@ impl<'a> Watch<'a> {
         let Watching { print_after, function, .. } = self.options;
         let is_allocator =
             |name: &str| self.registry.find(name).is_some_and(|pass| pass.phase == Phase::Regalloc);
-        let is_named = |name: &String| {
-            name == stage.name
-                || name == EVERY_STAGE
-                || (stage.name == Stage::GENERATE && is_allocator(name))
+        let is_named = |name: &str| {
+            name == stage.name || (stage.name == Stage::GENERATE && is_allocator(name))
         };
-        let is_chosen = function.as_ref().zip(stage.function).is_none_or(|(a, (_, b))| a == b);
         // Halfway through the module passes, `module` is not yet what they left.
         let is_early = stage.name == Stage::TAKE && stage.within.is_some();
-        let is_named = |name: &String| if is_early { name == EVERY_STAGE } else { is_named(name) };
-        is_chosen && print_after.iter().any(is_named)
+        let is_chosen = function.as_ref().zip(stage.function).is_none_or(|(a, (_, b))| a == b);
+        is_chosen
+            && print_after.iter().any(|name| name == EVERY_STAGE || (!is_early && is_named(name)))
     }
 }
 
