@@ -1,10 +1,12 @@
 //! Loads modules into this process a few definitions at a time, and links them by name.
 
+#[cfg(target_os = "linux")]
+mod gdb;
 mod host;
 mod loaded;
 mod memory;
 #[cfg(target_os = "linux")]
-mod tools;
+mod perf;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -103,12 +105,12 @@ impl Loader {
         }
         #[cfg(target_os = "linux")]
         if perf_map {
-            tools::write_perf_map(compiled, loaded.text() as u64)?;
+            perf::write_map(compiled, loaded.text() as u64)?;
         }
         let resident = Arc::new(Resident {
             #[cfg(target_os = "linux")]
             _debug_object: gdb
-                .then(|| tools::DebugObject::register(compiled, &loaded))
+                .then(|| gdb::DebugObject::register(compiled, &loaded))
                 .transpose()?,
             loaded,
             imported,
@@ -123,11 +125,11 @@ impl Loader {
     }
 }
 
-/// A module in memory. The tools forget it before its pages go.
+/// A module in memory. gdb forgets it before its pages go.
 #[derive(Debug)]
 struct Resident {
     #[cfg(target_os = "linux")]
-    _debug_object: Option<tools::DebugObject>,
+    _debug_object: Option<gdb::DebugObject>,
     loaded: Loaded,
     imported: Vec<Arc<Resident>>,
     is_constructed: AtomicBool,

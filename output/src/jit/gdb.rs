@@ -1,14 +1,9 @@
-//! Tells gdb and perf about code in memory, and takes it back when the code goes.
+//! Tells gdb about code in memory, and takes it back when the code goes.
 
-use std::fmt::Write as _;
-use std::fs::OpenOptions;
-use std::io::Write as _;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::jit::Loaded;
 use crate::link::Compiled;
 use crate::object::Object;
@@ -115,19 +110,4 @@ impl Drop for DebugObject {
         // SAFETY: it came from a box, and the list no longer has it.
         drop(unsafe { Box::from_raw(self.entry) });
     }
-}
-
-/// Adds the functions to the file in which perf looks for this process's generated code.
-pub(super) fn write_perf_map(compiled: &Compiled<'_>, text: u64) -> Result<()> {
-    let mut lines = String::new();
-    for function in compiled.functions() {
-        let (start, size) = (text + u64::from(function.offset), function.code.bytes.len());
-        let name = compiled.name(function.reloc_target);
-        _ = writeln!(lines, "{start:x} {size:x} {}", name.escape_debug());
-    }
-    let path = PathBuf::from(format!("/tmp/perf-{}.map", std::process::id()));
-    // Anyone can guess the name, and could have put a link there.
-    let file =
-        OpenOptions::new().append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(&path);
-    file.and_then(|mut file| file.write_all(lines.as_bytes())).map_err(Error::at(&path))
 }
