@@ -133,10 +133,8 @@ impl<'a> Area<'a> {
                 None => table.push_words([0]),
             }
         }
-        let start = table.size();
-        table.references.extend(self.filters.references.iter().map(|&(at, to)| (start + at, to)));
-        table.bytes.extend(self.filters.bytes);
-        table.bytes.resize(table.bytes.len().next_multiple_of(4), 0);
+        table.append(self.filters);
+        table.pad_to_word();
     }
 }
 

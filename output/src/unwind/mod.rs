@@ -44,6 +44,16 @@ impl Table {
         self.references.push((self.size(), reference));
         self.push_words([0]);
     }
+
+    fn append(&mut self, other: Self) {
+        let start = self.size();
+        self.references.extend(other.references.into_iter().map(|(at, to)| (start + at, to)));
+        self.bytes.extend(other.bytes);
+    }
+
+    fn pad_to_word(&mut self) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
+    }
 }
 
 /// The tables for one section of code.

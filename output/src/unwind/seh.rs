@@ -25,10 +25,9 @@ const FIRST_VECTOR: u16 = 17;
 pub(crate) fn tables(compiled: &Compiled<'_>) -> Result<UnwindTables> {
     let mut tables = UnwindTables::default();
     for function in compiled.functions() {
-        let Some(Table { bytes, references }) = unwind_info(compiled, function)? else { continue };
+        let Some(record) = unwind_info(compiled, function)? else { continue };
         let (start, code) = (tables.handlers.size(), function.offset);
-        tables.handlers.bytes.extend(bytes);
-        tables.handlers.references.extend(references.into_iter().map(|(at, to)| (start + at, to)));
+        tables.handlers.append(record);
         let end = code + function.code.inst_bytes;
         for field in [Reference::Code(code), Reference::Code(end), Reference::Handlers(start)] {
             tables.index.push_reference(field);
@@ -62,7 +61,7 @@ pub(crate) fn unwind_info(
         prologue.frame_pointer,
     ]);
     table.bytes.extend(codes);
-    table.bytes.resize(table.bytes.len().next_multiple_of(4), 0);
+    table.pad_to_word();
     if let Some(exceptions) = &code.exceptions {
         table.push_reference(Reference::Personality(exceptions.personality));
         lsda::add(&mut table, exceptions, code.inst_bytes, false);
