@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from targets import CACHE
+from harness import CACHE
 
 VERSIONS = {"regex": "1.13.2", "serde_json": "1.0.158", "rayon": "1.12.0"}
 

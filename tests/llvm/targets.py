@@ -1,20 +1,17 @@
 """How clang builds for each target, and how the result is linked and run."""
 
-import os
 import subprocess
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "farrier"
-RELEASE = Path(__file__).resolve().parents[2] / "target/release/farrier"
+from harness import CACHE, Command
+
 SCRIPTS = Path(__file__).resolve().parents[1] / "systems"
 LEVELS = ["O0", "O2", "O3"]
 
 # The kinds of IR: unoptimised, what LLVM's optimiser takes at -O2, and what it gives.
 FRONT_ENDS = {"O0": ["-O0"], "raw": ["-O2", "-Xclang", "-disable-llvm-passes"], "O2": ["-O2"]}
-
-Command = list[str | Path]
 
 
 @dataclass(frozen=True)
@@ -59,6 +56,8 @@ TARGETS = {
     "riscv32": Target("riscv32-linux-musl", (), ("qemu-riscv32",)),
 }
 
+WITH_GCC = [name for name, target in TARGETS.items() if target.has_gcc]
+
 # The targets for other systems, which only some scripts take, and only when asked.
 SYSTEMS = {
     name: Target(triple, flags, (str(SCRIPTS / "run"), triple))
@@ -95,28 +94,3 @@ def zig_cxx() -> list[str]:
     settings += ["PSTL_BACKEND_SERIAL", "HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE"]
     headers = zig_headers().parents[1] / "libcxx/include"
     return [f"-I{headers}", *(f"-D_LIBCPP_{it}" for it in settings)]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    status: int
-    output: bytes
-    complaint: str
-
-
-def attempt(*command: str | Path, seconds: float = 60, folder: Path | None = None) -> Outcome:
-    try:
-        done = subprocess.run(
-            command,
-            capture_output=True,
-            timeout=seconds,
-            stdin=subprocess.DEVNULL,
-            cwd=folder,
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        return Outcome(-1, b"", f"no answer in {seconds} s")
-    first_lines = done.stderr.decode(errors="replace").strip().splitlines()[:2]
-    is_windows = "x86_64-w64-mingw32" in command
-    output = done.stdout.replace(b"\r\n", b"\n") if is_windows else done.stdout
-    return Outcome(done.returncode, output, " ".join(first_lines)[:400])
