@@ -23,6 +23,7 @@ mod platform;
 mod system;
 mod value_regs;
 mod vcode;
+mod vectors;
 
 pub use abi::{
     ArgClass, ArgContext, Bank, CRules, CallingConvention, PassingRegisters, ReturnInfo, VaList,
@@ -46,4 +47,5 @@ pub use platform::{
 pub use system::System;
 pub use value_regs::ValueRegs;
 pub use vcode::{Callee, Constant};
+pub use vectors::{Widening, int_shape, moves_whole_lanes, widest_lanes};
 pub use {farrier_ir as ir, farrier_regalloc as regalloc};

@@ -1,56 +1,41 @@
-//! The helpers that copy and fill memory, for large structs that are passed by value, and for a
-//! module that defines the C library's own functions.
+//! Short copies and fills, as loads and stores.
 
-use farrier_ir::{Access, Builder, InstBuilder, IntCond, Opcode, Operations, Type, Value};
+use farrier_ir::{Access, Inst, InstBuilder, Opcode, Operations, Type, Value};
+use smallvec::SmallVec;
 
+use super::expander::{DONE, Expander};
 use super::shorthand::Shorthand;
 
-pub(super) fn copy(builder: &mut Builder) {
-    let [to, from, count] = [0, 1, 2].map(|position| builder.param(position));
-    let (forward, backward) = (builder.add_block(), builder.add_block());
-    let distance = builder.isub(to, from);
-    let would_overwrite = builder.icmp(IntCond::Ult, distance, count);
-    builder.branch(would_overwrite, (backward, &[]), (forward, &[]));
-    for (block, is_backward) in [(forward, false), (backward, true)] {
-        builder.switch_to(block);
-        each_piece(builder, count, is_backward, |builder, offset, access| {
-            let (to, from) = (builder.iadd(to, offset), builder.iadd(from, offset));
-            let piece = builder.load(builder.declarations().pointer(), from, access);
-            builder.store(to, piece, access);
-        });
-    }
-}
+/// The most accesses that take the place of a call to copy or fill. A copy holds them all in
+/// registers at once, because its ranges may overlap.
+const MAX_PIECES: u128 = 4;
 
-pub(super) fn fill(builder: &mut Builder) {
-    let [to, byte, count] = [0, 1, 2].map(|position| builder.param(position));
-    let pattern = builder.repeated_byte(builder.declarations().pointer(), byte);
-    each_piece(builder, count, false, |builder, offset, access| {
-        let to = builder.iadd(to, offset);
-        builder.store(to, pattern, access);
-    });
-}
-
-/// Covers `count` bytes with words and then single bytes, and returns.
-fn each_piece(
-    builder: &mut Builder,
-    count: Value,
-    is_backward: bool,
-    visit: impl Fn(&mut Builder, Value, Access),
-) {
-    let (word, mut remaining) = (builder.declarations().pointer(), count);
-    for ty in [word, Type::I8] {
-        let [head, body, done] = [(); 3].map(|()| builder.add_block());
-        builder.jump(head, &[remaining]);
-        builder.switch_to(head);
-        remaining = builder.add_param(head, word);
-        let fits = builder.compare(IntCond::Uge, remaining, ty.bytes().into());
-        builder.branch(fits, (body, &[]), (done, &[]));
-        builder.switch_to(body);
-        let rest = builder.with(Opcode::Isub, remaining, ty.bytes().into());
-        let offset = if is_backward { rest } else { builder.isub(count, remaining) };
-        visit(builder, offset, Access::of(ty).aligned(1));
-        builder.jump(head, &[rest]);
-        builder.switch_to(done);
+impl Expander<'_> {
+    pub(super) fn short_bulk_memory(&mut self, inst: Inst) -> Option<Value> {
+        let (to, source, bytes) = (inst.arg(0), inst.arg(1), self.bits(inst.arg(2))?);
+        if bytes == 0 {
+            return DONE;
+        }
+        let piece = match 1 << bytes.ilog2() {
+            16u128.. if self.has_vector_registers() => Type::V128,
+            size => Type::int_of_bytes(size.min(self.register.bytes().into()) as u32)?,
+        };
+        let size = u128::from(piece.bytes());
+        if bytes > MAX_PIECES * size {
+            return None;
+        }
+        // The last piece overlaps the one before it.
+        let pieces = (0..bytes.div_ceil(size))
+            .map(|index| Access::of(piece).aligned(1).at((index * size).min(bytes - size) as i32));
+        let values: SmallVec<[Value; MAX_PIECES as usize]> = if inst.op == Opcode::MemCopy {
+            pieces.clone().map(|access| self.load(piece, source, access)).collect()
+        } else {
+            let pattern = self.repeated_byte(piece, source);
+            pieces.clone().map(|_| pattern).collect()
+        };
+        for (access, value) in pieces.zip(values) {
+            self.store(to, value, access);
+        }
+        DONE
     }
-    builder.ret(&[]);
 }

@@ -89,22 +89,18 @@ impl Expander<'_> {
             self.check_conversion(inst, is_signed);
             self.convert(unchecked, to, x)
         } else if is_narrow(to) {
-            let word = self.ftosi_unchecked(Type::I32, x);
+            let word = self.convert(Ftosi, Type::I32, x);
             self.trunc(to, word)
         } else if self.has(saturating, to, &[x]) {
             self.convert(saturating, to, x)
         } else if to < self.register && self.has(Ftosi, self.register, &[x]) {
-            let long = self.ftosi_unchecked(self.register, x);
+            let long = self.convert(Ftosi, self.register, x);
             self.trunc(to, long)
         } else if self.has(Ftosi, to, &[x]) || self.has(FtosiSat, to, &[x]) {
             self.unsigned_by_signed(to, x)
         } else {
             return None;
         })
-    }
-
-    fn ftosi_unchecked(&mut self, to: Type, x: Value) -> Value {
-        self.convert(Opcode::Ftosi, to, x)
     }
 
     fn check_conversion(&mut self, inst: Inst, is_signed: bool) {
@@ -145,7 +141,7 @@ impl Expander<'_> {
         let lowered = self.with_float(Opcode::Fsub, x, middle);
         let is_large = self.compare_float(FloatCond::Ge, x, middle);
         let small = self.select(is_large, lowered, x);
-        let small = self.ftosi_unchecked(to, small);
+        let small = self.convert(Opcode::Ftosi, to, small);
         let large = self.with(Opcode::Xor, small, sign_bit(to));
         self.select(is_large, large, small)
     }

@@ -148,7 +148,7 @@ impl<'a> Expander<'a> {
         } else if inst.op == Opcode::Bitcast {
             Some(self.indirect_bitcast(inst))
         } else if !is_scalar {
-            Some(self.by_other_vectors(inst).unwrap_or_else(|| self.by_lanes(inst)))
+            Some(self.by_other_vectors(inst).unwrap_or_else(|| self.scalarise(inst)))
         } else if operand.is_float() {
             self.float(inst)
         } else if self.is_wide(operand) {

@@ -27,6 +27,7 @@ macro_rules! always_structural {
     };
 }
 
+mod atomic;
 mod bulk;
 mod convert;
 mod divide;
@@ -39,7 +40,9 @@ mod lanes;
 mod memory;
 mod narrow;
 mod returns_twice;
+mod scalarise;
 mod shorthand;
+mod slots;
 mod switch;
 mod vector;
 mod wide;

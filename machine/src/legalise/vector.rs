@@ -4,15 +4,15 @@
 //! each other: whatever a rule writes is legalised in turn.
 
 use farrier_ir::{
-    FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Shape, TypeConstraint,
+    FloatCond, Inst, InstBuilder, IntCond, Opcode, Operations, Shape, Type, TypeConstraint, Value,
 };
-use farrier_ir::{Type, Value};
 
 use super::expander::Expander;
 use super::integer::alternate;
-use super::lanes::{reads_signed, shape_of};
+use super::scalarise::reads_signed;
 use super::shorthand::{Shorthand, sign_bit};
 use super::wide::unsigned;
+use crate::vectors::{Widening, int_shape};
 
 /// When a minimum or maximum is its first operand.
 pub(super) fn chooses_first(op: Opcode) -> IntCond {
@@ -286,16 +286,16 @@ impl Expander<'_> {
 
     fn vector_extension(&mut self, inst: Inst) -> Option<Value> {
         use Opcode::*;
-        let (shape, x, is_signed) = (inst.shape, inst.arg(0), reads_signed(inst.op));
-        let first = if matches!(inst.op, VsextHigh | VuextHigh) { 8 } else { 0 };
+        let Widening { source: x, is_signed, is_high } = Widening::of(&inst)?;
+        let (shape, first) = (inst.shape, 8 * u8::from(is_high));
         let of_low = if is_signed { VsextLow } else { VuextLow };
-        if first == 8 && self.has_lanes(of_low, shape) {
+        if is_high && self.has_lanes(of_low, shape) {
             let moved = self.try_shuffle(x, x, |byte| 8 + byte % 8)?;
             return Some(self.lanewise(of_low, shape, &[moved]));
         }
         let half = shape.lane().bytes() as u8 / 2;
         let upper = match is_signed {
-            true => self.vector_signs(shape_of(8 * u32::from(half)), x)?,
+            true => self.vector_signs(int_shape(8 * u32::from(half)), x)?,
             false => self.like(x, 0),
         };
         self.try_shuffle(x, upper, |byte| {

@@ -2,9 +2,9 @@
 //!
 //! A register may be longer than 128 bits, and what lies past the current lanes is garbage.
 
-use farrier_machine::Address;
 use farrier_machine::ir::{self, Access, Opcode, Shape, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
+use farrier_machine::{Address, Widening, int_shape, widest_lanes};
 
 use super::Cx;
 use super::build::{Build, NEW};
@@ -15,11 +15,6 @@ use crate::backend::inst::Inst;
 use crate::encoder::{Lanes, Rounding, VectorOp as V, VectorOperand};
 
 const ZEROS: VectorOperand<VReg> = VectorOperand::Immediate(0);
-
-/// The integer shape with lanes of this size.
-fn shape_of(bytes: u32) -> Shape {
-    [Shape::I8x16, Shape::I16x8, Shape::I32x4, Shape::I64x2][bytes.ilog2() as usize]
-}
 
 /// A lane must be aligned, so an access of unknown alignment goes by bytes.
 fn accessed_lanes(access: Access) -> Lanes {
@@ -45,7 +40,7 @@ pub(super) fn store(cx: &mut Cx, from: VReg, at: Address, access: Access) {
 fn lane_mask(cx: &mut Cx, shape: Shape, lanes: u16) -> VReg {
     let bits = (lanes as i16).into();
     let source = V::Merge.immediate(bits).unwrap_or_else(|| VectorOperand::Scalar(cx.number(bits)));
-    splat(shape_of(shape.lane().bytes().max(2)), source).emit_mask(cx)
+    splat(int_shape(shape.lane().bits().max(16)), source).emit_mask(cx)
 }
 
 /// Clears all but the first few 32-bit lanes.
@@ -85,9 +80,9 @@ pub(super) fn lower(cx: &mut Cx, value: Value) {
             merge(shape, mask, ZEROS, gathered)
         }
         Shuffle => shuffle(cx, inst),
-        VsextLow | VuextLow | VsextHigh | VuextHigh => {
-            let first = if matches!(inst.op, VsextLow | VuextLow) { 0 } else { shape.lanes() / 2 };
-            let op = if matches!(inst.op, VsextLow | VsextHigh) { V::Sext } else { V::Zext };
+        _ if let Some(Widening { is_signed, is_high, .. }) = Widening::of(inst) => {
+            let first = if is_high { shape.lanes() / 2 } else { 0 };
+            let op = if is_signed { V::Sext } else { V::Zext };
             lanewise(op, shape, from_lane(cx, shape, x, first), VectorOperand::Nothing)
                 .early_clobber()
         }
@@ -138,7 +133,7 @@ fn reduce(cx: &mut Cx, to: VReg, inst: &ir::Inst) {
     let (shape, x, found) = (inst.shape, cx.reg(inst.arg(0)), cx.temp(Type::I32));
     if inst.op == Opcode::Bitmask {
         let mask = lanewise(V::Sle, shape, x, VectorOperand::Immediate(-1)).emit_mask(cx);
-        let holds_all = shape_of(shape.lane().bytes().max(2));
+        let holds_all = int_shape(shape.lane().bits().max(16));
         lanewise(V::ToInteger, holds_all, mask, VectorOperand::Nothing).emit(cx, found);
         keep_field(cx, to, found, 0, shape.lanes() as u8);
     } else {
@@ -161,7 +156,7 @@ fn narrow(cx: &mut Cx, inst: &ir::Inst) -> VectorBuilder {
     let mut halves = [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))];
     if !is_signed {
         let (wide, zero) =
-            (shape_of(2 * shape.lane().bytes()), VectorOperand::Scalar(cx.number(0)));
+            (int_shape(2 * shape.lane().bits()), VectorOperand::Scalar(cx.number(0)));
         halves = halves.map(|x| lanewise(V::Max, wide, x, zero).emit(cx, NEW));
     }
     let op = if is_signed { V::Clip } else { V::Clipu };
@@ -204,16 +199,6 @@ fn to_integers(cx: &mut Cx, inst: &ir::Inst) -> VectorBuilder {
     clear_from(cx, 2, low)
 }
 
-/// The widest shape whose lanes a pattern of bytes keeps whole, and the numbers of those lanes.
-fn widest_lanes(bytes: [u8; 16]) -> (Shape, Vec<u8>) {
-    let keeps = |size: u8| {
-        let is_lane = |lane: &[u8]| lane[0].is_multiple_of(size) && is_run(lane);
-        bytes.chunks(size.into()).all(is_lane)
-    };
-    let size = [8, 4, 2].into_iter().find(|&size| keeps(size)).unwrap_or(1);
-    (shape_of(size.into()), bytes.iter().step_by(size.into()).map(|byte| byte / size).collect())
-}
-
 fn is_run(numbers: &[u8]) -> bool {
     numbers.windows(2).all(|pair| pair[0] + 1 == pair[1])
 }
@@ -227,7 +212,7 @@ fn shuffle(cx: &mut Cx, inst: &ir::Inst) -> VectorBuilder {
     let inputs = [cx.reg(inst.arg(0)), cx.reg(inst.arg(1))];
     let kept = if inputs[0] == inputs[1] { 15 } else { 31 };
     let bytes = cx.inst(inst.arg(2)).bits().to_le_bytes().map(|byte| byte & kept);
-    let (shape, numbers) = widest_lanes(bytes);
+    let (shape, numbers) = widest_lanes(&bytes, 8);
     let count = numbers.len() as u8;
     let input = |number: u8| inputs[usize::from(number / count)];
     let (first, last) = (numbers[0], numbers[numbers.len() - 1]);

@@ -1,11 +1,13 @@
 //! Lane arithmetic for which SSE has no single instruction.
 
+use farrier_machine::Widening;
 use farrier_machine::ir::{self, Opcode, Shape, Type, Value};
-use farrier_machine::regalloc::VReg;
+use farrier_machine::regalloc::{Operand, VReg};
 
-use super::sse::{self, by_width};
-use super::vector::{Last, Steps, count_vector, last};
-use crate::encoder::Sse;
+use super::read_low;
+use super::sse::{self, Last, Steps, by_width, last};
+use crate::backend::inst::Inst;
+use crate::encoder::{Alu, Size, Sse};
 
 /// A shift's two forms, by a register and by an immediate, for 16, 32 and 64 bits.
 const LEFT: [(Sse, Sse); 3] =
@@ -34,6 +36,20 @@ impl Count {
             Self::Vector(count) => last(by_vector, x, count),
         }
     }
+}
+
+/// A shift count in a vector register: `value` modulo `bits`, plus `extra`.
+fn count_vector(s: &mut Steps<'_, '_>, value: Value, bits: u32, extra: i32) -> VReg {
+    let mut count = read_low(s.cx, value);
+    for (op, operand) in [(Alu::And, bits as i32 - 1), (Alu::Add, extra)] {
+        if operand != 0 {
+            let next = s.cx.temp(Type::I32);
+            let inst = Inst::AluImmediate(op, Size::Dword, operand);
+            s.cx.emit(inst, &[Operand::write(next).prefer_reuse(), count]);
+            count = Operand::read(next);
+        }
+    }
+    s.map(Sse::Movd, count.value(), 0)
 }
 
 pub(super) fn shift(s: &mut Steps<'_, '_>, inst: &ir::Inst) -> Last {
@@ -80,29 +96,14 @@ fn shift_bytes(s: &mut Steps<'_, '_>, inst: &ir::Inst, x: VReg) -> Last {
     last(Sse::Pand, s.step(count.apply(forms, x)), kept)
 }
 
-/// The vector and the `pshufd` that give the 32-bit lanes which an extension widens.
-fn widened(s: &Steps<'_, '_>, value: Value) -> Option<(Sse, Value, u8)> {
-    let inst = s.cx.inst(value);
-    let (op, order) = match inst.op {
-        _ if inst.shape != Shape::I64x2 => return None,
-        Opcode::VsextLow => (Sse::Pmuldq, 0x50),
-        Opcode::VsextHigh => (Sse::Pmuldq, 0xfa),
-        Opcode::VuextLow => (Sse::Pmuludq, 0x50),
-        Opcode::VuextHigh => (Sse::Pmuludq, 0xfa),
-        _ => return None,
-    };
-    Some((op, inst.arg(0), order))
-}
-
 pub(super) fn multiply_quadwords(s: &mut Steps<'_, '_>, inst: &ir::Inst) -> Last {
-    if let (Some(x), Some(y)) = (widened(s, inst.arg(0)), widened(s, inst.arg(1)))
-        && x.0 == y.0
-    {
-        let [left, right] = [x, y].map(|(_, value, order)| {
-            let vector = s.cx.reg(value);
-            s.map(Sse::Pshufd, vector, order)
+    if let Some(factors) = Widening::of_operands(s.cx.function, inst) {
+        // The multiplication reads the even 32-bit lanes.
+        let [x, y] = factors.map(|factor| {
+            let vector = s.cx.reg(factor.source);
+            s.map(Sse::Pshufd, vector, if factor.is_high { 0xfa } else { 0x50 })
         });
-        return last(x.0, left, right);
+        return last(if factors[0].is_signed { Sse::Pmuldq } else { Sse::Pmuludq }, x, y);
     }
     let (x, y) = (s.cx.reg(inst.arg(0)), s.cx.reg(inst.arg(1)));
     let [first, second] = [(x, y), (y, x)].map(|(upper, lower)| {

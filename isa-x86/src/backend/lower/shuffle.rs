@@ -1,22 +1,22 @@
 //! Shuffles: one instruction where there is one, else `pshufb`.
 
 use farrier_machine::ir::{self, Type};
+use farrier_machine::moves_whole_lanes;
 use farrier_machine::regalloc::VReg;
 
-use super::vector::{Last, Steps, UNPACK_HIGH, last};
+use super::sse::{Last, Steps, last};
 use crate::encoder::Sse;
 
 const UNPACK_LOW: [Sse; 4] = [Sse::Punpcklbw, Sse::Punpcklwd, Sse::Punpckldq, Sse::Punpcklqdq];
+pub(super) const UNPACK_HIGH: [Sse; 4] =
+    [Sse::Punpckhbw, Sse::Punpckhwd, Sse::Punpckhdq, Sse::Punpckhqdq];
 
 type Mask = [u8; 16];
 
 /// The mask in lanes of `16 / N` bytes, if it moves such lanes whole.
 fn lanes<const N: usize>(mask: &Mask) -> Option<[u8; N]> {
     let width = (16 / N) as u8;
-    let lanes = std::array::from_fn(|lane| mask[lane * 16 / N] / width);
-    (0..16)
-        .all(|at| mask[usize::from(at)] == lanes[usize::from(at / width)] * width + at % width)
-        .then_some(lanes)
+    moves_whole_lanes(mask, width).then(|| std::array::from_fn(|lane| mask[lane * 16 / N] / width))
 }
 
 /// Four lane numbers as the immediate of `pshufd`.

@@ -78,7 +78,65 @@ pub(super) fn on_values(cx: &mut Cx<'_>, op: Sse, to: VReg, [x, y]: [Value; 2], 
 }
 
 /// A shift by an immediate.
-pub(super) fn shift(cx: &mut Cx<'_>, op: Sse, to: VReg, x: VReg, count: u8) {
+fn shift(cx: &mut Cx<'_>, op: Sse, to: VReg, x: VReg, count: u8) {
     let inst = Inst::Sse { op, source: RegOrMem::Operand, immediate: count, commutes: false };
     cx.emit(inst, &[Operand::write(to).prefer_reuse(), Operand::read(x)]);
+}
+
+/// Writes a sequence in which every step makes a new vector.
+pub(super) struct Steps<'a, 'b> {
+    pub(super) cx: &'a mut Cx<'b>,
+}
+
+/// The last step of a sequence, which is told where its result goes.
+pub(super) enum Last {
+    Unary(Sse, Rhs, u8),
+    Binary(Sse, VReg, Rhs, u8),
+    Shift(Sse, VReg, u8),
+}
+
+pub(super) fn last(op: Sse, x: VReg, y: VReg) -> Last {
+    Last::Binary(op, x, y.into(), 0)
+}
+
+impl Steps<'_, '_> {
+    pub(super) fn finish(&mut self, to: VReg, step: Last) {
+        match step {
+            Last::Unary(op, x, immediate) => unary(self.cx, op, to, x, immediate),
+            Last::Binary(op, x, y, immediate) => binary(self.cx, op, to, x, y, immediate),
+            Last::Shift(op, x, count) => shift(self.cx, op, to, x, count),
+        }
+    }
+
+    pub(super) fn step(&mut self, step: Last) -> VReg {
+        let to = self.cx.temp(Type::V128);
+        self.finish(to, step);
+        to
+    }
+
+    pub(super) fn op(&mut self, op: Sse, x: VReg, y: VReg) -> VReg {
+        self.step(last(op, x, y))
+    }
+
+    pub(super) fn with(&mut self, op: Sse, x: VReg, y: VReg, immediate: u8) -> VReg {
+        self.step(Last::Binary(op, x, y.into(), immediate))
+    }
+
+    pub(super) fn map(&mut self, op: Sse, x: VReg, immediate: u8) -> VReg {
+        let is_shift = matches!(op.form(), Form::Shift(_));
+        self.step(if is_shift {
+            Last::Shift(op, x, immediate)
+        } else {
+            Last::Unary(op, x.into(), immediate)
+        })
+    }
+
+    /// A constant with `bits` in every lane of type `lane`.
+    pub(super) fn splat(&mut self, lane: Type, bits: u64) -> VReg {
+        self.cx.constant(Type::V128, u128::MAX / lane.mask() * (u128::from(bits) & lane.mask()))
+    }
+
+    pub(super) fn zero(&mut self) -> VReg {
+        self.splat(Type::I64, 0)
+    }
 }

@@ -6,11 +6,10 @@ use farrier_machine::ir::{
 };
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::sse::{self, binary, by_width, unary};
-use super::{Cx, Rhs, float, integer, read_low, shuffle};
+use super::sse::{self, Last, Steps, by_width, last, unary};
+use super::{Cx, Rhs, float, integer, shuffle};
 use crate::backend::X86;
-use crate::backend::inst::Inst;
-use crate::encoder::{Alu, Cond, Form, Size, Sse};
+use crate::encoder::{Cond, Size, Sse};
 
 /// The one instruction that does an operation in a shape, if there is one.
 fn single(op: Opcode, shape: Shape) -> Option<Sse> {
@@ -54,15 +53,13 @@ fn single(op: Opcode, shape: Shape) -> Option<Sse> {
 }
 
 /// The instruction for a shape's lane width, from a list for 8, 16, 32 and 64 bits.
-pub(super) fn by_lane(shape: Shape, entry: [Sse; 4]) -> Sse {
+fn by_lane(shape: Shape, entry: [Sse; 4]) -> Sse {
     entry[shape.lane().bytes().ilog2() as usize]
 }
 
 const EQUAL: [Sse; 4] = [Sse::Pcmpeqb, Sse::Pcmpeqw, Sse::Pcmpeqd, Sse::Pcmpeqq];
 const GREATER: [Sse; 4] = [Sse::Pcmpgtb, Sse::Pcmpgtw, Sse::Pcmpgtd, Sse::Pcmpgtq];
 const SUBTRACT: [Sse; 4] = [Sse::Psubb, Sse::Psubw, Sse::Psubd, Sse::Psubq];
-pub(super) const UNPACK_HIGH: [Sse; 4] =
-    [Sse::Punpckhbw, Sse::Punpckhwd, Sse::Punpckhdq, Sse::Punpckhqdq];
 
 pub(in crate::backend) fn is_native(isa: &X86, inst: &ir::Inst) -> bool {
     use Opcode::*;
@@ -82,64 +79,6 @@ pub(in crate::backend) fn is_native(isa: &X86, inst: &ir::Inst) -> bool {
         | Vfadd | Vfsub | Vfmul | Vfdiv | Vfsqrt | Vfconvert | Vsitof | Vfceil | Vffloor
         | Vftrunc | Vfnearest => single(inst.op, inst.shape).is_some(),
         scalar_opcodes!() | control_opcodes!() => unreachable!("{} is not for vectors", inst.op),
-    }
-}
-
-/// Writes a sequence in which every step makes a new vector.
-pub(super) struct Steps<'a, 'b> {
-    pub(super) cx: &'a mut Cx<'b>,
-}
-
-/// The last step of a sequence, which is told where its result goes.
-pub(super) enum Last {
-    Unary(Sse, Rhs, u8),
-    Binary(Sse, VReg, Rhs, u8),
-    Shift(Sse, VReg, u8),
-}
-
-pub(super) fn last(op: Sse, x: VReg, y: VReg) -> Last {
-    Last::Binary(op, x, y.into(), 0)
-}
-
-impl Steps<'_, '_> {
-    fn finish(&mut self, to: VReg, step: Last) {
-        match step {
-            Last::Unary(op, x, immediate) => unary(self.cx, op, to, x, immediate),
-            Last::Binary(op, x, y, immediate) => binary(self.cx, op, to, x, y, immediate),
-            Last::Shift(op, x, count) => sse::shift(self.cx, op, to, x, count),
-        }
-    }
-
-    pub(super) fn step(&mut self, step: Last) -> VReg {
-        let to = self.cx.temp(Type::V128);
-        self.finish(to, step);
-        to
-    }
-
-    pub(super) fn op(&mut self, op: Sse, x: VReg, y: VReg) -> VReg {
-        self.step(last(op, x, y))
-    }
-
-    pub(super) fn with(&mut self, op: Sse, x: VReg, y: VReg, immediate: u8) -> VReg {
-        self.step(Last::Binary(op, x, y.into(), immediate))
-    }
-
-    pub(super) fn map(&mut self, op: Sse, x: VReg, immediate: u8) -> VReg {
-        let is_shift = matches!(op.form(), Form::Shift(_));
-        self.step(if is_shift {
-            Last::Shift(op, x, immediate)
-        } else {
-            Last::Unary(op, x.into(), immediate)
-        })
-    }
-
-    /// A constant with `bits` in every lane of type `lane`.
-    pub(super) fn splat(&mut self, lane: Type, bits: u64) -> VReg {
-        self.cx.constant(Type::V128, u128::MAX / lane.mask() * (u128::from(bits) & lane.mask()))
-    }
-
-    pub(super) fn zero(&mut self) -> VReg {
-        self.splat(Type::I64, 0)
     }
 }
 
@@ -203,7 +142,9 @@ fn sequence(s: &mut Steps<'_, '_>, inst: &ir::Inst) -> Last {
         Opcode::Vfneg => last(Sse::Xorps, x, s.splat(lane, sign)),
         Opcode::Vfabs => last(Sse::Andps, x, s.splat(lane, !sign)),
         Opcode::Vineg => last(by_lane(shape, SUBTRACT), s.zero(), x),
-        Opcode::VuextHigh => last(UNPACK_HIGH[lane.bytes().ilog2() as usize - 1], x, s.zero()),
+        Opcode::VuextHigh => {
+            last(shuffle::UNPACK_HIGH[lane.bytes().ilog2() as usize - 1], x, s.zero())
+        }
         Opcode::VsextHigh => {
             let op =
                 [Sse::Pmovsxbw, Sse::Pmovsxwd, Sse::Pmovsxdq][lane.bytes().ilog2() as usize - 1];
@@ -314,18 +255,4 @@ fn to_scalar(cx: &mut Cx<'_>, value: Value, inst: &ir::Inst) {
         }
         _ => unary(cx, extract, to[0], x, lane),
     }
-}
-
-/// A shift count in a vector register: `value` modulo `bits`, plus `extra`.
-pub(super) fn count_vector(s: &mut Steps<'_, '_>, value: Value, bits: u32, extra: i32) -> VReg {
-    let mut count = read_low(s.cx, value);
-    for (op, operand) in [(Alu::And, bits as i32 - 1), (Alu::Add, extra)] {
-        if operand != 0 {
-            let next = s.cx.temp(Type::I32);
-            let inst = Inst::AluImmediate(op, Size::Dword, operand);
-            s.cx.emit(inst, &[Operand::write(next).prefer_reuse(), count]);
-            count = Operand::read(next);
-        }
-    }
-    s.map(Sse::Movd, count.value(), 0)
 }

@@ -1,5 +1,6 @@
 //! Vector operations on NEON.
 
+use farrier_machine::Widening;
 use farrier_machine::ir::{
     self, Function, IntCond, Opcode, Shape, Type, Value, control_opcodes, scalar_opcodes,
 };
@@ -24,8 +25,8 @@ fn direct(inst: &ir::Inst) -> Option<Inst> {
     let lane = lane_of(inst.shape);
     let (narrower, is_long) = (LANES[(lane as usize).saturating_sub(1)], lane == Lane::I64);
     let (binary, unary) = (|op| Inst::VectorBinary(op, lane), |op| Inst::VectorUnary(op, lane));
-    if let Some((is_signed, half)) = extension(inst.op) {
-        return Some(Inst::Widen { is_signed, lane: narrower, half });
+    if let Some(Widening { is_signed, is_high, .. }) = Widening::of(inst) {
+        return Some(Inst::Widen { is_signed, lane: narrower, half: is_high.into() });
     }
     Some(match inst.op {
         Viadd => binary(B::Vadd),
@@ -69,27 +70,15 @@ fn direct(inst: &ir::Inst) -> Option<Inst> {
     })
 }
 
-/// Whether an extension is signed, and which half it widens.
-fn extension(op: Opcode) -> Option<(bool, u8)> {
-    match op {
-        Opcode::VsextLow => Some((true, 0)),
-        Opcode::VsextHigh => Some((true, 1)),
-        Opcode::VuextLow => Some((false, 0)),
-        Opcode::VuextHigh => Some((false, 1)),
-        _ => None,
-    }
-}
-
 /// A product of two like extensions as one instruction, and what it multiplies.
 fn long_product(function: &Function, inst: &ir::Inst) -> Option<(Inst, [Value; 2])> {
-    let &[x, y] = inst.args() else { return None };
-    let (x, y) = (&function[x], &function[y]);
-    let (is_signed, half) = extension(x.op)?;
-    let matches = inst.op == Opcode::Vimul && x.op == y.op && [x.shape, y.shape] == [inst.shape; 2];
-    matches.then(|| {
-        let lane = LANES[lane_of(inst.shape) as usize - 1];
-        (Inst::MultiplyHalves { is_signed, lane, half }, [x.arg(0), y.arg(0)])
-    })
+    if inst.op != Opcode::Vimul {
+        return None;
+    }
+    let [x, y] = Widening::of_operands(function, inst).filter(|[x, y]| x.is_high == y.is_high)?;
+    let lane = LANES[lane_of(inst.shape) as usize - 1];
+    let multiply = Inst::MultiplyHalves { is_signed: x.is_signed, lane, half: x.is_high.into() };
+    Some((multiply, [x.source, y.source]))
 }
 
 fn pattern(function: &Function, shuffle: &ir::Inst) -> Option<(Pattern, [Value; 2])> {

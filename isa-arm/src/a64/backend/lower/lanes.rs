@@ -1,6 +1,7 @@
 //! Moves of lanes: into vectors, out of them and among them.
 
 use farrier_machine::Address;
+use farrier_machine::ir::Type::V128;
 use farrier_machine::ir::{Access, Inst, Opcode, Shape, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
@@ -9,8 +10,6 @@ use super::put::EmitTemplate;
 use super::{Cx, size};
 use crate::a64::encoder::*;
 use crate::shuffle::Pattern;
-
-const VECTOR: Type = Type::V128;
 
 pub(super) fn lower(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
     let (x, size) = (inst.arg(0), size(inst.shape.lane().bytes()));
@@ -73,9 +72,9 @@ pub(super) fn reduce(cx: &mut Cx<'_>, inst: &Inst) -> (VReg, bool) {
     let mut x = cx.reg(inst.arg(0));
     let (is_all, size) = (inst.op == Opcode::AllTrue, size(inst.shape.lane().bytes()));
     if is_all {
-        x = cx.make(LanesUnary::CmeqZero.op(size), VECTOR, [x]);
+        x = cx.make(LanesUnary::CmeqZero.op(size), V128, [x]);
     }
-    let folded = cx.make(LanesBinary::Umaxp.op(Size::S), VECTOR, [x, x]);
+    let folded = cx.make(LanesBinary::Umaxp.op(Size::S), V128, [x, x]);
     (cx.make(umov(Size::D, 0), Type::I64, [folded]), is_all)
 }
 
@@ -83,15 +82,15 @@ pub(super) fn reduce(cx: &mut Cx<'_>, inst: &Inst) -> (VReg, bool) {
 fn bitmask(cx: &mut Cx<'_>, to: VReg, x: Value, size: Size) {
     let bits = u32::from(size.bits());
     let weights = (0..128 / bits).map(|lane| 1 << (lane * bits + lane % 8)).sum();
-    let weights = cx.shared_constant(VECTOR, weights);
-    let signs = cx.make(LanesUnary::CmltZero.op(size), VECTOR, [x]);
-    let mut total = cx.make(Bytewise::And.op(), VECTOR, [signs, weights]);
+    let weights = cx.shared_constant(V128, weights);
+    let signs = cx.make(LanesUnary::CmltZero.op(size), V128, [x]);
+    let mut total = cx.make(Bytewise::And.op(), V128, [signs, weights]);
     match size {
-        Size::H | Size::S => total = cx.make(LanesUnary::Addv.op(size), VECTOR, [total]),
+        Size::H | Size::S => total = cx.make(LanesUnary::Addv.op(size), V128, [total]),
         // Sixteen lanes end as two bytes.
         _ => {
             for _ in 0..if size == Size::B { 3 } else { 1 } {
-                total = cx.make(LanesBinary::Addp.op(size), VECTOR, [total, total]);
+                total = cx.make(LanesBinary::Addp.op(size), V128, [total, total]);
             }
         }
     }
@@ -111,11 +110,11 @@ fn shuffle(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         let numbers = bytes.map(|byte| if is_from_table(byte) { byte % 16 } else { u8::MAX });
         let is_needed =
             bytes.into_iter().any(is_from_table) && cx.function.as_constant(table) != Some(0);
-        ([cx.reg(table), cx.shared_constant(VECTOR, u128::from_le_bytes(numbers))], is_needed)
+        ([cx.reg(table), cx.shared_constant(V128, u128::from_le_bytes(numbers))], is_needed)
     };
     match (lookup(cx, 0), lookup(cx, 1)) {
         ((first, true), (second, true)) if !is_same => {
-            let partial = cx.make(Bytewise::Tbl.op(), VECTOR, first);
+            let partial = cx.make(Bytewise::Tbl.op(), V128, first);
             cx.put_tied(Bytewise::Tbx.op(), to, partial, second);
         }
         ((only, true), _) | (_, (only, _)) => cx.put(Bytewise::Tbl.op(), to, only),

@@ -1,16 +1,15 @@
 //! Vector arithmetic.
 
-use farrier_machine::expanded_conditions;
+use farrier_machine::ir::Type::V128;
 use farrier_machine::ir::{
     FloatCond, Inst, IntCond, Opcode, Shape, Type, Value, control_opcodes, scalar_opcodes,
 };
 use farrier_machine::regalloc::VReg;
+use farrier_machine::{Widening, expanded_conditions};
 
 use super::put::{EmitTemplate, ZERO_INPUT};
 use super::{Cx, in_range, precision, size};
 use crate::a64::encoder::*;
-
-const VECTOR: Type = Type::V128;
 
 fn lane_size(shape: Shape) -> Size {
     size(shape.lane().bytes())
@@ -54,17 +53,17 @@ pub(super) fn lower(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         Vfpmin | Vfpmax => {
             let y = inst.arg(1);
             let greater = FloatLanesBinary::Fcmgt.op(precision(inst.shape.lane()));
-            let mask = cx.make(greater, VECTOR, if inst.op == Vfpmin { [x, y] } else { [y, x] });
+            let mask = cx.make(greater, V128, if inst.op == Vfpmin { [x, y] } else { [y, x] });
             cx.put_tied(Bytewise::Bsl.op(), to, mask, [y, x]);
         }
         Vdot => {
             let products = [Half::Lower, Half::Upper]
-                .map(|half| cx.make(LanesLong::Smull.op(Size::H, half), VECTOR, [x, inst.arg(1)]));
+                .map(|half| cx.make(LanesLong::Smull.op(Size::H, half), V128, [x, inst.arg(1)]));
             cx.put(LanesBinary::Addp.op(Size::S), to, products);
         }
         Vsnarrow | Vunarrow => {
             let op = if inst.op == Vsnarrow { LanesNarrow::Sqxtn } else { LanesNarrow::Sqxtun };
-            let lower = cx.make(op.op(lane_size(inst.shape), Half::Lower), VECTOR, [x]);
+            let lower = cx.make(op.op(lane_size(inst.shape), Half::Lower), V128, [x]);
             cx.put_tied(op.op(lane_size(inst.shape), Half::Upper), to, lower, [inst.arg(1)]);
         }
         _ => convert_doubles(cx, to, inst),
@@ -117,9 +116,9 @@ fn direct(inst: &Inst) -> Option<Template> {
         VftosiSat if size == Size::S => F1::Fcvtzs.op(precision).into(),
         VftouiSat if size == Size::S => F1::Fcvtzu.op(precision).into(),
         _ => {
-            let Widening { half, is_signed, .. } = Widening::of(inst, inst.shape)?;
-            let op = if is_signed { LanesWiden::Sshll } else { LanesWiden::Ushll };
-            op.op(narrow(inst.shape), half, 0).into()
+            let widening = Widening::of(inst)?;
+            let op = if widening.is_signed { LanesWiden::Sshll } else { LanesWiden::Ushll };
+            op.op(narrow(inst.shape), half(widening), 0).into()
         }
     })
 }
@@ -135,42 +134,23 @@ fn convert_doubles(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         Opcode::VftouiSat => (Fcvtzu.op(double), Uqxtn.op(Size::S, half)),
         op => unreachable!("{op} is neither native nor lowered here"),
     };
-    let between = cx.make(first, VECTOR, [inst.arg(0)]);
+    let between = cx.make(first, V128, [inst.arg(0)]);
     cx.put(second, to, [between]);
 }
 
-/// An extension of half of a vector's lanes.
-#[derive(Clone, Copy)]
-struct Widening {
-    source: Value,
-    half: Half,
-    is_signed: bool,
+fn half(widening: Widening) -> Half {
+    if widening.is_high { Half::Upper } else { Half::Lower }
 }
 
-impl Widening {
-    fn of(inst: &Inst, shape: Shape) -> Option<Self> {
-        let (half, is_signed) = match inst.op {
-            Opcode::VsextLow => (Half::Lower, true),
-            Opcode::VsextHigh => (Half::Upper, true),
-            Opcode::VuextLow => (Half::Lower, false),
-            Opcode::VuextHigh => (Half::Upper, false),
-            _ => return None,
-        };
-        (inst.shape == shape).then(|| Self { source: inst.arg(0), half, is_signed })
-    }
-
-    /// The unsigned or the signed one of two instructions, widening as this does.
-    fn op(self, ops: [LanesLong; 2], shape: Shape) -> Op<V, V, V> {
-        ops[usize::from(self.is_signed)].op(narrow(shape), self.half)
-    }
+/// The unsigned or the signed one of two instructions, whichever widens in this way to `shape`.
+fn widening_op(ops: [LanesLong; 2], widening: Widening, shape: Shape) -> Op<V, V, V> {
+    ops[usize::from(widening.is_signed)].op(narrow(shape), half(widening))
 }
 
 /// The instruction and inputs for an operation on two operands that are widened alike.
 fn long(cx: &Cx<'_>, inst: &Inst, ops: [LanesLong; 2]) -> Option<(Op<V, V, V>, [Value; 2])> {
-    let widening = |position| Widening::of(cx.inst(inst.arg(position)), inst.shape);
-    let (x, y) = (widening(0)?, widening(1)?);
-    let are_alike = (x.half, x.is_signed) == (y.half, y.is_signed);
-    are_alike.then(|| (x.op(ops, inst.shape), [x.source, y.source]))
+    let [x, y] = Widening::of_operands(cx.function, inst)?;
+    (x.is_high == y.is_high).then(|| (widening_op(ops, x, inst.shape), [x.source, y.source]))
 }
 
 fn sum(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
@@ -214,8 +194,8 @@ fn accumulate(cx: &mut Cx<'_>, to: VReg, sum: &Inst, rest: Value, term: Value) -
             cx.put_tied(op.op(lane_size(shape), count), to, rest, [inst.arg(0)]);
         }
         _ => {
-            let Some(term) = Widening::of(inst, shape) else { return false };
-            let op = term.op(if is_add { [Uaddw, Saddw] } else { [Usubw, Ssubw] }, shape);
+            let Some(term) = Widening::of(inst) else { return false };
+            let op = widening_op(if is_add { [Uaddw, Saddw] } else { [Usubw, Ssubw] }, term, shape);
             cx.put(op, to, [rest, term.source]);
         }
     }
@@ -231,12 +211,12 @@ fn product(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         return cx.put(LanesBinary::Mul.op(lane_size(inst.shape)), to, [x, y]);
     }
     // From 32-bit halves: the two cross products, shifted up, plus the product of the low ones.
-    let exchanged = cx.make(LanesUnary::Rev64.op(Size::S), VECTOR, [y]);
-    let cross = cx.make(LanesBinary::Mul.op(Size::S), VECTOR, [x, exchanged]);
-    let cross = cx.make(LanesUnary::Uaddlp.op(Size::S), VECTOR, [cross]);
-    let high = cx.make(LanesShift::Shl.op(Size::D, 32), VECTOR, [cross]);
+    let exchanged = cx.make(LanesUnary::Rev64.op(Size::S), V128, [y]);
+    let cross = cx.make(LanesBinary::Mul.op(Size::S), V128, [x, exchanged]);
+    let cross = cx.make(LanesUnary::Uaddlp.op(Size::S), V128, [cross]);
+    let high = cx.make(LanesShift::Shl.op(Size::D, 32), V128, [cross]);
     let lows =
-        [x, y].map(|factor| cx.make(LanesNarrow::Xtn.op(Size::S, Half::Lower), VECTOR, [factor]));
+        [x, y].map(|factor| cx.make(LanesNarrow::Xtn.op(Size::S, Half::Lower), V128, [factor]));
     cx.put_tied(LanesLong::Umlal.op(Size::S, Half::Lower), to, high, lows);
 }
 
@@ -257,7 +237,7 @@ fn shift(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
         count = cx.make(Sum::Sub.shifted(Width::W, Shift::NONE), Type::I32, [ZERO_INPUT, count]);
     }
     // Only the lowest byte of each lane counts.
-    let counts = cx.make(dup(Size::B), VECTOR, [count]);
+    let counts = cx.make(dup(Size::B), V128, [count]);
     cx.put(by_lanes.op(size), to, [x, counts]);
 }
 
@@ -302,7 +282,7 @@ fn compare_floats(cx: &mut Cx<'_>, to: VReg, inst: &Inst) {
 }
 
 fn put_inverse(cx: &mut Cx<'_>, op: Op<V, V, V>, to: VReg, inputs: [Value; 2]) {
-    let inverse = cx.make(op, VECTOR, inputs);
+    let inverse = cx.make(op, V128, inputs);
     cx.put(LanesUnary::Not.op(Size::B), to, [inverse]);
 }
 
