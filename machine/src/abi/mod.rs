@@ -1,15 +1,15 @@
 //! Calling conventions, as rules that an ISA states and shared code follows.
 
+mod assign;
 mod c_rules;
 mod layout;
 mod va_arg;
 
+pub(crate) use assign::home_bytes;
 pub use c_rules::{ArgClass, ArgContext, Bank, CRules, VaList, homogeneous_floats};
 use farrier_ir::{Convention, Type};
 use farrier_regalloc::{Reg, Units};
-pub(crate) use layout::{
-    ArgLocation, Layout, Layouts, PassMode, Passing, StructLocation, home_bytes,
-};
+pub(crate) use layout::{ArgLocation, Layout, Layouts, PassMode, Passing, StructLocation};
 pub(crate) use va_arg::{FLOAT_SAVE_BYTES, expand_va_args};
 
 /// What a target other than x86 is said to lack.

@@ -6,7 +6,7 @@ use farrier_ir::{
 };
 use farrier_passes::{Analyses, Outcome};
 
-use super::layout::stack_align;
+use super::assign::stack_align;
 use super::{ArgClass, ArgContext, Bank, VaList, WideRule};
 use crate::isa::Isa;
 
