@@ -11,6 +11,7 @@ mod backend;
 mod buffer;
 mod code;
 mod debug;
+mod elf;
 mod emit;
 mod frame;
 mod isa;
@@ -33,6 +34,7 @@ pub use backend::{Backend, Error, Features, Generator, Listing, LoweringOptions,
 pub use buffer::{Buffer, Label, LabelUse};
 pub use code::{CheckedCall, Code, Exceptions, RelocTarget, Relocation, Unwind};
 pub use debug::{DebugCode, Origin, Piece, VariableRange};
+pub use elf::elf_attributes;
 pub use emit::{Emitter, JumpTable, RealAddress};
 pub use farrier_passes::possible_bits;
 pub use frame::{Area, Frame};

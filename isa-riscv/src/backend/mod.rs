@@ -180,7 +180,7 @@ impl Isa for RiscV {
     }
 
     fn platform(&self) -> Platform {
-        platform::describe(self)
+        platform::platform(self)
     }
 
     fn alignment(&self) -> (u32, u32) {

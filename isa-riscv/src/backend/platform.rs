@@ -1,7 +1,7 @@
 //! The ELF psABI, and the ways in which code refers to a symbol: always `auipc` and then one whole
 //! instruction with the low twelve bits.
 
-use farrier_machine::{ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind};
+use farrier_machine::{ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind, elf_attributes};
 
 use super::RiscV;
 use crate::encoder::Imm12;
@@ -24,7 +24,7 @@ const R_RISCV_32_PCREL: u32 = 57;
 /// `auipc t1, 0; ld t1, 16(t1); jr t1`, and padding.
 const VENEER: &[u8] = &[0x17, 0x03, 0, 0, 0x03, 0x33, 0x03, 0x01, 0x02, 0x83, 0, 0, 0, 0, 0, 0];
 
-pub(super) fn describe(isa: &RiscV) -> Platform {
+pub(super) fn platform(isa: &RiscV) -> Platform {
     Platform {
         elf_machine: EM_RISCV,
         elf_flags: EF_RISCV_RVC | EF_RISCV_FLOAT_ABI_DOUBLE,
@@ -55,20 +55,14 @@ fn attributes(isa: &RiscV) -> Vec<u8> {
     ] {
         arch.extend(is_on.then_some(extension));
     }
-    let (file_tag, stack_align_tag, arch_tag) = (1, 4, 5);
-    let tags = [&[stack_align_tag, 16, arch_tag], arch.as_bytes(), &[0]].concat();
-    let file = [&[file_tag][..], &(5 + tags.len() as u32).to_le_bytes(), &tags].concat();
-    [&b"A"[..], &(10 + file.len() as u32).to_le_bytes(), b"riscv\0", &file].concat()
-}
-
-const fn relocation(offset: u8, kind: u32, symbol: ElfSymbol) -> ElfRelocation {
-    ElfRelocation { offset, kind, addend: 0, symbol }
+    let (stack_align_tag, arch_tag) = (4, 5);
+    elf_attributes("riscv", &[&[stack_align_tag, 16, arch_tag], arch.as_bytes(), &[0]].concat())
 }
 
 const fn pair(high: u32) -> [ElfRelocation; 2] {
     [
-        relocation(0, high, ElfSymbol::RelocTarget),
-        relocation(4, R_RISCV_PCREL_LO12_I, ElfSymbol::Place),
+        ElfRelocation::at(0, high),
+        ElfRelocation { symbol: ElfSymbol::Place, ..ElfRelocation::at(4, R_RISCV_PCREL_LO12_I) },
     ]
 }
 
@@ -76,13 +70,13 @@ pub(super) static INITIAL_EXEC: RelocKind = RelocKind::thread_local(&pair(R_RISC
 pub(super) static GENERAL_DYNAMIC: RelocKind = RelocKind::thread_local(&pair(R_RISCV_TLS_GD_HI20));
 
 /// The relocations of one width.
-pub(super) struct Kinds {
+pub(super) struct RelocKinds {
     pub(super) call: RelocKind,
     pub(super) direct: RelocKind,
     pub(super) got: RelocKind,
 }
 
-impl Kinds {
+impl RelocKinds {
     pub(super) fn of(isa: &RiscV) -> &'static Self {
         if isa.is_64() {
             &const { Self::new(patch::<false>) }
@@ -92,7 +86,7 @@ impl Kinds {
     }
 
     const fn new(patch: fn(&mut [u8], u64, u64) -> bool) -> Self {
-        const CALL: &[ElfRelocation] = &[relocation(0, R_RISCV_CALL_PLT, ElfSymbol::RelocTarget)];
+        const CALL: &[ElfRelocation] = &[ElfRelocation::at(0, R_RISCV_CALL_PLT)];
         const DIRECT: &[ElfRelocation] = &pair(R_RISCV_PCREL_HI20);
         const GOT: &[ElfRelocation] = &pair(R_RISCV_GOT_HI20);
         Self {

@@ -1,6 +1,6 @@
 //! The ELF ABI, and the ways in which code refers to symbols. Addends stand in the code.
 
-use farrier_machine::{ElfRelocation, ElfSymbol, Platform, RelocClass, RelocKind};
+use farrier_machine::{ElfRelocation, Platform, RelocClass, RelocKind, elf_attributes};
 
 use crate::a32::encoder::{self as a32, Alu, Gpr, Transfer, Word};
 
@@ -57,16 +57,7 @@ fn attributes(has_divide: bool) -> Vec<u8> {
         [34, 1],                        // Accesses may be unaligned.
         [44, 2 * u8::from(has_divide)], // Division may be used.
     ];
-    // Each length counts itself, and the file's also counts the tag before it.
-    let sized = |counted_before: usize, contents: &[u8]| {
-        [&((counted_before + 4 + contents.len()) as u32).to_le_bytes(), contents].concat()
-    };
-    let vendor = [b"aeabi\0\x01", &sized(1, tags.as_flattened())[..]].concat();
-    [b"A", &sized(0, &vendor)[..]].concat()
-}
-
-const fn at(offset: u8, kind: u32) -> ElfRelocation {
-    ElfRelocation { offset, kind, addend: 0, symbol: ElfSymbol::RelocTarget }
+    elf_attributes("aeabi", tags.as_flattened())
 }
 
 /// Addresses wrap at 32 bits, so every distance has a value.
@@ -80,19 +71,21 @@ fn overwrite(code: &mut [u8], words: impl IntoIterator<Item = Word>) -> bool {
 }
 
 /// `bl`, which becomes `blx` for a Thumb function: one whose address is odd.
-pub(super) static CALL: RelocKind =
-    RelocKind::new(RelocClass::Call, &[at(0, R_ARM_CALL)], |code, place, address| {
-        match distance(place, address) {
-            distance if distance % 2 == 0 => overwrite(code, a32::branch(true, distance)),
-            distance => overwrite(code, a32::call_thumb(distance & !1)),
-        }
-    });
+pub(super) static CALL: RelocKind = RelocKind::new(
+    RelocClass::Call,
+    &[ElfRelocation::at(0, R_ARM_CALL)],
+    |code, place, address| match distance(place, address) {
+        distance if distance % 2 == 0 => overwrite(code, a32::branch(true, distance)),
+        distance => overwrite(code, a32::call_thumb(distance & !1)),
+    },
+);
 
 /// `b`. A Thumb function is out of its reach, and gets a veneer.
-pub(super) static JUMP: RelocKind =
-    RelocKind::new(RelocClass::Call, &[at(0, R_ARM_JUMP24)], |code, place, address| {
-        overwrite(code, a32::branch(false, distance(place, address)))
-    });
+pub(super) static JUMP: RelocKind = RelocKind::new(
+    RelocClass::Call,
+    &[ElfRelocation::at(0, R_ARM_JUMP24)],
+    |code, place, address| overwrite(code, a32::branch(false, distance(place, address))),
+);
 
 /// The address at this distance from the first instruction. For a linker the distance is 0, and
 /// each half holds its own addend.
@@ -106,7 +99,7 @@ pub(super) fn relative_address(to: Gpr, distance: Option<i32>) -> [Word; 3] {
 
 pub(super) static RELATIVE: RelocKind = RelocKind::new(
     RelocClass::Direct,
-    &[at(0, R_ARM_MOVW_PREL_NC), at(4, R_ARM_MOVT_PREL)],
+    &[ElfRelocation::at(0, R_ARM_MOVW_PREL_NC), ElfRelocation::at(4, R_ARM_MOVT_PREL)],
     |code, place, address| {
         overwrite(code, relative_address(Gpr::new(code[1] >> 4), Some(distance(place, address))))
     },
@@ -127,18 +120,23 @@ pub(super) fn got_entry(to: Gpr) -> [Word; 4] {
     with_literal(to, a32::transfer_indexed(Transfer::Ldr, to, Gpr::PC, to, 0).expect("no shift"))
 }
 
-pub(super) static GOT: RelocKind =
-    RelocKind::new(RelocClass::Got, &[at(LITERAL, R_ARM_GOT_PREL)], |code, place, address| {
+pub(super) static GOT: RelocKind = RelocKind::new(
+    RelocClass::Got,
+    &[ElfRelocation::at(LITERAL, R_ARM_GOT_PREL)],
+    |code, place, address| {
         let distance = distance(place + u64::from(LITERAL), address);
         overwrite(&mut code[LITERAL.into()..], [Word(distance as u32)])
-    });
+    },
+);
 
-pub(super) static INITIAL_EXEC: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_IE32)]);
+pub(super) static INITIAL_EXEC: RelocKind =
+    RelocKind::thread_local(&[ElfRelocation::at(LITERAL, R_ARM_TLS_IE32)]);
 pub(super) static GENERAL_DYNAMIC: RelocKind =
-    RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_GD32)]);
+    RelocKind::thread_local(&[ElfRelocation::at(LITERAL, R_ARM_TLS_GD32)]);
 pub(super) static LOCAL_DYNAMIC: RelocKind =
-    RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_LDM32)]);
-pub(super) static TLS_OFFSET: RelocKind = RelocKind::thread_local(&[at(LITERAL, R_ARM_TLS_LDO32)]);
+    RelocKind::thread_local(&[ElfRelocation::at(LITERAL, R_ARM_TLS_LDM32)]);
+pub(super) static TLS_OFFSET: RelocKind =
+    RelocKind::thread_local(&[ElfRelocation::at(LITERAL, R_ARM_TLS_LDO32)]);
 
 #[cfg(test)]
 mod tests {

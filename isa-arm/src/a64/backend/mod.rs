@@ -4,6 +4,7 @@ mod abi;
 mod encode;
 mod inst;
 mod lower;
+mod platform;
 
 use farrier_machine::ir::{
     self, Access, AccessKind, AddressMode, Convention, Function, Opcode, Type, Value,
@@ -101,7 +102,7 @@ impl Isa for Aarch64 {
     }
 
     fn platform(&self) -> Platform {
-        encode::PLATFORM
+        platform::PLATFORM
     }
 
     #[inline]

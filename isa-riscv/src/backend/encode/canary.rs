@@ -4,12 +4,12 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{Label, RelocTarget};
 
 use super::{Assemble, Out, Reference, T0, T1, load, register, symbols, whole_access};
-use crate::backend::platform::Kinds;
+use crate::backend::platform::RelocKinds;
 use crate::encoder::Op;
 
 /// Into `t0`. `op` loads a word.
 fn load_guard(e: &mut Out, op: Op) {
-    symbols::relocated(e, (&Kinds::of(e.isa).got, RelocTarget::STACK_GUARD), op, T0, T0);
+    symbols::relocated(e, &RelocKinds::of(e.isa).got, RelocTarget::STACK_GUARD, op, T0, T0);
     e.with(op, T0, T0, 0);
 }
 

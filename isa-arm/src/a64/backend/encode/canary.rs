@@ -7,11 +7,12 @@ use farrier_machine::{Encoding, Label, RelocTarget};
 use super::{Out, Reference, in_range, put, symbols};
 use crate::a64::backend::Aarch64;
 use crate::a64::backend::abi::{LINK, SCRATCH};
+use crate::a64::backend::platform::GOT;
 use crate::a64::encoder::*;
 use crate::condition::Cond;
 
 fn load_guard(e: &mut Out<'_>) {
-    symbols::got_entry(e, LINK, RelocTarget::STACK_GUARD);
+    symbols::relocated(e, LINK, &GOT, RelocTarget::STACK_GUARD);
     put(e, in_range(Transfer::LdrX.offset(0)).encode(LINK, LINK));
 }
 

@@ -20,7 +20,6 @@ pub(super) use labels::Reference;
 use memory::Exclusive;
 pub(super) use peephole::PeepholeState;
 use peephole::{Reusable, put_once};
-pub(super) use symbols::PLATFORM;
 
 use super::Aarch64;
 use super::abi::{LINK, SCRATCH, SECOND_SCRATCH, SP, number};
