@@ -36,7 +36,7 @@ pub(super) fn name(reg: Reg) -> String {
     }
 }
 
-pub(super) fn file(width: Width, reserves_frame_pointer: bool) -> RegisterFile {
+pub(super) fn register_file(width: Width, reserves_frame_pointer: bool) -> RegisterFile {
     fn class(class: Class, slot_bytes: u32, order: impl Iterator<Item = u8>) -> ClassInfo {
         let registers = order.map(|number| (number, 1 << number)).collect();
         ClassInfo { bank: class.0, slot_bytes, registers }

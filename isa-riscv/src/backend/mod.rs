@@ -13,8 +13,10 @@ use farrier_machine::ir::{
     self, Access, AddressMode, Aggregate, Convention, Function, Opcode, Type, Value, int_types,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile};
-use farrier_machine::{ArgClass, System, VECTOR, WideRule, backend};
-use farrier_machine::{ArgContext, CRules, CallingConvention, Features, Isa, Platform, Target};
+use farrier_machine::{
+    ArgClass, ArgContext, CRules, CallingConvention, Features, Isa, Platform, System, Target,
+    VECTOR, WideRule, backend,
+};
 
 use crate::encoder::{Imm12, Lanes, Op, Width};
 
@@ -75,7 +77,7 @@ impl RiscV {
             has_zba,
             has_zbb,
             has_zbs,
-            registers: [false, true].map(|is_framed| abi::file(width, is_framed)),
+            registers: [false, true].map(|reserved| abi::register_file(width, reserved)),
             c: abi::convention(Convention::C),
             fast: abi::convention(Convention::Fast),
         }
@@ -107,7 +109,7 @@ impl RiscV {
 
 impl Isa for RiscV {
     type Inst = inst::Inst;
-    type LabelUse = encode::Reference;
+    type LabelUse = encode::LabelUse;
     /// The vector lanes that are current.
     type State = Option<Lanes>;
 

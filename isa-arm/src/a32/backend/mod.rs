@@ -46,7 +46,7 @@ struct Arm32 {
     system: System,
     has_divide: bool,
     /// With and without the frame pointer.
-    files: [RegisterFile; 2],
+    registers: [RegisterFile; 2],
     /// The Q registers that are made of S registers. It is the same in both files.
     low_vectors: Subset,
     c: CallingConvention,
@@ -55,10 +55,10 @@ struct Arm32 {
 
 impl Arm32 {
     fn new(system: System, features: Features) -> Self {
-        let mut files = [false, true].map(abi::register_file);
-        let [low_vectors, _] = files.each_mut().map(|file| file.add_subset(0xff));
+        let mut registers = [false, true].map(abi::register_file);
+        let [low_vectors, _] = registers.each_mut().map(|file| file.add_subset(0xff));
         let (c, fast) = (abi::convention(Convention::C), abi::convention(Convention::Fast));
-        Self { system, has_divide: features.has(DIVIDE), files, low_vectors, c, fast }
+        Self { system, has_divide: features.has(DIVIDE), registers, low_vectors, c, fast }
     }
 }
 
@@ -102,7 +102,7 @@ impl Isa for Arm32 {
 
     #[inline]
     fn registers(&self, reserves_frame_pointer: bool) -> &RegisterFile {
-        &self.files[usize::from(reserves_frame_pointer)]
+        &self.registers[usize::from(reserves_frame_pointer)]
     }
 
     #[inline]

@@ -71,7 +71,7 @@ impl Variant {
         Self { reserved: 0, wide: WideRule::EvenPair, c_rules }
     }
 
-    pub(super) fn file(&self, reserves_frame_pointer: bool) -> RegisterFile {
+    pub(super) fn register_file(&self, reserves_frame_pointer: bool) -> RegisterFile {
         let reserved = self.reserved | u32::from(reserves_frame_pointer) << FP.number();
         let integers = (0..16).chain(18..31).filter(|&at| reserved >> at & 1 == 0);
         let vectors = |slot_bytes, halves: u64| {

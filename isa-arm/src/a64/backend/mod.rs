@@ -8,16 +8,15 @@ mod platform;
 
 use farrier_machine::ir::{
     self, Access, AccessKind, AddressMode, Convention, Function, Opcode, Type, Value,
-    vector_opcodes,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile};
 use farrier_machine::{
     ArgClass, ArgContext, CRules, CallingConvention, FLOAT, Features, INT, Isa, Platform, System,
-    Target, backend, homogeneous_floats, shared_opcodes,
+    Target, backend, homogeneous_floats,
 };
 
 use abi::{FP, LINK, SP, ZERO};
-use encode::{PeepholeState, Reference};
+use encode::{LabelUse, PeepholeState};
 use inst::Inst;
 use lower::transfer;
 
@@ -30,7 +29,7 @@ pub(crate) const TARGET: Target = Target {
         let variant = abi::Variant::of(system);
         backend(Aarch64 {
             system,
-            files: [false, true].map(|is_framed| variant.file(is_framed)),
+            registers: [false, true].map(|reserved| variant.register_file(reserved)),
             c: variant.convention(Convention::C),
             fast: variant.convention(Convention::Fast),
             c_rules: variant.c_rules,
@@ -40,7 +39,7 @@ pub(crate) const TARGET: Target = Target {
 
 struct Aarch64 {
     system: System,
-    files: [RegisterFile; 2],
+    registers: [RegisterFile; 2],
     c: CallingConvention,
     fast: CallingConvention,
     c_rules: CRules,
@@ -48,7 +47,7 @@ struct Aarch64 {
 
 impl Isa for Aarch64 {
     type Inst = Inst;
-    type LabelUse = Reference;
+    type LabelUse = LabelUse;
     type State = PeepholeState;
 
     const WIDENING: Opcode = Opcode::Uext;
@@ -77,7 +76,7 @@ impl Isa for Aarch64 {
 
     #[inline]
     fn registers(&self, reserves_frame_pointer: bool) -> &RegisterFile {
-        &self.files[usize::from(reserves_frame_pointer)]
+        &self.registers[usize::from(reserves_frame_pointer)]
     }
 
     #[inline]
@@ -131,34 +130,7 @@ impl Isa for Aarch64 {
 
     #[inline]
     fn is_native(&self, function: &Function, inst: &ir::Inst) -> bool {
-        use Opcode::*;
-        let is_constant = |position| function.as_constant(inst.arg(position)).is_some();
-        let has_wide_operand = || function.ty(inst.arg(0)) == Type::I128;
-        match inst.op {
-            Iadd | Isub | Icmp => true,
-            _ if inst.ty == Type::I128 => false,
-            Umulhi | Smulhi => inst.ty == Type::I64,
-            Rotl => is_constant(1),
-            Fshl | Fshr => is_constant(2),
-            UmulOverflows | SmulOverflows | X87 => false,
-            UaddOverflows | SaddOverflows | SsubOverflows | Sitof | Uitof | Bitcast => {
-                !has_wide_operand()
-            }
-            Ftosi | Ftoui => !inst.may_trap(),
-            Imul | And | Or | Xor | Udiv | Urem | Sdiv | Srem | Shl | Ushr | Sshr | Rotr | Clz
-            | Ctz | Popcnt | Bswap | Uext | Sext | Fadd | Fsub | Fmul | Fdiv | Fma | Fmin
-            | Fmax | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest
-            | Fcmp | Fconvert | FtosiSat | FtouiSat | Load | LoadSigned | Store | AtomicAdd
-            | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => true,
-            Trunc
-            | Fence
-            | Prefetch
-            | StackAlloc
-            | StackSave
-            | StackRestore
-            | shared_opcodes!() => true,
-            vector_opcodes!() => lower::is_native_vector(inst),
-        }
+        lower::is_native(function, inst)
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Label, RelocTarget};
 
-use super::{Assemble, Out, Reference, T0, T1, load, register, symbols, whole_access};
+use super::{Assemble, LabelUse, Out, T0, T1, load, register, symbols, whole_access};
 use crate::backend::platform::RelocKinds;
 use crate::encoder::Op;
 
@@ -23,5 +23,5 @@ pub(super) fn check(e: &mut Out, (base, offset): (Reg, i32), failure: Label) {
     let (load_word, _) = whole_access(e.isa, base);
     load_guard(e, load_word);
     load(e, load_word, T1, (register(base), offset), None);
-    e.refer(Reference::branch(Op::Bne, [T0, T1]), failure);
+    e.refer(LabelUse::branch(Op::Bne, [T0, T1]), failure);
 }

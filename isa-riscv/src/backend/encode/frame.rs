@@ -3,8 +3,9 @@
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Encoding, FLOAT, Frame, Isa};
 
+use super::constants::integer;
 use super::sequences::{repeat_unless_zero, skip};
-use super::{Assemble, Out, SP, T0, T1, ZERO, integer};
+use super::{Assemble, Out, SP, T0, T1, ZERO};
 use crate::backend::{RiscV, abi};
 use crate::encoder::{Imm12, Op};
 

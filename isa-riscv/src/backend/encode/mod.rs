@@ -2,20 +2,21 @@
 //! a taken branch to a label, whose long form needs it.
 
 mod canary;
+mod constants;
 mod frame;
-mod reference;
+mod labels;
 mod sequences;
 mod symbols;
 mod vector;
 
-use farrier_machine::ir::{Symbol, TrapCode, Type, int_types};
+use farrier_machine::ir::{Symbol, TrapCode, Type};
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Callee, Constant, Encoding, FLOAT, INT, Label, Memory, ReturnInfo, TlsCall};
-pub(super) use reference::Reference;
+pub(super) use labels::LabelUse;
 
 use super::RiscV;
 use super::inst::{Atomicity, Inst};
-use crate::encoder::{Imm12, LoadImmediate, Op, Register, Rounding, Word};
+use crate::encoder::{Imm12, Op, Register, Rounding, Word};
 
 type Out<'a> = farrier_machine::Emitter<'a, RiscV>;
 
@@ -23,9 +24,6 @@ const ZERO: Register = Register::ZERO;
 const SP: Register = Register::SP;
 const T0: Register = Register::T0;
 const T1: Register = Register::T1;
-
-/// A longer sequence costs more than a load from the pool.
-const MAX_SEQUENCE: usize = 3;
 
 #[inline]
 fn register(reg: Reg) -> Register {
@@ -86,7 +84,7 @@ impl Assemble for Out<'_> {
 #[inline(never)]
 fn far_place(e: &mut Out, base: Register, offset: i32) -> (Register, Imm12) {
     let (high, low) = Imm12::split(offset.into());
-    integer(e, T1, high);
+    constants::integer(e, T1, high);
     e.put(Op::Add.registers(T1, T1, base));
     (T1, low)
 }
@@ -112,42 +110,6 @@ fn whole_access(isa: &RiscV, reg: Reg) -> (Op, Op) {
         FLOAT => (Op::Fld, Op::Fsd),
         _ if isa.is_64() => (Op::Ld, Op::Sd),
         _ => (Op::Lw, Op::Sw),
-    }
-}
-
-fn integer(e: &mut Out, to: Register, value: i64) {
-    if let Some(small) = Imm12::new(value) {
-        return e.put(Op::Addi.immediate(to, ZERO, small));
-    }
-    let sequence = LoadImmediate::wrapping(e.isa.width, value);
-    if sequence.words(to).len() <= MAX_SEQUENCE {
-        return sequence.words(to).for_each(|word| e.put(word));
-    }
-    let label = e.pooled(8, (value as u64).into());
-    e.refer(Reference::Relative { op: Op::Ld, to, through: to }, label);
-}
-
-/// Whether some bits reach another bank sooner through an integer register than from the pool.
-fn is_cheap_integer(e: &Out, value: i64, bits: u32) -> bool {
-    bits <= e.isa.bits().into()
-        && LoadImmediate::wrapping(e.isa.width, value).words(T1).len() < MAX_SEQUENCE
-}
-
-fn float(e: &mut Out, to: Register, ty: Type, bits: u64) {
-    let (contents, transfer, load) = match ty {
-        Type::F32 => ((bits as i32).into(), Op::FmvWX, Op::Flw),
-        Type::F64 if bits == 0 => (0, Op::FcvtDW, Op::Fld),
-        Type::F64 => (bits as i64, Op::FmvDX, Op::Fld),
-        Type::Void | int_types!() | Type::V128 => unreachable!("{ty} is no float"),
-    };
-    if bits == 0 {
-        e.put(transfer.unary(to, ZERO));
-    } else if is_cheap_integer(e, contents, ty.bits()) {
-        integer(e, T1, contents);
-        e.put(transfer.unary(to, T1));
-    } else {
-        let label = e.pooled(ty.bytes(), bits.into());
-        e.refer(Reference::Relative { op: load, to, through: T1 }, label);
     }
 }
 
@@ -222,7 +184,7 @@ impl Encoding for RiscV {
             Inst::Branch(op, destination) => {
                 let (compared, (label, is_negated)) = (e.take(), e.destination(destination));
                 let op = if is_negated { op.negated() } else { op };
-                return e.refer(Reference::branch(op, compared), label);
+                return e.refer(LabelUse::branch(op, compared), label);
             }
             Inst::Atomic(op, Atomicity { order, trap }) => {
                 let [to, operand, address] = e.take();
@@ -265,9 +227,9 @@ impl Encoding for RiscV {
     fn constant(e: &mut Out, to: Reg, constant: Constant) {
         let to = register(to);
         match constant {
-            Constant::Int(value) => integer(e, to, value),
+            Constant::Int(value) => constants::integer(e, to, value),
             Constant::Float(Type::V128, bits) => vector::constant(e, to, bits),
-            Constant::Float(ty, bits) => float(e, to, ty, bits as u64),
+            Constant::Float(ty, bits) => constants::float(e, to, ty, bits as u64),
             Constant::Frame(area, offset) => {
                 let (base, offset) = e.frame.locate(area, offset);
                 e.add(to, register(base), offset);
@@ -277,7 +239,7 @@ impl Encoding for RiscV {
 
     #[inline]
     fn jump(e: &mut Out, label: Label) {
-        e.refer(Reference::Jump, label);
+        e.refer(LabelUse::Jump, label);
     }
 
     fn trap(e: &mut Out) {

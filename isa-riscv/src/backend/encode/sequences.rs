@@ -4,8 +4,9 @@ use farrier_machine::ir::{MemoryOrder, TrapCode};
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Encoding, INT};
 
-use super::reference::branch;
-use super::{Assemble, Out, Reference, T0, T1, ZERO, integer, register};
+use super::constants::integer;
+use super::labels::branch;
+use super::{Assemble, LabelUse, Out, T0, T1, ZERO, register};
 use crate::backend::RiscV;
 use crate::backend::inst::{Atomicity, Precision};
 use crate::encoder::{Imm12, Op, Register, Rounding};
@@ -32,12 +33,12 @@ pub(super) fn repeat_unless_zero(e: &mut Out, tested: Register, start: usize) {
 
 pub(super) fn switch(e: &mut Out) {
     let ([index, len], table) = (e.take(), e.jump_table());
-    e.refer(Reference::branch(Op::Bgeu, [index, len]), table.default);
+    e.refer(LabelUse::branch(Op::Bgeu, [index, len]), table.default);
     if e.isa.has_zba {
-        e.refer(Reference::JumpTable { scaled: Op::Sh2add, index }, table.start);
+        e.refer(LabelUse::JumpTable { scaled: Op::Sh2add, index }, table.start);
     } else {
         e.with(Op::Slli, T0, index, 2);
-        e.refer(Reference::JumpTable { scaled: Op::Add, index: T0 }, table.start);
+        e.refer(LabelUse::JumpTable { scaled: Op::Add, index: T0 }, table.start);
     }
 }
 
@@ -71,14 +72,14 @@ pub(super) fn check_division(
     let [dividend, divisor] = e.take();
     if let Some(code) = zero {
         let trap = e.trap_label(code);
-        e.refer(Reference::branch(Op::Beq, [divisor, ZERO]), trap);
+        e.refer(LabelUse::branch(Op::Beq, [divisor, ZERO]), trap);
     }
     if let Some(code) = overflow {
         let (trap, done) = (e.trap_label(code), e.label());
         integer(e, T0, -1);
-        e.refer(Reference::branch(Op::Bne, [divisor, T0]), done);
+        e.refer(LabelUse::branch(Op::Bne, [divisor, T0]), done);
         e.with(Op::Slli, T0, T0, i32::from(bits) - 1);
-        e.refer(Reference::branch(Op::Beq, [dividend, T0]), trap);
+        e.refer(LabelUse::branch(Op::Beq, [dividend, T0]), trap);
         e.bind(done);
     }
 }

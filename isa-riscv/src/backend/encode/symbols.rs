@@ -4,7 +4,7 @@ use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Addressing, Callee, RelocKind, RelocTarget};
 
-use super::{Assemble, Out, Reference, T1, ZERO, register, whole_access};
+use super::{Assemble, LabelUse, Out, T1, ZERO, register, whole_access};
 use crate::backend::abi::A0;
 use crate::backend::platform::{GENERAL_DYNAMIC, INITIAL_EXEC, RelocKinds};
 use crate::encoder::{Op, Register};
@@ -18,7 +18,7 @@ pub(super) fn relocated(
     through: Register,
 ) {
     e.relocate(kind, reloc_target);
-    Reference::append_pair(op, to, through, 0, &mut e.bytes);
+    LabelUse::append_pair(op, to, through, 0, &mut e.bytes);
 }
 
 pub(super) fn address(e: &mut Out, symbol: Symbol, addressing: Addressing) {

@@ -3,7 +3,8 @@
 
 use farrier_machine::Memory;
 
-use super::{Assemble, Out, Reference, T0, T1, ZERO, integer, is_cheap_integer, register};
+use super::constants::{integer, is_cheap_integer};
+use super::{Assemble, LabelUse, Out, T0, T1, ZERO, register};
 use crate::backend::inst::VectorInst;
 use crate::encoder::{Lanes, Op, Register, VectorOp, VectorOperand};
 
@@ -122,6 +123,6 @@ pub(super) fn constant(e: &mut Out, to: Register, bits: u128) {
         }
     }
     let label = e.pooled(16, bits);
-    e.refer(Reference::Relative { op: Op::Addi, to: T1, through: T1 }, label);
+    e.refer(LabelUse::Relative { op: Op::Addi, to: T1, through: T1 }, label);
     reload(e, to, (T1, 0));
 }

@@ -6,7 +6,7 @@ use farrier_machine::regalloc::{Operand, VReg};
 
 use super::Cx;
 use super::build::{Build, NEW, ZERO};
-use super::compare::select;
+use super::condition::select;
 use crate::backend::inst::{Inst, Precision};
 use crate::encoder::{Op, Rounding};
 

@@ -8,7 +8,7 @@ use farrier_machine::{Address, Widening, int_shape, widest_lanes};
 
 use super::Cx;
 use super::build::{Build, NEW};
-use super::compare::set_on_zero;
+use super::condition::set_on_zero;
 use super::convert::keep_field;
 use super::vector_builder::{VectorBuilder, lanewise, merge, splat};
 use crate::backend::inst::Inst;

@@ -1,7 +1,8 @@
 //! Instruction selection: what is native, and where each operation is lowered.
 
+mod atomic;
 mod build;
-mod compare;
+mod condition;
 mod convert;
 mod float;
 mod integer;
@@ -25,11 +26,10 @@ pub(super) fn is_native(isa: &RiscV, function: &Function, inst: &ir::Inst) -> bo
     use Opcode::*;
     let fits = |ty| ty == Type::I32 || ty == isa.pointer();
     match inst.op {
-        Iadd | Isub | Imul | And | Or | Xor | Shl | Ushr | Sshr => fits(inst.ty),
-        Udiv | Urem | Sdiv | Srem | Uext | Sext | FtosiSat | FtouiSat => fits(inst.ty),
+        Iadd | Isub | Imul | And | Or | Xor | Shl | Ushr | Sshr | Clz | Ctz | Udiv | Urem
+        | Sdiv | Srem | Uext | Sext | FtosiSat | FtouiSat => fits(inst.ty),
         Icmp | Sitof | Uitof => fits(function.ty(inst.arg(0))),
         Umulhi | Smulhi => inst.ty == isa.pointer(),
-        Clz | Ctz => fits(inst.ty),
         Rotl | Rotr | Popcnt | Bswap => isa.has_zbb && fits(inst.ty),
         Fshl | Fshr | UaddOverflows | SaddOverflows | SsubOverflows => false,
         UmulOverflows | SmulOverflows | X87 => false,
@@ -69,7 +69,7 @@ impl Lowering for RiscV {
             Udiv | Urem | Sdiv | Srem => integer::division(cx, value),
             Clz | Ctz if !cx.isa.has_zbb => float::count_zeros(cx, value),
             Clz | Ctz | Popcnt | Bswap => integer::unary(cx, value),
-            Icmp | Fcmp => compare::boolean(cx, value),
+            Icmp | Fcmp => condition::boolean(cx, value),
             Uext | Sext => convert::extension(cx, value),
             Trunc => convert::truncation(cx, value),
             Bitcast => convert::bitcast(cx, value),
@@ -82,7 +82,7 @@ impl Lowering for RiscV {
             Sitof | Uitof => float::from_integer(cx, value),
             Ftosi | Ftoui | FtosiSat | FtouiSat => float::to_integer(cx, value),
             Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
-            | AtomicSwap | AtomicCas => memory::atomic(cx, value),
+            | AtomicSwap | AtomicCas => atomic::lower(cx, value),
             Fence => memory::fence(cx, cx.inst(value).order()),
             // The baseline has no such hint.
             Prefetch => {}
@@ -119,12 +119,12 @@ impl Lowering for RiscV {
     }
 
     fn select(cx: &mut Cx, to: VReg, _: Type, test: Test, yes: VReg, no: VReg) {
-        compare::select(cx, to, test, [yes, no]);
+        condition::select(cx, to, test, [yes, no]);
     }
 
     #[inline]
     fn branch(cx: &mut Cx, test: Test, destination: Destination) {
-        let (op, compared) = compare::branch_for(cx, test);
+        let (op, compared) = condition::branch_for(cx, test);
         cx.emit(Inst::Branch(op, destination), &compared);
     }
 

@@ -4,7 +4,7 @@
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Encoding, Label, RelocTarget};
 
-use super::{Out, Reference, in_range, put, symbols};
+use super::{LabelUse, Out, in_range, put, symbols};
 use crate::a64::backend::Aarch64;
 use crate::a64::backend::abi::{LINK, SCRATCH};
 use crate::a64::backend::platform::GOT;
@@ -25,5 +25,5 @@ pub(super) fn check(e: &mut Out<'_>, (base, offset): (Reg, i32), failure: Label)
     load_guard(e);
     Aarch64::reload(e, SCRATCH, base, offset);
     put(e, Compare::Cmp.extended(Width::X, Extend::NONE).encode(LINK, SCRATCH));
-    e.refer(Reference::If(Cond::Ne), failure);
+    e.refer(LabelUse::If(Cond::Ne), failure);
 }

@@ -1,7 +1,7 @@
 //! Cortex-A53 erratum 835769: a 64-bit multiply-accumulate that directly follows a load or a store
 //! may give a wrong result.
 
-use super::{Out, Reference, put};
+use super::{LabelUse, Out, put};
 use crate::a64::encoder::System;
 
 /// Puts a `nop` before `word` if it needs one.
@@ -20,7 +20,7 @@ fn is_multiply_accumulate(word: u32) -> bool {
 
 fn follows_access(e: &Out<'_>) -> bool {
     match e.last_use() {
-        Some(reference) => matches!(reference, Reference::Literal(..)),
+        Some(how) => matches!(how, LabelUse::Literal(..)),
         None => e.bytes.last().is_some_and(|top| top & 0x0a == 0x08),
     }
 }

@@ -6,7 +6,7 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{Frame, INT};
 use smallvec::SmallVec;
 
-use super::{Out, in_range, put, values};
+use super::{Out, constants, in_range, put};
 use crate::a64::backend::abi::{FP, SCRATCH, SP};
 use crate::a64::encoder::*;
 use crate::condition::Cond;
@@ -74,7 +74,7 @@ pub(super) fn prologue(e: &mut Out<'_>) {
         }
     }
     if let Some(height) = frame.record {
-        values::sum(e, FP, SP, height.into());
+        constants::sum(e, FP, SP, height.into());
     }
     descend(e, frame.local_bytes);
 }
@@ -95,9 +95,9 @@ pub(super) fn ascend(e: &mut Out<'_>, bytes: u32) {
         return;
     }
     let is_one_step = Sum::Add.immediate(Width::X, bytes.into()).is_some();
-    values::sum(e, if is_one_step { SP } else { SCRATCH }, SP, bytes.into());
+    constants::sum(e, if is_one_step { SP } else { SCRATCH }, SP, bytes.into());
     if !is_one_step {
-        values::sum(e, SP, SCRATCH, 0);
+        constants::sum(e, SP, SCRATCH, 0);
     }
     e.note_stack_moved(bytes as i32);
 }
@@ -107,7 +107,7 @@ fn touch(e: &mut Out<'_>) {
 }
 
 fn take_page(e: &mut Out<'_>) {
-    values::sum(e, SP, SP, -i64::from(PAGE));
+    constants::sum(e, SP, SP, -i64::from(PAGE));
     touch(e);
 }
 
@@ -121,13 +121,13 @@ pub(super) fn descend(e: &mut Out<'_>, bytes: u32) {
         touch(e);
     }
     if bytes >= PAGE {
-        values::sum(e, SCRATCH, SP, -i64::from(bytes - rest));
+        constants::sum(e, SCRATCH, SP, -i64::from(bytes - rest));
         e.note_probe_limit(SCRATCH, bytes - rest);
         take_page(e);
         put(e, Compare::Cmp.extended(Width::X, Extend::NONE).encode(Sp, SCRATCH));
         put(e, in_range(branch_if(Cond::Ne, -12)).encode());
     }
-    values::sum(e, SP, SP, -i64::from(rest));
+    constants::sum(e, SP, SP, -i64::from(rest));
     e.note_stack_moved(-(bytes as i32));
     if rest > Frame::MAX_UNTOUCHED {
         touch(e);
@@ -138,15 +138,15 @@ pub(super) fn descend(e: &mut Out<'_>, bytes: u32) {
 pub(super) fn allocate(e: &mut Out<'_>) {
     let [to, bytes] = e.regs();
     touch(e);
-    values::sum(e, SCRATCH, bytes, 0);
+    constants::sum(e, SCRATCH, bytes, 0);
     put(e, in_range(Compare::Cmp.immediate(Width::X, PAGE.into())).encode(SCRATCH));
     put(e, in_range(branch_if(Cond::Lo, 20)).encode());
     e.state.forget_flags();
     take_page(e);
-    values::sum(e, SCRATCH, SCRATCH, -i64::from(PAGE));
+    constants::sum(e, SCRATCH, SCRATCH, -i64::from(PAGE));
     put(e, in_range(Jump::B.op(-20)).encode());
     put(e, Sum::Sub.extended(Width::X, Extend::NONE).encode(SCRATCH, Sp, SCRATCH));
     put(e, in_range(Logic::And.immediate(Width::X, !15)).encode(Sp, SCRATCH));
     touch(e);
-    values::sum(e, to, SP, e.frame.outgoing_bytes.into());
+    constants::sum(e, to, SP, e.frame.outgoing_bytes.into());
 }

@@ -1,7 +1,6 @@
 //! Instructions that refer to a label. Each has one short form, and one long one that spans any
 //! function.
 
-use farrier_machine::LabelUse;
 use farrier_machine::regalloc::Reg;
 
 use super::in_range;
@@ -11,7 +10,7 @@ use crate::a64::encoder::*;
 use crate::condition::Cond;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Reference {
+pub(crate) enum LabelUse {
     Jump,
     If(Cond),
     On {
@@ -25,7 +24,7 @@ pub(crate) enum Reference {
     Literal(Literal, Reg),
 }
 
-impl Reference {
+impl LabelUse {
     /// The one instruction, or the branch on the opposite condition.
     #[inline]
     fn short(self, distance: i64, is_negated: bool) -> u32 {
@@ -52,10 +51,10 @@ fn far_address(to: Reg, distance: i64) -> [u32; 3] {
     let op = if distance < 0 { Sum::Sub } else { Sum::Add };
     let step = (distance / 2 / 0x1000).clamp(-0xfff, 0xfff) * 0x1000;
     let advance = in_range(op.immediate(Width::X, step.unsigned_abs())).encode(to, to);
-    [Reference::Address(to).short(distance - 2 * step, false), advance, advance]
+    [LabelUse::Address(to).short(distance - 2 * step, false), advance, advance]
 }
 
-impl LabelUse for Reference {
+impl farrier_machine::LabelUse for LabelUse {
     #[inline]
     fn size(self, distance: i32) -> u32 {
         let (reach, long) = match self {
@@ -100,6 +99,8 @@ impl LabelUse for Reference {
 
 #[cfg(test)]
 mod tests {
+    use farrier_machine::LabelUse as _;
+
     use super::*;
     use crate::a64::backend::abi::LINK;
 
@@ -129,34 +130,30 @@ mod tests {
         }
     }
 
-    fn words(reference: Reference, size: u32, distance: i32) -> Vec<u32> {
+    fn words(how: LabelUse, size: u32, distance: i32) -> Vec<u32> {
         let mut bytes = Vec::new();
-        reference.encode(size, distance, &mut bytes);
+        how.encode(size, distance, &mut bytes);
         assert_eq!(bytes.len(), size as usize);
         bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
     }
 
     #[test]
     fn every_form_reaches_its_label() {
-        let on = |part| Reference::On { reg: LINK, part, if_zero: true };
+        let on = |part| LabelUse::On { reg: LINK, part, if_zero: true };
         let branches = [
-            Reference::Jump,
-            Reference::If(Cond::Lt),
+            LabelUse::Jump,
+            LabelUse::If(Cond::Lt),
             on(TestedBits::Whole(Width::X)),
             on(TestedBits::Bit(3)),
         ];
-        let data = [Reference::Address(LINK), Reference::Literal(Literal::LdrX, LINK)];
-        for reference in branches.into_iter().chain(data) {
+        let data = [LabelUse::Address(LINK), LabelUse::Literal(Literal::LdrX, LINK)];
+        for how in branches.into_iter().chain(data) {
             for limit in [8, 32 << 10, 1 << 20, (32 << 20) - 4] {
                 for distance in
                     [limit - 4, limit, limit + 4].into_iter().flat_map(|far| [far, -far])
                 {
-                    for size in [reference.size(distance), reference.size(32 << 20)] {
-                        assert_eq!(
-                            follow(&words(reference, size, distance)),
-                            distance.into(),
-                            "{reference:?}"
-                        );
+                    for size in [how.size(distance), how.size(32 << 20)] {
+                        assert_eq!(follow(&words(how, size, distance)), distance.into(), "{how:?}");
                     }
                 }
             }
@@ -165,11 +162,11 @@ mod tests {
 
     #[test]
     fn a_long_branch_skips_on_the_opposite_condition() {
-        let on = |part, if_zero| Reference::On { reg: LINK, part, if_zero };
+        let on = |part, if_zero| LabelUse::On { reg: LINK, part, if_zero };
         let pairs = [TestedBits::Whole(Width::W), TestedBits::Bit(63)]
             .map(|part| (on(part, true), on(part, false)));
         for (long, short) in
-            pairs.into_iter().chain([(Reference::If(Cond::Hi), Reference::If(Cond::Ls))])
+            pairs.into_iter().chain([(LabelUse::If(Cond::Hi), LabelUse::If(Cond::Ls))])
         {
             assert_eq!(words(long, 8, 1 << 21)[..1], words(short, 4, 8));
         }

@@ -6,7 +6,7 @@ use farrier_machine::regalloc::Reg;
 use farrier_machine::{Memory, RealAddress};
 
 use super::peephole::{Reusable, join_pair, put_once};
-use super::{Out, in_range, put, values};
+use super::{Out, constants, in_range, put};
 use crate::a64::backend::abi::{SCRATCH, SECOND_SCRATCH, SP, number};
 use crate::a64::encoder::*;
 use crate::condition::Cond;
@@ -51,7 +51,7 @@ fn distant_transfer(e: &mut Out<'_>, op: Transfer, data: Reg, at: RealAddress) -
             op.encode(data, SCRATCH)
         }
         _ => {
-            values::integer(e, SECOND_SCRATCH, i64::from(at.offset) as u64);
+            constants::integer(e, SECOND_SCRATCH, i64::from(at.offset) as u64);
             in_range(op.indexed(Index::Lsl, 0)).encode(data, base, SECOND_SCRATCH)
         }
     }
@@ -72,7 +72,7 @@ fn whole_address(e: &mut Out<'_>, memory: &Memory) -> Reg {
     if at.offset == 0 {
         return base;
     }
-    values::sum(e, SCRATCH, base, at.offset.into());
+    constants::sum(e, SCRATCH, base, at.offset.into());
     SCRATCH
 }
 

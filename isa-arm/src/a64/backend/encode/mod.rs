@@ -1,13 +1,13 @@
 //! From machine instructions on real registers to words.
 
 mod canary;
+mod constants;
 mod erratum;
 mod frame;
 mod labels;
 mod memory;
 mod peephole;
 mod symbols;
-mod values;
 
 use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
@@ -16,7 +16,7 @@ use farrier_machine::{
     RelocTarget, ReturnInfo, TlsCall,
 };
 
-pub(super) use labels::Reference;
+pub(super) use labels::LabelUse;
 use memory::Exclusive;
 pub(super) use peephole::PeepholeState;
 use peephole::{Reusable, put_once};
@@ -73,13 +73,13 @@ fn switch(e: &mut Out<'_>, len: u32) {
     let compare = match Compare::Cmp.immediate(Width::W, len.into()) {
         Some(op) => op.encode(index),
         None => {
-            values::integer(e, SCRATCH, len.into());
+            constants::integer(e, SCRATCH, len.into());
             Compare::Cmp.shifted(Width::W, Shift::NONE).encode(index, SCRATCH)
         }
     };
     put(e, compare);
-    e.refer(Reference::If(Cond::Hs), default);
-    e.refer(Reference::Address(SCRATCH), start);
+    e.refer(LabelUse::If(Cond::Hs), default);
+    e.refer(LabelUse::Address(SCRATCH), start);
     put(
         e,
         in_range(Transfer::LdrswX.indexed(Index::Uxtw, 2)).encode(SECOND_SCRATCH, SCRATCH, index),
@@ -109,11 +109,11 @@ impl Encoding for Aarch64 {
             Inst::BranchIf(flags, cond, destination) => {
                 set_flags(e, flags);
                 let (label, is_negated) = e.destination(destination);
-                e.refer(Reference::If(cond.negated_if(is_negated)), label);
+                e.refer(LabelUse::If(cond.negated_if(is_negated)), label);
             }
             Inst::BranchOn { part, if_zero, destination } => {
                 let (reg, (label, is_negated)) = (e.reg(), e.destination(destination));
-                e.refer(Reference::On { reg, part, if_zero: if_zero != is_negated }, label);
+                e.refer(LabelUse::On { reg, part, if_zero: if_zero != is_negated }, label);
             }
             Inst::Switch { len } => switch(e, len),
             Inst::Transfer(op, ref memory) => {
@@ -129,7 +129,7 @@ impl Encoding for Aarch64 {
             }
             Inst::Address(ref memory) => {
                 let (to, at) = (e.reg(), e.address(memory));
-                values::sum(e, to, at.base, at.offset.into());
+                constants::sum(e, to, at.base, at.offset.into());
             }
             Inst::SymbolAddress(symbol, addressing) => symbols::address(e, symbol, addressing),
             Inst::StackAlloc => frame::allocate(e),
@@ -162,18 +162,18 @@ impl Encoding for Aarch64 {
     #[inline]
     fn constant(e: &mut Out<'_>, to: Reg, constant: Constant) {
         match constant {
-            Constant::Int(value) => values::integer(e, to, value as u64),
-            Constant::Float(ty, bits) => values::float(e, to, ty, bits),
+            Constant::Int(value) => constants::integer(e, to, value as u64),
+            Constant::Float(ty, bits) => constants::float(e, to, ty, bits),
             Constant::Frame(area, offset) => {
                 let (base, offset) = e.frame.locate(area, offset);
-                values::sum(e, to, base, offset.into());
+                constants::sum(e, to, base, offset.into());
             }
         }
     }
 
     #[inline]
     fn jump(e: &mut Out<'_>, label: Label) {
-        e.refer(Reference::Jump, label);
+        e.refer(LabelUse::Jump, label);
     }
 
     fn trap(e: &mut Out<'_>) {
@@ -200,7 +200,7 @@ impl Encoding for Aarch64 {
     }
 
     fn add_offset(e: &mut Out<'_>, to: Reg, from: Reg, bytes: i32) {
-        values::sum(e, to, from, bytes.into());
+        constants::sum(e, to, from, bytes.into());
     }
 
     fn store_canary(e: &mut Out<'_>, base: Reg, offset: i32) {
@@ -230,7 +230,7 @@ impl Encoding for Aarch64 {
         }
     }
 
-    fn veneer(code: &mut Buffer<Reference>, callee: RelocTarget, is_local: bool) {
+    fn veneer(code: &mut Buffer<LabelUse>, callee: RelocTarget, is_local: bool) {
         symbols::veneer(code, callee, is_local);
     }
 

@@ -4,7 +4,7 @@ use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Addressing, Buffer, Callee, RelocClass, RelocKind, RelocTarget};
 
-use super::{Out, Reference, in_range, put};
+use super::{LabelUse, Out, in_range, put};
 use crate::a64::backend::abi::SCRATCH;
 use crate::a64::backend::platform::{
     CALL, DESCRIPTOR, DIRECT, GOT, INITIAL_EXEC, JUMP, THREAD_VARIABLE, page_pair,
@@ -66,7 +66,7 @@ pub(super) fn variable_call(e: &mut Out<'_>, symbol: Symbol) {
     }
 }
 
-pub(super) fn veneer(code: &mut Buffer<Reference>, callee: RelocTarget, is_local: bool) {
+pub(super) fn veneer(code: &mut Buffer<LabelUse>, callee: RelocTarget, is_local: bool) {
     let kind = if is_local { &DIRECT } else { &GOT };
     let [page, rest] = in_range(page_pair(X::new(SCRATCH.number()), kind.class, 0, 0));
     code.relocate(kind, callee);

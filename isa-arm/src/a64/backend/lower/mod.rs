@@ -9,13 +9,14 @@ mod memory;
 mod put;
 mod vector;
 
-use farrier_machine::ir::{Access, MemoryOrder, Opcode, Symbol, Type, Value, vector_opcodes};
+use farrier_machine::ir::{
+    self, Access, Function, MemoryOrder, Opcode, Symbol, Type, Value, vector_opcodes,
+};
 use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{Address, Addressing, Destination, Lower, Lowering, Test, shared_opcodes};
 
 pub(super) use memory::transfer;
 use put::EmitTemplate;
-pub(super) use vector::is_native as is_native_vector;
 
 use super::Aarch64;
 use super::abi::SP;
@@ -43,6 +44,34 @@ fn precision(ty: Type) -> Precision {
 #[inline]
 fn size(bytes: u32) -> Size {
     Size::ALL[bytes.trailing_zeros() as usize]
+}
+
+#[inline]
+pub(super) fn is_native(function: &Function, inst: &ir::Inst) -> bool {
+    use Opcode::*;
+    let is_constant = |position| function.as_constant(inst.arg(position)).is_some();
+    let has_wide_operand = || function.ty(inst.arg(0)) == Type::I128;
+    match inst.op {
+        Iadd | Isub | Icmp => true,
+        _ if inst.ty == Type::I128 => false,
+        Umulhi | Smulhi => inst.ty == Type::I64,
+        Rotl => is_constant(1),
+        Fshl | Fshr => is_constant(2),
+        UmulOverflows | SmulOverflows | X87 => false,
+        UaddOverflows | SaddOverflows | SsubOverflows | Sitof | Uitof | Bitcast => {
+            !has_wide_operand()
+        }
+        Ftosi | Ftoui => !inst.may_trap(),
+        Imul | And | Or | Xor | Udiv | Urem | Sdiv | Srem | Shl | Ushr | Sshr | Rotr | Clz
+        | Ctz | Popcnt | Bswap | Uext | Sext | Fadd | Fsub | Fmul | Fdiv | Fma | Fmin | Fmax
+        | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc | Fnearest | Fcmp
+        | Fconvert | FtosiSat | FtouiSat | Load | LoadSigned | Store | AtomicAdd | AtomicSub
+        | AtomicAnd | AtomicOr | AtomicXor | AtomicSwap | AtomicCas => true,
+        Trunc | Fence | Prefetch | StackAlloc | StackSave | StackRestore | shared_opcodes!() => {
+            true
+        }
+        vector_opcodes!() => vector::is_native(inst),
+    }
 }
 
 impl Lowering for Aarch64 {

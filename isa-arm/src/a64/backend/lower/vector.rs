@@ -20,7 +20,7 @@ fn narrow(shape: Shape) -> Size {
     size(shape.lane().bytes() / 2)
 }
 
-pub(in crate::a64::backend) fn is_native(inst: &Inst) -> bool {
+pub(super) fn is_native(inst: &Inst) -> bool {
     use Opcode::*;
     match inst.op {
         Splat | Extract | ExtractSigned | Insert | Vnot | Vand | Vor | Vxor | Vandnot | Swizzle

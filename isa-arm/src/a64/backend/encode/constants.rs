@@ -3,7 +3,7 @@
 use farrier_machine::ir::{Type, int_types};
 use farrier_machine::regalloc::Reg;
 
-use super::{Out, Reference, in_range, put};
+use super::{LabelUse, Out, in_range, put};
 use crate::a64::backend::abi::{SCRATCH, SECOND_SCRATCH};
 use crate::a64::encoder::*;
 use crate::immediate::{FloatImmediate, VectorImmediate};
@@ -59,7 +59,7 @@ pub(super) fn float(e: &mut Out<'_>, to: Reg, ty: Type, bits: u128) {
 
 fn pooled(e: &mut Out<'_>, to: Reg, load: Literal, bytes: u32, bits: u128) {
     let label = e.pooled(bytes, bits);
-    e.refer(Reference::Literal(load, to), label);
+    e.refer(LabelUse::Literal(load, to), label);
     [to, SCRATCH].into_iter().for_each(|reg| e.state.note_write(reg.number().into()));
 }
 

@@ -1,7 +1,5 @@
 //! Instructions that refer to a label, in all their lengths.
 
-use farrier_machine::LabelUse;
-
 use super::{T0, T1, ZERO};
 use crate::encoder::{Imm12, Op, Register, Width, Word, fits};
 
@@ -9,7 +7,7 @@ use crate::encoder::{Imm12, Op, Register, Width, Word, fits};
 const WIDTH: Width = Width::Rv64;
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::backend) enum Reference {
+pub(in crate::backend) enum LabelUse {
     Jump,
     /// Beyond its own reach, it is the opposite branch over a jump.
     Branch {
@@ -30,7 +28,7 @@ pub(in crate::backend) enum Reference {
     },
 }
 
-impl Reference {
+impl LabelUse {
     #[inline]
     pub(super) fn branch(op: Op, compared: [Register; 2]) -> Self {
         let compresses = compared[1] == ZERO && branch(op, compared, 0).compressed(WIDTH).is_some();
@@ -60,7 +58,7 @@ fn append_sized(word: Word, size: u32, out: &mut Vec<u8>) {
     if size == 2 { word.append(WIDTH, out) } else { word.append_whole(out) }
 }
 
-impl LabelUse for Reference {
+impl farrier_machine::LabelUse for LabelUse {
     #[inline]
     fn size(self, distance: i32) -> u32 {
         let reaches = |bits| fits(distance.into(), bits);
@@ -112,17 +110,19 @@ impl LabelUse for Reference {
 
 #[cfg(test)]
 mod tests {
+    use farrier_machine::LabelUse as _;
+
     use super::*;
 
     /// Every size is tried for every distance that it may be asked to span.
     #[test]
     fn forms_have_their_sizes_at_every_limit() {
         let a0 = Register::new(10).unwrap();
-        let branches = [[a0, ZERO], [a0, a0]].map(|compared| Reference::branch(Op::Bne, compared));
+        let branches = [[a0, ZERO], [a0, a0]].map(|compared| LabelUse::branch(Op::Bne, compared));
         let limits = [1 << 8, 1 << 11, 1 << 12, 1 << 20, 32 << 20];
         let near = limits.into_iter().flat_map(|limit| (-4..=4).map(move |by| limit + 2 * by));
         let distances: Vec<i32> = near.collect();
-        for how in branches.into_iter().chain([Reference::Jump]) {
+        for how in branches.into_iter().chain([LabelUse::Jump]) {
             for sign in [1, -1] {
                 for (at, &sized_for) in distances.iter().enumerate() {
                     let size = how.size(sign * sized_for);

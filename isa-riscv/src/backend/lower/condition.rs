@@ -1,9 +1,8 @@
 //! Comparisons: as branches, as selects, and as 0 or 1.
 
-use farrier_machine::Test;
-use farrier_machine::expanded_conditions;
 use farrier_machine::ir::{FloatCond, IntCond, Opcode, Value};
 use farrier_machine::regalloc::{Operand, VReg};
+use farrier_machine::{Test, expanded_conditions};
 
 use super::Cx;
 use super::build::{Build, NEW, ZERO};
