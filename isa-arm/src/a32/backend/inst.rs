@@ -45,7 +45,7 @@ pub(super) struct AluTemplate {
 
 /// What sets the flags.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Check {
+pub(super) enum Flags {
     One(AluTemplate),
     /// The second runs only if the first found its operands equal.
     IfEqual(AluTemplate, AluTemplate),
@@ -72,8 +72,8 @@ pub(super) enum Update {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Inst {
-    AluTemplate(AluTemplate),
-    /// Two results, and a step for each. The second takes the carry of the first.
+    Alu(AluTemplate),
+    /// Two results, and an instruction for each. The second takes the carry of the first.
     Chain(AluTemplate, AluTemplate),
     Unary(Unary),
     Binary(Binary),
@@ -95,11 +95,11 @@ pub(super) enum Inst {
         bits: u8,
     },
 
-    /// Result, check, and the steps for when the condition holds and when not.
-    Choose(Check, Cond, AluTemplate, AluTemplate),
-    /// Result, check, and two float or vector registers.
-    ChooseFloat(Check, Cond),
-    Branch(Check, Cond, Destination),
+    /// Result, flags, and the instructions for when the condition holds and when not.
+    Select(Flags, Cond, AluTemplate, AluTemplate),
+    /// Result, flags, and two float or vector registers.
+    SelectFloat(Flags, Cond),
+    Branch(Flags, Cond, Destination),
     /// Scratch, and the comparison of the index with the table's length.
     Switch(AluTemplate),
 

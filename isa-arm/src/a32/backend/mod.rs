@@ -65,7 +65,7 @@ impl Arm32 {
 impl Isa for Arm32 {
     type Inst = inst::Inst;
     type LabelUse = encode::LabelUse;
-    type State = encode::Flags;
+    type State = encode::PeepholeState;
 
     const WIDENING: Opcode = Opcode::Uext;
     const ZERO: Option<Reg> = None;

@@ -1,7 +1,7 @@
 //! Data-processing instructions, and the sequences in which the flags pass from one to the next.
 
 use super::{Assemble, LabelUse, Out};
-use crate::a32::backend::inst::{AluTemplate, Check, Operand2Form};
+use crate::a32::backend::inst::{AluTemplate, Flags, Operand2Form};
 use crate::a32::encoder::{self as a32, Alu, FloatUnary, Gpr, Shifter, Transfer, Width, Word};
 use crate::condition::Cond;
 
@@ -49,17 +49,17 @@ impl AluInst {
 }
 
 #[inline]
-pub(super) fn single(e: &mut Out<'_>, step: AluTemplate) {
+pub(super) fn single(e: &mut Out<'_>, alu: AluTemplate) {
     let [to] = e.gprs();
-    let step = AluInst::take(e, step);
-    e.put(step.to(to));
-    e.state.last_step = Some((step, to, e.bytes.len()));
+    let alu = AluInst::take(e, alu);
+    e.put(alu.to(to));
+    e.state.last_alu = Some((alu, to, e.bytes.len()));
 }
 
 /// Either result may be any input. That leaves the allocator free, and rarely costs the move.
 pub(super) fn chain(e: &mut Out<'_>, low: AluTemplate, high: AluTemplate) {
     let [low_to, high_to] = e.gprs();
-    let [low, high] = [low, high].map(|step| AluInst::take(e, step));
+    let [low, high] = [low, high].map(|alu| AluInst::take(e, alu));
     let held = if high.reads(low_to) { Gpr::IP } else { low_to };
     e.put(low.with_flags_to(held));
     e.put(high.to(high_to));
@@ -67,61 +67,61 @@ pub(super) fn chain(e: &mut Out<'_>, low: AluTemplate, high: AluTemplate) {
 }
 
 /// The instructions that set the flags, and where the code ended when those were last current.
-/// The halves of a wide choice then share one comparison.
+/// The halves of a wide select then share one comparison.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Flags {
+pub(crate) struct PeepholeState {
     words: [Option<Word>; 2],
     end: usize,
-    /// The latest step that left the flags alone, its result, and where it ends.
-    last_step: Option<(AluInst, Gpr, usize)>,
+    /// The latest instruction that left the flags alone, its result, and where it ends.
+    last_alu: Option<(AluInst, Gpr, usize)>,
 }
 
-/// Gives the condition to branch on. The step just before can tell whether its result is zero or
-/// negative, and then stands in for the comparison.
+/// Gives the condition to branch on. The instruction just before can tell whether its result is
+/// zero or negative, and then stands in for the comparison.
 #[inline]
-pub(super) fn set_flags_for_branch(e: &mut Out<'_>, check: Check, cond: Cond) -> Cond {
+pub(super) fn set_flags_for_branch(e: &mut Out<'_>, flags: Flags, cond: Cond) -> Cond {
     let on_result = match cond {
         Cond::Eq | Cond::Ne => Some(cond),
         Cond::Lt => Some(Cond::Mi),
         Cond::Ge => Some(Cond::Pl),
         _ => None,
     };
-    let is_with_zero = matches!(check, Check::One(AluTemplate { op: Alu::Cmp, second: Operand2Form::Constant(zero) })
+    let is_with_zero = matches!(flags, Flags::One(AluTemplate { op: Alu::Cmp, second: Operand2Form::Constant(zero) })
         if zero == Shifter::byte(0, 0));
-    let last = e.state.last_step.filter(|&(.., end)| end == e.bytes.len());
-    let (true, Some(on_result), Some((step, result, end))) = (is_with_zero, on_result, last) else {
-        set_flags(e, check);
+    let last = e.state.last_alu.filter(|&(.., end)| end == e.bytes.len());
+    let (true, Some(on_result), Some((alu, result, end))) = (is_with_zero, on_result, last) else {
+        set_flags(e, flags);
         return cond;
     };
     let [compared] = e.gprs();
-    e.state = Flags::default();
+    e.state = PeepholeState::default();
     if compared != result {
         e.put(a32::alu(Alu::Cmp, compared, compared, Shifter::byte(0, 0)));
         return cond;
     }
     e.bytes.truncate(end - 4);
-    e.put(step.with_flags_to(result));
+    e.put(alu.with_flags_to(result));
     on_result
 }
 
 /// Gives the masks of the core registers that the flags depend on.
 #[inline]
-fn set_flags(e: &mut Out<'_>, check: Check) -> u32 {
+fn set_flags(e: &mut Out<'_>, flags: Flags) -> u32 {
     let mut reads = 0;
-    let mut test = |step| {
-        let step = AluInst::take(e, step);
-        reads |= step.reads;
-        step.with_flags_to(Gpr::IP)
+    let mut test = |alu| {
+        let alu = AluInst::take(e, alu);
+        reads |= alu.reads;
+        alu.with_flags_to(Gpr::IP)
     };
-    let (first, second) = match check {
-        Check::One(step) => (test(step), None),
-        Check::IfEqual(first, second) => (test(first), Some(test(second).when(Cond::Eq))),
-        Check::Chained(first, second) => (test(first), Some(test(second))),
-        Check::Float => {
+    let (first, second) = match flags {
+        Flags::One(alu) => (test(alu), None),
+        Flags::IfEqual(first, second) => (test(first), Some(test(second).when(Cond::Eq))),
+        Flags::Chained(first, second) => (test(first), Some(test(second))),
+        Flags::Float => {
             let [x, y] = e.fprs();
             (a32::float_unary(FloatUnary::Vcmp, x, y), Some(a32::VMRS))
         }
-        Check::FloatWithZero => {
+        Flags::FloatWithZero => {
             let [x] = e.fprs();
             (a32::compare_with_zero(x), Some(a32::VMRS))
         }
@@ -130,17 +130,17 @@ fn set_flags(e: &mut Out<'_>, check: Check) -> u32 {
     if e.state.end != e.bytes.len() || e.state.words != words {
         words.into_iter().flatten().for_each(|word| e.put(word));
     }
-    e.state = Flags { words, ..Flags::default() };
+    e.state = PeepholeState { words, ..PeepholeState::default() };
     reads
 }
 
-pub(super) fn choose(e: &mut Out<'_>, check: Check, cond: Cond, steps: [AluTemplate; 2]) {
+pub(super) fn select(e: &mut Out<'_>, flags: Flags, cond: Cond, arms: [AluTemplate; 2]) {
     let [to] = e.gprs();
-    let compared = set_flags(e, check);
-    let [yes, no] = steps.map(|step| AluInst::take(e, step));
+    let compared = set_flags(e, flags);
+    let [yes, no] = arms.map(|alu| AluInst::take(e, alu));
     let (first, second, cond) =
         if yes.reads(to) { (yes, no, cond.negated()) } else { (no, yes, cond) };
-    let is_needed = |step: AluInst| step.to(to) != a32::mov(to, to);
+    let is_needed = |alu: AluInst| alu.to(to) != a32::mov(to, to);
     // An unconditional first write does not wait for the register's old value.
     if is_needed(first) {
         e.put(if second.reads(to) { first.to(to).when(cond.negated()) } else { first.to(to) });
@@ -154,9 +154,9 @@ pub(super) fn choose(e: &mut Out<'_>, check: Check, cond: Cond, steps: [AluTempl
 }
 
 /// NEON has no conditions, so a vector moves as two doubles.
-pub(super) fn choose_float(e: &mut Out<'_>, check: Check, cond: Cond) {
+pub(super) fn select_float(e: &mut Out<'_>, flags: Flags, cond: Cond) {
     let [to] = e.fprs();
-    set_flags(e, check);
+    set_flags(e, flags);
     let [yes, no] = e.fprs();
     for (from, cond) in [(yes, cond), (no, cond.negated())] {
         if from != to {

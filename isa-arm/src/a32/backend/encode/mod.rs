@@ -15,7 +15,7 @@ use farrier_machine::{
     TlsCall,
 };
 
-pub(super) use integer::Flags;
+pub(super) use integer::PeepholeState;
 pub(super) use labels::LabelUse;
 
 use super::Arm32;
@@ -82,7 +82,7 @@ impl Encoding for Arm32 {
     #[inline]
     fn encode(e: &mut Out<'_>, inst: &Inst) {
         match *inst {
-            Inst::AluTemplate(step) => integer::single(e, step),
+            Inst::Alu(alu) => integer::single(e, alu),
             Inst::Chain(low, high) => integer::chain(e, low, high),
             Inst::Unary(op) => {
                 let [to, from] = e.gprs();
@@ -108,10 +108,10 @@ impl Encoding for Arm32 {
                 let [to, from] = e.gprs();
                 e.put(a32::extract_field(is_signed, to, from, start, bits));
             }
-            Inst::Choose(check, cond, yes, no) => integer::choose(e, check, cond, [yes, no]),
-            Inst::ChooseFloat(check, cond) => integer::choose_float(e, check, cond),
-            Inst::Branch(check, cond, destination) => {
-                let cond = integer::set_flags_for_branch(e, check, cond);
+            Inst::Select(flags, cond, yes, no) => integer::select(e, flags, cond, [yes, no]),
+            Inst::SelectFloat(flags, cond) => integer::select_float(e, flags, cond),
+            Inst::Branch(flags, cond, destination) => {
+                let cond = integer::set_flags_for_branch(e, flags, cond);
                 let (label, is_negated) = e.destination(destination);
                 e.refer(LabelUse::Branch(Some(cond.negated_if(is_negated))), label);
             }

@@ -4,7 +4,7 @@
 use farrier_machine::ir::{Opcode, Shape, Type, Value};
 use farrier_machine::regalloc::Operand;
 
-use super::{Cx, Operands, compute, computed};
+use super::{Cx, Operands, define, define_new};
 use crate::a32::backend::inst::Inst;
 use crate::a32::encoder::{FloatBinary, FloatUnary, Width};
 
@@ -46,8 +46,8 @@ pub(super) fn conversion(cx: &mut Cx<'_>, value: Value) {
         _ => (convert(FloatUnary::ToUnsigned), Inst::ToCore),
     };
     let (to, from) = (cx.reg(value), cx.reg(inst.arg(0)));
-    let integer = computed(cx, first, Type::F32, &[from]);
-    compute(cx, second, to, &[integer]);
+    let integer = define_new(cx, first, Type::F32, &[from]);
+    define(cx, second, to, &[integer]);
 }
 
 pub(super) fn bitcast(cx: &mut Cx<'_>, value: Value) {

@@ -4,8 +4,8 @@ use farrier_machine::Address;
 use farrier_machine::ir::{self, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
 
-use super::steps::{self, Operand2, masked_count, prefers_second, shift_of, temporary};
-use super::{Cx, Operands, compute, computed, condition, plain};
+use super::alu::{self, Operand2, emit_new, masked_count, prefers_second, shift_of};
+use super::{Cx, Operands, condition, define, define_new, define_value};
 use crate::a32::backend::inst::Inst;
 use crate::a32::encoder::{Alu, Binary, Lane, Shift, Shifter, Unary, VectorUnary};
 
@@ -21,10 +21,10 @@ pub(super) fn sum(cx: &mut Cx<'_>, value: Value) {
             && !cx.is_low_product(term)
         {
             let args = [product.arg(0), product.arg(1), sum];
-            return plain(cx, Inst::MultiplyAdd { subtracts }, value, &args);
+            return define_value(cx, Inst::MultiplyAdd { subtracts }, value, &args);
         }
         if cx.absorb(term, Opcode::Icmp).is_some() {
-            return condition::step_by_one(cx, op, value, sum, term);
+            return condition::add_condition(cx, op, value, sum, term);
         }
     }
     if let Some(term) = cx.int(y).map(|term| if subtracts { -term } else { term } as i32)
@@ -34,8 +34,8 @@ pub(super) fn sum(cx: &mut Cx<'_>, value: Value) {
         return cx.emit_access(Inst::Address, &[to], sum, None);
     }
     match prefers_second(cx, x, y) {
-        true => steps::emit_values(cx, if subtracts { Alu::Rsb } else { op }, value, y, x),
-        false => steps::emit_values(cx, op, value, x, y),
+        true => alu::emit_values(cx, if subtracts { Alu::Rsb } else { op }, value, y, x),
+        false => alu::emit_values(cx, op, value, x, y),
     }
 }
 
@@ -68,11 +68,11 @@ pub(super) fn wide_sum(cx: &mut Cx<'_>, value: Value) {
     }
     let (x, y) = (cx.regs(x), cx.regs(y));
     if !cx.is_used(to[1]) {
-        return steps::emit(cx, ops[0], to[0], x[0], Operand2::Reg(y[0]));
+        return alu::emit(cx, ops[0], to[0], x[0], Operand2::Reg(y[0]));
     }
     let mut operands: Operands = to.iter().map(|&half| Operand::write(half)).collect();
     let [low, high] = [0, 1]
-        .map(|half| steps::step(cx, ops[half], x[half], Operand2::Reg(y[half]), &mut operands));
+        .map(|half| alu::template(cx, ops[half], x[half], Operand2::Reg(y[half]), &mut operands));
     cx.emit(Inst::Chain(low, high), &operands);
 }
 
@@ -104,13 +104,13 @@ pub(super) fn logic(cx: &mut Cx<'_>, value: Value) {
             masked(cx, value, x, mask);
         }
         (Opcode::And, _) => match (cx.inverted(y), cx.inverted(x)) {
-            (Some(cleared), _) => steps::emit_values(cx, Alu::Bic, value, x, cleared),
-            (_, Some(cleared)) => steps::emit_values(cx, Alu::Bic, value, y, cleared),
-            _ => steps::emit_values(cx, Alu::And, value, x, y),
+            (Some(cleared), _) => alu::emit_values(cx, Alu::Bic, value, x, cleared),
+            (_, Some(cleared)) => alu::emit_values(cx, Alu::Bic, value, y, cleared),
+            _ => alu::emit_values(cx, Alu::And, value, x, y),
         },
-        (Opcode::Xor, Some(u32::MAX)) => steps::emit_values(cx, Alu::Mvn, value, x, x),
-        (Opcode::Xor, _) => steps::emit_values(cx, Alu::Eor, value, x, y),
-        _ => steps::emit_values(cx, Alu::Orr, value, x, y),
+        (Opcode::Xor, Some(u32::MAX)) => alu::emit_values(cx, Alu::Mvn, value, x, x),
+        (Opcode::Xor, _) => alu::emit_values(cx, Alu::Eor, value, x, y),
+        _ => alu::emit_values(cx, Alu::Orr, value, x, y),
     }
 }
 
@@ -121,13 +121,13 @@ fn masked(cx: &mut Cx<'_>, value: Value, x: Value, mask: u32) {
     let bits = mask.count_ones() as u8;
     match shift.zip(start) {
         Some((shift, start)) => {
-            plain(cx, field(false, start, bits.min(32 - start)), value, &[shift.arg(0)]);
+            define_value(cx, field(false, start, bits.min(32 - start)), value, &[shift.arg(0)]);
         }
         None if Alu::And.with_constant(mask).is_some() => {
             let (to, x) = (cx.reg(value), cx.reg(x));
-            steps::emit(cx, Alu::And, to, x, Operand2::Constant(mask));
+            alu::emit(cx, Alu::And, to, x, Operand2::Constant(mask));
         }
-        None => plain(cx, field(false, 0, bits), value, &[x]),
+        None => define_value(cx, field(false, 0, bits), value, &[x]),
     }
 }
 
@@ -141,7 +141,7 @@ pub(super) fn shift(cx: &mut Cx<'_>, value: Value) {
                 && up <= down
             {
                 let field = field(shift == Shift::Asr, down - up, 32 - down);
-                return plain(cx, field, value, &[raised.arg(0)]);
+                return define_value(cx, field, value, &[raised.arg(0)]);
             }
             Operand2::Shifted(cx.reg(x), shift, down)
         }
@@ -151,7 +151,7 @@ pub(super) fn shift(cx: &mut Cx<'_>, value: Value) {
         None => Operand2::ShiftedBy(cx.reg(x), shift, masked_count(cx, count, Type::I32)),
     };
     let to = cx.reg(value);
-    steps::emit(cx, Alu::Mov, to, VReg::NONE, shifted);
+    alu::emit(cx, Alu::Mov, to, VReg::NONE, shifted);
 }
 
 /// The shift toward the top or the bottom, and the opposite one.
@@ -163,10 +163,10 @@ fn directions(is_left: bool) -> (Shift, Shift) {
 /// does a small negative one.
 fn funnel(cx: &mut Cx<'_>, is_left: bool, to: VReg, [x, fill]: [VReg; 2], count: VReg) {
     let (toward, away) = directions(is_left);
-    let kept = temporary(cx, Alu::Mov, VReg::NONE, Operand2::ShiftedBy(x, toward, count));
-    let rest = temporary(cx, Alu::Rsb, count, Operand2::Constant(32));
+    let kept = emit_new(cx, Alu::Mov, VReg::NONE, Operand2::ShiftedBy(x, toward, count));
+    let rest = emit_new(cx, Alu::Rsb, count, Operand2::Constant(32));
     let join = if cx.int_in(x) == Some(0) { Alu::Mov } else { Alu::Orr };
-    steps::emit(cx, join, to, kept, Operand2::ShiftedBy(fill, away, rest));
+    alu::emit(cx, join, to, kept, Operand2::ShiftedBy(fill, away, rest));
 }
 
 pub(super) fn funnel_shift(cx: &mut Cx<'_>, value: Value) {
@@ -184,15 +184,9 @@ pub(super) fn wide_shift(cx: &mut Cx<'_>, value: Value) {
         (usize::from(!is_left), usize::from(is_left), directions(is_left).0);
     let (count, near) = (masked_count(cx, inst.arg(1), Type::I64), cx.temp(Type::I32));
     funnel(cx, is_left, near, [x[sink], x[source]], count);
-    let beyond = temporary(cx, Alu::Sub, count, Operand2::Constant(32));
-    steps::emit(cx, Alu::Orr, to[sink], near, Operand2::ShiftedBy(x[source], toward, beyond));
-    steps::emit(
-        cx,
-        Alu::Mov,
-        to[source],
-        VReg::NONE,
-        Operand2::ShiftedBy(x[source], toward, count),
-    );
+    let beyond = emit_new(cx, Alu::Sub, count, Operand2::Constant(32));
+    alu::emit(cx, Alu::Orr, to[sink], near, Operand2::ShiftedBy(x[source], toward, beyond));
+    alu::emit(cx, Alu::Mov, to[source], VReg::NONE, Operand2::ShiftedBy(x[source], toward, count));
 }
 
 pub(super) fn product(cx: &mut Cx<'_>, value: Value) {
@@ -202,9 +196,9 @@ pub(super) fn product(cx: &mut Cx<'_>, value: Value) {
     match forms.into_iter().find(|&(_, power)| power > 1 && power.is_power_of_two()) {
         Some((op, power)) => {
             let (to, x) = (cx.reg(value), cx.reg(x));
-            steps::emit(cx, op, to, x, Operand2::Shifted(x, Shift::Lsl, power.ilog2() as u8));
+            alu::emit(cx, op, to, x, Operand2::Shifted(x, Shift::Lsl, power.ilog2() as u8));
         }
-        None => plain(cx, Inst::Binary(Binary::Mul), value, &[x, y]),
+        None => define_value(cx, Inst::Binary(Binary::Mul), value, &[x, y]),
     }
 }
 
@@ -220,11 +214,11 @@ pub(super) fn division(cx: &mut Cx<'_>, value: Value) {
     let is_signed = matches!(inst.op, Opcode::Sdiv | Opcode::Srem);
     let divide = Inst::Binary(if is_signed { Binary::Sdiv } else { Binary::Udiv });
     if matches!(inst.op, Opcode::Sdiv | Opcode::Udiv) {
-        return plain(cx, divide, value, inst.args());
+        return define_value(cx, divide, value, inst.args());
     }
     let (to, x, y) = (cx.reg(value), cx.reg(inst.arg(0)), cx.reg(inst.arg(1)));
-    let quotient = computed(cx, divide, Type::I32, &[x, y]);
-    compute(cx, Inst::MultiplyAdd { subtracts: true }, to, &[quotient, y, x]);
+    let quotient = define_new(cx, divide, Type::I32, &[x, y]);
+    define(cx, Inst::MultiplyAdd { subtracts: true }, to, &[quotient, y, x]);
 }
 
 pub(super) fn count(cx: &mut Cx<'_>, value: Value) {
@@ -233,7 +227,7 @@ pub(super) fn count(cx: &mut Cx<'_>, value: Value) {
         Opcode::Bswap => (Inst::Unary(Unary::Rev), x),
         Opcode::Clz => (Inst::Unary(Unary::Clz), x),
         Opcode::Ctz => {
-            (Inst::Unary(Unary::Clz), computed(cx, Inst::Unary(Unary::Rbit), Type::I32, &[x]))
+            (Inst::Unary(Unary::Clz), define_new(cx, Inst::Unary(Unary::Rbit), Type::I32, &[x]))
         }
         _ => {
             let sums = [
@@ -243,9 +237,9 @@ pub(super) fn count(cx: &mut Cx<'_>, value: Value) {
                 Inst::VectorUnary(VectorUnary::VpaddlU, Lane::I16),
             ];
             let sums =
-                sums.into_iter().fold(x, |x, machine| computed(cx, machine, Type::F64, &[x]));
+                sums.into_iter().fold(x, |x, machine| define_new(cx, machine, Type::F64, &[x]));
             (Inst::GetLane { is_signed: false, lane: Lane::I32, index: 0 }, sums)
         }
     };
-    compute(cx, last, to, &[from]);
+    define(cx, last, to, &[from]);
 }

@@ -155,6 +155,6 @@ fn expected_words(cx: &mut Cx<'_>, expected: Value, bytes: u8) -> Operands {
     if bytes >= 4 {
         return regs.iter().map(|&reg| Operand::read(reg)).collect();
     }
-    let low = super::computed(cx, super::integer::field(false, 0, 8 * bytes), Type::I32, &regs);
+    let low = super::define_new(cx, super::integer::field(false, 0, 8 * bytes), Type::I32, &regs);
     Operands::from_slice(&[Operand::read(low)])
 }

@@ -1,10 +1,10 @@
 //! Instruction selection: what is native, and which rule takes it.
 
+mod alu;
 mod condition;
 mod float;
 mod integer;
 mod memory;
-mod steps;
 mod vector;
 
 use farrier_machine::ir::{self, Access, Function, Opcode, Symbol, Type, Value, vector_opcodes};
@@ -16,6 +16,7 @@ pub(super) use memory::has_address_mode;
 
 use super::Arm32;
 use super::inst::Inst;
+use crate::a32::encoder::Alu;
 
 type Cx<'a> = Lower<'a, Arm32>;
 type Operands = SmallVec<[Operand; 10]>;
@@ -50,7 +51,7 @@ pub(super) fn is_native(isa: &Arm32, function: &Function, inst: &ir::Inst) -> bo
 
 /// Emits an instruction whose operands are a result and the first register of each argument.
 #[inline]
-fn plain(cx: &mut Cx<'_>, machine: Inst, value: Value, args: &[Value]) {
+fn define_value(cx: &mut Cx<'_>, machine: Inst, value: Value, args: &[Value]) {
     let mut operands = Operands::new();
     operands.push(cx.write(value));
     operands.extend(args.iter().map(|&arg| cx.read(arg)));
@@ -58,13 +59,14 @@ fn plain(cx: &mut Cx<'_>, machine: Inst, value: Value, args: &[Value]) {
 }
 
 /// Emits an instruction that computes a new register from others.
-fn computed(cx: &mut Cx<'_>, machine: Inst, ty: Type, args: &[VReg]) -> VReg {
+fn define_new(cx: &mut Cx<'_>, machine: Inst, ty: Type, args: &[VReg]) -> VReg {
     let to = cx.temp(ty);
-    compute(cx, machine, to, args);
+    define(cx, machine, to, args);
     to
 }
 
-fn compute(cx: &mut Cx<'_>, machine: Inst, to: VReg, args: &[VReg]) {
+/// The same, into `to`.
+fn define(cx: &mut Cx<'_>, machine: Inst, to: VReg, args: &[VReg]) {
     let reads = args.iter().map(|&arg| Operand::read(arg));
     cx.emit(machine, &[Operand::write(to)].into_iter().chain(reads).collect::<Operands>());
 }
@@ -99,8 +101,8 @@ impl Lowering for Arm32 {
             Load | Store | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
             | AtomicSwap | AtomicCas => memory::atomic(cx, value),
             Fence => memory::fence_if(cx, inst.order() != ir::MemoryOrder::Relaxed),
-            StackAlloc => plain(cx, Inst::StackAlloc, value, inst.args()),
-            StackSave => plain(cx, Inst::StackSave, value, &[]),
+            StackAlloc => define_value(cx, Inst::StackAlloc, value, inst.args()),
+            StackSave => define_value(cx, Inst::StackSave, value, &[]),
             Prefetch => {
                 let address = cx.read(inst.arg(0));
                 cx.emit(Inst::Prefetch, &[address]);
@@ -133,7 +135,7 @@ impl Lowering for Arm32 {
     }
 
     fn extend(cx: &mut Cx<'_>, to: VReg, from: VReg, ty: Type, signed: bool) {
-        compute(cx, integer::field(signed, 0, ty.bits() as u8), to, &[from]);
+        define(cx, integer::field(signed, 0, ty.bits() as u8), to, &[from]);
     }
 
     fn address_of(cx: &mut Cx<'_>, at: Address) -> VReg {
@@ -142,13 +144,13 @@ impl Lowering for Arm32 {
 
     fn as_tail_target(cx: &mut Cx<'_>, address: VReg, convention: ir::Convention) -> VReg {
         match convention {
-            ir::Convention::C => computed(cx, Inst::FromCore, Type::F64, &[address, address]),
+            ir::Convention::C => define_new(cx, Inst::FromCore, Type::F64, &[address, address]),
             ir::Convention::Fast => address,
         }
     }
 
     fn align_down(cx: &mut Cx<'_>, to: VReg, from: VReg) {
-        steps::emit(cx, crate::a32::encoder::Alu::Bic, to, from, steps::Operand2::Constant(15));
+        alu::emit(cx, Alu::Bic, to, from, alu::Operand2::Constant(15));
     }
 
     fn select(cx: &mut Cx<'_>, to: VReg, ty: Type, test: Test, yes: VReg, no: VReg) {
@@ -158,14 +160,14 @@ impl Lowering for Arm32 {
     #[inline]
     fn branch(cx: &mut Cx<'_>, test: Test, destination: Destination) {
         let mut operands = Operands::new();
-        let (check, cond) = condition::check(cx, test, &mut operands);
-        cx.emit(Inst::Branch(check, cond, destination), &operands);
+        let (flags, cond) = condition::flags_for(cx, test, &mut operands);
+        cx.emit(Inst::Branch(flags, cond, destination), &operands);
     }
 
     fn switch(cx: &mut Cx<'_>, index: VReg, len: u32) {
         let mut operands = Operands::from_slice(&[Operand::write(cx.temp(Type::I32))]);
-        let bound = steps::Operand2::Constant(len);
-        let compare = steps::step(cx, crate::a32::encoder::Alu::Cmp, index, bound, &mut operands);
+        let bound = alu::Operand2::Constant(len);
+        let compare = alu::template(cx, Alu::Cmp, index, bound, &mut operands);
         cx.emit(Inst::Switch(compare), &operands);
     }
 }

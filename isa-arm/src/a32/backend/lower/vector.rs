@@ -6,9 +6,9 @@ use farrier_machine::ir::{
 };
 use farrier_machine::regalloc::{Operand, VReg};
 
+use super::alu::{Operand2, emit_new, masked_count};
 use super::float::with_s_registers;
-use super::steps::{Operand2, masked_count, temporary};
-use super::{Cx, Operands, compute, computed, plain};
+use super::{Cx, Operands, define, define_new, define_value};
 use crate::a32::backend::inst::Inst;
 use crate::a32::encoder::{Alu, Lane, VectorBinary, VectorUnary};
 use crate::shuffle::Pattern;
@@ -109,16 +109,16 @@ pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
     use Opcode::*;
     let inst = cx.inst(value);
     if let Some((machine, factors)) = long_product(cx.function, inst) {
-        return plain(cx, machine, value, &factors);
+        return define_value(cx, machine, value, &factors);
     }
     if let Some(machine) = direct(inst) {
-        return plain(cx, machine, value, inst.args());
+        return define_value(cx, machine, value, inst.args());
     }
     let (shape, lane) = (inst.shape, lane_of(inst.shape));
     let (to, x) = (cx.regs(value), cx.regs(inst.arg(0)));
     let y = inst.args().get(1).map_or(x, |&y| cx.regs(y));
     match inst.op {
-        Splat => compute(cx, Inst::Splat(lane), to[0], &x),
+        Splat => define(cx, Inst::Splat(lane), to[0], &x),
         Extract | ExtractSigned => {
             let mut operands: Operands = to.iter().map(|&reg| Operand::write(reg)).collect();
             operands.push(with_s_registers(cx, Operand::read(x[0]), shape));
@@ -141,20 +141,15 @@ pub(super) fn lower(cx: &mut Cx<'_>, value: Value) {
         Vdot => {
             let products = [0, 1].map(|half| {
                 let multiply = Inst::MultiplyHalves { is_signed: true, lane: Lane::I16, half };
-                computed(cx, multiply, Type::V128, &[x[0], y[0]])
+                define_new(cx, multiply, Type::V128, &[x[0], y[0]])
             });
             join(cx, Inst::AddPairs, to[0], products);
         }
         // A saturating difference has the sign of the exact one.
         Vicmp => {
             let subtract = Inst::VectorBinary(VectorBinary::VqsubS, lane);
-            let difference = computed(cx, subtract, Type::V128, &[y[0], x[0]]);
-            compute(
-                cx,
-                Inst::ShiftRight { is_signed: true, lane, count: 63 },
-                to[0],
-                &[difference],
-            );
+            let difference = define_new(cx, subtract, Type::V128, &[y[0], x[0]]);
+            define(cx, Inst::ShiftRight { is_signed: true, lane, count: 63 }, to[0], &[difference]);
         }
         Shuffle => {
             let (pattern, sources) = pattern(cx.function, inst).expect("it is native");
@@ -182,16 +177,16 @@ fn shift(cx: &mut Cx<'_>, inst: &ir::Inst, to: VReg, x: VReg) {
     let (lane, is_left, is_signed) =
         (lane_of(inst.shape), inst.op == Opcode::Vshl, inst.op == Opcode::Vsshr);
     match cx.constant_count(inst.arg(1), inst.shape.lane()) {
-        Some(count) if is_left || count == 0 => compute(cx, Inst::ShiftLeft(lane, count), to, &[x]),
-        Some(count) => compute(cx, Inst::ShiftRight { is_signed, lane, count }, to, &[x]),
+        Some(count) if is_left || count == 0 => define(cx, Inst::ShiftLeft(lane, count), to, &[x]),
+        Some(count) => define(cx, Inst::ShiftRight { is_signed, lane, count }, to, &[x]),
         None => {
             let mut count = masked_count(cx, inst.arg(1), inst.shape.lane());
             if !is_left {
-                count = temporary(cx, Alu::Rsb, count, Operand2::Constant(0));
+                count = emit_new(cx, Alu::Rsb, count, Operand2::Constant(0));
             }
-            let counts = computed(cx, Inst::Splat(Lane::I8), Type::V128, &[count]);
+            let counts = define_new(cx, Inst::Splat(Lane::I8), Type::V128, &[count]);
             let op = if is_signed { VectorBinary::VshlS } else { VectorBinary::VshlU };
-            compute(cx, Inst::VectorBinary(op, lane), to, &[counts, x]);
+            define(cx, Inst::VectorBinary(op, lane), to, &[counts, x]);
         }
     }
 }
@@ -199,14 +194,14 @@ fn shift(cx: &mut Cx<'_>, inst: &ir::Inst, to: VReg, x: VReg) {
 fn shuffle(cx: &mut Cx<'_>, pattern: Pattern, to: VReg, [x, y]: [VReg; 2]) {
     let lane = |size: u8| LANES[usize::from(size)];
     let (op, size, part) = match pattern {
-        Pattern::Ext(start) => return compute(cx, Inst::ExtractBytes(start), to, &[x, y]),
+        Pattern::Ext(start) => return define(cx, Inst::ExtractBytes(start), to, &[x, y]),
         Pattern::Dup { size: 3, lane } => return move_lane(cx, 3, [to, x], 1 - lane, (x, lane)),
         Pattern::Dup { size, lane: index } => {
-            return compute(cx, Inst::DuplicateLane(lane(size), index), to, &[x]);
+            return define(cx, Inst::DuplicateLane(lane(size), index), to, &[x]);
         }
         Pattern::Reverse { size, group } => {
             let ops = [VectorUnary::Vrev16, VectorUnary::Vrev32, VectorUnary::Vrev64];
-            return compute(
+            return define(
                 cx,
                 Inst::VectorUnary(ops[usize::from(group - 1)], lane(size)),
                 to,
@@ -238,6 +233,6 @@ fn shuffle(cx: &mut Cx<'_>, pattern: Pattern, to: VReg, [x, y]: [VReg; 2]) {
 fn move_lane(cx: &mut Cx<'_>, size: u8, vectors: [VReg; 2], index: u8, source: (VReg, u8)) {
     let shape = [Shape::I8x16, Shape::I16x8, Shape::I32x4, Shape::F64x2][usize::from(size)];
     let get = Inst::GetLane { is_signed: false, lane: lane_of(shape), index: source.1 };
-    let scalar = computed(cx, get, shape.scalar(), &[source.0]);
+    let scalar = define_new(cx, get, shape.scalar(), &[source.0]);
     insert(cx, shape, vectors, index, &[scalar]);
 }

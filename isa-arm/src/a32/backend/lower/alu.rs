@@ -52,7 +52,7 @@ pub(super) fn prefers_second(cx: &Cx<'_>, x: Value, y: Value) -> bool {
 
 /// `first op second`, whose registers are added to `operands`. A move ignores `first`.
 #[inline]
-pub(super) fn step(
+pub(super) fn template(
     cx: &mut Cx<'_>,
     op: Alu,
     first: VReg,
@@ -86,7 +86,7 @@ pub(super) fn step(
 }
 
 pub(super) fn moved(cx: &mut Cx<'_>, from: Operand2, operands: &mut Operands) -> AluTemplate {
-    step(cx, Alu::Mov, VReg::NONE, from, operands)
+    template(cx, Alu::Mov, VReg::NONE, from, operands)
 }
 
 /// Emits `to = first op second`.
@@ -94,12 +94,12 @@ pub(super) fn moved(cx: &mut Cx<'_>, from: Operand2, operands: &mut Operands) ->
 pub(super) fn emit(cx: &mut Cx<'_>, op: Alu, to: VReg, first: VReg, second: Operand2) {
     let mut operands = Operands::new();
     operands.push(Operand::write(to));
-    let step = step(cx, op, first, second, &mut operands);
-    cx.emit(Inst::AluTemplate(step), &operands);
+    let template = template(cx, op, first, second, &mut operands);
+    cx.emit(Inst::Alu(template), &operands);
 }
 
 /// [`emit`] into a new register.
-pub(super) fn temporary(cx: &mut Cx<'_>, op: Alu, first: VReg, second: Operand2) -> VReg {
+pub(super) fn emit_new(cx: &mut Cx<'_>, op: Alu, first: VReg, second: Operand2) -> VReg {
     let to = cx.temp(Type::I32);
     emit(cx, op, to, first, second);
     to
@@ -120,5 +120,5 @@ pub(super) fn masked_count(cx: &mut Cx<'_>, count: Value, ty: Type) -> VReg {
         return cx.reg(count);
     }
     let count = cx.reg(count);
-    temporary(cx, Alu::And, count, Operand2::Constant(mask))
+    emit_new(cx, Alu::And, count, Operand2::Constant(mask))
 }
