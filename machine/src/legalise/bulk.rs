@@ -1,6 +1,6 @@
 //! Short copies and fills, as loads and stores.
 
-use farrier_ir::{Access, Inst, InstBuilder, Opcode, Operations, Type, Value};
+use farrier_ir::{Access, Inst, InstBuilder, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use super::expander::{DONE, Expander};

@@ -1,8 +1,6 @@
 //! Stack slots: those that are more aligned than the stack, their sizes, and the scratch slot.
 
-use farrier_ir::{
-    Access, DebugOperator, DebugStep, Inst, InstBuilder, Opcode, Operations, Slot, Type, Value,
-};
+use farrier_ir::{Access, DebugOperator, DebugStep, Inst, InstBuilder, Opcode, Slot, Type, Value};
 
 use super::expander::Expander;
 use super::shorthand::Shorthand;
