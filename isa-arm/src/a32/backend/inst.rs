@@ -65,7 +65,7 @@ pub(super) enum Update {
     /// Old, new.
     Swap,
     /// Old, expected, new.
-    Exchange,
+    CompareExchange,
     /// The operations for the lower and upper word. Old, room for the new, operand.
     Compute(Alu, Alu),
 }

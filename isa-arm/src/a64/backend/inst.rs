@@ -47,7 +47,7 @@ pub(crate) enum Inst {
     /// An atomic update. Operands: the old value, a temporary, the operand, then the address.
     Update(Opcode, Size, MemoryOrder, Memory),
     /// Operands: the old value, the expected one, the new one, then the address.
-    CompareAndSwap(Size, MemoryOrder, Memory),
+    CompareExchange(Size, MemoryOrder, Memory),
     /// Operands: the result, then the address.
     Address(Memory),
     SymbolAddress(Symbol, Addressing),

@@ -109,7 +109,7 @@ pub(super) fn atomic(e: &mut Out<'_>, update: Update, size: Exclusive, trap: Opt
     let (new, operand) = match update {
         Update::Load => (old, old),
         Update::Swap => (words(e), old),
-        Update::Exchange => {
+        Update::CompareExchange => {
             let expected = words(e);
             (words(e), expected)
         }
@@ -122,7 +122,7 @@ pub(super) fn atomic(e: &mut Out<'_>, update: Update, size: Exclusive, trap: Opt
     match update {
         Update::Load => return,
         Update::Swap => {}
-        Update::Exchange => {
+        Update::CompareExchange => {
             e.put(a32::alu(Alu::Cmp, Gpr::IP, old[0], operand[0]));
             if count == 2 {
                 e.put(a32::alu(Alu::Cmp, Gpr::IP, old[1], operand[1]).when(Cond::Eq));

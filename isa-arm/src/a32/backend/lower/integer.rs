@@ -221,7 +221,7 @@ pub(super) fn division(cx: &mut Cx<'_>, value: Value) {
     define(cx, Inst::MultiplyAdd { subtracts: true }, to, &[quotient, y, x]);
 }
 
-pub(super) fn count(cx: &mut Cx<'_>, value: Value) {
+pub(super) fn unary(cx: &mut Cx<'_>, value: Value) {
     let (to, x) = (cx.reg(value), cx.reg(cx.inst(value).arg(0)));
     let (last, from) = match cx.inst(value).op {
         Opcode::Bswap => (Inst::Unary(Unary::Rev), x),

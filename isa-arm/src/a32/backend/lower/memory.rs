@@ -104,7 +104,7 @@ pub(super) fn atomic(cx: &mut Cx<'_>, value: Value) {
     let update = match inst.op {
         Opcode::Load => Update::Load,
         Opcode::Store | Opcode::AtomicSwap => Update::Swap,
-        Opcode::AtomicCas => Update::Exchange,
+        Opcode::AtomicCas => Update::CompareExchange,
         Opcode::AtomicAdd => Update::Compute(Alu::Add, Alu::Adc),
         Opcode::AtomicSub => Update::Compute(Alu::Sub, Alu::Sbc),
         Opcode::AtomicAnd => Update::Compute(Alu::And, Alu::And),
@@ -127,7 +127,7 @@ pub(super) fn atomic(cx: &mut Cx<'_>, value: Value) {
         Update::Compute(..) => {
             operands.extend((2..2 + words).map(|number| paired(cx.scratch(Type::I32), number)));
         }
-        Update::Exchange => {
+        Update::CompareExchange => {
             let expected = inputs.next().map_or(value, |&expected| expected);
             operands.extend(expected_words(cx, expected, inst.access().bytes));
         }

@@ -86,7 +86,7 @@ impl Lowering for Arm32 {
             Imul => integer::product(cx, value),
             Umulhi | Smulhi => integer::high_product(cx, value),
             Udiv | Urem | Sdiv | Srem => integer::division(cx, value),
-            Clz | Ctz | Popcnt | Bswap => integer::count(cx, value),
+            Clz | Ctz | Popcnt | Bswap => integer::unary(cx, value),
             Uext | Sext => {
                 let (to, from) = (cx.reg(value), cx.reg(inst.arg(0)));
                 Self::extend(cx, to, from, cx.ty(inst.arg(0)), inst.op == Sext);

@@ -107,7 +107,7 @@ pub(super) fn update(e: &mut Out<'_>, op: Opcode, access: &Exclusive<'_>) {
     access.store(e, new, address, start);
 }
 
-pub(super) fn compare_and_swap(e: &mut Out<'_>, access: &Exclusive<'_>) {
+pub(super) fn compare_exchange(e: &mut Out<'_>, access: &Exclusive<'_>) {
     let &Exclusive { size, memory, .. } = access;
     let [old, expected, new] = e.regs();
     let address = whole_address(e, memory);

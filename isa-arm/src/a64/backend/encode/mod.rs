@@ -124,8 +124,8 @@ impl Encoding for Aarch64 {
             Inst::Update(op, size, order, ref memory) => {
                 memory::update(e, op, &Exclusive { size, order, memory })
             }
-            Inst::CompareAndSwap(size, order, ref memory) => {
-                memory::compare_and_swap(e, &Exclusive { size, order, memory })
+            Inst::CompareExchange(size, order, ref memory) => {
+                memory::compare_exchange(e, &Exclusive { size, order, memory })
             }
             Inst::Address(ref memory) => {
                 let (to, at) = (e.reg(), e.address(memory));

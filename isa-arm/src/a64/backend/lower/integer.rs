@@ -202,11 +202,14 @@ pub(super) fn division(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
     cx.put(Multiply::Msub.op(width), to, [quotient, y, x]);
 }
 
-pub(super) fn other(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
+pub(super) fn high_product(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
+    let op = if inst.op == Opcode::Smulhi { MultiplyHigh::Smulh } else { MultiplyHigh::Umulh };
+    cx.put(op.op(), to, [inst.arg(0), inst.arg(1)]);
+}
+
+pub(super) fn unary(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
     let (x, width) = (inst.arg(0), width(inst.ty));
     match inst.op {
-        Opcode::Umulhi => cx.put(MultiplyHigh::Umulh.op(), to, [x, inst.arg(1)]),
-        Opcode::Smulhi => cx.put(MultiplyHigh::Smulh.op(), to, [x, inst.arg(1)]),
         Opcode::Bswap => cx.put(Unary::Rev.op(width), to, [x]),
         Opcode::Clz => cx.put(Unary::Clz.op(width), to, [x]),
         Opcode::Ctz => {

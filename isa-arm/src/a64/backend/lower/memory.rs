@@ -142,7 +142,7 @@ pub(super) fn atomic(cx: &mut Cx<'_>, to: VReg, value: Value) {
     if inst.op == Opcode::AtomicCas {
         let operands = [old, input(cx, 1), input(cx, 2)];
         cx.emit_access(
-            |memory| Inst::CompareAndSwap(size, order, memory),
+            |memory| Inst::CompareExchange(size, order, memory),
             &operands,
             at,
             inst.trap,

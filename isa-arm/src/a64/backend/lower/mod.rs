@@ -90,7 +90,8 @@ impl Lowering for Aarch64 {
             And | Or | Xor => integer::logic(cx, to, inst),
             Shl | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr => integer::shift(cx, to, inst),
             Udiv | Urem | Sdiv | Srem => integer::division(cx, to, inst),
-            Umulhi | Smulhi | Clz | Ctz | Popcnt | Bswap => integer::other(cx, to, inst),
+            Umulhi | Smulhi => integer::high_product(cx, to, inst),
+            Clz | Ctz | Popcnt | Bswap => integer::unary(cx, to, inst),
             Uext | Sext | Trunc => bitfield::lower(cx, to, inst),
             Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows | AnyTrue | AllTrue => {
                 condition::of_value(cx, value).materialise(cx, to);
