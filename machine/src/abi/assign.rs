@@ -191,7 +191,7 @@ impl<'a, I: Isa> Assigner<'a, I> {
         Passing { mode: PassMode::Reference, ..pointer }
     }
 
-    /// Whether what is passed as integers under this rule may start in registers and end on the stack.
+    /// Whether, under this rule, integers may start in registers and end on the stack.
     fn may_split(&self, wide: WideRule) -> bool {
         wide == WideRule::Split || (self.c.splits_structs && self.taken.bytes == 0)
     }
