@@ -11,6 +11,7 @@ mod backend;
 mod buffer;
 mod code;
 mod debug;
+mod elf;
 mod emit;
 mod frame;
 mod isa;
@@ -23,6 +24,7 @@ mod platform;
 mod system;
 mod value_regs;
 mod vcode;
+mod vectors;
 
 pub use abi::{
     ArgClass, ArgContext, Bank, CRules, CallingConvention, PassingRegisters, ReturnInfo, VaList,
@@ -32,6 +34,7 @@ pub use backend::{Backend, Error, Features, Generator, Listing, LoweringOptions,
 pub use buffer::{Buffer, Label, LabelUse};
 pub use code::{CheckedCall, Code, Exceptions, RelocTarget, Relocation, Unwind};
 pub use debug::{DebugCode, Origin, Piece, VariableRange};
+pub use elf::elf_attributes;
 pub use emit::{Emitter, JumpTable, RealAddress};
 pub use farrier_passes::possible_bits;
 pub use frame::{Area, Frame};
@@ -46,4 +49,5 @@ pub use platform::{
 pub use system::System;
 pub use value_regs::ValueRegs;
 pub use vcode::{Callee, Constant};
+pub use vectors::{Widening, int_shape, moves_whole_lanes, widest_lanes};
 pub use {farrier_ir as ir, farrier_regalloc as regalloc};

@@ -4,14 +4,15 @@
 use farrier_machine::regalloc::Reg;
 use farrier_machine::{Encoding, Label, RelocTarget};
 
-use super::{Out, Reference, in_range, put, symbols};
+use super::{LabelUse, Out, in_range, put, symbols};
 use crate::a64::backend::Aarch64;
 use crate::a64::backend::abi::{LINK, SCRATCH};
+use crate::a64::backend::platform::GOT;
 use crate::a64::encoder::*;
 use crate::condition::Cond;
 
 fn load_guard(e: &mut Out<'_>) {
-    symbols::got_entry(e, LINK, RelocTarget::STACK_GUARD);
+    symbols::relocated(e, LINK, &GOT, RelocTarget::STACK_GUARD);
     put(e, in_range(Transfer::LdrX.offset(0)).encode(LINK, LINK));
 }
 
@@ -24,5 +25,5 @@ pub(super) fn check(e: &mut Out<'_>, (base, offset): (Reg, i32), failure: Label)
     load_guard(e);
     Aarch64::reload(e, SCRATCH, base, offset);
     put(e, Compare::Cmp.extended(Width::X, Extend::NONE).encode(LINK, SCRATCH));
-    e.refer(Reference::If(Cond::Ne), failure);
+    e.refer(LabelUse::If(Cond::Ne), failure);
 }
