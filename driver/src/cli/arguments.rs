@@ -27,6 +27,7 @@ fn stand_ins() -> [clap::Command; 3] {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Compile in memory and run on this machine
     Run(Run),
@@ -128,7 +129,7 @@ pub(super) struct Explain {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(super) enum Emit {
-    /// An ELF object
+    /// An object
     Obj,
     /// An executable, linked by the target's C compiler
     Exe,

@@ -35,17 +35,22 @@ pub(super) fn read_body<'a>(
     while let Some((&opcode, mut tail)) = rest.split_first() {
         v.offset = end - rest.len() as u64;
         let t = &mut tail;
-        // These are nine in ten operators, and the reader's own dispatch would cost more than they
+        // These are nineteen in twenty operators, and the reader's own dispatch would cost more than they
         // do. It gets the rest, and whatever is malformed.
         match opcode {
             0x02 if t.split_off_first() == Some(&NO_RESULT) => v.visit_block(BlockType::Empty)?,
+            0x04 if t.split_off_first() == Some(&NO_RESULT) => v.visit_if(BlockType::Empty)?,
             0x0b if v.validator.control_stack_height() > 1 => v.visit_end()?,
             0x0c if let Some(depth) = unsigned(t) => v.visit_br(depth)?,
             0x0d if let Some(depth) = unsigned(t) => v.visit_br_if(depth)?,
             0x10 if let Some(function) = unsigned(t) => v.visit_call(function)?,
+            0x1a => v.visit_drop()?,
+            0x1b => v.visit_select()?,
             0x20 if let Some(local) = unsigned(t) => v.visit_local_get(local)?,
             0x21 if let Some(local) = unsigned(t) => v.visit_local_set(local)?,
             0x22 if let Some(local) = unsigned(t) => v.visit_local_tee(local)?,
+            0x23 if let Some(global) = unsigned(t) => v.visit_global_get(global)?,
+            0x24 if let Some(global) = unsigned(t) => v.visit_global_set(global)?,
             0x28 if let Some(memarg) = memarg(t, 2) => v.visit_i32_load(memarg)?,
             0x29 if let Some(memarg) = memarg(t, 3) => v.visit_i64_load(memarg)?,
             0x2d if let Some(memarg) = memarg(t, 0) => v.visit_i32_load8_u(memarg)?,
@@ -54,15 +59,20 @@ pub(super) fn read_body<'a>(
             0x37 if let Some(memarg) = memarg(t, 3) => v.visit_i64_store(memarg)?,
             0x3a if let Some(memarg) = memarg(t, 0) => v.visit_i32_store8(memarg)?,
             0x41 if let Some(value) = signed(t) => v.visit_i32_const(value)?,
+            0x42 if let Some(value) = signed(t) => v.visit_i64_const(value.into())?,
             0x45 => v.visit_i32_eqz()?,
             0x46 => v.visit_i32_eq()?,
             0x47 => v.visit_i32_ne()?,
             0x48 => v.visit_i32_lt_s()?,
             0x49 => v.visit_i32_lt_u()?,
+            0x4a => v.visit_i32_gt_s()?,
+            0x4b => v.visit_i32_gt_u()?,
             0x6a => v.visit_i32_add()?,
             0x6b => v.visit_i32_sub()?,
+            0x6c => v.visit_i32_mul()?,
             0x71 => v.visit_i32_and()?,
             0x72 => v.visit_i32_or()?,
+            0x73 => v.visit_i32_xor()?,
             0x74 => v.visit_i32_shl()?,
             0x76 => v.visit_i32_shr_u()?,
             _ => {
