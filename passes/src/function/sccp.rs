@@ -73,7 +73,8 @@ impl Sccp {
                 }
             }
             let last = terminator(function, block);
-            let operand = function[last].args().first().and_then(|&x| self.constant(function, x));
+            let chooses = matches!(function[last].op, Opcode::Branch | Opcode::Switch);
+            let operand = chooses.then(|| self.constant(function, function[last].arg(0))).flatten();
             let taken = operand.map(|operand| edge_taken(function, last, function[operand].bits()));
             for edge in function.edges(last).filter(|&edge| taken.is_none_or(|only| only == edge)) {
                 let is_back_edge = cfg.position(function.target(edge)) <= cfg.position(block);

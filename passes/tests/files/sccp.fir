@@ -24,6 +24,13 @@ loop(%a: i32, %b: i32, %c: i32, %d: i32, %e: i32, %f: i32, %g: i32, %h: i32):
 done:
     ret %a
 }
+
+; This terminator has a constant operand, but no edges to choose among.
+function @personality() -> i32
+function @resumes(%selector: i32) {
+    personality @personality
+    resume 0, %selector
+}
 ; expected
 version 1
 
@@ -42,4 +49,11 @@ b1(%1: i32, %2: i32, %3: i32, %4: i32, %5: i32, %6: i32, %7: i32, %8: i32):
     branch %1, b2, b1(%2, %3, %4, %5, %6, %7, %8, %0)
 b2:
     ret %1
+}
+
+import function @personality() -> i32
+
+export function @resumes(%0: i32) {
+    personality @personality
+    resume 0, %0
 }
