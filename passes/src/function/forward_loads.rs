@@ -6,11 +6,12 @@
 //! happened did not trap, so a second one would not either.
 
 use farrier_ir::{Block, Cfg, Cursor, Declarations, Function, Opcode, Table, Type, Value};
-use rustc_hash::FxHashMap;
 
-use super::promote_slots::reinterpret;
-use crate::alias::{Clobber, Clobbers, MemoryLocation, is_plain_load};
-use crate::analysis::{Escapes, Loops};
+use super::has_loops;
+use super::loop_clobbers::LoopClobbers;
+use super::reinterpret::reinterpret;
+use crate::alias::{Clobber, MemoryLocation, is_plain_load};
+use crate::analysis::Escapes;
 use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::InstWalker;
@@ -26,8 +27,6 @@ define_pass! {
         /// What each block knows at its end: entries of `saved`.
         ends: Table<Block, (u32, u32)>,
         saved: Vec<Available>,
-        /// What each loop may change.
-        changed: Changes,
     }
 }
 
@@ -42,14 +41,16 @@ struct Available {
 
 impl FunctionPass for ForwardLoads {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
-        let (cfg, loops) = (context.analyses.cfg(function), context.analyses.loops(function));
+        let cfg = context.analyses.cfg(function);
         let escapes = context.analyses.escapes(function, context.declarations);
-        find_changes(function, context, &mut self.changed);
+        let is_reducible = || context.analyses.loops(function).is_reducible();
+        let clobbers =
+            (has_loops(cfg) && is_reducible()).then(|| LoopClobbers::of(function, context));
         self.ends.reset(function.block_count(), (0, 0));
         self.saved.clear();
         let mut has_changed = false;
         for &block in cfg.order() {
-            self.enter(cfg, loops, block);
+            self.enter(cfg, clobbers.as_ref(), block);
             let mut walk = InstWalker::from_start(function, block);
             while let Some(value) = walk.next(function) {
                 if has_changed {
@@ -66,31 +67,10 @@ impl FunctionPass for ForwardLoads {
     }
 }
 
-/// For each header, the memory that its loop may change.
-pub(super) type Changes = FxHashMap<Block, Clobbers>;
-
-pub(super) fn find_changes(function: &Function, context: &Context<'_>, changed: &mut Changes) {
-    let (loops, declarations) = (context.analyses.loops(function), context.declarations);
-    let escapes = context.analyses.escapes(function, declarations);
-    *changed = Changes::default();
-    for &block in loops.order().iter().rev() {
-        let Some(header) = loops.header(block) else { continue };
-        let own = changed.entry(header).or_default();
-        let clobber = |value| Clobber::of(escapes, declarations, function, &function[value]);
-        function.insts(block).filter_map(clobber).for_each(|clobber| own.add(clobber));
-        if let Some(outer) = loops.parent(header).filter(|_| block == header) {
-            let inner = own.clone();
-            changed.entry(outer).or_default().add_all(&inner);
-        }
-    }
-}
-
 impl ForwardLoads {
-    fn enter(&mut self, cfg: &Cfg, loops: &Loops, block: Block) {
+    /// With no `clobbers`, a loop starts with nothing known.
+    fn enter(&mut self, cfg: &Cfg, clobbers: Option<&LoopClobbers>, block: Block) {
         self.known.clear();
-        if loops.is_header(block) && !loops.is_reducible() {
-            return;
-        }
         let mut ends = (cfg.predecessors(block).iter())
             .take_while(|from| cfg.position(from.block) < cfg.position(block))
             .map(|from| self.ends[from.block])
@@ -106,8 +86,9 @@ impl ForwardLoads {
                 })
             });
         }
-        if loops.is_header(block) {
-            self.known.retain(|known| !self.changed[&block].may_change(&known.location));
+        if cfg.is_header(block) {
+            self.known
+                .retain(|known| clobbers.is_some_and(|it| !it.may_change(block, &known.location)));
         }
     }
 

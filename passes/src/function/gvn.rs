@@ -6,13 +6,12 @@
 //! calls. That is not so on a target with no indexed addresses, where each sum takes
 //! instructions of its own.
 
-use farrier_ir::{
-    Access, AddressMode, Block, Dominators, Function, IndexMode, Inst, Opcode, Type, Value,
-};
+use farrier_ir::{Block, Dominators, Function, Inst, Opcode, Value};
 
 use super::extended_blocks::ExtendedBlocks;
 use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
+use crate::target::has_index;
 use crate::walk::{InstWalker, is_call};
 
 define_pass! {
@@ -60,8 +59,7 @@ impl FunctionPass for Gvn {
         self.entries.clear();
         self.entries.resize(size, Entry { value: Value::NONE, extended_block: 0 });
         self.extended_blocks.reset(function);
-        let mode = AddressMode { index: Some(IndexMode { shift: 0, is_narrow: false }), offset: 0 };
-        self.has_indexing = context.target.has_address_mode(mode, Type::I32, Access::of(Type::I32));
+        self.has_indexing = has_index(context.target, false, 0);
         let mut has_changed = false;
         for &block in dominators.preorder() {
             let mut extended_block = self.extended_blocks.enter(cfg, block);

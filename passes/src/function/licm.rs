@@ -8,7 +8,7 @@
 
 use farrier_ir::{AccessKind, Block, Effect, Function, Opcode, Table, TargetInfo, Type, Value};
 
-use super::forward_loads::{Changes, find_changes};
+use super::loop_clobbers::LoopClobbers;
 use crate::alias::{MemoryLocation, is_plain_load};
 use crate::analysis::Loops;
 use crate::define_pass;
@@ -26,8 +26,9 @@ define_pass! {
         spare_registers: u32 = 3,
     }
     buffers {
-        changed: Changes,
-        demands: Table<Block, Pressure>,
+        clobbers: LoopClobbers,
+        /// By header, the greatest of its inner loops.
+        inner_pressures: Table<Block, Pressure>,
         /// The loop that last counted each value, and the one that last found it invariant.
         marks: Table<Value, (Block, Block)>,
         invariant: Vec<Value>,
@@ -44,7 +45,7 @@ struct Pressure {
 }
 
 impl Pressure {
-    /// What only passes through an inner loop can wait in memory, so demands do not add up.
+    /// What only passes through an inner loop can wait in memory, so pressures do not add up.
     fn max(self, other: Self) -> Self {
         let values = [0, 1].map(|bank| self.values[bank].max(other.values[bank]));
         Self { values, has_call: self.has_call || other.has_call }
@@ -61,14 +62,14 @@ impl FunctionPass for Licm {
         if loops.headers().is_empty() || !loops.is_reducible() {
             return Outcome::Unchanged;
         }
-        find_changes(function, context, &mut self.changed);
-        self.demands.reset(function.block_count(), Pressure::default());
+        self.clobbers = LoopClobbers::of(function, context);
+        self.inner_pressures.reset(function.block_count(), Pressure::default());
         self.marks.reset(function.value_count(), (Block::NONE, Block::NONE));
         let mut has_changed = false;
         for &header in loops.headers().iter().rev() {
-            let mut demand = self.survey(function, context, header);
+            let mut pressure = self.survey(function, context, header);
             if let Some(preheader) = preheader(function, context, header) {
-                self.choose(function, context, header, &mut demand);
+                self.choose(function, context, header, &mut pressure);
                 let end = terminator(function, preheader);
                 for value in self.hoisted.drain(..) {
                     function.remove(value);
@@ -78,7 +79,7 @@ impl FunctionPass for Licm {
                 }
             }
             if let Some(outer) = loops.parent(header) {
-                self.demands[outer] = self.demands[outer].max(demand);
+                self.inner_pressures[outer] = self.inner_pressures[outer].max(pressure);
             }
         }
         Outcome::Values.when(has_changed)
@@ -106,20 +107,20 @@ fn own_blocks(loops: &Loops, header: Block) -> impl Iterator<Item = Block> {
 }
 
 impl Licm {
-    /// Lists the invariant instructions that run in every iteration, and finds the loop's demand.
+    /// Lists the invariant instructions that run in every iteration, and finds the loop's pressure.
     fn survey(&mut self, function: &Function, context: &Context<'_>, header: Block) -> Pressure {
         let loops = context.analyses.loops(function);
         let dominators = context.analyses.dominators(function);
         let latch = loops.blocks(header).last().copied().unwrap_or(header);
-        let mut demand = Pressure::default();
-        function.params(header).iter().for_each(|&p| demand.values[bank(function.ty(p))] += 1);
+        let mut pressure = Pressure::default();
+        function.params(header).iter().for_each(|&p| pressure.values[bank(function.ty(p))] += 1);
         self.invariant.clear();
         for block in own_blocks(loops, header).filter(|&block| !function.is_cold(block)) {
             let always_runs = dominators.dominates(block, latch);
             let mut is_first = block == header;
             for value in function.insts(block) {
                 let inst = &function[value];
-                demand.has_call |= is_call(inst.op);
+                pressure.has_call |= is_call(inst.op);
                 let mut is_invariant = always_runs;
                 for &arg in function.args(value) {
                     match function.block_of(arg) {
@@ -128,7 +129,7 @@ impl Licm {
                         }
                         Some(_) if self.marks[arg].0 != header => {
                             self.marks[arg].0 = header;
-                            demand.values[bank(function.ty(arg))] += 1;
+                            pressure.values[bank(function.ty(arg))] += 1;
                         }
                         _ => {}
                     }
@@ -143,7 +144,7 @@ impl Licm {
                 is_first &= inst.is_removable();
             }
         }
-        demand.max(self.demands[header])
+        pressure.max(self.inner_pressures[header])
     }
 
     fn may_move(
@@ -158,8 +159,9 @@ impl Licm {
         let stays_the_same = || {
             let escapes = context.analyses.escapes(function, context.declarations);
             inst.access().kind == AccessKind::ReadOnly
-                || !self.changed[&header]
-                    .may_change(&MemoryLocation::among(escapes, function, inst))
+                || !self
+                    .clobbers
+                    .may_change(header, &MemoryLocation::among(escapes, function, inst))
         };
         match inst.op.effect() {
             Effect::Pure => true,
@@ -174,7 +176,7 @@ impl Licm {
         function: &Function,
         context: &Context<'_>,
         header: Block,
-        demand: &mut Pressure,
+        pressure: &mut Pressure,
     ) {
         let target = context.target;
         if self.invariant.iter().all(|&value| is_free(target, function, value)) {
@@ -182,7 +184,7 @@ impl Licm {
         }
         let (loops, uses) = (context.analyses.loops(function), context.analyses.uses(function));
         // Only about a third of the registers survive a call.
-        let share = if demand.has_call { 3 } else { 1 };
+        let share = if pressure.has_call { 3 } else { 1 };
         let limits = [target.pointer(), Type::F64]
             .map(|ty| (target.register_count(ty) / share).saturating_sub(self.spare_registers));
         let is_inside = |x| function.block_of(x).is_some_and(|home| loops.contains(header, home));
@@ -192,7 +194,7 @@ impl Licm {
                 let is_held = function[arg].op != Opcode::Const;
                 is_held && uses.count(arg) == 1 && bank(function.ty(arg)) == bank(ty)
             });
-            let count = &mut demand.values[bank(ty)];
+            let count = &mut pressure.values[bank(ty)];
             if (frees_one || *count < limits[bank(ty)])
                 && args.iter().all(|arg| !is_inside(*arg) || self.hoisted.contains(arg))
             {

@@ -5,6 +5,7 @@ mod dce;
 mod dead_stores;
 mod divide_by_constant;
 mod extended_blocks;
+mod fold;
 mod forward_loads;
 mod gvn;
 mod if_convert;
@@ -12,8 +13,10 @@ mod implied_checks;
 mod known_bits;
 mod layout;
 mod licm;
+mod loop_clobbers;
 mod merge_params;
 mod promote_slots;
+mod reinterpret;
 mod reuse_tested;
 mod rotate_loops;
 mod sccp;
@@ -32,6 +35,7 @@ use farrier_ir::{Block, Cfg, Function};
 pub use dce::Dce;
 pub use dead_stores::DeadStores;
 pub use divide_by_constant::DivideByConstant;
+pub(crate) use fold::edge_taken;
 pub use forward_loads::ForwardLoads;
 pub use gvn::Gvn;
 pub use if_convert::IfConvert;
@@ -47,7 +51,6 @@ pub use sccp::Sccp;
 pub use sibling_calls::SiblingCalls;
 pub use simplify::Simplify;
 pub use simplify_cfg::SimplifyCfg;
-pub(crate) use simplify_cfg::edge_taken;
 pub use sink::Sink;
 pub use thread_jumps::ThreadJumps;
 pub use unroll_loops::UnrollLoops;
@@ -60,4 +63,9 @@ fn retain_params(function: &mut Function, cfg: &Cfg, block: Block, is_kept: &[bo
     for predecessor in cfg.predecessors(block) {
         function.retain_edge_args(predecessor.edge, |position| is_kept[position]);
     }
+}
+
+/// Whether there is any loop. This is much quicker than to find them.
+fn has_loops(cfg: &Cfg) -> bool {
+    cfg.order().iter().any(|&block| cfg.is_header(block))
 }

@@ -5,6 +5,7 @@
 
 use farrier_ir::{Block, Cfg, Function, Opcode, Predecessor};
 
+use super::has_loops;
 use crate::analysis::Loops;
 use crate::copy::{TailDuplicator, append_jump, is_small};
 use crate::define_pass;
@@ -29,10 +30,11 @@ define_pass! {
 
 impl FunctionPass for RotateLoops {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
-        let (cfg, loops) = (context.analyses.cfg(function), context.analyses.loops(function));
-        if !loops.is_reducible() {
+        let cfg = context.analyses.cfg(function);
+        if !has_loops(cfg) || !context.analyses.loops(function).is_reducible() {
             return Outcome::Unchanged;
         }
+        let loops = context.analyses.loops(function);
         for &header in loops.headers() {
             if is_small(function, header, self.max_size) && !function.is_cold(header) {
                 self.chosen.extend(entrance_and_body(function, cfg, loops, header));

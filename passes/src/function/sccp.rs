@@ -5,9 +5,9 @@
 //! when a back edge brings news. Branches that it resolves get a constant operand, for
 //! `SimplifyCfg` to fold.
 
-use farrier_ir::{Block, Cfg, Edge, Effect, Function, Opcode, Table, Type, Value, evaluate};
+use farrier_ir::{Block, Cfg, Edge, Function, Opcode, Table, Type, Value};
 
-use super::simplify_cfg::edge_taken;
+use super::fold::{edge_taken, fold};
 use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
 use crate::walk::{InstWalker, terminator};
@@ -92,14 +92,9 @@ impl Sccp {
             return self
                 .constant(function, inst.arg(if function[first].bits() != 0 { 1 } else { 2 }));
         }
-        if !matches!(inst.op.effect(), Effect::Pure | Effect::MayTrap) || inst.ty == Type::Void {
-            return None;
-        }
-        let mut operands = [0; 3];
-        for (bits, &arg) in operands.iter_mut().zip(inst.args()) {
-            *bits = function[self.constant(function, arg)?].bits();
-        }
-        let bits = evaluate(&inst, function.ty(first), &operands).ok()?;
+        let bits =
+            fold(function, &inst, |arg| Some(function[self.constant(function, arg)?].bits()));
+        let bits = bits.filter(|_| inst.ty != Type::Void)?;
         Some(function.constant(inst.ty, bits))
     }
 

@@ -4,6 +4,7 @@ use farrier_ir::{
     Anchor, Binding, Block, Bound, Cfg, Edge, Function, IntCond, Opcode, Predecessor, Value,
 };
 
+use super::checks::Comparison;
 use crate::matchers::with_constant;
 use crate::walk::terminator;
 
@@ -56,13 +57,9 @@ impl SimpleLoop {
     }
 
     pub(super) fn counter(&self, function: &mut Function) -> Option<Counter> {
-        let condition = function[self.branch].arg(0);
-        let (cond, x, y) = match function[condition] {
-            test if test.op == Opcode::Icmp => (test.int_cond(), test.arg(0), test.arg(1)),
-            test => (IntCond::Ne, condition, function.constant(test.ty, 0)),
-        };
-        let cond = if self.back == function.edge(self.branch, 0) { cond } else { cond.negated() };
-        [(cond, x, y), (cond.swapped(), y, x)].into_iter().find_map(|(cond, next, bound)| {
+        let repeats_if_true = self.back == function.edge(self.branch, 0);
+        let test = Comparison::of(function, function[self.branch].arg(0)).when(repeats_if_true);
+        test.both_ways().into_iter().find_map(|Comparison { x: next, cond, y: bound }| {
             let position = function.edge_args(self.back).iter().position(|&arg| arg == next)?;
             Some(Counter { position, step: self.step(function, position)?, cond, bound })
         })

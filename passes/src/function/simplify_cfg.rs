@@ -8,7 +8,8 @@ use farrier_ir::{
     IntCond, Opcode, Table, Type, Value,
 };
 
-use crate::analysis::Definitions;
+use super::fold::edge_taken;
+use crate::analysis::Analyses;
 use crate::copy::translated;
 use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
@@ -61,16 +62,6 @@ impl FunctionPass for SimplifyCfg {
     fn keeps_bindings(&self) -> bool {
         true
     }
-}
-
-/// The edge that a branch or switch takes when its operand is `bits`.
-pub(crate) fn edge_taken(function: &Function, last: Value, bits: u128) -> Edge {
-    if function[last].op == Opcode::Branch {
-        return function.edge(last, usize::from(bits == 0));
-    }
-    let cases = function.cases(last);
-    let found = cases.binary_search_by_key(&(bits as u64), |case| case.value);
-    function.edge(last, found.map_or(0, |at| cases[at].edge as usize))
 }
 
 /// Makes a jump of a branch or switch whose operand is constant, whose edges are all alike, or

@@ -16,7 +16,7 @@ define_pass! {
     buffers {
         sites: Table<Value, Site>,
         /// The block that each edge has been given.
-        landings: Table<Edge, Block>,
+        edge_blocks: Table<Edge, Block>,
         args: Vec<Value>,
     }
 }
@@ -35,7 +35,7 @@ impl FunctionPass for Sink {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Outcome {
         let loops = context.analyses.loops(function);
         self.sites.reset(function.value_count(), Site::Nowhere);
-        self.landings.reset(function.edge_count(), Block::NONE);
+        self.edge_blocks.reset(function.edge_count(), Block::NONE);
         let (block_count, mut has_moved) = (function.block_count(), false);
         for &block in loops.order().iter().rev() {
             self.note_edges(function, loops, block);
@@ -87,7 +87,7 @@ impl Sink {
 
     fn move_to(&mut self, function: &mut Function, value: Value, site: Site) {
         let block = match site {
-            Site::Exit(edge, from) => self.landing(function, edge, from),
+            Site::Exit(edge, from) => self.split_edge(function, edge, from),
             Site::Block(block) => block,
             Site::Nowhere | Site::Several => return,
         };
@@ -98,8 +98,8 @@ impl Sink {
         }
     }
 
-    fn landing(&mut self, function: &mut Function, edge: Edge, from: Block) -> Block {
-        if self.landings[edge] == Block::NONE {
+    fn split_edge(&mut self, function: &mut Function, edge: Edge, from: Block) -> Block {
+        if self.edge_blocks[edge] == Block::NONE {
             let (block, target) = (function.add_block(), function.target(edge));
             self.args.clear();
             self.args.extend_from_slice(function.edge_args(edge));
@@ -107,9 +107,9 @@ impl Sink {
             function.set_rank(block, function.rank(target));
             function.set_cold(block, function.is_cold(from) || function.is_cold(target));
             function.redirect(edge, block, &[]);
-            self.landings[edge] = block;
+            self.edge_blocks[edge] = block;
         }
-        self.landings[edge]
+        self.edge_blocks[edge]
     }
 }
 

@@ -1,9 +1,9 @@
 //! Jump threading: an edge that decides its target's branch gets a copy of that block, which
 //! jumps straight on. Loop headers are left alone, since a way around one is a second entry.
 
-use farrier_ir::{Block, Effect, Function, Opcode, Predecessor, Value, evaluate};
+use farrier_ir::{Block, Effect, Function, Opcode, Predecessor, Value};
 
-use super::simplify_cfg::edge_taken;
+use super::fold::{edge_taken, fold};
 use crate::copy::{TailDuplicator, is_small};
 use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
@@ -96,15 +96,11 @@ impl Path<'_> {
             return Some(bits);
         }
         let inst = &function[value];
-        let &first = inst.args().first()?;
+
         if depth == 0 || inst.op.effect() != Effect::Pure {
             return None;
         }
-        let mut operands = [0; 3];
-        for (bits, &arg) in operands.iter_mut().zip(inst.args()) {
-            *bits = self.constant(arg, depth - 1)?;
-        }
-        evaluate(inst, function.ty(first), &operands).ok()
+        fold(function, inst, |arg| self.constant(arg, depth - 1))
     }
 
     /// Whether `condition` holds, if the branch that leads here has just tested the same.

@@ -141,7 +141,7 @@ fn implies(function: &Function, fact: &Comparison, cond: IntCond, y: Value) -> b
         return false;
     };
     let all = function.ty(y).mask();
-    let (known, asked) = (arc(fact.cond, known, all), arc(cond, asked, all));
+    let (known, asked) = (wrapping_range(fact.cond, known, all), wrapping_range(cond, asked, all));
     known.zip(asked).is_some_and(|(known, asked)| {
         let from_start = |bits: &u128| bits.wrapping_sub(*asked.start()) & all;
         from_start(known.start()) <= from_start(known.end())
@@ -150,7 +150,7 @@ fn implies(function: &Function, fact: &Comparison, cond: IntCond, y: Value) -> b
 }
 
 /// The values for which `x cond bound` holds, counting up and wrapping round; none if there are none.
-fn arc(cond: IntCond, bound: u128, all: u128) -> Option<RangeInclusive<u128>> {
+fn wrapping_range(cond: IntCond, bound: u128, all: u128) -> Option<RangeInclusive<u128>> {
     use IntCond::*;
     let (least, greatest) = if cond.is_signed() { (all ^ all >> 1, all >> 1) } else { (0, all) };
     let (below, above) = (bound.wrapping_sub(1) & all, bound.wrapping_add(1) & all);

@@ -8,8 +8,9 @@ use farrier_ir::{
     Type, Value,
 };
 
-use super::{SlotAccess, reinterpret};
+use super::SlotAccess;
 use crate::bits::low_bits;
+use crate::function::reinterpret::reinterpret;
 
 /// The largest slot that is cut. A set of its offsets is a `u128`.
 pub(super) const MAX_BYTES: u32 = 128;

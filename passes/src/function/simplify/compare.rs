@@ -130,7 +130,7 @@ impl Rules<'_> {
     }
 
     /// The signs of lanes need no comparison with 0.
-    pub(super) fn signs(&mut self, inst: Inst) -> Option<Rewrite> {
+    pub(super) fn bitmask(&mut self, inst: Inst) -> Option<Rewrite> {
         let (x, bound) = with_constant(self.function, inst.arg(0), Vicmp)?;
         let test = &self.function[inst.arg(0)];
         ((test.shape, test.int_cond(), bound) == (inst.shape, Slt, 0))

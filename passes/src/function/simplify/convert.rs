@@ -86,7 +86,7 @@ impl Rules<'_> {
         if is_needless { with_operand(inst, 1, inner.arg(0)) } else { None }
     }
 
-    pub(super) fn undo(&mut self, inst: Inst) -> Option<Rewrite> {
+    pub(super) fn cancel_inverse(&mut self, inst: Inst) -> Option<Rewrite> {
         let inner = self.function[inst.arg(0)];
         match (inst.op, inner.op) {
             (High, Concat) => Some(Same(inner.arg(1))),

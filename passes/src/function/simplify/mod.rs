@@ -17,10 +17,9 @@ mod landing;
 mod memory;
 mod shift;
 
-use farrier_ir::{
-    Block, Cursor, Declarations, Effect, Function, Inst, Opcode, Type, Value, evaluate,
-};
+use farrier_ir::{Block, Cursor, Declarations, Function, Inst, Opcode, Type, Value};
 
+use super::fold::fold;
 use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
 use crate::target::has_index;
@@ -159,12 +158,12 @@ impl Rules<'_> {
             Concat => self.concat(inst),
             Load | LoadSigned => self.load(inst),
             Store => self.store(inst),
-            High | Bitcast | Bswap | Fneg | Vnot => self.undo(inst),
+            High | Bitcast | Bswap | Fneg | Vnot => self.cancel_inverse(inst),
             SetLanding => self.set_landing(inst),
             UaddOverflows | SaddOverflows | SsubOverflows | UmulOverflows | SmulOverflows => {
                 self.overflows(inst)
             }
-            Bitmask => self.signs(inst),
+            Bitmask => self.bitmask(inst),
             Fdiv => self.divide_float(inst),
             _ => None,
         }
@@ -173,17 +172,10 @@ impl Rules<'_> {
     /// Folds an operation on constants, or moves a constant to the right.
     #[cold]
     fn with_constant_first(&mut self, inst: Inst) -> Option<Rewrite> {
-        if !matches!(inst.op.effect(), Effect::Pure | Effect::MayTrap) {
-            return None;
+        if inst.args().iter().any(|&arg| self.function[arg].op != Opcode::Const) {
+            return exchanged(inst).map(Rewrite::To);
         }
-        let mut operands = [0; 3];
-        for (bits, &arg) in operands.iter_mut().zip(inst.args()) {
-            match self.function.as_constant(arg) {
-                Some(constant) => *bits = constant,
-                None => return exchanged(inst).map(Rewrite::To),
-            }
-        }
-        let result = evaluate(&inst, self.function.ty(inst.arg(0)), &operands).ok()?;
+        let result = fold(self.function, &inst, |arg| self.function.as_constant(arg))?;
         if inst.ty == Type::Void { Some(Rewrite::Remove) } else { self.is(result) }
     }
 

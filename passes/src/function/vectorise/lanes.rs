@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::linear::{Linear, Term, Terms};
 use super::survey::{Role, Survey, VECTOR_BYTES};
-use crate::function::promote_slots::reinterpret;
+use crate::function::reinterpret::reinterpret;
 
 type Vectors = Vec<Value>;
 
