@@ -343,12 +343,19 @@ impl Declarations {
             return Vec::new();
         }
         let placed = || function.entries().filter(|row| row.2 != Block::NONE);
-        let names_one = |inst: &Inst, op| {
-            inst.op == op && self.declaration(inst.symbol()).has(Attribute::ReturnsTwice)
+        let names_one = |inst: &Inst| {
+            matches!(inst.op, Opcode::Call | Opcode::SymbolAddr)
+                && self.declaration(inst.symbol()).has(Attribute::ReturnsTwice)
         };
-        let takes_address = placed().any(|(_, inst, _)| names_one(inst, Opcode::SymbolAddr));
-        let returns_twice = |inst: &Inst| {
-            names_one(inst, Opcode::Call) || (takes_address && inst.op == Opcode::CallIndirect)
+        if !placed().any(|(_, inst, _)| names_one(inst)) {
+            return Vec::new();
+        }
+        let takes_address =
+            placed().any(|(_, inst, _)| inst.op == Opcode::SymbolAddr && names_one(inst));
+        let returns_twice = |inst: &Inst| match inst.op {
+            Opcode::Call => names_one(inst),
+            Opcode::CallIndirect => takes_address,
+            _ => false,
         };
         placed().filter(|row| returns_twice(row.1)).map(|row| row.0).collect()
     }

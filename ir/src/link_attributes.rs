@@ -7,14 +7,15 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::attribute::Attribute;
 use crate::declarations::{Declarations, Linkage, ModuleError, SymbolKind, check_name};
-use crate::entity::Symbol;
+use crate::entity::{Symbol, Table};
 use crate::limits::MAX_SYMBOL_ALIGN;
 
-/// Few symbols have any of these, so they stand apart from the declarations.
+/// Many modules have none of these, so they stand apart from the declarations.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LinkAttributes {
     sections: FxHashMap<Symbol, Arc<str>>,
-    comdats: FxHashMap<Symbol, Arc<str>>,
+    /// Dense, since most functions of C++ have one. Empty if no symbol has.
+    comdats: Table<Symbol, Option<Arc<str>>>,
     names: IndexSet<Arc<str>, FxBuildHasher>,
     alignments: FxHashMap<Symbol, u32>,
     aliases: IndexMap<Symbol, (Symbol, u32), FxBuildHasher>,
@@ -49,13 +50,15 @@ impl Declarations {
     pub fn set_comdat(&mut self, symbol: Symbol, name: &str) -> Result<(), ModuleError> {
         check_name(name)?;
         let name = self.link_attributes.share(name);
-        self.link_attributes.comdats.insert(symbol, name);
+        self.link_attributes.comdats.grow(self.symbols().len(), None);
+        self.link_attributes.comdats[symbol] = Some(name);
         Ok(())
     }
 
     /// The group that a symbol was given.
+    #[inline]
     pub fn comdat(&self, symbol: Symbol) -> Option<&str> {
-        self.link_attributes.comdats.get(&symbol).map(|name| &**name)
+        self.link_attributes.comdats.get(symbol)?.as_deref()
     }
 
     /// The group that a symbol's definition stands in: for an alias, its target's.
@@ -70,10 +73,11 @@ impl Declarations {
     /// The members of groups that have a local member. Only its own group may refer to that, so
     /// their bodies cannot be inlined.
     pub fn tied_to_their_groups(&self) -> FxHashSet<Symbol> {
-        let members = self.link_attributes.comdats.iter();
-        let locals = members.clone().filter(|it| self.declaration(*it.0).linkage == Linkage::Local);
+        let members =
+            || self.link_attributes.comdats.keys().filter_map(|it| Some((it, self.comdat(it)?)));
+        let locals = members().filter(|it| self.declaration(it.0).linkage == Linkage::Local);
         let groups = FxHashSet::from_iter(locals.map(|it| it.1));
-        members.filter(|it| groups.contains(it.1)).map(|it| *it.0).collect()
+        members().filter(|it| groups.contains(it.1)).map(|it| it.0).collect()
     }
 
     /// Aligns a function's code to at least this many bytes.

@@ -108,7 +108,9 @@ impl Variables {
         (state.block, state.value) = (block, value);
     }
 
-    pub(crate) fn has_open_reads(&self) -> bool {
+    /// Whether any read has a placeholder. If none has, there is nothing to [resolve](Self::resolve).
+    #[inline]
+    pub fn has_open_reads(&self) -> bool {
         !self.crossing.is_empty()
     }
 

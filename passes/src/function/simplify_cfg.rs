@@ -47,7 +47,7 @@ impl FunctionPass for SimplifyCfg {
         }
         context.analyses.update(Outcome::ControlFlow.when(has_folded));
         let cfg = context.analyses.cfg(function);
-        let has_dropped = self.drop_copies(function, cfg, context.analyses.definitions(function));
+        let has_dropped = self.drop_copies(function, context.analyses);
         self.nodes.reset(function.block_count(), Node::default());
         let mut has_moved = false;
         for &block in cfg.order().iter().rev() {
@@ -175,12 +175,12 @@ fn are_alike(function: &Function, last: Value) -> bool {
 
 impl SimplifyCfg {
     /// Replaces the parameters that have a single definition, and says whether there were any.
-    fn drop_copies(
-        &mut self,
-        function: &mut Function,
-        cfg: &Cfg,
-        definitions: &Definitions,
-    ) -> bool {
+    fn drop_copies(&mut self, function: &mut Function, analyses: &Analyses) -> bool {
+        let cfg = analyses.cfg(function);
+        if cfg.order()[1..].iter().all(|&block| function.params(block).is_empty()) {
+            return false;
+        }
+        let definitions = analyses.definitions(function);
         if definitions.copies().is_empty() {
             return false;
         }

@@ -115,6 +115,8 @@ impl PromoteSlots {
         for (slot, _) in self.bulks.iter().flat_map(|bulk| bulk.sides).flatten() {
             self.has_escaped[slot] = true;
         }
+        // Only to spare the sort: `find_fields` lets more slots escape.
+        self.accesses.retain(|access| !self.has_escaped[access.slot]);
         self.find_fields();
         self.keep_busiest(function, most);
         let (accesses, has_escaped) = (&mut self.accesses, &mut self.has_escaped);
@@ -129,8 +131,10 @@ impl PromoteSlots {
         for &access in &self.accesses {
             rewrite(function, context.declarations, &mut self.variables.0, access, &homes);
         }
-        let cfg = context.analyses.cfg(function);
-        self.variables.0.resolve(function, cfg, context.analyses.dominators(function));
+        if self.variables.0.has_open_reads() {
+            let cfg = context.analyses.cfg(function);
+            self.variables.0.resolve(function, cfg, context.analyses.dominators(function));
+        }
         // With no bytes, a slot counts against no budget, and the next run can stop at once.
         for slot in function.slots().keys().filter(|&slot| !self.has_escaped[slot]) {
             function.resize_slot(slot, 0);
