@@ -176,7 +176,7 @@ pub(super) fn signature(
             false => param(tokens, &mut signature.results)?,
         }
     }
-    verify::signature(&signature).map_err(|cause| tokens.error_at(start, cause))?;
+    verify::signature::verify(&signature).map_err(|cause| tokens.error_at(start, cause))?;
     Ok(signature)
 }
 

@@ -1,9 +1,7 @@
 //! The rules about one instruction, whose operands are known to exist and whose [form] has passed.
 
-use super::{
-    Checked, addresses_are, aggregate, argument, exceptions, form, is_on_scalars, require,
-    signature, variadic_type,
-};
+use super::signature::{self, addresses_are, aggregate, argument, is_on_scalars, variadic_type};
+use super::{Checked, exceptions, form, require};
 use crate::condition::IntCond;
 use crate::declarations::Declarations;
 use crate::entity::{Entity, Value};
@@ -157,7 +155,7 @@ fn call_or_return(function: &Function, declarations: &Declarations, value: Value
         return Err("it calls no declared function or signature".into());
     };
     if !is_on_scalars(callee) {
-        signature(callee)?;
+        signature::verify(callee)?;
         addresses_are(callee, declarations.pointer())?;
     }
     if inst.op.info().immediate == Immediate::Signature {
