@@ -92,9 +92,7 @@ impl Body<'_, '_> {
         self.tokens.skip_blank_lines();
         while !self.tokens.eat("}") {
             let start = self.tokens.at;
-            while !self.tokens.is_line_end() {
-                self.tokens.step();
-            }
+            self.tokens.skip_to_line_end();
             let end = std::mem::replace(&mut self.tokens.at, start);
             if self.tokens.class() == Class::Slot {
                 self.declare_slot()?;

@@ -33,11 +33,6 @@ impl Tokens<'_> {
         let number = if is_negative { -magnitude } else { magnitude };
         number.try_into().or_else(|_| self.reject("this is no signed number of 64 bits"))
     }
-
-    fn text(&mut self, what: &str) -> Parsed<String> {
-        let quoted = self.take(Class::String, what)?;
-        self.unescape_text(quoted)
-    }
 }
 
 /// Reads the entries, which start at these tokens, once the symbols are known.
@@ -141,17 +136,13 @@ impl Body<'_, '_> {
         } else if self.tokens.eat("home") {
             let slot = self.named_slot()?;
             let home = self.variable_part()?;
-            self.function
-                .debug_mut()
-                .into_iter()
-                .zip([home])
-                .for_each(|(debug, home)| debug.homes_mut().push((slot, home)));
+            if let Some(debug) = self.function.debug_mut() {
+                debug.homes_mut().push((slot, home));
+            }
         } else if self.tokens.eat("bind") {
             let anchor = self.function.anchor_at_end(block);
             self.bindings.push(PendingBinding { block, anchor, start: self.tokens.at });
-            while !self.tokens.is_line_end() {
-                self.tokens.step();
-            }
+            self.tokens.skip_to_line_end();
         } else {
             self.call_line()?;
         }

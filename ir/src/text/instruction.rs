@@ -2,6 +2,7 @@
 
 use super::body::Body;
 use super::items;
+use super::signature::{aggregate, signature};
 use super::tokens::{Class, Parsed};
 use crate::access::{Access, AccessKind, AliasClass, MemoryOrder};
 use crate::condition::{FloatCond, IntCond};
@@ -218,7 +219,7 @@ impl Body<'_, '_> {
             Immediate::NoWrap => self.no_wrap(inst),
             Immediate::Aggregate => {
                 self.tokens.expect(",")?;
-                let aggregate = items::aggregate(self.tokens)?;
+                let aggregate = aggregate(self.tokens)?;
                 Ok(inst.with_aggregate(self.declarations.add_aggregate(aggregate)))
             }
             Immediate::LaneIndex => {
@@ -324,9 +325,7 @@ impl Body<'_, '_> {
     }
 
     fn ret(&mut self, inst: Inst) -> Parsed<Value> {
-        let expected = |body: &Self, at| {
-            body.function.signature().results.get(at).map(|p: &crate::signature::Param| p.ty)
-        };
+        let expected = |body: &Self, at: usize| Some(body.function.signature().results.get(at)?.ty);
         let results = self.arguments(None, false, expected)?;
         Ok(self.function.add_with_list(inst, results, []))
     }
@@ -338,7 +337,7 @@ impl Body<'_, '_> {
             inst = self.leading_immediate(inst)?;
         } else {
             let convention = self.tokens.eat_named(Convention::from_name).unwrap_or_default();
-            let signature = items::signature(self.tokens, convention, &mut Vec::new())?;
+            let signature = signature(self.tokens, convention, &mut Vec::new())?;
             inst = inst.with_signature(self.declarations.add_signature(signature));
             self.tokens.expect(",")?;
             let callee = self.operand()?;

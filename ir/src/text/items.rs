@@ -2,17 +2,17 @@
 //!
 //! A first pass declares every symbol and steps over the definitions, so order does not matter.
 
+use super::data::data;
 use super::qualifiers::{self, Qualifiers};
+use super::signature::signature;
 use super::tokens::{Class, Parsed, Tokens};
 use super::{VERSION, body, debug};
-use crate::aggregate::Aggregate;
 use crate::attribute::Attribute;
 use crate::declarations::{Declarations, Linkage, SymbolKind};
 use crate::entity::Symbol;
-use crate::limits::{MAX_INNER_ZEROS, MAX_SIGNATURE_VALUES};
-use crate::module::{Data, DataAddress, Module};
-use crate::signature::{Convention, Extension, Param, Signature};
-use crate::types::Type;
+use crate::limits::MAX_INNER_ZEROS;
+use crate::module::Module;
+use crate::signature::Convention;
 use crate::verify;
 
 /// The alignment of a slot or data object that states none.
@@ -38,9 +38,7 @@ pub(super) fn module(tokens: &mut Tokens<'_>) -> Parsed<Module> {
     while tokens.class() != Class::End {
         if tokens.peek() == "!" {
             debug_entries.push(tokens.at);
-            while !tokens.is_line_end() {
-                tokens.step();
-            }
+            tokens.skip_to_line_end();
         } else if !qualifiers::section_option(tokens, &mut module.declarations) {
             definitions.extend(declaration(tokens, &mut module.declarations)?);
         }
@@ -120,9 +118,7 @@ fn declaration(
     let (start, is_defined) = (tokens.at, !tokens.is_line_end());
     let is_alias = tokens.peek() == "=" && tokens.text_at(start + 1).starts_with('@');
     if is_alias {
-        while !tokens.is_line_end() {
-            tokens.step();
-        }
+        tokens.skip_to_line_end();
     } else if is_defined && data_kind.is_some() {
         tokens.skip_past("]")?;
     } else if is_defined {
@@ -149,150 +145,8 @@ fn alias(tokens: &mut Tokens<'_>, declarations: &Declarations) -> Parsed<(Symbol
     Ok((target, offset))
 }
 
-/// `(%name: type, type) -> results`. `names` gets the token of each parameter's name.
-pub(super) fn signature(
-    tokens: &mut Tokens<'_>,
-    convention: Convention,
-    names: &mut Vec<Option<usize>>,
-) -> Parsed<Signature> {
-    let mut signature = Signature { convention, ..Signature::default() };
-    let start = tokens.at;
-    tokens.expect("(")?;
-    tokens.list(")", |tokens| {
-        if signature.variadic_from.is_none() && tokens.eat("...") {
-            signature.variadic_from = Some(signature.params.len() as u32);
-            return Ok(());
-        }
-        names.push((tokens.class() == Class::Value).then_some(tokens.at));
-        if tokens.class() == Class::Value {
-            tokens.step();
-            tokens.expect(":")?;
-        }
-        param(tokens, &mut signature.params)
-    })?;
-    if tokens.eat("->") {
-        match tokens.eat("(") {
-            true => tokens.list(")", |tokens| param(tokens, &mut signature.results))?,
-            false => param(tokens, &mut signature.results)?,
-        }
-    }
-    verify::signature::verify(&signature).map_err(|cause| tokens.error_at(start, cause))?;
-    Ok(signature)
-}
-
-fn param(tokens: &mut Tokens<'_>, params: &mut Vec<Param>) -> Parsed<()> {
-    let param = match tokens.peek() {
-        "struct" | "union" | "opaque" | "x87" => {
-            Param::by_value(aggregate(tokens)?, tokens.pointer)
-        }
-        _ if tokens.eat("result_pointer") => Param::result_pointer(tokens.pointer),
-        _ => {
-            let ty = tokens.ty()?;
-            Param::extended(ty, tokens.eat_named(Extension::from_name).unwrap_or(Extension::None))
-        }
-    };
-    if params.len() == MAX_SIGNATURE_VALUES {
-        return tokens.reject(format!("a list of types is at most {MAX_SIGNATURE_VALUES} long"));
-    }
-    params.push(param);
-    Ok(())
-}
-
-/// `struct size align alignment member_align alignment [offset: type, ...]`, or `union` likewise;
-/// or `opaque size align alignment`, or `x87 count`.
-pub(super) fn aggregate(tokens: &mut Tokens<'_>) -> Parsed<Aggregate> {
-    if tokens.eat("x87") {
-        return Ok(Aggregate::x87(tokens.number("a count")?, tokens.pointer));
-    }
-    let is_opaque = tokens.eat("opaque");
-    let has_union = !is_opaque && tokens.eat("union");
-    if !is_opaque && !has_union {
-        tokens.expect("struct")?;
-    }
-    let bytes = tokens.number("a size")?;
-    tokens.expect("align")?;
-    let (align, mut fields) = (tokens.number("an alignment")?, Vec::new());
-    if is_opaque {
-        return Ok(Aggregate::opaque(bytes, align));
-    }
-    let stated = tokens.eat("member_align").then(|| tokens.number("an alignment")).transpose()?;
-    tokens.expect("[")?;
-    tokens.list("]", |tokens| {
-        let offset = tokens.number("an offset")?;
-        tokens.expect(":")?;
-        tokens.ty().map(|ty| fields.push((offset, ty)))
-    })?;
-    let implied = Aggregate::new(bytes, align, fields);
-    Ok(Aggregate { has_union, member_align: stated.unwrap_or(implied.member_align), ..implied })
-}
-
 pub(super) fn symbol(tokens: &mut Tokens<'_>, declarations: &Declarations) -> Parsed<Symbol> {
     let written = tokens.peek();
     let symbol = declarations.find(&tokens.symbol_name()?);
     symbol.map_or_else(|| tokens.reject(format!("`{written}` is not declared")), Ok)
-}
-
-/// `align 8 = [items]`
-fn data(
-    tokens: &mut Tokens<'_>,
-    declarations: &Declarations,
-    spare_zeros: &mut u64,
-) -> Parsed<Data> {
-    let align = if tokens.eat("align") { tokens.number("an alignment")? } else { DEFAULT_ALIGN };
-    let mut data = Data::zeroed(0, align);
-    tokens.expect("=")?;
-    tokens.expect("[")?;
-    tokens.list("]", |tokens| {
-        if tokens.eat("zeros") {
-            let zeros = data.zeros.checked_add(tokens.number("a size")?);
-            data.zeros = zeros.map_or_else(|| tokens.reject("the object is too large"), Ok)?;
-            return Ok(());
-        }
-        let zeros = std::mem::take(&mut data.zeros);
-        let Some(left) = spare_zeros.checked_sub(zeros.into()) else {
-            return tokens
-                .reject(format!("at most {MAX_INNER_ZEROS} zeros may precede other data"));
-        };
-        *spare_zeros = left;
-        data.bytes.resize(data.bytes.len() + zeros as usize, 0);
-        data_item(tokens, declarations, &mut data)
-    })?;
-    Ok(data)
-}
-
-fn data_item(tokens: &mut Tokens<'_>, declarations: &Declarations, data: &mut Data) -> Parsed<()> {
-    let offset = data.bytes.len() as u32;
-    let (ty, bits) = match tokens.class() {
-        Class::String => {
-            let quoted = tokens.step();
-            data.bytes.extend(tokens.unescape(quoted)?);
-            return Ok(());
-        }
-        Class::Symbol => {
-            let (symbol, addend) = (symbol(tokens, declarations)?, tokens.offset()?);
-            data.addresses.push(DataAddress::new(offset, symbol, addend));
-            (tokens.pointer, 0)
-        }
-        Class::Word if tokens.eat("tagged") => {
-            let (symbol, addend) = (symbol(tokens, declarations)?, tokens.offset()?);
-            data.addresses
-                .push(DataAddress { is_tagged: true, ..DataAddress::new(offset, symbol, addend) });
-            (tokens.pointer, 0)
-        }
-        Class::Word if tokens.eat("relative") => {
-            let (symbol, addend) = (symbol(tokens, declarations)?, tokens.offset()?);
-            data.addresses.push(DataAddress::relative(offset, symbol, addend));
-            (Type::I32, 0)
-        }
-        _ if tokens.is_literal() => {
-            let at = tokens.at;
-            let Some(ty) = tokens.skip_literal()? else {
-                return tokens.reject("this constant needs a type, as in `1:i32`");
-            };
-            (ty, tokens.literal_at(at, ty)?)
-        }
-        _ => return tokens.expected("a string, a constant, a symbol or `zeros`"),
-    };
-    data.bytes.extend(&bits.to_le_bytes()[..ty.bytes() as usize]);
-    Ok(())
 }

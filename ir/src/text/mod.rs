@@ -4,6 +4,7 @@
 //! gives that text again.
 
 mod body;
+mod data;
 mod debug;
 mod instruction;
 mod items;
@@ -13,6 +14,7 @@ mod print;
 mod print_debug;
 mod print_function;
 mod qualifiers;
+mod signature;
 mod tokens;
 
 pub use literal::Literal;

@@ -4,7 +4,7 @@
 use std::fmt::{self, Display};
 
 use super::print::quoted;
-use super::tokens::{Class, Parsed, Tokens};
+use super::tokens::{Parsed, Tokens};
 use crate::attribute::Attribute;
 use crate::declarations::{Declarations, Linkage, ModuleError, SymbolKind};
 use crate::entity::Symbol;
@@ -26,9 +26,9 @@ impl Qualifiers {
             if let Some(attribute) = tokens.eat_named(Attribute::from_name) {
                 all.attributes.push(attribute);
             } else if all.section.is_none() && tokens.eat("section") {
-                all.section = Some(name(tokens)?);
+                all.section = Some(tokens.text("a name in quotes")?);
             } else if all.comdat.is_none() && tokens.eat("comdat") {
-                all.comdat = Some(name(tokens)?);
+                all.comdat = Some(tokens.text("a name in quotes")?);
             } else if all.align.is_none() && tokens.eat("align") {
                 all.align = Some(tokens.number("an alignment")?);
             } else {
@@ -56,11 +56,6 @@ impl Qualifiers {
         self.align.map_or(Ok(()), |align| declarations.set_alignment(symbol, align))?;
         Ok(symbol)
     }
-}
-
-fn name(tokens: &mut Tokens<'_>) -> Parsed<String> {
-    let quoted = tokens.take(Class::String, "a name in quotes")?;
-    tokens.unescape_text(quoted)
 }
 
 /// A symbol's qualifiers, with what its body needs. Each has a space after it.

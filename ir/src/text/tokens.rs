@@ -194,6 +194,12 @@ impl<'a> Tokens<'a> {
         matches!(self.class(), Class::LineEnd | Class::End) || self.peek() == "}"
     }
 
+    pub(super) fn skip_to_line_end(&mut self) {
+        while !self.is_line_end() {
+            self.step();
+        }
+    }
+
     pub(super) fn end_line(&mut self) -> Parsed<()> {
         if !self.is_line_end() {
             return self.expected("the end of the line");
@@ -244,7 +250,13 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    pub(super) fn unescape_text(&self, quoted: &str) -> Parsed<String> {
+    /// A string that must be UTF-8.
+    pub(super) fn text(&mut self, what: &str) -> Parsed<String> {
+        let quoted = self.take(Class::String, what)?;
+        self.unescape_text(quoted)
+    }
+
+    fn unescape_text(&self, quoted: &str) -> Parsed<String> {
         String::from_utf8(self.unescape(quoted)?).or_else(|_| self.reject("a name must be UTF-8"))
     }
 
