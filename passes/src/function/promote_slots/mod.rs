@@ -115,7 +115,7 @@ impl PromoteSlots {
         for (slot, _) in self.bulks.iter().flat_map(|bulk| bulk.sides).flatten() {
             self.has_escaped[slot] = true;
         }
-        // Only to spare the sort: `find_fields` lets more slots escape.
+        // Once before the sort, to shorten it, and again for the slots whose fields overlap.
         self.accesses.retain(|access| !self.has_escaped[access.slot]);
         self.find_fields();
         self.keep_busiest(function, most);
