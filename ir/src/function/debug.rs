@@ -130,7 +130,9 @@ impl Function {
 
     /// Adds a binding after those that stand there, if the function is described.
     pub fn bind(&mut self, anchor: Anchor, binding: Binding) {
-        self.lists().into_iter().zip([binding]).for_each(|(lists, it)| lists.push(anchor, it));
+        if let Some(lists) = self.lists() {
+            lists.push(anchor, binding);
+        }
     }
 
     /// Like [`Self::bind`], for copies, of which a function can take only so many.
@@ -156,10 +158,9 @@ impl Function {
         for anchor in before.chain(self.successors(block).map(Anchor::Edge)) {
             lists.update(anchor, |it| change(self, it).into_iter().for_each(|new| *it = new));
         }
-        self.debug_mut()
-            .into_iter()
-            .zip([lists])
-            .for_each(|(debug, lists)| debug.bindings = Some(lists));
+        if let Some(debug) = self.debug_mut() {
+            debug.bindings = Some(lists);
+        }
     }
 
     /// The place just before an instruction that stands in a block.

@@ -4,6 +4,7 @@ use super::{Function, Run};
 use crate::entity::{Block, Edge, Value};
 use crate::inst::Inst;
 use crate::opcode::Opcode;
+use crate::types::Type;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct EdgeData {
@@ -133,6 +134,6 @@ impl Function {
     #[inline]
     pub fn keep_only_edge(&mut self, terminator: Value, edge: Edge) {
         let run = Run { start: edge.0, len: 1 };
-        self[terminator] = Inst::new(Opcode::Jump, crate::types::Type::Void, &[]).with(run.pack());
+        self[terminator] = Inst::new(Opcode::Jump, Type::Void, &[]).with(run.pack());
     }
 }

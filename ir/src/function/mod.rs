@@ -3,86 +3,36 @@
 //! Block 0 is the entry. Its parameters are the function's, and no edge leads to it. A block that
 //! the entry cannot reach is no part of the function: nothing checks, prints or compiles it.
 
+mod aliases;
+mod constants;
 mod debug;
 mod edges;
 mod exceptions;
 mod layout;
+mod locations;
+mod run;
 mod unverified;
 
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 
+use constants::RecentConstants;
 pub use debug::FunctionDebug;
 pub use edges::Case;
 use edges::EdgeData;
 pub use exceptions::Clause;
 use layout::{BlockData, Link};
+pub use locations::SourceLocation;
+use run::Run;
 
 use crate::attribute::Attribute;
 use crate::declarations::Declaration;
-use crate::entity::{Block, DebugEntry, Edge, Entity, InlinedCall, Slot, Symbol, Table, Value};
+use crate::entity::{Block, Edge, Entity, Slot, Symbol, Table, Value};
 use crate::inst::Inst;
 use crate::opcode::Opcode;
 use crate::signature::Signature;
 use crate::types::Type;
-
-/// A run of entries in one of a function's pools.
-#[derive(Clone, Copy, Debug, Default)]
-struct Run {
-    start: u32,
-    len: u32,
-}
-
-impl Run {
-    /// Adds `entries` to `pool`.
-    #[inline]
-    fn push<T>(pool: &mut Vec<T>, entries: impl IntoIterator<Item = T>) -> Self {
-        let start = pool.len() as u32;
-        pool.extend(entries);
-        Self { start, len: pool.len() as u32 - start }
-    }
-
-    /// Lengthens the run, moving it to the pool's end unless it is there.
-    #[inline]
-    fn extend<T: Clone>(&mut self, pool: &mut Vec<T>, entries: impl IntoIterator<Item = T>) {
-        if self.range().end != pool.len() {
-            let old = self.range();
-            self.start = pool.len() as u32;
-            if !old.is_empty() {
-                pool.extend_from_within(old);
-            }
-        }
-        self.len += Self::push(pool, entries).len;
-    }
-
-    /// Keeps the entries whose positions `keep` accepts.
-    fn retain<T: Copy>(&mut self, pool: &mut [T], mut keep: impl FnMut(usize) -> bool) {
-        let entries = &mut pool[self.range()];
-        self.len = 0;
-        for position in 0..entries.len() {
-            if keep(position) {
-                entries[self.len as usize] = entries[position];
-                self.len += 1;
-            }
-        }
-    }
-
-    #[inline]
-    fn range(self) -> Range<usize> {
-        self.start as usize..self.start as usize + self.len as usize
-    }
-
-    #[inline]
-    fn pack(self) -> u64 {
-        u64::from(self.start) | u64::from(self.len) << 32
-    }
-
-    #[inline]
-    fn unpack(bits: u64) -> Self {
-        Self { start: bits as u32, len: (bits >> 32) as u32 }
-    }
-}
 
 /// The size and alignment of a stack slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,53 +42,6 @@ pub struct SlotInfo {
     pub bytes: u32,
     /// The alignment: a power of two.
     pub align: u32,
-}
-
-/// A place in the front end's source text. Line 0 means that it is unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct SourceLocation {
-    /// From [`Declarations::add_file`](crate::Declarations::add_file).
-    pub file: u32,
-    /// Counted from 1.
-    pub line: u32,
-    /// Counted from 1; 0 if unknown.
-    pub column: u32,
-    /// The `subprogram` or `lexical_block` that it lies in, or none.
-    pub scope: DebugEntry,
-    /// The inlined call whose scope that is, or none.
-    pub call: InlinedCall,
-}
-
-impl Default for SourceLocation {
-    fn default() -> Self {
-        Self::new(0, 0, 0)
-    }
-}
-
-impl SourceLocation {
-    /// The place at this line and column of a file.
-    pub fn new(file: u32, line: u32, column: u32) -> Self {
-        Self { file, line, column, scope: DebugEntry::NONE, call: InlinedCall::NONE }
-    }
-
-    /// The same place, in a scope of a function that is [described](Function::describe).
-    pub fn within(self, scope: DebugEntry, call: InlinedCall) -> Self {
-        Self { scope, call, ..self }
-    }
-}
-
-const RECENT_CONSTANTS: usize = 64;
-
-/// By its low bits, where a constant was last found. An entry is checked before use, so none is
-/// ever cleared.
-#[derive(Clone, Debug)]
-struct RecentConstants([Value; RECENT_CONSTANTS]);
-
-impl Default for RecentConstants {
-    fn default() -> Self {
-        Self([Value::NONE; RECENT_CONSTANTS])
-    }
 }
 
 /// The body of a function, in SSA form. Indexing it by a [`Value`] gives that value's [`Inst`].
@@ -236,12 +139,6 @@ impl Function {
         for param in &signature.params {
             self.add_param(entry, param.ty);
         }
-    }
-
-    fn forget_constants(&mut self) {
-        self.constants.clear();
-        // Clearing takes time by capacity, which one huge function must not charge to the rest.
-        self.constants.shrink_to(1024);
     }
 
     /// How it is called.
@@ -358,34 +255,6 @@ impl Function {
         first
     }
 
-    /// The constant of type `ty` with the low bits of `bits`.
-    #[inline]
-    pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
-        let bits = bits & ty.mask();
-        let hint = (bits as usize ^ (bits as usize) >> 6 ^ ty as usize) % RECENT_CONSTANTS;
-        let recent = self.recent_constants.0[hint];
-        let is_it = |it: &Inst| (it.bits() == bits) & (it.op == Opcode::Const) & (it.ty == ty);
-        if !self.insts.get(recent).is_some_and(is_it) {
-            self.recent_constants.0[hint] = self.find_constant(ty, bits);
-        }
-        self.recent_constants.0[hint]
-    }
-
-    #[inline(never)]
-    fn find_constant(&mut self, ty: Type, bits: u128) -> Value {
-        *self.constants.entry((ty, bits as u64, (bits >> 64) as u64)).or_insert_with(|| {
-            self.links.push(Link::NOWHERE);
-            self.insts.push(Inst::constant(ty, bits))
-        })
-    }
-
-    /// The bits of `value`, if it is a constant.
-    #[inline]
-    pub fn as_constant(&self, value: Value) -> Option<u128> {
-        let inst = &self.insts[value];
-        (inst.op == Opcode::Const).then(|| inst.bits())
-    }
-
     /// An instruction's operands, without the arguments of its edges.
     #[inline]
     pub fn args(&self, value: Value) -> &[Value] {
@@ -432,130 +301,6 @@ impl Function {
         if inst.op == Opcode::Projection { Value(inst.immediate as u32) } else { value }
     }
 
-    /// Makes every use of `old` a use of `new`, and takes `old` out of its block if it is an
-    /// instruction. A replaced parameter must also go by [`Self::retain_params`]. A call's results
-    /// may be replaced only all together.
-    ///
-    /// Uses still name `old` until they are resolved; see [`Self::resolve_aliases`].
-    #[inline]
-    pub fn replace(&mut self, old: Value, new: Value) {
-        debug_assert_ne!(old, self.resolve(new), "a value cannot replace itself");
-        if self.insts[old].op != Opcode::Param && self.links[old].block != Block::NONE {
-            self.remove(old);
-        }
-        // In a block, it would count as a use of `new`.
-        self.links[old].block = Block::NONE;
-        self.insts[old] = Inst::new(Opcode::Alias, self.ty(old), &[new]);
-        self.has_aliases = true;
-    }
-
-    /// What `value` has been replaced by; itself if it has not.
-    #[inline]
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while self.insts[value].op == Opcode::Alias {
-            value = self.insts[value].args[0];
-        }
-        value
-    }
-
-    /// Like [`Self::resolve`], and shortens the chain of replacements, which may be as long as the
-    /// function, for the next time.
-    #[inline]
-    pub fn resolve_and_shorten(&mut self, value: Value) -> Value {
-        if self.insts[value].op == Opcode::Alias { self.shorten_chain(value) } else { value }
-    }
-
-    #[inline(never)]
-    fn shorten_chain(&mut self, mut value: Value) -> Value {
-        let root = self.resolve(value);
-        while value != root {
-            value = std::mem::replace(&mut self.insts[value].args[0], root);
-        }
-        root
-    }
-
-    #[inline]
-    fn resolve_list(&mut self, list: Range<usize>) {
-        for at in list {
-            let value = self.lists[at];
-            if self.insts[value].op == Opcode::Alias {
-                self.lists[at] = self.shorten_chain(value);
-            }
-        }
-    }
-
-    /// Resolves the operands and edge arguments of one instruction.
-    #[inline(always)]
-    pub fn resolve_uses(&mut self, value: Value) {
-        let op = self.insts[value].op;
-        self.resolve_own_args(value);
-        if op.has_list() || op.is_terminator() {
-            self.resolve_lists(value);
-        }
-    }
-
-    #[inline(always)]
-    fn resolve_own_args(&mut self, value: Value) {
-        let Inst { op, args, .. } = self.insts[value];
-        for (at, &arg) in args[..op.arity()].iter().enumerate() {
-            if self.insts[arg].op == Opcode::Alias {
-                self.insts[value].args[at] = self.shorten_chain(arg);
-            }
-        }
-    }
-
-    fn resolve_lists(&mut self, value: Value) {
-        if self.insts[value].op.has_list() {
-            self.resolve_list(Run::unpack(self.insts[value].spare()).range());
-        }
-        for edge in self.edges(value) {
-            self.resolve_list(self.edges[edge].args.range());
-        }
-    }
-
-    /// Resolves every use of a replaced value. It is free when nothing was replaced.
-    pub fn resolve_aliases(&mut self) {
-        if self.has_aliases {
-            self.resolve_aliases_from(0);
-        }
-    }
-
-    /// The same for a function that has just been written, where nothing is used before it is made.
-    pub(crate) fn resolve_fresh_aliases(&mut self) {
-        if self.has_aliases {
-            let first = self.table().iter().position(|inst| inst.op == Opcode::Alias);
-            self.resolve_aliases_from(first.unwrap_or(0));
-        }
-    }
-
-    /// To scan the tables, dead entries and all, is quicker than to follow the blocks.
-    fn resolve_aliases_from(&mut self, first_index: usize) {
-        self.has_aliases = false;
-        let mut next = first_index;
-        while let Some(value) = self.next_user_of_alias(next) {
-            self.resolve_own_args(value);
-            next = value.index() + 1;
-        }
-        self.resolve_list(0..self.lists.len());
-    }
-
-    /// With no branch on the number of operands. What is no operand can only cause a look.
-    #[inline]
-    fn next_user_of_alias(&self, start: usize) -> Option<Value> {
-        let table = self.table();
-        let last = table.len().checked_sub(1)?;
-        let is_alias = |arg: &Value| table[arg.index().min(last)].op == Opcode::Alias;
-        let names_one = |inst: &Inst| inst.args.iter().fold(false, |any, arg| any | is_alias(arg));
-        Some(Value::new(start + table[start..].iter().position(names_one)?))
-    }
-
-    /// Spares the next [`Self::resolve_aliases`] its walk, for a pass that called
-    /// [`Self::resolve_uses`] on every reachable instruction after replacing what it uses.
-    #[inline]
-    pub fn assume_resolved(&mut self) {
-        self.has_aliases = false;
-    }
-
     /// Adds a stack slot.
     pub fn add_slot(&mut self, bytes: u32, align: u32) -> Slot {
         self.slots.push(SlotInfo { bytes, align })
@@ -570,25 +315,6 @@ impl Function {
     #[inline]
     pub fn slots(&self) -> &Table<Slot, SlotInfo> {
         &self.slots
-    }
-
-    /// Where an instruction came from.
-    #[inline]
-    pub fn location(&self, value: Value) -> Option<SourceLocation> {
-        self.locations.get(value).copied().filter(|it| it.line != 0 || it.scope != DebugEntry::NONE)
-    }
-
-    /// Whether any instruction may have a [location](Self::location).
-    #[inline]
-    pub fn has_locations(&self) -> bool {
-        !self.locations.is_empty()
-    }
-
-    /// Says where an instruction came from.
-    #[inline]
-    pub fn set_location(&mut self, value: Value, location: SourceLocation) {
-        self.locations.grow(value.index() + 1, SourceLocation::default());
-        self.locations[value] = location;
     }
 }
 
