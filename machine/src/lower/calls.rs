@@ -9,14 +9,13 @@ use std::sync::Arc;
 use farrier_ir::{Convention, Function, Linkage, Opcode, Param, Signature, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
-use super::Lower;
 use super::passing::{Deferred, Pending};
+use super::{Address, Lower};
 use crate::abi::{Layout, PassMode};
 use crate::code::RelocTarget;
 use crate::frame::Area;
 use crate::isa::Lowering;
 use crate::legalise::Helper;
-use crate::lower::Address;
 use crate::system::System;
 use crate::value_regs::ValueRegs;
 use crate::vcode::{CallSite, Callee, Constant, Op};

@@ -90,11 +90,6 @@ impl<I: Isa> Lower<'_, I> {
         }
     }
 
-    /// The address of new room in the frame.
-    pub fn scratch_memory(&mut self, ty: Type) -> Address {
-        Address::in_frame(Area::Slots, self.reserve(ty.bytes(), ty.bytes().min(I::STACK_ALIGN)))
-    }
-
     /// Emits an instruction that accesses memory. The address's registers follow `operands`.
     #[inline(always)]
     pub fn emit_access(
@@ -289,15 +284,10 @@ impl<I: Lowering> Lower<'_, I> {
     /// Gives `to` the bits of `from`, by way of the frame. The two types have one size.
     pub fn reinterpret(&mut self, to: (ValueRegs, Type), from: (ValueRegs, Type)) {
         let address = self.scratch_memory(from.1);
-        let access = frame_access::<I>(from.1);
+        let access = Access::of(from.1).aligned(from.1.bytes().min(I::STACK_ALIGN) as u8);
         self.store_regs(from.0, from.1, address, access);
         self.load_regs(to.0, to.1, address, access);
     }
-}
-
-/// An access to a whole value in the frame.
-fn frame_access<I: Isa>(ty: Type) -> Access {
-    Access::of(ty).aligned(ty.bytes().min(I::STACK_ALIGN) as u8)
 }
 
 /// The registers that an access reaches, each with its own address and access.

@@ -9,12 +9,14 @@
 //! if a folded load's register turns out to be read, the function is lowered again without that fold.
 
 mod calls;
+mod constants;
 mod control;
 mod exceptions;
 mod memory;
 mod passing;
 mod patterns;
 mod renaming;
+mod slots;
 mod symbols;
 mod tail_calls;
 mod values;

@@ -4,11 +4,10 @@
 use farrier_ir::{Access, Aggregate, Extension, Function, Param, Type, Value};
 use farrier_regalloc::{Operand, Reg, VReg};
 
-use super::Lower;
+use super::{Address, Lower};
 use crate::abi::{ArgLocation, Layout, PassMode, Passing, StructLocation};
 use crate::frame::Area;
 use crate::isa::Lowering;
-use crate::lower::Address;
 use crate::value_regs::ValueRegs;
 use crate::vcode::Constant;
 

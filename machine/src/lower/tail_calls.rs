@@ -3,11 +3,10 @@
 use farrier_ir::{Convention, Function, Signature, Value};
 use farrier_regalloc::{Operand, VReg};
 
-use super::Lower;
+use super::{Address, Lower};
 use crate::abi::{Layout, PassMode};
 use crate::frame::Area;
 use crate::isa::Lowering;
-use crate::lower::Address;
 use crate::value_regs::ValueRegs;
 use crate::vcode::{Callee, Op};
 
@@ -98,6 +97,6 @@ impl<I: Lowering> Lower<'_, I> {
 
     #[inline]
     pub(super) fn reused_copy(&self, at: usize) -> Option<VReg> {
-        self.reused_copies.iter().find(|index| index.0 == at).map(|index| index.1)
+        self.reused_copies.iter().find(|copy| copy.0 == at).map(|copy| copy.1)
     }
 }

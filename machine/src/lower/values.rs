@@ -5,19 +5,15 @@
 
 use std::num::NonZero;
 
-use farrier_ir::{Block, Inst, Opcode, Slot, Type, Value};
-use farrier_passes::matchers::with_constant;
+use farrier_ir::{Inst, Opcode, Type, Value};
 use farrier_regalloc::{Operand, VReg};
 
 use super::{Lower, LowerBuffers};
 use crate::frame::Area;
-use crate::isa::{INT, Isa};
+use crate::isa::Isa;
 use crate::opcode_set::OpcodeSet;
 use crate::value_regs::{Parts, ValueRegs};
 use crate::vcode::{Constant, VRegInfo};
-
-/// How far back a shared constant is looked for.
-const RECENT_CONSTANTS: usize = 8;
 
 /// The operations whose results may have other registers than new ones of their own.
 static MAY_BE_SPECIAL: OpcodeSet = OpcodeSet::of(SPECIAL.split_at(2).1);
@@ -25,6 +21,7 @@ static MAY_BE_SPECIAL: OpcodeSet = OpcodeSet::of(SPECIAL.split_at(2).1);
 /// The same in a function that has slots.
 static WITH_SLOTS: OpcodeSet = OpcodeSet::of(SPECIAL);
 
+/// The first two can be addresses within slots.
 const SPECIAL: &[Opcode] = {
     use Opcode::*;
     &[
@@ -69,11 +66,6 @@ impl LowerBuffers {
         let only = || Some(first).into_iter().filter(|&it| it != VReg::NONE).collect();
         list.map_or_else(only, |index| self.lists[index.get() as usize - 1])
     }
-
-    /// Where a slot stands among the slots, if it was given room.
-    pub(crate) fn offset_of(&self, slot: Slot) -> Option<i32> {
-        self.slot_offsets[slot]
-    }
 }
 
 impl<I: Isa> Lower<'_, I> {
@@ -81,11 +73,6 @@ impl<I: Isa> Lower<'_, I> {
     pub(super) fn point_at(&mut self, value: Value, area: Area, offset: i32) {
         let address = self.add_constant(Constant::Frame(area, offset));
         self.buffers.values[value].first = address;
-    }
-
-    /// Takes room for a struct, padded so that whole registers can be stored over its end.
-    pub(super) fn reserve_struct(&mut self, bytes: u32) -> i32 {
-        self.reserve(bytes.next_multiple_of(16), I::STACK_ALIGN)
     }
 
     pub(super) fn share(&mut self, value: Value, regs: ValueRegs) {
@@ -252,15 +239,6 @@ impl<I: Isa> Lower<'_, I> {
         self.buffers.values[value].first
     }
 
-    /// Takes a value apart as a slot's address and a distance.
-    fn within_slot(&self, value: Value) -> Option<(Slot, i32)> {
-        let (base, distance) = with_constant(self.function, value, Opcode::Iadd)?;
-        let slot = Some(self.inst(base)).filter(|it| it.op == Opcode::SlotAddr)?.slot();
-        (distance <= self.function.slots()[slot].bytes.into()
-            && !self.buffers.values[value].has_facts)
-            .then_some((slot, distance as i32))
-    }
-
     /// The size of the struct that a call returns, unless it is more aligned than the stack.
     fn struct_result(&self, call: &Inst) -> Option<u32> {
         let result =
@@ -327,88 +305,5 @@ impl<I: Isa> Lower<'_, I> {
     pub(super) fn temps(&mut self, ty: Type) -> ValueRegs {
         let parts = self.parts.get(ty);
         (0..parts.count).map(|_| self.temp(parts.ty)).collect()
-    }
-
-    /// A register with a constant of a type that fits one. It costs nothing until it is read.
-    pub fn constant(&mut self, ty: Type, bits: u128) -> VReg {
-        let widens_with_sign = I::WIDENING == Opcode::Sext || self.isa.pointer() == Type::I32;
-        self.add_constant(match ty {
-            Type::F32 | Type::F64 | Type::V128 => Constant::Float(ty, bits & ty.mask()),
-            Type::I64 => Constant::Int(bits as i64),
-            _ if widens_with_sign => Constant::Int((bits as i32).into()),
-            _ => Constant::Int((bits as u32).into()),
-        })
-    }
-
-    /// Like [`Self::constant`], but in the same register as recent requests for it, so that it is
-    /// made once for all of them.
-    #[inline]
-    pub fn shared_constant(&mut self, ty: Type, bits: u128) -> VReg {
-        let mut recent = self.buffers.shared.iter().rev().take(RECENT_CONSTANTS);
-        if let Some(&(.., reg)) = recent.find(|index| index.0 == bits && index.1 == ty) {
-            return reg;
-        }
-        let reg = self.constant(ty, bits);
-        self.buffers.shared.push((bits, ty, reg));
-        reg
-    }
-
-    fn constant_regs(&mut self, ty: Type, mut bits: u128) -> ValueRegs {
-        let (parts, mut regs) = (self.parts.get(ty), ValueRegs::EMPTY);
-        for _ in 0..parts.count {
-            regs.push(self.constant(parts.ty, bits));
-            bits = bits.unbounded_shr(parts.ty.bits());
-        }
-        regs
-    }
-
-    #[inline]
-    pub(super) fn add_constant(&mut self, constant: Constant) -> VReg {
-        let class = if let Constant::Float(ty, _) = constant { self.isa.class(ty) } else { INT };
-        let index = self.code.constants.len() as u32;
-        self.code.constants.push(constant);
-        self.code.vregs.push(VRegInfo { constant: index, reads: 0 });
-        self.code.function.add_constant(class)
-    }
-
-    /// What a register holds, if it is a constant.
-    #[inline]
-    pub fn constant_in(&self, reg: VReg) -> Option<Constant> {
-        self.code.constant(reg)
-    }
-
-    /// The contents of an integer register that holds a constant; see [`Constant::Int`].
-    #[inline]
-    pub fn int_in(&self, reg: VReg) -> Option<i64> {
-        match self.constant_in(reg)? {
-            Constant::Int(contents) => Some(contents),
-            _ => None,
-        }
-    }
-
-    /// Puts the largest slots nearest the canary, so that a buffer overruns no smaller variable.
-    #[cold]
-    pub(super) fn order_slots(&mut self) {
-        let is_address =
-            |it: &(Value, &Inst, Block)| it.1.op == Opcode::SlotAddr && it.2 != Block::NONE;
-        let mut slots =
-            Vec::from_iter(self.function.entries().filter(is_address).map(|it| it.1.slot()));
-        slots.sort_unstable_by_key(|&slot| (self.function.slots()[slot].bytes, slot));
-        slots.into_iter().for_each(|slot| _ = self.slot_offset(slot));
-    }
-
-    fn slot_offset(&mut self, slot: Slot) -> i32 {
-        let info = self.function.slots()[slot];
-        let known = self.buffers.slot_offsets[slot];
-        let offset = known.unwrap_or_else(|| self.reserve(info.bytes, info.align));
-        self.buffers.slot_offsets[slot] = Some(offset);
-        offset
-    }
-
-    /// Takes room among the stack slots. An offset that wraps is harmless: such a frame is refused.
-    pub(super) fn reserve(&mut self, bytes: u32, align: u32) -> i32 {
-        let offset = self.code.needs.slot_bytes.next_multiple_of(align.into());
-        self.code.needs.slot_bytes = offset + u64::from(bytes);
-        offset as i32
     }
 }

@@ -3,12 +3,11 @@
 use farrier_ir::{Access, Convention, Type, Value};
 use farrier_regalloc::Reg;
 
-use super::Lower;
 use super::passing::Pending;
+use super::{Address, Lower};
 use crate::abi::{FLOAT_SAVE_BYTES, Layout, VaList};
 use crate::frame::Area;
 use crate::isa::{Lowering, VECTOR};
-use crate::lower::Address;
 use crate::vcode::Constant;
 
 impl<'a, I: Lowering> Lower<'a, I> {
