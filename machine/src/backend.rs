@@ -35,6 +35,13 @@ impl Features {
     }
 }
 
+/// From whether each feature is there, in order.
+impl FromIterator<bool> for Features {
+    fn from_iter<T: IntoIterator<Item = bool>>(found: T) -> Self {
+        Self((0..u32::BITS).zip(found).map(|(position, has)| u32::from(has) << position).sum())
+    }
+}
+
 /// A target with its features chosen. All threads share one.
 pub trait Backend: TargetInfo + Send {
     /// What object files and loaders need to know.

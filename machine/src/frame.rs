@@ -24,12 +24,14 @@
 //! A small frame with no outgoing arguments may have its saved registers at the bottom instead: see
 //! [`Encoding::MAX_ONE_STEP_FRAME`].
 
+use farrier_ir::{Attribute, Function};
 use farrier_regalloc::{Allocation, Reg};
 use smallvec::SmallVec;
 
 use crate::abi::{CallingConvention, home_bytes};
 use crate::backend::Error;
 use crate::isa::{Encoding, VECTOR};
+use crate::system::System;
 
 /// The largest frame. It leaves every offset room in an `i32`.
 pub(crate) const MAX_FRAME_BYTES: u32 = 1 << 30;
@@ -69,6 +71,20 @@ pub(crate) struct FrameNeeds {
 }
 
 impl FrameNeeds {
+    /// Adds what the function's attributes and the system ask for, once lowering has found the rest.
+    #[inline]
+    pub(crate) fn add_canary_and_record(&mut self, function: &Function, system: System) {
+        let has_memory = self.slot_bytes > 0 || self.has_frame_pointer;
+        self.has_canary = function.needs(Attribute::StackProtector)
+            || (function.needs(Attribute::SlotProtector) && has_memory);
+        self.reloads_link &= self.has_canary;
+        self.has_frame_record |= function.needs(Attribute::FramePointer)
+            || self.reloads_link
+            || (system.chains_frames() && (self.makes_calls || self.has_canary))
+            // The check of a canary may push a register.
+            || (system.unwinds_by_prologues() && self.has_canary);
+    }
+
     pub(crate) fn reserves_frame_pointer(&self) -> bool {
         self.has_frame_pointer || self.has_frame_record
     }
@@ -123,7 +139,7 @@ impl Frame {
         needs: &FrameNeeds,
         allocation: &Allocation,
     ) -> Result<Self, Error> {
-        let FrameNeeds { has_canary, .. } = *needs;
+        let has_canary = needs.has_canary;
         let is_anchored = needs.has_frame_record && isa.system().unwinds_by_prologues();
         let has_frame_pointer = needs.has_frame_pointer || is_anchored;
         let has_frame_record = needs.has_frame_record && !is_anchored;

@@ -11,7 +11,6 @@ mod backend;
 mod buffer;
 mod code;
 mod debug;
-mod elf;
 mod emit;
 mod frame;
 mod isa;
@@ -34,17 +33,17 @@ pub use backend::{Backend, Error, Features, Generator, Listing, LoweringOptions,
 pub use buffer::{Buffer, Label, LabelUse};
 pub use code::{CheckedCall, Code, Exceptions, RelocTarget, Relocation, Unwind};
 pub use debug::{DebugCode, Origin, Piece, VariableRange};
-pub use elf::elf_attributes;
 pub use emit::{Emitter, JumpTable, RealAddress};
 pub use farrier_passes::possible_bits;
 pub use frame::{Area, Frame};
 pub use isa::{Encoding, FLOAT, INT, Isa, Lowering, VECTOR};
 pub use legalise::{Helper, Legaliser, build_helper};
-pub use lower::{Address, Base, Destination, Lower, Memory, Test};
+pub use lower::{Address, Base, Destination, Lower, Memory, Test, division_traps};
 pub use machine::backend;
 pub use observer::{Observer, Stage, StageOutput};
 pub use platform::{
-    Addressing, ElfRelocation, ElfSymbol, FieldRelocation, Platform, RelocClass, RelocKind, TlsCall,
+    Addressing, ElfRelocation, ElfSymbol, FieldRelocation, Platform, RelocClass, RelocKind,
+    TlsCall, elf_attributes,
 };
 pub use system::System;
 pub use value_regs::ValueRegs;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use farrier_ir::{
-    Access, AddressMode, Attribute, Convention, Declarations, Function, Inst, Opcode, Signature,
-    TargetInfo, Type, Value,
+    Access, AddressMode, Convention, Declarations, Function, Inst, Opcode, Signature, TargetInfo,
+    Type, Value,
 };
 use farrier_passes::{Analyses, Loops, Selection};
 use farrier_regalloc::{Allocation, Allocator};
@@ -197,16 +197,7 @@ impl<I: Lowering + Encoding> Generator for Worker<I> {
         if !declarations.calls_returning_twice(function).is_empty() {
             self.code.function.set_returns_twice();
         }
-        self.code.needs.has_frame_record |= function.needs(Attribute::FramePointer);
-        let needs = &mut self.code.needs;
-        needs.has_canary = function.needs(Attribute::StackProtector)
-            || (function.needs(Attribute::SlotProtector)
-                && (needs.slot_bytes > 0 || needs.has_frame_pointer));
-        needs.reloads_link &= needs.has_canary;
-        needs.has_frame_record |= needs.reloads_link
-            || (isa.system().chains_frames() && (needs.makes_calls || needs.has_canary))
-            // The check of a canary may push a register.
-            || (isa.system().unwinds_by_prologues() && needs.has_canary);
+        self.code.needs.add_canary_and_record(function, isa.system());
         lap("lower");
         self.allocate(options)?;
         lap("allocate");

@@ -51,7 +51,7 @@ fn host_features() -> Features {
     };
     #[cfg(not(any(target_arch = "riscv64", target_arch = "riscv32")))]
     let found = [false; FEATURES.len()];
-    Features(found.into_iter().rev().fold(0, |bits, has| bits << 1 | u32::from(has)))
+    Features::from_iter(found)
 }
 
 struct RiscV {

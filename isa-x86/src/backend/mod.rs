@@ -59,7 +59,7 @@ macro_rules! features {
             let found = [$(std::arch::is_x86_feature_detected!($name)),*];
             #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
             let found = [false; 0];
-            Features(found.iter().rev().fold(0, |bits, &has| bits << 1 | u32::from(has)))
+            Features::from_iter(found)
         }
     };
 }

@@ -90,6 +90,10 @@ pub struct ReturnInfo {
 }
 
 impl ReturnInfo {
+    /// That of a C function which pops nothing and gives no float.
+    pub(crate) const PLAIN_C: Self =
+        Self { convention: Convention::C, float_result: None, pops: 0 };
+
     /// What lies between the caller's stack pointer and the callee's canonical frame address.
     #[inline]
     pub(crate) fn popped_for_unwinders(self) -> u32 {

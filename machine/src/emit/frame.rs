@@ -3,7 +3,6 @@
 //! The rules hold at every instruction, since a signal may come at any. So each instruction that
 //! moves the stack pointer is followed by a note.
 
-use farrier_ir::Convention;
 use farrier_regalloc::Reg;
 
 use super::Emitter;
@@ -131,8 +130,7 @@ impl<I: Encoding> Emitter<'_, I> {
     pub(super) fn canary_stub(&mut self) {
         let Some(failure) = self.canary_failure else { return };
         self.bind(failure);
-        let return_info = ReturnInfo { convention: Convention::C, float_result: None, pops: 0 };
-        I::call(self, Callee::Far(RelocTarget::STACK_FAILURE), return_info);
+        I::call(self, Callee::Far(RelocTarget::STACK_FAILURE), ReturnInfo::PLAIN_C);
         I::trap(self);
     }
 

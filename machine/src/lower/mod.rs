@@ -31,6 +31,7 @@ use farrier_regalloc::{Operand, Pool, VReg};
 
 pub use control::{Destination, Test};
 pub use memory::{Address, Base, Memory};
+pub use patterns::division_traps;
 use values::ValueState;
 
 use crate::abi::{Layout, Layouts, ReturnInfo, X87_FLOATS};

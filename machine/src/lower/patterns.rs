@@ -1,6 +1,6 @@
 //! Ways to look through an operand that every ISA wants.
 
-use farrier_ir::{Inst, Opcode, Type, Value};
+use farrier_ir::{Inst, Opcode, TrapCode, Type, Value};
 use farrier_regalloc::Operand;
 
 use super::Lower;
@@ -107,4 +107,13 @@ impl<'a, I: Isa> Lower<'a, I> {
         let xor = self.absorb(value, Opcode::Xor)?;
         (self.int(xor.arg(1)) == Some(-1)).then(|| xor.arg(0))
     }
+}
+
+/// The traps that a division can take, given its divisor if that is known: for a divisor of 0, and
+/// for a quotient that overflows.
+#[inline]
+pub fn division_traps(inst: &Inst, divisor: Option<i64>) -> [Option<TrapCode>; 2] {
+    let may_be = |number| divisor.is_none_or(|divisor| divisor == number);
+    let may_overflow = inst.op == Opcode::Sdiv && may_be(-1);
+    [inst.trap.filter(|_| may_be(0)), inst.overflow_trap().filter(|_| may_overflow)]
 }

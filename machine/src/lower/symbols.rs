@@ -91,10 +91,9 @@ impl<I: Lowering> Lower<'_, I> {
             let got = self.temp(self.isa.pointer());
             self.buffers.gathered.push(Operand::write(got).fixed(got_pointer));
         }
-        let return_info = ReturnInfo { convention: Convention::C, float_result: None, pops: 0 };
         self.code.calls.push(CallSite {
             tls: Some(call),
-            ..CallSite::new(Callee::Far(RelocTarget::Symbol(symbol)), return_info)
+            ..CallSite::new(Callee::Far(RelocTarget::Symbol(symbol)), ReturnInfo::PLAIN_C)
         });
         self.emit_gathered(Op::Call(self.code.calls.len() as u32 - 1));
         self.code.needs.makes_calls = true;

@@ -1,6 +1,7 @@
 //! Integer arithmetic, logic and shifts. An instruction for half a register reads only the low
 //! halves of its inputs, so those need no extension.
 
+use farrier_machine::division_traps;
 use farrier_machine::ir::{Opcode, Type, Value};
 use farrier_machine::regalloc::VReg;
 
@@ -185,9 +186,7 @@ fn scaled_word(cx: &mut Cx, to: VReg, narrow: Value, count: u8) -> VReg {
 pub(super) fn division(cx: &mut Cx, value: Value) {
     let (inst, to) = (cx.inst(value), cx.reg(value));
     let (x, y) = (cx.reg(inst.arg(0)), cx.reg(inst.arg(1)));
-    let may_be = |number| cx.int_in(y).is_none_or(|divisor| divisor == number);
-    let zero = inst.trap.filter(|_| may_be(0));
-    let overflow = inst.overflow_trap().filter(|_| inst.op == Opcode::Sdiv && may_be(-1));
+    let [zero, overflow] = division_traps(inst, cx.int_in(y));
     if zero.is_some() || overflow.is_some() {
         let bits = inst.ty.bits() as u8;
         cx.emit(Inst::CheckDivision { zero, overflow, bits }, &[cx.input(x), cx.input(y)]);

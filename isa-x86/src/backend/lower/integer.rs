@@ -2,7 +2,7 @@
 
 use farrier_machine::ir::{self, IndexMode, Opcode, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Address, Base};
+use farrier_machine::{Address, Base, division_traps};
 
 use super::{
     Cx, Rhs, emit_with, fixed, folds, immediate, immediate_in, input, read_low, size_of,
@@ -259,12 +259,10 @@ fn multiply_high(cx: &mut Cx<'_>, to: VReg, size: Size, value: Value) {
 
 fn divide(cx: &mut Cx<'_>, to: VReg, size: Size, inst: &ir::Inst) {
     let divisor = cx.int(inst.arg(1));
-    let zero = inst.trap.filter(|_| divisor.is_none_or(|divisor| divisor == 0));
-    let may_be_minus_one = divisor.is_none_or(|divisor| divisor == -1);
-    let overflow = inst.overflow_trap().filter(|_| inst.op == Opcode::Sdiv && may_be_minus_one);
+    let [zero, overflow] = division_traps(inst, divisor);
     let division = Division {
         is_signed: matches!(inst.op, Opcode::Sdiv | Opcode::Srem),
-        avoids_minus_one: inst.op == Opcode::Srem && may_be_minus_one,
+        avoids_minus_one: inst.op == Opcode::Srem && divisor.is_none_or(|divisor| divisor == -1),
         checked_zero: zero.filter(|&zero| overflow.is_some_and(|overflow| overflow != zero)),
         fault: overflow.or(zero),
     };

@@ -1,8 +1,8 @@
 //! Integer arithmetic.
 
-use farrier_machine::Destination;
 use farrier_machine::ir::{self, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
+use farrier_machine::{Destination, division_traps};
 
 use super::bitfield::{Modifier, Run, shifted, with_scaled_field};
 use super::put::{EmitTemplate, Input, ZERO_INPUT};
@@ -176,14 +176,14 @@ pub(super) fn shift(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
 
 /// The hardware never traps, and its `MIN / -1` leaves the right remainder.
 pub(super) fn division(cx: &mut Cx<'_>, to: VReg, inst: &ir::Inst) {
-    let (width, divisor) = (width(inst.ty), cx.int(inst.arg(1)));
+    let width = width(inst.ty);
     let (x, y) = (inst.arg(0).reg(cx), inst.arg(1).reg(cx));
-    let may_be = |value| divisor.is_none_or(|divisor| divisor == value);
-    if let Some(code) = inst.trap.filter(|_| may_be(0)) {
+    let [zero, overflow] = division_traps(inst, cx.int(inst.arg(1)));
+    if let Some(code) = zero {
         let (part, destination) = (TestedBits::Whole(width), Destination::trap(code));
         cx.emit(Inst::BranchOn { part, if_zero: true, destination }, &[Operand::read(y)]);
     }
-    if let Some(code) = inst.overflow_trap().filter(|_| inst.op == Opcode::Sdiv && may_be(-1)) {
+    if let Some(code) = overflow {
         let is_minus_one = in_range(Compare::Cmn.immediate(width, 1));
         // Only the least integer overflows when 1 is taken from it.
         let is_least = in_range(Chained::Ccmp.immediate(width, 1, Cond::Eq, 0));
