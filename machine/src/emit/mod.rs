@@ -315,15 +315,15 @@ impl<I: Encoding> Emitter<'_, I> {
         self.trap_stubs();
         let EmitBuffers { code, pool, tables, table_entries, .. } = &mut *self.buffers;
         let data = code.here();
-        pool.sort_by_key(|&(bytes, _), _| std::cmp::Reverse(bytes));
-        match pool.first() {
-            Some((&(largest, _), _)) => code.align(largest),
-            None if !tables.is_empty() => code.align(4),
-            None => {}
-        }
-        for ((bytes, bits), label) in pool.drain(..) {
-            code.bind(label);
-            code.bytes.extend_from_slice(&bits.to_le_bytes()[..bytes as usize]);
+        if let Some(largest) = pool.keys().map(|&(bytes, _)| bytes).max() {
+            code.align(largest);
+            pool.sort_by_key(|&(bytes, _), _| std::cmp::Reverse(bytes));
+            for ((bytes, bits), label) in pool.drain(..) {
+                code.bind(label);
+                code.bytes.extend_from_slice(&bits.to_le_bytes()[..bytes as usize]);
+            }
+        } else if !tables.is_empty() {
+            code.align(4);
         }
         let mut start = 0;
         for (label, end) in tables.drain(..) {

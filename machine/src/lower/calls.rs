@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use farrier_ir::{Convention, Function, Linkage, Opcode, Param, Signature, Type, Value};
 use farrier_regalloc::{Operand, VReg};
+use smallvec::SmallVec;
 
 use super::passing::{Deferred, Pending};
 use super::{Address, Lower};
@@ -110,11 +111,13 @@ impl<I: Lowering> Lower<'_, I> {
     /// the C library's may call one another.
     pub(super) fn lower_bulk_memory(&mut self, value: Value, name: &'static &str) {
         let (inst, declarations) = (self.inst(value), self.declarations);
-        let mut own =
-            ["memcpy", "memmove", "memset"].into_iter().filter_map(|it| declarations.find(it));
-        if own.all(|it| {
-            matches!(declarations.declaration(it).linkage, Linkage::Import | Linkage::Local)
-        }) {
+        let by_library = *self.copies_by_library.get_or_insert_with(|| {
+            let own =
+                ["memcpy", "memmove", "memset"].into_iter().filter_map(|it| declarations.find(it));
+            own.map(|it| declarations.declaration(it).linkage)
+                .all(|it| matches!(it, Linkage::Import | Linkage::Local))
+        });
+        if by_library {
             self.call_library(name, inst.args(), None);
         } else {
             self.call_helper(Helper::of(self.function, inst), value);
@@ -149,15 +152,15 @@ impl<I: Lowering> Lower<'_, I> {
     }
 
     /// Calls a C function whose parameters and result have the types of these values.
-    pub(crate) fn call_library(
+    pub(super) fn call_library(
         &mut self,
         name: &'static &str,
         args: &[Value],
         result: Option<Value>,
     ) {
         let mut held = |&value: &Value| (self.regs(value), self.ty(value));
-        let (args, result) =
-            (Vec::from_iter(args.iter().map(&mut held)), result.as_ref().map(held));
+        let args: SmallVec<[_; 3]> = args.iter().map(&mut held).collect();
+        let result = result.as_ref().map(held);
         self.call_library_with(name, &args, result);
     }
 

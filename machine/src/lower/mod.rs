@@ -108,6 +108,8 @@ pub struct Lower<'a, I: Isa> {
     /// False while an instruction is lowered several times over, which would repeat a folded load.
     may_fold: bool,
     is_for_executable: bool,
+    /// Whether the C library does copies and fills, once one has asked.
+    copies_by_library: Option<bool>,
     /// The start of this image's thread-local data, if the current block has asked for it.
     thread_local_base: Option<(VReg, Symbol)>,
     /// Where the caller wants the results that fit no register.
@@ -156,6 +158,7 @@ pub(crate) fn lower<I: Lowering>(
             current: Value::NONE,
             may_fold: round < FOLDING_ROUNDS,
             is_for_executable,
+            copies_by_library: None,
             thread_local_base: None,
             result_area: None,
             arriving_results: None,
