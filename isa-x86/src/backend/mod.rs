@@ -7,13 +7,12 @@ mod lower;
 mod platform;
 
 use farrier_machine::ir::{
-    self, Access, AccessKind, AddressMode, Aggregate, Convention, Function, IntCond, Opcode, Type,
-    Value, vector_opcodes,
+    self, Access, AccessKind, AddressMode, Aggregate, Convention, Function, Opcode, Type, Value,
 };
 use farrier_machine::regalloc::{Reg, RegisterFile, Subset};
 use farrier_machine::{
     ArgClass, ArgContext, CRules, CallingConvention, Features, INT, Isa, Platform, System, Target,
-    backend, shared_opcodes,
+    backend,
 };
 
 use self::abi::Abi;
@@ -202,40 +201,7 @@ impl Isa for X86 {
 
     #[inline]
     fn is_native(&self, function: &Function, inst: &ir::Inst) -> bool {
-        use Opcode::*;
-        let operand = || function.ty(inst.arg(0));
-        match inst.op {
-            Iadd | Isub => self.fits_pair(inst.ty),
-            Imul | Umulhi | Smulhi | And | Or | Xor | Udiv | Urem | Sdiv | Srem | Shl | Ushr
-            | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz | Bswap | Uext | Sext | AtomicAdd
-            | AtomicSub | AtomicSwap => self.fits(inst.ty),
-            Fma => self.has.fma,
-            X87 => true,
-            Popcnt => self.has.popcnt && self.fits(inst.ty),
-            Icmp if self.fits(operand()) => true,
-            Icmp => {
-                self.fits_pair(operand()) && !matches!(inst.int_cond(), IntCond::Eq | IntCond::Ne)
-            }
-            UaddOverflows | SaddOverflows | SsubOverflows | SmulOverflows | Sitof => {
-                self.fits(operand())
-            }
-            Uitof => operand().bytes() < self.word.bytes(),
-            Ftosi => !inst.may_trap() && self.fits(inst.ty),
-            Ftoui => !inst.may_trap() && inst.ty.bytes() < self.word.bytes(),
-            Bitcast => inst.ty.bytes() <= 8 || inst.ty == operand(),
-            Fadd | Fsub | Fmul | Fdiv | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor
-            | Ftrunc | Fnearest | Fcmp | Fconvert | Load | LoadSigned | Store | AtomicCas => true,
-            UmulOverflows | Fmin | Fmax | FtosiSat | FtouiSat | AtomicAnd | AtomicOr
-            | AtomicXor => false,
-            Trunc
-            | Fence
-            | Prefetch
-            | StackAlloc
-            | StackSave
-            | StackRestore
-            | shared_opcodes!() => false,
-            vector_opcodes!() => lower::is_native_vector(self, inst),
-        }
+        lower::is_native(self, function, inst)
     }
 
     fn has_cheap_select(&self, ty: Type) -> bool {

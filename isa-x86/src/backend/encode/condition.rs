@@ -6,6 +6,7 @@ use super::{
     LabelUse, Out, ZeroFlag, asm, jump, mov, mov_sse, operand, reads, regs, source, sse, unless,
 };
 use crate::backend::inst::{Condition, Flags, RegOrMem};
+use crate::backend::platform::ANCHOR_ADDEND;
 use crate::encoder::{Alu, Cond, Mem, RAX, Reg, RegRm, Rm, RmReg, Size, Sse, X87};
 
 /// Sets the flags. If it can, it first clears `spare`, and says so.
@@ -144,7 +145,7 @@ pub(super) fn switch(e: &mut Out<'_>, len: u32) {
         asm(e).alu(Alu::Add, Size::Qword, target, distance);
     } else {
         super::symbols::add_to_own_address(e, target);
-        e.refer(LabelUse::Distance(crate::backend::platform::ANCHOR_ADDEND as i8), table.start);
+        e.refer(LabelUse::Distance(ANCHOR_ADDEND as i8), table.start);
         asm(e).alu(Alu::Add, Size::Dword, target, entry);
     }
     asm(e).jump_indirect(target);

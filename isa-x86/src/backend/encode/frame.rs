@@ -5,6 +5,7 @@ use farrier_machine::ir::{Convention, Type};
 
 use super::{Out, asm, jump, mov, operand, real, regs, sse};
 use crate::backend::abi::{boundary_scratch, general};
+use crate::backend::lower::sse_load;
 use crate::encoder::{Alu, Cond, Mem, RAX, RBP, RSP, Reg, RegRm, Rm, RmReg, Size, Sse};
 
 /// The least size of a guard page. The stack never moves further without being touched.
@@ -170,7 +171,7 @@ pub(super) fn exchange_with_x87(e: &mut Out<'_>, return_info: ReturnInfo, is_to_
         asm(e).x87(true, size, top);
     } else {
         asm(e).x87(false, size, top);
-        sse(e, crate::backend::lower::sse_load(size.bytes() as u8), xmm0, top, 0);
+        sse(e, sse_load(size.bytes() as u8), xmm0, top, 0);
     }
     add_to_stack(e, 8);
 }

@@ -4,19 +4,22 @@ mod canary;
 mod condition;
 mod frame;
 mod integer;
+mod labels;
 mod symbols;
+mod vector;
 
-use farrier_machine::ir::{Symbol, Type};
+use farrier_machine::ir::Symbol;
 use farrier_machine::regalloc::Reg as Allocated;
 use farrier_machine::{
     Callee, Constant, Emitter, Encoding, FLOAT, INT, Isa, Label, Memory, RealAddress, ReturnInfo,
     TlsCall,
 };
+pub(super) use labels::LabelUse;
 
 use super::X86;
 use super::inst::{Inst, RegOrMem};
 use crate::encoder::{
-    Alu, Assembler, Cond, Form, Mem, RAX, RSP, Reg, RegRm, Rm, RmReg, Size, Sse, Trusted,
+    Alu, Assembler, Cond, Mem, RAX, RSP, Reg, RegRm, Rm, RmReg, Size, Sse, Trusted,
 };
 
 type Out<'a> = Emitter<'a, X86>;
@@ -27,41 +30,6 @@ pub(super) struct ZeroFlag {
     end: usize,
     reg: Reg,
     size: Size,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum LabelUse {
-    Jump(Option<Cond>),
-    /// A 32-bit field that holds the label's distance from itself, plus this.
-    Distance(i8),
-}
-
-impl farrier_machine::LabelUse for LabelUse {
-    #[inline]
-    fn size(self, distance: i32) -> u32 {
-        match self {
-            Self::Jump(_) if i8::try_from(distance - 2).is_ok() => 2,
-            Self::Jump(cond) => 5 + u32::from(cond.is_some()),
-            Self::Distance(_) => 4,
-        }
-    }
-
-    #[inline]
-    fn encode(self, size: u32, distance: i32, out: &mut Vec<u8>) {
-        match self {
-            Self::Jump(cond) if size == 2 => {
-                Assembler::trusted(out).jump_short(cond, (distance - 2) as i8)
-            }
-            Self::Jump(cond) => Assembler::trusted(out).jump(cond, distance - size as i32),
-            Self::Distance(bias) => {
-                out.extend_from_slice(&(distance + i32::from(bias)).to_le_bytes())
-            }
-        }
-    }
-
-    fn pad(bytes: u32, out: &mut Vec<u8>) {
-        Assembler::trusted(out).nops(bytes as usize);
-    }
 }
 
 #[inline]
@@ -174,54 +142,6 @@ fn unless(e: &mut Out<'_>, cond: Cond, body: impl FnOnce(&mut Out<'_>)) {
     e.bind(end);
 }
 
-fn encode_sse(e: &mut Out<'_>, op: Sse, from: &RegOrMem, immediate: u8, commutes: bool) {
-    let ([to], form) = (regs(e), op.form());
-    let has_further = matches!(form, Form::Binary | Form::Insert | Form::Shift(_));
-    let [mut further] = if has_further { regs(e) } else { [to] };
-    let mut rm = if matches!(form, Form::Shift(_)) { Rm::Reg(RAX) } else { source(e, from) };
-    match (form, rm) {
-        (Form::Extract, Rm::Reg(vector)) => return sse(e, op, vector, to, immediate),
-        (Form::Unary, Rm::Reg(same)) if op == Sse::Movaps => return mov_sse(e, to, same),
-        // The upper lanes must not make it wait for whatever last wrote the result's register.
-        (Form::Merging, Rm::Reg(input)) if e.isa.has.avx || input == to => further = input,
-        (Form::Merging | Form::Convert, _) => sse(e, Sse::Xorps, to, to, 0),
-        (Form::Binary, Rm::Reg(other)) if commutes && other == to => {
-            (further, rm) = (to, further.into())
-        }
-        _ => {}
-    }
-    if e.isa.has.avx {
-        reads(e, from).avx(op, to, further, rm, immediate);
-    } else {
-        mov_sse(e, to, further);
-        reads(e, from).sse(op, to, rm, immediate);
-    }
-}
-
-fn float_constant(e: &mut Out<'_>, to: Reg, ty: Type, bits: u128) {
-    let load = super::lower::sse_load(ty.bytes() as u8);
-    if bits == 0 {
-        sse(e, Sse::Xorps, to, to, 0);
-    } else if bits == ty.mask() {
-        sse(e, Sse::Pcmpeqd, to, to, 0);
-    } else if e.isa.is_64() {
-        let label = e.pooled(ty.bytes(), bits);
-        sse(e, load, to, Rm::Displacement, 0);
-        e.refer(LabelUse::Distance(-4), label);
-    } else {
-        // No register is free to find a pool with, so the constant passes over the stack.
-        for word in (0..ty.bytes() / 4).rev() {
-            asm(e).push_immediate((bits >> (32 * word)) as i32);
-            e.note_stack_moved(-4);
-        }
-        sse(e, Sse::Movd, to, Mem::at(RSP, 0), 0);
-        for word in 1..ty.bytes() as u8 / 4 {
-            sse(e, Sse::Pinsrd, to, Mem::at(RSP, 4 * i32::from(word)), word);
-        }
-        frame::add_to_stack(e, ty.bytes() as i32);
-    }
-}
-
 #[inline(never)]
 fn encode_other(e: &mut Out<'_>, inst: &Inst) {
     match *inst {
@@ -230,7 +150,7 @@ fn encode_other(e: &mut Out<'_>, inst: &Inst) {
         Inst::SelectSse(ref condition) => condition::select(e, None, condition),
         Inst::Switch(len) => condition::switch(e, len),
         Inst::Sse { op, ref source, immediate, commutes } => {
-            encode_sse(e, op, source, immediate, commutes);
+            vector::encode(e, op, source, immediate, commutes);
         }
         Inst::StoreSse(op, lane, ref memory) => {
             let ([value], to) = (regs(e), access(e, memory));
@@ -338,7 +258,7 @@ impl Encoding for X86 {
             Constant::Int(0) => asm(e).alu(Alu::Xor, Size::Dword, to, to),
             Constant::Int(bits) if word == Size::Qword => asm(e).load_immediate(to, bits as u64),
             Constant::Int(bits) => asm(e).load_immediate(to, (bits as u32).into()),
-            Constant::Float(ty, bits) => float_constant(e, to, ty, bits),
+            Constant::Float(ty, bits) => vector::constant(e, to, ty, bits),
             Constant::Frame(area, offset) => {
                 let (base, offset) = e.frame.locate(area, offset);
                 asm(e).reg_rm(RegRm::Lea, word, to, Mem::at(real(base), offset));

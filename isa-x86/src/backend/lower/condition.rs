@@ -1,9 +1,8 @@
 //! Comparisons, fused with whatever uses them.
 
-use farrier_machine::expanded_conditions;
 use farrier_machine::ir::{FloatCond, IntCond, Opcode, Type, Value};
 use farrier_machine::regalloc::{Operand, VReg};
-use farrier_machine::{Destination, Test};
+use farrier_machine::{Destination, Test, expanded_conditions};
 
 use super::{Cx, Rhs, emit_with, folds, immediate, input, read_low, size_of, sized, sse, vector};
 use crate::backend::inst::{Condition, Flags, Inst, RegOrMem};

@@ -11,14 +11,14 @@ mod vector;
 mod x87;
 
 use farrier_machine::ir::{
-    Access, Function, MemoryOrder, Opcode, Symbol, Type, Value, int_types, vector_opcodes,
+    self, Access, Function, IntCond, MemoryOrder, Opcode, Symbol, Type, Value, int_types,
+    vector_opcodes,
 };
 use farrier_machine::regalloc::{Operand, VReg};
 use farrier_machine::{
     Address, Addressing, Destination, Isa, Lower, Lowering, Test, shared_opcodes,
 };
 pub(super) use memory::sse_load;
-pub(super) use vector::is_native as is_native_vector;
 
 use super::X86;
 use super::abi::general;
@@ -127,6 +127,39 @@ fn emit_with(
     }
 }
 
+#[inline]
+pub(super) fn is_native(isa: &X86, function: &Function, inst: &ir::Inst) -> bool {
+    use Opcode::*;
+    let operand = || function.ty(inst.arg(0));
+    match inst.op {
+        Iadd | Isub => isa.fits_pair(inst.ty),
+        Imul | Umulhi | Smulhi | And | Or | Xor | Udiv | Urem | Sdiv | Srem | Shl | Ushr | Sshr
+        | Rotl | Rotr | Fshl | Fshr | Clz | Ctz | Bswap | Uext | Sext | AtomicAdd | AtomicSub
+        | AtomicSwap => isa.fits(inst.ty),
+        Fma => isa.has.fma,
+        X87 => true,
+        Popcnt => isa.has.popcnt && isa.fits(inst.ty),
+        Icmp if isa.fits(operand()) => true,
+        Icmp => isa.fits_pair(operand()) && !matches!(inst.int_cond(), IntCond::Eq | IntCond::Ne),
+        UaddOverflows | SaddOverflows | SsubOverflows | SmulOverflows | Sitof => {
+            isa.fits(operand())
+        }
+        Uitof => operand().bytes() < isa.word.bytes(),
+        Ftosi => !inst.may_trap() && isa.fits(inst.ty),
+        Ftoui => !inst.may_trap() && inst.ty.bytes() < isa.word.bytes(),
+        Bitcast => inst.ty.bytes() <= 8 || inst.ty == operand(),
+        Fadd | Fsub | Fmul | Fdiv | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor | Ftrunc
+        | Fnearest | Fcmp | Fconvert | Load | LoadSigned | Store | AtomicCas => true,
+        UmulOverflows | Fmin | Fmax | FtosiSat | FtouiSat | AtomicAnd | AtomicOr | AtomicXor => {
+            false
+        }
+        Trunc | Fence | Prefetch | StackAlloc | StackSave | StackRestore | shared_opcodes!() => {
+            false
+        }
+        vector_opcodes!() => vector::is_native(isa, inst),
+    }
+}
+
 /// Whether it is worth marking the load for its user. Lowering decides in the end, and checks the
 /// width; a load that it does not take stays where it is.
 #[inline]
@@ -163,9 +196,8 @@ impl Lowering for X86 {
             Iadd | Isub | Imul | Umulhi | Smulhi | And | Or | Xor | Udiv | Urem | Sdiv | Srem
             | Shl | Ushr | Sshr | Rotl | Rotr | Fshl | Fshr | Clz | Ctz | Popcnt | Bswap | Uext
             | Sext | Trunc => integer::lower(cx, value),
-            Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows | SmulOverflows => {
-                condition::lower(cx, value)
-            }
+            Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows | SmulOverflows
+            | AnyTrue | AllTrue => condition::lower(cx, value),
             Fadd | Fsub | Fmul | Fdiv | Fcopysign | Fneg | Fabs | Fsqrt | Fceil | Ffloor
             | Ftrunc | Fnearest | Fconvert | Sitof | Uitof | Ftosi | Ftoui | Bitcast => {
                 float::lower(cx, value)
@@ -191,7 +223,6 @@ impl Lowering for X86 {
                 let mark = cx.read(inst.arg(0));
                 cx.emit(Inst::StackRestore, &[mark]);
             }
-            AnyTrue | AllTrue => condition::lower(cx, value),
             vector_opcodes!() => vector::lower(cx, value),
             #[rustfmt::skip]
             UmulOverflows | Fmin | Fmax | FtosiSat | FtouiSat | LoadSigned

@@ -75,8 +75,8 @@ fn permute(s: &mut Steps<'_, '_>, x: VReg, mask: &Mask) -> Last {
 fn merge(x: VReg, y: VReg, mask: &Mask, relevant: u8) -> Option<Last> {
     let is =
         |byte: &dyn Fn(u8) -> u8| (0..16).all(|at| mask[usize::from(at)] == byte(at) & relevant);
-    for (half, entry) in [(0, UNPACK_LOW), (8, UNPACK_HIGH)] {
-        for (width, op) in [1, 2, 4, 8].into_iter().zip(entry) {
+    for (half, ops) in [(0, UNPACK_LOW), (8, UNPACK_HIGH)] {
+        for (width, op) in [1, 2, 4, 8].into_iter().zip(ops) {
             if is(&|at| half + at / (2 * width) * width + at % width + at / width % 2 * 16) {
                 return Some(last(op, x, y));
             }

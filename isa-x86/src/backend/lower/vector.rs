@@ -15,7 +15,7 @@ use crate::encoder::{Cond, Size, Sse};
 fn single(op: Opcode, shape: Shape) -> Option<Sse> {
     use Sse::*;
     // By shape: the integers from narrow to wide, then the floats.
-    let (first, entry): (Shape, &[Sse]) = match op {
+    let (first, ops): (Shape, &[Sse]) = match op {
         Opcode::Vand => return Some(Pand),
         Opcode::Vor => return Some(Por),
         Opcode::Vxor => return Some(Pxor),
@@ -49,19 +49,19 @@ fn single(op: Opcode, shape: Shape) -> Option<Sse> {
         }
         _ => return None,
     };
-    entry.get((shape as usize).checked_sub(first as usize)?).copied()
+    ops.get((shape as usize).checked_sub(first as usize)?).copied()
 }
 
 /// The instruction for a shape's lane width, from a list for 8, 16, 32 and 64 bits.
-fn by_lane(shape: Shape, entry: [Sse; 4]) -> Sse {
-    entry[shape.lane().bytes().ilog2() as usize]
+fn by_lane(shape: Shape, ops: [Sse; 4]) -> Sse {
+    ops[shape.lane().bytes().ilog2() as usize]
 }
 
 const EQUAL: [Sse; 4] = [Sse::Pcmpeqb, Sse::Pcmpeqw, Sse::Pcmpeqd, Sse::Pcmpeqq];
 const GREATER: [Sse; 4] = [Sse::Pcmpgtb, Sse::Pcmpgtw, Sse::Pcmpgtd, Sse::Pcmpgtq];
 const SUBTRACT: [Sse; 4] = [Sse::Psubb, Sse::Psubw, Sse::Psubd, Sse::Psubq];
 
-pub(in crate::backend) fn is_native(isa: &X86, inst: &ir::Inst) -> bool {
+pub(super) fn is_native(isa: &X86, inst: &ir::Inst) -> bool {
     use Opcode::*;
     match inst.op {
         Vicmp => match inst.int_cond() {
