@@ -2,9 +2,9 @@
 //!
 //! A back edge is one that does not lead forward in reverse postorder, and its target is a header.
 //! Headers are taken last first, so inner loops come before outer ones; each collects its body by
-//! walking backward from its back edges, and union-find steps over the inner loops. An irreducible
-//! loop also has irreducible entries. Such an edge is charged, once, to the outermost loop that it
-//! enters, so the whole takes near-linear time on any graph and needs no dominators.
+//! walking backward from its back edges, and union-find steps over the inner loops. An edge into a
+//! loop that passes by its header is an *irreducible entry*. It is charged, once, to the outermost loop
+//! that it enters, so the whole takes near-linear time on any graph and needs no dominators.
 
 use farrier_ir::{Block, Cfg, Function, Table};
 
@@ -72,7 +72,7 @@ impl Loops {
         self.irreducible_entries.clear();
         for &block in cfg.order().iter().rev() {
             if self.nodes[block].enters_sideways {
-                self.note_side_entrances(function, cfg, block);
+                self.note_irreducible_entries(function, cfg, block);
             }
             let position = cfg.position(block);
             let predecessors = cfg.predecessors(block);
@@ -101,7 +101,7 @@ impl Loops {
 
     /// Every loop found so far starts after `from`, so it is outside of them all.
     #[cold]
-    fn note_side_entrances(&mut self, function: &Function, cfg: &Cfg, from: Block) {
+    fn note_irreducible_entries(&mut self, function: &Function, cfg: &Cfg, from: Block) {
         for target in function.successors(from).map(|edge| function.target(edge)) {
             let header = self.outermost(target);
             if header != target && cfg.position(target) > cfg.position(from) {
@@ -162,7 +162,7 @@ impl Loops {
                 }
             }
             if enters_sideways {
-                self.release_side_entrances(function, cfg, block);
+                self.release_irreducible_entries(function, cfg, block);
             }
         }
     }
@@ -178,7 +178,7 @@ impl Loops {
     }
 
     #[cold]
-    fn release_side_entrances(&mut self, function: &Function, cfg: &Cfg, from: Block) {
+    fn release_irreducible_entries(&mut self, function: &Function, cfg: &Cfg, from: Block) {
         let is_later =
             |entering: &IrreducibleEntry| cfg.position(entering.from) > cfg.position(from);
         let mut index = self.irreducible_entries.partition_point(is_later);
