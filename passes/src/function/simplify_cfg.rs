@@ -8,7 +8,8 @@ use farrier_ir::{
     IntCond, Opcode, Table, Type, Value,
 };
 
-use crate::analysis::Definitions;
+use super::fold::edge_taken;
+use crate::analysis::Analyses;
 use crate::copy::translated;
 use crate::define_pass;
 use crate::pass::{Context, FunctionPass, Outcome};
@@ -46,7 +47,7 @@ impl FunctionPass for SimplifyCfg {
         }
         context.analyses.update(Outcome::ControlFlow.when(has_folded));
         let cfg = context.analyses.cfg(function);
-        let has_dropped = self.drop_copies(function, cfg, context.analyses.definitions(function));
+        let has_dropped = self.drop_copies(function, context.analyses);
         self.nodes.reset(function.block_count(), Node::default());
         let mut has_moved = false;
         for &block in cfg.order().iter().rev() {
@@ -61,16 +62,6 @@ impl FunctionPass for SimplifyCfg {
     fn keeps_bindings(&self) -> bool {
         true
     }
-}
-
-/// The edge that a branch or switch takes when its operand is `bits`.
-pub(crate) fn edge_taken(function: &Function, last: Value, bits: u128) -> Edge {
-    if function[last].op == Opcode::Branch {
-        return function.edge(last, usize::from(bits == 0));
-    }
-    let cases = function.cases(last);
-    let found = cases.binary_search_by_key(&(bits as u64), |case| case.value);
-    function.edge(last, found.map_or(0, |at| cases[at].edge as usize))
 }
 
 /// Makes a jump of a branch or switch whose operand is constant, whose edges are all alike, or
@@ -184,12 +175,12 @@ fn are_alike(function: &Function, last: Value) -> bool {
 
 impl SimplifyCfg {
     /// Replaces the parameters that have a single definition, and says whether there were any.
-    fn drop_copies(
-        &mut self,
-        function: &mut Function,
-        cfg: &Cfg,
-        definitions: &Definitions,
-    ) -> bool {
+    fn drop_copies(&mut self, function: &mut Function, analyses: &Analyses) -> bool {
+        let cfg = analyses.cfg(function);
+        if cfg.order()[1..].iter().all(|&block| function.params(block).is_empty()) {
+            return false;
+        }
+        let definitions = analyses.definitions(function);
         if definitions.copies().is_empty() {
             return false;
         }
