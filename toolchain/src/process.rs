@@ -12,7 +12,7 @@ use crate::toolchain::Toolchain;
 pub fn find_program(program: impl AsRef<Path>) -> Option<PathBuf> {
     let program = program.as_ref();
     let folders = match program.components().count() {
-        1 => env::var_os("PATH").unwrap_or_default(),
+        1 => env::var_os("PATH")?,
         _ => ".".into(),
     };
     let can_run = |file: fs::Metadata| {

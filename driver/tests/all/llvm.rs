@@ -89,6 +89,7 @@ fn cc_stands_in_for_clang() {
     folder.shell("FARRIER_PIPELINE=none.ron $0 cc -DANSWER=1 -c 'a b.c'").failed(1, "none.ron");
     folder.shell("PATH=/nowhere $0 cc -c 'a b.c'").failed(1, "no clang on PATH");
     folder.shell(": >clang; PATH=$PWD $0 cc -c 'a b.c'").failed(1, "no clang on PATH");
+    folder.shell("chmod +x clang; env -u PATH $0 cc -c 'a b.c'").failed(1, "no clang on PATH");
     assert_eq!(folder.list("."), ["a b.c", "clang", "deps", "hello", "in.o", "part.s"]);
 }
 
