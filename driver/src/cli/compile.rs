@@ -33,7 +33,7 @@ pub(super) fn batch(
     if let Some(option) = command.grants.given().filter(|_| command.emit != Emit::Exe) {
         return Err(Failure::usage(format!("{option} is for executables")));
     }
-    let mut session = Session::new(&command.settings, "", registry)?;
+    let mut session = Session::new(&command.settings, registry)?;
     session.descriptor.clone_from(&command.descriptor);
     session.is_command = command.emit == Emit::Exe;
     session.function_sections = command.function_sections;
@@ -223,7 +223,7 @@ impl Batch<'_> {
             Input::Llvm(_) => toolchain.link(&[object], &[("mark.c", "")], &path)?,
             #[cfg(feature = "wasm")]
             Input::WebAssembly(_) => {
-                super::session::check_runtime(toolchain.target())?;
+                super::webassembly::check_runtime(toolchain.target())?;
                 let environment = super::webassembly::environment(&self.command.grants)?;
                 farrier_runner::link_executable_with(object, &environment, toolchain, &path)?;
             }

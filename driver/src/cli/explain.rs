@@ -19,7 +19,7 @@ pub(super) fn explain(
     registry: &Registry,
 ) -> Result<u8, Failure> {
     let Explain { file, output, function, settings } = command;
-    let session = Session::new(settings, "", registry)?;
+    let session = Session::new(settings, registry)?;
     let output = Output::new(output);
     let inputs = response_files.iter().chain([file]).chain(&settings.pipeline);
     output::refuse_overwriting(inputs, std::slice::from_ref(&output))?;

@@ -20,13 +20,6 @@ pub(super) enum Contents {
     LlvmText(String),
 }
 
-/// The text of a WebAssembly module or script.
-#[cfg(feature = "wasm")]
-pub(super) fn read_text(path: &Path) -> Result<String, Failure> {
-    let syntax = Syntax { block_comment: Some(["(;", ";)"]), ..Syntax::with_comments(";;") };
-    Ok(text::read(path, &syntax)?)
-}
-
 pub(super) fn read(path: &Path, session: &Session) -> Result<Contents, Failure> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let refusal = match extension.to_str() {
@@ -41,10 +34,7 @@ pub(super) fn read(path: &Path, session: &Session) -> Result<Contents, Failure> 
             return fs::read(path).map(Contents::WebAssembly).map_err(Failure::with(path));
         }
         #[cfg(feature = "wasm")]
-        Some("wat") => {
-            return super::webassembly::assemble(path, &read_text(path)?)
-                .map(Contents::WebAssembly);
-        }
+        Some("wat") => return super::webassembly::assemble(path).map(Contents::WebAssembly),
         #[cfg(not(feature = "wasm"))]
         Some("wasm" | "wat") => "this farrier was built without the `wasm` feature",
         #[cfg(feature = "llvm")]

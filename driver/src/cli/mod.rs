@@ -10,18 +10,16 @@ mod explain;
 mod host;
 mod input;
 mod interrupt;
-#[cfg(feature = "wasm")]
-mod invoke;
 #[cfg(feature = "llvm")]
 mod llvm;
 mod output;
 mod program;
 mod provenance;
 mod response;
+mod run;
 mod session;
 #[cfg(feature = "llvm")]
 mod stand_in;
-mod times;
 mod tokens;
 mod watch;
 #[cfg(feature = "wasm")]
@@ -34,7 +32,7 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use clap::Parser;
-use farrier_output::{Error, Target};
+use farrier_output::Error;
 use input::Input;
 use output::Output;
 use session::Session;
@@ -64,17 +62,10 @@ fn dispatch(registry: &Registry) -> Result<u8, Failure> {
         Err(text) => return Output::Standard.print(text.render()).map(|()| 0),
     };
     match arguments.command {
-        Command::Run(command) => run(&command, registry),
+        Command::Run(command) => run::run(command, registry),
         Command::Compile(command) => compile::batch(&command, &response_files, registry),
         #[cfg(feature = "wasm")]
-        Command::Wast(command) => {
-            let target = session::target(&command.settings, "")?;
-            session::check_runtime(&target)?;
-            if let Err(lack @ Error::MissingFeatures { .. }) = target.check_host() {
-                note(format_args!("note: {lack}; the scripts need an emulator\n"));
-            }
-            webassembly::scripts(&command, registry)
-        }
+        Command::Wast(command) => webassembly::scripts::run(&command, registry),
         Command::Explain(command) => explain::explain(&command, &response_files, registry),
         Command::Passes => Output::Standard.print(registry).map(|()| 0),
         Command::Pipeline { preset } => {
@@ -105,37 +96,6 @@ fn run_stand_in(registry: &Registry) -> Option<Result<u8, Failure>> {
         "cargo" => Err(Failure::usage("`farrier cargo` runs only on Linux".into())),
         _ => return None,
     })
-}
-
-fn run(command: &arguments::Run, registry: &Registry) -> Result<u8, Failure> {
-    let arguments::Run { file, args, invoke, grants, settings, watching } = command;
-    let mut session = Session::new(settings, "native", registry)?;
-    session.is_command = true;
-    let check_host = |target: &Target| {
-        target.check_host().map_err(|error| match error {
-            Error::Foreign(_) => format!("{error}; use `compile --emit exe`"),
-            _ => error.to_string(),
-        })
-    };
-    check_host(session.compiler.target())?;
-    let mut watch = Watch::new(watching, registry)?;
-    let contents = input::read(file, &session)?;
-    let input = Input::parse(file, &contents, &session)?;
-    if input.is_native() {
-        let option = grants.given().or(invoke.as_ref().map(|_| "--invoke"));
-        program::refuse_option(option).map_err(Failure::with(file))?;
-    }
-    check_host(session.compiler_for(file, &input)?.target()).map_err(Failure::with(file))?;
-    let compiled = session.compile(file, &input, watch.observer());
-    watch.finish();
-    let compiled = compiled?;
-    session.end_parallel_work();
-    let args = [&[file.into()], &args[..]].concat();
-    match &input {
-        #[cfg(feature = "wasm")]
-        Input::WebAssembly(module) => webassembly::run(command, module, &compiled, &args),
-        _ => program::run(&compiled, &args).map_err(Failure::with(file)),
-    }
 }
 
 /// What to tell the user, and the exit status.

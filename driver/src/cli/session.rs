@@ -32,14 +32,10 @@ pub(super) struct Session {
 }
 
 impl Session {
-    /// `features` are those to use if the settings name none.
-    pub(super) fn new(
-        settings: &Settings,
-        features: &str,
-        registry: &Registry,
-    ) -> Result<Self, Failure> {
+    pub(super) fn new(settings: &Settings, registry: &Registry) -> Result<Self, Failure> {
         let (threads, tokens) = threads(settings.jobs);
-        let target = target(settings, features)?;
+        let features = settings.features.clone().unwrap_or_default();
+        let target = named_target(settings)?.with_features(&features)?;
         let pipeline = match &settings.pipeline {
             Some(path) => Pipeline::read(path, registry)?,
             None => {
@@ -68,7 +64,7 @@ impl Session {
             data_sections: false,
             is_target_stated: settings.target.is_some(),
             other_compilers: boxcar::Vec::new(),
-            features: settings.features.as_deref().unwrap_or(features).into(),
+            features,
             tokens,
         })
     }
@@ -127,29 +123,13 @@ impl Session {
     }
 }
 
-/// Refuses a target that WebAssembly cannot run on.
-#[cfg(feature = "wasm")]
-pub(super) fn check_runtime(target: &Target) -> farrier_output::Result<()> {
-    match target.system() {
-        farrier_output::System::Bare => Err(Error::Unknown(format!(
-            "WebAssembly's runtime needs an operating system, and {target} has none"
-        ))),
-        _ => Ok(()),
-    }
-}
-
 pub(super) fn toolchain(target: &Target, linker: Option<&Path>) -> Toolchain {
     linker.into_iter().fold(Toolchain::new(target), Toolchain::with_compiler)
 }
 
-/// `features` are those to use on this machine's target if the settings name none.
-pub(super) fn target(settings: &Settings, features: &str) -> Result<Target, Failure> {
-    let target = settings.target.as_deref().map_or_else(Target::host, Target::parse)?;
-    let usual = Some(features).filter(|features| !features.is_empty() && target.has_host_name());
-    match settings.features.as_deref().or(usual) {
-        Some(features) => Ok(target.with_features(features)?),
-        None => Ok(target),
-    }
+/// The target of `--target`, or else this machine's, at its baseline.
+pub(super) fn named_target(settings: &Settings) -> farrier_output::Result<Target> {
+    settings.target.as_deref().map_or_else(Target::host, Target::parse)
 }
 
 fn threads(jobs: Option<u16>) -> (usize, Option<Tokens>) {

@@ -74,7 +74,7 @@ impl<'a> Units<'a> {
         let mut settings = stand_in::settings(self.flags.level());
         let bytes: usize = units.iter().map(|unit| unit.1.len()).sum();
         settings.jobs = (bytes < BYTES_FOR_THREADS).then_some(1);
-        let mut session = Session::new(&settings, "", self.registry)?;
+        let mut session = Session::new(&settings, self.registry)?;
         // rustc counts on the linker to drop what a program does not use.
         (session.function_sections, session.data_sections) = (true, true);
         let cache = Cache::open(self.flags);

@@ -105,7 +105,7 @@ fn compile(job: &Job, output: &Output, bitcode: &Path, registry: &Registry) -> R
         return Ok(status);
     }
     let bytes = fs::read(bitcode).map_err(Failure::with(source))?;
-    let mut session = Session::new(&stand_in::settings(job.level()), "", registry)?;
+    let mut session = Session::new(&stand_in::settings(job.level()), registry)?;
     session.function_sections = job.has("-ffunction-sections");
     session.data_sections = job.has("-fdata-sections");
     let object = stand_in::object(source, &bytes, &session);

@@ -1,10 +1,12 @@
 //! `--print-after`, `--time-passes` and `--pass-limit`.
 
+mod times;
+
 use farrier_machine::{Observer, Stage};
 use farrier_output::unknown;
+use times::Times;
 
 use super::arguments::{Format, Watching};
-use super::times::Times;
 use super::{Failure, note};
 use crate::pipeline::{Phase, Registry};
 
