@@ -78,7 +78,7 @@ impl Source {
             return Err(invalid(format_args!("the module is for {named}, not for {own}")));
         }
         let target = named.with_features(&compiler.features)?;
-        let differs = target.features().ne(own.features());
+        let differs = target != *own;
         Ok(Self::Llvm(read, differs.then(|| compiler.compiler.for_target(target).into())))
     }
 

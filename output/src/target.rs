@@ -216,6 +216,14 @@ impl Target {
     }
 }
 
+impl PartialEq for Target {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name(), self.system, self.features) == (other.name(), other.system, other.features)
+    }
+}
+
+impl Eq for Target {}
+
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.system {

@@ -219,8 +219,7 @@ impl Batch<'_> {
         match input {
             Input::Ir(_) => program::link(object, toolchain, &path)?,
             #[cfg(feature = "llvm")]
-            // Any source marks the executable as ours.
-            Input::Llvm(_) => toolchain.link(&[object], &[("mark.c", "")], &path)?,
+            Input::Llvm(_) => program::link_alone(object, toolchain, &path)?,
             #[cfg(feature = "wasm")]
             Input::WebAssembly(_) => {
                 super::webassembly::check_runtime(toolchain.target())?;

@@ -44,10 +44,15 @@ pub(super) fn refuse_option(option: Option<&str>) -> Result<()> {
     Err(Error::Invalid(format!("{option} is for WebAssembly; {reason}")))
 }
 
+/// Links an object with no code of ours. The empty source marks the executable as ours.
+pub(super) fn link_alone(object: &[u8], toolchain: &Toolchain, output: &Path) -> Result<()> {
+    toolchain.link(&[object], &[("mark.c", "")], output)
+}
+
+/// On Linux, it adds what checks the CPU and reports faults.
 pub(super) fn link(object: &[u8], toolchain: &Toolchain, output: &Path) -> Result<()> {
     if toolchain.target().system() != System::Linux {
-        // Any source marks the executable as ours.
-        return toolchain.link(&[object], &[("mark.c", "")], output);
+        return link_alone(object, toolchain, output);
     }
     let features = Vec::from_iter(toolchain.target().features()).join(" ");
     let faults = format!("#define FEATURES \" {features} \"\n{}", include_str!("faults.c"));

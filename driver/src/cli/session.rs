@@ -78,13 +78,9 @@ impl Session {
         let Some(target) = self.target_of(input).map_err(Failure::with(file))? else {
             return Ok(&self.compiler);
         };
-        let is_for_it = |compiler: &&Compiler| {
-            let own = compiler.target();
-            target.triple() == own.triple() && target.features().eq(own.features())
-        };
         let others = &self.other_compilers;
-        let known =
-            [&self.compiler].into_iter().chain(others.iter().map(|it| it.1)).find(is_for_it);
+        let mut all = [&self.compiler].into_iter().chain(others.iter().map(|it| it.1));
+        let known = all.find(|compiler| *compiler.target() == target);
         Ok(known.unwrap_or_else(|| &others[others.push(self.compiler.for_target(target))]))
     }
 
