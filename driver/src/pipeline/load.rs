@@ -113,7 +113,7 @@ impl<'a> Loader<'a> {
             return refuse("an override needs `functions`, `targets` or `optimised`");
         }
         let layer = self.layer(fields, conditions)?;
-        if is_by_function && layer.edits.iter().any(|edit| edit.phase() == Some(Phase::Module)) {
+        if is_by_function && layer.edits.iter().any(Edit::changes_module_passes) {
             return refuse("module passes cannot differ by function");
         }
         Ok(())
@@ -158,7 +158,7 @@ impl<'a> Loader<'a> {
                 continue;
             }
             let pass = self.earlier_pass(named.name)?;
-            edits.push(Edit::Configure(pass.phase, self.configure(pass, named, OUTERMOST)?));
+            edits.push(Edit::Configure(self.configure(pass, named, OUTERMOST)?));
         }
         for raw in fields.add {
             edits.push(self.addition(raw)?);

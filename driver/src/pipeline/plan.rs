@@ -12,11 +12,18 @@ pub(crate) struct Configured {
     /// Its own among the passes of its pipeline, so that a thread can find its copy.
     pub(crate) number: usize,
     pub(crate) action: Action,
-    /// The address of its text, which is the same each time that a preset is read. By this a
-    /// function's plan is asked what it has inside a step of the module's plan.
+    /// Where it is written, as the address of that text. The module's plan and a function's have the
+    /// same step if they have it from the same place. `number` would not do: `configure` changes it,
+    /// and so does each new reading of a preset.
     pub(super) origin: usize,
     /// In the `module` list, the function passes inside it.
     pub(crate) inner: Vec<Step>,
+}
+
+impl Configured {
+    fn is_for_module(&self) -> bool {
+        matches!(self.action, Action::Module(_))
+    }
 }
 
 impl fmt::Debug for Configured {
@@ -36,20 +43,16 @@ pub(crate) enum Step {
 }
 
 impl Step {
-    /// The first pass, and whether any is a module pass.
-    fn survey(&self) -> (Option<&Configured>, bool) {
+    /// Its first pass that is wanted. Those inside a pass do not count.
+    fn find(&self, is_wanted: &impl Fn(&Configured) -> bool) -> Option<&Configured> {
         match self {
-            Self::Pass(pass) => (Some(pass), matches!(pass.action, Action::Module(_))),
-            Self::Repeat { steps, .. } => (steps.iter().map(Self::survey))
-                .fold((None, false), |(first, any), (pass, is)| (first.or(pass), any || is)),
+            Self::Pass(pass) => is_wanted(pass).then_some(pass),
+            Self::Repeat { steps, .. } => steps.iter().find_map(|step| step.find(is_wanted)),
         }
     }
 
     fn has(&self, name: &str) -> bool {
-        match self {
-            Self::Pass(pass) => pass.name == name,
-            Self::Repeat { steps, .. } => steps.iter().any(|step| step.has(name)),
-        }
+        self.find(&|pass| pass.name == name).is_some()
     }
 }
 
@@ -58,7 +61,8 @@ impl Step {
 pub(super) fn group(steps: Vec<Step>) -> Vec<Step> {
     let mut grouped = Vec::new();
     for step in steps {
-        let (first, is_for_module) = step.survey();
+        let is_for_module = step.find(&Configured::is_for_module).is_some();
+        let first = step.find(&|_| true);
         let (number, origin) = first.map_or((0, 0), |pass| (pass.number, pass.origin));
         match (step, grouped.last_mut()) {
             (Step::Repeat { max, steps }, _) if is_for_module => {
@@ -134,8 +138,9 @@ impl Position {
 pub(super) enum Edit {
     Clear,
     Replace(Phase, Vec<Step>),
+    /// Removes a pass of this phase from every list.
     Remove(Phase, &'static str),
-    Configure(Phase, Configured),
+    Configure(Configured),
     Add(Phase, Position, Step),
     /// Puts steps inside each run of a module pass, after those that are there or in their place.
     Inside {
@@ -146,14 +151,13 @@ pub(super) enum Edit {
 }
 
 impl Edit {
-    pub(super) fn phase(&self) -> Option<Phase> {
-        use Edit::{Add, Clear, Configure, Inside, Remove, Replace};
-        match *self {
-            Clear => None,
-            Inside { .. } => Some(Phase::Function),
-            Replace(phase, _) | Remove(phase, _) | Configure(phase, _) | Add(phase, ..) => {
-                Some(phase)
+    pub(super) fn changes_module_passes(&self) -> bool {
+        match self {
+            Self::Replace(phase, _) | Self::Remove(phase, _) | Self::Add(phase, ..) => {
+                *phase == Phase::Module
             }
+            Self::Configure(pass) => pass.is_for_module(),
+            Self::Clear | Self::Inside { .. } => false,
         }
     }
 }
@@ -217,13 +221,9 @@ impl Plan {
 
     /// What this plan has inside a step of the module's.
     pub(crate) fn inside(&self, host: &Configured) -> &[Step] {
-        fn find(steps: &[Step], origin: usize) -> Option<&[Step]> {
-            steps.iter().find_map(|step| match step {
-                Step::Pass(pass) => (pass.origin == origin).then_some(&pass.inner[..]),
-                Step::Repeat { steps, .. } => find(steps, origin),
-            })
-        }
-        find(self.steps(Phase::Module), host.origin).unwrap_or_default()
+        let is_host = |pass: &Configured| pass.origin == host.origin;
+        let own = self.steps(Phase::Module).iter().find_map(|step| step.find(&is_host));
+        own.map_or(&[], |pass| &pass.inner)
     }
 
     pub(crate) fn lowering(&self) -> farrier_machine::LoweringOptions {
@@ -245,7 +245,7 @@ impl Plan {
             Edit::Clear => *self = Self::default(),
             Edit::Replace(phase, steps) => self.0[*phase as usize].clone_from(steps),
             Edit::Remove(_, name) => self.retain(|pass| pass.name != *name),
-            Edit::Configure(_, new) => self.change(new.name, |pass| {
+            Edit::Configure(new) => self.change(new.name, |pass| {
                 (pass.number, pass.action) = (new.number, new.action.clone());
             }),
             Edit::Add(phase, position, step) => {
