@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::{env, fs};
 
 use farrier_machine::Observer;
-use farrier_output::{Error, Object, Result};
+use farrier_output::{Error, Object, Result, System};
 use farrier_toolchain::Toolchain;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -40,7 +40,7 @@ pub(super) fn batch(
     session.data_sections = command.data_sections;
     session.compiler = session.compiler.for_executable(session.is_command);
     let mut watch = Watch::new(&command.watching, registry)?;
-    let outputs = outputs(command)?;
+    let outputs = outputs(command, session.compiler.target().system())?;
     let toolchain = toolchain(session.compiler.target(), command.linker.as_deref());
     let tool = match command.emit {
         Emit::Exe => toolchain.c_compiler().ok(),
@@ -84,7 +84,7 @@ fn progress(command: &Compile, outputs: &[Output]) -> Option<ProgressBar> {
 }
 
 /// The output of each input. Refuses two that are one, and any that is an input.
-fn outputs(command: &Compile) -> Result<Vec<Output>, Failure> {
+fn outputs(command: &Compile, system: System) -> Result<Vec<Output>, Failure> {
     let Compile { files, emit, output, out_dir, .. } = command;
     if output.is_some() && files.len() > 1 {
         return Err(Failure::usage("-o is for one input; use --out-dir for several".into()));
@@ -97,6 +97,7 @@ fn outputs(command: &Compile) -> Result<Vec<Output>, Failure> {
             (Some(path), _) => return Output::new(path),
             (_, Emit::Asm | Emit::Ir | Emit::Dot) if out_dir.is_none() => return Output::Standard,
             (_, Emit::Obj) => ".o",
+            (_, Emit::Exe) if system == System::Windows => ".exe",
             (_, Emit::Exe) => "",
             (_, Emit::Asm) => ".s",
             (_, Emit::Ir) => ".fir",

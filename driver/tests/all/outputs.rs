@@ -102,6 +102,21 @@ fn no_input_is_overwritten_by_any_name() {
 }
 
 #[test]
+fn an_executable_for_windows_is_named_as_one() {
+    let folder = with_program();
+    if folder.tool(Command::new("x86_64-w64-mingw32-gcc").arg("--version")).is_none() {
+        return;
+    }
+    // The second replaces the first.
+    for _ in 0..2 {
+        folder
+            .farrier("compile a.fir --target x86_64-w64-mingw32 --emit exe --out-dir out")
+            .quietly();
+        assert_eq!(folder.list("out"), ["a.exe"]);
+    }
+}
+
+#[test]
 fn a_default_name_replaces_only_what_farrier_wrote() {
     let folder = with_program();
     let outputs = [("obj", "a.o"), ("exe", "a"), ("asm", "a.s"), ("ir", "a.fir"), ("dot", "a.dot")];
