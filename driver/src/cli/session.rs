@@ -35,7 +35,7 @@ impl Session {
     pub(super) fn new(settings: &Settings, registry: &Registry) -> Result<Self, Failure> {
         let (threads, tokens) = threads(settings.jobs);
         let features = settings.features.clone().unwrap_or_default();
-        let target = named_target(settings)?.with_features(&features)?;
+        let target = usual_target(settings, &features)?;
         let pipeline = match &settings.pipeline {
             Some(path) => Pipeline::read(path, registry)?,
             None => {
@@ -85,7 +85,9 @@ impl Session {
     }
 
     fn target_of(&self, input: &Input<'_>) -> farrier_output::Result<Option<Target>> {
-        let (Some(named), own) = (input.target()?, self.compiler.target()) else { return Ok(None) };
+        let (Some(named), own) = (input.target()?, self.compiler.target()) else {
+            return self.check_features().map(|()| None);
+        };
         if self.is_target_stated && named.triple() != own.triple() {
             let is_same_system = named.system() == own.system();
             let [named, own] =
@@ -95,6 +97,11 @@ impl Session {
         }
         let is_foreign = self.features == "native" && !named.has_host_name();
         Ok(Some(if is_foreign { named } else { named.with_features(&self.features)? }))
+    }
+
+    /// Refuses features that the session's own target does not know.
+    pub(super) fn check_features(&self) -> farrier_output::Result<()> {
+        self.compiler.target().with_features(&self.features).map(drop)
     }
 
     pub(super) fn compile<'a>(
@@ -126,6 +133,16 @@ pub(super) fn toolchain(target: &Target, linker: Option<&Path>) -> Toolchain {
 /// The target of `--target`, or else this machine's, at its baseline.
 pub(super) fn named_target(settings: &Settings) -> farrier_output::Result<Target> {
     settings.target.as_deref().map_or_else(Target::host, Target::parse)
+}
+
+/// The target for the inputs that name none. Another CPU's features wait for an input that names it.
+fn usual_target(settings: &Settings, features: &str) -> farrier_output::Result<Target> {
+    let target = named_target(settings)?;
+    let suit_any = || Target::all().any(|other| other.with_features(features).is_ok());
+    match target.with_features(features) {
+        Err(_) if settings.target.is_none() && suit_any() => Ok(target),
+        result => result,
+    }
 }
 
 fn threads(jobs: Option<u16>) -> (usize, Option<Tokens>) {

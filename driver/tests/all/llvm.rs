@@ -37,6 +37,11 @@ fn a_module_names_its_own_target() {
     const RISC_V: u8 = 243;
     assert_eq!(folder.read("rv.o")[18], RISC_V);
     folder.farrier("compile --target armv7 rv.ll").failed(1, "is for riscv64, not for armv7");
+    assert!(folder.farrier("explain rv.ll --features +zba -o -").quietly().contains("riscv64+zba"));
+    folder.write("any.wat", "(module)");
+    for command in ["compile any.ll", "compile any.wat", "run any.wat", "wast any.wat"] {
+        folder.farrier(&format!("{command} --features +zba")).failed(1, "feature `zba`");
+    }
     folder.farrier("run rv.ll").failed(1, "use `compile --emit exe`");
     folder.farrier("compile bad.ll").failed(1, "bad.ll:2:1: in \"f\": a value is used where");
     assert!(folder.farrier("explain rv.ll -o -").quietly().contains("riscv64"));

@@ -15,6 +15,7 @@ use crate::pipeline::Registry;
 /// Runs the scripts side by side, and reports them in order.
 pub(in crate::cli) fn run(command: &Wast, registry: &Registry) -> Result<u8, Failure> {
     let session = Session::new(&command.settings, registry)?;
+    session.check_features()?;
     let target = session.compiler.target();
     check_runtime(target)?;
     if let Err(lack @ Error::MissingFeatures { .. }) = target.check_host() {
