@@ -32,14 +32,10 @@ pub(super) struct Session {
 }
 
 impl Session {
-    /// `features` are those to use if the settings name none.
-    pub(super) fn new(
-        settings: &Settings,
-        features: &str,
-        registry: &Registry,
-    ) -> Result<Self, Failure> {
+    pub(super) fn new(settings: &Settings, registry: &Registry) -> Result<Self, Failure> {
         let (threads, tokens) = threads(settings.jobs);
-        let target = target(settings, features)?;
+        let features = settings.features.clone().unwrap_or_default();
+        let target = usual_target(settings, &features)?;
         let pipeline = match &settings.pipeline {
             Some(path) => Pipeline::read(path, registry)?,
             None => {
@@ -68,7 +64,7 @@ impl Session {
             data_sections: false,
             is_target_stated: settings.target.is_some(),
             other_compilers: boxcar::Vec::new(),
-            features: settings.features.as_deref().unwrap_or(features).into(),
+            features,
             tokens,
         })
     }
@@ -82,18 +78,16 @@ impl Session {
         let Some(target) = self.target_of(input).map_err(Failure::with(file))? else {
             return Ok(&self.compiler);
         };
-        let is_for_it = |compiler: &&Compiler| {
-            let own = compiler.target();
-            target.triple() == own.triple() && target.features().eq(own.features())
-        };
         let others = &self.other_compilers;
-        let known =
-            [&self.compiler].into_iter().chain(others.iter().map(|it| it.1)).find(is_for_it);
+        let mut all = [&self.compiler].into_iter().chain(others.iter().map(|it| it.1));
+        let known = all.find(|compiler| *compiler.target() == target);
         Ok(known.unwrap_or_else(|| &others[others.push(self.compiler.for_target(target))]))
     }
 
     fn target_of(&self, input: &Input<'_>) -> farrier_output::Result<Option<Target>> {
-        let (Some(named), own) = (input.target()?, self.compiler.target()) else { return Ok(None) };
+        let (Some(named), own) = (input.target()?, self.compiler.target()) else {
+            return self.check_features().map(|()| None);
+        };
         if self.is_target_stated && named.triple() != own.triple() {
             let is_same_system = named.system() == own.system();
             let [named, own] =
@@ -103,6 +97,11 @@ impl Session {
         }
         let is_foreign = self.features == "native" && !named.has_host_name();
         Ok(Some(if is_foreign { named } else { named.with_features(&self.features)? }))
+    }
+
+    /// Refuses features that the session's own target does not know.
+    pub(super) fn check_features(&self) -> farrier_output::Result<()> {
+        self.compiler.target().with_features(&self.features).map(drop)
     }
 
     pub(super) fn compile<'a>(
@@ -127,28 +126,22 @@ impl Session {
     }
 }
 
-/// Refuses a target that WebAssembly cannot run on.
-#[cfg(feature = "wasm")]
-pub(super) fn check_runtime(target: &Target) -> farrier_output::Result<()> {
-    match target.system() {
-        farrier_output::System::Bare => Err(Error::Unknown(format!(
-            "WebAssembly's runtime needs an operating system, and {target} has none"
-        ))),
-        _ => Ok(()),
-    }
-}
-
 pub(super) fn toolchain(target: &Target, linker: Option<&Path>) -> Toolchain {
     linker.into_iter().fold(Toolchain::new(target), Toolchain::with_compiler)
 }
 
-/// `features` are those to use on this machine's target if the settings name none.
-pub(super) fn target(settings: &Settings, features: &str) -> Result<Target, Failure> {
-    let target = settings.target.as_deref().map_or_else(Target::host, Target::parse)?;
-    let usual = Some(features).filter(|features| !features.is_empty() && target.has_host_name());
-    match settings.features.as_deref().or(usual) {
-        Some(features) => Ok(target.with_features(features)?),
-        None => Ok(target),
+/// The target of `--target`, or else this machine's, at its baseline.
+pub(super) fn named_target(settings: &Settings) -> farrier_output::Result<Target> {
+    settings.target.as_deref().map_or_else(Target::host, Target::parse)
+}
+
+/// The target for the inputs that name none. Another CPU's features wait for an input that names it.
+fn usual_target(settings: &Settings, features: &str) -> farrier_output::Result<Target> {
+    let target = named_target(settings)?;
+    let suit_any = || Target::all().any(|other| other.with_features(features).is_ok());
+    match target.with_features(features) {
+        Err(_) if settings.target.is_none() && suit_any() => Ok(target),
+        result => result,
     }
 }
 
