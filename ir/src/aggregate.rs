@@ -104,7 +104,9 @@ impl Aggregate {
     pub fn array(&self, count: u32) -> Self {
         let inspected = 0..count.min(Self::MAX_INSPECTED_BYTES);
         let elements = inspected.map(|index| (index.saturating_mul(self.bytes), self));
-        Self::holding(self.bytes.saturating_mul(count), elements)
+        let array = Self::holding(self.bytes.saturating_mul(count), elements);
+        // An empty one is aligned too, as C's flexible array members are.
+        Self { align: self.align, member_align: self.align, ..array }
     }
 
     /// Sizes saturate, for the verifier to refuse.
@@ -141,5 +143,18 @@ impl fmt::Display for Aggregate {
             write!(f, "member_align {} ", self.member_align)?;
         }
         write!(f, "[{}]", fields.join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_array_aligns_its_struct() {
+        let [byte, long] =
+            [Type::I8, Type::I64].map(|ty| Aggregate::new(ty.bytes(), ty.bytes(), [(0, ty)]));
+        let (whole, offsets) = Aggregate::of_struct(&[byte, long.array(0)]);
+        assert_eq!((whole.bytes, whole.align, offsets), (8, 8, vec![0, 8]));
     }
 }
