@@ -14,6 +14,7 @@ pub(crate) fn parse(text: &str) -> Result<(&'static str, System)> {
     use {Architecture as Cpu, ArmArchitecture as Arm, Environment as Abi, OperatingSystem as Os};
     let refuse = |cause: &str| Error::Unknown(format!("unsupported target `{text}`: {cause}"));
     let respelled = text.replace("-w64-mingw32", "-pc-windows-gnu").replace("-w64-", "-pc-");
+    let respelled = respelled.replace("-macosx", "-macos").replace("-macos", "-macosx");
     let triple = respelled.parse::<Triple>().map_err(|cause| refuse(&cause.to_string()))?;
     let is_bare = text.ends_with("-elf") || text.ends_with("-eabihf");
     let system = match triple.operating_system {
@@ -82,6 +83,8 @@ mod tests {
             ("x86_64-w64-mingw32", "x86_64", Windows),
             ("x86_64-w64-windows-gnu", "x86_64", Windows),
             ("arm64-apple-macosx11.0.0", "aarch64", Apple),
+            ("aarch64-apple-macos11", "aarch64", Apple),
+            ("aarch64-apple-macos", "aarch64", Apple),
             ("x86_64-apple-darwin", "x86_64", Apple),
             ("riscv32-none-elf", "riscv32", Bare),
             ("riscv64-unknown-unknown-elf", "riscv64", Bare),

@@ -1,6 +1,6 @@
 //! The file tests. Each file names its passes on a line `; passes: A | B(option: 1)`, may ask for
 //! `; pointer: i32`, and holds a module, the line `; expected`, and what the passes make of it.
-//! `BLESS=1 cargo test -p farrier-passes files` rewrites the last part.
+//! `FARRIER_BLESS=1 cargo test -p farrier-passes files` rewrites the last part.
 
 use std::fmt::Write;
 use std::fs;
@@ -33,7 +33,7 @@ fn passes_give_what_their_files_expect() {
             AnyPass::Select(_) => select(&module, &mut passes),
             _ => module.to_string(),
         };
-        if std::env::var_os("BLESS").is_some() {
+        if std::env::var_os("FARRIER_BLESS").is_some() {
             fs::write(&path, [input, DIVIDER, &actual].concat()).unwrap();
         } else {
             assert_eq!(expected, actual, "in {path:?}");
