@@ -271,8 +271,14 @@ impl Function {
     /// The parameters of a block.
     #[inline]
     pub fn params(&self, block: Block) -> &[VReg] {
+        &self.params[self.param_range(block)]
+    }
+
+    /// Where a block's parameters stand among all the function's.
+    #[inline]
+    pub(crate) fn param_range(&self, block: Block) -> Range<usize> {
         let entries = self.entries(block, |start| start.param, self.params.len());
-        &self.params[entries.start as usize..entries.end as usize]
+        entries.start as usize..entries.end as usize
     }
 
     /// Where an instruction's operands stand among all the function's.
@@ -301,7 +307,13 @@ impl Function {
     /// The values that an edge passes to its target's parameters.
     #[inline]
     pub fn edge_args(&self, edge: Edge) -> &[VReg] {
+        &self.edge_args[self.argument_range(edge)]
+    }
+
+    /// Where an edge's arguments stand among all the function's.
+    #[inline]
+    pub(crate) fn argument_range(&self, edge: Edge) -> Range<usize> {
         let start = self.edges.get((edge as usize).wrapping_sub(1)).map_or(0, |before| before.1);
-        &self.edge_args[start as usize..self.edges[edge as usize].1 as usize]
+        start as usize..self.edges[edge as usize].1 as usize
     }
 }

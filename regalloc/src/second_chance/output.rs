@@ -22,8 +22,22 @@ pub(crate) enum Step {
 pub(crate) struct Spill {
     /// The summed frequency of the places where it must be stored, if not at its definition.
     pub(crate) store_frequency: f32,
-
     has_slot: bool,
+}
+
+/// A block whose incoming edges may need edits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Merge {
+    pub(crate) block: Block,
+    /// All edges have the live values in the same registers, so only parameters need any.
+    pub(crate) is_agreed: bool,
+}
+
+/// Where a value is at a block's boundary: in one register, in its slot, or both.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Place {
+    pub(crate) reg: Option<AllocReg>,
+    pub(crate) is_stored: bool,
 }
 
 #[derive(Debug, Default)]
@@ -34,8 +48,11 @@ pub(crate) struct ScanOutput {
     pub(crate) spills: Vec<Spill>,
     /// The values that need a slot.
     pub(crate) spilled: Vec<VReg>,
-    /// The blocks whose incoming edges may need edits.
-    pub(crate) merges: Vec<Block>,
+    pub(crate) merges: Vec<Merge>,
+    /// One for each of the function's edge arguments, at the end of its source.
+    pub(crate) arguments: Vec<Place>,
+    /// One for each of its parameters, at the top of its block.
+    pub(crate) params: Vec<Place>,
     pub(crate) written: RegSet,
     pub(crate) snapshots: Snapshots,
 }
@@ -46,6 +63,8 @@ impl ScanOutput {
         self.slot_operands.clear();
         self.spilled.drain(..).for_each(|value| self.spills[value.index()] = Spill::default());
         self.merges.clear();
+        grow(&mut self.arguments, function.argument_count(), Place::default());
+        grow(&mut self.params, function.params.len(), Place::default());
         grow(&mut self.spills, function.value_count() as usize, Spill::default());
     }
 

@@ -84,14 +84,6 @@ pub(crate) fn find(snapshot: &[Chunk], value: VReg) -> Option<Resident> {
     None
 }
 
-#[inline(always)]
-pub(crate) fn holds(snapshot: &[Chunk], reg: AllocReg, value: VReg) -> bool {
-    snapshot.iter().any(|chunk| {
-        let at = reg.index().wrapping_sub(chunk.first.index());
-        chunk.values.get(at) == Some(&value) && chunk.held >> at & 1 != 0
-    })
-}
-
 pub(crate) fn held(snapshot: &[Chunk]) -> RegSet {
     let mut held = RegSet::default();
     snapshot.iter().for_each(|chunk| {

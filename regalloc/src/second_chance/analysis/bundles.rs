@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::lifetimes::{Lifetimes, Range};
 use super::values::{Affinity, Value, Values};
 use crate::operand::VReg;
-use crate::table::NONE;
+use crate::table::{NONE, Sieve};
 
 /// How many ranges may be compared, or moved eight at a time, per affinity before joining stops.
 const EFFORT: usize = 512;
@@ -21,7 +21,10 @@ pub(crate) struct Bundles {
     /// Sorted ranges. Those from `used` on are spare buffers.
     joined: Vec<Vec<Range>>,
     used: usize,
-    order: Vec<u64>,
+    /// A key for the first of each run of affinities that have one frequency.
+    order: Sieve<u64>,
+    /// Where each range of the smaller of two bundles belongs among those of the larger.
+    places: Vec<usize>,
     /// The values that have given up their lead, in order.
     members: Vec<VReg>,
     /// The leaders of long bundles that were found to overlap, which they will always do.
@@ -34,31 +37,33 @@ fn heaviest_first(weight: f32, index: u32) -> u64 {
     u64::from(!weight.max(0.0).to_bits()) << 32 | u64::from(index)
 }
 
-fn find_leader(values: &mut Values, mut value: VReg) -> VReg {
-    while values[value].leader != value {
-        let above = values[values[value].leader].leader;
-        values[value].leader = above;
+#[inline]
+fn find_leader(values: &mut [Value], mut value: VReg) -> VReg {
+    // Two steps nearly always do, so they are taken with no test.
+    loop {
+        let above = values[values[value.index()].leader.index()].leader;
+        values[value.index()].leader = above;
+        if values[above.index()].leader == above {
+            return above;
+        }
         value = above;
     }
-    value
 }
 
-fn overlap(few: &[Range], mut many: &[Range]) -> bool {
-    few.iter().any(|range| {
-        many = &many[many.partition_point(|other| other.end <= range.start)..];
-        many.first().is_some_and(|other| other.start < range.end)
+/// Finds the place of each of the `few` ranges among the `many`, unless two overlap.
+#[inline]
+fn find_places(few: &[Range], many: &[Range], places: &mut Vec<usize>) -> bool {
+    places.clear();
+    few.iter().all(|range| {
+        let place = many.partition_point(|other| other.end <= range.start);
+        places.push(place);
+        many.get(place).is_none_or(|other| other.start >= range.end)
     })
 }
 
 /// Adds a range that overlaps none, joined to those that it touches. Returns how many were moved.
 #[inline]
-fn insert(ranges: &mut Vec<Range>, new: Range) -> usize {
-    let place = match ranges.last() {
-        Some(last) if last.start > new.start => {
-            ranges.partition_point(|range| range.start < new.start)
-        }
-        _ => ranges.len(),
-    };
+fn insert(ranges: &mut Vec<Range>, place: usize, new: Range) -> usize {
     let follows = place > 0 && ranges[place - 1].end == new.start;
     let precedes = ranges.get(place).is_some_and(|next| next.start == new.end);
     match (follows, precedes) {
@@ -70,11 +75,20 @@ fn insert(ranges: &mut Vec<Range>, new: Range) -> usize {
     if follows == precedes { ranges.len() - place } else { 0 }
 }
 
+#[inline]
+fn ranges<'a>(
+    joined: &'a [Vec<Range>],
+    leader: &'a Value,
+    lifetimes: &'a Lifetimes,
+) -> &'a [Range] {
+    joined.get(leader.bundle as usize).map_or_else(|| lifetimes.of(leader), Vec::as_slice)
+}
+
 impl Bundles {
     /// The lifetime of the bundle that `leader` stands for.
     #[inline]
     pub(crate) fn ranges<'a>(&'a self, leader: &'a Value, lifetimes: &'a Lifetimes) -> &'a [Range] {
-        self.joined.get(leader.bundle as usize).map_or_else(|| lifetimes.of(leader), Vec::as_slice)
+        ranges(&self.joined, leader, lifetimes)
     }
 
     /// Sets each value's leader, and gathers the bundle's hints in the leader.
@@ -83,12 +97,12 @@ impl Bundles {
         self.used = 0;
         self.conflicts.clear();
         let mut order = std::mem::take(&mut self.order);
-        order.clear();
-        for (index, affinity) in (0..).zip(&values.affinities) {
-            if !values[affinity.from].is_constant {
-                order.push(heaviest_first(affinity.frequency, index));
-            }
+        let (mut runs, mut previous) = (order.refill(values.affinities.len(), 0), f32::NAN);
+        for (index, &Affinity { frequency, .. }) in (0..).zip(&values.affinities) {
+            runs.push_if(frequency != previous, heaviest_first(frequency, index));
+            previous = frequency;
         }
+        drop(runs);
         order.sort_unstable();
         self.join_all(&order, values, lifetimes);
         // A value's leader was joined to its own leader later, if at all.
@@ -99,12 +113,14 @@ impl Bundles {
     }
 
     fn join_all(&mut self, order: &[u64], values: &mut Values, lifetimes: &Lifetimes) {
-        let mut budget = order.len() * EFFORT;
-        for &key in order {
-            let Affinity { from, to, .. } = values.affinities[key as u32 as usize];
-            let (first, second) = (find_leader(values, from), find_leader(values, to));
-            if first != second {
-                self.join(first, second, values, lifetimes, &mut budget);
+        let Values { list, affinities, .. } = values;
+        let mut budget = affinities.len() * EFFORT;
+        for rest in order.iter().map(|&key| &affinities[key as u32 as usize..]) {
+            for copy in rest.iter().take_while(|copy| copy.frequency == rest[0].frequency) {
+                let (first, second) = (find_leader(list, copy.from), find_leader(list, copy.to));
+                if (first != second) & !list[first.index()].is_constant {
+                    self.join(first, second, list, lifetimes, &mut budget);
+                }
             }
         }
     }
@@ -114,12 +130,12 @@ impl Bundles {
         &mut self,
         mut leader: VReg,
         mut other: VReg,
-        values: &mut Values,
+        values: &mut [Value],
         lifetimes: &Lifetimes,
         budget: &mut usize,
     ) {
-        let (mut many, mut few) =
-            (self.ranges(&values[leader], lifetimes), self.ranges(&values[other], lifetimes));
+        let ranges = |leader: VReg| ranges(&self.joined, &values[leader.index()], lifetimes);
+        let (mut many, mut few) = (ranges(leader), ranges(other));
         if many.len() < few.len() {
             (many, few, leader, other) = (few, many, other, leader);
         }
@@ -129,20 +145,23 @@ impl Bundles {
         }
         *budget = budget.saturating_sub(few.len());
         // At worst, each new range moves all the others.
-        if *budget <= few.len() * many.len() / 64 || overlap(few, many) {
+        if *budget <= few.len() * many.len() / 64 || !find_places(few, many, &mut self.places) {
             self.conflicts.extend(is_long.then_some(pair));
             return;
         }
-        let place = self.own_buffer(&mut values[leader], lifetimes);
-        let mut ranges = std::mem::take(&mut self.joined[place]);
-        for &range in self.ranges(&values[other], lifetimes) {
-            *budget = budget.saturating_sub(insert(&mut ranges, range) / 8);
+        let bundle = self.own_buffer(&mut values[leader.index()], lifetimes);
+        let mut joined = std::mem::take(&mut self.joined[bundle]);
+        // Backward, so that the places stay right.
+        let few = self.ranges(&values[other.index()], lifetimes);
+        for (&range, &place) in few.iter().zip(&self.places).rev() {
+            *budget = budget.saturating_sub(insert(&mut joined, place, range) / 8);
         }
-        self.joined[place] = ranges;
+        self.joined[bundle] = joined;
 
         self.members.push(other);
-        values[other].leader = leader;
-        values[leader].fixed_hint = values[leader].fixed_hint.or(values[other].fixed_hint);
+        values[other.index()].leader = leader;
+        let hint = values[other.index()].fixed_hint;
+        values[leader.index()].fixed_hint = values[leader.index()].fixed_hint.or(hint);
     }
 
     fn own_buffer(&mut self, leader: &mut Value, lifetimes: &Lifetimes) -> usize {

@@ -2,6 +2,8 @@
 //!
 //! Frequencies are spread forward from the entry, which has 1, by fixed odds for each kind of edge.
 
+use std::hint::select_unpredictable;
+
 use crate::clobbers::Clobbers;
 use crate::error::Error;
 use crate::forest::Forest;
@@ -27,6 +29,8 @@ pub(crate) struct BlockFacts {
     pub(crate) start: Inst,
     /// One past the terminator.
     pub(crate) end: Inst,
+    /// The end of the chain of blocks from here on, each entered only from the one before.
+    pub(crate) chain_end: Inst,
     pub(crate) frequency: f32,
     first_edge: Edge,
     end_edge: Edge,
@@ -107,6 +111,7 @@ impl Flow {
     ) -> Result<(), Error> {
         self.list_blocks(function, clobbers);
         self.link_edges(function)?;
+        self.find_chains();
         self.back_edges.sort_unstable_by(|a, b| b.cmp(a));
         self.back_edges.dedup_by_key(|&mut (header, _)| header);
         self.find_loops(function);
@@ -119,6 +124,7 @@ impl Flow {
         self.blocks.extend(function.block_entries().map(|(start, end)| BlockFacts {
             start: start.inst,
             end: end.inst,
+            chain_end: end.inst,
             frequency: 0.0,
             first_edge: start.edge,
             end_edge: end.edge,
@@ -168,6 +174,15 @@ impl Flow {
             }
         }
         Ok(())
+    }
+
+    fn find_chains(&mut self) {
+        let (mut end, mut is_chained) = (0, false);
+        for (block, facts) in (0..self.blocks.len() as Block).zip(&mut self.blocks).rev() {
+            end = select_unpredictable(is_chained, end, facts.end);
+            facts.chain_end = end;
+            is_chained = (facts.incoming_count == 1) & (facts.last_source + 1 == block);
+        }
     }
 
     fn find_loops(&mut self, function: &Function) {

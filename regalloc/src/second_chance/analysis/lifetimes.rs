@@ -1,18 +1,18 @@
 //! Each value's lifetime, as sorted ranges with holes between them.
 //!
-//! A value that stays in its block has one range and costs nothing here. The others are solved 64
-//! at a time, a bit each, over only the blocks where one of them could be live. Once the budget is
-//! spent, a lifetime is one range from the definition to the end of the last loop that could need
-//! it: too long, and still right.
+//! A value that stays in its block, or in a chain of blocks, has one range and costs nothing here.
+//! The others are [solved](super::liveness) in groups, over only the blocks where one of the group
+//! could be live. Once the budget is spent, a lifetime is one range from the definition to the end
+//! of the last loop that could need it: too long, and still right.
 
 use super::flow::Flow;
+use super::liveness::{GROUP, Liveness};
 use super::values::{Value, Values};
 use super::{Position, early};
 use crate::error::Error;
 use crate::function::{Block, Function};
 use crate::operand::VReg;
-use crate::reg_tables::set_bits;
-use crate::table::{grow, refill};
+use crate::table::refill;
 use crate::validate::check_ssa;
 
 /// The positions from `start` up to, but not including, `end`.
@@ -33,37 +33,19 @@ impl Range {
 /// Ends every search for a later range.
 const NEVER: Range = Range { start: Position::MAX, end: Position::MAX };
 
-/// One block's sets, for the group of values in hand.
-#[derive(Clone, Copy, Debug, Default)]
-struct Sets {
-    defined: u64,
-    used: u64,
-    live_in: u64,
-    live_out: u64,
-}
-
-/// A group's window is cut into chunks of this many blocks, and those with empty sets are skipped.
-/// So a value costs little for the blocks that merely lie between its own.
-const CHUNK: usize = 16;
-
 #[derive(Debug, Default)]
 pub(crate) struct Lifetimes {
-    /// Those of the global values. [`NEVER`] stands first, and after each value's.
+    /// Those that were solved for. [`NEVER`] stands twice at the start, and once after each value's.
     pub(crate) ranges: Vec<Range>,
-    /// Indexed by block, counting from the first of the group's window. All empty between groups.
-    sets: Vec<Sets>,
-    /// The number of blocks in the window.
-    window: usize,
-    /// For each chunk of the window, whether it may have a set that is not empty.
-    is_touched: Vec<bool>,
+    liveness: Liveness,
     /// Disjoint stretches of blocks that a jump backward can repeat, in descending order.
     cycles: Vec<(Block, Block)>,
-    /// The group's ranges, each with its value's bit, in the order in which they end.
-    found: Vec<(u8, Range)>,
-    order: Vec<u64>,
-    budget: usize,
-    /// Some value is live outside its window, and so where its definition does not dominate.
-    has_escaped: bool,
+    /// How many of the function's back edges `cycles` takes in.
+    back_edges_passed: usize,
+    /// The far-reaching values. If they make several groups, they are in the order of their blocks.
+    order: Vec<VReg>,
+    /// By block, for sorting.
+    places: Vec<u32>,
 }
 
 impl Lifetimes {
@@ -92,227 +74,88 @@ impl Lifetimes {
         values: &mut Values,
         effort: u32,
     ) -> Result<(), Error> {
-        (self.budget, self.has_escaped) = (function.inst_count() as usize * effort as usize, false);
-        self.find_all(function, flow, values);
+        self.liveness.budget = function.inst_count() as usize * effort as usize;
+        (self.liveness.has_escaped, self.back_edges_passed) = (false, 0);
+        refill(&mut self.ranges, 2, NEVER);
+        self.cycles.clear();
+        self.sort_by_block(flow, values);
+        let order = std::mem::take(&mut self.order);
+        for group in order.rchunks(GROUP) {
+            if !self.find_exactly(group, flow, values) {
+                for &value in group.iter().rev() {
+                    let Value { block, range, .. } = &mut values[value];
+                    range.end = self.reach(*block, range.end, flow).1;
+                }
+            }
+        }
+        self.order = order;
         // Only exact lifetimes show that every use has a definition.
-        if self.has_escaped || self.budget == 0 {
+        if self.liveness.has_escaped || self.liveness.budget == 0 {
             check_ssa(function)?;
         }
         Ok(())
     }
 
-    fn find_all(&mut self, function: &Function, flow: &Flow, values: &mut Values) {
-        refill(&mut self.ranges, 1, NEVER);
-        self.cycles.clear();
-
-        let mut globals = std::mem::take(&mut values.globals);
-        // One group can have the whole function for its window, and needs no conservative lifetimes.
-        if globals.is_empty()
-            || globals.len() <= 64
-                && self.find_exactly(&globals, 0, function.block_count() - 1, flow, values)
-        {
-            values.globals = globals;
+    /// A counting sort, which brings together the values whose windows are alike.
+    fn sort_by_block(&mut self, flow: &Flow, values: &Values) {
+        self.order.clear();
+        self.order.extend_from_slice(&values.far_reaching);
+        if self.order.len() <= GROUP {
             return;
         }
-        self.order.clear();
-        self.order.extend(
-            globals.iter().map(|&value| u64::from(values[value].block) << 32 | u64::from(value.0)),
-        );
-        self.order.sort_unstable();
-        globals.iter_mut().zip(&self.order).for_each(|(value, &key)| *value = VReg(key as u32));
-        let mut back_edges = flow.back_edges.as_slice();
-        for group in globals.rchunks(64) {
-            let (mut first, mut last) = (Block::MAX, 0);
-            for &value in group.iter().rev() {
-                let reach = self.stretch(value, flow, values, &mut back_edges);
-                (first, last) = (first.min(values[value].block), last.max(reach));
-            }
-            self.find_exactly(group, first, last, flow, values);
+        refill(&mut self.places, flow.blocks().len(), 0);
+        let (places, order) = (self.places.as_mut_slice(), self.order.as_mut_slice());
+        order.iter().for_each(|&value| places[values[value].block as usize] += 1);
+        places.iter_mut().fold(0, |total, place| total + std::mem::replace(place, total));
+        for &value in values.far_reaching.iter() {
+            let place = &mut places[values[value].block as usize];
+            order[*place as usize] = value;
+            *place += 1;
         }
-        values.globals = globals;
     }
 
     /// Returns false, and changes no lifetime, if the budget runs out or a value escapes.
-    fn find_exactly(
-        &mut self,
-        group: &[VReg],
-        first: Block,
-        last: Block,
-        flow: &Flow,
-        values: &mut Values,
-    ) -> bool {
-        let is_solved = self.solve(group, first, last, flow, values);
+    fn find_exactly(&mut self, group: &[VReg], flow: &Flow, values: &mut Values) -> bool {
+        if self.liveness.budget == 0 {
+            return false;
+        }
+        let (mut first, mut end) = (Block::MAX, 0);
+        for &value in group {
+            (first, end) = (first.min(values[value].block), end.max(values[value].range.end));
+        }
+        let window = (first, self.reach(first, end, flow).0);
+        let is_solved = self.liveness.compute(group, window, flow, values);
         if is_solved {
-            self.find_ranges(group, first, flow, values);
             self.keep_ranges(group, values);
         }
-        for chunk in touched_chunks(&self.is_touched, self.window) {
-            self.sets[chunk].fill(Sets::default());
-        }
-        self.is_touched.clear();
         is_solved
     }
 
-    /// Gives a value its conservative lifetime, and returns the last block of that. Values must
-    /// come in descending order of definition, so that only loops that start later are known.
-    fn stretch(
-        &mut self,
-        value: VReg,
-        flow: &Flow,
-        values: &mut Values,
-        back_edges: &mut &[(Block, Block)],
-    ) -> Block {
-        while let Some((&(header, latch), earlier)) = back_edges.split_first()
-            && header > values[value].block
+    /// The last block and position at which a value could be live, if it is defined in `block` and
+    /// its last use ends at `end`. The loops that count are those that start after any block that
+    /// was asked about, so the answers are best if the blocks descend.
+    fn reach(&mut self, block: Block, end: Position, flow: &Flow) -> (Block, Position) {
+        while let Some(&(header, latch)) = flow.back_edges.get(self.back_edges_passed)
+            && header > block
         {
             let mut last = latch;
             while let Some((_, inner_last)) = self.cycles.pop_if(|inner| inner.0 <= last) {
                 last = last.max(inner_last);
             }
             self.cycles.push((header, last));
-            *back_edges = earlier;
+            self.back_edges_passed += 1;
         }
-        let used_in =
-            flow.blocks().partition_point(|block| early(block.end) < values[value].range.end)
-                as Block;
+        let used_in = flow.blocks().partition_point(|block| early(block.end) < end) as Block;
         match self.cycles.get(self.cycles.partition_point(|cycle| cycle.0 > used_in)) {
-            Some(&(_, last)) if last >= used_in => {
-                values[value].range.end = early(flow.block(last).end);
-                last
-            }
-            _ => used_in,
+            Some(&(_, last)) if last >= used_in => (last, early(flow.block(last).end)),
+            _ => (used_in, end),
         }
-    }
-
-    fn spend(&mut self, steps: usize) -> bool {
-        self.budget = self.budget.saturating_sub(steps);
-        self.budget > 0
-    }
-
-    /// Finds the group's live sets for the blocks `first..=last`, unless the budget runs out.
-    fn solve(
-        &mut self,
-        group: &[VReg],
-        first: Block,
-        last: Block,
-        flow: &Flow,
-        values: &Values,
-    ) -> bool {
-        if self.budget == 0 {
-            return false;
-        }
-        self.window = (last - first) as usize + 1;
-        grow(&mut self.sets, self.window, Sets::default());
-        refill(&mut self.is_touched, self.window.div_ceil(CHUNK), false);
-        for (bit, &value) in group.iter().enumerate() {
-            self.touch(values[value].block - first).defined |= 1 << bit;
-            for usage in values.uses_from(values[value].first_use) {
-                self.touch(usage.block - first).used |= 1 << bit;
-            }
-        }
-        let mut pending = (0, self.window);
-        while pending.0 < pending.1 {
-            let (steps, again) = self.iterate(pending, first, flow);
-            if !self.spend(steps) {
-                return false;
-            }
-            pending = again;
-        }
-        self.has_escaped |= self.sets[0].live_in != 0;
-        !self.has_escaped
-    }
-
-    #[inline]
-    fn touch(&mut self, index: u32) -> &mut Sets {
-        self.is_touched[index as usize / CHUNK] = true;
-        &mut self.sets[index as usize]
-    }
-
-    /// Pushes liveness backward through a stretch of the window, and as far below it as it goes.
-    /// Returns the steps taken and the stretch that jumps backward have changed.
-    fn iterate(
-        &mut self,
-        stretch: (usize, usize),
-        first: Block,
-        flow: &Flow,
-    ) -> (usize, (usize, usize)) {
-        let (mut lowest, mut index) = stretch;
-        let (mut steps, mut again) = (0, (usize::MAX, 0));
-        let (window, is_touched) = (&mut self.sets[..self.window], self.is_touched.as_mut_slice());
-        while index > lowest {
-            index -= 1;
-            steps += 1;
-            let sets = &mut window[index];
-            let live_in = (sets.live_out | sets.used) & !sets.defined;
-            if live_in == sets.live_in {
-                if !is_touched[index / CHUNK] {
-                    index -= index % CHUNK;
-                }
-                continue;
-            }
-            sets.live_in = live_in;
-            for edge in flow.incoming(first + index as Block) {
-                let source = edge.source.wrapping_sub(first) as usize;
-                let Some(sets) = window.get_mut(source) else {
-                    self.has_escaped = true;
-                    continue;
-                };
-                is_touched[source / CHUNK] = true;
-                if source < index {
-                    lowest = lowest.min(source);
-                } else if live_in & !sets.live_out != 0 {
-                    again = (again.0.min(source), again.1.max(source + 1));
-                }
-                sets.live_out |= live_in;
-                steps += 1;
-            }
-        }
-        (steps, again)
-    }
-
-    fn find_ranges(&mut self, group: &[VReg], first: Block, flow: &Flow, values: &Values) {
-        let (mut starts, mut cursors) = ([0; 64], [0; 64]);
-        for (bit, &value) in group.iter().enumerate() {
-            (starts[bit], cursors[bit]) = (values[value].range.start, values[value].first_use);
-        }
-        self.found.clear();
-        let (mut open, mut next) = (0, first);
-        for chunk in touched_chunks(&self.is_touched, self.window) {
-            let start = first + chunk.start as Block;
-            if start != next {
-                close(&mut self.found, std::mem::take(&mut open), &starts, flow, next);
-            }
-            next = first + chunk.end as Block;
-            let mut boundary = early(flow.block(start).start);
-            for (block, sets) in (start..).zip(&self.sets[chunk]) {
-                for bit in set_bits(open & !sets.live_in) {
-                    self.found.push((bit as u8, Range { start: starts[bit], end: boundary }));
-                }
-                for bit in set_bits(sets.live_in & !open) {
-                    starts[bit] = boundary;
-                }
-                open = sets.live_in | sets.defined;
-                for bit in set_bits(open & !sets.live_out) {
-                    let mut end = starts[bit] + 1;
-                    while let Some(usage) = values.uses.get(cursors[bit] as usize)
-                        && usage.block <= block
-                    {
-                        (end, cursors[bit]) = (end.max(usage.end), usage.next);
-                    }
-                    self.found.push((bit as u8, Range { start: starts[bit], end }));
-                }
-                open &= sets.live_out;
-                boundary = early(flow.block(block).end);
-            }
-        }
-        close(&mut self.found, open, &starts, flow, next);
     }
 
     /// Sorts the ranges found by value.
     fn keep_ranges(&mut self, group: &[VReg], values: &mut Values) {
-        self.spend(self.found.len() * size_of::<Range>());
-        let mut next = [0; 64];
-        for &(bit, _) in &self.found {
+        let mut next = [0; GROUP];
+        for &(bit, _) in &self.liveness.found {
             next[usize::from(bit)] += 1;
         }
         let mut end = self.ranges.len() as u32;
@@ -323,34 +166,12 @@ impl Lifetimes {
             end += 1;
         }
         self.ranges.resize(end as usize, NEVER);
-        for &(bit, range) in &self.found {
+        for &(bit, range) in &self.liveness.found {
             self.ranges[next[usize::from(bit)] as usize] = range;
             next[usize::from(bit)] += 1;
         }
         for &value in group {
             values[value].range = self.ranges[values[value].entries.0 as usize];
         }
-    }
-}
-
-/// The indices of each chunk that is touched, in ascending order.
-fn touched_chunks(
-    is_touched: &[bool],
-    window: usize,
-) -> impl Iterator<Item = std::ops::Range<usize>> {
-    let starts = (0..).step_by(CHUNK).zip(is_touched).filter(|&(_, &is_touched)| is_touched);
-    starts.map(move |(start, _)| start..window.min(start + CHUNK))
-}
-
-/// Ends the `open` ranges where the block before `next` ends.
-fn close(
-    found: &mut Vec<(u8, Range)>,
-    open: u64,
-    starts: &[Position; 64],
-    flow: &Flow,
-    next: Block,
-) {
-    for bit in set_bits(open) {
-        found.push((bit as u8, Range { start: starts[bit], end: early(flow.block(next - 1).end) }));
     }
 }

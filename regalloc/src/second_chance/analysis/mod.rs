@@ -8,6 +8,7 @@ pub(crate) mod bundles;
 pub(crate) mod calls;
 pub(crate) mod flow;
 pub(crate) mod lifetimes;
+mod liveness;
 pub(crate) mod pressure;
 pub(crate) mod values;
 

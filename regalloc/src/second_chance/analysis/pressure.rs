@@ -1,10 +1,11 @@
 //! How many values of each class are live in each block. Only loops ask, so only they pay.
 
 use super::flow::Flow;
-use super::lifetimes::Lifetimes;
+use super::lifetimes::{Lifetimes, Range};
 use super::values::Values;
 use crate::function::{Block, Function};
 use crate::reg_tables::PerClass;
+use crate::registers::Class;
 use crate::table::{NONE, refill};
 
 /// The counts are floats, which every vector unit can compare.
@@ -48,11 +49,16 @@ impl Pressure {
             return;
         }
         refill(&mut self.changes, function.inst_count() as usize + 1, PerClass::default());
-        for value in values.list.iter().filter(|value| value.block != NONE) {
-            for range in lifetimes.of(value) {
-                self.changes[range.insts().start][value.class] += 1.0;
-                self.changes[range.insts().end][value.class] -= 1.0;
-            }
+        let changes = self.changes.as_mut_slice();
+        let mut count = |class: Class, range: Range, weight: f32| {
+            changes[range.insts().start][class] += weight;
+            changes[range.insts().end][class] -= weight;
+        };
+        for value in &values.list {
+            count(value.class, value.range, f32::from(value.block != NONE));
+        }
+        for value in values.far_reaching.iter().map(|&value| &values[value]) {
+            lifetimes.of(value)[1..].iter().for_each(|&range| count(value.class, range, 1.0));
         }
         let mut live = [0.0; 4];
         self.blocks.extend((0..function.block_count()).map(|block| {

@@ -5,8 +5,8 @@ use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, RegSet};
 use crate::second_chance::analysis::flow::Incoming;
 use crate::second_chance::analysis::{Facts, Position, early};
-use crate::second_chance::output::ScanOutput;
-use crate::second_chance::snapshot::{Chunk, Resident, find, holds, part};
+use crate::second_chance::output::{Merge, Place, ScanOutput};
+use crate::second_chance::snapshot::{Chunk, Resident, find, part};
 use crate::table::NONE;
 
 /// One end of a transfer.
@@ -29,19 +29,10 @@ pub(super) struct Transfer {
     pub(super) is_spill: bool,
 }
 
-/// Where a parameter must be at the top of its block.
-#[derive(Clone, Copy, Debug)]
-struct Arrival {
-    param: VReg,
-    reg: Option<AllocReg>,
-    is_in_slot: bool,
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Edges {
     /// Those of one edge are adjacent.
     pub(super) transfers: Vec<Transfer>,
-    arrivals: Vec<Arrival>,
 }
 
 /// One edge's two ends.
@@ -60,10 +51,18 @@ impl Edges {
     #[inline(never)]
     pub(super) fn compute(&mut self, function: &Function, facts: &Facts, output: &mut ScanOutput) {
         self.transfers.clear();
-        for &target in &output.merges {
+        for &Merge { block: target, is_agreed } in &output.merges {
             let (entry, start) =
                 (output.snapshots.entry(target), early(facts.flow.block(target).start));
-            let param_regs = self.locate_params(function.params(target), entry, facts);
+            let (params, arrivals) =
+                (function.params(target), &output.params[function.param_range(target)]);
+            let mut param_regs = RegSet::default();
+            if !is_agreed {
+                arrivals
+                    .iter()
+                    .filter_map(|arrival| arrival.reg)
+                    .for_each(|reg| param_regs.insert(reg));
+            }
             let transfers = &mut self.transfers;
             let mut comparison = Comparison {
                 facts,
@@ -77,12 +76,15 @@ impl Edges {
             };
             for &Incoming { edge, source } in facts.flow.incoming(target) {
                 (comparison.edge, comparison.source) = (edge, source);
-                comparison.exit = output.snapshots.exit(source);
-                comparison.compare_regs(&param_regs);
-                if !self.arrivals.is_empty() {
-                    for (&arg, arrival) in function.edge_args(edge).iter().zip(&self.arrivals) {
-                        comparison.pass(arg, arrival);
-                    }
+                if !is_agreed {
+                    comparison.exit = output.snapshots.exit(source);
+                    comparison.compare_regs(&param_regs);
+                }
+                let entries = function.argument_range(edge);
+                let args =
+                    function.edge_args[entries.clone()].iter().zip(&output.arguments[entries]);
+                for (arg, param) in args.zip(params.iter().zip(arrivals)) {
+                    comparison.pass(arg, param);
                 }
             }
         }
@@ -100,20 +102,6 @@ impl Edges {
                 output.need_slot(transfer.value);
             }
         }
-    }
-
-    /// Returns the registers that they take.
-    #[inline]
-    fn locate_params(&mut self, params: &[VReg], entry: &[Chunk], facts: &Facts) -> RegSet {
-        let mut regs = RegSet::default();
-        self.arrivals.clear();
-        for &param in params {
-            let resident = find(entry, param).inspect(|resident| regs.insert(resident.reg));
-            let is_in_slot =
-                resident.is_none_or(|r| r.is_stored) && facts.values[param].first_use != NONE;
-            self.arrivals.push(Arrival { param, reg: resident.map(|r| r.reg), is_in_slot });
-        }
-        regs
     }
 }
 
@@ -156,19 +144,17 @@ impl Comparison<'_> {
     }
 
     #[inline(always)]
-    fn pass(&mut self, arg: VReg, &Arrival { param, reg, is_in_slot }: &Arrival) {
-        if !is_in_slot && reg.is_none_or(|reg| holds(self.exit, reg, arg)) {
-            return;
-        }
-        let left = find(self.exit, arg);
-        let from = left.map_or(TransferEnd::Memory(arg), |left| TransferEnd::Reg(left.reg));
-        if let Some(reg) = reg.filter(|&reg| left.is_none_or(|left| left.reg != reg)) {
+    fn pass(&mut self, (&arg, left): (&VReg, &Place), (&param, arrival): (&VReg, &Place)) {
+        let from = left.reg.map_or(TransferEnd::Memory(arg), TransferEnd::Reg);
+        if arrival.reg != left.reg
+            && let Some(reg) = arrival.reg
+        {
             self.push(arg, from, TransferEnd::Reg(reg), false);
         }
-        if is_in_slot {
+        if arrival.is_stored && self.facts.values[param].first_use != NONE {
             if self.facts.values[arg].leader != self.facts.values[param].leader {
                 self.push(arg, from, TransferEnd::Memory(param), false);
-            } else if left.is_some_and(|left| !left.is_stored) {
+            } else if !left.is_stored {
                 self.push(arg, from, TransferEnd::Memory(arg), true);
             }
         }

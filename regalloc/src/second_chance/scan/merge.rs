@@ -6,7 +6,8 @@ use super::Scan;
 use crate::operand::VReg;
 use crate::reg_tables::AllocReg;
 use crate::second_chance::analysis::flow::Incoming;
-use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask, Resident, find};
+use crate::second_chance::output::Merge;
+use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask, Resident};
 use crate::table::NONE;
 
 /// A constant that no loop counts on is kept if no more than this share of the edges lack it.
@@ -64,17 +65,31 @@ impl Scan<'_> {
     #[inline(never)]
     pub(super) fn enter_merge(&mut self) {
         self.release_all();
-        let params = self.function.params(self.block);
-        let is_loop = self.facts.flow.loops.of(self.block).height > 0;
+        let (block, entries) = (self.block, self.function.param_range(self.block));
+        let params = &self.function.params[entries.clone()];
+        let is_loop = self.facts.flow.loops.of(block).height > 0;
         self.collect_candidates(params, is_loop);
-        if is_loop {
-            return self.enter_loop();
+        let is_agreed = self.merge.candidates.len() == params.len()
+            && !self.facts.flow.block(block).is_reentered(block);
+        if !is_agreed || !params.is_empty() {
+            if is_loop {
+                self.enter_loop()
+            } else {
+                self.assign_candidates(params.len())
+            }
+            self.output.merges.push(Merge { block, is_agreed });
+            for (index, &param) in entries.zip(params) {
+                self.output.params[index] = self.place(param);
+            }
         }
-        if self.merge.candidates.is_empty() {
-            return;
-        }
+        self.output.snapshots.entries[block as usize] = self.take_snapshot();
+    }
+
+    /// The first so many are parameters.
+    #[inline]
+    fn assign_candidates(&mut self, params: usize) {
         let candidates = std::mem::take(&mut self.merge.candidates);
-        let (params, others) = candidates.split_at(params.len());
+        let (params, others) = candidates.split_at(params);
         let mut has_leftovers = false;
         for other in others {
             has_leftovers |= self.assign(other, false);
@@ -152,11 +167,15 @@ impl Scan<'_> {
         let (exit, ranges) = (self.output.snapshots.exit(source), &self.facts.lifetimes.ranges);
         let candidates = &mut self.merge.candidates;
         if params > 0 {
-            for (&arg, param) in self.function.edge_args(edge).iter().zip(&mut *candidates) {
+            let entries = self.function.argument_range(edge);
+            let args = self.function.edge_args[entries.clone()].iter();
+            for ((&arg, place), param) in
+                args.zip(&self.output.arguments[entries]).zip(&mut *candidates)
+            {
                 let leader = |value: VReg| self.tracked[value.index()].leader;
                 let shares_slot = leader(arg) == leader(param.value);
-                if let Some(resident) = find(exit, arg) {
-                    param.count(resident.reg, resident.is_stored && shares_slot, frequency);
+                if let Some(reg) = place.reg {
+                    param.count(reg, place.is_stored & shares_slot, frequency);
                 } else if !shares_slot {
                     param.elsewhere += frequency;
                     param.unstored += frequency;

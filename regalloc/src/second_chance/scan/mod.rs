@@ -69,7 +69,6 @@ pub(crate) struct Scan<'a> {
     tracked: &'a mut [Tracked],
     merge: &'a mut merge::MergeState,
     nest: &'a mut loops::Nest,
-
     pending: &'a mut Vec<fixed::Pending>,
     locations: &'a mut [Location],
 
@@ -105,7 +104,9 @@ impl<'a> Scan<'a> {
         output.snapshots.reset(function, regs);
         nest.reset();
         tracked.clear();
-        tracked.extend(facts.values.list.iter().map(Tracked::new));
+        tracked.extend(
+            facts.values.list.iter().map(|value| Tracked::new(value, &facts.lifetimes.ranges)),
+        );
         Self {
             function,
             regs,
@@ -167,8 +168,6 @@ impl<'a> Scan<'a> {
             self.inherit(source);
         } else if self.block != 0 {
             self.enter_merge();
-            self.output.merges.push(self.block);
-            self.output.snapshots.entries[self.block as usize] = self.take_snapshot();
         }
     }
 
@@ -181,6 +180,10 @@ impl<'a> Scan<'a> {
                 self.drop_copies();
             }
             self.output.snapshots.exits[self.block as usize] = self.take_snapshot();
+            let end = next.map_or(self.function.argument_count(), |it| it.first_argument as usize);
+            for index in facts.first_argument as usize..end {
+                self.output.arguments[index] = self.place(self.function.edge_args[index]);
+            }
         }
     }
 

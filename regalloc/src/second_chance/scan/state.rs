@@ -1,5 +1,7 @@
 //! Which value is in which register, and the few ways in which that changes.
 
+use std::hint::select_unpredictable;
+
 use super::Scan;
 use crate::function::Block;
 use crate::operand::VReg;
@@ -8,7 +10,7 @@ use crate::registers::Class;
 use crate::second_chance::analysis::Position;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::values::Value;
-use crate::second_chance::output::Step;
+use crate::second_chance::output::{Place, Step};
 use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask};
 
 /// What the scan knows of a value on the path in hand.
@@ -18,11 +20,12 @@ pub(super) struct Tracked {
     pub(super) regs: Mask,
     /// The end of the last range that it was seen to be in.
     pub(super) until: Position,
+    /// The index and the start of the range after that.
+    next_range: u32,
+    resumes: Position,
     /// A use that is not after its next one.
     pub(super) next_use: u32,
     pub(super) leader: VReg,
-    /// The index of its first range that is not known to lie behind.
-    range_index: u32,
     /// The end of the last loop whose header keeps it in a register for the loop's own sake.
     pub(super) pinned_until: Position,
     pub(super) class: Class,
@@ -36,13 +39,15 @@ pub(super) struct Tracked {
 
 impl Tracked {
     #[inline]
-    pub(super) fn new(value: &Value) -> Self {
+    pub(super) fn new(value: &Value, ranges: &[Range]) -> Self {
+        let next_range = value.entries.0 + 1;
         Self {
             regs: 0,
             until: value.range.end,
             next_use: value.first_use,
             leader: value.leader,
-            range_index: value.entries.0,
+            next_range,
+            resumes: ranges[next_range as usize].start,
             pinned_until: 0,
             class: value.class,
             is_constant: value.is_constant,
@@ -55,17 +60,12 @@ impl Tracked {
     /// Also moves on to its range around `now`, which never goes back.
     #[inline(always)]
     pub(super) fn is_live(&mut self, now: Position, ranges: &[Range]) -> bool {
-        if self.until > now {
-            return true;
+        while self.resumes <= now {
+            self.until = ranges[self.next_range as usize].end;
+            self.next_range += 1;
+            self.resumes = ranges[self.next_range as usize].start;
         }
-        while ranges[self.range_index as usize].end <= now {
-            self.range_index += 1;
-        }
-        let range = ranges[self.range_index as usize];
-        if range.start <= now {
-            self.until = range.end;
-        }
-        range.start <= now
+        self.until > now
     }
 
     #[inline]
@@ -109,6 +109,14 @@ impl Scan<'_> {
     #[inline]
     pub(super) fn is_stored(&self, tracked: &Tracked) -> bool {
         self.stored[tracked.class] & tracked.regs != 0
+    }
+
+    /// Where a live value is, if it has no copies.
+    #[inline(always)]
+    pub(super) fn place(&self, value: VReg) -> Place {
+        let Tracked { regs, class, .. } = self.tracked[value.index()];
+        let reg = AllocReg::first(class, regs | 1 << 63);
+        Place { reg: (regs != 0).then_some(reg), is_stored: regs & !self.stored[class] == 0 }
     }
 
     /// Notes that a free register now holds the value.
@@ -223,10 +231,9 @@ impl Scan<'_> {
             let (tracked, holders) = (&mut *self.tracked, self.holders.as_flattened());
             return self.held.for_each(|reg| {
                 let tracked = &mut tracked[holders[reg.index()].index()];
-                if !tracked.is_live(now, ranges) {
-                    tracked.regs = 0;
-                    self.held.remove(reg);
-                }
+                let dead = select_unpredictable(tracked.is_live(now, ranges), 0, tracked.regs);
+                tracked.regs &= !dead;
+                self.held[reg.class()] &= !dead;
             });
         }
         self.release_all();
@@ -251,7 +258,7 @@ impl Scan<'_> {
         for at in set_bits((chunk.held & regs).into()) {
             let (tracked, bit) =
                 (&mut self.tracked[chunk.values[at % CHUNK_REGS].index()], chunk.first.bit() << at);
-            tracked.regs = if tracked.is_live(now, ranges) { bit } else { 0 };
+            tracked.regs = select_unpredictable(tracked.is_live(now, ranges), bit, 0);
             live |= tracked.regs;
         }
         self.holders[chunk.first.index() / CHUNK_REGS] = chunk.values;

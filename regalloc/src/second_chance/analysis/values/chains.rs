@@ -5,11 +5,11 @@
 //! not tell definitions from uses, and takes every operand to be at its usual position.
 
 use super::{Affinity, Use, Values};
-use crate::function::{Block, Function, Inst};
+use crate::function::{Block, Function};
 use crate::operand::VReg;
 use crate::second_chance::analysis::flow::{BlockFacts, Flow};
 use crate::second_chance::analysis::{Position, early};
-use crate::summary::{OperandSummary, constraint_bits};
+use crate::summary::constraint_bits;
 use crate::table::{NONE, grow, refill};
 
 /// One value's list.
@@ -29,9 +29,8 @@ struct Walk<'a> {
     argument_uses: &'a mut [Use],
     param_uses: &'a mut [Use],
     affinities: &'a mut [Affinity],
-    constrained: &'a mut Vec<Inst>,
-    /// The instructions that the walk has yet to reach, and how many of the other things.
-    summaries: &'a [OperandSummary],
+    operand_ends: &'a [Position],
+    /// How many of each the walk has yet to reach.
     operands_left: usize,
     arguments_left: usize,
     params_left: usize,
@@ -47,7 +46,7 @@ impl Values {
         refill(&mut self.chains, function.values.len(), Chain { head: NONE, end: 0 });
         let blank = Affinity { from: VReg::NONE, to: VReg::NONE, frequency: 0.0 };
         self.affinities.resize(arguments, blank);
-        self.constrained.clear();
+        self.survey_insts(function);
 
         let (operand_uses, rest) = self.uses.split_at_mut(operands);
         let (argument_uses, param_uses) = rest.split_at_mut(arguments);
@@ -58,8 +57,7 @@ impl Values {
             argument_uses,
             param_uses,
             affinities: &mut self.affinities,
-            constrained: &mut self.constrained,
-            summaries: &function.summaries,
+            operand_ends: &self.operand_ends,
             operands_left: operands,
             arguments_left: arguments,
             params_left: function.params.len(),
@@ -68,6 +66,24 @@ impl Values {
             walk.link_arguments(block, facts, flow);
             walk.link_operands(block, facts);
             walk.link_params(block, facts);
+        }
+    }
+
+    /// Fills `operand_ends` and `constrained`, with hardly a branch. The walk then needs no loop
+    /// per instruction, whose end a CPU would often guess wrong.
+    fn survey_insts(&mut self, function: &Function) {
+        const FEW: usize = 4;
+        grow(&mut self.operand_ends, function.operand_count() + FEW, 0);
+        let ends = self.operand_ends.as_mut_slice();
+        let mut constrained = self.constrained.refill(function.summaries.len(), 0);
+        for (inst, summary) in (0..).zip(&function.summaries) {
+            // An early use ends here, and a late definition begins.
+            let (entries, end) = (summary.entries(), early(inst) + 1);
+            ends[entries.start..entries.start + FEW].fill(end);
+            if entries.end > entries.start + FEW {
+                ends[entries].fill(end);
+            }
+            constrained.push_if(summary.constraint_bits > constraint_bits::CHOICE, inst);
         }
     }
 }
@@ -84,7 +100,7 @@ impl Walk<'_> {
                 let index = self.arguments_left;
                 let from = self.function.edge_args[index];
                 self.affinities[index] = Affinity { from, to, frequency };
-                let next = self.push(from, self.operand_uses.len() + index, end);
+                let next = push(self.chains, from, self.operand_uses.len() + index, end);
                 self.argument_uses[index] = Use { end, block, frequency, next };
             }
         }
@@ -92,22 +108,15 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn link_operands(&mut self, block: Block, facts: &BlockFacts) {
-        let (operands, frequency) = (self.function.operands.as_slice(), facts.frequency);
-        while self.summaries.len() > facts.start as usize
-            && let Some(summary) = self.summaries.split_off_last()
-        {
-            let inst = self.summaries.len() as Inst;
-            if summary.constraint_bits > constraint_bits::CHOICE {
-                self.constrained.push(inst);
-            }
-            // An early use ends here, and a late definition begins.
-            let end = early(inst) + 1;
-            while self.operands_left > summary.first as usize {
-                self.operands_left -= 1;
-                let entry = self.operands_left;
-                let next = self.push(operands[entry].value(), entry, end);
-                self.operand_uses[entry] = Use { end, block, frequency, next };
-            }
+        let first = self.function.operand_range(facts.start).start;
+        let entries = first..std::mem::replace(&mut self.operands_left, first);
+        let (operands, frequency) = (&self.function.operands[entries.clone()], facts.frequency);
+        let ends = &self.operand_ends[entries.clone()];
+        let uses = &mut self.operand_uses[entries];
+        for at in (0..uses.len()).rev() {
+            let end = ends[at];
+            let next = push(self.chains, operands[at].value(), first + at, end);
+            uses[at] = Use { end, block, frequency, next };
         }
     }
 
@@ -117,17 +126,17 @@ impl Walk<'_> {
             self.params_left -= 1;
             let (index, end) = (self.params_left, early(facts.start));
             let entry = self.operand_uses.len() + self.argument_uses.len() + index;
-            let next = self.push(self.function.params[index], entry, end);
+            let next = push(self.chains, self.function.params[index], entry, end);
             self.param_uses[index] = Use { end, block, frequency: 0.0, next };
         }
     }
+}
 
-    /// Makes `entry` the head of the value's list, and returns the old head.
-    #[inline(always)]
-    fn push(&mut self, value: VReg, entry: usize, end: Position) -> u32 {
-        // A non-allocatable operand has no value.
-        let Some(chain) = self.chains.get_mut(value.index()) else { return NONE };
-        chain.end = chain.end.max(end);
-        std::mem::replace(&mut chain.head, entry as u32)
-    }
+/// Makes `entry` the head of the value's list, and returns the old head.
+#[inline(always)]
+fn push(chains: &mut [Chain], value: VReg, entry: usize, end: Position) -> u32 {
+    // A non-allocatable operand has no value.
+    let Some(chain) = chains.get_mut(value.index()) else { return NONE };
+    chain.end = chain.end.max(end);
+    std::mem::replace(&mut chain.head, entry as u32)
 }

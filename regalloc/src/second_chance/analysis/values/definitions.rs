@@ -5,40 +5,36 @@ use super::{Use, Value, Values};
 use crate::function::{Function, ValueInfo};
 use crate::operand::VReg;
 use crate::second_chance::analysis::early;
-use crate::second_chance::analysis::flow::Flow;
+use crate::second_chance::analysis::flow::{BlockFacts, Flow};
 use crate::second_chance::analysis::lifetimes::Range;
-use crate::table::{NONE, grow};
+use crate::table::NONE;
 
 impl Values {
-    /// Fills `list` and `globals`. Returns whether each definition comes before all its uses in
+    /// Fills `list` and `far_reaching`. Returns whether each definition comes before all its uses in
     /// linear order.
     #[inline(never)]
     pub(super) fn find_definitions(&mut self, function: &Function, flow: &Flow) -> bool {
         let first_param = (function.operand_count() + function.argument_count()) as u32;
         let (uses, mut is_in_order) = (self.uses.as_slice(), true);
-        grow(&mut self.globals, self.chains.len(), VReg::NONE);
-        let (globals, mut global_count) = (self.globals.as_mut_slice(), 0);
+        let mut far_reaching = self.far_reaching.refill(self.chains.len(), VReg::NONE);
         let describe = |(index, (&chain, &info)): (usize, (&Chain, &ValueInfo))| {
             let name = VReg(index as u32);
             let mut value = Value::without_definition(name, info, chain);
             let Some(head) = uses.get(chain.head as usize).filter(|_| !info.is_constant) else {
                 return value;
             };
-            value.define(head, chain.head >= first_param, flow);
+            let block = flow.block(head.block);
+            value.define(head, chain.head >= first_param, block);
+            far_reaching.push_if(chain.end > early(block.chain_end), name);
 
             let operand = function.operands.get(chain.head as usize);
             let is_definition = operand.map_or(value.is_param, |operand| operand.is_def());
             let reads_itself = uses.get(head.next as usize).is_some_and(|it| it.end == head.end);
             is_in_order &= is_definition & !reads_itself;
-
-            // A push with no branch: the next value overwrites one that is not global.
-            globals[global_count] = name;
-            global_count += usize::from(value.is_global);
             value
         };
         self.list.clear();
         self.list.extend(self.chains.iter().zip(&function.values).enumerate().map(describe));
-        self.globals.truncate(global_count);
         is_in_order
     }
 }
@@ -66,9 +62,9 @@ impl Value {
 
     /// Takes the head of the list for the definition.
     #[inline(always)]
-    fn define(&mut self, head: &Use, is_param: bool, flow: &Flow) {
+    fn define(&mut self, head: &Use, is_param: bool, block: &BlockFacts) {
         (self.block, self.first_use, self.is_param) = (head.block, head.next, is_param);
-        self.is_global = self.range.end > early(flow.block(head.block).end);
+        self.is_global = self.range.end > early(block.end);
         // A value that is never used still takes a register for a moment.
         self.range = Range { start: head.end, end: self.range.end.max(head.end + 1) };
         self.has_no_preference = !(is_param | self.is_global);

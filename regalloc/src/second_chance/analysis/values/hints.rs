@@ -14,7 +14,7 @@ impl Values {
             self.list[from.index()].hint_at(to);
         }
         // In linear order, so that a value's first fixed use gives its hint.
-        for index in (0..self.constrained.len()).rev() {
+        for index in 0..self.constrained.len() {
             let entries = function.operand_range(self.constrained[index]);
             self.note_constraints(&function.operands[entries.clone()], entries.start, regs);
         }

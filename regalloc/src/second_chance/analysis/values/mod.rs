@@ -20,6 +20,7 @@ use crate::function::{Block, Function, Inst};
 use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, RegTables};
 use crate::registers::Class;
+use crate::table::Sieve;
 use crate::validate::undefined_use;
 use chains::Chain;
 
@@ -34,8 +35,8 @@ pub(crate) struct Value {
     pub(crate) block: Block,
     /// The index of its first use in [`Values::uses`], or `NONE`.
     pub(crate) first_use: u32,
-    /// From its definition to its last use in linear order. A constant's starts at 0. For a global
-    /// value, [`lifetimes`](super::lifetimes) replaces it by the first range of the lifetime.
+    /// From its definition to its last use in linear order. A constant's starts at 0. For a
+    /// far-reaching value, [`lifetimes`](super::lifetimes) replaces it by the lifetime's first range.
     pub(crate) range: Range,
 
     /// The register of its first fixed use.
@@ -80,12 +81,15 @@ pub(crate) struct Values {
     pub(crate) uses: Vec<Use>,
     /// One for each edge argument, in order.
     pub(crate) affinities: Vec<Affinity>,
-    /// The values that are used outside their block, without the constants.
-    pub(crate) globals: Vec<VReg>,
+    /// The values whose lifetimes must be solved for: those that are used beyond the
+    /// [chain](super::flow::BlockFacts::chain_end) of blocks from their definition on.
+    pub(crate) far_reaching: Sieve<VReg>,
+    /// By operand, within the first step.
+    operand_ends: Vec<Position>,
     /// By value, from the first step to the second.
     chains: Vec<Chain>,
-    /// From the first step to the third: the instructions with a constraint, last first.
-    constrained: Vec<Inst>,
+    /// From the first step to the third: the instructions with a constraint.
+    constrained: Sieve<Inst>,
 }
 
 impl Values {
