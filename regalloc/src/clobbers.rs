@@ -1,6 +1,6 @@
 //! The instructions that destroy registers, and which of them count as calls.
 
-use crate::function::{Function, Inst};
+use crate::function::{Block, Function, Inst};
 use crate::reg_tables::{RegSet, RegTables};
 use crate::registers::Units;
 
@@ -10,6 +10,7 @@ const REMEMBERED: usize = 8;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clobber {
     pub(crate) inst: Inst,
+    pub(crate) block: Block,
     pub(crate) regs: RegSet,
     /// It destroys at least half of the registers that are not callee-saved.
     pub(crate) is_call: bool,
@@ -36,13 +37,13 @@ impl Clobbers {
         self.preserved = regs.all;
         self.units = Units::default();
         let mut previous: Option<(&Units, Clobber)> = None;
-        for (inst, units) in &function.clobbers {
+        for &(inst, block, ref units) in &function.clobbers {
             let clobber = match previous {
                 Some((same, clobber)) if same == units => clobber,
                 _ => self.add_kind(*units, regs),
             };
             previous = Some((units, clobber));
-            self.list.push(Clobber { inst: *inst, ..clobber });
+            self.list.push(Clobber { inst, block, ..clobber });
         }
     }
 
@@ -51,7 +52,7 @@ impl Clobbers {
         let clobber = known.map(|&(_, clobber)| clobber).unwrap_or_else(|| {
             let destroyed = regs.touching(units);
             let is_call = 2 * destroyed.len() >= regs.all.without(regs.callee_saved).len();
-            let clobber = Clobber { inst: 0, regs: destroyed, is_call };
+            let clobber = Clobber { inst: 0, block: 0, regs: destroyed, is_call };
             self.translated.truncate(REMEMBERED - 1);
             self.translated.push((units, clobber));
             clobber
@@ -63,7 +64,7 @@ impl Clobbers {
         clobber
     }
 
-    pub(crate) fn calls(&self) -> impl Iterator<Item = Inst> {
-        self.list.iter().filter(|clobber| clobber.is_call).map(|clobber| clobber.inst)
+    pub(crate) fn calls(&self) -> impl Iterator<Item = &Clobber> {
+        self.list.iter().filter(|clobber| clobber.is_call)
     }
 }

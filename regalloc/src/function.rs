@@ -45,7 +45,7 @@ pub struct Function {
     pub(crate) params: Vec<VReg>,
     pub(crate) summaries: Vec<OperandSummary>,
     pub(crate) operands: Vec<Operand>,
-    pub(crate) clobbers: Vec<(Inst, Units)>,
+    pub(crate) clobbers: Vec<(Inst, Block, Units)>,
     /// Each edge's target, and where its arguments end.
     edges: Vec<(Block, u32)>,
     pub(crate) edge_args: Vec<VReg>,
@@ -143,8 +143,8 @@ impl Function {
             summary.constraint_bits |= constraint_bits::CLOBBERS;
         }
         match self.clobbers.last_mut() {
-            Some((last, earlier)) if *last == inst => *earlier = *earlier | units,
-            _ => self.clobbers.push((inst, units)),
+            Some((last, _, earlier)) if *last == inst => *earlier = *earlier | units,
+            _ => self.clobbers.push((inst, (self.blocks.len() as Block).wrapping_sub(1), units)),
         }
     }
 
@@ -201,8 +201,8 @@ impl Function {
         {
             return Units::default();
         }
-        let found = self.clobbers.binary_search_by_key(&inst, |(at, _)| *at);
-        found.map_or_else(|_| Units::default(), |index| self.clobbers[index].1)
+        let found = self.clobbers.binary_search_by_key(&inst, |&(at, ..)| at);
+        found.map_or_else(|_| Units::default(), |index| self.clobbers[index].2)
     }
 
     /// The class of a value.
@@ -239,15 +239,6 @@ impl Function {
     pub(crate) fn entries_end(&self) -> BlockStart {
         let (inst, param, edge) = (self.inst_count(), self.params.len() as u32, self.edge_count());
         BlockStart { inst, param, edge, argument: self.edge_args.len() as u32, is_cold: false }
-    }
-
-    /// Where each block's entries begin and end.
-    #[inline]
-    pub(crate) fn block_entries(&self) -> impl Iterator<Item = (BlockStart, BlockStart)> {
-        self.blocks
-            .iter()
-            .enumerate()
-            .map(|(block, &start)| (start, self.block_start(block as Block + 1)))
     }
 
     /// Where a block's entries begin. It may be the one after the last.

@@ -29,6 +29,27 @@ pub(crate) struct Move {
     pub(crate) class: Class,
 }
 
+impl Move {
+    /// The one edit that does it, if either end is a register.
+    #[inline(always)]
+    fn as_edit(self, regs: &RegTables) -> Option<Edit> {
+        match (self.from, self.to) {
+            (from, Endpoint::Reg(to)) => {
+                let to = regs.physical(to);
+                Some(match from {
+                    Endpoint::Reg(from) => Edit::Move { from: regs.physical(from), to },
+                    Endpoint::Slot(from) | Endpoint::Temporary(from) => Edit::Load { from, to },
+                    Endpoint::Constant(constant) => Edit::Rematerialise { constant, to },
+                })
+            }
+            (Endpoint::Reg(from), Endpoint::Slot(to) | Endpoint::Temporary(to)) => {
+                Some(Edit::Store { from: regs.physical(from), to })
+            }
+            _ => None,
+        }
+    }
+}
+
 /// The pending moves that touch a slot.
 #[derive(Clone, Copy, Debug)]
 struct SlotUse {
@@ -78,20 +99,23 @@ impl Sequencer {
     /// Appends edits that do all the `moves` at once and keep the other `occupied` registers.
     pub(crate) fn sequence(
         &mut self,
-        moves: impl Iterator<Item = Move>,
+        moves: impl Iterator<Item = Move> + Clone,
         occupied: impl FnOnce() -> RegSet,
         regs: &RegTables,
         out: &mut Vec<Edit>,
     ) {
-        self.moves.clear();
-        moves.filter(|step| step.from != step.to).for_each(|step| self.moves.push(Some(step)));
-        if self.are_independent(regs) {
-            for index in 0..self.moves.len() {
-                self.moves[index].inspect(|&step| self.emit(step, regs, out));
-            }
-            return;
+        let (moves, start) = (moves.filter(|step| step.from != step.to), out.len());
+        if self.emit_as_they_stand(moves.clone(), regs, out).is_none() {
+            out.truncate(start);
+            self.moves.clear();
+            moves.for_each(|step| self.moves.push(Some(step)));
+            self.untangle(occupied(), regs, out);
         }
-        self.occupied = occupied();
+    }
+
+    #[inline(never)]
+    fn untangle(&mut self, occupied: RegSet, regs: &RegTables, out: &mut Vec<Edit>) {
+        self.occupied = occupied;
         self.finished = self.occupied;
         (0..self.moves.len()).for_each(|index| self.enlist(index));
         self.find_ready();
@@ -119,23 +143,29 @@ impl Sequencer {
         }
     }
 
-    /// Whether the moves can run as they stand, as most sets can: none needs a scratch register or
-    /// reads what an earlier one writes.
+    /// Most sets need no ordering. It gives up at a move that needs a scratch register, or reads what
+    /// an earlier one may have written.
     #[inline]
-    fn are_independent(&self, regs: &RegTables) -> bool {
+    fn emit_as_they_stand(
+        &mut self,
+        moves: impl Iterator<Item = Move>,
+        regs: &RegTables,
+        out: &mut Vec<Edit>,
+    ) -> Option<()> {
         let (mut written, mut has_stored) = (RegSet::default(), false);
-        self.moves.iter().flatten().all(|step| {
-            let is_intact = match (step.from, step.to) {
-                (Endpoint::Reg(from), _) => !regs.clashes(&written, from),
-                (Endpoint::Slot(_), Endpoint::Reg(_)) => !has_stored,
-                (_, to) => matches!(to, Endpoint::Reg(_)),
-            };
+        for step in moves {
+            match step.from {
+                Endpoint::Reg(from) if regs.clashes(&written, from) => return None,
+                Endpoint::Slot(_) if has_stored => return None,
+                _ => out.push(step.as_edit(regs)?),
+            }
             match step.to {
                 Endpoint::Reg(to) => written.insert(to),
                 _ => has_stored = true,
             }
-            is_intact
-        })
+        }
+        self.written = self.written.union(written);
+        Some(())
     }
 
     fn enlist(&mut self, index: usize) {
@@ -237,21 +267,13 @@ impl Sequencer {
     }
 
     fn emit(&mut self, step: Move, regs: &RegTables, out: &mut Vec<Edit>) {
-        match (step.from, step.to) {
-            (from, Endpoint::Reg(reg)) => {
-                let to = regs.physical(reg);
-                self.written.insert(reg);
-                out.push(match from {
-                    Endpoint::Reg(from) => Edit::Move { from: regs.physical(from), to },
-                    Endpoint::Slot(from) | Endpoint::Temporary(from) => Edit::Load { from, to },
-                    Endpoint::Constant(constant) => Edit::Rematerialise { constant, to },
-                });
-            }
-            (Endpoint::Reg(from), Endpoint::Slot(to) | Endpoint::Temporary(to)) => {
-                out.push(Edit::Store { from: regs.physical(from), to });
-            }
-            _ => self.emit_through_register(step, regs, out),
+        let Some(edit) = step.as_edit(regs) else {
+            return self.emit_through_register(step, regs, out);
+        };
+        if let Endpoint::Reg(reg) = step.to {
+            self.written.insert(reg);
         }
+        out.push(edit);
     }
 
     fn emit_through_register(&mut self, step: Move, regs: &RegTables, out: &mut Vec<Edit>) {

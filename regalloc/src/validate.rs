@@ -40,7 +40,7 @@ pub(crate) fn validated_dominators(
             reason: "has an instruction or edge before its first block",
         });
     }
-    if function.clobbers.first().is_some_and(|&(inst, _)| inst >= function.inst_count()) {
+    if function.clobbers.first().is_some_and(|&(inst, ..)| inst >= function.inst_count()) {
         return Err(Error::Function { reason: "has clobbers before its first instruction" });
     }
     for value in (0..function.value_count()).map(VReg) {

@@ -27,9 +27,11 @@ impl Walk<'_> {
         self.locations[index] = location;
         let Constraint::Reuse(tied) = def.constraint() else {
             self.held.remove(reg);
-            // The definition mostly comes first, and then takes no turn of the loop.
-            let start = entries.start + usize::from(index == entries.start);
-            return self.place_uses(start..entries.end, index, index);
+            // The definition mostly comes first, and then no turn of the loop need look out for it.
+            if index == entries.start {
+                return self.place_uses(index + 1..entries.end, NO_INDEX, NO_INDEX);
+            }
+            return self.place_uses(entries, index, index);
         };
         // The result's assignment keeps the other uses out of its register.
         self.assignments[reg.index()].used = self.inst;

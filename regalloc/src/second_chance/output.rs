@@ -38,6 +38,8 @@ pub(crate) struct Merge {
 pub(crate) struct Place {
     pub(crate) reg: Option<AllocReg>,
     pub(crate) is_stored: bool,
+    /// For an argument: it is in its parameter's bundle.
+    pub(crate) shares_slot: bool,
 }
 
 #[derive(Debug, Default)]
@@ -51,7 +53,7 @@ pub(crate) struct ScanOutput {
     pub(crate) merges: Vec<Merge>,
     /// One for each of the function's edge arguments, at the end of its source.
     pub(crate) arguments: Vec<Place>,
-    /// One for each of its parameters, at the top of its block.
+    /// One for each of its parameters, at the top of its block. One that is never used is nowhere.
     pub(crate) params: Vec<Place>,
     pub(crate) written: RegSet,
     pub(crate) snapshots: Snapshots,

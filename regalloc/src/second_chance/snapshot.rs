@@ -127,6 +127,17 @@ impl Snapshots {
         id
     }
 
+    /// The number of chunks in a snapshot.
+    #[inline(always)]
+    pub(crate) fn width(&self) -> usize {
+        self.layout.len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn exit_chunk(&self, block: Block, index: usize) -> &Chunk {
+        &self.chunks[self.exits[block as usize] as usize + index]
+    }
+
     #[inline(always)]
     pub(crate) fn entry(&self, block: Block) -> &[Chunk] {
         &self.chunks[self.entries[block as usize] as usize..][..self.layout.len()]

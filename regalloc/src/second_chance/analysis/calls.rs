@@ -14,13 +14,10 @@ pub(crate) struct Calls {
 impl Calls {
     pub(crate) fn compute(&mut self, function: &Function, clobbers: &Clobbers, flow: &Flow) {
         self.before.clear();
-        let (mut block, mut sum) = (0, 0.0);
+        let mut sum = 0.0;
         for call in clobbers.calls() {
-            while flow.block(block).end <= call {
-                block += 1;
-            }
-            self.before.resize(call as usize + 1, sum);
-            sum += f64::from(flow.block(block).frequency);
+            self.before.resize(call.inst as usize + 1, sum);
+            sum += f64::from(flow.block(call.block).frequency);
         }
         if !self.before.is_empty() {
             self.before.resize(function.inst_count() as usize + 1, sum);

@@ -7,7 +7,7 @@ use std::hint::select_unpredictable;
 use crate::clobbers::Clobbers;
 use crate::error::Error;
 use crate::forest::Forest;
-use crate::function::{Block, Edge, Function, Inst};
+use crate::function::{Block, BlockStart, Edge, Function, Inst};
 use crate::table::grow;
 
 /// How often a loop is taken to run each time it is entered.
@@ -120,8 +120,7 @@ impl Flow {
     }
 
     fn list_blocks(&mut self, function: &Function, clobbers: &Clobbers) {
-        self.blocks.clear();
-        self.blocks.extend(function.block_entries().map(|(start, end)| BlockFacts {
+        let facts = |start: &BlockStart, end: &BlockStart| BlockFacts {
             start: start.inst,
             end: end.inst,
             chain_end: end.inst,
@@ -135,13 +134,13 @@ impl Flow {
             last_source: 0,
             has_params: start.param != end.param,
             odds: if start.is_cold { COLD_ODDS } else { 1.0 },
-        }));
-        let mut block = 0;
+        };
+        self.blocks.clear();
+        self.blocks.extend(function.blocks.array_windows().map(|[start, end]| facts(start, end)));
+        self.blocks.extend(function.blocks.last().map(|last| facts(last, &function.entries_end())));
         for call in clobbers.calls() {
-            while self.blocks[block].end <= call {
-                block += 1;
-            }
-            self.blocks[block].odds = self.blocks[block].odds.min(CALL_ODDS);
+            let odds = &mut self.blocks[call.block as usize].odds;
+            *odds = within(*odds, 0.0, CALL_ODDS);
         }
     }
 

@@ -52,6 +52,7 @@ impl Facts {
         calls.compute(function, clobbers, flow);
         values.compute(function, regs, flow)?;
         lifetimes.compute(function, flow, values, options.liveness_effort)?;
+        bundles.reset(function);
         // A bundle's values share a slot.
         if !function.returns_twice {
             bundles.compute(values, lifetimes);

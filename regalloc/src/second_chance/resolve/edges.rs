@@ -4,10 +4,10 @@ use crate::function::{Block, Edge, Function};
 use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, RegSet};
 use crate::second_chance::analysis::flow::Incoming;
+use crate::second_chance::analysis::values::Affinity;
 use crate::second_chance::analysis::{Facts, Position, early};
 use crate::second_chance::output::{Merge, Place, ScanOutput};
 use crate::second_chance::snapshot::{Chunk, Resident, find, part};
-use crate::table::NONE;
 
 /// One end of a transfer.
 #[derive(Clone, Copy, Debug)]
@@ -54,8 +54,7 @@ impl Edges {
         for &Merge { block: target, is_agreed } in &output.merges {
             let (entry, start) =
                 (output.snapshots.entry(target), early(facts.flow.block(target).start));
-            let (params, arrivals) =
-                (function.params(target), &output.params[function.param_range(target)]);
+            let arrivals = &output.params[function.param_range(target)];
             let mut param_regs = RegSet::default();
             if !is_agreed {
                 arrivals
@@ -80,11 +79,15 @@ impl Edges {
                     comparison.exit = output.snapshots.exit(source);
                     comparison.compare_regs(&param_regs);
                 }
+                if arrivals.is_empty() {
+                    continue;
+                }
                 let entries = function.argument_range(edge);
-                let args =
-                    function.edge_args[entries.clone()].iter().zip(&output.arguments[entries]);
-                for (arg, param) in args.zip(params.iter().zip(arrivals)) {
-                    comparison.pass(arg, param);
+                let places = output.arguments[entries.clone()].iter().zip(arrivals);
+                for (index, (left, arrival)) in entries.zip(places) {
+                    if arrival.is_stored | (arrival.reg != left.reg) {
+                        comparison.pass(&facts.values.affinities[index], left, arrival);
+                    }
                 }
             }
         }
@@ -144,15 +147,20 @@ impl Comparison<'_> {
     }
 
     #[inline(always)]
-    fn pass(&mut self, (&arg, left): (&VReg, &Place), (&param, arrival): (&VReg, &Place)) {
+    fn pass(
+        &mut self,
+        &Affinity { from: arg, to: param, .. }: &Affinity,
+        left: &Place,
+        arrival: &Place,
+    ) {
         let from = left.reg.map_or(TransferEnd::Memory(arg), TransferEnd::Reg);
         if arrival.reg != left.reg
             && let Some(reg) = arrival.reg
         {
             self.push(arg, from, TransferEnd::Reg(reg), false);
         }
-        if arrival.is_stored && self.facts.values[param].first_use != NONE {
-            if self.facts.values[arg].leader != self.facts.values[param].leader {
+        if arrival.is_stored {
+            if !left.shares_slot {
                 self.push(arg, from, TransferEnd::Memory(param), false);
             } else if !left.is_stored {
                 self.push(arg, from, TransferEnd::Memory(arg), true);

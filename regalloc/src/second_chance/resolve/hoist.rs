@@ -22,11 +22,11 @@ pub(super) struct Branch<'a> {
 }
 
 impl Branch<'_> {
-    /// Any store among the `edits` must be of a value to its own slot.
+    /// The block must have two edges, and any store among the `edits` must be of a value to its own slot.
     pub(super) fn can_hoist(&self, edge: Edge, edits: &[Edit], out: &Allocation) -> bool {
         let Self { function, facts, .. } = self;
         let (flow, edges) = (&facts.flow, facts.flow.block(self.block).edges());
-        if edges.len() != 2 || flow.incoming(function.edge_target(edge)).len() == 1 {
+        if flow.incoming(function.edge_target(edge)).len() == 1 {
             return false;
         }
         let other = if edge == edges.start { edge + 1 } else { edges.start };

@@ -171,9 +171,10 @@ impl Resolver {
             self.sequencer.sequence(moves, occupied, regs, &mut out.edge_edits);
             let edits = &out.edge_edits[start as usize..];
             let keeps_slots =
-                transfers.iter().all(|t| t.is_spill || matches!(t.to, TransferEnd::Reg(_)));
-            if keeps_slots
+                || transfers.iter().all(|t| t.is_spill || matches!(t.to, TransferEnd::Reg(_)));
+            if facts.flow.block(block).edges().len() == 2
                 && !edits.is_empty()
+                && keeps_slots()
                 && !self.has_hoisted[block as usize]
                 && (Branch { function, regs, facts, output, block }).can_hoist(edge, edits, out)
             {

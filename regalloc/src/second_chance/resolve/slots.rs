@@ -34,7 +34,7 @@ pub(super) struct Slots {
 impl Slots {
     #[inline]
     pub(super) fn of(&self, value: VReg, facts: &Facts) -> u32 {
-        self.offsets[facts.values[value].leader.index()]
+        self.offsets[facts.bundles.leader(value).index()]
     }
 
     pub(super) fn assign(
@@ -72,12 +72,12 @@ impl Slots {
 
     fn list_intervals(&mut self, spilled: &[VReg], regs: &RegTables, facts: &Facts) {
         grow(&mut self.offsets, facts.values.list.len(), NONE);
-        spilled.iter().for_each(|&value| self.offsets[facts.values[value].leader.index()] = NONE);
+        spilled.iter().for_each(|&value| self.offsets[facts.bundles.leader(value).index()] = NONE);
         self.intervals.clear();
         for &value in spilled {
-            let leader = facts.values[value].leader;
+            let leader = facts.bundles.leader(value);
             if std::mem::replace(&mut self.offsets[leader.index()], 0) == NONE {
-                let ranges = facts.bundles.ranges(&facts.values[leader], &facts.lifetimes);
+                let ranges = facts.bundles.ranges(leader, &facts.values, &facts.lifetimes);
                 let (start, end) = (ranges[0].start, ranges[ranges.len() - 1].end);
                 let bytes = Reverse(regs.slot_bytes[facts.values[value].class]);
                 self.intervals.push(Interval { bytes, start, end, leader });

@@ -14,9 +14,8 @@ use crate::second_chance::analysis::early;
 use crate::second_chance::analysis::flow::TRIPS;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::pressure::higher;
-use crate::second_chance::analysis::values::Value;
 use crate::summary::constraint_bits;
-use crate::table::grow;
+use crate::table::{Sieve, grow};
 
 /// The uses in an inner loop longer than this are not weighed, which keeps the work linear.
 const MAX_INNER_INSTS: u32 = 128;
@@ -35,7 +34,7 @@ pub(super) struct Nest {
     former_header_regs: Vec<(VReg, Option<AllocReg>)>,
     /// By leader: the frequency of its uses in the loop in hand. All zero between loops.
     weights: Vec<f32>,
-    weighed: Vec<VReg>,
+    weighed: Sieve<VReg>,
     /// The parts of the loop in hand, each with the factor that its uses count by.
     parts: Vec<(std::ops::Range<Block>, f32)>,
 }
@@ -84,6 +83,7 @@ impl Scan<'_> {
     pub(super) fn enter_loop(&mut self) {
         let header = self.facts.flow.loops.of(self.block);
         let demand = self.measure_loop(header.last);
+        self.weigh_uses();
         self.weigh_candidates(demand.span);
         let (outer_carried, outer_header_regs) =
             (self.nest.carried, self.nest.former_header_regs.len());
@@ -142,61 +142,65 @@ impl Scan<'_> {
         Demand { span, calls, hot_room: room(hot), full_room: room(all) }
     }
 
-    /// Weighs the candidates by their uses in the loop, and adds those that no edge has in a
-    /// register.
-    fn weigh_candidates(&mut self, span: Range) {
-        let (values, nest) = (&self.facts.values, &mut *self.nest);
-        grow(&mut nest.weights, values.list.len(), 0.0);
-        let mut weigh = |used: VReg, value: &Value, frequency: f32| {
-            let weight = &mut nest.weights[value.leader.index()];
-            if *weight == 0.0 {
-                nest.weighed.push(used);
-            }
-            *weight += frequency;
+    /// Sums the uses in the loop's parts, by bundle.
+    #[inline(never)]
+    fn weigh_uses(&mut self) {
+        let (function, values, nest) = (self.function, &self.facts.values, &mut *self.nest);
+        let leaders = self.facts.bundles.leaders.as_slice();
+        grow(&mut nest.weights, leaders.len(), 0.0);
+        let weights = nest.weights.as_mut_slice();
+        let mut weighed = nest.weighed.refill(leaders.len(), VReg::NONE);
+        let mut weigh = |used: VReg, leader: VReg, frequency: f32| {
+            let before = weights[leader.index()];
+            weights[leader.index()] += frequency;
+            weighed.push_if((before.to_bits() == 0) & (frequency.to_bits() != 0), used);
         };
-        let function = self.function;
         for (part, factor) in nest.parts.iter().filter(|(part, _)| !part.is_empty()) {
+            // What does not count adds nothing, which spares a branch that is hard to guess.
+            let factors = [0.0, *factor];
             let (start, end) = (function.block_start(part.start), function.block_start(part.end));
             let entries =
                 function.operand_range(start.inst).start..function.operand_range(end.inst - 1).end;
-            for (operand, usage) in
-                function.operands[entries.clone()].iter().zip(&values.uses[entries])
-            {
-                let Some(value) = values.list.get(operand.value().index()) else { continue };
+            let operands = function.operands[entries.clone()].iter();
+            for (operand, usage) in operands.zip(&values.uses[entries]) {
+                let (used, is_fixed) =
+                    (operand.value(), operand.constraint_bits() & constraint_bits::FIXED != 0);
                 // Moving a constant into place costs as much as making it there.
-                let is_rematerialised =
-                    value.is_constant & (operand.constraint_bits() & constraint_bits::FIXED != 0);
-                if (value.is_global | !value.has_no_preference)
-                    & !operand.is_def()
-                    & !is_rematerialised
+                if let Some(&leader) = leaders.get(used.index())
+                    && !(is_fixed && function.is_constant(used))
                 {
-                    weigh(operand.value(), value, usage.frequency * factor);
+                    weigh(used, leader, usage.frequency * factors[usize::from(!operand.is_def())]);
                 }
             }
             for copy in &values.affinities[start.argument as usize..end.argument as usize] {
-                let value = &values[copy.from];
-                if !value.is_constant && value.leader != values[copy.to].leader {
-                    weigh(copy.from, value, copy.frequency * factor);
+                let leader = leaders[copy.from.index()];
+                if leader != leaders[copy.to.index()] && !function.is_constant(copy.from) {
+                    weigh(copy.from, leader, copy.frequency * factor);
                 }
             }
         }
-        let mut take_weight = |value: VReg| {
-            let value = &values[value];
+    }
+
+    /// Gives the candidates their weights, and adds those that no edge has in a register.
+    fn weigh_candidates(&mut self, span: Range) {
+        let (values, leaders) =
+            (self.facts.values.list.as_slice(), self.facts.bundles.leaders.as_slice());
+        let (weights, candidates) = (self.nest.weights.as_mut_slice(), &mut self.merge.candidates);
+        let mut take_weight =
+            |value: VReg| std::mem::take(&mut weights[leaders[value.index()].index()]);
+        let cost = |value: VReg| match &values[value.index()] {
+            value if value.is_constant => REMAT_COST,
             // In memory, a parameter would be stored as well as loaded.
-            let cost = if value.is_constant {
-                REMAT_COST
-            } else {
-                1.0 + f32::from(value.range.start == span.start)
-            };
-            cost * std::mem::take(&mut nest.weights[value.leader.index()])
+            value => 1.0 + f32::from(value.range.start == span.start),
         };
-        let candidates = &mut self.merge.candidates;
-        candidates.iter_mut().for_each(|candidate| candidate.weight = take_weight(candidate.value));
-        for value in nest.weighed.drain(..) {
+        for candidate in candidates.iter_mut() {
+            candidate.weight = cost(candidate.value) * take_weight(candidate.value);
+        }
+        for &value in self.nest.weighed.iter() {
             let weight = take_weight(value);
-            if weight > 0.0 && values[value].range.start < span.start {
+            if (weight > 0.0) & (values[value.index()].range.start < span.start) {
                 let mut candidate = Candidate::new(value, false);
-                candidate.weight = weight;
+                candidate.weight = cost(value) * weight;
                 candidates.push(candidate);
             }
         }

@@ -3,9 +3,10 @@
 //! The edges seen so far are counted, each by its frequency, and the hottest has the first pick.
 
 use super::Scan;
+use crate::function::{Block, Edge};
 use crate::operand::VReg;
 use crate::reg_tables::AllocReg;
-use crate::second_chance::analysis::flow::Incoming;
+use crate::second_chance::analysis::flow::{BlockFacts, Incoming};
 use crate::second_chance::output::Merge;
 use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask, Resident};
 use crate::table::NONE;
@@ -63,26 +64,28 @@ pub(super) struct MergeState {
 
 impl Scan<'_> {
     #[inline(never)]
-    pub(super) fn enter_merge(&mut self) {
+    pub(super) fn enter_merge(&mut self, facts: &BlockFacts) {
         self.release_all();
         let (block, entries) = (self.block, self.function.param_range(self.block));
         let params = &self.function.params[entries.clone()];
         let is_loop = self.facts.flow.loops.of(block).height > 0;
         self.collect_candidates(params, is_loop);
-        let is_agreed = self.merge.candidates.len() == params.len()
-            && !self.facts.flow.block(block).is_reentered(block);
+        let is_agreed = self.merge.candidates.len() == params.len() && !facts.is_reentered(block);
         if !is_agreed || !params.is_empty() {
             if is_loop {
-                self.enter_loop()
+                self.enter_loop();
             } else {
-                self.assign_candidates(params.len())
+                self.assign_candidates(params.len());
             }
             self.output.merges.push(Merge { block, is_agreed });
-            for (index, &param) in entries.zip(params) {
-                self.output.params[index] = self.place(param);
+            for (param, place) in params.iter().zip(&mut self.output.params[entries]) {
+                let tracked = &self.tracked[param.index()];
+                tracked.locate(&self.stored, place);
+                place.is_stored &= tracked.next_use != NONE;
             }
         }
-        self.output.snapshots.entries[block as usize] = self.take_snapshot();
+        let snapshots = &mut self.output.snapshots;
+        snapshots.entries[block as usize] = snapshots.take(self.holders, &self.held, &self.stored);
     }
 
     /// The first so many are parameters.
@@ -115,6 +118,13 @@ impl Scan<'_> {
         {
             edges = earlier;
         }
+        self.merge.candidates.clear();
+        self.merge.candidates.extend(params.iter().map(|&param| Candidate::new(param, true)));
+        let mut settled = [0; 256 / CHUNK_REGS];
+        let edges_differ = is_loop || self.keep_agreed(edges, &mut settled);
+        if !edges_differ && params.is_empty() {
+            return;
+        }
         let (mut hottest, mut most, mut total) = (0, 0.0, 0.0);
         for (index, incoming) in edges.iter().enumerate() {
             let frequency = flow.edge_frequency(incoming.edge);
@@ -122,14 +132,15 @@ impl Scan<'_> {
             total += frequency;
         }
         self.merge.total = total;
-        self.merge.candidates.clear();
-        params.iter().for_each(|&param| self.merge.candidates.push(Candidate::new(param, true)));
-        let mut settled = [0; 256 / CHUNK_REGS];
-        let edges_differ = is_loop || self.keep_agreed(edges, &mut settled);
-        if edges_differ || !params.is_empty() {
-            self.count_edge(edges[hottest], params.len(), &settled);
-            for index in (0..edges.len()).filter(|&index| index != hottest) {
-                self.count_edge(edges[index], params.len(), &settled);
+        for turn in 0..edges.len() {
+            let index = if turn == 0 { hottest } else { turn - usize::from(turn <= hottest) };
+            let Incoming { edge, source } = edges[index];
+            let frequency = flow.edge_frequency(edge);
+            if !params.is_empty() {
+                self.count_arguments(edge, frequency);
+            }
+            if edges_differ {
+                self.count_residents(source, frequency, params.len(), &settled);
             }
         }
     }
@@ -139,14 +150,14 @@ impl Scan<'_> {
     #[inline]
     fn keep_agreed(&mut self, edges: &[Incoming], settled: &mut [ChunkMask]) -> bool {
         let (first, mut differing) = (edges[0].source, 0);
-        for (index, settled) in
-            settled[..self.output.snapshots.exit(first).len()].iter_mut().enumerate()
-        {
-            let chunk = &self.output.snapshots.exit(first)[index];
+        for (index, settled) in settled[..self.output.snapshots.width()].iter_mut().enumerate() {
+            let chunk = self.output.snapshots.exit_chunk(first, index);
             let (mut agreed, mut held, mut stored) = (chunk.held, chunk.held, chunk.stored);
             for incoming in &edges[1..] {
-                let other = &self.output.snapshots.exit(incoming.source)[index];
-                agreed &= other.matching(&chunk.values);
+                let other = self.output.snapshots.exit_chunk(incoming.source, index);
+                if agreed != 0 {
+                    agreed &= other.matching(&chunk.values);
+                }
                 (held, stored) = (held | other.held, stored & other.stored);
             }
             self.restore(first, index, agreed, stored);
@@ -155,33 +166,31 @@ impl Scan<'_> {
         differing != 0
     }
 
-    /// Counts what one edge has in registers, beyond the `settled` ones.
+    /// Counts where one edge has the parameters' arguments.
     #[inline(always)]
-    fn count_edge(
+    fn count_arguments(&mut self, edge: Edge, frequency: f32) {
+        let places = &self.output.arguments[self.function.argument_range(edge)];
+        for (place, param) in places.iter().zip(&mut self.merge.candidates) {
+            if let Some(reg) = place.reg {
+                param.count(reg, place.is_stored & place.shares_slot, frequency);
+            } else if !place.shares_slot {
+                param.elsewhere += frequency;
+                param.unstored += frequency;
+            }
+        }
+    }
+
+    /// Counts what one edge's source has in registers, beyond the `settled` ones.
+    #[inline(never)]
+    fn count_residents(
         &mut self,
-        Incoming { edge, source }: Incoming,
+        source: Block,
+        frequency: f32,
         params: usize,
         settled: &[ChunkMask],
     ) {
-        let (frequency, now) = (self.facts.flow.edge_frequency(edge), self.now());
-        let (exit, ranges) = (self.output.snapshots.exit(source), &self.facts.lifetimes.ranges);
-        let candidates = &mut self.merge.candidates;
-        if params > 0 {
-            let entries = self.function.argument_range(edge);
-            let args = self.function.edge_args[entries.clone()].iter();
-            for ((&arg, place), param) in
-                args.zip(&self.output.arguments[entries]).zip(&mut *candidates)
-            {
-                let leader = |value: VReg| self.tracked[value.index()].leader;
-                let shares_slot = leader(arg) == leader(param.value);
-                if let Some(reg) = place.reg {
-                    param.count(reg, place.is_stored & shares_slot, frequency);
-                } else if !shares_slot {
-                    param.elsewhere += frequency;
-                    param.unstored += frequency;
-                }
-            }
-        }
+        let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
+        let (exit, candidates) = (self.output.snapshots.exit(source), &mut self.merge.candidates);
         let known = candidates.len();
         for (chunk, settled) in exit.iter().zip(settled) {
             for Resident { value, reg, is_stored } in chunk.residents(chunk.held & !settled) {

@@ -15,6 +15,9 @@ mod merge;
 mod plain;
 mod state;
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use crate::allocation::{Allocation, Location};
 use crate::error::Error;
 use crate::function::{Block, Function, Inst};
@@ -104,9 +107,9 @@ impl<'a> Scan<'a> {
         output.snapshots.reset(function, regs);
         nest.reset();
         tracked.clear();
-        tracked.extend(
-            facts.values.list.iter().map(|value| Tracked::new(value, &facts.lifetimes.ranges)),
-        );
+        let values = facts.values.list.iter().zip(&facts.bundles.leaders);
+        let ranges = facts.lifetimes.ranges.as_slice();
+        tracked.extend(values.map(|(value, &leader)| Tracked::new(value, leader, ranges)));
         Self {
             function,
             regs,
@@ -133,12 +136,12 @@ impl<'a> Scan<'a> {
 
     #[inline(never)]
     pub(crate) fn run(&mut self) -> Result<(), Error> {
-        for block in 0..self.function.block_count() {
-            let facts = self.facts.flow.block(block);
+        let blocks = self.facts.flow.blocks();
+        for (block, facts) in (0..).zip(blocks) {
             (self.block, self.frequency, self.inst) = (block, facts.frequency, facts.start);
-            self.enter_block();
+            self.enter_block(facts);
             self.allocate_block(facts)?;
-            self.leave_block(facts);
+            self.leave_block(facts, blocks.get(block as usize + 1));
         }
         self.output.written = self.written;
         Ok(())
@@ -154,7 +157,7 @@ impl<'a> Scan<'a> {
             let (list, first) = (&operands[summary.entries()], summary.first as usize);
             // A value that leaves the block ends where a terminator's late use would.
             (self.inst, self.inst_end) = (inst, (early(inst) + 2).min(early(facts.end) - 1));
-            if !summary.is_plain() || !list.is_empty() && !self.try_plain(list, first) {
+            if !summary.is_plain() || !list.is_empty() && !self.try_plain(list, first, summary) {
                 self.allocate_instruction(Operands { list, first }, summary)?;
             }
         }
@@ -162,27 +165,51 @@ impl<'a> Scan<'a> {
     }
 
     #[inline]
-    fn enter_block(&mut self) {
+    fn enter_block(&mut self, facts: &BlockFacts) {
         self.leave_loops();
-        if let Some(source) = self.facts.flow.block(self.block).sole_source() {
+        if let Some(source) = facts.sole_source() {
             self.inherit(source);
         } else if self.block != 0 {
-            self.enter_merge();
+            self.enter_merge(facts);
         }
     }
 
     #[inline]
-    fn leave_block(&mut self, facts: &BlockFacts) {
-        let next = self.facts.flow.blocks().get(self.block as usize + 1);
+    fn leave_block(&mut self, facts: &BlockFacts, next: Option<&BlockFacts>) {
         let falls_through = next.and_then(BlockFacts::sole_source) == Some(self.block);
-        if facts.edges().len() > usize::from(falls_through) {
-            if std::mem::take(&mut self.has_copies) {
-                self.drop_copies();
-            }
-            self.output.snapshots.exits[self.block as usize] = self.take_snapshot();
-            let end = next.map_or(self.function.argument_count(), |it| it.first_argument as usize);
-            for index in facts.first_argument as usize..end {
-                self.output.arguments[index] = self.place(self.function.edge_args[index]);
+        if facts.edges().len() <= usize::from(falls_through) {
+            return;
+        }
+        if std::mem::take(&mut self.has_copies) {
+            self.drop_copies();
+        }
+        let end = next.map_or(self.function.argument_count(), |next| next.first_argument as usize);
+        if end > facts.first_argument as usize {
+            self.locate_arguments(facts, facts.first_argument as usize..end);
+        }
+        let snapshots = &mut self.output.snapshots;
+        snapshots.exits[self.block as usize] =
+            snapshots.take(self.holders, &self.held, &self.stored);
+    }
+
+    /// Notes where the block's edges find their arguments.
+    #[inline(never)]
+    fn locate_arguments(&mut self, facts: &BlockFacts, entries: Range<usize>) {
+        let (tracked, leaders) = (&mut *self.tracked, self.facts.bundles.leaders.as_slice());
+        let copies = &self.facts.values.affinities[entries.clone()];
+        for (copy, place) in copies.iter().zip(&mut self.output.arguments[entries]) {
+            let argument = &tracked[copy.from.index()];
+            argument.locate(&self.stored, place);
+            place.shares_slot = argument.leader == leaders[copy.to.index()];
+        }
+        // Past a plain jump forward, the merge and resolution need not see those that have ended.
+        if facts.edges().len() == 1 && self.function.edge_target(facts.edges().start) > self.block {
+            for copy in copies {
+                let argument = &mut tracked[copy.from.index()];
+                let freed =
+                    select_unpredictable(argument.has_ended(early(facts.end)), argument.regs, 0);
+                argument.regs ^= freed;
+                self.held[argument.class] ^= freed;
             }
         }
     }

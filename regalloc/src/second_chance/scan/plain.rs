@@ -4,6 +4,8 @@
 //! hands over to [`instruction`](super::instruction), and what it has loaded by then is still of
 //! use.
 
+use std::hint::select_unpredictable;
+
 use super::instruction::Operands;
 use super::{Locks, Scan};
 use crate::allocation::Location;
@@ -11,43 +13,42 @@ use crate::operand::{Constraint, Operand, VReg};
 use crate::reg_tables::{AllocReg, Mask, set_bits};
 use crate::registers::Class;
 use crate::second_chance::output::Step;
-
-/// What reading an instruction's uses found, each as a bit per operand.
-#[derive(Default)]
-struct Reading {
-    /// The uses whose lifetimes end here.
-    ending: u64,
-    defs: u64,
-}
+use crate::summary::OperandSummary;
 
 impl Scan<'_> {
     /// Returns whether the instruction is done.
     #[inline(always)]
-    pub(super) fn try_plain(&mut self, list: &[Operand], first: usize) -> bool {
-        let reading = loop {
+    pub(super) fn try_plain(
+        &mut self,
+        list: &[Operand],
+        first: usize,
+        summary: OperandSummary,
+    ) -> bool {
+        let ending = loop {
             match self.read_uses(list, first) {
-                Some(reading) => break reading,
+                Some(ending) => break ending,
                 None if self.fetch_uses(list) => {}
                 None => return false,
             }
         };
-        let position = reading.defs.trailing_zeros() as usize;
-        let Some(def) = list.get(position) else {
-            self.release_ending(list, reading.ending);
+        if summary.defs == 0 {
+            self.release_ending(list, ending);
             return true;
-        };
+        }
+        let position = summary.def_index() - first;
+        let def = list[position];
         let (value, operands) = (def.value(), Operands { list, first });
         let class = self.class(value);
         let reg = if let Constraint::Reuse(input) = def.constraint() {
-            let Some(reg) = self.tie_plainly(value, operands, input.into(), reading.ending) else {
+            let Some(reg) = self.tie_plainly(value, operands, input.into(), ending) else {
                 return false;
             };
-            self.release_ending(list, reading.ending);
+            self.release_ending(list, ending);
             reg
         } else {
-            let reusable =
-                if def.constraint() == Constraint::PreferReuse { self.held[class] } else { 0 };
-            self.release_ending(list, reading.ending);
+            let prefers_reuse = def.constraint() == Constraint::PreferReuse;
+            let reusable = select_unpredictable(prefers_reuse, self.held[class], 0);
+            self.release_ending(list, ending);
             let Some(reg) = self.choose_plainly(value, class, reusable) else {
                 return self.define_under_pressure(operands, position);
             };
@@ -61,27 +62,28 @@ impl Scan<'_> {
         true
     }
 
-    /// Locates the uses, if all are in registers.
+    /// Locates the uses, if all are in registers. Returns a bit for each whose lifetime ends here.
     #[inline(always)]
-    fn read_uses(&mut self, list: &[Operand], first: usize) -> Option<Reading> {
+    fn read_uses(&mut self, list: &[Operand], first: usize) -> Option<u64> {
         let (tracked, regs, inst_end) = (&*self.tracked, self.regs, self.inst_end);
-        let (mut reading, mut bit) = (Reading::default(), 1);
-        for (operand, location) in list.iter().zip(&mut self.locations[first..][..list.len()]) {
-            if operand.is_def() {
-                reading.defs |= bit;
-            } else if let Some(tracked) = tracked.get(operand.value().index()) {
-                if tracked.regs == 0 {
+        let locations = &mut self.locations[first..][..list.len()];
+        // The definition mostly comes first, and then takes no turn of the loop.
+        let (start, mut ending) = (usize::from(list.first()?.is_def()), 0);
+        for position in start..list.len() {
+            let operand = &list[position];
+            if let Some(tracked) = tracked.get(operand.value().index()) {
+                if tracked.regs != 0 {
+                    let reg = AllocReg::first(tracked.class, tracked.regs);
+                    locations[position] = Location::Reg(regs.physical(reg));
+                    ending |= u64::from(tracked.until <= inst_end) << position;
+                } else if !operand.is_def() {
                     return None;
                 }
-                *location =
-                    Location::Reg(regs.physical(AllocReg::first(tracked.class, tracked.regs)));
-                reading.ending |= if tracked.until <= inst_end { bit } else { 0 };
             } else if let Constraint::NonAllocatable(physical) = operand.constraint() {
-                *location = Location::Reg(physical);
+                locations[position] = Location::Reg(physical);
             }
-            bit <<= 1;
         }
-        Some(reading)
+        Some(ending)
     }
 
     /// Brings every use into a register, if that takes no eviction and none could stay in its slot.

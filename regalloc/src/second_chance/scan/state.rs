@@ -39,13 +39,13 @@ pub(super) struct Tracked {
 
 impl Tracked {
     #[inline]
-    pub(super) fn new(value: &Value, ranges: &[Range]) -> Self {
+    pub(super) fn new(value: &Value, leader: VReg, ranges: &[Range]) -> Self {
         let next_range = value.entries.0 + 1;
         Self {
             regs: 0,
             until: value.range.end,
             next_use: value.first_use,
-            leader: value.leader,
+            leader,
             next_range,
             resumes: ranges[next_range as usize].start,
             pinned_until: 0,
@@ -66,6 +66,20 @@ impl Tracked {
             self.resumes = ranges[self.next_range as usize].start;
         }
         self.until > now
+    }
+
+    /// Notes where it is, if it is live and has no copies.
+    #[inline(always)]
+    pub(super) fn locate(&self, stored: &RegSet, place: &mut Place) {
+        let reg = AllocReg::first(self.class, self.regs | 1 << 63);
+        place.reg = (self.regs != 0).then_some(reg);
+        place.is_stored = self.regs & !stored[self.class] == 0;
+    }
+
+    /// Whether its lifetime is over at `position`, for good.
+    #[inline]
+    pub(super) fn has_ended(&self, position: Position) -> bool {
+        (self.until <= position) & (self.resumes == Position::MAX)
     }
 
     #[inline]
@@ -109,14 +123,6 @@ impl Scan<'_> {
     #[inline]
     pub(super) fn is_stored(&self, tracked: &Tracked) -> bool {
         self.stored[tracked.class] & tracked.regs != 0
-    }
-
-    /// Where a live value is, if it has no copies.
-    #[inline(always)]
-    pub(super) fn place(&self, value: VReg) -> Place {
-        let Tracked { regs, class, .. } = self.tracked[value.index()];
-        let reg = AllocReg::first(class, regs | 1 << 63);
-        Place { reg: (regs != 0).then_some(reg), is_stored: regs & !self.stored[class] == 0 }
     }
 
     /// Notes that a free register now holds the value.
@@ -218,11 +224,6 @@ impl Scan<'_> {
         }
     }
 
-    #[inline]
-    pub(super) fn take_snapshot(&mut self) -> u32 {
-        self.output.snapshots.take(self.holders, &self.held, &self.stored)
-    }
-
     /// Starts a block with what its only predecessor left, less the values that are dead here.
     #[inline]
     pub(super) fn inherit(&mut self, source: Block) {
@@ -237,14 +238,14 @@ impl Scan<'_> {
             });
         }
         self.release_all();
-        for index in 0..self.output.snapshots.exit(source).len() {
+        for index in 0..self.output.snapshots.width() {
             self.restore(source, index, ChunkMask::MAX, ChunkMask::MAX);
         }
     }
 
     /// Fills the empty registers of a chunk with the live values that `source` left in some of
     /// them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn restore(
         &mut self,
         source: Block,
@@ -252,8 +253,11 @@ impl Scan<'_> {
         regs: ChunkMask,
         stored: ChunkMask,
     ) {
+        let chunk = self.output.snapshots.exit_chunk(source, index);
+        if chunk.held & regs == 0 {
+            return;
+        }
         let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
-        let chunk = &self.output.snapshots.exit(source)[index];
         let (class, rank, mut live) = (chunk.first.class(), chunk.first.rank(), 0);
         for at in set_bits((chunk.held & regs).into()) {
             let (tracked, bit) =

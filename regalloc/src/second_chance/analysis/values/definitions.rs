@@ -18,14 +18,13 @@ impl Values {
         let (uses, mut is_in_order) = (self.uses.as_slice(), true);
         let mut far_reaching = self.far_reaching.refill(self.chains.len(), VReg::NONE);
         let describe = |(index, (&chain, &info)): (usize, (&Chain, &ValueInfo))| {
-            let name = VReg(index as u32);
-            let mut value = Value::without_definition(name, info, chain);
+            let mut value = Value::without_definition(info, chain);
             let Some(head) = uses.get(chain.head as usize).filter(|_| !info.is_constant) else {
                 return value;
             };
             let block = flow.block(head.block);
             value.define(head, chain.head >= first_param, block);
-            far_reaching.push_if(chain.end > early(block.chain_end), name);
+            far_reaching.push_if(chain.end > early(block.chain_end), VReg(index as u32));
 
             let operand = function.operands.get(chain.head as usize);
             let is_definition = operand.map_or(value.is_param, |operand| operand.is_def());
@@ -42,7 +41,7 @@ impl Values {
 impl Value {
     /// A constant, or a value that never occurs. Its whole list is uses.
     #[inline(always)]
-    fn without_definition(name: VReg, info: ValueInfo, chain: Chain) -> Self {
+    fn without_definition(info: ValueInfo, chain: Chain) -> Self {
         Self {
             class: info.class,
             is_constant: info.is_constant,
@@ -55,8 +54,6 @@ impl Value {
             copy_hint: VReg::NONE,
             has_no_preference: true,
             entries: (0, 0),
-            leader: name,
-            bundle: NONE,
         }
     }
 

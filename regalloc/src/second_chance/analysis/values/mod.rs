@@ -48,10 +48,6 @@ pub(crate) struct Value {
 
     /// Set by `lifetimes`: the entries of an exact lifetime among its ranges.
     pub(crate) entries: (u32, u32),
-    /// Set by [`bundles`](super::bundles): the value that stands for its bundle.
-    pub(crate) leader: VReg,
-    /// Set by `bundles`: for the leader of several values, the bundle's number; otherwise `NONE`.
-    pub(crate) bundle: u32,
 }
 
 /// One occurrence of a value. Definitions are recorded in the same form as uses.
