@@ -16,7 +16,7 @@ pub(crate) type Mask = u64;
 
 /// An allocatable register: its class, and its rank in the allocation order. A [`Reg`] names the
 /// same register by the client's number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct AllocReg(u8);
 
 impl AllocReg {
@@ -174,6 +174,8 @@ pub(crate) struct RegTables {
     /// Differs between any two register files that are not clones, and is never 0.
     pub(crate) identity: u64,
     pub(crate) all: RegSet,
+    /// How many registers each class has.
+    pub(crate) counts: PerClass<i32>,
     /// The registers whose first use costs a save.
     pub(crate) callee_saved: RegSet,
     pub(crate) slot_bytes: PerClass<u32>,
@@ -201,6 +203,7 @@ impl RegTables {
         let mut regs = Self {
             identity: CREATED.fetch_add(1, Ordering::Relaxed),
             all: RegSet::default(),
+            counts: PerClass::default(),
             callee_saved: RegSet::default(),
             slot_bytes: PerClass::default(),
             easy_operands: u32::MAX,
@@ -226,6 +229,7 @@ impl RegTables {
         assert!(usize::from(info.bank) < MAX_CLASSES, "a bank is numbered from 0 to 3");
         assert!(info.slot_bytes.is_power_of_two(), "a slot's size is a power of two");
         self.banks[class] = info.bank;
+        self.counts[class] = info.registers.len() as i32;
         self.slot_bytes[class] = info.slot_bytes;
         for &(number, units) in &info.registers {
             let physical = Reg::new(class, number);

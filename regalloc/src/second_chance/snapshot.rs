@@ -3,7 +3,7 @@
 //! A snapshot is a few chunks of 16 registers, the same ones throughout a function. So taking one
 //! is a plain copy, and two are compared a chunk at a time, with no branch per register.
 
-use crate::function::{Block, Function};
+use crate::function::{Block, Edge, Function};
 use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, CLASSES, Mask, RegSet, RegTables, set_bits};
 use crate::table::grow;
@@ -101,6 +101,9 @@ pub(crate) struct Snapshots {
     pub(crate) entries: Vec<u32>,
     /// By block, the first chunk after its terminator, unless it only falls into the next.
     pub(crate) exits: Vec<u32>,
+    /// By edge and chunk: the registers at the source whose values are live at the target, and
+    /// about which the edges disagree. Only for edges forward to a merge that has such registers.
+    disputed: Vec<ChunkMask>,
 }
 
 impl Snapshots {
@@ -113,6 +116,7 @@ impl Snapshots {
             let ranks = (0..regs.all[class].trailing_ones() as usize).step_by(CHUNK_REGS);
             ranks.for_each(|rank| self.layout.push(AllocReg::first(class, 1 << rank)));
         }
+        grow(&mut self.disputed, function.edge_count() as usize * self.layout.len(), 0);
     }
 
     #[inline]
@@ -136,6 +140,16 @@ impl Snapshots {
     #[inline(always)]
     pub(crate) fn exit_chunk(&self, block: Block, index: usize) -> &Chunk {
         &self.chunks[self.exits[block as usize] as usize + index]
+    }
+
+    #[inline(always)]
+    pub(crate) fn disputed(&self, edge: Edge, index: usize) -> ChunkMask {
+        self.disputed[edge as usize * self.layout.len() + index]
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_disputed(&mut self, edge: Edge, index: usize, regs: ChunkMask) {
+        self.disputed[edge as usize * self.layout.len() + index] = regs;
     }
 
     #[inline(always)]

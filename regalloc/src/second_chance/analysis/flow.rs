@@ -157,11 +157,11 @@ impl Flow {
         self.back_edges.clear();
         let (blocks, incoming) = (&mut self.blocks[..], &mut self.incoming[..]);
         for source in 0..blocks.len() as Block {
-            if source != 0 && blocks[source as usize].incoming_count == 0 {
+            let facts = &blocks[source as usize];
+            if facts.incoming_count == 0 && source != 0 {
                 return Err(Error::unreached(source));
             }
-            for edge in blocks[source as usize].edges() {
-                let target = function.edge_target(edge);
+            for (edge, target) in (facts.first_edge..).zip(function.edge_targets(facts.edges())) {
                 let facts = &mut blocks[target as usize];
                 incoming[(facts.first_incoming + facts.incoming_count) as usize] =
                     Incoming { edge, source };
@@ -215,21 +215,18 @@ impl Flow {
     fn share_among_edges(&mut self, function: &Function, block: Block, depth: u32, entries: f32) {
         let (blocks, loops) = (&mut self.blocks[..], &self.loops);
         let (frequency, edges) = (blocks[block as usize].frequency, blocks[block as usize].edges());
+        let shares = &mut self.edge_frequencies[edges.start as usize..edges.end as usize];
         let mut total = 0.0;
-        for edge in edges.clone() {
-            let target = function.edge_target(edge);
-            let mut odds = blocks[target as usize].odds;
+        for (share, target) in shares.iter_mut().zip(function.edge_targets(edges.clone())) {
+            *share = blocks[target as usize].odds;
             // For now, the sign marks the exits.
             if depth > 0 && loops.depth_on_arrival(block, target) < depth {
-                odds /= -TRIPS;
+                *share /= -TRIPS;
             }
-            self.edge_frequencies[edge as usize] = odds;
-            total += odds.abs();
+            total += share.abs();
         }
-        for edge in edges {
-            let target = function.edge_target(edge);
-            let (share, facts) =
-                (&mut self.edge_frequencies[edge as usize], &mut blocks[target as usize]);
+        for (share, target) in shares.iter_mut().zip(function.edge_targets(edges)) {
+            let facts = &mut blocks[target as usize];
             *share *= frequency / total;
             if *share < 0.0 {
                 let least = if facts.odds > COLD_ODDS { entries * LEAST_EXIT } else { 0.0 };

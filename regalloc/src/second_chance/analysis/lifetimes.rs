@@ -42,7 +42,7 @@ pub(crate) struct Lifetimes {
     cycles: Vec<(Block, Block)>,
     /// How many of the function's back edges `cycles` takes in.
     back_edges_passed: usize,
-    /// The far-reaching values. If they make several groups, they are in the order of their blocks.
+    /// The far-reaching values. They are in the order of their blocks, unless one group does.
     order: Vec<VReg>,
     /// By block, for sorting.
     places: Vec<u32>,
@@ -100,7 +100,7 @@ impl Lifetimes {
     fn sort_by_block(&mut self, flow: &Flow, values: &Values) {
         self.order.clear();
         self.order.extend_from_slice(&values.far_reaching);
-        if self.order.len() <= GROUP {
+        if self.order.len() <= GROUP && self.liveness.budget > 0 {
             return;
         }
         refill(&mut self.places, flow.blocks().len(), 0);

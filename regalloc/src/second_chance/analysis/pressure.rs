@@ -21,7 +21,7 @@ pub(crate) struct BlockPressure {
 pub(crate) struct Pressure {
     blocks: Vec<BlockPressure>,
     /// For each instruction, how many more values are live before it than before the last.
-    changes: Vec<PerClass<f32>>,
+    changes: Vec<PerClass<i32>>,
 }
 
 #[inline(always)]
@@ -50,26 +50,25 @@ impl Pressure {
         }
         refill(&mut self.changes, function.inst_count() as usize + 1, PerClass::default());
         let changes = self.changes.as_mut_slice();
-        let mut count = |class: Class, range: Range, weight: f32| {
+        let mut count = |class: Class, range: Range, weight: i32| {
             changes[range.insts().start][class] += weight;
             changes[range.insts().end][class] -= weight;
         };
         for value in &values.list {
-            count(value.class, value.range, f32::from(value.block != NONE));
+            count(value.class, value.range, i32::from(value.block != NONE));
         }
         for value in values.far_reaching.iter().map(|&value| &values[value]) {
-            lifetimes.of(value)[1..].iter().for_each(|&range| count(value.class, range, 1.0));
+            lifetimes.of(value)[1..].iter().for_each(|&range| count(value.class, range, 1));
         }
-        let mut live = [0.0; 4];
-        self.blocks.extend((0..function.block_count()).map(|block| {
-            let facts = flow.block(block);
-            let changes = &self.changes[facts.start as usize..facts.end as usize];
-            let at_entry = PerClass(std::array::from_fn(|class| live[class] + changes[0].0[class]));
-            let mut peak = at_entry;
-            for change in changes {
-                live = std::array::from_fn(|class| live[class] + change.0[class]);
-                peak = higher(peak, PerClass(live));
-            }
+        let mut live = [0; 4];
+        let mut advance = |change: &PerClass<i32>| {
+            live = std::array::from_fn(|class| live[class] + change.0[class]);
+            PerClass(live.map(|count| count as f32))
+        };
+        self.blocks.extend(flow.blocks().iter().map(|block| {
+            let changes = &changes[block.start as usize..block.end as usize];
+            let at_entry = advance(&changes[0]);
+            let peak = changes[1..].iter().map(&mut advance).fold(at_entry, higher);
             BlockPressure { at_entry, peak, loop_peak: peak }
         }));
         for block in (0..function.block_count()).rev() {

@@ -4,10 +4,10 @@ use crate::function::{Block, Edge, Function};
 use crate::operand::VReg;
 use crate::reg_tables::{AllocReg, RegSet};
 use crate::second_chance::analysis::flow::Incoming;
-use crate::second_chance::analysis::values::Affinity;
+use crate::second_chance::analysis::values::{Affinity, Value};
 use crate::second_chance::analysis::{Facts, Position, early};
 use crate::second_chance::output::{Merge, Place, ScanOutput};
-use crate::second_chance::snapshot::{Chunk, Resident, find, part};
+use crate::second_chance::snapshot::{Chunk, Resident, Snapshots, find, part};
 
 /// One end of a transfer.
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +77,7 @@ impl Edges {
                 (comparison.edge, comparison.source) = (edge, source);
                 if !is_agreed {
                     comparison.exit = output.snapshots.exit(source);
-                    comparison.compare_regs(&param_regs);
+                    comparison.compare_regs(&output.snapshots, &param_regs);
                 }
                 if arrivals.is_empty() {
                     continue;
@@ -85,7 +85,8 @@ impl Edges {
                 let entries = function.argument_range(edge);
                 let places = output.arguments[entries.clone()].iter().zip(arrivals);
                 for (index, (left, arrival)) in entries.zip(places) {
-                    if arrival.is_stored | (arrival.reg != left.reg) {
+                    let needs_move = arrival.reg.is_some() & (arrival.reg != left.reg);
+                    if needs_move | arrival.is_stored & !(left.is_stored & left.shares_slot) {
                         comparison.pass(&facts.values.affinities[index], left, arrival);
                     }
                 }
@@ -111,8 +112,8 @@ impl Edges {
 impl Comparison<'_> {
     /// Sees to every value but the target's parameters.
     #[inline(always)]
-    fn compare_regs(&mut self, param_regs: &RegSet) {
-        for (exit, entry) in self.exit.iter().zip(self.entry) {
+    fn compare_regs(&mut self, snapshots: &Snapshots, param_regs: &RegSet) {
+        for (index, (exit, entry)) in self.exit.iter().zip(self.entry).enumerate() {
             if exit.held | entry.held == 0 {
                 continue;
             }
@@ -121,7 +122,11 @@ impl Comparison<'_> {
             for missing in entry.residents(wanted & !staying) {
                 self.transfer(missing.value, TransferEnd::Reg(missing.reg));
             }
-            for left in exit.residents(exit.held & !exit.stored & (!staying | entry.stored)) {
+            let mut leaving = exit.held & !exit.stored & (!staying | entry.stored);
+            if self.source < self.target {
+                leaving &= snapshots.disputed(self.edge, index);
+            }
+            for left in exit.residents(leaving) {
                 self.store_if_needed(left);
             }
         }
@@ -129,20 +134,15 @@ impl Comparison<'_> {
 
     /// Stores a value that does not simply stay where it is, if the target counts on its slot.
     #[inline(always)]
-    fn store_if_needed(&mut self, left: Resident) {
-        let value = &self.facts.values[left.value];
+    fn store_if_needed(&mut self, Resident { value, reg, .. }: Resident) {
         // A parameter of the target is live there, but with another value.
-        if value.is_global
-            && value.block != self.target
-            && self.facts.lifetimes.is_live(value, self.start)
-            && find(self.entry, left.value).is_none_or(|kept| kept.is_stored)
+        let outlives = |value: &Value| {
+            value.block != self.target && self.facts.lifetimes.is_live(value, self.start)
+        };
+        if (self.source < self.target || outlives(&self.facts.values[value]))
+            && find(self.entry, value).is_none_or(|kept| kept.is_stored)
         {
-            self.push(
-                left.value,
-                TransferEnd::Reg(left.reg),
-                TransferEnd::Memory(left.value),
-                true,
-            );
+            self.push(value, TransferEnd::Reg(reg), TransferEnd::Memory(value), true);
         }
     }
 

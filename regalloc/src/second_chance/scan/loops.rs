@@ -135,14 +135,14 @@ impl Scan<'_> {
         let room = |peak: PerClass<f32>| {
             PerClass(CLASSES.map(|class| {
                 let peak = (peak[class] as i32).max((mean[class] / total + 0.9) as i32);
-                self.regs.all[class].count_ones() as i32 - (peak - at_header[class] as i32)
+                self.regs.counts[class] - (peak - at_header[class] as i32)
             }))
         };
         let calls = self.facts.calls.within(span);
         Demand { span, calls, hot_room: room(hot), full_room: room(all) }
     }
 
-    /// Sums the uses in the loop's parts, by bundle.
+    /// Sums the uses in the loop's parts, by bundle. A definition, having no frequency, adds nothing.
     #[inline(never)]
     fn weigh_uses(&mut self) {
         let (function, values, nest) = (self.function, &self.facts.values, &mut *self.nest);
@@ -153,11 +153,9 @@ impl Scan<'_> {
         let mut weigh = |used: VReg, leader: VReg, frequency: f32| {
             let before = weights[leader.index()];
             weights[leader.index()] += frequency;
-            weighed.push_if((before.to_bits() == 0) & (frequency.to_bits() != 0), used);
+            weighed.push_if((before == 0.0) & (frequency != 0.0), used);
         };
         for (part, factor) in nest.parts.iter().filter(|(part, _)| !part.is_empty()) {
-            // What does not count adds nothing, which spares a branch that is hard to guess.
-            let factors = [0.0, *factor];
             let (start, end) = (function.block_start(part.start), function.block_start(part.end));
             let entries =
                 function.operand_range(start.inst).start..function.operand_range(end.inst - 1).end;
@@ -169,7 +167,7 @@ impl Scan<'_> {
                 if let Some(&leader) = leaders.get(used.index())
                     && !(is_fixed && function.is_constant(used))
                 {
-                    weigh(used, leader, usage.frequency * factors[usize::from(!operand.is_def())]);
+                    weigh(used, leader, usage.frequency * factor);
                 }
             }
             for copy in &values.affinities[start.argument as usize..end.argument as usize] {
@@ -215,7 +213,7 @@ impl Scan<'_> {
         let mut unassigned = smallvec::SmallVec::<[&Candidate; 32]>::new();
         for candidate in used {
             let class = self.class(candidate.value);
-            let count = self.regs.all[class].count_ones() as i32;
+            let count = self.regs.counts[class];
             // What stays in memory needs a register to be loaded into.
             let room = demand.hot_room[class] - i32::from(wanted[class] > demand.hot_room[class]);
             let is_hot_param = candidate.is_param && candidate.weight >= self.frequency;

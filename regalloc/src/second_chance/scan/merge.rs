@@ -3,9 +3,9 @@
 //! The edges seen so far are counted, each by its frequency, and the hottest has the first pick.
 
 use super::Scan;
-use crate::function::{Block, Edge};
+use crate::function::Edge;
 use crate::operand::VReg;
-use crate::reg_tables::AllocReg;
+use crate::reg_tables::{AllocReg, set_bits};
 use crate::second_chance::analysis::flow::{BlockFacts, Incoming};
 use crate::second_chance::output::Merge;
 use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask, Resident};
@@ -118,10 +118,11 @@ impl Scan<'_> {
         {
             edges = earlier;
         }
+        let is_reentered = flow.block(block).is_reentered(block);
         self.merge.candidates.clear();
         self.merge.candidates.extend(params.iter().map(|&param| Candidate::new(param, true)));
         let mut settled = [0; 256 / CHUNK_REGS];
-        let edges_differ = is_loop || self.keep_agreed(edges, &mut settled);
+        let edges_differ = is_loop || self.keep_agreed(edges, &mut settled) || is_reentered;
         if !edges_differ && params.is_empty() {
             return;
         }
@@ -134,13 +135,13 @@ impl Scan<'_> {
         self.merge.total = total;
         for turn in 0..edges.len() {
             let index = if turn == 0 { hottest } else { turn - usize::from(turn <= hottest) };
-            let Incoming { edge, source } = edges[index];
+            let edge = edges[index].edge;
             let frequency = flow.edge_frequency(edge);
             if !params.is_empty() {
                 self.count_arguments(edge, frequency);
             }
             if edges_differ {
-                self.count_residents(source, frequency, params.len(), &settled);
+                self.count_residents(edges[index], frequency, params.len(), &settled);
             }
         }
     }
@@ -181,22 +182,24 @@ impl Scan<'_> {
     }
 
     /// Counts what one edge's source has in registers, beyond the `settled` ones.
-    #[inline(never)]
+    #[inline(always)]
     fn count_residents(
         &mut self,
-        source: Block,
+        Incoming { edge, source }: Incoming,
         frequency: f32,
         params: usize,
         settled: &[ChunkMask],
     ) {
         let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
-        let (exit, candidates) = (self.output.snapshots.exit(source), &mut self.merge.candidates);
+        let (snapshots, candidates) = (&mut self.output.snapshots, &mut self.merge.candidates);
         let known = candidates.len();
-        for (chunk, settled) in exit.iter().zip(settled) {
-            for Resident { value, reg, is_stored } in chunk.residents(chunk.held & !settled) {
-                if !self.tracked[value.index()].is_live(now, ranges) {
-                    continue;
-                }
+        for (index, settled) in settled[..snapshots.width()].iter().enumerate() {
+            let (chunk, mut live) = (snapshots.exit_chunk(source, index), 0);
+            for at in set_bits((chunk.held & !settled).into()) {
+                let tracked = &mut self.tracked[chunk.resident(at).value.index()];
+                live |= ChunkMask::from(tracked.is_live(now, ranges)) << at;
+            }
+            for Resident { value, reg, is_stored } in chunk.residents(live) {
                 if let Some(other) = candidates[params..known].iter_mut().find(|c| c.value == value)
                 {
                     other.count(reg, is_stored, frequency);
@@ -206,6 +209,7 @@ impl Scan<'_> {
                     candidates.push(candidate);
                 }
             }
+            snapshots.set_disputed(edge, index, live);
         }
     }
 

@@ -15,7 +15,6 @@ mod merge;
 mod plain;
 mod state;
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::allocation::{Allocation, Location};
@@ -185,7 +184,7 @@ impl<'a> Scan<'a> {
         }
         let end = next.map_or(self.function.argument_count(), |next| next.first_argument as usize);
         if end > facts.first_argument as usize {
-            self.locate_arguments(facts, facts.first_argument as usize..end);
+            self.locate_arguments(facts.first_argument as usize..end);
         }
         let snapshots = &mut self.output.snapshots;
         snapshots.exits[self.block as usize] =
@@ -193,24 +192,14 @@ impl<'a> Scan<'a> {
     }
 
     /// Notes where the block's edges find their arguments.
-    #[inline(never)]
-    fn locate_arguments(&mut self, facts: &BlockFacts, entries: Range<usize>) {
-        let (tracked, leaders) = (&mut *self.tracked, self.facts.bundles.leaders.as_slice());
+    #[inline]
+    fn locate_arguments(&mut self, entries: Range<usize>) {
+        let (tracked, leaders) = (&*self.tracked, self.facts.bundles.leaders.as_slice());
         let copies = &self.facts.values.affinities[entries.clone()];
         for (copy, place) in copies.iter().zip(&mut self.output.arguments[entries]) {
             let argument = &tracked[copy.from.index()];
             argument.locate(&self.stored, place);
             place.shares_slot = argument.leader == leaders[copy.to.index()];
-        }
-        // Past a plain jump forward, the merge and resolution need not see those that have ended.
-        if facts.edges().len() == 1 && self.function.edge_target(facts.edges().start) > self.block {
-            for copy in copies {
-                let argument = &mut tracked[copy.from.index()];
-                let freed =
-                    select_unpredictable(argument.has_ended(early(facts.end)), argument.regs, 0);
-                argument.regs ^= freed;
-                self.held[argument.class] ^= freed;
-            }
         }
     }
 

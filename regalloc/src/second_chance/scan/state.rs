@@ -76,12 +76,6 @@ impl Tracked {
         place.is_stored = self.regs & !stored[self.class] == 0;
     }
 
-    /// Whether its lifetime is over at `position`, for good.
-    #[inline]
-    pub(super) fn has_ended(&self, position: Position) -> bool {
-        (self.until <= position) & (self.resumes == Position::MAX)
-    }
-
     #[inline]
     pub(super) fn has_copies(&self) -> bool {
         self.regs & self.regs.wrapping_sub(1) != 0

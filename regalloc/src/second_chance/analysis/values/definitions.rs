@@ -15,13 +15,15 @@ impl Values {
     #[inline(never)]
     pub(super) fn find_definitions(&mut self, function: &Function, flow: &Flow) -> bool {
         let first_param = (function.operand_count() + function.argument_count()) as u32;
-        let (uses, mut is_in_order) = (self.uses.as_slice(), true);
+        let (uses, mut is_in_order) = (self.uses.as_mut_slice(), true);
         let mut far_reaching = self.far_reaching.refill(self.chains.len(), VReg::NONE);
         let describe = |(index, (&chain, &info)): (usize, (&Chain, &ValueInfo))| {
             let mut value = Value::without_definition(info, chain);
-            let Some(head) = uses.get(chain.head as usize).filter(|_| !info.is_constant) else {
+            let Some(head) = uses.get_mut(chain.head as usize).filter(|_| !info.is_constant) else {
                 return value;
             };
+            head.frequency = 0.0;
+            let head = *head;
             let block = flow.block(head.block);
             value.define(head, chain.head >= first_param, block);
             far_reaching.push_if(chain.end > early(block.chain_end), VReg(index as u32));
@@ -46,7 +48,6 @@ impl Value {
             class: info.class,
             is_constant: info.is_constant,
             is_param: false,
-            is_global: info.is_constant,
             block: NONE,
             first_use: chain.head,
             range: Range { start: 0, end: chain.end },
@@ -59,11 +60,10 @@ impl Value {
 
     /// Takes the head of the list for the definition.
     #[inline(always)]
-    fn define(&mut self, head: &Use, is_param: bool, block: &BlockFacts) {
+    fn define(&mut self, head: Use, is_param: bool, block: &BlockFacts) {
         (self.block, self.first_use, self.is_param) = (head.block, head.next, is_param);
-        self.is_global = self.range.end > early(block.end);
+        self.has_no_preference = !is_param & (self.range.end <= early(block.end));
         // A value that is never used still takes a register for a moment.
         self.range = Range { start: head.end, end: self.range.end.max(head.end + 1) };
-        self.has_no_preference = !(is_param | self.is_global);
     }
 }

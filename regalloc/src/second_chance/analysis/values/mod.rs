@@ -29,8 +29,6 @@ pub(crate) struct Value {
     pub(crate) class: Class,
     pub(crate) is_constant: bool,
     pub(crate) is_param: bool,
-    /// It is a constant, or is used outside the block that defines it.
-    pub(crate) is_global: bool,
     /// The block that defines it, or [`NONE`](crate::table::NONE).
     pub(crate) block: Block,
     /// The index of its first use in [`Values::uses`], or `NONE`.
@@ -56,6 +54,7 @@ pub(crate) struct Use {
     /// Just past the position of the use. An edge's arguments are used at the end of its source.
     pub(crate) end: Position,
     pub(crate) block: Block,
+    /// Zero for a definition.
     pub(crate) frequency: f32,
     /// The index of the value's next use in linear order, or `NONE`.
     pub(crate) next: u32,
