@@ -1,7 +1,8 @@
 //! The instructions that destroy registers, and which of them count as calls.
 
 use crate::function::{Block, Function, Inst};
-use crate::reg_tables::{RegSet, RegTables};
+use crate::reg_set::RegSet;
+use crate::reg_tables::RegTables;
 use crate::registers::Units;
 
 /// How many distinct clobber sets are remembered, to spare translating them again.

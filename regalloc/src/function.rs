@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::operand::{Operand, VReg};
 use crate::pool::{Pool, Pooled};
-use crate::reg_tables::PerClass;
+use crate::reg_set::PerClass;
 use crate::registers::{Class, Units};
 use crate::summary::{OperandSummary, constraint_bits};
 

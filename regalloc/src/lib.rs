@@ -10,6 +10,7 @@ mod allocation;
 mod allocator;
 mod check;
 mod clobbers;
+mod cycles;
 mod dominators;
 mod error;
 mod facts;
@@ -20,6 +21,7 @@ mod moves;
 mod one_pass;
 mod operand;
 mod pool;
+mod reg_set;
 mod reg_tables;
 #[cfg(feature = "regalloc2")]
 pub mod regalloc2;

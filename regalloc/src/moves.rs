@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 
 use crate::allocation::Edit;
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, RegSet, RegTables, prefer};
+use crate::reg_set::{AllocReg, RegSet, prefer};
+use crate::reg_tables::RegTables;
 use crate::registers::Class;
 use crate::table::NONE;
 
@@ -253,7 +254,7 @@ impl Sequencer {
 
     /// A register that overlaps neither `kept` nor a source.
     fn scratch(&self, class: Class, kept: RegSet, regs: &RegTables) -> Option<AllocReg> {
-        let free = regs.all[class] & !regs.blocked(&kept.union(self.sources), class);
+        let free = regs.outside(&kept.union(self.sources), class);
         let needing_no_save = !regs.callee_saved[class] | self.written[class];
         (free != 0).then(|| AllocReg::first(class, prefer(free, needing_no_save)))
     }

@@ -6,7 +6,8 @@
 use crate::error::Error;
 use crate::function::{Function, Inst};
 use crate::operand::{Constraint, Operand, VReg};
-use crate::reg_tables::{AllocReg, Mask, RegSet, RegTables, prefer};
+use crate::reg_set::{AllocReg, Mask, RegSet, prefer};
+use crate::reg_tables::RegTables;
 use crate::registers::{Class, Reg};
 
 /// The most registers tried for one instruction.

@@ -9,7 +9,7 @@ use super::{Site, Subject};
 use crate::allocation::{Edit, Location};
 use crate::function::{Block, Edge, Inst};
 use crate::operand::VReg;
-use crate::reg_tables::set_bits;
+use crate::reg_set::set_bits;
 use crate::registers::{Class, MAX_CLASSES, Units};
 
 /// A program point, as the number of writes that come before it in the listing.

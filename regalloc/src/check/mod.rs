@@ -3,8 +3,8 @@
 //! [`constraints`] checks each instruction and edit on its own. [`trace`] then proves that every
 //! use finds its value on every path.
 
+mod barriers;
 mod constraints;
-mod cycles;
 mod history;
 #[cfg(test)]
 mod tests;

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use smallvec::SmallVec;
 
-use super::cycles::Cycles;
+use super::barriers::Barriers;
 use super::history::{Contents, History, Origin, Read};
 use super::{CheckError, Site, Subject};
 use crate::allocation::Location;
@@ -43,7 +43,7 @@ struct Failure {
 pub(super) struct Tracer<'a> {
     subject: Subject<'a>,
     history: &'a History<'a>,
-    cycles: Cycles,
+    barriers: Barriers,
     ancestors: Ancestors,
     incoming: Vec<SmallVec<[(Edge, Block); 2]>>,
     /// By value, its index in `params`. Entry 0 stands for every other value.
@@ -84,7 +84,7 @@ impl<'a> Tracer<'a> {
         Self {
             subject,
             history,
-            cycles: Cycles::new(blocks, &subject.dominators.back_edges),
+            barriers: Barriers::new(blocks, &subject.dominators.back_edges),
             ancestors: subject.dominators.ancestors(),
             incoming,
             param_entries,
@@ -207,7 +207,7 @@ impl<'a> Tracer<'a> {
             limit = limit.max(write.block + u32::from(matches!(write.site, Site::Edge(_))));
         }
         if let Some(write) = after {
-            limit = limit.max(self.cycles.barrier(block, write.block));
+            limit = limit.max(self.barriers.barrier(block, write.block));
         }
         Some(self.ancestors.highest_from(block, limit)).filter(|&dominator| dominator != block)
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::reg_tables::{regs_in, set_bits};
+use crate::reg_set::{regs_in, set_bits};
 use crate::registers::{ClassInfo, Reg, Units};
 
 /// The cells of a place: units of the bank, or bytes of the spill area, with one byte per unit.

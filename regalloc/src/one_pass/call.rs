@@ -3,7 +3,7 @@
 use super::Walk;
 use crate::allocation::Location;
 use crate::operand::{Constraint, Operand};
-use crate::reg_tables::RegSet;
+use crate::reg_set::RegSet;
 
 impl Walk<'_> {
     /// Changes no assignment, and returns `None`, if two uses overlap.

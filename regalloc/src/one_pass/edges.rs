@@ -10,7 +10,8 @@ use crate::error::Error;
 use crate::function::{Edge, Function};
 use crate::moves::{Endpoint, Move};
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, RegSet, RegTables, prefer};
+use crate::reg_set::{AllocReg, RegSet, prefer};
+use crate::reg_tables::RegTables;
 use crate::table::NONE;
 
 #[derive(Clone, Copy, Debug)]

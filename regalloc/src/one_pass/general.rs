@@ -7,7 +7,7 @@ use super::Walk;
 use crate::allocation::Location;
 use crate::error::Error;
 use crate::operand::{Constraint, Operand, VReg};
-use crate::reg_tables::{AllocReg, Mask, RegSet, prefer};
+use crate::reg_set::{AllocReg, Mask, RegSet, prefer};
 use crate::search::search;
 use crate::summary::{OperandSummary, constraint_bits};
 

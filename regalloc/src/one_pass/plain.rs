@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::Walk;
 use crate::allocation::Location;
 use crate::operand::{Constraint, VReg};
-use crate::reg_tables::AllocReg;
+use crate::reg_set::AllocReg;
 use crate::registers::Class;
 use crate::summary::OperandSummary;
 

@@ -8,9 +8,10 @@
 
 use std::collections::VecDeque;
 
+use crate::cycles::Cycles;
 use crate::function::Inst;
 use crate::operand::VReg;
-use crate::reg_tables::PerClass;
+use crate::reg_set::PerClass;
 use crate::registers::Class;
 use crate::table::{NONE, refill};
 
@@ -32,8 +33,8 @@ pub(super) struct Slots {
     /// Slots with their `taken`, oldest first. An entry is void once the slot has been handed out
     /// again.
     queues: PerClass<VecDeque<(u32, Inst)>>,
-    /// Disjoint stretches of instructions that a jump backward can repeat, in descending order.
-    cycles: Vec<(Inst, Inst)>,
+    /// Those whose start the walk has passed.
+    pub(super) cycles: Cycles,
     reuses: bool,
 }
 
@@ -44,14 +45,6 @@ impl Slots {
         refill(&mut self.chosen, values, NONE);
         self.queues.0.iter_mut().for_each(VecDeque::clear);
         self.cycles.clear();
-    }
-
-    /// Notes a cycle once the walk has passed its start. `end` lies just beyond it.
-    pub(super) fn add_cycle(&mut self, start: Inst, mut end: Inst) {
-        while let Some((_, inner_end)) = self.cycles.pop_if(|inner| inner.0 < end) {
-            end = end.max(inner_end);
-        }
-        self.cycles.push((start, end));
     }
 
     /// Asks for the slot of `param` on behalf of a value that is yet to get one.
@@ -71,12 +64,9 @@ impl Slots {
         value: VReg,
         (class, bytes): (Class, u32),
         start: Inst,
-        mut last: Inst,
+        last: Inst,
     ) -> u32 {
-        if self.cycles.last().is_some_and(|nearest| nearest.0 <= last) {
-            let around = self.cycles.partition_point(|cycle| cycle.0 > last);
-            last = last.max(self.cycles[around].1 - 1);
-        }
+        let last = self.cycles.last_around(last).unwrap_or(last);
         let used = self
             .reuses
             .then(|| self.take_hinted(value, class, last).or_else(|| self.oldest(class, last)));

@@ -4,7 +4,7 @@
 use super::snapshot::Snapshots;
 use crate::function::{Block, Function, Inst};
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, RegSet};
+use crate::reg_set::{AllocReg, RegSet};
 use crate::table::grow;
 
 /// One step before an instruction.

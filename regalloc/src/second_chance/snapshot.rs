@@ -5,7 +5,8 @@
 
 use crate::function::{Block, Edge, Function};
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, CLASSES, Mask, RegSet, RegTables, set_bits};
+use crate::reg_set::{AllocReg, CLASSES, Mask, RegSet, set_bits};
+use crate::reg_tables::RegTables;
 use crate::table::grow;
 
 pub(crate) const CHUNK_REGS: usize = 16;

@@ -9,6 +9,7 @@ use super::flow::Flow;
 use super::liveness::{GROUP, Liveness};
 use super::values::{Value, Values};
 use super::{Position, early};
+use crate::cycles::Cycles;
 use crate::error::Error;
 use crate::function::{Block, Function};
 use crate::operand::VReg;
@@ -38,8 +39,7 @@ pub(crate) struct Lifetimes {
     /// Those that were solved for. [`NEVER`] stands twice at the start, and once after each value's.
     pub(crate) ranges: Vec<Range>,
     liveness: Liveness,
-    /// Disjoint stretches of blocks that a jump backward can repeat, in descending order.
-    cycles: Vec<(Block, Block)>,
+    cycles: Cycles,
     /// How many of the function's back edges `cycles` takes in.
     back_edges_passed: usize,
     /// The far-reaching values. They are in the order of their blocks, unless one group does.
@@ -138,18 +138,12 @@ impl Lifetimes {
         while let Some(&(header, latch)) = flow.back_edges.get(self.back_edges_passed)
             && header > block
         {
-            let mut last = latch;
-            while let Some((_, inner_last)) = self.cycles.pop_if(|inner| inner.0 <= last) {
-                last = last.max(inner_last);
-            }
-            self.cycles.push((header, last));
+            self.cycles.add(header, latch);
             self.back_edges_passed += 1;
         }
         let used_in = flow.blocks().partition_point(|block| early(block.end) < end) as Block;
-        match self.cycles.get(self.cycles.partition_point(|cycle| cycle.0 > used_in)) {
-            Some(&(_, last)) if last >= used_in => (last, early(flow.block(last).end)),
-            _ => (used_in, end),
-        }
+        let last = self.cycles.last_around(used_in);
+        last.map_or((used_in, end), |last| (last, early(flow.block(last).end)))
     }
 
     /// Sorts the ranges found by value.

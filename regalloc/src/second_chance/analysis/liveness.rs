@@ -6,7 +6,7 @@ use super::values::Values;
 use super::{Position, early};
 use crate::function::Block;
 use crate::operand::VReg;
-use crate::reg_tables::set_bits;
+use crate::reg_set::set_bits;
 use crate::table::{grow, refill};
 
 /// The most values in a group.

@@ -4,7 +4,7 @@ use super::flow::Flow;
 use super::lifetimes::{Lifetimes, Range};
 use super::values::Values;
 use crate::function::{Block, Function};
-use crate::reg_tables::PerClass;
+use crate::reg_set::PerClass;
 use crate::registers::Class;
 use crate::table::{NONE, refill};
 

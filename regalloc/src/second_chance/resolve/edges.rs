@@ -2,7 +2,7 @@
 
 use crate::function::{Block, Edge, Function};
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, RegSet};
+use crate::reg_set::{AllocReg, RegSet};
 use crate::second_chance::analysis::flow::Incoming;
 use crate::second_chance::analysis::values::{Affinity, Value};
 use crate::second_chance::analysis::{Facts, Position, early};

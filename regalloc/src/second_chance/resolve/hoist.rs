@@ -4,7 +4,8 @@
 
 use crate::allocation::{Allocation, Edit, Location};
 use crate::function::{Block, Edge, Function};
-use crate::reg_tables::{RegSet, RegTables};
+use crate::reg_set::RegSet;
+use crate::reg_tables::RegTables;
 use crate::second_chance::analysis::{Facts, early};
 use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::{find, part};

@@ -52,7 +52,6 @@ impl Resolver {
         out: &mut Allocation,
     ) {
         self.edges.compute(function, facts, output);
-
         self.slots.assign(&output.spilled, regs, facts, options.coalesce_slots);
         self.place_stores(function, regs, facts, output, out);
         for &(index, value) in &output.slot_operands {

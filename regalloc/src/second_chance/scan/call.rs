@@ -8,7 +8,7 @@ use super::instruction::Operands;
 use super::{Locks, Scan};
 use crate::allocation::Location;
 use crate::operand::Constraint;
-use crate::reg_tables::{AllocReg, RegSet, set_bits};
+use crate::reg_set::{AllocReg, RegSet, set_bits};
 use crate::second_chance::output::Step;
 
 /// What an instruction's operands ask for.

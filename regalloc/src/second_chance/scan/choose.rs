@@ -3,7 +3,7 @@
 
 use super::Scan;
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, Mask, RegSet, prefer, regs_in};
+use crate::reg_set::{AllocReg, Mask, RegSet, prefer, regs_in};
 use crate::registers::Class;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::values::Use;
@@ -219,7 +219,7 @@ impl<'a> Scan<'a> {
     pub(super) fn move_target(&mut self, value: VReg) -> Option<AllocReg> {
         let tracked = self.tracked[value.index()];
         let class = tracked.class;
-        let free = self.free(class) & self.outside(&self.locks.early, class);
+        let free = self.free(class) & self.regs.outside(&self.locks.early, class);
         if free == 0 {
             return None;
         }

@@ -3,7 +3,7 @@
 use super::Scan;
 use super::instruction::Operands;
 use crate::operand::{Constraint, Operand, VReg};
-use crate::reg_tables::{AllocReg, RegSet};
+use crate::reg_set::{AllocReg, RegSet};
 use crate::summary::constraint_bits;
 
 /// A fixed use that waits for its register.

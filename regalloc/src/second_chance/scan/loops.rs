@@ -9,7 +9,7 @@ use super::choose::REMAT_COST;
 use super::merge::Candidate;
 use crate::function::Block;
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, CLASSES, Mask, PerClass, RegSet, prefer};
+use crate::reg_set::{AllocReg, CLASSES, Mask, PerClass, RegSet, prefer};
 use crate::second_chance::analysis::early;
 use crate::second_chance::analysis::flow::TRIPS;
 use crate::second_chance::analysis::lifetimes::Range;

@@ -5,7 +5,7 @@
 use super::Scan;
 use crate::function::Edge;
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, set_bits};
+use crate::reg_set::{AllocReg, set_bits};
 use crate::second_chance::analysis::flow::{BlockFacts, Incoming};
 use crate::second_chance::output::Merge;
 use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask, Resident};

@@ -8,12 +8,14 @@
 
 mod call;
 mod choose;
+mod defs;
 mod fixed;
 mod instruction;
 mod loops;
 mod merge;
 mod plain;
 mod state;
+mod uses;
 
 use std::ops::Range;
 
@@ -21,7 +23,8 @@ use crate::allocation::{Allocation, Location};
 use crate::error::Error;
 use crate::function::{Block, Function, Inst};
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, Mask, RegSet, RegTables};
+use crate::reg_set::{AllocReg, Mask, RegSet};
+use crate::reg_tables::RegTables;
 use crate::registers::Class;
 use crate::second_chance::analysis::flow::BlockFacts;
 use crate::second_chance::analysis::{Facts, Position, early};
@@ -206,7 +209,7 @@ impl<'a> Scan<'a> {
     /// The registers of a class that the instruction leaves alone at its late position.
     #[inline]
     fn unlocked_late(&self, class: Class) -> Mask {
-        self.outside(&self.locks.late, class) & !self.locks.destroyed[class]
+        self.regs.outside(&self.locks.late, class) & !self.locks.destroyed[class]
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use super::instruction::Operands;
 use super::{Locks, Scan};
 use crate::allocation::Location;
 use crate::operand::{Constraint, Operand, VReg};
-use crate::reg_tables::{AllocReg, Mask, set_bits};
+use crate::reg_set::{AllocReg, Mask, set_bits};
 use crate::registers::Class;
 use crate::second_chance::output::Step;
 use crate::summary::OperandSummary;

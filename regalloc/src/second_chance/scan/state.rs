@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use super::Scan;
 use crate::function::Block;
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, Mask, RegSet, set_bits};
+use crate::reg_set::{AllocReg, Mask, RegSet, set_bits};
 use crate::registers::Class;
 use crate::second_chance::analysis::Position;
 use crate::second_chance::analysis::lifetimes::Range;
@@ -104,13 +104,7 @@ impl Scan<'_> {
     /// The registers of a class that overlap no value.
     #[inline]
     pub(super) fn free(&self, class: Class) -> Mask {
-        self.outside(&self.held, class)
-    }
-
-    /// The registers of a class that overlap no register of `set`.
-    #[inline]
-    pub(super) fn outside(&self, set: &RegSet, class: Class) -> Mask {
-        self.regs.all[class] & !self.regs.blocked(set, class)
+        self.regs.outside(&self.held, class)
     }
 
     /// Whether dropping a value that is in a register loses nothing.

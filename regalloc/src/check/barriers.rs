@@ -4,14 +4,14 @@ use crate::function::Block;
 
 /// A cut is a place in the layout, just before or just after a block's start. A path that goes from
 /// after a cut to before it takes a back edge across the cut.
-pub(super) struct Cycles {
+pub(super) struct Barriers {
     /// For each block: the last target among the back edges across the cut after its start, or 0.
     after_start: Vec<Block>,
     /// A segment tree of minima, whose leaves say the same of the cut before each block.
     before_start: Vec<Block>,
 }
 
-impl Cycles {
+impl Barriers {
     /// Each back edge is given as its source and target, in ascending order of the sources.
     pub(super) fn new(block_count: usize, back_edges: &[(Block, Block)]) -> Self {
         let mut last_sources = vec![None; block_count];
