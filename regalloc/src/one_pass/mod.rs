@@ -72,7 +72,6 @@ pub(crate) struct OnePass {
     slots: Slots,
     sequencer: Sequencer,
     unfinished: Unfinished,
-    assignments: Option<[Assignment; 256]>,
 }
 
 /// What has to wait until every slot is known.
@@ -101,7 +100,7 @@ struct Walk<'a> {
     edits: &'a mut Vec<(Inst, Edit)>,
     /// The registers that are assigned.
     held: RegSet,
-    assignments: &'a mut [Assignment; 256],
+    assignments: [Assignment; 256],
     written: RegSet,
     inst: Inst,
     block_end: Inst,
@@ -129,9 +128,7 @@ impl OnePass {
             locations: &mut out.locations,
             edits: &mut out.edits,
             held: RegSet::default(),
-            assignments: self
-                .assignments
-                .get_or_insert([Assignment { value: VReg::NONE, used: 0 }; 256]),
+            assignments: [Assignment { value: VReg::NONE, used: 0 }; 256],
             written: RegSet::default(),
             inst: 0,
             block_end: 0,

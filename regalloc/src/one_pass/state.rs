@@ -60,7 +60,7 @@ impl Walk<'_> {
     #[inline(never)]
     pub(super) fn make_room(&mut self, class: Class) -> AllocReg {
         let (regs, held, assignments, values, inst) =
-            (self.regs, self.held, &*self.assignments, &*self.values, self.inst);
+            (self.regs, self.held, &self.assignments, &*self.values, self.inst);
         let cost = move |reg: &AllocReg| {
             let mut cost = 0;
             regs.overlaps(*reg).intersection(held).for_each(|held| {

@@ -5,7 +5,7 @@ use crate::operand::VReg;
 use crate::reg_set::{AllocReg, RegSet};
 use crate::second_chance::analysis::flow::Incoming;
 use crate::second_chance::analysis::values::{Affinity, Value};
-use crate::second_chance::analysis::{Facts, Position, early};
+use crate::second_chance::analysis::{Facts, early};
 use crate::second_chance::output::{Merge, Place, ScanOutput};
 use crate::second_chance::snapshot::{Chunk, Resident, Snapshots, find, part};
 
@@ -41,8 +41,6 @@ struct Comparison<'a> {
     edge: Edge,
     source: Block,
     target: Block,
-    start: Position,
-    exit: &'a [Chunk],
     entry: &'a [Chunk],
     transfers: &'a mut Vec<Transfer>,
 }
@@ -51,46 +49,8 @@ impl Edges {
     #[inline(never)]
     pub(super) fn compute(&mut self, function: &Function, facts: &Facts, output: &mut ScanOutput) {
         self.transfers.clear();
-        for &Merge { block: target, is_agreed } in &output.merges {
-            let (entry, start) =
-                (output.snapshots.entry(target), early(facts.flow.block(target).start));
-            let arrivals = &output.params[function.param_range(target)];
-            let mut param_regs = RegSet::default();
-            if !is_agreed {
-                arrivals
-                    .iter()
-                    .filter_map(|arrival| arrival.reg)
-                    .for_each(|reg| param_regs.insert(reg));
-            }
-            let transfers = &mut self.transfers;
-            let mut comparison = Comparison {
-                facts,
-                edge: 0,
-                source: 0,
-                target,
-                start,
-                exit: entry,
-                entry,
-                transfers,
-            };
-            for &Incoming { edge, source } in facts.flow.incoming(target) {
-                (comparison.edge, comparison.source) = (edge, source);
-                if !is_agreed {
-                    comparison.exit = output.snapshots.exit(source);
-                    comparison.compare_regs(&output.snapshots, &param_regs);
-                }
-                if arrivals.is_empty() {
-                    continue;
-                }
-                let entries = function.argument_range(edge);
-                let places = output.arguments[entries.clone()].iter().zip(arrivals);
-                for (index, (left, arrival)) in entries.zip(places) {
-                    let needs_move = arrival.reg.is_some() & (arrival.reg != left.reg);
-                    if needs_move | arrival.is_stored & !(left.is_stored & left.shares_slot) {
-                        comparison.pass(&facts.values.affinities[index], left, arrival);
-                    }
-                }
-            }
+        for &merge in &output.merges {
+            self.compare_edges(merge, function, facts, output);
         }
         for transfer in &self.transfers {
             match (transfer.from, transfer.to) {
@@ -107,20 +67,52 @@ impl Edges {
             }
         }
     }
+
+    #[inline(always)]
+    fn compare_edges(
+        &mut self,
+        merge: Merge,
+        function: &Function,
+        facts: &Facts,
+        output: &ScanOutput,
+    ) {
+        let (target, snapshots) = (merge.block, &output.snapshots);
+        let (entry, arrivals) =
+            (snapshots.entry(target), &output.params[function.param_range(target)]);
+        let mut param_regs = RegSet::default();
+        if !merge.is_agreed {
+            arrivals.iter().filter_map(|it| it.reg).for_each(|reg| param_regs.insert(reg));
+        }
+        for &Incoming { edge, source } in facts.flow.incoming(target) {
+            let transfers = &mut self.transfers;
+            let mut comparison = Comparison { facts, edge, source, target, entry, transfers };
+            if !merge.is_agreed {
+                comparison.compare_regs(snapshots, &param_regs);
+            }
+            if !arrivals.is_empty() {
+                let entries = function.argument_range(edge);
+                let places = output.arguments[entries.clone()].iter().zip(arrivals);
+                for (index, (left, arrival)) in entries.zip(places) {
+                    comparison.pass(index, left, arrival);
+                }
+            }
+        }
+    }
 }
 
 impl Comparison<'_> {
     /// Sees to every value but the target's parameters.
     #[inline(always)]
     fn compare_regs(&mut self, snapshots: &Snapshots, param_regs: &RegSet) {
-        for (index, (exit, entry)) in self.exit.iter().zip(self.entry).enumerate() {
+        let snapshot = snapshots.exit(self.source);
+        for (index, (exit, entry)) in snapshot.iter().zip(self.entry).enumerate() {
             if exit.held | entry.held == 0 {
                 continue;
             }
             let wanted = entry.held & !part(param_regs, entry.first);
             let staying = exit.matching(&entry.values) & wanted;
             for missing in entry.residents(wanted & !staying) {
-                self.transfer(missing.value, TransferEnd::Reg(missing.reg));
+                self.fetch(missing, snapshot);
             }
             let mut leaving = exit.held & !exit.stored & (!staying | entry.stored);
             if self.source < self.target {
@@ -135,9 +127,11 @@ impl Comparison<'_> {
     /// Stores a value that does not simply stay where it is, if the target counts on its slot.
     #[inline(always)]
     fn store_if_needed(&mut self, Resident { value, reg, .. }: Resident) {
-        // A parameter of the target is live there, but with another value.
+        // The scan has judged the edges that go forward. On the others, a parameter of the target
+        // is live there, but with another value.
         let outlives = |value: &Value| {
-            value.block != self.target && self.facts.lifetimes.is_live(value, self.start)
+            let start = early(self.facts.flow.block(self.target).start);
+            value.block != self.target && self.facts.lifetimes.is_live(value, start)
         };
         if (self.source < self.target || outlives(&self.facts.values[value]))
             && find(self.entry, value).is_none_or(|kept| kept.is_stored)
@@ -146,33 +140,31 @@ impl Comparison<'_> {
         }
     }
 
+    /// Brings the argument at `index` from where it was `left` to its parameter's place.
     #[inline(always)]
-    fn pass(
-        &mut self,
-        &Affinity { from: arg, to: param, .. }: &Affinity,
-        left: &Place,
-        arrival: &Place,
-    ) {
+    fn pass(&mut self, index: usize, left: &Place, arrival: &Place) {
+        let needs_move = arrival.reg.is_some() & (arrival.reg != left.reg);
+        let needs_store = arrival.is_stored & !(left.is_stored & left.shares_slot);
+        if !(needs_move | needs_store) {
+            return;
+        }
+        let Affinity { from: arg, to: param, .. } = self.facts.values.affinities[index];
         let from = left.reg.map_or(TransferEnd::Memory(arg), TransferEnd::Reg);
-        if arrival.reg != left.reg
-            && let Some(reg) = arrival.reg
-        {
+        if needs_move && let Some(reg) = arrival.reg {
             self.push(arg, from, TransferEnd::Reg(reg), false);
         }
-        if arrival.is_stored {
-            if !left.shares_slot {
-                self.push(arg, from, TransferEnd::Memory(param), false);
-            } else if !left.is_stored {
-                self.push(arg, from, TransferEnd::Memory(arg), true);
-            }
+        if needs_store {
+            let owner = if left.shares_slot { arg } else { param };
+            self.push(arg, from, TransferEnd::Memory(owner), left.shares_slot);
         }
     }
 
-    #[inline(never)]
-    fn transfer(&mut self, value: VReg, to: TransferEnd) {
-        let from = find(self.exit, value)
-            .map_or(TransferEnd::Memory(value), |left| TransferEnd::Reg(left.reg));
-        self.push(value, from, to, false);
+    /// Fills a register of the target from wherever the source's `exit` has its value.
+    #[inline(always)]
+    fn fetch(&mut self, Resident { value, reg, .. }: Resident, exit: &[Chunk]) {
+        let from =
+            find(exit, value).map_or(TransferEnd::Memory(value), |left| TransferEnd::Reg(left.reg));
+        self.push(value, from, TransferEnd::Reg(reg), false);
     }
 
     #[inline]

@@ -85,7 +85,7 @@ impl Scan<'_> {
             }
         }
         let snapshots = &mut self.output.snapshots;
-        snapshots.entries[block as usize] = snapshots.take(self.holders, &self.held, &self.stored);
+        snapshots.entries[block as usize] = snapshots.take(&self.holders, &self.held, &self.stored);
     }
 
     /// The first so many are parameters.
@@ -133,6 +133,7 @@ impl Scan<'_> {
             total += frequency;
         }
         self.merge.total = total;
+        // The hottest goes first, and then the others in order.
         for turn in 0..edges.len() {
             let index = if turn == 0 { hottest } else { turn - usize::from(turn <= hottest) };
             let edge = edges[index].edge;
@@ -181,7 +182,8 @@ impl Scan<'_> {
         }
     }
 
-    /// Counts what one edge's source has in registers, beyond the `settled` ones.
+    /// Counts the live values that one edge has in registers, beyond the `settled` ones, and notes
+    /// those registers as disputed.
     #[inline(always)]
     fn count_residents(
         &mut self,
@@ -190,7 +192,7 @@ impl Scan<'_> {
         params: usize,
         settled: &[ChunkMask],
     ) {
-        let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
+        let (now, ranges) = (self.now(), self.ranges);
         let (snapshots, candidates) = (&mut self.output.snapshots, &mut self.merge.candidates);
         let known = candidates.len();
         for (index, settled) in settled[..snapshots.width()].iter().enumerate() {

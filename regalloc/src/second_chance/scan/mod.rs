@@ -27,7 +27,7 @@ use crate::reg_set::{AllocReg, Mask, RegSet};
 use crate::reg_tables::RegTables;
 use crate::registers::Class;
 use crate::second_chance::analysis::flow::BlockFacts;
-use crate::second_chance::analysis::{Facts, Position, early};
+use crate::second_chance::analysis::{Facts, Position, early, lifetimes};
 use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::Holders;
 use instruction::Operands;
@@ -38,7 +38,6 @@ use state::Tracked;
 pub(crate) struct Workspace {
     pub(crate) output: ScanOutput,
     tracked: Vec<Tracked>,
-    holders: Option<Holders>,
     merge: merge::MergeState,
     nest: loops::Nest,
     pending: Vec<fixed::Pending>,
@@ -70,6 +69,8 @@ pub(crate) struct Scan<'a> {
     function: &'a Function,
     regs: &'a RegTables,
     facts: &'a Facts,
+    /// Those of all the lifetimes.
+    ranges: &'a [lifetimes::Range],
     output: &'a mut ScanOutput,
     tracked: &'a mut [Tracked],
     merge: &'a mut merge::MergeState,
@@ -83,7 +84,7 @@ pub(crate) struct Scan<'a> {
     stored: RegSet,
     written: RegSet,
     /// The value in each register of `held`.
-    holders: &'a mut Holders,
+    holders: Holders,
     /// Some value may be in several registers.
     has_copies: bool,
     locks: Locks,
@@ -104,7 +105,7 @@ impl<'a> Scan<'a> {
         workspace: &'a mut Workspace,
         out: &'a mut Allocation,
     ) -> Self {
-        let Workspace { output, tracked, holders, merge, nest, pending } = workspace;
+        let Workspace { output, tracked, merge, nest, pending } = workspace;
         output.reset(function);
         output.snapshots.reset(function, regs);
         nest.reset();
@@ -116,6 +117,7 @@ impl<'a> Scan<'a> {
             function,
             regs,
             facts,
+            ranges,
             output,
             tracked,
             merge,
@@ -125,7 +127,7 @@ impl<'a> Scan<'a> {
             held: RegSet::default(),
             stored: RegSet::default(),
             written: RegSet::default(),
-            holders: holders.get_or_insert([[VReg::NONE; _]; _]),
+            holders: [[VReg::NONE; _]; _],
             has_copies: false,
             locks: Locks::default(),
             clobbers_passed: 0,
@@ -156,10 +158,13 @@ impl<'a> Scan<'a> {
         for (inst, &summary) in
             (facts.start..).zip(&summaries[facts.start as usize..facts.end as usize])
         {
+            if summary.entries().is_empty() && summary.is_plain() {
+                continue;
+            }
             let (list, first) = (&operands[summary.entries()], summary.first as usize);
             // A value that leaves the block ends where a terminator's late use would.
             (self.inst, self.inst_end) = (inst, (early(inst) + 2).min(early(facts.end) - 1));
-            if !summary.is_plain() || !list.is_empty() && !self.try_plain(list, first, summary) {
+            if !summary.is_plain() || !self.try_plain(list, first, summary) {
                 self.allocate_instruction(Operands { list, first }, summary)?;
             }
         }
@@ -191,7 +196,7 @@ impl<'a> Scan<'a> {
         }
         let snapshots = &mut self.output.snapshots;
         snapshots.exits[self.block as usize] =
-            snapshots.take(self.holders, &self.held, &self.stored);
+            snapshots.take(&self.holders, &self.held, &self.stored);
     }
 
     /// Notes where the block's edges find their arguments.

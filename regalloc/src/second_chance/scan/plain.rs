@@ -16,7 +16,7 @@ use crate::second_chance::output::Step;
 use crate::summary::OperandSummary;
 
 impl Scan<'_> {
-    /// Returns whether the instruction is done.
+    /// Returns whether the instruction, which has an operand, is done.
     #[inline(always)]
     pub(super) fn try_plain(
         &mut self,
@@ -68,7 +68,7 @@ impl Scan<'_> {
         let (tracked, regs, inst_end) = (&*self.tracked, self.regs, self.inst_end);
         let locations = &mut self.locations[first..][..list.len()];
         // The definition mostly comes first, and then takes no turn of the loop.
-        let (start, mut ending) = (usize::from(list.first()?.is_def()), 0);
+        let (start, mut ending) = (usize::from(list[0].is_def()), 0);
         for position in start..list.len() {
             let operand = &list[position];
             if let Some(tracked) = tracked.get(operand.value().index()) {

@@ -18,7 +18,7 @@ use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask};
 pub(super) struct Tracked {
     /// The registers that hold it.
     pub(super) regs: Mask,
-    /// The end of the last range that it was seen to be in.
+    /// The end of the last range that is known to have begun.
     pub(super) until: Position,
     /// The index and the start of the range after that.
     next_range: u32,
@@ -57,7 +57,7 @@ impl Tracked {
         }
     }
 
-    /// Also moves on to its range around `now`, which never goes back.
+    /// Also moves on to its last range that starts by `now`, which never goes back.
     #[inline(always)]
     pub(super) fn is_live(&mut self, now: Position, ranges: &[Range]) -> bool {
         while self.resumes <= now {
@@ -71,6 +71,7 @@ impl Tracked {
     /// Notes where it is, if it is live and has no copies.
     #[inline(always)]
     pub(super) fn locate(&self, stored: &RegSet, place: &mut Place) {
+        // With a bit to spare, the register can be found ahead of the test.
         let reg = AllocReg::first(self.class, self.regs | 1 << 63);
         place.reg = (self.regs != 0).then_some(reg);
         place.is_stored = self.regs & !stored[self.class] == 0;
@@ -87,7 +88,7 @@ impl Scan<'_> {
     #[inline]
     pub(super) fn is_live(&mut self, value: VReg) -> bool {
         let now = self.now();
-        self.tracked[value.index()].is_live(now, &self.facts.lifetimes.ranges)
+        self.tracked[value.index()].is_live(now, self.ranges)
     }
 
     /// Whether a value in a register is still needed after the instruction in hand.
@@ -216,13 +217,14 @@ impl Scan<'_> {
     #[inline]
     pub(super) fn inherit(&mut self, source: Block) {
         if source + 1 == self.block {
-            let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
+            let (now, ranges) = (self.now(), self.ranges);
             let (tracked, holders) = (&mut *self.tracked, self.holders.as_flattened());
             return self.held.for_each(|reg| {
                 let tracked = &mut tracked[holders[reg.index()].index()];
-                let dead = select_unpredictable(tracked.is_live(now, ranges), 0, tracked.regs);
-                tracked.regs &= !dead;
-                self.held[reg.class()] &= !dead;
+                if !tracked.is_live(now, ranges) {
+                    tracked.regs = 0;
+                    self.held.remove(reg);
+                }
             });
         }
         self.release_all();
@@ -245,7 +247,7 @@ impl Scan<'_> {
         if chunk.held & regs == 0 {
             return;
         }
-        let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
+        let (now, ranges) = (self.now(), self.ranges);
         let (class, rank, mut live) = (chunk.first.class(), chunk.first.rank(), 0);
         for at in set_bits((chunk.held & regs).into()) {
             let (tracked, bit) =

@@ -91,17 +91,25 @@ impl Values {
 impl Walk<'_> {
     #[inline(always)]
     fn link_arguments(&mut self, block: Block, facts: &BlockFacts, flow: &Flow) {
-        let mut edge = facts.edges().end;
+        let (mut edge, end) = (facts.edges().end, early(facts.end));
         while self.arguments_left > facts.first_argument as usize {
             edge -= 1;
-            let (end, frequency) = (early(facts.end), flow.edge_frequency(edge));
-            for &to in self.function.params(self.function.edge_target(edge)).iter().rev() {
-                self.arguments_left -= 1;
-                let index = self.arguments_left;
-                let from = self.function.edge_args[index];
-                self.affinities[index] = Affinity { from, to, frequency };
-                let next = push(self.chains, from, self.operand_uses.len() + index, end);
-                self.argument_uses[index] = Use { end, block, frequency, next };
+            let entries = self.function.argument_range(edge);
+            if entries.is_empty() {
+                continue;
+            }
+            self.arguments_left = entries.start;
+            let (first, frequency) =
+                (self.operand_uses.len() + entries.start, flow.edge_frequency(edge));
+            let first_param = flow.block(self.function.edge_target(edge)).first_param as usize;
+            let params = &self.function.params[first_param..][..entries.len()];
+            let args = &self.function.edge_args[entries.clone()];
+            let (copies, uses) =
+                (&mut self.affinities[entries.clone()], &mut self.argument_uses[entries]);
+            for at in (0..uses.len()).rev() {
+                copies[at] = Affinity { from: args[at], to: params[at], frequency };
+                let next = push(self.chains, args[at], first + at, end);
+                uses[at] = Use { end, block, frequency, next };
             }
         }
     }
