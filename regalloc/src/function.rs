@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::operand::{Operand, VReg};
 use crate::pool::{Pool, Pooled};
-use crate::reg_tables::PerClass;
+use crate::reg_set::PerClass;
 use crate::registers::{Class, Units};
 use crate::summary::{OperandSummary, constraint_bits};
 
@@ -45,7 +45,7 @@ pub struct Function {
     pub(crate) params: Vec<VReg>,
     pub(crate) summaries: Vec<OperandSummary>,
     pub(crate) operands: Vec<Operand>,
-    pub(crate) clobbers: Vec<(Inst, Units)>,
+    pub(crate) clobbers: Vec<(Inst, Block, Units)>,
     /// Each edge's target, and where its arguments end.
     edges: Vec<(Block, u32)>,
     pub(crate) edge_args: Vec<VReg>,
@@ -143,8 +143,8 @@ impl Function {
             summary.constraint_bits |= constraint_bits::CLOBBERS;
         }
         match self.clobbers.last_mut() {
-            Some((last, earlier)) if *last == inst => *earlier = *earlier | units,
-            _ => self.clobbers.push((inst, units)),
+            Some((last, _, earlier)) if *last == inst => *earlier = *earlier | units,
+            _ => self.clobbers.push((inst, (self.blocks.len() as Block).wrapping_sub(1), units)),
         }
     }
 
@@ -201,8 +201,8 @@ impl Function {
         {
             return Units::default();
         }
-        let found = self.clobbers.binary_search_by_key(&inst, |(at, _)| *at);
-        found.map_or_else(|_| Units::default(), |index| self.clobbers[index].1)
+        let found = self.clobbers.binary_search_by_key(&inst, |&(at, ..)| at);
+        found.map_or_else(|_| Units::default(), |index| self.clobbers[index].2)
     }
 
     /// The class of a value.
@@ -241,15 +241,6 @@ impl Function {
         BlockStart { inst, param, edge, argument: self.edge_args.len() as u32, is_cold: false }
     }
 
-    /// Where each block's entries begin and end.
-    #[inline]
-    pub(crate) fn block_entries(&self) -> impl Iterator<Item = (BlockStart, BlockStart)> {
-        self.blocks
-            .iter()
-            .enumerate()
-            .map(|(block, &start)| (start, self.block_start(block as Block + 1)))
-    }
-
     /// Where a block's entries begin. It may be the one after the last.
     #[inline]
     pub(crate) fn block_start(&self, block: Block) -> BlockStart {
@@ -271,8 +262,14 @@ impl Function {
     /// The parameters of a block.
     #[inline]
     pub fn params(&self, block: Block) -> &[VReg] {
+        &self.params[self.param_range(block)]
+    }
+
+    /// Where a block's parameters stand among all the function's.
+    #[inline]
+    pub(crate) fn param_range(&self, block: Block) -> Range<usize> {
         let entries = self.entries(block, |start| start.param, self.params.len());
-        &self.params[entries.start as usize..entries.end as usize]
+        entries.start as usize..entries.end as usize
     }
 
     /// Where an instruction's operands stand among all the function's.
@@ -301,7 +298,13 @@ impl Function {
     /// The values that an edge passes to its target's parameters.
     #[inline]
     pub fn edge_args(&self, edge: Edge) -> &[VReg] {
+        &self.edge_args[self.argument_range(edge)]
+    }
+
+    /// Where an edge's arguments stand among all the function's.
+    #[inline]
+    pub(crate) fn argument_range(&self, edge: Edge) -> Range<usize> {
         let start = self.edges.get((edge as usize).wrapping_sub(1)).map_or(0, |before| before.1);
-        &self.edge_args[start as usize..self.edges[edge as usize].1 as usize]
+        start as usize..self.edges[edge as usize].1 as usize
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! Frequencies are spread forward from the entry, which has 1, by fixed odds for each kind of edge.
 
+use std::hint::select_unpredictable;
+
 use crate::clobbers::Clobbers;
 use crate::error::Error;
 use crate::forest::Forest;
-use crate::function::{Block, Edge, Function, Inst};
+use crate::function::{Block, BlockStart, Edge, Function, Inst};
 use crate::table::grow;
 
 /// How often a loop is taken to run each time it is entered.
@@ -27,6 +29,8 @@ pub(crate) struct BlockFacts {
     pub(crate) start: Inst,
     /// One past the terminator.
     pub(crate) end: Inst,
+    /// The end of the chain of blocks from here on, each entered only from the one before.
+    pub(crate) chain_end: Inst,
     pub(crate) frequency: f32,
     first_edge: Edge,
     end_edge: Edge,
@@ -107,6 +111,7 @@ impl Flow {
     ) -> Result<(), Error> {
         self.list_blocks(function, clobbers);
         self.link_edges(function)?;
+        self.find_chains();
         self.back_edges.sort_unstable_by(|a, b| b.cmp(a));
         self.back_edges.dedup_by_key(|&mut (header, _)| header);
         self.find_loops(function);
@@ -115,10 +120,10 @@ impl Flow {
     }
 
     fn list_blocks(&mut self, function: &Function, clobbers: &Clobbers) {
-        self.blocks.clear();
-        self.blocks.extend(function.block_entries().map(|(start, end)| BlockFacts {
+        let facts = |start: &BlockStart, end: &BlockStart| BlockFacts {
             start: start.inst,
             end: end.inst,
+            chain_end: end.inst,
             frequency: 0.0,
             first_edge: start.edge,
             end_edge: end.edge,
@@ -129,13 +134,13 @@ impl Flow {
             last_source: 0,
             has_params: start.param != end.param,
             odds: if start.is_cold { COLD_ODDS } else { 1.0 },
-        }));
-        let mut block = 0;
+        };
+        self.blocks.clear();
+        self.blocks.extend(function.blocks.array_windows().map(|[start, end]| facts(start, end)));
+        self.blocks.extend(function.blocks.last().map(|last| facts(last, &function.entries_end())));
         for call in clobbers.calls() {
-            while self.blocks[block].end <= call {
-                block += 1;
-            }
-            self.blocks[block].odds = self.blocks[block].odds.min(CALL_ODDS);
+            let odds = &mut self.blocks[call.block as usize].odds;
+            *odds = within(*odds, 0.0, CALL_ODDS);
         }
     }
 
@@ -152,11 +157,11 @@ impl Flow {
         self.back_edges.clear();
         let (blocks, incoming) = (&mut self.blocks[..], &mut self.incoming[..]);
         for source in 0..blocks.len() as Block {
-            if source != 0 && blocks[source as usize].incoming_count == 0 {
+            let facts = &blocks[source as usize];
+            if facts.incoming_count == 0 && source != 0 {
                 return Err(Error::unreached(source));
             }
-            for edge in blocks[source as usize].edges() {
-                let target = function.edge_target(edge);
+            for (edge, target) in (facts.first_edge..).zip(function.edge_targets(facts.edges())) {
                 let facts = &mut blocks[target as usize];
                 incoming[(facts.first_incoming + facts.incoming_count) as usize] =
                     Incoming { edge, source };
@@ -168,6 +173,15 @@ impl Flow {
             }
         }
         Ok(())
+    }
+
+    fn find_chains(&mut self) {
+        let (mut end, mut is_chained) = (0, false);
+        for (block, facts) in (0..self.blocks.len() as Block).zip(&mut self.blocks).rev() {
+            end = select_unpredictable(is_chained, end, facts.end);
+            facts.chain_end = end;
+            is_chained = (facts.incoming_count == 1) & (facts.last_source + 1 == block);
+        }
     }
 
     fn find_loops(&mut self, function: &Function) {
@@ -201,21 +215,18 @@ impl Flow {
     fn share_among_edges(&mut self, function: &Function, block: Block, depth: u32, entries: f32) {
         let (blocks, loops) = (&mut self.blocks[..], &self.loops);
         let (frequency, edges) = (blocks[block as usize].frequency, blocks[block as usize].edges());
+        let shares = &mut self.edge_frequencies[edges.start as usize..edges.end as usize];
         let mut total = 0.0;
-        for edge in edges.clone() {
-            let target = function.edge_target(edge);
-            let mut odds = blocks[target as usize].odds;
+        for (share, target) in shares.iter_mut().zip(function.edge_targets(edges.clone())) {
+            *share = blocks[target as usize].odds;
             // For now, the sign marks the exits.
             if depth > 0 && loops.depth_on_arrival(block, target) < depth {
-                odds /= -TRIPS;
+                *share /= -TRIPS;
             }
-            self.edge_frequencies[edge as usize] = odds;
-            total += odds.abs();
+            total += share.abs();
         }
-        for edge in edges {
-            let target = function.edge_target(edge);
-            let (share, facts) =
-                (&mut self.edge_frequencies[edge as usize], &mut blocks[target as usize]);
+        for (share, target) in shares.iter_mut().zip(function.edge_targets(edges)) {
+            let facts = &mut blocks[target as usize];
             *share *= frequency / total;
             if *share < 0.0 {
                 let least = if facts.odds > COLD_ODDS { entries * LEAST_EXIT } else { 0.0 };

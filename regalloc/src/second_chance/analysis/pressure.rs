@@ -1,10 +1,11 @@
 //! How many values of each class are live in each block. Only loops ask, so only they pay.
 
 use super::flow::Flow;
-use super::lifetimes::Lifetimes;
+use super::lifetimes::{Lifetimes, Range};
 use super::values::Values;
 use crate::function::{Block, Function};
-use crate::reg_tables::PerClass;
+use crate::reg_set::PerClass;
+use crate::registers::Class;
 use crate::table::{NONE, refill};
 
 /// The counts are floats, which every vector unit can compare.
@@ -20,7 +21,7 @@ pub(crate) struct BlockPressure {
 pub(crate) struct Pressure {
     blocks: Vec<BlockPressure>,
     /// For each instruction, how many more values are live before it than before the last.
-    changes: Vec<PerClass<f32>>,
+    changes: Vec<PerClass<i32>>,
 }
 
 #[inline(always)]
@@ -48,22 +49,26 @@ impl Pressure {
             return;
         }
         refill(&mut self.changes, function.inst_count() as usize + 1, PerClass::default());
-        for value in values.list.iter().filter(|value| value.block != NONE) {
-            for range in lifetimes.of(value) {
-                self.changes[range.insts().start][value.class] += 1.0;
-                self.changes[range.insts().end][value.class] -= 1.0;
-            }
+        let changes = self.changes.as_mut_slice();
+        let mut count = |class: Class, range: Range, weight: i32| {
+            changes[range.insts().start][class] += weight;
+            changes[range.insts().end][class] -= weight;
+        };
+        for value in &values.list {
+            count(value.class, value.range, i32::from(value.block != NONE));
         }
-        let mut live = [0.0; 4];
-        self.blocks.extend((0..function.block_count()).map(|block| {
-            let facts = flow.block(block);
-            let changes = &self.changes[facts.start as usize..facts.end as usize];
-            let at_entry = PerClass(std::array::from_fn(|class| live[class] + changes[0].0[class]));
-            let mut peak = at_entry;
-            for change in changes {
-                live = std::array::from_fn(|class| live[class] + change.0[class]);
-                peak = higher(peak, PerClass(live));
-            }
+        for value in values.far_reaching.iter().map(|&value| &values[value]) {
+            lifetimes.of(value)[1..].iter().for_each(|&range| count(value.class, range, 1));
+        }
+        let mut live = [0; 4];
+        let mut advance = |change: &PerClass<i32>| {
+            live = std::array::from_fn(|class| live[class] + change.0[class]);
+            PerClass(live.map(|count| count as f32))
+        };
+        self.blocks.extend(flow.blocks().iter().map(|block| {
+            let changes = &changes[block.start as usize..block.end as usize];
+            let at_entry = advance(&changes[0]);
+            let peak = changes[1..].iter().map(&mut advance).fold(at_entry, higher);
             BlockPressure { at_entry, peak, loop_peak: peak }
         }));
         for block in (0..function.block_count()).rev() {

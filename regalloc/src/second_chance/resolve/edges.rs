@@ -2,12 +2,12 @@
 
 use crate::function::{Block, Edge, Function};
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, RegSet};
+use crate::reg_set::{AllocReg, RegSet};
 use crate::second_chance::analysis::flow::Incoming;
-use crate::second_chance::analysis::{Facts, Position, early};
-use crate::second_chance::output::ScanOutput;
-use crate::second_chance::snapshot::{Chunk, Resident, find, holds, part};
-use crate::table::NONE;
+use crate::second_chance::analysis::values::{Affinity, Value};
+use crate::second_chance::analysis::{Facts, early};
+use crate::second_chance::output::{Merge, Place, ScanOutput};
+use crate::second_chance::snapshot::{Chunk, Resident, Snapshots, find, part};
 
 /// One end of a transfer.
 #[derive(Clone, Copy, Debug)]
@@ -29,19 +29,10 @@ pub(super) struct Transfer {
     pub(super) is_spill: bool,
 }
 
-/// Where a parameter must be at the top of its block.
-#[derive(Clone, Copy, Debug)]
-struct Arrival {
-    param: VReg,
-    reg: Option<AllocReg>,
-    is_in_slot: bool,
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Edges {
     /// Those of one edge are adjacent.
     pub(super) transfers: Vec<Transfer>,
-    arrivals: Vec<Arrival>,
 }
 
 /// One edge's two ends.
@@ -50,8 +41,6 @@ struct Comparison<'a> {
     edge: Edge,
     source: Block,
     target: Block,
-    start: Position,
-    exit: &'a [Chunk],
     entry: &'a [Chunk],
     transfers: &'a mut Vec<Transfer>,
 }
@@ -60,31 +49,8 @@ impl Edges {
     #[inline(never)]
     pub(super) fn compute(&mut self, function: &Function, facts: &Facts, output: &mut ScanOutput) {
         self.transfers.clear();
-        for &target in &output.merges {
-            let (entry, start) =
-                (output.snapshots.entry(target), early(facts.flow.block(target).start));
-            let param_regs = self.locate_params(function.params(target), entry, facts);
-            let transfers = &mut self.transfers;
-            let mut comparison = Comparison {
-                facts,
-                edge: 0,
-                source: 0,
-                target,
-                start,
-                exit: entry,
-                entry,
-                transfers,
-            };
-            for &Incoming { edge, source } in facts.flow.incoming(target) {
-                (comparison.edge, comparison.source) = (edge, source);
-                comparison.exit = output.snapshots.exit(source);
-                comparison.compare_regs(&param_regs);
-                if !self.arrivals.is_empty() {
-                    for (&arg, arrival) in function.edge_args(edge).iter().zip(&self.arrivals) {
-                        comparison.pass(arg, arrival);
-                    }
-                }
-            }
+        for &merge in &output.merges {
+            self.compare_edges(merge, function, facts, output);
         }
         for transfer in &self.transfers {
             match (transfer.from, transfer.to) {
@@ -102,35 +68,57 @@ impl Edges {
         }
     }
 
-    /// Returns the registers that they take.
-    #[inline]
-    fn locate_params(&mut self, params: &[VReg], entry: &[Chunk], facts: &Facts) -> RegSet {
-        let mut regs = RegSet::default();
-        self.arrivals.clear();
-        for &param in params {
-            let resident = find(entry, param).inspect(|resident| regs.insert(resident.reg));
-            let is_in_slot =
-                resident.is_none_or(|r| r.is_stored) && facts.values[param].first_use != NONE;
-            self.arrivals.push(Arrival { param, reg: resident.map(|r| r.reg), is_in_slot });
+    #[inline(always)]
+    fn compare_edges(
+        &mut self,
+        merge: Merge,
+        function: &Function,
+        facts: &Facts,
+        output: &ScanOutput,
+    ) {
+        let (target, snapshots) = (merge.block, &output.snapshots);
+        let (entry, arrivals) =
+            (snapshots.entry(target), &output.params[function.param_range(target)]);
+        let mut param_regs = RegSet::default();
+        if !merge.is_agreed {
+            arrivals.iter().filter_map(|it| it.reg).for_each(|reg| param_regs.insert(reg));
         }
-        regs
+        for &Incoming { edge, source } in facts.flow.incoming(target) {
+            let transfers = &mut self.transfers;
+            let mut comparison = Comparison { facts, edge, source, target, entry, transfers };
+            if !merge.is_agreed {
+                comparison.compare_regs(snapshots, &param_regs);
+            }
+            if !arrivals.is_empty() {
+                let entries = function.argument_range(edge);
+                let places = output.arguments[entries.clone()].iter().zip(arrivals);
+                for (index, (left, arrival)) in entries.zip(places) {
+                    comparison.pass(index, left, arrival);
+                }
+            }
+        }
     }
 }
 
 impl Comparison<'_> {
     /// Sees to every value but the target's parameters.
     #[inline(always)]
-    fn compare_regs(&mut self, param_regs: &RegSet) {
-        for (exit, entry) in self.exit.iter().zip(self.entry) {
+    fn compare_regs(&mut self, snapshots: &Snapshots, param_regs: &RegSet) {
+        let snapshot = snapshots.exit(self.source);
+        for (index, (exit, entry)) in snapshot.iter().zip(self.entry).enumerate() {
             if exit.held | entry.held == 0 {
                 continue;
             }
             let wanted = entry.held & !part(param_regs, entry.first);
             let staying = exit.matching(&entry.values) & wanted;
             for missing in entry.residents(wanted & !staying) {
-                self.transfer(missing.value, TransferEnd::Reg(missing.reg));
+                self.fetch(missing, snapshot);
             }
-            for left in exit.residents(exit.held & !exit.stored & (!staying | entry.stored)) {
+            let mut leaving = exit.held & !exit.stored & (!staying | entry.stored);
+            if self.source < self.target {
+                leaving &= snapshots.disputed(self.edge, index);
+            }
+            for left in exit.residents(leaving) {
                 self.store_if_needed(left);
             }
         }
@@ -138,47 +126,45 @@ impl Comparison<'_> {
 
     /// Stores a value that does not simply stay where it is, if the target counts on its slot.
     #[inline(always)]
-    fn store_if_needed(&mut self, left: Resident) {
-        let value = &self.facts.values[left.value];
-        // A parameter of the target is live there, but with another value.
-        if value.is_global
-            && value.block != self.target
-            && self.facts.lifetimes.is_live(value, self.start)
-            && find(self.entry, left.value).is_none_or(|kept| kept.is_stored)
+    fn store_if_needed(&mut self, Resident { value, reg, .. }: Resident) {
+        // The scan has judged the edges that go forward. On the others, a parameter of the target
+        // is live there, but with another value.
+        let outlives = |value: &Value| {
+            let start = early(self.facts.flow.block(self.target).start);
+            value.block != self.target && self.facts.lifetimes.is_live(value, start)
+        };
+        if (self.source < self.target || outlives(&self.facts.values[value]))
+            && find(self.entry, value).is_none_or(|kept| kept.is_stored)
         {
-            self.push(
-                left.value,
-                TransferEnd::Reg(left.reg),
-                TransferEnd::Memory(left.value),
-                true,
-            );
+            self.push(value, TransferEnd::Reg(reg), TransferEnd::Memory(value), true);
         }
     }
 
+    /// Brings the argument at `index` from where it was `left` to its parameter's place.
     #[inline(always)]
-    fn pass(&mut self, arg: VReg, &Arrival { param, reg, is_in_slot }: &Arrival) {
-        if !is_in_slot && reg.is_none_or(|reg| holds(self.exit, reg, arg)) {
+    fn pass(&mut self, index: usize, left: &Place, arrival: &Place) {
+        let needs_move = arrival.reg.is_some() & (arrival.reg != left.reg);
+        let needs_store = arrival.is_stored & !(left.is_stored & left.shares_slot);
+        if !(needs_move | needs_store) {
             return;
         }
-        let left = find(self.exit, arg);
-        let from = left.map_or(TransferEnd::Memory(arg), |left| TransferEnd::Reg(left.reg));
-        if let Some(reg) = reg.filter(|&reg| left.is_none_or(|left| left.reg != reg)) {
+        let Affinity { from: arg, to: param, .. } = self.facts.values.affinities[index];
+        let from = left.reg.map_or(TransferEnd::Memory(arg), TransferEnd::Reg);
+        if needs_move && let Some(reg) = arrival.reg {
             self.push(arg, from, TransferEnd::Reg(reg), false);
         }
-        if is_in_slot {
-            if self.facts.values[arg].leader != self.facts.values[param].leader {
-                self.push(arg, from, TransferEnd::Memory(param), false);
-            } else if left.is_some_and(|left| !left.is_stored) {
-                self.push(arg, from, TransferEnd::Memory(arg), true);
-            }
+        if needs_store {
+            let owner = if left.shares_slot { arg } else { param };
+            self.push(arg, from, TransferEnd::Memory(owner), left.shares_slot);
         }
     }
 
-    #[inline(never)]
-    fn transfer(&mut self, value: VReg, to: TransferEnd) {
-        let from = find(self.exit, value)
-            .map_or(TransferEnd::Memory(value), |left| TransferEnd::Reg(left.reg));
-        self.push(value, from, to, false);
+    /// Fills a register of the target from wherever the source's `exit` has its value.
+    #[inline(always)]
+    fn fetch(&mut self, Resident { value, reg, .. }: Resident, exit: &[Chunk]) {
+        let from =
+            find(exit, value).map_or(TransferEnd::Memory(value), |left| TransferEnd::Reg(left.reg));
+        self.push(value, from, TransferEnd::Reg(reg), false);
     }
 
     #[inline]

@@ -3,10 +3,12 @@
 //! The edges seen so far are counted, each by its frequency, and the hottest has the first pick.
 
 use super::Scan;
+use crate::function::Edge;
 use crate::operand::VReg;
-use crate::reg_tables::AllocReg;
-use crate::second_chance::analysis::flow::Incoming;
-use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask, Resident, find};
+use crate::reg_set::{AllocReg, set_bits};
+use crate::second_chance::analysis::flow::{BlockFacts, Incoming};
+use crate::second_chance::output::Merge;
+use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask, Resident};
 use crate::table::NONE;
 
 /// A constant that no loop counts on is kept if no more than this share of the edges lack it.
@@ -62,19 +64,35 @@ pub(super) struct MergeState {
 
 impl Scan<'_> {
     #[inline(never)]
-    pub(super) fn enter_merge(&mut self) {
+    pub(super) fn enter_merge(&mut self, facts: &BlockFacts) {
         self.release_all();
-        let params = self.function.params(self.block);
-        let is_loop = self.facts.flow.loops.of(self.block).height > 0;
+        let (block, entries) = (self.block, self.function.param_range(self.block));
+        let params = &self.function.params[entries.clone()];
+        let is_loop = self.facts.flow.loops.of(block).height > 0;
         self.collect_candidates(params, is_loop);
-        if is_loop {
-            return self.enter_loop();
+        let is_agreed = self.merge.candidates.len() == params.len() && !facts.is_reentered(block);
+        if !is_agreed || !params.is_empty() {
+            if is_loop {
+                self.enter_loop();
+            } else {
+                self.assign_candidates(params.len());
+            }
+            self.output.merges.push(Merge { block, is_agreed });
+            for (param, place) in params.iter().zip(&mut self.output.params[entries]) {
+                let tracked = &self.tracked[param.index()];
+                tracked.locate(&self.stored, place);
+                place.is_stored &= tracked.next_use != NONE;
+            }
         }
-        if self.merge.candidates.is_empty() {
-            return;
-        }
+        let snapshots = &mut self.output.snapshots;
+        snapshots.entries[block as usize] = snapshots.take(&self.holders, &self.held, &self.stored);
+    }
+
+    /// The first so many are parameters.
+    #[inline]
+    fn assign_candidates(&mut self, params: usize) {
         let candidates = std::mem::take(&mut self.merge.candidates);
-        let (params, others) = candidates.split_at(params.len());
+        let (params, others) = candidates.split_at(params);
         let mut has_leftovers = false;
         for other in others {
             has_leftovers |= self.assign(other, false);
@@ -100,6 +118,14 @@ impl Scan<'_> {
         {
             edges = earlier;
         }
+        let is_reentered = flow.block(block).is_reentered(block);
+        self.merge.candidates.clear();
+        self.merge.candidates.extend(params.iter().map(|&param| Candidate::new(param, true)));
+        let mut settled = [0; 256 / CHUNK_REGS];
+        let edges_differ = is_loop || self.keep_agreed(edges, &mut settled) || is_reentered;
+        if !edges_differ && params.is_empty() {
+            return;
+        }
         let (mut hottest, mut most, mut total) = (0, 0.0, 0.0);
         for (index, incoming) in edges.iter().enumerate() {
             let frequency = flow.edge_frequency(incoming.edge);
@@ -107,14 +133,16 @@ impl Scan<'_> {
             total += frequency;
         }
         self.merge.total = total;
-        self.merge.candidates.clear();
-        params.iter().for_each(|&param| self.merge.candidates.push(Candidate::new(param, true)));
-        let mut settled = [0; 256 / CHUNK_REGS];
-        let edges_differ = is_loop || self.keep_agreed(edges, &mut settled);
-        if edges_differ || !params.is_empty() {
-            self.count_edge(edges[hottest], params.len(), &settled);
-            for index in (0..edges.len()).filter(|&index| index != hottest) {
-                self.count_edge(edges[index], params.len(), &settled);
+        // The hottest goes first, and then the others in order.
+        for turn in 0..edges.len() {
+            let index = if turn == 0 { hottest } else { turn - usize::from(turn <= hottest) };
+            let edge = edges[index].edge;
+            let frequency = flow.edge_frequency(edge);
+            if !params.is_empty() {
+                self.count_arguments(edge, frequency);
+            }
+            if edges_differ {
+                self.count_residents(edges[index], frequency, params.len(), &settled);
             }
         }
     }
@@ -124,14 +152,14 @@ impl Scan<'_> {
     #[inline]
     fn keep_agreed(&mut self, edges: &[Incoming], settled: &mut [ChunkMask]) -> bool {
         let (first, mut differing) = (edges[0].source, 0);
-        for (index, settled) in
-            settled[..self.output.snapshots.exit(first).len()].iter_mut().enumerate()
-        {
-            let chunk = &self.output.snapshots.exit(first)[index];
+        for (index, settled) in settled[..self.output.snapshots.width()].iter_mut().enumerate() {
+            let chunk = self.output.snapshots.exit_chunk(first, index);
             let (mut agreed, mut held, mut stored) = (chunk.held, chunk.held, chunk.stored);
             for incoming in &edges[1..] {
-                let other = &self.output.snapshots.exit(incoming.source)[index];
-                agreed &= other.matching(&chunk.values);
+                let other = self.output.snapshots.exit_chunk(incoming.source, index);
+                if agreed != 0 {
+                    agreed &= other.matching(&chunk.values);
+                }
                 (held, stored) = (held | other.held, stored & other.stored);
             }
             self.restore(first, index, agreed, stored);
@@ -140,35 +168,40 @@ impl Scan<'_> {
         differing != 0
     }
 
-    /// Counts what one edge has in registers, beyond the `settled` ones.
+    /// Counts where one edge has the parameters' arguments.
     #[inline(always)]
-    fn count_edge(
+    fn count_arguments(&mut self, edge: Edge, frequency: f32) {
+        let places = &self.output.arguments[self.function.argument_range(edge)];
+        for (place, param) in places.iter().zip(&mut self.merge.candidates) {
+            if let Some(reg) = place.reg {
+                param.count(reg, place.is_stored & place.shares_slot, frequency);
+            } else if !place.shares_slot {
+                param.elsewhere += frequency;
+                param.unstored += frequency;
+            }
+        }
+    }
+
+    /// Counts the live values that one edge has in registers, beyond the `settled` ones, and notes
+    /// those registers as disputed.
+    #[inline(always)]
+    fn count_residents(
         &mut self,
         Incoming { edge, source }: Incoming,
+        frequency: f32,
         params: usize,
         settled: &[ChunkMask],
     ) {
-        let (frequency, now) = (self.facts.flow.edge_frequency(edge), self.now());
-        let (exit, ranges) = (self.output.snapshots.exit(source), &self.facts.lifetimes.ranges);
-        let candidates = &mut self.merge.candidates;
-        if params > 0 {
-            for (&arg, param) in self.function.edge_args(edge).iter().zip(&mut *candidates) {
-                let leader = |value: VReg| self.tracked[value.index()].leader;
-                let shares_slot = leader(arg) == leader(param.value);
-                if let Some(resident) = find(exit, arg) {
-                    param.count(resident.reg, resident.is_stored && shares_slot, frequency);
-                } else if !shares_slot {
-                    param.elsewhere += frequency;
-                    param.unstored += frequency;
-                }
-            }
-        }
+        let (now, ranges) = (self.now(), self.ranges);
+        let (snapshots, candidates) = (&mut self.output.snapshots, &mut self.merge.candidates);
         let known = candidates.len();
-        for (chunk, settled) in exit.iter().zip(settled) {
-            for Resident { value, reg, is_stored } in chunk.residents(chunk.held & !settled) {
-                if !self.tracked[value.index()].is_live(now, ranges) {
-                    continue;
-                }
+        for (index, settled) in settled[..snapshots.width()].iter().enumerate() {
+            let (chunk, mut live) = (snapshots.exit_chunk(source, index), 0);
+            for at in set_bits((chunk.held & !settled).into()) {
+                let tracked = &mut self.tracked[chunk.resident(at).value.index()];
+                live |= ChunkMask::from(tracked.is_live(now, ranges)) << at;
+            }
+            for Resident { value, reg, is_stored } in chunk.residents(live) {
                 if let Some(other) = candidates[params..known].iter_mut().find(|c| c.value == value)
                 {
                     other.count(reg, is_stored, frequency);
@@ -178,6 +211,7 @@ impl Scan<'_> {
                     candidates.push(candidate);
                 }
             }
+            snapshots.set_disputed(edge, index, live);
         }
     }
 

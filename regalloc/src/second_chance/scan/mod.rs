@@ -8,21 +8,26 @@
 
 mod call;
 mod choose;
+mod defs;
 mod fixed;
 mod instruction;
 mod loops;
 mod merge;
 mod plain;
 mod state;
+mod uses;
+
+use std::ops::Range;
 
 use crate::allocation::{Allocation, Location};
 use crate::error::Error;
 use crate::function::{Block, Function, Inst};
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, Mask, RegSet, RegTables};
+use crate::reg_set::{AllocReg, Mask, RegSet};
+use crate::reg_tables::RegTables;
 use crate::registers::Class;
 use crate::second_chance::analysis::flow::BlockFacts;
-use crate::second_chance::analysis::{Facts, Position, early};
+use crate::second_chance::analysis::{Facts, Position, early, lifetimes};
 use crate::second_chance::output::ScanOutput;
 use crate::second_chance::snapshot::Holders;
 use instruction::Operands;
@@ -33,7 +38,6 @@ use state::Tracked;
 pub(crate) struct Workspace {
     pub(crate) output: ScanOutput,
     tracked: Vec<Tracked>,
-    holders: Option<Holders>,
     merge: merge::MergeState,
     nest: loops::Nest,
     pending: Vec<fixed::Pending>,
@@ -65,11 +69,12 @@ pub(crate) struct Scan<'a> {
     function: &'a Function,
     regs: &'a RegTables,
     facts: &'a Facts,
+    /// Those of all the lifetimes.
+    ranges: &'a [lifetimes::Range],
     output: &'a mut ScanOutput,
     tracked: &'a mut [Tracked],
     merge: &'a mut merge::MergeState,
     nest: &'a mut loops::Nest,
-
     pending: &'a mut Vec<fixed::Pending>,
     locations: &'a mut [Location],
 
@@ -79,7 +84,7 @@ pub(crate) struct Scan<'a> {
     stored: RegSet,
     written: RegSet,
     /// The value in each register of `held`.
-    holders: &'a mut Holders,
+    holders: Holders,
     /// Some value may be in several registers.
     has_copies: bool,
     locks: Locks,
@@ -100,16 +105,19 @@ impl<'a> Scan<'a> {
         workspace: &'a mut Workspace,
         out: &'a mut Allocation,
     ) -> Self {
-        let Workspace { output, tracked, holders, merge, nest, pending } = workspace;
+        let Workspace { output, tracked, merge, nest, pending } = workspace;
         output.reset(function);
         output.snapshots.reset(function, regs);
         nest.reset();
         tracked.clear();
-        tracked.extend(facts.values.list.iter().map(Tracked::new));
+        let values = facts.values.list.iter().zip(&facts.bundles.leaders);
+        let ranges = facts.lifetimes.ranges.as_slice();
+        tracked.extend(values.map(|(value, &leader)| Tracked::new(value, leader, ranges)));
         Self {
             function,
             regs,
             facts,
+            ranges,
             output,
             tracked,
             merge,
@@ -119,7 +127,7 @@ impl<'a> Scan<'a> {
             held: RegSet::default(),
             stored: RegSet::default(),
             written: RegSet::default(),
-            holders: holders.get_or_insert([[VReg::NONE; _]; _]),
+            holders: [[VReg::NONE; _]; _],
             has_copies: false,
             locks: Locks::default(),
             clobbers_passed: 0,
@@ -132,12 +140,12 @@ impl<'a> Scan<'a> {
 
     #[inline(never)]
     pub(crate) fn run(&mut self) -> Result<(), Error> {
-        for block in 0..self.function.block_count() {
-            let facts = self.facts.flow.block(block);
+        let blocks = self.facts.flow.blocks();
+        for (block, facts) in (0..).zip(blocks) {
             (self.block, self.frequency, self.inst) = (block, facts.frequency, facts.start);
-            self.enter_block();
+            self.enter_block(facts);
             self.allocate_block(facts)?;
-            self.leave_block(facts);
+            self.leave_block(facts, blocks.get(block as usize + 1));
         }
         self.output.written = self.written;
         Ok(())
@@ -150,10 +158,13 @@ impl<'a> Scan<'a> {
         for (inst, &summary) in
             (facts.start..).zip(&summaries[facts.start as usize..facts.end as usize])
         {
+            if summary.entries().is_empty() && summary.is_plain() {
+                continue;
+            }
             let (list, first) = (&operands[summary.entries()], summary.first as usize);
             // A value that leaves the block ends where a terminator's late use would.
             (self.inst, self.inst_end) = (inst, (early(inst) + 2).min(early(facts.end) - 1));
-            if !summary.is_plain() || !list.is_empty() && !self.try_plain(list, first) {
+            if !summary.is_plain() || !self.try_plain(list, first, summary) {
                 self.allocate_instruction(Operands { list, first }, summary)?;
             }
         }
@@ -161,33 +172,49 @@ impl<'a> Scan<'a> {
     }
 
     #[inline]
-    fn enter_block(&mut self) {
+    fn enter_block(&mut self, facts: &BlockFacts) {
         self.leave_loops();
-        if let Some(source) = self.facts.flow.block(self.block).sole_source() {
+        if let Some(source) = facts.sole_source() {
             self.inherit(source);
         } else if self.block != 0 {
-            self.enter_merge();
-            self.output.merges.push(self.block);
-            self.output.snapshots.entries[self.block as usize] = self.take_snapshot();
+            self.enter_merge(facts);
         }
     }
 
     #[inline]
-    fn leave_block(&mut self, facts: &BlockFacts) {
-        let next = self.facts.flow.blocks().get(self.block as usize + 1);
+    fn leave_block(&mut self, facts: &BlockFacts, next: Option<&BlockFacts>) {
         let falls_through = next.and_then(BlockFacts::sole_source) == Some(self.block);
-        if facts.edges().len() > usize::from(falls_through) {
-            if std::mem::take(&mut self.has_copies) {
-                self.drop_copies();
-            }
-            self.output.snapshots.exits[self.block as usize] = self.take_snapshot();
+        if facts.edges().len() <= usize::from(falls_through) {
+            return;
+        }
+        if std::mem::take(&mut self.has_copies) {
+            self.drop_copies();
+        }
+        let end = next.map_or(self.function.argument_count(), |next| next.first_argument as usize);
+        if end > facts.first_argument as usize {
+            self.locate_arguments(facts.first_argument as usize..end);
+        }
+        let snapshots = &mut self.output.snapshots;
+        snapshots.exits[self.block as usize] =
+            snapshots.take(&self.holders, &self.held, &self.stored);
+    }
+
+    /// Notes where the block's edges find their arguments.
+    #[inline]
+    fn locate_arguments(&mut self, entries: Range<usize>) {
+        let (tracked, leaders) = (&*self.tracked, self.facts.bundles.leaders.as_slice());
+        let copies = &self.facts.values.affinities[entries.clone()];
+        for (copy, place) in copies.iter().zip(&mut self.output.arguments[entries]) {
+            let argument = &tracked[copy.from.index()];
+            argument.locate(&self.stored, place);
+            place.shares_slot = argument.leader == leaders[copy.to.index()];
         }
     }
 
     /// The registers of a class that the instruction leaves alone at its late position.
     #[inline]
     fn unlocked_late(&self, class: Class) -> Mask {
-        self.outside(&self.locks.late, class) & !self.locks.destroyed[class]
+        self.regs.outside(&self.locks.late, class) & !self.locks.destroyed[class]
     }
 
     #[inline]

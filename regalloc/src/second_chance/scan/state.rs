@@ -1,14 +1,16 @@
 //! Which value is in which register, and the few ways in which that changes.
 
+use std::hint::select_unpredictable;
+
 use super::Scan;
 use crate::function::Block;
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, Mask, RegSet, set_bits};
+use crate::reg_set::{AllocReg, Mask, RegSet, set_bits};
 use crate::registers::Class;
 use crate::second_chance::analysis::Position;
 use crate::second_chance::analysis::lifetimes::Range;
 use crate::second_chance::analysis::values::Value;
-use crate::second_chance::output::Step;
+use crate::second_chance::output::{Place, Step};
 use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask};
 
 /// What the scan knows of a value on the path in hand.
@@ -16,13 +18,14 @@ use crate::second_chance::snapshot::{CHUNK_REGS, ChunkMask};
 pub(super) struct Tracked {
     /// The registers that hold it.
     pub(super) regs: Mask,
-    /// The end of the last range that it was seen to be in.
+    /// The end of the last range that is known to have begun.
     pub(super) until: Position,
+    /// The index and the start of the range after that.
+    next_range: u32,
+    resumes: Position,
     /// A use that is not after its next one.
     pub(super) next_use: u32,
     pub(super) leader: VReg,
-    /// The index of its first range that is not known to lie behind.
-    range_index: u32,
     /// The end of the last loop whose header keeps it in a register for the loop's own sake.
     pub(super) pinned_until: Position,
     pub(super) class: Class,
@@ -36,13 +39,15 @@ pub(super) struct Tracked {
 
 impl Tracked {
     #[inline]
-    pub(super) fn new(value: &Value) -> Self {
+    pub(super) fn new(value: &Value, leader: VReg, ranges: &[Range]) -> Self {
+        let next_range = value.entries.0 + 1;
         Self {
             regs: 0,
             until: value.range.end,
             next_use: value.first_use,
-            leader: value.leader,
-            range_index: value.entries.0,
+            leader,
+            next_range,
+            resumes: ranges[next_range as usize].start,
             pinned_until: 0,
             class: value.class,
             is_constant: value.is_constant,
@@ -52,20 +57,24 @@ impl Tracked {
         }
     }
 
-    /// Also moves on to its range around `now`, which never goes back.
+    /// Also moves on to its last range that starts by `now`, which never goes back.
     #[inline(always)]
     pub(super) fn is_live(&mut self, now: Position, ranges: &[Range]) -> bool {
-        if self.until > now {
-            return true;
+        while self.resumes <= now {
+            self.until = ranges[self.next_range as usize].end;
+            self.next_range += 1;
+            self.resumes = ranges[self.next_range as usize].start;
         }
-        while ranges[self.range_index as usize].end <= now {
-            self.range_index += 1;
-        }
-        let range = ranges[self.range_index as usize];
-        if range.start <= now {
-            self.until = range.end;
-        }
-        range.start <= now
+        self.until > now
+    }
+
+    /// Notes where it is, if it is live and has no copies.
+    #[inline(always)]
+    pub(super) fn locate(&self, stored: &RegSet, place: &mut Place) {
+        // With a bit to spare, the register can be found ahead of the test.
+        let reg = AllocReg::first(self.class, self.regs | 1 << 63);
+        place.reg = (self.regs != 0).then_some(reg);
+        place.is_stored = self.regs & !stored[self.class] == 0;
     }
 
     #[inline]
@@ -79,7 +88,7 @@ impl Scan<'_> {
     #[inline]
     pub(super) fn is_live(&mut self, value: VReg) -> bool {
         let now = self.now();
-        self.tracked[value.index()].is_live(now, &self.facts.lifetimes.ranges)
+        self.tracked[value.index()].is_live(now, self.ranges)
     }
 
     /// Whether a value in a register is still needed after the instruction in hand.
@@ -96,13 +105,7 @@ impl Scan<'_> {
     /// The registers of a class that overlap no value.
     #[inline]
     pub(super) fn free(&self, class: Class) -> Mask {
-        self.outside(&self.held, class)
-    }
-
-    /// The registers of a class that overlap no register of `set`.
-    #[inline]
-    pub(super) fn outside(&self, set: &RegSet, class: Class) -> Mask {
-        self.regs.all[class] & !self.regs.blocked(set, class)
+        self.regs.outside(&self.held, class)
     }
 
     /// Whether dropping a value that is in a register loses nothing.
@@ -210,16 +213,11 @@ impl Scan<'_> {
         }
     }
 
-    #[inline]
-    pub(super) fn take_snapshot(&mut self) -> u32 {
-        self.output.snapshots.take(self.holders, &self.held, &self.stored)
-    }
-
     /// Starts a block with what its only predecessor left, less the values that are dead here.
     #[inline]
     pub(super) fn inherit(&mut self, source: Block) {
         if source + 1 == self.block {
-            let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
+            let (now, ranges) = (self.now(), self.ranges);
             let (tracked, holders) = (&mut *self.tracked, self.holders.as_flattened());
             return self.held.for_each(|reg| {
                 let tracked = &mut tracked[holders[reg.index()].index()];
@@ -230,14 +228,14 @@ impl Scan<'_> {
             });
         }
         self.release_all();
-        for index in 0..self.output.snapshots.exit(source).len() {
+        for index in 0..self.output.snapshots.width() {
             self.restore(source, index, ChunkMask::MAX, ChunkMask::MAX);
         }
     }
 
     /// Fills the empty registers of a chunk with the live values that `source` left in some of
     /// them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn restore(
         &mut self,
         source: Block,
@@ -245,13 +243,16 @@ impl Scan<'_> {
         regs: ChunkMask,
         stored: ChunkMask,
     ) {
-        let (now, ranges) = (self.now(), self.facts.lifetimes.ranges.as_slice());
-        let chunk = &self.output.snapshots.exit(source)[index];
+        let chunk = self.output.snapshots.exit_chunk(source, index);
+        if chunk.held & regs == 0 {
+            return;
+        }
+        let (now, ranges) = (self.now(), self.ranges);
         let (class, rank, mut live) = (chunk.first.class(), chunk.first.rank(), 0);
         for at in set_bits((chunk.held & regs).into()) {
             let (tracked, bit) =
                 (&mut self.tracked[chunk.values[at % CHUNK_REGS].index()], chunk.first.bit() << at);
-            tracked.regs = if tracked.is_live(now, ranges) { bit } else { 0 };
+            tracked.regs = select_unpredictable(tracked.is_live(now, ranges), bit, 0);
             live |= tracked.regs;
         }
         self.holders[chunk.first.index() / CHUNK_REGS] = chunk.values;

@@ -18,8 +18,10 @@ use super::lifetimes::Range;
 use crate::error::Error;
 use crate::function::{Block, Function, Inst};
 use crate::operand::VReg;
-use crate::reg_tables::{AllocReg, RegTables};
+use crate::reg_set::AllocReg;
+use crate::reg_tables::RegTables;
 use crate::registers::Class;
+use crate::table::Sieve;
 use crate::validate::undefined_use;
 use chains::Chain;
 
@@ -28,14 +30,12 @@ pub(crate) struct Value {
     pub(crate) class: Class,
     pub(crate) is_constant: bool,
     pub(crate) is_param: bool,
-    /// It is a constant, or is used outside the block that defines it.
-    pub(crate) is_global: bool,
     /// The block that defines it, or [`NONE`](crate::table::NONE).
     pub(crate) block: Block,
     /// The index of its first use in [`Values::uses`], or `NONE`.
     pub(crate) first_use: u32,
-    /// From its definition to its last use in linear order. A constant's starts at 0. For a global
-    /// value, [`lifetimes`](super::lifetimes) replaces it by the first range of the lifetime.
+    /// From its definition to its last use in linear order. A constant's starts at 0. For a
+    /// far-reaching value, [`lifetimes`](super::lifetimes) replaces it by the lifetime's first range.
     pub(crate) range: Range,
 
     /// The register of its first fixed use.
@@ -47,10 +47,6 @@ pub(crate) struct Value {
 
     /// Set by `lifetimes`: the entries of an exact lifetime among its ranges.
     pub(crate) entries: (u32, u32),
-    /// Set by [`bundles`](super::bundles): the value that stands for its bundle.
-    pub(crate) leader: VReg,
-    /// Set by `bundles`: for the leader of several values, the bundle's number; otherwise `NONE`.
-    pub(crate) bundle: u32,
 }
 
 /// One occurrence of a value. Definitions are recorded in the same form as uses.
@@ -59,6 +55,7 @@ pub(crate) struct Use {
     /// Just past the position of the use. An edge's arguments are used at the end of its source.
     pub(crate) end: Position,
     pub(crate) block: Block,
+    /// Zero for a definition.
     pub(crate) frequency: f32,
     /// The index of the value's next use in linear order, or `NONE`.
     pub(crate) next: u32,
@@ -80,12 +77,15 @@ pub(crate) struct Values {
     pub(crate) uses: Vec<Use>,
     /// One for each edge argument, in order.
     pub(crate) affinities: Vec<Affinity>,
-    /// The values that are used outside their block, without the constants.
-    pub(crate) globals: Vec<VReg>,
+    /// The values whose lifetimes must be solved for: those that are used beyond the
+    /// [chain](super::flow::BlockFacts::chain_end) of blocks from their definition on.
+    pub(crate) far_reaching: Sieve<VReg>,
+    /// By operand, within the first step.
+    operand_ends: Vec<Position>,
     /// By value, from the first step to the second.
     chains: Vec<Chain>,
-    /// From the first step to the third: the instructions with a constraint, last first.
-    constrained: Vec<Inst>,
+    /// From the first step to the third: the instructions with a constraint.
+    constrained: Sieve<Inst>,
 }
 
 impl Values {
