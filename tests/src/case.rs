@@ -62,6 +62,12 @@ impl Case {
         Err(format!("call {}\n  expected {expected}\n  but got  {found}", at + 1))
     }
 
+    /// The `run:` lines of a file test that expects the interpreter's outcomes.
+    pub(crate) fn run_lines(&self) -> String {
+        let calls = self.calls.iter().zip(self.interpret().unwrap_or_default());
+        calls.map(|(call, outcome)| format!("; run: {}\n", self.describe(call, &outcome))).collect()
+    }
+
     /// A call and its outcome, as a file test's `run:` line has them.
     pub fn describe(&self, call: &Call, outcome: &Outcome) -> String {
         let signature = self.signature(call);
@@ -79,12 +85,9 @@ fn literals(params: &[Param], values: &[u128]) -> String {
     params.iter().zip(values).map(literal).collect::<Vec<_>>().join(", ")
 }
 
-/// A file test that expects the interpreter's outcomes.
+/// A file test.
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (call, outcome) in self.calls.iter().zip(self.interpret().unwrap_or_default()) {
-            writeln!(f, "; run: {}", self.describe(call, &outcome))?;
-        }
-        self.module.fmt(f)
+        write!(f, "{}{}", self.run_lines(), self.module)
     }
 }

@@ -58,14 +58,12 @@ pub fn check_exceptions(
     for seed in seeds {
         let case = generate(seed, profile, target.pointer());
         for variant in variants.of(target, seed)? {
-            let (name, about) = (
-                format!("check{}", objects.len()),
-                format!("seed {seed} on {} with {}", variant.target, variant.name),
-            );
+            let (name, about) =
+                (format!("check{}", objects.len()), format!("seed {seed} {variant}"));
             let module =
                 parse(&with_personality(&self_checking(&case, &name), target), target.pointer())
                     .unwrap_or_else(|error| panic!("{about}: {error}"));
-            match variant.compiler().compile(&module).and_then(|code| Object::new(&code)) {
+            match variant.compiler.compile(&module).and_then(|code| Object::new(&code)) {
                 Ok(object) => objects.push(object.to_bytes()),
                 Err(error) => return Ok(Some(format!("{about}: {error}"))),
             }

@@ -7,10 +7,10 @@ use farrier::wasm::Script;
 use farrier::{Compiler, Error, Host, HostImage, Pipeline, Target, Toolchain, Trap};
 use farrier_ir::{
     Access, Builder, BuilderBuffers, Convention, Declarations, Function, InstBuilder, Linkage,
-    Module, Signature, TrapCode,
+    Module, ModuleSource, Signature, TrapCode,
 };
 
-use crate::{Call, Case, Outcome, skip_for_tool};
+use crate::{Call, Case, Outcome, llvm_text, skip_for_tool};
 
 /// How compiled code let a test down.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,12 +93,19 @@ pub fn on_each_machine(test: impl Fn(&mut Machine) -> Result<(), String> + Sync)
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
 
+/// The form in which a case reaches the compiler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// As it is.
+    Ir,
+    /// As [LLVM's text](llvm_text), through that front end.
+    Llvm,
+}
+
 /// A target, and a runner for its code. A runner that crashes is replaced.
 #[derive(Debug)]
 pub struct Machine {
     toolchain: Toolchain,
-    /// What code is compiled for. The runner may have more features.
-    target: Target,
     is_emulated: bool,
     timeout: Duration,
     host: Option<Host>,
@@ -119,13 +126,8 @@ impl Machine {
     /// Starts a runner, under qemu only if this machine cannot run the code.
     pub fn start(target: &Target) -> Result<Self, Error> {
         let toolchain = Toolchain::new(target);
-        let mut machine = Self {
-            toolchain,
-            target: target.clone(),
-            is_emulated: false,
-            timeout: Self::TIMEOUT,
-            host: None,
-        };
+        let mut machine =
+            Self { toolchain, is_emulated: false, timeout: Self::TIMEOUT, host: None };
         machine.host = Some(machine.spawn()?);
         Ok(machine)
     }
@@ -149,17 +151,14 @@ impl Machine {
         Ok(host)
     }
 
-    /// What code is compiled for.
+    /// It runs code for this target, or for one with fewer features.
     pub fn target(&self) -> &Target {
-        &self.target
+        self.toolchain.target()
     }
 
-    /// Lends itself to `test`, compiling for a target that has some of this one's features.
-    pub fn with_target<T>(&mut self, target: &Target, test: impl FnOnce(&mut Self) -> T) -> T {
-        let own = std::mem::replace(&mut self.target, target.clone());
-        let result = test(self);
-        self.target = own;
-        result
+    /// A compiler for its target that verifies every stage.
+    pub fn compiler(&self, pipeline: &Pipeline) -> Compiler {
+        Compiler::new(self.target().clone(), pipeline.clone()).with_verification(true)
     }
 
     /// Sets how long a call may take before it counts as a crash.
@@ -168,14 +167,13 @@ impl Machine {
         self.host.iter_mut().for_each(|host| host.set_timeout(timeout));
     }
 
-    /// Compiles with verification, loads the code, and lends it to `run`.
+    /// Compiles a module, loads the code, and lends it to `run`.
     pub fn with_program<T>(
         &mut self,
-        module: &Module,
-        pipeline: &Pipeline,
+        module: &dyn ModuleSource,
+        compiler: &Compiler,
         run: impl FnOnce(&mut Program<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let compiler = Compiler::new(self.target.clone(), pipeline.clone()).with_verification(true);
         let compiled = compiler.compile(module).map_err(refused)?;
         // After a failure the runner is dropped, since wrong code may have damaged it.
         let mut host = self.host.take().map_or_else(|| self.spawn(), Ok).map_err(crashed)?;
@@ -198,21 +196,6 @@ impl Machine {
         Ok(())
     }
 
-    /// What each call of a case gives as compiled code.
-    pub fn run(&mut self, case: &Case, pipeline: &Pipeline) -> Result<Vec<Outcome>, Failure> {
-        let mut module = case.module.clone();
-        case.calls.iter().for_each(|call| add_stub(&mut module, &call.function));
-        self.with_program(&module, pipeline, |program| {
-            let call = |call: &Call| {
-                let (results, mut cells) = (case.signature(call).results.len(), call.args.clone());
-                cells.resize(call.args.len() + results, 0);
-                let outcome = program.call(&stub_name(&call.function), &mut cells)?;
-                Ok(outcome.map(|()| cells.split_off(call.args.len())))
-            };
-            case.calls.iter().map(call).collect()
-        })
-    }
-
     /// Fails unless each call of a case gives its expected outcome as compiled code.
     pub fn check(
         &mut self,
@@ -220,8 +203,29 @@ impl Machine {
         pipeline: &Pipeline,
         expected: &[Outcome],
     ) -> Result<(), Failure> {
-        let found = self.run(case, pipeline)?;
-        case.compare(&found, expected).map_err(Failure::Wrong).inspect_err(|_| self.host = None)
+        self.check_with(case, Input::Ir, &self.compiler(pipeline), expected)
+    }
+
+    /// As [`Self::check`], with a compiler that gets the case in this form.
+    pub fn check_with(
+        &mut self,
+        case: &Case,
+        input: Input,
+        compiler: &Compiler,
+        expected: &[Outcome],
+    ) -> Result<(), Failure> {
+        let mut module = case.module.clone();
+        case.calls.iter().for_each(|call| add_stub(&mut module, &call.function));
+        let source: &dyn ModuleSource = match input {
+            Input::Ir => &module,
+            Input::Llvm => {
+                &farrier_llvm::Module::from_text(&llvm_text(&module), &self.target().triple())
+                    .map_err(|error| Failure::Refused(error.to_string()))?
+            }
+        };
+        self.with_program(source, compiler, |program| {
+            case.compare(&program.run(case)?, expected).map_err(Failure::Wrong)
+        })
     }
 }
 
@@ -243,14 +247,40 @@ impl Program<'_> {
         name: &str,
         cells: &mut [u128],
     ) -> Result<Result<(), TrapCode>, Failure> {
-        let address = self.declarations.find(name).and_then(|symbol| self.image.address(symbol));
-        let address = address.ok_or_else(|| Failure::Refused(format!("{name:?} has no code")))?;
+        let address = self.address(name)?;
         // SAFETY: the host is always a runner, so only its own process is at risk.
-        match unsafe { self.host.call(address, cells) }.map_err(crashed)? {
-            Ok(()) => Ok(Ok(())),
-            Err(Trap::Code(code)) => Ok(Err(code)),
-            Err(other) => Err(Failure::Crashed(format!("{other:?}"))),
+        trap_code(unsafe { self.host.call(address, cells) }.map_err(crashed)?)
+    }
+
+    fn address(&self, name: &str) -> Result<u64, Failure> {
+        let address = self.declarations.find(name).and_then(|symbol| self.image.address(symbol));
+        address.ok_or_else(|| Failure::Refused(format!("{name:?} has no code")))
+    }
+
+    /// Makes the calls of a case, through their stubs.
+    fn run(&mut self, case: &Case) -> Result<Vec<Outcome>, Failure> {
+        let with_room_for_results =
+            |call: &Call| [&call.args[..], &vec![0; case.signature(call).results.len()]].concat();
+        let mut cells = Vec::from_iter(case.calls.iter().map(with_room_for_results));
+        let mut calls = Vec::new();
+        for (call, cells) in case.calls.iter().zip(&mut cells) {
+            calls.push((self.address(&stub_name(&call.function))?, &mut cells[..]));
         }
+        // SAFETY: as in `call`.
+        let outcomes = unsafe { self.host.call_each(&mut calls) }.map_err(crashed)?;
+        let with_results = |((call, cells), outcome): ((&Call, Vec<u128>), _)| {
+            Ok(trap_code(outcome)?.map(|()| cells[call.args.len()..].to_vec()))
+        };
+        case.calls.iter().zip(cells).zip(outcomes).map(with_results).collect()
+    }
+}
+
+/// Any other trap is a crash.
+fn trap_code(outcome: Result<(), Trap>) -> Result<Result<(), TrapCode>, Failure> {
+    match outcome {
+        Ok(()) => Ok(Ok(())),
+        Err(Trap::Code(code)) => Ok(Err(code)),
+        Err(other) => Err(Failure::Crashed(format!("{other:?}"))),
     }
 }
 
@@ -260,6 +290,9 @@ fn stub_name(function: &str) -> String {
 
 /// Adds a function that calls `name` with arguments from 16-byte cells, and puts its results after them.
 fn add_stub(module: &mut Module, name: &str) {
+    if module.declarations.find(&stub_name(name)).is_some() {
+        return;
+    }
     let own = Signature::new(Convention::C, [module.declarations.pointer()], []);
     let stub = module.declarations.declare_function(&stub_name(name), Linkage::Export, own.clone());
     let (stub, declarations) = (stub.expect("a name that no test uses"), &module.declarations);
@@ -279,6 +312,5 @@ fn add_stub(module: &mut Module, name: &str) {
     }
     b.ret(&[]);
     b.finish();
-    // An earlier call may have added it already.
-    _ = module.define_function(stub, function);
+    module.define_function(stub, function).expect("a first definition");
 }

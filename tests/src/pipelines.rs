@@ -1,5 +1,7 @@
 //! Pipelines that fit on one line, and random ones.
 
+use std::fmt;
+
 use farrier::{Compiler, Error, PassInfo, Phase, Pipeline, Registry, Target};
 use fastrand::Rng;
 
@@ -8,18 +10,16 @@ use fastrand::Rng;
 pub struct Variants(pub Vec<String>);
 
 /// One way to compile.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Variant {
-    /// The target. A random pipeline comes with a random subset of its features.
-    pub target: Target,
     /// The pipeline, as [`parse_pipeline`] reads it.
     pub name: String,
-    /// The pipeline.
-    pub pipeline: Pipeline,
+    /// Its compiler. A random pipeline comes with a random subset of the target's features.
+    pub compiler: Compiler,
 }
 
 impl Variants {
-    /// The variants of a seed.
+    /// The variants of a seed. They verify every stage.
     pub fn of(&self, target: &Target, seed: u64) -> Result<Vec<Variant>, Error> {
         let random = &mut Rng::with_seed(!seed);
         let variant = |name: &String| {
@@ -27,20 +27,16 @@ impl Variants {
             let name = if is_random { random_pipeline(random) } else { name.clone() };
             let dropped = target.features().filter(|_| is_random && random.u8(..4) == 0);
             let changes: String = dropped.map(|feature| format!("-{feature},")).collect();
-            Ok(Variant {
-                target: target.with_features(&changes)?,
-                pipeline: parse_pipeline(&name)?,
-                name,
-            })
+            let compiler = Compiler::new(target.with_features(&changes)?, parse_pipeline(&name)?);
+            Ok(Variant { name, compiler: compiler.with_verification(true) })
         };
         self.0.iter().map(variant).collect()
     }
 }
 
-impl Variant {
-    /// Its compiler, which verifies every stage.
-    pub fn compiler(&self) -> Compiler {
-        Compiler::new(self.target.clone(), self.pipeline.clone()).with_verification(true)
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "on {} with {}", self.compiler.target(), self.name)
     }
 }
 
@@ -59,7 +55,7 @@ pub fn parse_pipeline(text: &str) -> Result<Pipeline, Error> {
 }
 
 /// Any passes in any order, with any options, as [`parse_pipeline`] reads them.
-pub fn random_pipeline(random: &mut Rng) -> String {
+fn random_pipeline(random: &mut Rng) -> String {
     let registry = Registry::default();
     let choose = |phase, counts: &[usize], random: &mut Rng| {
         let known: Vec<_> = registry.passes().filter(|pass| pass.phase == phase).collect();

@@ -1,13 +1,14 @@
 /* A process that makes calls for farrier, on a CPU that farrier need not run on.
  *
- * Its standard input is a socket. It first sends the address of `find`. Then each request
- * is followed by a buffer, and is answered by a reply and what the call has left in that buffer. */
+ * Its standard input is a socket. It first sends the address of `find`. Then each message is its
+ * size and a series of requests. The answer is that series, as the calls have left it. */
 
 #define IS_RUNNER
 #include "host.c"
 
 #include "frames.c"
 
+#include <errno.h>
 #include <poll.h>
 #include <sys/resource.h>
 
@@ -17,11 +18,10 @@ struct request {
     uint64_t function, args[HOST_ARGUMENTS];
     /* Bit n says that argument n is an offset into the buffer. */
     uint64_t in_buffer;
+    /* A multiple of the alignment. */
     uint64_t buffer_bytes;
-};
-
-struct reply {
     uint64_t status, result;
+    _Alignas(BUFFER_ALIGNMENT) char buffer[];
 };
 
 /* The end of the input is the request to stop. */
@@ -29,26 +29,35 @@ static void receive(void *bytes, size_t count) {
     if (fread(bytes, 1, count, stdin) != count) exit(0);
 }
 
-static void send_to(FILE *socket, const void *head, size_t head_bytes, const void *tail,
-                    size_t tail_bytes) {
-    fwrite(head, 1, head_bytes, socket);
-    fwrite(tail, 1, tail_bytes, socket);
-    if (fflush(socket) != 0) exit(0);
+static void reply(const char *bytes, size_t count) {
+    for (ssize_t sent; count > 0; bytes += sent, count -= sent) {
+        sent = write(STDIN_FILENO, bytes, count);
+        if (sent < 0 && errno == EINTR) sent = 0;
+        if (sent < 0) exit(0);
+    }
 }
 
-static void serve_request(FILE *socket) {
-    struct request request;
-    receive(&request, sizeof request);
-    char *buffer = aligned_alloc(BUFFER_ALIGNMENT, (request.buffer_bytes | (BUFFER_ALIGNMENT - 1)) + 1);
-    if (!buffer) abort();
-    receive(buffer, request.buffer_bytes);
-    struct host_call call = {.function = request.function};
+static void serve_request(struct request *request) {
+    struct host_call call = {.function = request->function};
     for (int i = 0; i < HOST_ARGUMENTS; i++)
-        call.args[i] = request.args[i] + (request.in_buffer >> i & 1 ? (word)buffer : 0);
-    struct reply reply = {.status = farrier_host_call(&call)};
-    reply.result = call.result;
-    send_to(socket, &reply, sizeof reply, buffer, request.buffer_bytes);
-    free(buffer);
+        call.args[i] = request->args[i] + (request->in_buffer >> i & 1 ? (word)request->buffer : 0);
+    request->status = farrier_host_call(&call);
+    request->result = call.result;
+}
+
+static void serve_message(void) {
+    uint64_t bytes;
+    receive(&bytes, sizeof bytes);
+    char *message = aligned_alloc(BUFFER_ALIGNMENT, bytes);
+    if (!message) abort();
+    receive(message, bytes);
+    for (char *next = message; next < message + bytes;) {
+        struct request *request = (struct request *)next;
+        next = request->buffer + request->buffer_bytes;
+        serve_request(request);
+    }
+    reply(message, bytes);
+    free(message);
 }
 
 static word find(const char *name) {
@@ -57,11 +66,11 @@ static word find(const char *name) {
     return farrier_host_find(name);
 }
 
-static void *serve(void *socket) {
+static void *serve(void *unused) {
     uint64_t finder = (word)find;
-    send_to(socket, &finder, sizeof finder, "", 0);
-    for (;;) serve_request(socket);
-    return NULL;
+    reply((const char *)&finder, sizeof finder);
+    for (;;) serve_message();
+    return unused;
 }
 
 /* A call that never returns must not outlive farrier. */
@@ -76,6 +85,5 @@ int main(void) {
     if (pthread_create(&watcher, NULL, await_hangup, NULL) != 0) return 1;
     /* A crash is reported to farrier's user, and needs no core file. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    FILE *socket = fdopen(dup(STDIN_FILENO), "w");
-    return !socket || !call_on_new_stack(serve, socket);
+    return !call_on_new_stack(serve, NULL);
 }

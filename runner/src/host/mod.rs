@@ -2,7 +2,8 @@
 //!
 //! A [`Host`] is this process, or a runner: a small C program for the target, under qemu if need be.
 //! Either does one thing, which is to call a C function with four words and a buffer. Mapping an
-//! image, reading memory and all the rest are such calls, and so are written once.
+//! image, reading memory and all the rest are such calls, and so are written once. A round trip
+//! to a runner costs more than most calls, so those that need not wait for each other go together.
 
 mod runner;
 
@@ -34,6 +35,41 @@ pub(crate) enum Arg {
     /// The address of this place in the call's buffer, which is aligned to 16 bytes.
     Buffer(usize),
 }
+
+/// A call of a C function.
+struct Request<'a> {
+    function: u64,
+    args: [Arg; ARGUMENTS],
+    buffer: &'a mut [u8],
+}
+
+impl<'a> Request<'a> {
+    fn new(function: u64, args: &[Arg], buffer: &'a mut [u8]) -> Self {
+        let args = std::array::from_fn(|at| *args.get(at).unwrap_or(&Arg::Word(0)));
+        Self { function, args, buffer }
+    }
+
+    /// # Safety
+    /// The function must be safe to call with these arguments.
+    unsafe fn call_here(&mut self) -> Outcome {
+        let mut room = vec![0; self.buffer.len() + SLOT_BYTES];
+        let skipped = room.as_ptr().addr().wrapping_neg() % SLOT_BYTES;
+        let aligned = &mut room[skipped..][..self.buffer.len()];
+        aligned.copy_from_slice(self.buffer);
+        let start = aligned.as_mut_ptr().expose_provenance();
+        let words = self.args.map(|arg| match arg {
+            Arg::Word(word) => word as usize,
+            Arg::Buffer(offset) => start + offset,
+        });
+        // SAFETY: as the caller has promised.
+        let outcome = unsafe { runtime::call(self.function as usize, words) };
+        self.buffer.copy_from_slice(aligned);
+        outcome.map(|result| result as u64)
+    }
+}
+
+/// A function's result, or the status of its trap.
+type Outcome = Result<u64, u32>;
 
 /// A module's image in a host. It stays until [`Host::unload`], or until the host is dropped.
 #[derive(Debug)]
@@ -71,6 +107,7 @@ pub struct Host {
     /// None for this process.
     runner: Option<Runner>,
     functions: HashMap<String, Option<u64>>,
+    page_bytes: Option<u64>,
     mappings: HashMap<u64, Mapping>,
 }
 
@@ -97,8 +134,8 @@ impl Host {
     }
 
     fn with(toolchain: &Toolchain, runner: Option<Runner>) -> Self {
-        let (functions, mappings) = Default::default();
-        Self { target: toolchain.target().clone(), runner, functions, mappings }
+        let (functions, page_bytes, mappings) = Default::default();
+        Self { target: toolchain.target().clone(), runner, functions, page_bytes, mappings }
     }
 
     /// The target whose code it runs.
@@ -112,7 +149,7 @@ impl Host {
 
     /// How long a runner may take over one call. It begins as two minutes.
     pub fn set_timeout(&mut self, timeout: Duration) {
-        self.runner.iter_mut().for_each(|runner| runner.timeout = timeout);
+        self.runner.iter_mut().for_each(|runner| runner.set_timeout(timeout));
     }
 
     /// The address of a function that code may import: the WebAssembly runtime's, those that back
@@ -157,9 +194,7 @@ impl Host {
         if compiled.target().name() != self.target.name() {
             return Err(Error::Foreign(compiled.target().to_string()));
         }
-        // SAFETY: it takes no arguments.
-        let page_bytes = unsafe { self.service("host_page_bytes", &[], &mut []) }?;
-        let image = Image::new(compiled, page_bytes as usize)?;
+        let image = Image::new(compiled, self.page_bytes()? as usize)?;
         image.refuse_constructors()?;
         let mut imports = HashMap::new();
         for name in image.imports() {
@@ -173,16 +208,23 @@ impl Host {
         let start = allocated(unsafe { self.service("host_map", &[Arg::Word(bytes)], &mut []) }?)?;
         self.mappings.insert(start, Mapping { bytes, registration: None, frames: None });
         let base = start.next_multiple_of(image.align() as u64);
-        let linked = image.link(base, &mut |name| *imports.get(name)?)?;
-        // SAFETY: the image lies within those pages, and holds a table of traps there.
-        let registration = unsafe {
-            self.write(base, &linked)?;
-            self.seal(base, image.text(), true)?;
-            self.seal(base, image.read_only(), false)?;
-            self.service("host_register", &[Arg::Word(base + image.trap_table() as u64)], &mut [])?
+        let mut linked = image.link(base, &mut |name| *imports.get(name)?)?;
+        let seal = |pages: Range<usize>, is_code: bool| {
+            [base + pages.start as u64, pages.len() as u64, is_code.into()].map(Arg::Word)
         };
+        let copy = [Arg::Word(base), Arg::Buffer(0), Arg::Word(linked.len() as u64)];
+        // SAFETY: the image lies within those pages, and holds a table of traps there.
+        let [_, sealed_text, sealed_data, registration] = unsafe {
+            self.services([
+                ("memcpy", &copy, &mut linked),
+                ("host_seal", &seal(image.text(), true), &mut []),
+                ("host_seal", &seal(image.read_only(), false), &mut []),
+                ("host_register", &[Arg::Word(base + image.trap_table() as u64)], &mut []),
+            ])
+        }?;
         let registration = Some(allocated(registration)?);
         self.mappings.insert(start, Mapping { bytes, registration, frames: None });
+        allocated(sealed_text).and(allocated(sealed_data))?;
         if is_unwindable {
             // SAFETY: the image is there, and `unmap` takes the tables back first.
             let frames = Some(unsafe { self.register_frames(compiled, &image, base) }?);
@@ -217,12 +259,13 @@ impl Host {
         allocated(frames).map(KnownFrames::InRunner)
     }
 
-    /// # Safety
-    /// The pages must be an image's.
-    unsafe fn seal(&mut self, base: u64, pages: Range<usize>, is_code: bool) -> Result<()> {
-        let args = [base + pages.start as u64, pages.len() as u64, is_code.into()].map(Arg::Word);
-        // SAFETY: as the caller has promised.
-        allocated(unsafe { self.service("host_seal", &args, &mut []) }?).map(drop)
+    fn page_bytes(&mut self) -> Result<u64> {
+        let bytes = match self.page_bytes {
+            Some(known) => known,
+            // SAFETY: it takes no arguments.
+            None => unsafe { self.service("host_page_bytes", &[], &mut []) }?,
+        };
+        Ok(*self.page_bytes.insert(bytes))
     }
 
     /// Frees an image of this host's.
@@ -240,10 +283,11 @@ impl Host {
                 self.service("unregister_frames", &[Arg::Word(frames)], &mut [])?;
             }
             drop(frames);
-            if let Some(registration) = registration {
-                self.service("host_unregister", &[Arg::Word(registration)], &mut [])?;
+            let unmap = ("host_unmap", &[start, bytes].map(Arg::Word)[..], &mut [][..]);
+            match registration.map(Arg::Word) {
+                Some(it) => self.services([("host_unregister", &[it], &mut []), unmap]).map(drop),
+                None => self.services([unmap]).map(drop),
             }
-            self.service("host_unmap", &[start, bytes].map(Arg::Word), &mut []).map(drop)
         }
     }
 
@@ -252,14 +296,31 @@ impl Host {
     /// # Safety
     /// In this process, the function must be safe to call so. A runner is only put at risk itself.
     pub unsafe fn call(&mut self, function: u64, slots: &mut [u128]) -> Result<Result<(), Trap>> {
-        let mut buffer = slots_to_bytes(slots);
         // SAFETY: as the caller has promised.
-        let outcome = unsafe { self.exchange(function, &[Arg::Buffer(0)], &mut buffer) }?;
-        bytes_to_slots(&buffer, slots);
-        Ok(outcome.map(drop).map_err(|status| {
+        unsafe { self.call_each(&mut [(function, slots)]) }.map(|outcomes| outcomes[0])
+    }
+
+    /// As [`Self::call`] for each function and its slots in turn. A runner's timeout is for them all.
+    ///
+    /// # Safety
+    /// As for [`Self::call`].
+    pub unsafe fn call_each(
+        &mut self,
+        calls: &mut [(u64, &mut [u128])],
+    ) -> Result<Vec<Result<(), Trap>>> {
+        let mut buffers = Vec::from_iter(calls.iter().map(|(_, slots)| slots_to_bytes(slots)));
+        let requests = (calls.iter().zip(&mut buffers))
+            .map(|(&(function, _), buffer)| Request::new(function, &[Arg::Buffer(0)], buffer));
+        // SAFETY: as the caller has promised.
+        let outcomes = unsafe { self.exchange(&mut Vec::from_iter(requests)) }?;
+        for ((_, slots), buffer) in calls.iter_mut().zip(&buffers) {
+            bytes_to_slots(buffer, slots);
+        }
+        let trap = |status| {
             let code = u8::try_from(status).ok().and_then(TrapCode::new);
             code.map_or(Trap::StackOverflow, Trap::Code)
-        }))
+        };
+        Ok(outcomes.into_iter().map(|outcome| outcome.map(drop).map_err(trap)).collect())
     }
 
     /// Reads the host's memory.
@@ -294,40 +355,38 @@ impl Host {
         args: &[Arg],
         buffer: &mut [u8],
     ) -> Result<u64> {
-        let function = self.find(name)?.ok_or_else(|| Error::Undefined(name.to_owned()))?;
         // SAFETY: as the caller has promised.
-        let outcome = unsafe { self.exchange(function, args, buffer) }?;
-        outcome.map_err(|status| Error::Runner(format!("{name} stopped with status {status}")))
+        unsafe { self.services([(name, args, buffer)]) }.map(|[result]| result)
     }
 
-    /// Gives the function's result, or the status of its trap.
-    ///
     /// # Safety
-    /// It must be safe to call with these arguments.
-    unsafe fn exchange(
+    /// As for [`Self::service`], whatever the earlier calls give.
+    unsafe fn services<const N: usize>(
         &mut self,
-        function: u64,
-        args: &[Arg],
-        buffer: &mut [u8],
-    ) -> Result<Result<u64, u32>> {
-        let args: [Arg; ARGUMENTS] =
-            std::array::from_fn(|at| *args.get(at).unwrap_or(&Arg::Word(0)));
-        if let Some(runner) = &mut self.runner {
-            return runner.call(function, args, buffer);
+        calls: [(&str, &[Arg], &mut [u8]); N],
+    ) -> Result<[u64; N]> {
+        let (names, mut requests) = (calls.each_ref().map(|call| call.0), Vec::new());
+        for (name, args, buffer) in calls {
+            let function = self.find(name)?.ok_or_else(|| Error::Undefined(name.to_owned()))?;
+            requests.push(Request::new(function, args, buffer));
         }
-        let mut room = vec![0; buffer.len() + SLOT_BYTES];
-        let skipped = room.as_ptr().addr().wrapping_neg() % SLOT_BYTES;
-        let aligned = &mut room[skipped..][..buffer.len()];
-        aligned.copy_from_slice(buffer);
-        let start = aligned.as_mut_ptr().expose_provenance();
-        let words = args.map(|arg| match arg {
-            Arg::Word(word) => word as usize,
-            Arg::Buffer(offset) => start + offset,
-        });
         // SAFETY: as the caller has promised.
-        let outcome = unsafe { runtime::call(function as usize, words) };
-        buffer.copy_from_slice(aligned);
-        Ok(outcome.map(|result| result as u64))
+        let (outcomes, mut results) = (unsafe { self.exchange(&mut requests) }?, [0; N]);
+        for ((name, outcome), result) in names.into_iter().zip(outcomes).zip(&mut results) {
+            let stopped = |status| Error::Runner(format!("{name} stopped with status {status}"));
+            *result = outcome.map_err(stopped)?;
+        }
+        Ok(results)
+    }
+
+    /// # Safety
+    /// Each function must be safe to call with its arguments.
+    unsafe fn exchange(&mut self, requests: &mut [Request<'_>]) -> Result<Vec<Outcome>> {
+        match &mut self.runner {
+            Some(runner) if !requests.is_empty() => runner.call(requests),
+            // SAFETY: as the caller has promised.
+            _ => Ok(requests.iter_mut().map(|request| unsafe { request.call_here() }).collect()),
+        }
     }
 }
 

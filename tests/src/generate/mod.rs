@@ -110,6 +110,9 @@ pub fn generate(seed: u64, profile: Profile, pointer: Type) -> Case {
         calls.push(Call { function: "main".into(), args });
         calls.push(Call { function: "digest".into(), args: Vec::new() });
     }
+    // The presets have other passes for such input.
+    let is_optimised = random.bool();
+    module.functions_mut().1.for_each(|(_, function)| function.set_optimised(is_optimised));
     Case { module, calls }
 }
 
@@ -192,14 +195,15 @@ fn declare_functions(
     // A tail call needs equal results, so most `fast` functions share theirs.
     let shared_results = params(random, &[1, 2, 4, 12]);
     let count = if profile.has(Feature::Calls) { random.usize(2..=5) } else { 1 };
+    let fast = if profile.has(Feature::Fast) { Convention::Fast } else { Convention::C };
     let mut declare = |index| {
         let (convention, results) = match (index, random.u8(..4)) {
             (0, _) => (Convention::C, vec![pointer.into()]),
             // These can make sibling calls.
             (_, 0 | 1) if random.bool() => (Convention::C, vec![pointer.into()]),
             (_, 0) => (Convention::C, params(random, &[1, 1, 2, 6])),
-            (_, 1) => (Convention::Fast, params(random, &[1, 3, 12])),
-            _ => (Convention::Fast, shared_results.clone()),
+            (_, 1) => (fast, params(random, &[1, 3, 12])),
+            _ => (fast, shared_results.clone()),
         };
         let is_tiny = index > 0 && random.u8(..4) == 0;
         let most: &[usize] = if is_tiny { &[2] } else { &[3, 6, 12, 24] };

@@ -38,6 +38,8 @@ pub enum Feature {
     Irreducible,
     /// Landing pads. The module then has [imports](super::exceptions).
     Exceptions,
+    /// The `fast` convention.
+    Fast,
 }
 
 /// A set of [`Feature`]s. As text: `basic`, `scalar` or `all`, then any `,+feature` or `,-feature`.
@@ -68,6 +70,12 @@ impl Profile {
         self.0 & 1 << feature as u32 != 0
     }
 
+    /// What [`llvm_text`](crate::llvm_text) can write of it.
+    pub const fn for_llvm(self) -> Self {
+        use Feature::{Exceptions, Fast, Traps, Vectors};
+        self.without(Exceptions).without(Fast).without(Traps).without(Vectors)
+    }
+
     /// Whether values may have this type.
     pub fn allows(self, ty: Type, pointer: Type) -> bool {
         match ty {
@@ -81,9 +89,10 @@ impl Profile {
         }
     }
 
-    /// Drops each feature but exceptions one time in four, which lets the others crowd together.
+    /// Drops most features one time in four, which lets the others crowd together.
     pub(super) fn thinned(self, random: &mut fastrand::Rng) -> Self {
-        Self(self.0 & Self(random.u32(..) | random.u32(..)).with(Feature::Exceptions).0)
+        let kept = Self(random.u32(..) | random.u32(..));
+        Self(self.0 & kept.with(Feature::Exceptions).with(Feature::Fast).0)
     }
 }
 

@@ -49,7 +49,7 @@ impl Batch {
     /// Compiles and runs the batch. The error is the first difference.
     pub fn check(&self, machine: &mut Machine, pipeline: &Pipeline) -> Result<(), Failure> {
         let module = self.module(machine.target().pointer());
-        machine.with_program(&module, pipeline, |program| {
+        machine.with_program(&module, &machine.compiler(pipeline), |program| {
             self.0
                 .iter()
                 .enumerate()

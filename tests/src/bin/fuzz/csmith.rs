@@ -9,8 +9,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use farrier::{Object, Target, Toolchain, wasm};
-use farrier_tests::{Differential, Machine, Tally, Variant, Verdict};
+use farrier::{Compiler, Object, Target, Toolchain, wasm};
+use farrier_tests::{Differential, Machine, Tally, Verdict};
 
 use crate::Fallible;
 
@@ -92,34 +92,33 @@ fn find_or_build(seed: u64) -> Fallible<PathBuf> {
     Ok(folder)
 }
 
-/// What the program prints, and its number of functions.
-fn run(binary: &[u8], variant: &Variant) -> Fallible<(Vec<u8>, usize)> {
-    let (scratch, toolchain) = (tempfile::tempdir()?, Toolchain::new(&variant.target));
-    let module = wasm::Module::parse(binary, &wasm::options(&variant.target))?;
-    let (compiled, program) =
-        (variant.compiler().compile(&module)?, scratch.path().join("program"));
+/// What the program prints, and what that tests.
+fn run(binary: &[u8], compiler: &Compiler) -> Fallible<(Vec<u8>, Tally)> {
+    let (scratch, toolchain) = (tempfile::tempdir()?, Toolchain::new(compiler.target()));
+    let module = wasm::Module::parse(binary, &wasm::options(compiler.target()))?;
+    let (compiled, program) = (compiler.compile(&module)?, scratch.path().join("program"));
     wasm::link_executable(&Object::new(&compiled)?.to_bytes(), &toolchain, &program)?;
-    Ok((output_within(120.0, &toolchain, &program)?, compiled.functions().len()))
+    let tally = Tally { calls: 1, ..Tally::of_module(&module, compiled.functions().len()) };
+    Ok((output_within(120.0, &toolchain, &program)?, tally))
 }
 
-pub(crate) fn try_seed(test: &Differential, machine: &mut Machine, seed: u64) -> Fallible<Verdict> {
+pub(crate) fn try_seed(test: &Differential, _: &mut Machine, seed: u64) -> Fallible<Verdict> {
     let folder = find_or_build(seed)?;
     let Ok(expected) = fs::read(folder.join(EXPECTED)) else { return Ok(Verdict::Useless) };
-    let (binary, mut tally) = (fs::read(folder.join(MODULE))?, Tally::default());
-    for variant in test.variants.of(machine.target(), seed)? {
-        let found = match run(&binary, &variant) {
-            Ok((found, functions)) if found == expected => {
-                tally = tally + Tally { calls: 1, ..Tally::of_module(functions) };
+    let (binary, mut passed) = (fs::read(folder.join(MODULE))?, Tally::default());
+    for variant in &test.variants {
+        let found = match run(&binary, &variant.compiler) {
+            Ok((found, tally)) if found == expected => {
+                passed += tally;
                 continue;
             }
             Ok((found, _)) => found.escape_ascii().to_string(),
             Err(error) => error.to_string(),
         };
-        let (Variant { target, name, .. }, expected) = (variant, expected.escape_ascii());
+        let (expected, folder) = (expected.escape_ascii(), folder.display());
         return Ok(Verdict::Failed(format!(
-            "seed {seed} on {target} with {name}: expected {expected}, got {found}; see {}",
-            folder.display()
+            "seed {seed} {variant}: expected {expected}, got {found}; see {folder}"
         )));
     }
-    Ok(Verdict::Passed(tally))
+    Ok(Verdict::Passed(passed))
 }

@@ -23,11 +23,13 @@ use farrier_tests::{
 #[derive(Parser)]
 #[command(about)]
 enum Command {
-    /// Runs `ir`, `wasm` and `csmith` on all targets and cores, and prints a table
+    /// Runs `ir`, `llvm-ir`, `wasm` and `csmith` on all targets and cores, and prints a table
     #[cfg(feature = "wasm-smith")]
     All(campaign::Campaign),
     /// Compares generated IR modules, compiled, with the interpreter, and prints a reduced case
     Ir(Search),
+    /// Does so with modules that the compiler reads as LLVM's text
+    LlvmIr(Search),
     /// Compiles IR that is as odd as the verifier allows, and does not run it
     Odd(Search),
     /// Compiles damaged copies of the project's IR texts, where they still parse
@@ -111,9 +113,8 @@ type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 /// A fuzzer: it tries one seed.
 type Attempt = fn(&Differential, &mut Machine, u64) -> Fallible<Verdict>;
 
-fn try_ir(test: &Differential, machine: &mut Machine, seed: u64) -> Fallible<Verdict> {
-    Ok(test.try_seed(machine, seed)?)
-}
+const TRY_IR: Attempt = |test, machine, seed| Ok(test.try_ir(machine, seed));
+const TRY_LLVM: Attempt = |test, machine, seed| Ok(test.try_llvm(machine, seed));
 
 impl Scope {
     fn targets(&self) -> Vec<Target> {
@@ -135,12 +136,13 @@ impl Scope {
 impl Search {
     fn run(&self, attempt: Attempt) -> Found {
         let variants = Variants(self.scope.pipeline.clone());
-        let test = Differential { profile: self.scope.profile, variants, reduces: !self.no_reduce };
+        let (profile, reduces) = (self.scope.profile, !self.no_reduce);
         self.scope.each_machine(|machine| {
             let (mut passed, mut failed) = (Tally::default(), 0);
             for seed in self.seeds.clone() {
-                match attempt(&test, machine, seed)? {
-                    Verdict::Passed(tally) => passed = passed + tally,
+                let variants = variants.of(machine.target(), seed)?;
+                match attempt(&Differential { profile, variants, reduces }, machine, seed)? {
+                    Verdict::Passed(tally) => passed += tally,
                     Verdict::Useless => {}
                     Verdict::Failed(report) => {
                         println!("{report}");
@@ -152,7 +154,7 @@ impl Search {
                 }
             }
             let target = machine.target();
-            let Tally { modules, functions, calls, traps, steps } = passed;
+            let Tally { modules, functions, calls, traps, steps, .. } = passed;
             if modules == 0 && failed == 0 {
                 return Err(format!("no seed gave a test for {target}").into());
             }
@@ -243,12 +245,13 @@ fn run(command: Command) -> Found {
     match command {
         #[cfg(feature = "wasm-smith")]
         Command::All(campaign) => campaign.run(),
-        Command::Ir(search) => search.run(try_ir),
+        Command::Ir(search) => search.run(TRY_IR),
+        Command::LlvmIr(search) => search.run(TRY_LLVM),
         Command::Odd(search) => {
-            search.run(|test, machine, seed| Ok(test.try_distorted(machine.target(), seed)?))
+            search.run(|test, machine, seed| Ok(test.try_distorted(machine, seed)))
         }
         Command::Text(search) => {
-            search.run(|test, machine, seed| Ok(test.try_mangled(machine.target(), seed)?))
+            search.run(|test, machine, seed| Ok(test.try_mangled(machine, seed)))
         }
         Command::Llvm { seeds } => llvm(seeds),
         #[cfg(feature = "wasm-smith")]

@@ -71,18 +71,15 @@ fn generate(config: wasm_smith::Config, random: &mut Rng) -> Option<wasm_smith::
 }
 
 fn try_to_compile(binary: &[u8], variants: &[Variant], seed: u64) -> Fallible<Verdict> {
-    let mut tally = Tally::default();
-    for variant @ Variant { target, name, .. } in variants {
-        let module = wasm::Module::parse(binary, &wasm::options(target))?;
-        if let Err(error) = variant.compiler().compile(&module) {
+    for variant @ Variant { compiler, .. } in variants {
+        let module = wasm::Module::parse(binary, &wasm::options(compiler.target()))?;
+        if let Err(error) = compiler.compile(&module) {
             let module = reduce::print(binary)?;
-            return Ok(Verdict::Failed(format!(
-                "(; Seed {seed} on {target} with {name}:\n{error} ;)\n{module}"
-            )));
+            return Ok(Verdict::Failed(format!("(; Seed {seed} {variant}:\n{error} ;)\n{module}")));
         }
-        tally = tally + Tally::of_module(0);
     }
-    Ok(Verdict::Passed(tally))
+    // Nothing has been compared.
+    Ok(Verdict::Useless)
 }
 
 pub(crate) fn try_seed(test: &Differential, machine: &mut Machine, seed: u64) -> Fallible<Verdict> {
@@ -90,21 +87,18 @@ pub(crate) fn try_seed(test: &Differential, machine: &mut Machine, seed: u64) ->
     let exceptions_enabled = random.u8(..8) == 0;
     let config = wasm_smith::Config { exceptions_enabled, ..config(random) };
     let Some(mut module) = generate(config, random) else { return Ok(Verdict::Useless) };
-    let variants = test.variants.of(machine.target(), seed)?;
     if exceptions_enabled {
-        return try_to_compile(&module.to_bytes(), &variants, seed);
+        return try_to_compile(&module.to_bytes(), &test.variants, seed);
     }
     let fuel = module.ensure_termination(FUEL)?;
     let binary = enliven::enliven(&module.to_bytes(), fuel, random)?;
-    let Some((assertions, tally)) = script::assertions(&binary, seed) else {
+    let Some((assertions, mut tally)) = script::assertions(&binary, seed) else {
         return Ok(Verdict::Useless);
     };
     let bounds_checks = random.u8(..4) == 0;
-    for variant in &variants {
-        let (compiler, toolchain) = (variant.compiler(), Toolchain::new(&variant.target));
-        let script = Script::new(&compiler, &toolchain)
-            .with_host(farrier::Host::spawn)
-            .with_bounds_checks(bounds_checks);
+    let toolchain = Toolchain::new(machine.target());
+    for variant in &test.variants {
+        let script = Script::new(&variant.compiler, &toolchain).with_bounds_checks(bounds_checks);
         let check = |machine: &mut Machine, binary: &[u8], assertions: &str| {
             let text = format!("(module binary {})\n{assertions}", script::quoted(binary));
             machine.run_script(&script, &text).err()
@@ -124,11 +118,13 @@ pub(crate) fn try_seed(test: &Differential, machine: &mut Machine, seed: u64) ->
             reduce::print(&binary)
         }?;
         machine.set_timeout(Machine::TIMEOUT);
-        let (Variant { target, name, .. }, (failure, assertions)) = (variant, found);
+        let (failure, assertions) = found;
         let checks = if bounds_checks { " and --bounds-checks" } else { "" };
         return Ok(Verdict::Failed(format!(
-            "(; Seed {seed} on {target} with {name}{checks}:\n{failure} ;)\n{module}{assertions}"
+            "(; Seed {seed} {variant}{checks}:\n{failure} ;)\n{module}{assertions}"
         )));
     }
-    Ok(Verdict::Passed(tally.times(variants.len())))
+    let module = wasm::Module::parse(&binary, &wasm::options(machine.target()))?;
+    tally += Tally::of_module(&module, (tally.calls / script::ROUNDS) as usize);
+    Ok(Verdict::Passed(tally.times(test.variants.len())))
 }

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use wasmi::{Engine, Extern, F32, F64, Func, Instance, Store, TrapCode, V128, Val, ValType};
 
 /// How often each exported function is called.
-const ROUNDS: u64 = 3;
+pub(super) const ROUNDS: u64 = 3;
 
 /// wasmi's own fuel, about one for each instruction. Only a reduced module may need so much.
 const MOST_STEPS: u64 = 20_000_000;
@@ -115,7 +115,7 @@ fn assertion(
     })
 }
 
-/// The assertions that hold of a module, and what they test. None if wasmi cannot run it.
+/// The assertions that hold of a module, and the calls that they make. None if wasmi cannot run it.
 pub(super) fn assertions(binary: &[u8], seed: u64) -> Option<(String, Tally)> {
     let mut config = wasmi::Config::default();
     // Lazy translation would take fuel too.
@@ -135,7 +135,7 @@ pub(super) fn assertions(binary: &[u8], seed: u64) -> Option<(String, Tally)> {
     exports.sort_by(|a, b| a.0.cmp(&b.0));
     let functions: Vec<_> =
         exports.iter().filter_map(|(name, export)| Some((name, export.into_func()?))).collect();
-    let (mut text, mut tally) = (String::new(), Tally::of_module(functions.len()));
+    let (mut text, mut tally) = (String::new(), Tally::default());
     for round in 0..ROUNDS {
         for &(name, function) in &functions {
             // The arguments stay the same when a reduction drops other functions.
