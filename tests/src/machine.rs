@@ -185,10 +185,15 @@ impl Machine {
         Ok(result)
     }
 
-    /// Runs a WebAssembly script, and fails unless all of it holds.
-    pub fn run_script(&mut self, script: &Script<'_>, text: &str) -> Result<(), Failure> {
+    /// Runs a script about a WebAssembly module, and fails unless all of it holds.
+    pub fn run_script(
+        &mut self,
+        script: &Script<'_>,
+        binary: &[u8],
+        text: &str,
+    ) -> Result<(), Failure> {
         let mut host = self.host.take().map_or_else(|| self.spawn(), Ok).map_err(crashed)?;
-        let report = script.run_in(&mut host, "script", text).map_err(refused)?;
+        let report = script.run_after(Some(binary), &mut host, "script", text).map_err(refused)?;
         if let Some(message) = report.messages.into_iter().next() {
             return Err(Failure::Wrong(message));
         }

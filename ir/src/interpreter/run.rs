@@ -26,7 +26,7 @@ struct Frame<'a> {
     function: &'a Function,
     /// The instruction that is running.
     at: Value,
-    /// Where its values start in `Run::values`. The addresses of its slots follow them.
+    /// Where its values start in `Run::values`, constants too. The addresses of its slots follow them.
     base: usize,
     /// The memory's mark before its slots.
     mark: usize,
@@ -61,8 +61,8 @@ pub(super) fn call(
     let (frames, values, thrown, landed) = Default::default();
     let mut run = Run { interpreter, frames, values, passed: args, thrown, landed };
     run.enter(symbol, None)?;
-    while let Some(&frame) = run.frames.last() {
-        let stepped = match run.step(frame) {
+    while let Some(mut frame) = run.frames.last().copied() {
+        let stepped = match run.run_to_transfer(&mut frame).and_then(|()| run.transfer(frame)) {
             Err(Stop::Exception { exception, ty }) => run.unwind(exception, ty),
             other => other,
         };
@@ -83,7 +83,7 @@ const NOT_LANDED: Fault = Fault::Misuse("no exception has landed since the last 
 
 impl<'a> Run<'_, 'a> {
     fn get(&self, frame: Frame<'_>, value: Value) -> u128 {
-        frame.function.as_constant(value).unwrap_or_else(|| self.values[frame.base + value.index()])
+        self.values[frame.base + value.index()]
     }
 
     fn pass(&mut self, frame: Frame<'_>, values: &[Value]) {
@@ -108,13 +108,29 @@ impl<'a> Run<'_, 'a> {
         Ok(())
     }
 
-    fn step(&mut self, frame: Frame<'a>) -> Result<(), Stop> {
-        self.burn(1)?;
-        let (function, inst) = (frame.function, &frame.function[frame.at]);
-        let mut operands = [0; 3];
-        for (operand, &arg) in operands.iter_mut().zip(inst.args()) {
-            *operand = self.get(frame, arg);
+    /// Runs the innermost frame up to its next call or terminator.
+    fn run_to_transfer(&mut self, frame: &mut Frame<'a>) -> Result<(), Stop> {
+        loop {
+            self.burn(1)?;
+            let inst = &frame.function[frame.at];
+            if inst.op.has_list() || inst.op.is_terminator() {
+                self.frames.last_mut().into_iter().for_each(|own| own.at = frame.at);
+                return Ok(());
+            }
+            let bits = self.compute(*frame, inst, self.operands(*frame, inst))?;
+            self.values[frame.base + frame.at.index()] = bits & inst.ty.mask();
+            frame.at = frame.function.next_inst(frame.at).expect("a terminator ends the block");
         }
+    }
+
+    fn operands(&self, frame: Frame<'_>, inst: &Inst) -> [u128; 3] {
+        std::array::from_fn(|at| inst.args().get(at).map_or(0, |&arg| self.get(frame, arg)))
+    }
+
+    /// Runs a call or a terminator.
+    fn transfer(&mut self, frame: Frame<'a>) -> Result<(), Stop> {
+        let (function, inst) = (frame.function, &frame.function[frame.at]);
+        let operands = self.operands(frame, inst);
         match inst.op {
             Opcode::Jump | Opcode::CheckUnwind => self.follow(frame, function.edge(frame.at, 0)),
             Opcode::Resume => {
@@ -143,12 +159,7 @@ impl<'a> Run<'_, 'a> {
                 self.pass_copy(result, 0)?;
                 self.complete_call();
             }
-            op if op.has_list() => self.call(frame, inst)?,
-            _ => {
-                self.values[frame.base + frame.at.index()] =
-                    self.compute(frame, inst, operands)? & inst.ty.mask();
-                self.receive(std::iter::empty(), function.next_inst(frame.at));
-            }
+            _ => self.call(frame, inst)?,
         }
         Ok(())
     }
@@ -290,7 +301,8 @@ impl<'a> Run<'_, 'a> {
         if base + function.value_count() + self.frames.len() * FRAME_VALUES > MAX_VALUES {
             return Err(Stop::OutOfMemory);
         }
-        self.values.resize(base + function.value_count(), 0);
+        let initial = |inst: &Inst| if inst.op == Opcode::Const { inst.bits() } else { 0 };
+        self.values.extend(function.table().iter().map(initial));
         for slot in function.slots().entries() {
             let address = self.allocate(slot.bytes.into(), slot.align)?;
             self.values.push(address);
@@ -401,9 +413,10 @@ impl<'a> Run<'_, 'a> {
                 let ty = inst.args().first().map_or(Type::Void, |&first| function.ty(first));
                 let (bits, variation) =
                     (evaluate(inst, ty, &operands)?, self.interpreter.variation);
-                match variation != 0 && wraps(inst, operands[0], operands[1]) {
-                    true => bits ^ u128::from(variation),
-                    false => self.vary_nans(inst, bits),
+                match variation {
+                    0 => bits,
+                    _ if wraps(inst, operands[0], operands[1]) => bits ^ u128::from(variation),
+                    _ => self.vary_nans(inst, bits),
                 }
             }
         })
@@ -425,7 +438,7 @@ impl<'a> Run<'_, 'a> {
 
     fn vary_nans(&self, inst: &Inst, mut bits: u128) -> u128 {
         let variation = u128::from(self.interpreter.variation);
-        let Some(ty) = inst.arbitrary_nan_type().filter(|_| variation != 0) else { return bits };
+        let Some(ty) = inst.arbitrary_nan_type() else { return bits };
         let infinity = if ty == Type::F32 { 0xff << 23 } else { 0x7ff << 52 };
         for shift in (0..inst.ty.bits()).step_by(ty.bits() as usize) {
             if bits >> shift & ty.mask() >> 1 > infinity {

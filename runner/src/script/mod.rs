@@ -11,8 +11,10 @@ use farrier_ir::{BuilderBuffers, Function, ModuleSource};
 use farrier_output::{Compile, Error, Result};
 use farrier_toolchain::Toolchain;
 use farrier_wasm::{Error as ParseError, Module, Options};
+use wast::core::ModuleKind;
 use wast::lexer::Lexer;
 use wast::parser::ParseBuffer;
+use wast::token::Span;
 use wast::{QuoteWat, QuoteWatTest, Wast, WastDirective, WastExecute, WastInvoke, Wat};
 
 use crate::command::options;
@@ -123,6 +125,17 @@ impl<'a> Script<'a> {
 
     /// As [`Self::run`], in a host that many scripts use in turn. If it dies, it is replaced.
     pub fn run_in(&self, host: &mut Host, file: &str, text: &str) -> Result<Report> {
+        self.run_after(None, host, file, text)
+    }
+
+    /// As [`Self::run_in`], for a script that is about a module which it does not spell out.
+    pub fn run_after(
+        &self,
+        binary: Option<&[u8]>,
+        host: &mut Host,
+        file: &str,
+        text: &str,
+    ) -> Result<Report> {
         self.check_host(host)?;
         let text = &*unfold_try(text.strip_prefix('\u{feff}').unwrap_or(text));
         let mut locator = Locator { file, text, offset: 0, line: 1 };
@@ -136,7 +149,7 @@ impl<'a> Script<'a> {
 
         let mut report = Report::default();
         let mut store = Store::new(self, host);
-        for directive in script.directives {
+        for directive in binary.map(module_directive).into_iter().chain(script.directives) {
             let span = directive.span();
             let failure = match self.follow(directive, &mut store) {
                 Ok(assertions) => {
@@ -231,6 +244,12 @@ impl<'a> Script<'a> {
     }
 }
 
+fn module_directive(binary: &[u8]) -> WastDirective<'_> {
+    let (span, kind) = (Span::from_offset(0), ModuleKind::Binary(vec![binary]));
+    let module = wast::core::Module { span, id: None, name: None, kind };
+    WastDirective::Module(QuoteWat::Wat(Wat::Module(module)))
+}
+
 fn encode(module: &mut QuoteWat<'_>) -> Result<Rc<[u8]>, Failure> {
     let refuse = |error: wast::Error| wrong(error.message());
     let binary = match module.to_test().map_err(refuse)? {
@@ -281,7 +300,7 @@ struct Locator<'a> {
 }
 
 impl Locator<'_> {
-    fn of(&mut self, span: wast::token::Span) -> String {
+    fn of(&mut self, span: Span) -> String {
         let before = &self.text[..self.text.floor_char_boundary(span.offset()).max(self.offset)];
         self.line += before[self.offset..].matches('\n').count();
         self.offset = before.len();

@@ -40,6 +40,19 @@ impl Form {
             ..all.partition_point(|form| form.inst.op <= op)]
     }
 
+    /// The forms that give a type, in groups that have one operation and the same operands.
+    pub(super) fn giving(ty: Type) -> &'static [&'static [Self]] {
+        static GROUPS: LazyLock<Vec<Vec<&[Form]>>> = LazyLock::new(|| {
+            let alike = |a: &Form, b: &Form| {
+                (a.inst.op, a.inst.ty, &a.operands) == (b.inst.op, b.inst.ty, &b.operands)
+            };
+            let giving =
+                |&ty| Form::all().chunk_by(alike).filter(|it| it[0].inst.ty == ty).collect();
+            Type::ALL.iter().map(giving).collect()
+        });
+        &GROUPS[ty as usize]
+    }
+
     /// The instruction with these operands.
     pub fn with(&self, operands: &[Value]) -> Inst {
         let mut inst = self.inst;

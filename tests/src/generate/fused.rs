@@ -4,7 +4,7 @@ use farrier_ir::{InstBuilder, IntCond, Opcode, Shape, Type, Value};
 
 use super::patterns::{TREES, Tree};
 use super::writer::Writer;
-use super::{Form, canonical_nans, shuffle_mask};
+use super::{Form, canonical_nans, choose, shuffle_mask};
 
 /// What the parts of one tree share.
 #[derive(Default)]
@@ -108,7 +108,7 @@ impl Writer<'_> {
         {
             return Some(form);
         }
-        let forms: Vec<_> = Form::of(op).iter().filter(|form| fits(form)).collect();
+        let forms = Form::of(op).iter().filter(|form| fits(form));
         let has_zero = matches!(operands, [_, Tree::Among([0])]);
         let is_typical = |form: &Form| {
             form.types().all(|ty| !matches!(ty, Type::I8 | Type::I16 | Type::I128))
@@ -117,9 +117,8 @@ impl Writer<'_> {
                     && op == Opcode::Icmp
                     && !matches!(form.inst.int_cond(), IntCond::Eq | IntCond::Ne))
         };
-        let typical: Vec<_> = forms.iter().copied().filter(|form| is_typical(form)).collect();
-        let forms = if typical.is_empty() || self.one_in(4) { forms } else { typical };
-        all.latest = self.random.choice(forms);
+        let takes_any = !forms.clone().any(is_typical) || self.one_in(4);
+        all.latest = choose(self.random, forms.filter(|form| takes_any || is_typical(form)));
         all.latest
     }
 }

@@ -6,7 +6,7 @@ use farrier_ir::{
 };
 
 use super::writer::Writer;
-use super::{Feature, REGION_BYTES, canonical_nans};
+use super::{Feature, REGION_BYTES, canonical_nans, choose};
 
 #[derive(Clone, Copy, Debug)]
 enum Base {
@@ -124,8 +124,7 @@ impl Writer<'_> {
             (region.is_writable || !is_written)
                 && region.field_bytes.is_none_or(|own| Some(own) == bytes)
         };
-        let fitting: Vec<_> = self.regions.iter().filter(fits).copied().collect();
-        self.pick(&fitting)
+        *choose(self.random, self.regions.iter().filter(fits)).expect("the module's own fit")
     }
 
     pub(super) fn base(&mut self, region: Region) -> Value {

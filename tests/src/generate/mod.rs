@@ -90,6 +90,12 @@ fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
 }
 
+/// As [`pick`], with no list to allocate.
+fn choose<T>(random: &mut Rng, mut choices: impl Iterator<Item = T> + Clone) -> Option<T> {
+    let count = choices.clone().count();
+    choices.nth((count > 0).then(|| random.usize(..count))?)
+}
+
 /// The case of this seed, for a target with pointers of type `pointer`.
 pub fn generate(seed: u64, profile: Profile, pointer: Type) -> Case {
     let random = &mut Rng::with_seed(seed);
@@ -165,18 +171,14 @@ impl Plan {
 
 fn forms_of(random: &mut Rng, ty: Type, allowed: &impl Fn(&Type) -> bool) -> Vec<&'static [Form]> {
     use Opcode::*;
-    let alike = |a: &Form, b: &Form| {
-        (a.inst.op, a.inst.ty, &a.operands) == (b.inst.op, b.inst.ty, &b.operands)
-    };
-    let fits = |forms: &&[Form]| forms[0].inst.ty == ty && forms[0].types().all(|ty| allowed(&ty));
     let mut chosen = Vec::new();
-    for forms in Form::all().chunk_by(alike).filter(fits) {
+    for &forms in Form::giving(ty).iter().filter(|it| it[0].types().all(|ty| allowed(&ty))) {
         let weight = match forms[0].inst.op {
             Iadd | Isub | Imul | And | Or | Xor | Shl | Ushr | Sshr | Select | Fadd | Fmul => 6,
             Icmp | Uext | Sext | Trunc | Shuffle | Splat | Bitcast => 3,
             _ => 1,
         };
-        chosen.extend([forms].repeat(weight * pick(random, &[1, 1, 1, 1, 2, 8])));
+        chosen.extend(std::iter::repeat_n(forms, weight * pick(random, &[1, 1, 1, 1, 2, 8])));
     }
     chosen
 }

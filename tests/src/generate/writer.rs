@@ -9,7 +9,7 @@ use super::address::MemoryLocation;
 use super::exceptions::Handler;
 use super::memory::Region;
 use super::reuse::Reused;
-use super::{Callee, Feature, Plan, STATE_BUDGET, STATE_HASH, pick, random_value};
+use super::{Callee, Feature, Plan, STATE_BUDGET, STATE_HASH, choose, pick, random_value};
 
 pub(super) struct Writer<'a> {
     pub(super) b: Builder<'a>,
@@ -208,8 +208,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn variable_of(&mut self, ty: Type) -> Option<Variable> {
-        let fitting: Vec<_> = self.variables.iter().filter(|each| each.0 == ty).collect();
-        self.random.choice(fitting).map(|&(_, variable)| variable)
+        let fitting = self.variables.iter().filter(|each| each.0 == ty);
+        choose(self.random, fitting).map(|&(_, variable)| variable)
     }
 
     /// Runs `write`, and then observes and forgets the values that it kept.

@@ -58,13 +58,13 @@ fn doubled(ty: Type) -> Scalar {
     Type::int_of_bytes(2 * ty.bytes()).map_or("i256", scalar)
 }
 
-fn boolean(value: Value) -> Operand {
+fn boolean(value: Value) -> Operand<'static> {
     Operand { ty: "i1", name: Name::Local('c', value.index()) }
 }
 
 impl Body<'_> {
     /// Whether a value is not 0.
-    pub(super) fn condition(&mut self, value: Value) -> Operand {
+    pub(super) fn condition(&mut self, value: Value) -> Operand<'static> {
         let x = self.operand(value);
         if self.is_boolean[value.index()] {
             boolean(value)
@@ -74,7 +74,7 @@ impl Body<'_> {
     }
 
     /// An integer, cut or widened with zeros.
-    pub(super) fn resized(&mut self, value: Value, to: Type) -> Operand {
+    pub(super) fn resized(&mut self, value: Value, to: Type) -> Operand<'static> {
         let (x, from) = (self.operand(value), self.function.ty(value));
         match self.function.as_constant(value) {
             _ if from == to => x,
@@ -85,7 +85,7 @@ impl Body<'_> {
     }
 
     /// LLVM's shifts give poison for a count that reaches the width.
-    fn count(&mut self, value: Value, ty: Type) -> Operand {
+    fn count(&mut self, value: Value, ty: Type) -> Operand<'static> {
         if let Some(bits) = self.function.as_constant(value) {
             return number(scalar(ty), bits as u32 % ty.bits());
         }

@@ -40,7 +40,7 @@ impl Body<'_> {
     }
 
     /// A phi tells blocks apart and not edges, so an edge that may have a twin gets a block.
-    fn own_block(&self, from: Block, edge: Edge) -> Option<Name> {
+    fn own_block(&self, from: Block, edge: Edge) -> Option<Name<'static>> {
         let (function, to) = (self.function, self.function.target(edge));
         let terminator = function.last_inst(from)?;
         let may_have_twin = function[terminator].op == Opcode::Switch
@@ -103,9 +103,9 @@ impl Body<'_> {
         let signature = self.declarations.callee_signature(&inst).expect("it is a call");
         let (callee, args) = match (inst.op, function.args(value)) {
             (Opcode::CallIndirect | Opcode::TailCallIndirect, [address, args @ ..]) => {
-                (self.pointer(*address).name.to_string(), args)
+                (self.pointer(*address).name, args)
             }
-            (_, args) => (format!("@{:?}", self.declarations.name(inst.symbol())), args),
+            (_, args) => (Name::Global(self.declarations.name(inst.symbol())), args),
         };
         let (ty, is_tail) = (result_type(&signature.results), inst.op.is_terminator());
         let (args, kind) =
@@ -128,6 +128,6 @@ impl Body<'_> {
     }
 }
 
-fn label(block: Block) -> Name {
+fn label(block: Block) -> Name<'static> {
     Name::Local('b', block.index())
 }

@@ -15,7 +15,7 @@ fn order(order: MemoryOrder, reads: bool, writes: bool) -> &'static str {
     }
 }
 
-impl Body<'_> {
+impl<'a> Body<'a> {
     pub(super) fn slots(&mut self) {
         for (at, slot) in self.function.slots().entries().iter().enumerate() {
             emit!(self, "%s{at} = alloca [{} x i8], align {}", slot.bytes, slot.align);
@@ -23,20 +23,20 @@ impl Body<'_> {
     }
 
     /// The slot or the symbol whose address this is.
-    fn object(&self, address: Value) -> Option<String> {
+    fn object(&self, address: Value) -> Option<Name<'a>> {
         let inst = self.function[address];
         match inst.op {
-            Opcode::SlotAddr => Some(Name::Local('s', inst.slot().index()).to_string()),
-            Opcode::SymbolAddr => Some(format!("@{:?}", self.declarations.name(inst.symbol()))),
+            Opcode::SlotAddr => Some(Name::Local('s', inst.slot().index())),
+            Opcode::SymbolAddr => Some(Name::Global(self.declarations.name(inst.symbol()))),
             _ => None,
         }
     }
 
     /// An address as a pointer. An object with an offset, which may be scaled, is an element of it.
-    pub(super) fn pointer(&mut self, address: Value) -> Operand {
+    pub(super) fn pointer(&mut self, address: Value) -> Operand<'a> {
         let (function, sum) = (self.function, self.function[address]);
-        if let Some(object) = self.object(address) {
-            return compute!(self, "ptr", "getelementptr i8, ptr {object}, i32 0");
+        if let Some(name) = self.object(address) {
+            return Operand { ty: "ptr", name };
         }
         let Some(object) = (sum.op == Opcode::Iadd).then(|| self.object(sum.arg(0))).flatten()
         else {
@@ -52,7 +52,7 @@ impl Body<'_> {
         compute!(self, "ptr", "getelementptr [{stride} x i8], ptr {object}, {index}")
     }
 
-    fn define_address(&mut self, value: Value, pointer: &str) {
+    fn define_address(&mut self, value: Value, pointer: Name<'_>) {
         let result = self.operand(value);
         define!(self, result, "ptrtoint ptr {pointer} to {}", result.ty);
     }
@@ -60,22 +60,22 @@ impl Body<'_> {
     /// Defines an address that an instruction gives as a pointer.
     fn compute_address(&mut self, value: Value, instruction: &str) {
         let pointer = compute!(self, "ptr", "{instruction}");
-        self.define_address(value, &pointer.name.to_string());
+        self.define_address(value, pointer.name);
     }
 
-    fn call_for_address(&mut self, value: Value, name: &str, args: &[Operand]) {
+    fn call_for_address(&mut self, value: Value, name: &str, args: &[Operand<'_>]) {
         let call = self.intrinsic("ptr", name, args);
         self.compute_address(value, &call);
     }
 
-    fn call_for_effect(&mut self, name: &str, args: &[Operand]) {
+    fn call_for_effect(&mut self, name: &str, args: &[Operand<'_>]) {
         let call = self.intrinsic("void", name, args);
         emit!(self, "{call}");
     }
 
     pub(super) fn memory(&mut self, value: Value) {
         if let Some(object) = self.object(value) {
-            return self.define_address(value, &object);
+            return self.define_address(value, object);
         }
         let (inst, word) = (self.function[value], self.declarations.pointer());
         let (zero, no) = (number("i32", 0), number("i1", 0));

@@ -113,16 +113,18 @@ fn result_type(results: &[Param]) -> String {
 }
 
 #[derive(Clone, Copy)]
-enum Name {
+enum Name<'a> {
     /// A letter for its kind, and a number.
     Local(char, usize),
+    Global(&'a str),
     Constant(Type, u128),
 }
 
-impl Display for Name {
+impl Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Local(letter, number) => write!(f, "%{letter}{number}"),
+            Self::Global(name) => write!(f, "@\"{name}\""),
             Self::Constant(Type::F32, bits) => match f32::from_bits(bits as u32) {
                 nan if nan.is_nan() => write!(f, "bitcast (i32 {} to float)", bits as i32),
                 number => write!(f, "0x{:016X}", f64::from(number).to_bits()),
@@ -135,12 +137,12 @@ impl Display for Name {
 
 /// It is written with its type.
 #[derive(Clone, Copy)]
-struct Operand {
+struct Operand<'a> {
     ty: Scalar,
-    name: Name,
+    name: Name<'a>,
 }
 
-impl Display for Operand {
+impl Display for Operand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.ty, self.name)
     }
@@ -189,7 +191,7 @@ impl Body<'_> {
         }))
     }
 
-    fn operand(&self, value: Value) -> Operand {
+    fn operand(&self, value: Value) -> Operand<'static> {
         let (ty, constant) = (self.function.ty(value), self.function.as_constant(value));
         let name = constant.map_or(Name::Local('v', value.index()), |it| Name::Constant(ty, it));
         Operand { ty: scalar(ty), name }
@@ -199,7 +201,7 @@ impl Body<'_> {
         _ = writeln!(self.text, "  {text}");
     }
 
-    fn temporary(&mut self, ty: Scalar, text: fmt::Arguments<'_>) -> Operand {
+    fn temporary(&mut self, ty: Scalar, text: fmt::Arguments<'_>) -> Operand<'static> {
         self.temporaries += 1;
         let result = Operand { ty, name: Name::Local('t', self.temporaries) };
         define!(self, result, "{text}");
@@ -207,13 +209,13 @@ impl Body<'_> {
     }
 
     /// Declares an intrinsic, and gives the text of its call. `name` has its suffixes.
-    fn intrinsic(&mut self, result: &str, name: &str, args: &[Operand]) -> String {
+    fn intrinsic(&mut self, result: &str, name: &str, args: &[Operand<'_>]) -> String {
         let types = list(args.iter().map(|arg| arg.ty));
         self.intrinsics.insert(format!("declare {result} @llvm.{name}({types})\n"));
         format!("call {result} @llvm.{name}({})", list(args))
     }
 }
 
-fn number(ty: Scalar, number: u32) -> Operand {
+fn number(ty: Scalar, number: u32) -> Operand<'static> {
     Operand { ty, name: Name::Constant(Type::I64, number.into()) }
 }

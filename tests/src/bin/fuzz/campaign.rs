@@ -136,6 +136,20 @@ fn grouped(number: u64) -> String {
     }
 }
 
+/// A thread and the runners that it starts take turns, which is quickest on one core.
+#[cfg(target_os = "linux")]
+fn keep_to_one_core(thread: usize) {
+    const BYTES: usize = size_of::<libc::cpu_set_t>();
+    // SAFETY: zeros are an empty set, and each call gets a whole set. One that fails changes nothing.
+    unsafe {
+        let [mut allowed, mut chosen]: [libc::cpu_set_t; 2] = std::mem::zeroed();
+        libc::sched_getaffinity(0, BYTES, &mut allowed);
+        let cores = (0..8 * BYTES).filter(|&core| libc::CPU_ISSET(core, &allowed));
+        cores.cycle().nth(thread).into_iter().for_each(|core| libc::CPU_SET(core, &mut chosen));
+        libc::sched_setaffinity(0, BYTES, &chosen);
+    }
+}
+
 impl Campaign {
     /// Each fuzzer and target has its batches spread over the whole list.
     fn batches(&self) -> Vec<Batch> {
@@ -201,6 +215,8 @@ impl Campaign {
     }
 
     pub(crate) fn run(&self) -> Found {
+        #[cfg(target_os = "linux")]
+        farrier::rayon::broadcast(|thread| keep_to_one_core(thread.index()));
         let (batches, start, results) = (self.batches(), Instant::now(), Mutex::default());
         let total = || Results::total(&results.lock().expect("no thread has panicked"));
         let seeds = (self.first_seed..).step_by(BATCH_FUNCTIONS as usize);

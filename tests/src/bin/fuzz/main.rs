@@ -17,7 +17,7 @@ use farrier::Target;
 use farrier_tests::generate::{Profile, generate};
 use farrier_tests::{
     Batch, Differential, FileTests, LlvmSamples, Machine, Tally, Variants, Verdict,
-    check_exceptions, compile_llvm, parse_pipeline, parse_target, targets,
+    check_exceptions, compile_llvm, llvm_text, parse_pipeline, parse_target, targets,
 };
 
 #[derive(Parser)]
@@ -64,6 +64,9 @@ enum Command {
         seed: u64,
         #[command(flatten)]
         scope: Scope,
+        /// Prints the module of `llvm-ir` instead
+        #[arg(long)]
+        llvm: bool,
     },
 }
 
@@ -271,9 +274,13 @@ fn run(command: Command) -> Found {
             let failures = paths.iter().filter_map(|path| tests.run_file(path).err());
             Ok(failures.inspect(|failure| println!("{failure}")).count())
         }
-        Command::Show { seed, scope } => {
+        Command::Show { seed, scope, llvm } => {
             let target = scope.targets().into_iter().next().ok_or("there is no target")?;
-            print!("{}", generate(seed, scope.profile, target.pointer()));
+            let case = |profile| generate(seed, profile, target.pointer());
+            match llvm {
+                true => print!("{}", llvm_text(&case(scope.profile.for_llvm()).module)),
+                false => print!("{}", case(scope.profile)),
+            }
             Ok(0)
         }
     }

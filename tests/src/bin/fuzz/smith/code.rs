@@ -1,5 +1,7 @@
 //! A module's function bodies as lists of instructions, each with the types on the stack.
 
+use std::rc::Rc;
+
 use wasm_encoder::{CodeSection, Encode, HeapType, Instruction, RawSection, SectionId};
 use wasmparser::{
     BinaryReader, FrameKind, FuncValidator, FunctionBody, ModuleArity, Operator, Parser, Payload,
@@ -17,7 +19,7 @@ pub(super) struct Step<'a> {
     /// How many values it takes and gives.
     pub(super) arity: (usize, usize),
     /// The blocks around it, innermost last, each with the position of its first instruction.
-    pub(super) frames: Vec<(FrameKind, usize)>,
+    pub(super) frames: Rc<[(FrameKind, usize)]>,
 }
 
 pub(super) struct Body<'a> {
@@ -101,21 +103,28 @@ impl<'a> Body<'a> {
         let ty = validator.type_index_of_function(validator.index());
         let ty = ty.and_then(|ty| validator.sub_type_at(ty)).ok_or("a function has no type")?;
         let results = ty.unwrap_func().results().iter().copied().map(Some).collect();
-        let (mut steps, mut frames) = (Vec::new(), vec![(FrameKind::Block, 0)]);
+        let (mut steps, mut stack) = (Vec::new(), Vec::new());
+        let mut frames: Rc<[_]> = Rc::new([(FrameKind::Block, 0)]);
         while !reader.eof() {
             let (operator, start) = reader.read_with_offset()?;
-            let depths = (0..validator.operand_stack_height() as usize).rev();
-            let stack = depths.map(|depth| validator.get_operand_type(depth).flatten()).collect();
-            let (taken, given) = operator.operator_arity(&validator).unwrap_or_default();
+            let (taken, given) = operator.operator_arity(&validator).ok_or("it has no arity")?;
             validator.op(start, &operator)?;
-            let (around, height) = (frames.clone(), validator.control_stack_height() as usize);
-            frames.truncate(height - usize::from(operator == Operator::Else));
-            if let Some(frame) = validator.get_control_frame(0).filter(|_| frames.len() < height) {
-                frames.push((frame.kind, steps.len() + 1));
+            let (before, around) = (stack.clone(), Rc::clone(&frames));
+            // Stacks are deep, and what lies below the operands stays as it was.
+            let height = validator.operand_stack_height() as usize;
+            stack.truncate(height.min(stack.len().saturating_sub(taken as usize)));
+            let depths = (0..height - stack.len()).rev();
+            stack.extend(depths.map(|depth| validator.get_operand_type(depth).flatten()));
+            let nesting = validator.control_stack_height() as usize;
+            if nesting != frames.len() || operator == Operator::Else {
+                let kept = frames.len().min(nesting - usize::from(operator == Operator::Else));
+                let entered = validator.get_control_frame(0).filter(|_| kept < nesting);
+                let entered = entered.map(|frame| (frame.kind, steps.len() + 1));
+                frames = frames[..kept].iter().copied().chain(entered).collect();
             }
             let (bytes, arity) =
                 (between(start, reader.original_position()), (taken as _, given as _));
-            steps.push(Step { operator, bytes, stack, arity, frames: around });
+            steps.push(Step { operator, bytes, stack: before, arity, frames: around });
         }
         Ok(Self { locals, local_count: validator.len_locals(), results, steps })
     }

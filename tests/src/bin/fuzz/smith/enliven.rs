@@ -34,7 +34,13 @@ pub(super) fn enliven(binary: &[u8], fuel: u32, random: &mut Rng) -> Fallible<Ve
         let locals: Fallible<Vec<_>> = SPARES.iter().map(|&ty| body.add_local(ty)).collect();
         spares.push(locals?);
     }
+    let looks_unoptimised = random.bool();
     Ok(code.rewritten(|function, steps, bytes| {
+        if looks_unoptimised {
+            // The front end goes by a body's start: a global is copied, and no `local.tee` is near.
+            put([GlobalGet(fuel), LocalSet(spares[function][0])], bytes);
+            put([const { Instruction::Nop }; 64], bytes);
+        }
         for (at, step) in steps.iter().enumerate() {
             if is_out_of_fuel(steps, at, fuel) {
                 put([I32Const(FUEL as i32), GlobalSet(fuel)], bytes);
@@ -112,7 +118,8 @@ fn is_out_of_fuel(steps: &[Step], at: usize, fuel: u32) -> bool {
 /// Whether this is the size of a bulk operation, which is about to be compared with the fuel.
 fn is_charged(steps: &[Step], fuel: u32) -> bool {
     use Operator::{GlobalGet, I32GeU, I32WrapI64, LocalTee};
-    match steps.iter().map(|step| &step.operator).take(7).collect::<Vec<_>>()[..] {
+    let Some(steps) = steps.first_chunk::<7>() else { return false };
+    match steps.each_ref().map(|step| &step.operator) {
         [LocalTee { .. }, _, &GlobalGet { global_index }, I32GeU, ..]
         | [LocalTee { .. }, I32WrapI64, _, _, _, &GlobalGet { global_index }, I32GeU] => {
             global_index == fuel
@@ -144,7 +151,7 @@ fn hinders(function: usize, steps: &[Step], at: usize, random: &mut Rng) -> bool
         .get(at + 1)
         .is_none_or(|next| matches!(next.operator, Operator::End | Operator::Else));
     let is_conditional =
-        step.frames.iter().any(|frame| matches!(frame.0, FrameKind::If | FrameKind::Else));
+        || step.frames.iter().any(|frame| matches!(frame.0, FrameKind::If | FrameKind::Else));
     let one_in = match step.operator {
         Operator::Call { function_index } if function_index as usize <= function => 50,
         Operator::ReturnCall { function_index } if function_index as usize <= function => 50,
@@ -160,7 +167,7 @@ fn hinders(function: usize, steps: &[Step], at: usize, random: &mut Rng) -> bool
         }
         Operator::CallIndirect { .. } | Operator::ReturnCallIndirect { .. } => 4,
         Operator::Br { .. } | Operator::BrTable { .. } | Operator::Return if is_last => 1,
-        Operator::Br { .. } | Operator::BrTable { .. } if is_conditional => 2,
+        Operator::Br { .. } | Operator::BrTable { .. } if is_conditional() => 2,
         Operator::Br { .. } | Operator::BrTable { .. } | Operator::Return => 8,
         Operator::Unreachable if !is_last => 16,
         _ => 1,

@@ -11,8 +11,9 @@ mod script;
 use std::time::Duration;
 
 use arbitrary::Unstructured;
-use farrier::Toolchain;
 use farrier::wasm::{self, Script};
+use farrier::{Target, Toolchain};
+use farrier_ir::Type;
 use farrier_tests::{Differential, Failure, Machine, Tally, Variant, Verdict};
 use fastrand::Rng;
 
@@ -24,7 +25,10 @@ const FUEL: u32 = 400;
 /// About as many as the largest modules take.
 const ENTROPY_BYTES: usize = 12_000;
 
-fn config(random: &mut Rng) -> wasm_smith::Config {
+fn config(random: &mut Rng, target: &Target) -> wasm_smith::Config {
+    // The runtime reuses the addresses of one memory. qemu takes long to reserve those of another.
+    let is_slow = target.pointer() == Type::I64 && !target.runs_here();
+    let max_memories = if is_slow && random.u8(..64) != 0 { 1 } else { random.usize(1..=3) };
     wasm_smith::Config {
         canonicalize_nans: true,
         // Left to chance, most functions trap at once.
@@ -37,7 +41,7 @@ fn config(random: &mut Rng) -> wasm_smith::Config {
         min_globals: 2,
         max_globals: 12,
         min_memories: 1,
-        max_memories: random.usize(1..=3),
+        max_memories,
         max_memory32_bytes: 1 << 16,
         max_memory64_bytes: 1 << 16,
         memory_max_size_required: true,
@@ -85,7 +89,7 @@ fn try_to_compile(binary: &[u8], variants: &[Variant], seed: u64) -> Fallible<Ve
 pub(crate) fn try_seed(test: &Differential, machine: &mut Machine, seed: u64) -> Fallible<Verdict> {
     let random = &mut Rng::with_seed(seed);
     let exceptions_enabled = random.u8(..8) == 0;
-    let config = wasm_smith::Config { exceptions_enabled, ..config(random) };
+    let config = wasm_smith::Config { exceptions_enabled, ..config(random, machine.target()) };
     let Some(mut module) = generate(config, random) else { return Ok(Verdict::Useless) };
     if exceptions_enabled {
         return try_to_compile(&module.to_bytes(), &test.variants, seed);
@@ -99,18 +103,13 @@ pub(crate) fn try_seed(test: &Differential, machine: &mut Machine, seed: u64) ->
     let toolchain = Toolchain::new(machine.target());
     for variant in &test.variants {
         let script = Script::new(&variant.compiler, &toolchain).with_bounds_checks(bounds_checks);
-        let check = |machine: &mut Machine, binary: &[u8], assertions: &str| {
-            let text = format!("(module binary {})\n{assertions}", script::quoted(binary));
-            machine.run_script(&script, &text).err()
-        };
-        let Some(failure) = check(machine, &binary, &assertions) else { continue };
+        let Err(failure) = machine.run_script(&script, &binary, &assertions) else { continue };
         let mut found: (Failure, String) = (failure, assertions);
         machine.set_timeout(Duration::from_secs(1));
         let still_fails = |binary: &[u8]| {
             let Some((assertions, _)) = script::assertions(binary, seed) else { return false };
-            check(machine, binary, &assertions)
-                .map(|failure| found = (failure, assertions))
-                .is_some()
+            let failure = machine.run_script(&script, binary, &assertions).err();
+            failure.map(|failure| found = (failure, assertions)).is_some()
         };
         let module = if test.reduces {
             reduce::reduce(binary, still_fails)

@@ -34,7 +34,7 @@ fn mix(hash: u64, word: u64) -> u64 {
     (hash ^ word).wrapping_mul(1_000_003).rotate_left(13)
 }
 
-pub(super) fn quoted(bytes: &[u8]) -> String {
+fn quoted(bytes: &[u8]) -> String {
     let mut text = String::from('"');
     for &byte in bytes {
         match byte.is_ascii_alphanumeric() {
