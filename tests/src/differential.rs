@@ -29,7 +29,7 @@ pub struct Tally {
     pub modules: u64,
     /// The functions in them.
     pub functions: u64,
-    /// Those of them whose module counts as optimised input.
+    /// Those of them that the presets take for optimised input.
     pub optimised: u64,
     /// Calls from outside.
     pub calls: u64,
@@ -40,10 +40,10 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// A module, of whose functions this many count.
-    pub fn of_module(module: &dyn ModuleSource, functions: usize) -> Self {
+    /// One module that has this many functions.
+    pub fn of_module(functions: usize, is_optimised: bool) -> Self {
         let functions = functions as u64;
-        let optimised = if module.is_optimised() { functions } else { 0 };
+        let optimised = if is_optimised { functions } else { 0 };
         Self { modules: 1, functions, optimised, ..Self::default() }
     }
 
@@ -94,7 +94,7 @@ fn report(seed: u64, variant: &Variant, failure: &Failure, case: &Case, input: I
 /// `digest` is the same in every generated module, and does not count.
 fn tally_of(case: &Case) -> Tally {
     let names = case.module.functions().map(|(symbol, _)| case.module.declarations.name(symbol));
-    Tally::of_module(&case.module, names.filter(|&name| name != "digest").count())
+    Tally::of_module(names.filter(|&name| name != "digest").count(), case.module.is_optimised())
 }
 
 impl Differential {

@@ -63,6 +63,11 @@ static void serve_message(void) {
 static word find(const char *name) {
     if (strcmp(name, "register_frames") == 0) return (word)register_frames;
     if (strcmp(name, "unregister_frames") == 0) return (word)unregister_frames;
+#ifdef __arm__
+    /* Code from LLVM IR calls it to signal a division by zero. */
+    int __aeabi_idiv(int, int);
+    if (strcmp(name, "__aeabi_idiv") == 0) return (word)__aeabi_idiv;
+#endif
     return farrier_host_find(name);
 }
 

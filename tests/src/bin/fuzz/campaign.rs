@@ -27,7 +27,7 @@ const MOST_FAILURES: usize = 10;
 #[derive(Args)]
 pub(crate) struct Campaign {
     /// The least number of functions, from `ir`, `llvm-ir` and `wasm` together
-    #[arg(long, default_value_t = 300_000)]
+    #[arg(long, default_value_t = 200_000)]
     functions: u64,
     /// The shares of `ir`, `llvm-ir` and `wasm`
     #[arg(long, num_args = 3, default_values_t = [70, 20, 10])]

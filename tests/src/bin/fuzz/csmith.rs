@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 use farrier::{Compiler, Object, Target, Toolchain, wasm};
+use farrier_ir::ModuleSource;
 use farrier_tests::{Differential, Machine, Tally, Verdict};
 
 use crate::Fallible;
@@ -98,7 +99,8 @@ fn run(binary: &[u8], compiler: &Compiler) -> Fallible<(Vec<u8>, Tally)> {
     let module = wasm::Module::parse(binary, &wasm::options(compiler.target()))?;
     let (compiled, program) = (compiler.compile(&module)?, scratch.path().join("program"));
     wasm::link_executable(&Object::new(&compiled)?.to_bytes(), &toolchain, &program)?;
-    let tally = Tally { calls: 1, ..Tally::of_module(&module, compiled.functions().len()) };
+    let tally =
+        Tally { calls: 1, ..Tally::of_module(compiled.functions().len(), module.is_optimised()) };
     Ok((output_within(120.0, &toolchain, &program)?, tally))
 }
 

@@ -24,7 +24,12 @@ const SPARES: [ValType; 5] =
     [ValType::I32, ValType::I64, ValType::F32, ValType::F64, ValType::V128];
 
 /// `fuel` is the global that falls with each call and each turn of a loop.
-pub(super) fn enliven(binary: &[u8], fuel: u32, random: &mut Rng) -> Fallible<Vec<u8>> {
+pub(super) fn enliven(
+    binary: &[u8],
+    fuel: u32,
+    looks_optimised: bool,
+    random: &mut Rng,
+) -> Fallible<Vec<u8>> {
     let (mut code, mut spares) = (Code::read(binary)?, Vec::new());
     // Each has one page, and may grow to two.
     let limits = code.memories.iter().flat_map(|&is_64| [1 | u8::from(is_64) << 2, 1, 2]);
@@ -34,10 +39,9 @@ pub(super) fn enliven(binary: &[u8], fuel: u32, random: &mut Rng) -> Fallible<Ve
         let locals: Fallible<Vec<_>> = SPARES.iter().map(|&ty| body.add_local(ty)).collect();
         spares.push(locals?);
     }
-    let looks_unoptimised = random.bool();
     Ok(code.rewritten(|function, steps, bytes| {
-        if looks_unoptimised {
-            // The front end goes by a body's start: a global is copied, and no `local.tee` is near.
+        if !looks_optimised {
+            // An unoptimised body starts by copying a global, and has no `local.tee` soon after.
             put([GlobalGet(fuel), LocalSet(spares[function][0])], bytes);
             put([const { Instruction::Nop }; 64], bytes);
         }

@@ -95,7 +95,8 @@ pub(crate) fn try_seed(test: &Differential, machine: &mut Machine, seed: u64) ->
         return try_to_compile(&module.to_bytes(), &test.variants, seed);
     }
     let fuel = module.ensure_termination(FUEL)?;
-    let binary = enliven::enliven(&module.to_bytes(), fuel, random)?;
+    let looks_optimised = random.bool();
+    let binary = enliven::enliven(&module.to_bytes(), fuel, looks_optimised, random)?;
     let Some((assertions, mut tally)) = script::assertions(&binary, seed) else {
         return Ok(Verdict::Useless);
     };
@@ -123,7 +124,6 @@ pub(crate) fn try_seed(test: &Differential, machine: &mut Machine, seed: u64) ->
             "(; Seed {seed} {variant}{checks}:\n{failure} ;)\n{module}{assertions}"
         )));
     }
-    let module = wasm::Module::parse(&binary, &wasm::options(machine.target()))?;
-    tally += Tally::of_module(&module, (tally.calls / script::ROUNDS) as usize);
+    tally += Tally::of_module((tally.calls / script::ROUNDS) as usize, looks_optimised);
     Ok(Verdict::Passed(tally.times(test.variants.len())))
 }
