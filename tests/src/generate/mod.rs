@@ -90,6 +90,12 @@ fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
 }
 
+/// As [`pick`], with no list to allocate.
+fn choose<T>(random: &mut Rng, mut choices: impl Iterator<Item = T> + Clone) -> Option<T> {
+    let count = choices.clone().count();
+    choices.nth((count > 0).then(|| random.usize(..count))?)
+}
+
 /// The case of this seed, for a target with pointers of type `pointer`.
 pub fn generate(seed: u64, profile: Profile, pointer: Type) -> Case {
     let random = &mut Rng::with_seed(seed);
@@ -110,6 +116,9 @@ pub fn generate(seed: u64, profile: Profile, pointer: Type) -> Case {
         calls.push(Call { function: "main".into(), args });
         calls.push(Call { function: "digest".into(), args: Vec::new() });
     }
+    // The presets have other passes for such input.
+    let is_optimised = random.bool();
+    module.functions_mut().1.for_each(|(_, function)| function.set_optimised(is_optimised));
     Case { module, calls }
 }
 
@@ -162,18 +171,14 @@ impl Plan {
 
 fn forms_of(random: &mut Rng, ty: Type, allowed: &impl Fn(&Type) -> bool) -> Vec<&'static [Form]> {
     use Opcode::*;
-    let alike = |a: &Form, b: &Form| {
-        (a.inst.op, a.inst.ty, &a.operands) == (b.inst.op, b.inst.ty, &b.operands)
-    };
-    let fits = |forms: &&[Form]| forms[0].inst.ty == ty && forms[0].types().all(|ty| allowed(&ty));
     let mut chosen = Vec::new();
-    for forms in Form::all().chunk_by(alike).filter(fits) {
+    for &forms in Form::giving(ty).iter().filter(|it| it[0].types().all(|ty| allowed(&ty))) {
         let weight = match forms[0].inst.op {
             Iadd | Isub | Imul | And | Or | Xor | Shl | Ushr | Sshr | Select | Fadd | Fmul => 6,
             Icmp | Uext | Sext | Trunc | Shuffle | Splat | Bitcast => 3,
             _ => 1,
         };
-        chosen.extend([forms].repeat(weight * pick(random, &[1, 1, 1, 1, 2, 8])));
+        chosen.extend(std::iter::repeat_n(forms, weight * pick(random, &[1, 1, 1, 1, 2, 8])));
     }
     chosen
 }
@@ -192,14 +197,15 @@ fn declare_functions(
     // A tail call needs equal results, so most `fast` functions share theirs.
     let shared_results = params(random, &[1, 2, 4, 12]);
     let count = if profile.has(Feature::Calls) { random.usize(2..=5) } else { 1 };
+    let fast = if profile.has(Feature::Fast) { Convention::Fast } else { Convention::C };
     let mut declare = |index| {
         let (convention, results) = match (index, random.u8(..4)) {
             (0, _) => (Convention::C, vec![pointer.into()]),
             // These can make sibling calls.
             (_, 0 | 1) if random.bool() => (Convention::C, vec![pointer.into()]),
             (_, 0) => (Convention::C, params(random, &[1, 1, 2, 6])),
-            (_, 1) => (Convention::Fast, params(random, &[1, 3, 12])),
-            _ => (Convention::Fast, shared_results.clone()),
+            (_, 1) => (fast, params(random, &[1, 3, 12])),
+            _ => (fast, shared_results.clone()),
         };
         let is_tiny = index > 0 && random.u8(..4) == 0;
         let most: &[usize] = if is_tiny { &[2] } else { &[3, 6, 12, 24] };

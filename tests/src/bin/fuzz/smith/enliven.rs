@@ -24,7 +24,12 @@ const SPARES: [ValType; 5] =
     [ValType::I32, ValType::I64, ValType::F32, ValType::F64, ValType::V128];
 
 /// `fuel` is the global that falls with each call and each turn of a loop.
-pub(super) fn enliven(binary: &[u8], fuel: u32, random: &mut Rng) -> Fallible<Vec<u8>> {
+pub(super) fn enliven(
+    binary: &[u8],
+    fuel: u32,
+    looks_optimised: bool,
+    random: &mut Rng,
+) -> Fallible<Vec<u8>> {
     let (mut code, mut spares) = (Code::read(binary)?, Vec::new());
     // Each has one page, and may grow to two.
     let limits = code.memories.iter().flat_map(|&is_64| [1 | u8::from(is_64) << 2, 1, 2]);
@@ -35,6 +40,11 @@ pub(super) fn enliven(binary: &[u8], fuel: u32, random: &mut Rng) -> Fallible<Ve
         spares.push(locals?);
     }
     Ok(code.rewritten(|function, steps, bytes| {
+        if !looks_optimised {
+            // An unoptimised body starts by copying a global, and has no `local.tee` soon after.
+            put([GlobalGet(fuel), LocalSet(spares[function][0])], bytes);
+            put([const { Instruction::Nop }; 64], bytes);
+        }
         for (at, step) in steps.iter().enumerate() {
             if is_out_of_fuel(steps, at, fuel) {
                 put([I32Const(FUEL as i32), GlobalSet(fuel)], bytes);
@@ -112,7 +122,8 @@ fn is_out_of_fuel(steps: &[Step], at: usize, fuel: u32) -> bool {
 /// Whether this is the size of a bulk operation, which is about to be compared with the fuel.
 fn is_charged(steps: &[Step], fuel: u32) -> bool {
     use Operator::{GlobalGet, I32GeU, I32WrapI64, LocalTee};
-    match steps.iter().map(|step| &step.operator).take(7).collect::<Vec<_>>()[..] {
+    let Some(steps) = steps.first_chunk::<7>() else { return false };
+    match steps.each_ref().map(|step| &step.operator) {
         [LocalTee { .. }, _, &GlobalGet { global_index }, I32GeU, ..]
         | [LocalTee { .. }, I32WrapI64, _, _, _, &GlobalGet { global_index }, I32GeU] => {
             global_index == fuel
@@ -144,7 +155,7 @@ fn hinders(function: usize, steps: &[Step], at: usize, random: &mut Rng) -> bool
         .get(at + 1)
         .is_none_or(|next| matches!(next.operator, Operator::End | Operator::Else));
     let is_conditional =
-        step.frames.iter().any(|frame| matches!(frame.0, FrameKind::If | FrameKind::Else));
+        || step.frames.iter().any(|frame| matches!(frame.0, FrameKind::If | FrameKind::Else));
     let one_in = match step.operator {
         Operator::Call { function_index } if function_index as usize <= function => 50,
         Operator::ReturnCall { function_index } if function_index as usize <= function => 50,
@@ -160,7 +171,7 @@ fn hinders(function: usize, steps: &[Step], at: usize, random: &mut Rng) -> bool
         }
         Operator::CallIndirect { .. } | Operator::ReturnCallIndirect { .. } => 4,
         Operator::Br { .. } | Operator::BrTable { .. } | Operator::Return if is_last => 1,
-        Operator::Br { .. } | Operator::BrTable { .. } if is_conditional => 2,
+        Operator::Br { .. } | Operator::BrTable { .. } if is_conditional() => 2,
         Operator::Br { .. } | Operator::BrTable { .. } | Operator::Return => 8,
         Operator::Unreachable if !is_last => 16,
         _ => 1,
