@@ -1,30 +1,34 @@
 //! Shares work on many functions among threads.
 
 use std::cmp::Reverse;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use farrier_ir::{Function, Symbol};
 
 use crate::pass::ModuleContext;
 
-/// How many values a batch has, unless it is the last. Fewer would not repay its buffers.
-const BATCH_VALUES: usize = 2000;
+/// The work of a batch, unless it is the last, as a count of values to scan. Less would not repay
+/// handing it to a thread.
+const BATCH_WORK: usize = 2000;
 
-/// Does `job` for each item, given the count of values that it stands for. The items of one batch
-/// share a state, which is for buffers.
-pub(super) fn for_each_in_batches<T: Send, S>(
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Does `job` for each item, given the work that it takes. A batch borrows its buffers from `spare`.
+pub(super) fn for_each_in_batches<T: Send, S: Send + Default>(
     context: &ModuleContext<'_>,
     items: &mut [T],
-    values: impl Fn(&T) -> usize,
-    state: impl Fn() -> S + Sync,
+    work: impl Fn(&T) -> usize,
+    spare: &Mutex<Vec<S>>,
     job: impl Fn(&mut S, &mut T) + Sync,
 ) {
     let (mut batches, mut rest) = (Vec::new(), items);
     while !rest.is_empty() {
         let mut total = 0;
         let last = rest.iter().position(|item| {
-            total += values(item);
-            total >= BATCH_VALUES
+            total += work(item);
+            total >= BATCH_WORK
         });
         let batch;
         (batch, rest) = rest.split_at_mut(last.map_or(rest.len(), |last| last + 1));
@@ -33,14 +37,14 @@ pub(super) fn for_each_in_batches<T: Send, S>(
     // The largest start first, so that none is left running alone at the end.
     batches.sort_by_key(|&(total, _)| Reverse(total));
     (context.for_each)(batches.len(), &|index| {
-        let mut batch = batches[index].1.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut state = state();
-        batch.iter_mut().for_each(|item| job(&mut state, item));
+        let mut buffers = lock(spare).pop().unwrap_or_default();
+        lock(&batches[index].1).iter_mut().for_each(|item| job(&mut buffers, item));
+        lock(spare).push(buffers);
     });
 }
 
 /// What `job` makes of each function, in their order.
-pub(super) fn map_in_batches<'a, R: Send + Default, S: Default>(
+pub(super) fn map_in_batches<'a, R: Send + Default, S: Send + Default>(
     context: &ModuleContext<'_>,
     functions: impl Iterator<Item = (Symbol, &'a Function)>,
     job: impl Fn(&mut S, Symbol, &Function) -> R + Sync,
@@ -50,7 +54,7 @@ pub(super) fn map_in_batches<'a, R: Send + Default, S: Default>(
         context,
         &mut items,
         |(_, body, _)| body.value_count(),
-        S::default,
+        &Mutex::default(),
         |state, (symbol, body, result)| *result = job(state, *symbol, body),
     );
     items.into_iter().map(|(symbol, _, result)| (symbol, result))

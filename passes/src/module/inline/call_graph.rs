@@ -9,13 +9,15 @@ use crate::module::references::{Reference, references};
 use crate::pass::ModuleContext;
 
 /// A symbol's place in the call graph.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Node {
     /// Above that of every callee, but for the calls that close a recursion.
     pub(super) level: u32,
     /// Calls of it, and places that hold its address.
     pub(super) use_count: u32,
     pub(super) is_called: bool,
+    /// Those that the module defines, each once.
+    pub(super) callees: Vec<Symbol>,
 }
 
 pub(super) fn call_graph(module: &Module, context: &ModuleContext<'_>) -> Table<Symbol, Node> {
@@ -40,8 +42,10 @@ pub(super) fn call_graph(module: &Module, context: &ModuleContext<'_>) -> Table<
         }
         callees.sort_unstable();
         callees.dedup();
+        nodes[caller].callees = callees.iter().map(|&callee| graph[callee]).collect();
+        let caller = defined[&caller];
         for callee in callees.drain(..) {
-            graph.add_edge(defined[&caller], callee, ());
+            graph.add_edge(caller, callee, ());
             nodes[graph[callee]].is_called = true;
         }
     }

@@ -1,46 +1,40 @@
 //! Inlining, bottom-up over the call graph.
 //!
-//! A function's level is one more than that of any function that it calls. The functions of one
-//! level read only finished ones below it, so they are done in parallel, and the result does not
-//! depend on the threads. A call that closes a recursion stays.
+//! A function's level is one more than that of any function that it calls. It inlines only those of
+//! lower levels, and waits until they are finished. So functions are done in parallel, and the result
+//! depends on neither their order nor the threads. A call that closes a recursion stays.
 //!
-//! The inner passes run on the callees of a level once their own calls are inlined, and so before
-//! their inline cost is computed.
+//! The inner passes run on a callee once its own calls are inlined, and so before its inline cost is
+//! computed.
 
 mod call_graph;
+mod callee;
 mod cost;
+mod rounds;
 
-use std::cell::RefCell;
 use std::cmp::Reverse;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use farrier_ir::{
-    Attribute, Block, Declarations, Entity, Function, Inst, Linkage, Module, Opcode, Symbol, Table,
-    limits,
+    Attribute, Block, Declarations, Function, Inst, Linkage, Module, Opcode, Symbol, Table, limits,
 };
-use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
 
 use self::call_graph::call_graph;
-use self::cost::{Estimator, copying, is_rare, weight};
+use self::callee::{Finished, SMALL_STRUCT_BYTES};
+use self::cost::{Estimator, is_rare};
+use self::rounds::Rounds;
 use super::batches::for_each_in_batches;
 use crate::analysis::Analyses;
-use crate::copy::{
-    Callee, Inliner, Site, agree_on_personality, copy_structs, has_op, has_tail_call, padded_bytes,
-    slot_bytes, struct_params_escape,
-};
+use crate::copy::{Callee, Inliner, Site, agree_on_personality, has_op, slot_bytes};
 use crate::define_pass;
 use crate::pass::{InnerPasses, ModuleContext, ModulePass, Stopped};
-use crate::walk::operand_count;
 
 /// The stack slots that one function may gain, since a recursion pays for them at every depth.
 const MAX_NEW_SLOT_BYTES: u64 = 1024;
 
-/// Up to this size, with its padding, the copy of a struct hardly counts against that.
-const SMALL_STRUCT_BYTES: u64 = 128;
-
-/// What counts as one more instruction in a callee's size.
-const OPERANDS_PER_INST: usize = 8;
+/// Inlining into a function takes about as long as this many scans of it.
+const WORK_PER_VALUE: usize = 10;
 
 /// A callee may be so many times as large as its limit, if the arguments or its free instructions
 /// bring its cost down.
@@ -60,27 +54,28 @@ define_pass! {
     }
 }
 
-/// A function whose own inlining is done, and which some call may be worth.
-struct Finished<'a> {
-    body: &'a Function,
-    /// What is inlined, if that must first copy structs.
-    with_copies: Option<Function>,
-    order: Vec<Block>,
-    size: u32,
-    /// Its inline cost where nothing is known of the arguments.
-    cost: u32,
-    slot_bytes: u64,
-    has_dynamic_stack: bool,
-    has_calls: bool,
-}
-
 /// What is known of each symbol.
 struct Node<'a> {
     place: call_graph::Node,
-    /// A callee's body, once it no longer changes.
-    body: Option<&'a Function>,
-    /// Found by the first caller that asks.
-    finished: OnceLock<Option<Finished<'a>>>,
+    body: Body<'a>,
+}
+
+/// A function as its callers find it.
+enum Body<'a> {
+    NotInlinable,
+    Awaited,
+    /// It no longer changes. The first caller that asks describes it.
+    Final(&'a Function, OnceLock<Option<Box<Finished<'a>>>>),
+}
+
+/// A function that is not finished.
+struct Caller<'a> {
+    symbol: Symbol,
+    body: &'a mut Function,
+    /// None until its own calls have been chosen from.
+    budget: Option<Budget>,
+    /// Callees that the call graph did not show, as those of a body that has been inlined.
+    awaited: Vec<Symbol>,
 }
 
 impl ModulePass for Inline {
@@ -94,61 +89,67 @@ impl ModulePass for Inline {
         context: &ModuleContext<'_>,
         inner: &mut dyn InnerPasses,
     ) -> Result<bool, Stopped> {
-        let mut nodes = Table::default();
-        for &place in call_graph(module, context).entries() {
-            nodes.push(Node { place, body: None, finished: OnceLock::new() });
-        }
+        let mut places = call_graph(module, context);
         let (declarations, functions) = module.functions_mut();
+        let (tied, mut nodes) = (declarations.tied_to_their_groups(), Table::default());
+        for (symbol, place) in places.keys().zip(places.entries_mut()) {
+            let is_inlinable = place.is_called
+                && declarations.declaration(symbol).is_inlinable()
+                && !tied.contains(&symbol);
+            let body = if is_inlinable { Body::Awaited } else { Body::NotInlinable };
+            nodes.push(Node { place: std::mem::take(place), body });
+        }
         let mut functions = Vec::from_iter(functions);
         functions.sort_by_key(|&(symbol, _)| Reverse(nodes[symbol].place.level));
-        let (tied, mut has_changed) = (declarations.tied_to_their_groups(), false);
-        while let Some(&(lowest, _)) = functions.last() {
-            let level = nodes[lowest].place.level;
-            let start = functions.partition_point(|&(symbol, _)| nodes[symbol].place.level > level);
-            let mut members = functions.split_off(start);
-            has_changed |= self.inline_into(&mut members, declarations, &nodes, context);
-            members.retain(|(symbol, _)| {
-                let is_inlinable =
-                    declarations.declaration(*symbol).is_inlinable() && !tied.contains(symbol);
-                nodes[*symbol].place.is_called && is_inlinable
+        let (mut rounds, mut unfinished) = (Rounds::new(nodes.len()), FxHashMap::default());
+        for (symbol, body) in functions {
+            let call_graph::Node { level, callees, .. } = &nodes[symbol].place;
+            let awaited = callees.iter().copied().filter(|&it| nodes[it].is_awaited_at(*level));
+            rounds.add(symbol, body.value_count(), awaited);
+            unfinished.insert(symbol, Caller { symbol, body, budget: None, awaited: Vec::new() });
+        }
+        let (spare, mut has_changed) = (Mutex::default(), false);
+        while let Some(round) = rounds.take() {
+            let mut callers = Vec::from_iter(round.iter().filter_map(|it| unfinished.remove(it)));
+            let work = |caller: &Caller<'_>| WORK_PER_VALUE * caller.body.value_count();
+            for_each_in_batches(context, &mut callers, work, &spare, |buffers, caller| {
+                Job::new(self, declarations, &nodes, caller).run(caller, buffers);
             });
-            has_changed |= inner.run(declarations, &mut members)?;
-            members.into_iter().for_each(|(symbol, body)| nodes[symbol].body = Some(body));
+            let mut callees = Vec::new();
+            for mut caller in callers {
+                has_changed |= caller.budget.is_some_and(|left| left.size < self.max_growth);
+                if !caller.awaited.is_empty() {
+                    rounds.add(caller.symbol, caller.body.value_count(), caller.awaited.drain(..));
+                    unfinished.insert(caller.symbol, caller);
+                } else if let Body::Awaited = nodes[caller.symbol].body {
+                    callees.push((caller.symbol, caller.body));
+                }
+            }
+            has_changed |= inner.run(declarations, &mut callees)?;
+            for (symbol, body) in callees {
+                nodes[symbol].body = Body::Final(body, OnceLock::new());
+                rounds.finish(symbol);
+            }
         }
         Ok(has_changed)
     }
 }
 
-impl Inline {
-    /// Inlines into the functions of one level, and says whether any changed.
-    fn inline_into(
-        &self,
-        callers: &mut [(Symbol, &mut Function)],
-        declarations: &Declarations,
-        nodes: &Table<Symbol, Node<'_>>,
-        context: &ModuleContext<'_>,
-    ) -> bool {
-        let has_changed = AtomicBool::new(false);
-        let new_job = || {
-            let (analyses, callee_analyses, estimator, inliner) = Default::default();
-            Job {
-                options: self,
-                declarations,
-                nodes,
-                is_protected: false,
-                analyses,
-                callee_analyses,
-                estimator,
-                inliner,
-            }
-        };
-        let values = |(_, caller): &(Symbol, &mut Function)| caller.value_count();
-        for_each_in_batches(context, callers, values, new_job, |job, (symbol, caller)| {
-            job.is_protected = is_protected(declarations, *symbol, caller);
-            has_changed.fetch_or(job.finish(caller), Ordering::Relaxed);
-        });
-        has_changed.into_inner()
+impl Node<'_> {
+    /// Whether a caller of this level must wait for it.
+    fn is_awaited_at(&self, level: u32) -> bool {
+        matches!(self.body, Body::Awaited) && self.place.level < level
     }
+}
+
+fn is_call(inst: &Inst) -> bool {
+    matches!(inst.op, Opcode::Call | Opcode::TailCall)
+}
+
+/// The direct calls that stand in a block.
+fn calls(function: &Function) -> impl Iterator<Item = &Inst> {
+    let entries = function.entries();
+    entries.filter_map(|(_, inst, block)| (is_call(inst) && block != Block::NONE).then_some(inst))
 }
 
 fn is_protected(declarations: &Declarations, symbol: Symbol, body: &Function) -> bool {
@@ -157,20 +158,26 @@ fn is_protected(declarations: &Declarations, symbol: Symbol, body: &Function) ->
         .any(|it| declarations.declaration(symbol).has(it) || body.needs(it))
 }
 
+/// The inlining into one caller.
 struct Job<'a, 'm> {
     options: &'a Inline,
     declarations: &'a Declarations,
     nodes: &'a Table<Symbol, Node<'m>>,
-    /// Of the caller, and of the callee whose inline cost is being computed.
-    analyses: Analyses,
-    /// Whether the current caller may have a canary.
+    level: u32,
+    /// Whether the caller may have a canary.
     is_protected: bool,
-    callee_analyses: RefCell<Analyses>,
+}
+
+#[derive(Default)]
+struct Buffers {
+    analyses: Analyses,
+    callee_analyses: Analyses,
     estimator: Estimator,
     inliner: Inliner,
 }
 
 /// What a caller may still gain.
+#[derive(Clone, Copy)]
 struct Budget {
     size: u32,
     slot_bytes: u64,
@@ -189,122 +196,103 @@ impl Budget {
 }
 
 impl<'a, 'm> Job<'a, 'm> {
-    /// Inlines into a function, and says whether it changed.
-    fn finish(&mut self, function: &mut Function) -> bool {
-        if !self.has_candidates(function) {
+    fn new(
+        options: &'a Inline,
+        declarations: &'a Declarations,
+        nodes: &'a Table<Symbol, Node<'m>>,
+        &Caller { symbol, ref body, .. }: &Caller<'_>,
+    ) -> Self {
+        let is_protected = is_protected(declarations, symbol, body);
+        Self { options, declarations, nodes, level: nodes[symbol].place.level, is_protected }
+    }
+
+    /// Finishes the caller, or goes on until it must wait.
+    fn run(&self, caller: &mut Caller<'_>, buffers: &mut Buffers) {
+        if caller.budget.is_none()
+            && !(self.can_go_on(caller) && self.inline_own_calls(caller, buffers))
+        {
+            return;
+        }
+        // A call that a callee kept may be worth more in the loop where it now stands.
+        if self.can_go_on(caller)
+            && let Some(budget) = &mut caller.budget
+        {
+            self.inline_calls(caller.body, budget, 1, buffers);
+        }
+    }
+
+    /// Notes the callees that the caller must wait for, and says whether there are none.
+    fn can_go_on(&self, caller: &mut Caller<'_>) -> bool {
+        let callees = calls(caller.body).filter_map(|call| self.callee(call));
+        let awaited = callees.filter(|(_, node)| node.is_awaited_at(self.level));
+        caller.awaited.extend(awaited.map(|(symbol, _)| symbol));
+        caller.awaited.is_empty()
+    }
+
+    /// Says whether that brought a call into a loop.
+    fn inline_own_calls(&self, caller: &mut Caller<'_>, buffers: &mut Buffers) -> bool {
+        // This is much quicker than to find the loops.
+        let analyses = &mut buffers.callee_analyses;
+        if calls(caller.body).all(|call| self.finished_callee(call, analyses).is_none()) {
             return false;
         }
         let room =
-            limits::MAX_FRAME_BYTES.saturating_sub(slot_bytes(function)) / SMALL_STRUCT_BYTES;
-        let mut budget =
+            limits::MAX_FRAME_BYTES.saturating_sub(slot_bytes(caller.body)) / SMALL_STRUCT_BYTES;
+        let budget =
             Budget { size: self.options.max_growth, slot_bytes: room.min(MAX_NEW_SLOT_BYTES) };
-        // A call that a callee kept may be worth more in the loop where it now stands.
-        if self.inline_calls(function, &mut budget, 0) {
-            self.inline_calls(function, &mut budget, 1);
-        }
-        budget.size < self.options.max_growth
-    }
-
-    /// None for a function that no call would take.
-    fn describe(&self, symbol: Symbol, body: &'m Function) -> Option<Finished<'m>> {
-        let mut analyses = self.callee_analyses.borrow_mut();
-        analyses.invalidate();
-        let limit =
-            self.limit(symbol, false, u32::MAX).max(1).saturating_mul(MAX_SIZE_PER_COST) as usize;
-        let (blocks, mut size) = (analyses.reachable(body), 0);
-        // A copy takes only the slots that are still used.
-        let (mut slots, mut slot_bytes) = (FixedBitSet::with_capacity(body.slots().len()), 0);
-        for value in blocks.iter().flat_map(|&block| body.insts(block)) {
-            let inst = &body[value];
-            if inst.op == Opcode::SlotAddr && !slots.put(inst.slot().index()) {
-                slot_bytes += padded_bytes(&body.slots()[inst.slot()]);
-            }
-            let edges = body.edges(value).len().saturating_sub(2);
-            size += 1 + edges + operand_count(body, value) / OPERANDS_PER_INST;
-            if size > limit {
-                return None;
-            }
-        }
-        let has_dynamic_stack = has_op(body, blocks, |op| op == Opcode::StackAlloc);
-        // Its tail calls would become calls, and no longer free that room first.
-        if (has_dynamic_stack && has_tail_call(body, blocks))
-            || has_op(body, blocks, |op| op == Opcode::VaStart)
-        {
-            return None;
-        }
-        let order = match body.block_count() {
-            1 => vec![Function::ENTRY],
-            _ => analyses.loops(body).order().to_vec(),
-        };
-        let halves = |&block: &Block| {
-            body.insts(block).map(|value| weight(body, value)).sum::<u32>()
-                << u32::from(!is_rare(body, block))
-        };
-        let cost = order.iter().map(halves).sum::<u32>() / 2;
-        let cost = cost.saturating_sub(copying(body.signature()));
-        let with_copies = (!body.signature().is_plain()).then(|| {
-            let mut copy = body.clone();
-            copy_structs(&mut copy, &order, self.declarations);
-            // A small one becomes values, unless its address escapes.
-            let added = copy.slots().entries()[body.slots().len()..].iter().map(padded_bytes);
-            let small = if struct_params_escape(body, &order) { 0 } else { SMALL_STRUCT_BYTES };
-            slot_bytes += added.map(|bytes| if bytes <= small { 4 } else { bytes }).sum::<u64>();
-            copy
-        });
-        Some(Finished {
-            has_calls: has_op(body, &order, |op| op == Opcode::Call),
-            body,
-            with_copies,
-            order,
-            size: size as u32,
-            cost,
-            slot_bytes,
-            has_dynamic_stack,
-        })
-    }
-
-    /// Whether any call may be inlined. This is much quicker than to find the loops.
-    fn has_candidates(&self, function: &Function) -> bool {
-        function
-            .entries()
-            .any(|(_, inst, block)| block != Block::NONE && self.finished_callee(inst).is_some())
+        self.inline_calls(caller.body, caller.budget.insert(budget), 0, buffers)
     }
 
     #[inline]
-    fn finished_callee(&self, inst: &Inst) -> Option<&'a Finished<'m>> {
-        let is_call = matches!(inst.op, Opcode::Call | Opcode::TailCall);
-        let node = is_call.then(|| self.nodes.entries().get(inst.symbol().index()))??;
+    fn callee(&self, inst: &Inst) -> Option<(Symbol, &'a Node<'m>)> {
+        is_call(inst).then(|| Some((inst.symbol(), self.nodes.get(inst.symbol())?)))?
+    }
+
+    #[inline]
+    fn finished_callee(&self, inst: &Inst, analyses: &mut Analyses) -> Option<&'a Finished<'m>> {
+        let (symbol, node) = self.callee(inst).filter(|(_, it)| it.place.level < self.level)?;
+        let Body::Final(body, finished) = &node.body else { return None };
         // A function without one may be about to change the guard.
-        let may_take = |body: &&Function| {
-            self.is_protected || !is_protected(self.declarations, inst.symbol(), body)
+        if !self.is_protected && is_protected(self.declarations, symbol, body) {
+            return None;
+        }
+        let describe = || {
+            let limit =
+                self.limit(symbol, false, u32::MAX).max(1).saturating_mul(MAX_SIZE_PER_COST);
+            Finished::new(body, limit as usize, self.declarations, analyses).map(Box::new)
         };
-        let body = node.body.filter(may_take)?;
-        node.finished.get_or_init(|| self.describe(inst.symbol(), body)).as_ref()
+        finished.get_or_init(describe).as_deref()
     }
 
     /// Inlines the calls within at least so many loops, and says whether that brought a call into one.
-    fn inline_calls(&mut self, function: &mut Function, budget: &mut Budget, depth: u32) -> bool {
-        self.analyses.invalidate();
-        let loops = self.analyses.loops(function);
+    fn inline_calls(
+        &self,
+        function: &mut Function,
+        budget: &mut Budget,
+        depth: u32,
+        Buffers { analyses, callee_analyses, estimator, inliner }: &mut Buffers,
+    ) -> bool {
+        analyses.invalidate();
+        let loops = analyses.loops(function);
         let (size, mut has_new_calls) = (budget.size, false);
         // A tail call frees the frame, which a copy of its callee would keep.
         let has_large_frame = slot_bytes(function) > MAX_NEW_SLOT_BYTES
             || has_op(function, loops.order(), |op| op == Opcode::StackAlloc);
         let (mut chosen, mut sites) = (Vec::new(), Vec::new());
         let mut personality = function.personality();
-        self.inliner.rank = 0;
+        inliner.rank = 0;
         for &block in loops.order() {
-            self.inliner.rank_next(function, block);
+            inliner.rank_next(function, block);
             for call in function.insts(block) {
                 let inst = &function[call];
-                if let Some(callee) = self.finished_callee(inst)
+                if let Some(callee) = self.finished_callee(inst, callee_analyses)
                     && loops.depth(block) >= depth
                     && !(has_large_frame && inst.op == Opcode::TailCall)
                     && let limit =
                         self.limit(inst.symbol(), is_rare(function, block), loops.depth(block))
                     && (callee.cost <= limit
                         || (callee.size / MAX_SIZE_PER_COST <= limit
-                            && self.estimator.is_within(
+                            && estimator.is_within(
                                 (function, call),
                                 (callee.body, &callee.order),
                                 limit,
@@ -326,7 +314,7 @@ impl<'a, 'm> Job<'a, 'm> {
             );
             let mut block = block;
             while let Some((site, callee)) = sites.pop() {
-                self.inliner.splice(function, self.declarations, site.moved_to(block), callee);
+                inliner.splice(function, self.declarations, site.moved_to(block), callee);
                 block = site.rest.unwrap_or(block);
             }
         }
