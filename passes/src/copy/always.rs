@@ -101,6 +101,7 @@ impl AlwaysInliner {
     }
 
     /// An instruction with the template that it calls, if it does.
+    #[inline]
     fn site(&self, function: &Function, call: Value) -> Option<(Value, &Template)> {
         Some((call, &self.templates[self.called_by(&function[call])?]))
     }

@@ -214,6 +214,10 @@ impl Inliner {
                     body.anchor_before(value),
                 );
             }
+            if !body[value].op.has_list() && !body[value].op.is_terminator() {
+                self.copy_whole(caller, block, body, value);
+                continue;
+            }
             self.read(caller, body, value);
             let onward = match (body[value].op, site.rest, site.handler) {
                 (Opcode::Return, Some(rest), _) => {
@@ -299,30 +303,38 @@ impl Inliner {
         block
     }
 
-    /// Reads one of the callee's instructions, in the caller's terms.
+    /// Reads a call or a terminator of the callee's, in the caller's terms.
     fn read(&mut self, caller: &mut Function, body: &Function, value: Value) {
         self.inst.read(body, value);
         self.inst.location = self.debug.location(caller, body, self.inst.location);
-        let InstCopy { inst, values, edges, .. } = &mut self.inst;
-        for value in values {
-            *value = match body.as_constant(*value) {
-                Some(bits) => caller.constant(body.ty(*value), bits),
-                None => self.values[*value],
-            };
-        }
-        edges.iter_mut().for_each(|(target, _)| *target = self.blocks[*target]);
+        map_operands(&self.values, caller, body, &mut self.inst.values);
+        self.inst.edges.iter_mut().for_each(|(target, _)| *target = self.blocks[*target]);
+    }
+
+    /// Copies any other instruction, which has nothing outside its entry in the table.
+    #[inline]
+    fn copy_whole(&mut self, caller: &mut Function, block: Block, body: &Function, value: Value) {
+        let mut inst = body[value];
+        let location = self.debug.location(caller, body, body.location(value));
+        map_operands(&self.values, caller, body, inst.args_mut());
         if inst.op == Opcode::SlotAddr {
             let (slot, info) = (&mut self.slots[inst.slot()], body.slots()[inst.slot()]);
             if *slot == Slot::NONE {
                 *slot = caller.add_slot(info.bytes, info.align);
                 self.copied_slots.push(inst.slot());
             }
-            *inst = inst.with_slot(*slot);
+            inst = inst.with_slot(*slot);
         }
         // Memory that stays the same while the callee runs may still change in the caller.
         if inst.op.effect() == Effect::Read && inst.access().kind == AccessKind::ReadOnly {
-            *inst = inst.with_access(inst.access().of_kind(AccessKind::Plain));
+            inst = inst.with_access(inst.access().of_kind(AccessKind::Plain));
         }
+        let copy = caller.add(inst);
+        caller.append(block, copy);
+        if let Some(location) = location {
+            caller.set_location(copy, location);
+        }
+        self.values[value] = copy;
     }
 
     /// Turns the tail call that has been read into one whose results go on to `rest`.
@@ -330,6 +342,22 @@ impl Inliner {
         let InstCopy { inst, results, .. } = &mut self.inst;
         inst.op = if inst.op == Opcode::TailCall { Opcode::Call } else { Opcode::CallIndirect };
         results.extend(caller.params(rest).iter().map(|&param| caller.ty(param)));
+    }
+}
+
+/// Turns values of the callee into the caller's.
+#[inline(always)]
+fn map_operands(
+    copies: &Table<Value, Value>,
+    caller: &mut Function,
+    body: &Function,
+    operands: &mut [Value],
+) {
+    for operand in operands {
+        *operand = match body.as_constant(*operand) {
+            Some(bits) => caller.constant(body.ty(*operand), bits),
+            None => copies[*operand],
+        };
     }
 }
 
