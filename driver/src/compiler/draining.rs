@@ -1,5 +1,6 @@
 //! Hands a module's bodies over after the module passes, so that their memory is reused.
 
+use std::mem::take;
 use std::sync::Mutex;
 
 use farrier_ir::{
@@ -9,27 +10,29 @@ use farrier_ir::{
 use super::lock;
 
 /// A module whose bodies are each built once, and freed by the thread that takes them.
-pub(super) struct Draining {
-    /// Its functions are empty.
-    pub(super) module: Module,
-    bodies: Vec<(usize, Mutex<Option<Function>>)>,
+pub(super) struct Draining<'a> {
+    declarations: &'a Declarations,
+    data: &'a [(Symbol, Data)],
+    /// With their weights.
+    bodies: Vec<(Symbol, usize, Mutex<&'a mut Function>)>,
 }
 
-impl Draining {
-    pub(super) fn new(mut module: Module) -> Self {
-        let bodies = module.functions_mut().1.map(|(_, body)| std::mem::take(body));
-        let bodies = bodies.map(|body| (body.value_count(), Mutex::new(Some(body)))).collect();
-        Self { module, bodies }
+impl<'a> Draining<'a> {
+    /// `data` is the module's, which cannot be borrowed beside its bodies.
+    pub(super) fn new(module: &'a mut Module, data: &'a [(Symbol, Data)]) -> Self {
+        let (declarations, bodies) = module.functions_mut();
+        let bodies = bodies.map(|(symbol, body)| (symbol, body.value_count(), Mutex::new(body)));
+        Self { declarations, data, bodies: bodies.collect() }
     }
 }
 
-impl ModuleSource for Draining {
+impl ModuleSource for Draining<'_> {
     fn declarations(&self) -> &Declarations {
-        &self.module.declarations
+        self.declarations
     }
 
     fn data(&self) -> &[(Symbol, Data)] {
-        self.module.data()
+        self.data
     }
 
     fn function_count(&self) -> usize {
@@ -37,11 +40,11 @@ impl ModuleSource for Draining {
     }
 
     fn function_symbol(&self, index: usize) -> Symbol {
-        self.module.function_symbol(index)
+        self.bodies[index].0
     }
 
     fn function_weight(&self, index: usize) -> usize {
-        self.bodies[index].0
+        self.bodies[index].1
     }
 
     fn build_function(
@@ -51,7 +54,7 @@ impl ModuleSource for Draining {
         _: &mut BuilderBuffers,
     ) -> Result<(), SourceError> {
         // A copy keeps the room that the thread's own function has.
-        function.clone_from(&lock(&self.bodies[index].1).take().expect("it is built once"));
+        function.clone_from(&take(*lock(&self.bodies[index].2)));
         Ok(())
     }
 }

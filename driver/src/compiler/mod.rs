@@ -109,16 +109,16 @@ impl Compiler {
         let target = self.target.clone();
         let inlined = self.inlined(source)?;
         let bodies = inlined.as_ref().map_or(source, |inlined| inlined);
-        let Some(module) = self.run_module_passes(bodies, observer.as_deref_mut())? else {
+        let Some(mut module) = self.run_module_passes(bodies, observer.as_deref_mut())? else {
             let (functions, is_needed) = self.compile_functions(bodies, Stage::BUILD, observer)?;
             let data = needed_data(source.data(), is_needed.as_ref());
             return Compiled::new(target, Cow::Borrowed(source.declarations()), data, functions);
         };
         drop(inlined);
-        let bodies = draining::Draining::new(module);
+        let mut data = module.data().to_vec();
+        let bodies = draining::Draining::new(&mut module, &data);
         let (functions, is_needed) = self.compile_functions(&bodies, Stage::TAKE, observer)?;
-        let module = bodies.module;
-        let data = needed_data(module.data(), is_needed.as_ref()).into_owned();
+        data.retain(|&(symbol, _)| is_needed.as_ref().is_none_or(|is_needed| is_needed[symbol]));
         Compiled::new(target, Cow::Owned(module.declarations), data.into(), functions)
     }
 
@@ -139,7 +139,7 @@ impl Compiler {
         let functions = self.each_function(source, observer, |worker, stages, index| {
             worker.build(stages, first, source, index)?;
             worker.optimise(stages, source.declarations())?;
-            Ok(worker.function.clone())
+            Ok(Box::new(worker.function.clone()))
         })?;
         whole::assemble(source, functions)
     }
@@ -176,12 +176,12 @@ impl Compiler {
         };
         let mut functions = Vec::new();
         while let chosen @ [_, ..] = &needed.new_functions()[..] {
-            let round = self.each_chosen(source, chosen, observer.as_deref_mut(), compile)?;
+            let mut round = self.each_chosen(source, chosen, observer.as_deref_mut(), compile)?;
             round.iter().for_each(|function| needed.note(&function.code));
-            functions.extend(chosen.iter().copied().zip(round));
+            // The first round has most of the functions, as a rule, and they stay where they are.
+            if functions.is_empty() { functions = round } else { functions.append(&mut round) }
         }
-        functions.sort_unstable_by_key(|&(index, _)| index);
-        let functions = functions.into_iter().map(|(_, function)| function).collect();
+        functions.sort_by_cached_key(|function| needed.index_of(function.reloc_target));
         Ok((self.add_helpers(functions, declarations, observer)?, Some(needed.finish())))
     }
 

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 
 use farrier_ir::{Attribute, Data, Linkage, ModuleSource, Symbol, Table};
 use farrier_machine::{Code, RelocTarget};
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 pub(super) type IsNeeded = Table<Symbol, bool>;
 
@@ -20,8 +21,9 @@ enum Definition {
 pub(super) struct Needed<'a> {
     source: &'a dyn ModuleSource,
     definitions: Table<Symbol, Definition>,
-    /// The members of each group of which none is needed yet.
-    groups: FxHashMap<&'a str, Vec<Symbol>>,
+    /// The members of each group, as a ring. A linker may take this module's group for all others',
+    /// so it must be whole.
+    next_in_group: Table<Symbol, Option<Symbol>>,
     is_needed: IsNeeded,
     /// Symbols that are needed, but that have not been followed.
     work: Vec<Symbol>,
@@ -35,8 +37,10 @@ impl<'a> Needed<'a> {
         if ![AlwaysInline, Discardable, InlineOnly].into_iter().any(|it| declarations.any_has(it)) {
             return None;
         }
-        let (definitions, groups, is_needed, work) = Default::default();
-        let mut needed = Self { source, definitions, groups, is_needed, work };
+        let (definitions, next_in_group, is_needed, work) = Default::default();
+        let mut needed = Self { source, definitions, next_in_group, is_needed, work };
+        let mut first_members = IndexMap::<_, _, FxBuildHasher>::default();
+        needed.next_in_group.reset(declarations.symbols().len(), None);
         needed.definitions.reset(declarations.symbols().len(), Definition::None);
         needed.is_needed.reset(declarations.symbols().len(), false);
         let functions = (0..source.function_count())
@@ -51,7 +55,9 @@ impl<'a> Needed<'a> {
             }
             needed.definitions[symbol] = definition;
             if let Some(group) = declarations.group(symbol) {
-                needed.groups.entry(group).or_default().push(symbol);
+                let first = *first_members.entry(group).or_insert(symbol);
+                let next = needed.next_in_group[first].replace(symbol);
+                needed.next_in_group[symbol] = next.or(Some(first));
             }
             // A local function may be there only for a body that is never compiled.
             let is_helper = declarations.any_has(InlineOnly)
@@ -83,7 +89,7 @@ impl<'a> Needed<'a> {
                 continue;
             }
             match self.definitions[symbol] {
-                Definition::None => continue,
+                Definition::None => {}
                 Definition::Function(index) => functions.push(index),
                 Definition::Data(index) => {
                     self.work
@@ -91,12 +97,16 @@ impl<'a> Needed<'a> {
                 }
                 Definition::Alias(target) => self.work.push(target),
             }
-            // A linker may take this module's group for all others', so it must be whole.
-            let group = self.source.declarations().group(symbol);
-            self.work.extend(group.and_then(|group| self.groups.remove(group)).unwrap_or_default());
+            self.work.extend(self.next_in_group[symbol]);
         }
         functions.sort_unstable();
         functions
+    }
+
+    /// The index of one of the module's functions.
+    pub(super) fn index_of(&self, function: RelocTarget) -> Option<usize> {
+        let RelocTarget::Symbol(symbol) = function else { return None };
+        if let Definition::Function(index) = self.definitions[symbol] { Some(index) } else { None }
     }
 
     /// Which symbols are needed, once no new function is.

@@ -149,6 +149,7 @@ impl<T> Queue<T> {
     }
 
     fn results(self) -> Result<Vec<T>> {
-        self.results.iter().map_while(|result| lock(result).take()).collect()
+        // Taken by value, they are collected in the memory that they have.
+        self.results.into_iter().map_while(|result| lock(&result).take()).collect()
     }
 }

@@ -13,6 +13,9 @@ use super::stages::{Stages, Watcher};
 use super::{Compiler, lock};
 use crate::pipeline::{Action, Configured, Phase, Subject, run_steps};
 
+/// These passes come after the threads have started, so less work repays sharing it.
+const WEIGHT_PER_VALUE: usize = 8;
+
 impl Compiler {
     /// Builds every body and runs the module passes, if there are any.
     pub(super) fn run_module_passes(
@@ -28,7 +31,7 @@ impl Compiler {
         let bodies =
             self.each_function(source, observer.as_deref_mut(), |worker, stages, at| {
                 worker.build(stages, Stage::BUILD, source, at)?;
-                Ok(worker.function.clone())
+                Ok(Box::new(worker.function.clone()))
             })?;
         let mut module = assemble(source, bodies)?;
         let for_each = |count: usize, job: &(dyn Fn(usize) + Sync)| {
@@ -70,7 +73,7 @@ impl Compiler {
             let jobs = functions.iter_mut().filter_map(|(symbol, body)| {
                 let (name, is_optimised) = (Some(declarations.name(*symbol)), body.is_optimised());
                 let plan = worker.plan(self, Subject { name, is_optimised });
-                let description = (*symbol, body.value_count());
+                let description = (*symbol, WEIGHT_PER_VALUE * body.value_count());
                 (!plan.inside(host).is_empty()).then(|| (description, plan, Mutex::new(body)))
             });
             Ok(Vec::from_iter(jobs))
@@ -116,14 +119,15 @@ impl InnerPasses for Inner<'_, '_, '_> {
 }
 
 /// A module with the declarations and data of `source`, and these bodies for its functions.
-pub(super) fn assemble(source: &dyn ModuleSource, bodies: Vec<Function>) -> Result<Module> {
+#[expect(clippy::vec_box, reason = "a function is large, and this thread alone moves them all")]
+pub(super) fn assemble(source: &dyn ModuleSource, bodies: Vec<Box<Function>>) -> Result<Module> {
     let mut module = Module::declaring(source.declarations().clone());
     let refused = |cause: farrier_ir::ModuleError| Error::Invalid(cause.to_string());
     for (symbol, data) in source.data() {
         module.define_data(*symbol, data.clone()).map_err(refused)?;
     }
     for (index, body) in bodies.into_iter().enumerate() {
-        module.define_function(source.function_symbol(index), body).map_err(refused)?;
+        module.define_function(source.function_symbol(index), *body).map_err(refused)?;
     }
     Ok(module)
 }

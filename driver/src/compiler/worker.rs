@@ -23,6 +23,7 @@ pub(super) struct Worker {
     select_passes: Vec<Option<Box<dyn SelectPass>>>,
     /// The plan for each set of overrides met so far.
     plans: FxHashMap<Vec<usize>, Arc<Plan>>,
+    overrides: Vec<usize>,
 }
 
 impl Worker {
@@ -37,6 +38,7 @@ impl Worker {
             function_passes: passes.clone().map(|_| None).collect(),
             select_passes: passes.map(|_| None).collect(),
             plans: FxHashMap::default(),
+            overrides: Vec::new(),
         }
     }
 
@@ -76,8 +78,14 @@ impl Worker {
 
     pub(super) fn plan(&mut self, compiler: &Compiler, function: Subject<'_>) -> Arc<Plan> {
         let (pipeline, target) = (&compiler.pipeline, compiler.target.name());
-        let plan = self.plans.entry(pipeline.overrides(target, function).collect());
-        Arc::clone(plan.or_insert_with(|| pipeline.plan(target, function).into()))
+        self.overrides.clear();
+        self.overrides.extend(pipeline.overrides(target, function));
+        if let Some(plan) = self.plans.get(&self.overrides) {
+            return Arc::clone(plan);
+        }
+        let plan = Arc::new(pipeline.plan(target, function));
+        self.plans.insert(self.overrides.clone(), Arc::clone(&plan));
+        plan
     }
 
     /// Runs the function passes, and gives the plan for the stages that follow.
