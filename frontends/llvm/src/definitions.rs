@@ -9,7 +9,7 @@ use crate::error::{Error, OrMalformed, Result, require};
 use crate::intrinsic::Intrinsic;
 use crate::model::globals::{Global, GlobalKind};
 use crate::model::values::ValueId;
-use crate::symbols::{self, Mapping};
+use crate::symbols::{self, KnownAbis, Mapping};
 use crate::{library, routines};
 
 pub(crate) struct Definitions {
@@ -30,6 +30,7 @@ impl Definitions {
             evaluator: Evaluator::new(rules, input_bytes),
             declarations: Declarations::new(rules.arch.pointer()),
             mappings: globals.iter().map(|_| Mapping::Reserved).collect(),
+            abis: KnownAbis::default(),
             data: Vec::new(),
             functions: Vec::new(),
         };
@@ -65,6 +66,7 @@ struct Definer<'a> {
     evaluator: Evaluator<'a>,
     declarations: Declarations,
     mappings: Vec<Mapping>,
+    abis: KnownAbis,
     data: Vec<(Symbol, Data)>,
     functions: Vec<(usize, u32, Symbol)>,
 }
@@ -83,7 +85,8 @@ impl Definer<'_> {
 
     fn declare(&mut self, index: usize, global: &Global) -> Result<()> {
         let GlobalKind::Alias(target) = global.kind else {
-            self.mappings[index] = symbols::declare(self.rules, global, &mut self.declarations)?;
+            self.mappings[index] =
+                symbols::declare(self.rules, global, &mut self.declarations, &mut self.abis)?;
             return Ok(());
         };
         let (target, offset) = self.evaluator.target(target)?;

@@ -1,12 +1,17 @@
 //! LLVM's globals as our symbols.
 
-use farrier_ir::{Attribute, Declarations, Linkage, Signature, Symbol, SymbolKind};
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use farrier_ir::{Attribute, Declarations, Linkage, SigId, Signature, Symbol, SymbolKind};
+use rustc_hash::FxHashMap;
 
 use crate::abi::{Abi, Rules};
 use crate::error::{Error, Result, require};
 use crate::intrinsic::Intrinsic;
 use crate::model::attributes::{ListId, NO_UNWIND, Set, Words};
 use crate::model::globals::{self, Global, GlobalKind, ThreadLocal, Visibility};
+use crate::model::types::TypeId;
 use crate::target::System;
 use crate::unsupported;
 
@@ -30,10 +35,10 @@ const ON_FUNCTIONS: [(Words, Attribute); 8] = [
 pub(crate) enum Mapping {
     /// A variable, an alias, or an import whose signature we would refuse in a call.
     Symbol(Symbol),
-    Function(Symbol, Box<Abi>),
+    Function(Symbol, Arc<Abi>),
     /// A function of this module alone, whose wide vectors we pass as LLVM would not. So its address
     /// must not get out. C's headers wrap each intrinsic in one.
-    CalledOnly(Symbol, Box<Abi>),
+    CalledOnly(Symbol, Arc<Abi>),
     /// A function whose calls are errors unless an optimiser removes them.
     Forbidden(Symbol),
     /// With none if we do not know it.
@@ -65,6 +70,9 @@ impl Mapping {
     }
 }
 
+/// Functions of one type with one list of attributes share their ABI and their signature.
+pub(crate) type KnownAbis = FxHashMap<(TypeId, ListId), (Arc<Abi>, SigId)>;
+
 /// The positions of the globals: variables, functions and then aliases, whichever form they came in.
 pub(crate) fn in_order(globals: &[Global]) -> Vec<usize> {
     let mut order = Vec::from_iter(0..globals.len());
@@ -83,8 +91,8 @@ pub(crate) fn is_defined(rules: Rules<'_>, global: &Global) -> bool {
     match global.kind {
         GlobalKind::Variable { initialiser, .. } => initialiser.is_some() && !is_spare,
         GlobalKind::Function { attributes, body } => {
-            let attributes = rules.model.attributes.of_function(attributes);
             let may_inline = || {
+                let attributes = rules.model.attributes.of_function(attributes);
                 let ty = rules.model.types.function(global.ty);
                 let is_fixed = ty.is_ok_and(|ty| !ty.is_variadic);
                 attributes.has(ALWAYS_INLINE)
@@ -100,6 +108,7 @@ pub(crate) fn declare(
     rules: Rules<'_>,
     global: &Global,
     declarations: &mut Declarations,
+    abis: &mut KnownAbis,
 ) -> Result<Mapping> {
     match global.kind {
         GlobalKind::Function { body: None, .. }
@@ -121,7 +130,7 @@ pub(crate) fn declare(
             declare_as(rules, global, kind, declarations).map(Mapping::Symbol)
         }
         GlobalKind::Function { attributes, .. } => {
-            function(rules, global, attributes, declarations)
+            function(rules, global, attributes, declarations, abis)
         }
         // It is declared once its target is known.
         GlobalKind::Alias(_) => Ok(Mapping::Reserved),
@@ -133,21 +142,30 @@ fn function(
     global: &Global,
     attributes: ListId,
     declarations: &mut Declarations,
+    abis: &mut KnownAbis,
 ) -> Result<Mapping> {
     require(rules.model.attributes.has_list(attributes), "no such list of attributes")?;
     let is_defined = is_defined(rules, global);
     unsupported::check_convention(global, is_defined, rules)?;
-    let abi_by =
-        |rules: Rules<'_>| rules.abi(rules.model.types.function(global.ty)?, [attributes; 2], &[]);
-    let (abi, mapping): (_, fn(_, _) -> _) = match abi_by(rules) {
+    let mut abi_by = |rules: Rules<'_>| -> Result<_> {
+        let abi = rules.abi(rules.model.types.function(global.ty)?, [attributes; 2], &[])?;
+        let signature = declarations.add_signature(abi.signature.clone());
+        Ok((Arc::new(abi), signature))
+    };
+    let usual = match abis.entry((global.ty, attributes)) {
+        Entry::Occupied(known) => Ok(known.get().clone()),
+        Entry::Vacant(entry) => abi_by(rules).map(|new| entry.insert(new).clone()),
+    };
+    let (abi, mapping): (_, fn(_, _) -> _) = match usual {
         Err(_) if is_defined && global.is_local() => {
             (Some(abi_by(Rules { widest_vector: u32::MAX, ..rules })?), Mapping::CalledOnly)
         }
         Err(error) if is_defined => return Err(error),
         abi => (abi.ok(), Mapping::Function),
     };
-    let signature = abi.as_ref().map_or_else(Signature::default, |abi| abi.signature.clone());
-    let kind = SymbolKind::Function(declarations.add_signature(signature));
+    let (abi, signature) = abi.unzip();
+    let signature = signature.unwrap_or_else(|| declarations.add_signature(Signature::default()));
+    let kind = SymbolKind::Function(signature);
     let symbol = declare_as(rules, global, kind, declarations)?;
     let attributes = rules.model.attributes.of_function(attributes);
     for (words, attribute) in ON_FUNCTIONS {
@@ -167,7 +185,7 @@ fn function(
     if !is_defined && attributes.string("dontcall-error").is_some() {
         return Ok(Mapping::Forbidden(symbol));
     }
-    Ok(abi.map_or(Mapping::Symbol(symbol), |abi| mapping(symbol, abi.into())))
+    Ok(abi.map_or(Mapping::Symbol(symbol), |abi| mapping(symbol, abi)))
 }
 
 /// On macOS a function that makes calls keeps one unasked.
@@ -204,7 +222,7 @@ pub(crate) fn declare_as(
         // Only Mach-O adds to a name, and its writer knows the mark.
         (Some(exact), _) if rules.system != System::Apple => exact,
         _ if global.name.is_empty() => &format!(".L__unnamed_{count}"),
-        (_, Llvm::Private) => &format!(".L{}", global.name),
+        (_, Llvm::Private) => &[".L", &global.name].concat(),
         _ => &global.name,
     };
     let symbol = declarations.declare(name, linkage, kind)?;

@@ -19,7 +19,7 @@ use crate::model::operations::{
     Wrapping,
 };
 use crate::model::types::{FunctionType, Ty, TypeId};
-use crate::model::values::{Span, ValueId, ValueKind};
+use crate::model::values::{Span, ValueId, ValueKind, ValueRow};
 use crate::unsupported;
 
 const DECLARE_BLOCKS: u32 = 1;
@@ -164,9 +164,21 @@ impl Decoder<'_> {
     }
 
     /// Takes an operand, and gives its type.
-    #[inline]
+    #[inline(always)]
     fn typed(&mut self, fields: &mut Fields<'_>) -> Result<TypeId> {
-        let id = self.relative(fields.next()?);
+        let (distance, values) = (fields.next()?, &mut self.body.values);
+        let row = values.rows.len().wrapping_sub(distance as u32 as usize);
+        let Some(&ValueRow { ty, .. }) = values.rows.get(row) else {
+            return self.typed_elsewhere(distance, fields);
+        };
+        values.operands.push(ValueId::in_body(row));
+        Ok(ty)
+    }
+
+    /// The same for one that is the module's, or that lies ahead.
+    #[inline(never)]
+    fn typed_elsewhere(&mut self, distance: u64, fields: &mut Fields<'_>) -> Result<TypeId> {
+        let id = self.relative(distance);
         let values = if id.is_in_body() { &self.body.values } else { &self.model.values };
         values.rows.get(id.row()).map_or_else(|| self.types.next(fields), |row| Ok(row.ty))
     }
@@ -419,7 +431,7 @@ impl Decoder<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn memory(fields: &mut Fields<'_>) -> Result<Memory> {
     let (align, is_volatile) = (alignment(fields.next()?)?, fields.next()? != 0);
     Ok(Memory { align, is_volatile, ordering: Ordering::from_code(fields.next_or_zero()) })

@@ -61,7 +61,7 @@ impl<'a> Tables<'a> {
                 self.comdats.push((fields.next()? != NO_DEDUPLICATE).then(|| name.into()));
             }
             VARIABLE | FUNCTION | ALIAS | IFUNC => {
-                let mut global = Global::new(self.name(&mut fields)?, position);
+                let mut global = Global::new(self.name(&mut fields)?.into(), position);
                 global.ty = types.next(&mut fields)?;
                 match code {
                     VARIABLE => self.variable(&mut global, fields),
@@ -78,7 +78,7 @@ impl<'a> Tables<'a> {
         Ok(())
     }
 
-    fn name(&mut self, fields: &mut Fields<'_>) -> Result<String> {
+    fn name(&mut self, fields: &mut Fields<'_>) -> Result<&'a str> {
         let (start, length) = (fields.number()? as usize, fields.number()? as usize);
         let name = self.names.get(start..).and_then(|rest| rest.get(..length));
         let left = self.name_budget.checked_sub(length);

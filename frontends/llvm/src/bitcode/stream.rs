@@ -119,6 +119,20 @@ impl Cursor<'_> {
         if first >> (width - 1) == 0 { first } else { self.further_chunks(first, width) }
     }
 
+    /// A field of a record without an abbreviation. Whether it has one chunk or two is hard to guess,
+    /// so that takes no branch.
+    #[inline(always)]
+    fn field(&mut self) -> u64 {
+        const TWO_FOLLOW: u64 = 1 << 11 | 1 << 5;
+        let bits = self.peek();
+        if bits & TWO_FOLLOW == TWO_FOLLOW {
+            return self.variable(6);
+        }
+        let has_second = bits >> 5 & 1;
+        self.at += 6 << has_second;
+        bits & 31 | bits >> 1 & (31 << 5) & has_second.wrapping_neg()
+    }
+
     /// Bits past the 64th are dropped.
     #[inline(always)]
     fn further_chunks(&mut self, first: u64, width: u32) -> u64 {
@@ -239,7 +253,7 @@ impl<'a> Reader<'a> {
                 3 => {
                     let (code, count) = (cursor.variable(6), cursor.count(end)?);
                     for field in fields.places(0, count) {
-                        *field = cursor.variable(6);
+                        *field = cursor.field();
                     }
                     code
                 }

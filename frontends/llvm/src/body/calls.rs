@@ -24,6 +24,17 @@ enum Callee {
 }
 
 impl Translator<'_> {
+    /// Whether it is an intrinsic such as `llvm.lifetime.start`, as are most callees before optimisation.
+    #[inline]
+    pub(super) fn does_nothing(&self, callee: ValueId) -> bool {
+        let row = self.values(callee).rows.get(callee.row());
+        let Some(ValueKind::Global(index)) = row.map(|row| row.kind) else { return false };
+        matches!(
+            self.context.mappings[index as usize],
+            Mapping::Intrinsic(Some(Intrinsic::Nothing))
+        )
+    }
+
     #[inline]
     pub(super) fn call(
         &mut self,
@@ -139,7 +150,8 @@ impl Translator<'_> {
                 self.b.call_indirect(signature, address, args)
             }
         };
-        let results = Parts::from_iter(self.b.function().results(call));
+        let mut results = Parts::new();
+        self.b.function().results(call).for_each(|result| results.push(result));
         if let Some(unwinding) = unwinding {
             self.check_unwind(unwinding, abi.is_plain);
         }

@@ -169,8 +169,8 @@ impl Translator<'_> {
             }
             match instruction.op {
                 op if op.is_terminator() => self.terminator(block, instruction),
-                _ => match self.short_cut(instruction) {
-                    Ok(false) => self.instruction(instruction, block == 0),
+                _ => match self.short_cut(instruction, block == 0) {
+                    Ok(false) => self.instruction(instruction),
                     done => done.map(drop),
                 },
             }

@@ -79,12 +79,10 @@ impl Translator<'_> {
         align: u32,
         count: ValueId,
         is_in_entry: bool,
-    ) -> Result<Operand> {
-        let (layout, count) = (*self.context.layouts.sized(ty)?, self.operand(count)?);
-        require(matches!(count.repr, Repr::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
-        let count = self.resize(Signed::No, &count, self.pointer.bits());
+    ) -> Result<Value> {
+        let (layout, count) = (self.context.layouts.sized(ty)?, self.alloca_count(count)?);
         let align = if align == 0 { layout.align } else { align };
-        let address = match self.b.function().as_constant(count.part()).filter(|_| is_in_entry) {
+        Ok(match self.b.function().as_constant(count).filter(|_| is_in_entry) {
             Some(count) => {
                 let bytes = (count * u128::from(layout.bytes)).clamp(1, u32::MAX.into());
                 let slot = self.b.function().add_slot(bytes as u32, align);
@@ -92,7 +90,7 @@ impl Translator<'_> {
             }
             None => {
                 let slack = i64::from(align.saturating_sub(STACK_ALIGN));
-                let bytes = self.scaled(count.part(), layout.bytes as i64);
+                let bytes = self.scaled(count, layout.bytes as i64);
                 let bytes = self.offset_by(bytes, slack);
                 let start = self.b.stack_alloc(bytes);
                 let end_of_slack = self.offset_by(start, slack);
@@ -102,8 +100,19 @@ impl Translator<'_> {
                     self.with(Opcode::And, end_of_slack, -i128::from(align))
                 }
             }
-        };
-        Ok(Operand::single(count.repr, address))
+        })
+    }
+
+    /// As wide as a pointer.
+    #[inline]
+    fn alloca_count(&mut self, id: ValueId) -> Result<Value> {
+        if let Some(plain) = self.plain_type_of(id).filter(|plain| plain.ty.is_int()) {
+            let count = self.plain_part(id, plain)?;
+            return Ok(self.convert_part(Signed::No, count, self.pointer));
+        }
+        let count = self.operand(id)?;
+        require(matches!(count.repr, Repr::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+        Ok(self.resize(Signed::No, &count, self.pointer.bits()).part())
     }
 
     fn scaled(&mut self, index: Value, stride: i64) -> Value {

@@ -223,9 +223,9 @@ impl<'a> Translator<'a> {
         block
     }
 
-    /// Translates anything but a phi or a terminator.
+    /// Translates anything but a phi, a terminator, or what has a short cut.
     #[inline(never)]
-    fn instruction(&mut self, instruction: &Instruction, is_in_entry: bool) -> Result<()> {
+    fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
         let (operands, repr) = (self.body.operands(instruction), self.repr(instruction.ty)?);
         let result = match (instruction.op, operands) {
             (Op::Load(memory), &[address]) => {
@@ -236,10 +236,6 @@ impl<'a> Translator<'a> {
             }
             (Op::Call(site), [callee, args @ ..]) => self.call(site, *callee, args, repr, None)?,
             (Op::LandingPad { .. }, _) => self.landing_pad(instruction.ty)?,
-            (Op::Alloca { .. }, _) if let Some(address) = self.shared_local(instruction.result) => {
-                Operand::single(self.pointer_repr(), address)
-            }
-            (Op::Alloca { ty, align }, &[count]) => self.alloca(ty, align, count, is_in_entry)?,
             (Op::ExtractValue | Op::InsertValue, _) => self.member_operation(instruction)?,
             (Op::Update(update, memory), &[address, value]) => {
                 self.update(update, address, value, memory)?

@@ -123,8 +123,8 @@ impl Translator<'_> {
         let model = &self.context.model;
         let ty = model.types.function(model.globals[self.global].ty)?.result;
         require(result.repr == self.repr(ty)?, "the result has the wrong type")?;
-        let values = self.send(&self.abi.results, &result.parts)?;
-        self.b.ret(&values);
+        let sent = (!self.abi.is_plain).then(|| self.send(&self.abi.results, &result.parts));
+        self.b.ret(sent.transpose()?.as_ref().unwrap_or(&result.parts));
         Ok(())
     }
 }

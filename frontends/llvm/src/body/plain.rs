@@ -7,7 +7,7 @@ use super::casts::signedness;
 use super::{BAD_OPERANDS, Held, Translator};
 use crate::error::{Result, require};
 use crate::model::body::Instruction;
-use crate::model::operations::{Cast, Op};
+use crate::model::operations::{Cast, Op, Tail};
 use crate::model::types::TypeId;
 use crate::model::values::{ValueId, ValueKind};
 
@@ -25,7 +25,7 @@ impl Translator<'_> {
     }
 
     #[inline(always)]
-    fn plain_type_of(&self, id: ValueId) -> Option<Plain> {
+    pub(super) fn plain_type_of(&self, id: ValueId) -> Option<Plain> {
         self.plain(self.values(id).rows.get(id.row())?.ty)
     }
 
@@ -39,6 +39,7 @@ impl Translator<'_> {
                 Ok(part)
             }
             ValueKind::Bits(bits) => Ok(self.b.constant(plain.ty, bits.into())),
+            ValueKind::Zero => Ok(self.b.constant(plain.ty, 0)),
             _ => self.first_part(id),
         }
     }
@@ -66,7 +67,11 @@ impl Translator<'_> {
 
     /// Translates an instruction that has a short cut, and tells whether it has.
     #[inline(always)]
-    pub(super) fn short_cut(&mut self, instruction: &Instruction) -> Result<bool> {
+    pub(super) fn short_cut(
+        &mut self,
+        instruction: &Instruction,
+        is_in_entry: bool,
+    ) -> Result<bool> {
         use Cast::{IntToPtr, PtrToInt, Sext, Trunc, Zext};
         let operands = self.body.operands(instruction);
         let result = match (instruction.op, operands, self.plain(instruction.ty)) {
@@ -101,6 +106,19 @@ impl Translator<'_> {
             {
                 let x = self.plain_part(x, from)?;
                 self.convert_part(signedness(cast), x, to.ty)
+            }
+            (Op::Alloca { ty, align }, &[count], _) => {
+                match self.shared_local(instruction.result) {
+                    Some(address) => address,
+                    None => self.alloca(ty, align, count, is_in_entry)?,
+                }
+            }
+            (Op::Call(site), &[callee, ..], _)
+                if instruction.ty == TypeId::VOID
+                    && site.tail != Tail::Must
+                    && self.does_nothing(callee) =>
+            {
+                return Ok(true);
             }
             _ => return Ok(false),
         };

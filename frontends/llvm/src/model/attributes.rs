@@ -121,7 +121,7 @@ impl Set {
 }
 
 /// The attributes of a function or a call, with those of its parameters and result. 0 has none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ListId(pub(crate) u32);
 
 /// The slot of the function itself. The result's is 0, and the parameters' follow that.

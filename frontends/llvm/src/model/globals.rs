@@ -92,8 +92,8 @@ impl Global {
 }
 
 /// The name of a symbol, a section or a comdat.
-pub(crate) fn name_of(bytes: &[u8]) -> Result<String> {
-    str::from_utf8(bytes).map(str::to_owned).map_err(|_| {
+pub(crate) fn name_of(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|_| {
         Error::unsupported(format_args!("a name that is not UTF-8, \"{}\",", bytes.escape_ascii()))
     })
 }

@@ -183,6 +183,6 @@ impl Parser<'_> {
 fn symbol_name(name: &Name) -> Result<String> {
     match name {
         Name::Number(_) => Ok(String::new()),
-        Name::Text(bytes) => name_of(bytes),
+        Name::Text(bytes) => name_of(bytes).map(str::to_owned),
     }
 }

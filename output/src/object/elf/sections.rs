@@ -8,7 +8,7 @@ use farrier_ir::{Attribute, Data, Symbol, SymbolKind};
 use farrier_machine::RelocTarget;
 use indexmap::IndexMap;
 use object::elf::{self as abi, SHF_EXECINSTR, SHF_TLS, SHF_WRITE};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 use super::model::{Elf, Header};
 use super::section_names;
@@ -28,7 +28,7 @@ pub(super) struct Sections<'a> {
     addresses: Option<[u64; Section::COUNT]>,
     usual: [Option<SectionId>; Section::COUNT],
     /// By name, group, and whether they hold code.
-    others: FxHashMap<(Cow<'a, str>, Option<usize>, bool), SectionId>,
+    others: IndexMap<(Cow<'a, str>, Option<usize>, bool), SectionId, FxBuildHasher>,
     /// Each group's name, and its first section.
     groups: IndexMap<&'a str, SectionId, FxBuildHasher>,
     places: Places<'a>,
@@ -164,7 +164,7 @@ impl<'a> Sections<'a> {
                     _ if !wants_own && !is_retained => return Ok(self.usual(elf, kind)),
                     usual => usual,
                 };
-                let own = (wants_own || is_retained).then(|| format!("{prefix}.{name}").into());
+                let own = (wants_own || is_retained).then(|| [prefix, ".", name].concat().into());
                 (own.unwrap_or(prefix.into()), section_names::usual(kind).1)
             }
         };
