@@ -1,9 +1,12 @@
 //! Drops the local and discardable functions that nothing visible leads to. Data objects and aliases
 //! all stay, and so keep the functions that they point to.
 
-use farrier_ir::{Attribute, Entity, Linkage, Module, ModuleSource, Symbol};
+use std::sync::Mutex;
+
+use farrier_ir::{Attribute, Entity, Function, Linkage, Module, ModuleSource, Symbol};
 use fixedbitset::FixedBitSet;
 
+use super::batches::for_each_in_batches;
 use super::references::references;
 use crate::define_pass;
 use crate::pass::{ModuleContext, ModulePass};
@@ -36,8 +39,14 @@ impl ModulePass for RemoveUnused {
                 references(context, found.into_iter()).flat_map(|it| it.1).map(|it| it.symbol),
             );
         }
-        let count = module.function_count();
+        let bodies =
+            module.functions_mut().1.filter(|(symbol, _)| !is_used.contains(symbol.index()));
+        let mut unused = Vec::from_iter(bodies.map(|(_, body)| body));
+        let has_changed = !unused.is_empty();
+        // To free them is as much work as to find them, so threads share that too.
+        let free = |(): &mut (), body: &mut &mut Function| **body = Function::default();
+        for_each_in_batches(context, &mut unused, |it| it.value_count(), &Mutex::default(), free);
         module.retain_functions(|symbol| is_used.contains(symbol.index()));
-        module.function_count() < count
+        has_changed
     }
 }
