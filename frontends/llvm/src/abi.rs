@@ -7,12 +7,13 @@ use farrier_ir::limits::MAX_SIGNATURE_VALUES;
 use farrier_ir::{Aggregate, Convention, Extension, Param, Signature, Type};
 
 use crate::error::{Error, Result, require};
+use crate::features::{defined_attributes, features_of};
 use crate::layout::Layouts;
 use crate::model::Model;
 use crate::model::attributes::{BY_VALUE, ListId, Set, Words};
 use crate::model::types::{Float, FunctionType, TypeId};
 use crate::repr::{Repr, Scalar};
-use crate::target::{Arch, System, defined_attributes, features_of};
+use crate::target::{Arch, System};
 use crate::unsupported;
 
 const SIGN_EXTEND: Words = Words::of(&["signext"]);

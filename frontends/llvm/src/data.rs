@@ -10,7 +10,7 @@ use crate::limits::{MAX_EXPANSION, MAX_NESTING};
 use crate::model::globals::GlobalKind;
 use crate::model::operations::{Binary, Cast, Op};
 use crate::model::types::{Ty, TypeId, too_deep};
-use crate::model::values::{ValueId, ValueKind, ValueRow};
+use crate::model::values::{MISMATCH, ValueId, ValueKind, ValueRow};
 use crate::repr::Repr;
 use crate::symbols::Mapping;
 use crate::target::System;
@@ -127,7 +127,7 @@ impl<'a> Evaluator<'a> {
                 self.nested(|it| it.expression(op, &values.operands[operands.range()]))?
             }
             ValueKind::Unsupported(what) => return Err(Error::unsupported(what)),
-            _ => return Err(Error::malformed("a constant does not match its type")),
+            _ => return Err(Error::malformed(MISMATCH)),
         };
         if sum.plus == sum.minus {
             (sum.plus, sum.minus) = (None, None);
@@ -223,7 +223,6 @@ impl<'a> Evaluator<'a> {
         ty: TypeId,
         offset: u64,
     ) -> Result<()> {
-        const MISMATCH: &str = "a constant does not match its type";
         let Rules { model, layouts, .. } = self.rules;
         let (row, types) = (self.row(id)?, &model.types);
         require(row.ty == ty, MISMATCH)?;

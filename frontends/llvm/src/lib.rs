@@ -9,6 +9,7 @@ mod debug;
 mod definitions;
 mod directives;
 mod error;
+mod features;
 mod intrinsic;
 mod layout;
 mod library;

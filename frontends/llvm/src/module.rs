@@ -14,12 +14,13 @@ use crate::data::Labels;
 use crate::debug::Nodes;
 use crate::definitions::Definitions;
 use crate::error::{Error, Result};
+use crate::features::shared_features;
 use crate::layout::Layouts;
 use crate::limits::MAX_INPUT_BYTES;
 use crate::model::Model;
 use crate::model::body::Body;
 use crate::symbols::Mapping;
-use crate::target::{Arch, System, shared_features};
+use crate::target::{Arch, System};
 use crate::{text, unsupported};
 
 #[derive(Debug)]

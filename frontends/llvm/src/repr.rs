@@ -187,6 +187,11 @@ impl Operand {
     }
 
     #[inline]
+    pub(crate) fn is_integer(&self) -> bool {
+        matches!(self.repr, Repr::Scalar(Scalar::Int(_)))
+    }
+
+    #[inline]
     pub(crate) fn bits(&self) -> u32 {
         self.repr.bits()
     }

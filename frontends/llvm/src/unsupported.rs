@@ -3,11 +3,12 @@
 
 use crate::abi::Rules;
 use crate::error::{Error, Result};
+use crate::features::{defined_attributes, features_of};
 use crate::model::attributes::{Set, Words};
 use crate::model::globals::Global;
 use crate::model::operations::CallingConvention;
 use crate::model::{Flag, Model};
-use crate::target::{Arch, System, defined_attributes, features_of};
+use crate::target::{Arch, System};
 
 #[rustfmt::skip]
 const REFUSED_ON_FUNCTIONS: Words = Words::of(&[

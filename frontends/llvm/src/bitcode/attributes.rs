@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Bitcode;
-use super::stream::{FieldBuffer, Fields, Header, text_of};
+use super::fields::{Fields, text_of};
+use super::stream::{FieldBuffer, Header};
 use crate::error::{Error, OrMalformed, Result};
 use crate::model::attributes::{Attributes, Set, Words};
 

@@ -5,9 +5,10 @@
 use farrier_ir::IntCond;
 
 use super::constants::value_id;
+use super::fields::{Fields, alignment, signed};
 use super::globals::convention_of;
 use super::metadata::BodyMetadata;
-use super::stream::{Entry, FieldBuffer, Fields, alignment, signed};
+use super::stream::{Entry, FieldBuffer};
 use super::types::TypeNumbers;
 use super::{ATTACHMENTS, Bitcode, CONSTANTS};
 use crate::error::{Error, OrMalformed, Result, require};
@@ -129,7 +130,7 @@ struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, code: u32, mut fields: Fields<'_>, origin: usize) -> Result<()> {
         let (operands, numbers) = (self.body.values.operands.len(), self.body.numbers.len());
         let (op, ty) = self.instruction(code, &mut fields)?;
@@ -200,7 +201,7 @@ impl Decoder<'_> {
         count.map_or(Ok(lane), |count| self.listed(&Ty::Vector(lane, count)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, code: u32, fields: &mut Fields<'_>) -> Result<(Op, TypeId)> {
         let types = &self.model.types;
         Ok(match code {

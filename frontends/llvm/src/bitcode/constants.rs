@@ -1,7 +1,8 @@
 //! Blocks of constants: the module's, and each body's.
 
 use super::Bitcode;
-use super::stream::{FieldBuffer, Fields, Header, bytes_of, signed};
+use super::fields::{Fields, bytes_of, signed};
+use super::stream::{FieldBuffer, Header};
 use crate::error::{Error, OrMalformed, Result};
 use crate::model::operations::{Binary, Cast, Op, Wrapping};
 use crate::model::types::{Float, Ty, Types};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::stream::{Fields, alignment, bytes_of, text_of};
+use super::fields::{Fields, alignment, bytes_of, text_of};
 use super::types::TypeNumbers;
 use crate::error::{Error, OrMalformed, Position, Result, require};
 use crate::model::Model;

@@ -3,12 +3,15 @@
 //! Any body may name any type, so with debug information all blocks are read with the module's.
 
 use super::constants::value_id;
-use super::stream::{Entry, FieldBuffer, Fields, Header, lengths, text_of};
+use super::fields::{Fields, text_of};
+use super::stream::{Entry, FieldBuffer, Header, lengths};
 use super::{Bitcode, CONSTANTS, METADATA};
 use crate::error::{OrMalformed, Result};
 use crate::model::Model;
 use crate::model::body::Body;
-use crate::model::metadata::{DebugRecord, Location, Metadata, Node, NodeId, Role, kind};
+use crate::model::body_debug::{DebugRecord, Location, Role};
+use crate::model::metadata::{Metadata, Node, NodeId};
+use crate::model::node_kinds::kind;
 use crate::model::values::{Span, ValueId, ValueKind};
 
 const VALUE: u32 = 2;

@@ -3,14 +3,17 @@
 mod attributes;
 mod body;
 mod constants;
+mod fields;
 mod globals;
 mod metadata;
 mod stream;
 mod types;
 
+pub(crate) use fields::signed;
+use fields::text_of;
 use globals::Tables;
-use stream::{BlockInfo, Entry, Header, Reader, text_of};
-pub(crate) use stream::{FieldBuffer, signed};
+pub(crate) use stream::FieldBuffer;
+use stream::{BlockInfo, Entry, Header, Reader};
 use types::TypeNumbers;
 
 use crate::error::{Error, OrMalformed, Position, Result, require};

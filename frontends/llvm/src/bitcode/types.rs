@@ -1,6 +1,7 @@
 //! The table of types.
 
-use super::stream::{FieldBuffer, Fields, Reader};
+use super::fields::Fields;
+use super::stream::{FieldBuffer, Reader};
 use crate::error::{Error, OrMalformed, Result};
 use crate::model::types::{Float, FunctionType, Ty, TypeId, Types};
 

@@ -1,9 +1,8 @@
 //! The inline assembly that stands for something which C cannot say: a barrier to the optimiser,
 //! padding, one of x86's conditional moves, or an instruction that has a [routine](crate::routines).
 
-use farrier_ir::{Access, AccessKind, InstBuilder, IntCond, Type};
+use farrier_ir::{Access, AccessKind, InstBuilder, IntCond};
 
-use super::intrinsics::TRAP;
 use super::{BAD_OPERANDS, Translator};
 use crate::abi::Rules;
 use crate::error::{Error, OrMalformed, Result, require};
@@ -234,8 +233,7 @@ impl Translator<'_> {
             }
         }
         if lone.ends_in_trap {
-            let always = self.b.constant(Type::I32, 1);
-            self.b.trap_if(always, TRAP);
+            self.trap();
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, require};
 use crate::intrinsic::{Lanewise, Signed};
 use crate::model::operations::{Binary, Memory, Ordering, Update};
 use crate::model::values::ValueId;
-use crate::repr::{Operand, Parts, Repr, Scalar};
+use crate::repr::{Operand, Parts, Repr};
 
 /// An aligned integer in memory.
 #[derive(Clone, Copy)]
@@ -184,7 +184,7 @@ impl Translator<'_> {
     /// What an update writes.
     fn updated(&mut self, update: Update, old: Operand, x: Operand) -> Result<Operand> {
         use Update::*;
-        let is_integer = matches!(x.repr, Repr::Scalar(Scalar::Int(_)));
+        let is_integer = x.is_integer();
         let operation = match update {
             Xchg => return Ok(x),
             Add | Fadd => Lanewise::Binary(Binary::Add),

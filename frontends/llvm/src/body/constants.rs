@@ -6,10 +6,8 @@ use super::{Translator, too_large};
 use crate::error::{Error, OrMalformed, Result, require};
 use crate::limits::MAX_NESTING;
 use crate::model::types::{TypeId, too_deep};
-use crate::model::values::{ValueId, ValueKind, ValueRow};
+use crate::model::values::{MISMATCH, ValueId, ValueKind, ValueRow, number_of};
 use crate::repr::{Operand, Parts, Repr, Scalar};
-
-const MISMATCH: &str = "a constant does not match its type";
 
 impl Translator<'_> {
     #[inline]
@@ -147,8 +145,4 @@ impl Translator<'_> {
             _ => None,
         }
     }
-}
-
-fn number_of(bytes: &[u8]) -> u128 {
-    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u128::from(byte))
 }

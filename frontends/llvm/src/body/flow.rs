@@ -8,7 +8,7 @@ use crate::model::body::{Body, Instruction};
 use crate::model::operations::{Op, Tail};
 use crate::model::types::TypeId;
 use crate::model::values::{Span, ValueId};
-use crate::repr::{Operand, Parts, Repr, Scalar};
+use crate::repr::{Operand, Parts};
 
 /// Into how many branches a condition is taken apart.
 const MAX_TESTS: usize = 4;
@@ -216,7 +216,7 @@ impl Translator<'_> {
             }
             (Op::Switch, [operand, cases @ ..], [default, targets @ ..]) => {
                 let (operand, mut all) = (self.operand(*operand)?, Vec::with_capacity(cases.len()));
-                require(matches!(operand.repr, Repr::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+                require(operand.is_integer(), BAD_OPERANDS)?;
                 for (&case, &to) in cases.iter().zip(targets) {
                     all.push((self.operand(case)?, to));
                 }

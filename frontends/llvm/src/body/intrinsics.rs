@@ -1,6 +1,6 @@
 //! Calls of intrinsics.
 
-use farrier_ir::{Access, AccessKind, InstBuilder, IntCond, Opcode, TrapCode, Type, Value};
+use farrier_ir::{InstBuilder, IntCond, Opcode, TrapCode, Type};
 use smallvec::SmallVec;
 
 use super::{BAD_OPERANDS, Translator};
@@ -14,10 +14,7 @@ use crate::repr::{Operand, Parts, Repr, Scalar};
 use crate::target_intrinsic::TargetIntrinsic;
 
 /// The code of `llvm.trap`.
-pub(super) const TRAP: TrapCode = TrapCode::new(1).unwrap();
-
-/// A longer volatile copy is left to the C library, as LLVM leaves it.
-const MAX_VOLATILE_BYTES: u128 = 256;
+const TRAP: TrapCode = TrapCode::new(1).unwrap();
 
 impl Translator<'_> {
     #[inline]
@@ -135,43 +132,8 @@ impl Translator<'_> {
     fn effect(&mut self, intrinsic: Intrinsic, args: &[Operand], attributes: ListId) -> Result<()> {
         match (intrinsic, args) {
             (Intrinsic::Copy | Intrinsic::Fill, [to, source, count, is_volatile]) => {
-                require(
-                    [source, count]
-                        .iter()
-                        .all(|it| matches!(it.repr, Repr::Scalar(Scalar::Int(_)))),
-                    BAD_OPERANDS,
-                )?;
-                let count = self.resize(Signed::No, count, self.pointer.bits()).part();
-                let is_volatile = self.known(is_volatile) != Some(0);
-                if let Some(bytes @ ..=MAX_VOLATILE_BYTES) =
-                    self.b.function().as_constant(count).filter(|_| is_volatile)
-                {
-                    let is_copy = intrinsic == Intrinsic::Copy;
-                    let align_of = |position| {
-                        self.context.model.attributes.of_param(attributes, position).align.max(1)
-                    };
-                    let align = align_of(0).min(align_of(is_copy.into()));
-                    self.volatile_bulk(
-                        to.part(),
-                        source,
-                        is_copy,
-                        bytes as u32,
-                        1 << align.trailing_zeros(),
-                    );
-                    return Ok(());
-                }
-                // What has escaped before a fence is really accessed.
-                let [to, source] = [to, source]
-                    .map(|it| if is_volatile { self.hide(it.clone()) } else { it.clone() });
-                if intrinsic == Intrinsic::Copy {
-                    self.b.mem_copy(to.part(), source.part(), count);
-                } else {
-                    let byte = self.resize(Signed::No, &source, 32).part();
-                    self.b.mem_fill(to.part(), byte, count);
-                }
-                if is_volatile {
-                    self.b.compiler_fence();
-                }
+                let is_copy = intrinsic == Intrinsic::Copy;
+                self.bulk(is_copy, [to, source, count, is_volatile], attributes)?;
             }
             (Intrinsic::Prefetch, [address, ..]) => self.b.prefetch(address.part()),
             (Intrinsic::StackRestore, [mark]) => self.b.stack_restore(mark.part()),
@@ -181,10 +143,7 @@ impl Translator<'_> {
                 let bytes = self.b.constant(self.pointer, bytes.into());
                 self.b.mem_copy(to.part(), from.part(), bytes);
             }
-            (Intrinsic::Trap, _) => {
-                let always = self.b.constant(Type::I32, 1);
-                self.b.trap_if(always, TRAP);
-            }
+            (Intrinsic::Trap, _) => self.trap(),
             _ => return Err(Error::malformed(BAD_OPERANDS)),
         }
         Ok(())
@@ -227,28 +186,9 @@ impl Translator<'_> {
         Ok(Parts::from_slice(&[result.part(), other.part()]))
     }
 
-    /// A volatile copy or fill touches each byte once, in accesses that are aligned.
-    fn volatile_bulk(
-        &mut self,
-        to: Value,
-        source: &Operand,
-        is_copy: bool,
-        bytes: u32,
-        align: u32,
-    ) {
-        let mut at = 0;
-        while at < bytes {
-            let size = align.min(self.pointer.bytes()).min(1 << (bytes - at).ilog2());
-            let ty = Type::int_of_bytes(size).unwrap_or(Type::I8);
-            let access = Access::of(ty).at(at as i32).of_kind(AccessKind::Volatile);
-            let piece = if is_copy {
-                self.b.load(ty, source.part(), access)
-            } else {
-                let byte = self.convert_part(Signed::No, source.part(), ty);
-                self.with(Opcode::Imul, byte, (u128::MAX / 0xff) as i128)
-            };
-            self.b.store(to, piece, access);
-            at += size;
-        }
+    /// `llvm.trap`, after which the block goes on.
+    pub(super) fn trap(&mut self) {
+        let always = self.b.constant(Type::I32, 1);
+        self.b.trap_if(always, TRAP);
     }
 }

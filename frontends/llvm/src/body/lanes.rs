@@ -104,7 +104,7 @@ impl Translator<'_> {
 
     /// Whether `index` is each number up to `count`.
     fn matches(&mut self, index: &Operand, count: u32) -> Result<Vec<Value>> {
-        require(matches!(index.repr, Repr::Scalar(Scalar::Int(_))), BAD_OPERANDS)?;
+        require(index.is_integer(), BAD_OPERANDS)?;
         let index = self.resize(Signed::No, index, 32).part();
         Ok((0..count).map(|number| self.test(IntCond::Eq, index, number.into())).collect())
     }

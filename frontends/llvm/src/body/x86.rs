@@ -14,7 +14,8 @@ fn is_whole(repr: Repr) -> bool {
     repr.shape().is_some() && repr.lane() != Some(Scalar::BOOL) && repr.bits().is_multiple_of(128)
 }
 
-fn is_integer(x: &Operand) -> bool {
+/// Whether it is an integer of up to 64 bits.
+fn is_word(x: &Operand) -> bool {
     matches!(x.repr, Repr::Scalar(Scalar::Int(..=64)))
 }
 
@@ -74,13 +75,11 @@ impl Translator<'_> {
                     it.call_routine(routine, parts, Some(Type::V128))?.or_malformed(BAD_OPERANDS)
                 })
             }
-            (X86::WithCarry(op), [carry, x, y])
-                if args.iter().all(is_integer) && x.repr == y.repr =>
-            {
+            (X86::WithCarry(op), [carry, x, y]) if args.iter().all(is_word) && x.repr == y.repr => {
                 Ok(Operand { repr, parts: self.with_carry(op, carry, x, y) })
             }
             (X86::Fixed(fixed), _)
-                if args.iter().all(is_integer) && args.len() == fixed.inputs.len() =>
+                if args.iter().all(is_word) && args.len() == fixed.inputs.len() =>
             {
                 let word = |arg| Some(self.resize(Signed::No, arg, self.pointer.bits()).part());
                 let inputs = Vec::from_iter(args.iter().map(word));
@@ -117,7 +116,7 @@ impl Translator<'_> {
         x: &Operand,
         count: &Operand,
     ) -> Result<Operand> {
-        require(is_whole(count.repr) || is_integer(count), BAD_OPERANDS)?;
+        require(is_whole(count.repr) || is_word(count), BAD_OPERANDS)?;
         let count = match count.repr {
             Repr::Vector(..) => {
                 Operand::single(Repr::int(64), self.b.extract(Shape::I64x2, count.part(), 0))

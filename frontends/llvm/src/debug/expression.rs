@@ -2,7 +2,8 @@
 
 use farrier_ir::{DebugOperator, DebugStep, Fragment};
 
-use crate::model::metadata::{Record, kind};
+use crate::model::metadata::Record;
+use crate::model::node_kinds::kind;
 
 const DEREF: u64 = 0x06;
 const UNSIGNED: u64 = 0x10;

@@ -14,7 +14,8 @@ use farrier_ir::{DebugEntry, DebugInfo, DebugKey, DebugTag, DebugValue, Declarat
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::scopes::is_definition;
-use crate::model::metadata::{Field, Metadata, NodeId, Record, kind};
+use crate::model::metadata::{Metadata, NodeId, Record};
+use crate::model::node_kinds::{Field, kind};
 use crate::model::{Model, source_path};
 use crate::symbols::Mapping;
 

@@ -4,7 +4,8 @@ use farrier_ir::{DebugEntry, DebugKey, DebugTag};
 use rustc_hash::FxHashMap;
 
 use super::{Converter, expression, flags};
-use crate::model::metadata::{Field, NodeId, Record, kind};
+use crate::model::metadata::{NodeId, Record};
+use crate::model::node_kinds::{Field, kind};
 use crate::symbols::Mapping;
 
 const VIRTUALITY: u64 = 3;

@@ -4,7 +4,8 @@ use farrier_ir::{DebugEntry, DebugKey, DebugTag, DebugValue};
 
 use super::{Converter, flags};
 use crate::bitcode::signed;
-use crate::model::metadata::{Field, NodeId, Record, kind};
+use crate::model::metadata::{NodeId, Record};
+use crate::model::node_kinds::{Field, kind};
 
 /// The encodings `signed` and `signed_char`.
 const SIGNED: [u64; 2] = [5, 6];

@@ -1,6 +1,6 @@
 //! The instructions of one function.
 
-use super::metadata::BodyDebug;
+use super::body_debug::BodyDebug;
 use super::operations::Op;
 use super::types::TypeId;
 use super::values::{Span, ValueId, Values};

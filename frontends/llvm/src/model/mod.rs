@@ -2,8 +2,10 @@
 
 pub(crate) mod attributes;
 pub(crate) mod body;
+pub(crate) mod body_debug;
 pub(crate) mod globals;
 pub(crate) mod metadata;
+pub(crate) mod node_kinds;
 pub(crate) mod operations;
 pub(crate) mod types;
 pub(crate) mod values;

@@ -7,6 +7,8 @@ use smallvec::SmallVec;
 use super::operations::Op;
 use super::types::TypeId;
 
+pub(crate) const MISMATCH: &str = "a constant does not match its type";
+
 /// A row of the module's values, or of the current body's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ValueId(u32);
@@ -144,4 +146,9 @@ impl Values {
         bytes.last_mut().into_iter().for_each(|last| *last &= 0xff >> (bits.wrapping_neg() % 8));
         bytes
     }
+}
+
+/// The number that up to 16 little-endian bytes hold.
+pub(crate) fn number_of(bytes: &[u8]) -> u128 {
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u128::from(byte))
 }

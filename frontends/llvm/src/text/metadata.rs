@@ -6,9 +6,9 @@ use super::Parser;
 use super::dwarf_words::number_of;
 use super::lexer::Token;
 use crate::error::Result;
-use crate::model::metadata::{
-    DebugRecord, Field, Location, Node, NodeId, Role, kind, kind_named, layout,
-};
+use crate::model::body_debug::{DebugRecord, Location, Role};
+use crate::model::metadata::{Node, NodeId};
+use crate::model::node_kinds::{Field, kind, kind_named, layout};
 use crate::model::values::Span;
 
 /// The node of each number. Most are mentioned before they are defined.
