@@ -52,10 +52,37 @@ pub(super) enum Definition {
 
 #[derive(Debug)]
 pub(super) struct Symbol {
-    pub(super) name: String,
+    /// An offset in [`Elf::symbol_names`].
+    pub(super) name: u32,
     pub(super) info: elf::SymbolInfo,
     pub(super) visibility: elf::SymbolVisibility,
     pub(super) definition: Definition,
+}
+
+impl Symbol {
+    pub(super) fn is_local(&self) -> bool {
+        self.info.st_bind() == elf::STB_LOCAL
+    }
+}
+
+/// A string table, in the order in which its names came. The empty one is at offset 0.
+#[derive(Debug)]
+pub(super) struct Names(pub(super) Vec<u8>);
+
+impl Default for Names {
+    fn default() -> Self {
+        Self(vec![0])
+    }
+}
+
+impl Names {
+    /// Adds the name that these parts make, and gives its offset.
+    pub(super) fn add(&mut self, parts: &[&str]) -> u32 {
+        let offset = self.0.len() as u32;
+        parts.iter().for_each(|part| self.0.extend_from_slice(part.as_bytes()));
+        self.0.push(0);
+        offset
+    }
 }
 
 #[derive(Debug)]
@@ -67,6 +94,7 @@ pub(in crate::object) struct Elf {
     pub(super) is_rela: bool,
     pub(super) sections: Vec<Section>,
     pub(super) symbols: Vec<Symbol>,
+    pub(super) symbol_names: Names,
     /// The symbol whose name is each group's signature.
     pub(super) groups: Vec<SymbolId>,
 }
@@ -81,8 +109,8 @@ impl Elf {
             elf::EM_386 | elf::EM_ARM => false,
             _ => return Err(Error::Unknown(format!("there are no ELF objects for {target}"))),
         };
-        let (sections, symbols, groups) = Default::default();
-        Ok(Self { machine, flags, is_64, is_rela, sections, symbols, groups })
+        let (sections, symbols, symbol_names, groups) = Default::default();
+        Ok(Self { machine, flags, is_64, is_rela, sections, symbols, symbol_names, groups })
     }
 
     pub(super) fn add_section(
@@ -119,7 +147,8 @@ impl Elf {
         (info, visibility): (elf::SymbolInfo, elf::SymbolVisibility),
         definition: Definition,
     ) -> SymbolId {
-        self.symbols.push(Symbol { name: name.into(), info, visibility, definition });
+        let name = if name.is_empty() { 0 } else { self.symbol_names.add(&[name]) };
+        self.symbols.push(Symbol { name, info, visibility, definition });
         SymbolId(self.symbols.len() - 1)
     }
 
