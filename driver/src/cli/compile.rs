@@ -177,6 +177,7 @@ impl Batch<'_> {
             output.write(false, |out| object.write(out))?;
             if is_only_file {
                 // As with the session.
+                std::mem::forget(object);
                 std::mem::forget(compiled);
                 std::mem::forget(input);
             }
