@@ -34,7 +34,9 @@ pub(in crate::cli) fn prepare() {
 
 /// Each other thread has a heap of its own. It starts on small pages, since the thread may get no work.
 pub(in crate::cli) fn prepare_thread() {
-    ask_for_huge_pages(std::hint::black_box(Vec::with_capacity(1)).as_mut_ptr(), FIRST_BYTES);
+    // A small block might come from the thread's cache of freed ones, and so from another heap.
+    let mut block = std::hint::black_box(Vec::with_capacity(PAGE_BYTES));
+    ask_for_huge_pages(block.as_mut_ptr(), FIRST_BYTES);
 }
 
 /// Gives the first huge page, which is at least `skipped` bytes into the heap.
