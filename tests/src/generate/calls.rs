@@ -98,6 +98,9 @@ impl Writer<'_> {
                 *result = self.b.add_param(exit, ty);
             }
         }
+        if self.plan.callees[callee].signature.convention != Convention::C {
+            results.iter_mut().for_each(|result| *result = self.returnable(*result));
+        }
         self.b.ret(&results);
     }
 
@@ -124,8 +127,13 @@ impl Writer<'_> {
 
     fn result(&mut self, ty: Type) -> Value {
         let value = self.leaf(ty);
-        // A platform's convention may quiet a NaN on the way.
-        let is_at_risk = ty.is_float() && self.own.signature.convention == Convention::C;
+        self.returnable(value)
+    }
+
+    /// A platform's convention may quiet a NaN on the way.
+    fn returnable(&mut self, value: Value) -> Value {
+        let is_at_risk =
+            self.ty(value).is_float() && self.own.signature.convention == Convention::C;
         if is_at_risk { with_one_nan(&mut self.b, value) } else { value }
     }
 
